@@ -1,0 +1,1 @@
+"""What runs on a node: facts, the apply engine, resource types and reports."""

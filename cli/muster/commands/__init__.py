@@ -1,0 +1,1 @@
+"""One module for each subcommand. Each defines `command` and imports its heavy parts only when it runs."""

@@ -1,0 +1,28 @@
+"""The `muster` command, which loads only the subcommand that it runs."""
+
+import importlib
+import os
+
+import click
+
+from muster import commands
+
+
+class Subcommands(click.Group):
+    """Finds each subcommand as a module of `muster.commands`."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(commands.__path__[0])
+        return sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        return command
+
+
+@click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="muster")
+def main() -> None:
+    """Keep a fleet in the state that a Puppet control repo describes."""

@@ -1,0 +1,1 @@
+"""Code and facts in, catalog out: the Puppet language."""

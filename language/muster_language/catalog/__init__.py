@@ -1,0 +1,1 @@
+"""Resources, and the catalog that holds them."""

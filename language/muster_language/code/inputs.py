@@ -1,0 +1,201 @@
+"""The one door through which a compile reads the outside world, and which keeps its read set."""
+
+import os
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any, Final, TypeVar
+
+from muster_language.code.reads import FactPath, FileRead, ReadSet, fact_at
+from muster_language.code.tree import Tree, list_folder, read_file, tree_path
+from muster_language.errors import PuppetError
+from muster_language.node import Inventory
+from muster_language.values import Value
+
+T = TypeVar("T")
+PARSED_LIMIT: Final = 20_000
+REMEMBERED_LIMIT: Final = 100_000
+
+
+class Remembered:
+    """A value made from files alone, with the reads that made it."""
+
+    __slots__ = ("files", "value")
+
+    def __init__(self, value: Any, files: frozenset[FileRead]) -> None:
+        self.value = value
+        self.files = files
+
+
+class Memory:
+    """What outlives a compile: `remembered` belongs to one tree, and `parsed` is shared by all of them."""
+
+    def __init__(self, parsed: OrderedDict[Hashable, Any] | None = None) -> None:
+        self.remembered: dict[Hashable, Remembered] = {}
+        self.parsed = OrderedDict() if parsed is None else parsed
+
+
+class Inputs:
+    """Paths given to it are in the tree's form; `path` makes one from text that a user wrote."""
+
+    def __init__(
+        self, tree: Tree, memory: Memory, facts: Mapping[str, Value], inventory: Inventory | None = None
+    ) -> None:
+        self._tree = tree
+        self._remembered = memory.remembered
+        self._parsed = memory.parsed
+        self._inventory = inventory
+        self._facts = facts
+        self._fact_paths: set[FactPath] = set()
+        self._fact_hashes: set[FactPath] = set()
+        self._files: set[FileRead] = set()
+        self._used: set[Remembered] = set()
+        self._exports: set[str] = set()
+        self._queries: set[str] = set()
+        self._uncacheable: list[str] = []
+        self.secrets: set[str] = set()
+        """Text that was decrypted, which must be hidden wherever the catalog is shown."""
+
+    def fact(self, path: FactPath) -> Value:
+        """The whole value at a path, or MISSING."""
+        self._fact_paths.add(path)
+        return fact_at(self._facts, path)
+
+    def fact_or_view(self, path: FactPath) -> Value:
+        """Like `fact`, but a hash comes as a `FactView`, so that only the entries that are used count as read."""
+        value = fact_at(self._facts, path)
+        if type(value) is dict:
+            self._fact_hashes.add(path)
+            return FactView(self, path)
+        self._fact_paths.add(path)
+        return value
+
+    def path(self, text: str) -> str:
+        return tree_path(self._tree, text)
+
+    def real_path(self, path: str) -> str:
+        """Where a path is on disk, when that text itself can reach the catalog."""
+        self._files.add(("root", "."))
+        return os.path.normpath(os.path.join(self._tree.root, path))
+
+    def _holds(self, kind: str, path: str) -> bool:
+        if self._tree.holds(path):
+            self._files.add((kind, path))
+            return True
+        self.uncacheable(f"it reads {path}, which is outside the code")
+        return False
+
+    def file(self, path: str) -> bytes | None:
+        return self._tree.read(path) if self._holds("file", path) else read_file("/", path)
+
+    def digest(self, path: str) -> str | None:
+        """The SHA-256 of a file of the code. None for an absent one, and for any outside it."""
+        return self._tree.digest(path) if self._holds("file", path) else None
+
+    def is_file(self, path: str) -> bool:
+        return self._tree.digest(path) is not None if self._holds("file", path) else os.path.isfile(path)
+
+    def is_folder(self, path: str) -> bool:
+        return self._tree.is_folder(path) if self._holds("folder", path) else os.path.isdir(path)
+
+    def listing(self, path: str) -> tuple[str, ...] | None:
+        return self._tree.listing(path) if self._holds("listing", path) else list_folder("/", path)
+
+    def parsed(self, path: str, parse: Callable[[str, bytes], T]) -> T | None:
+        """`parse(path, content)`, or None for an absent file. It runs once for each digest, across deploys.
+
+        So `parse` must be a module's own function, and depend on nothing but its arguments.
+        """
+        digest = self.digest(path)
+        key = (parse, path, digest)
+        if key in self._parsed:
+            self._parsed.move_to_end(key)
+            known: T = self._parsed[key]
+            return known
+        content = self.file(path)
+        if content is None:
+            return None
+        value = parse(path, content)
+        if digest is not None:
+            self._parsed[key] = value
+            if len(self._parsed) > PARSED_LIMIT:
+                self._parsed.popitem(last=False)
+        return value
+
+    def remembered(self, key: Hashable, make: Callable[..., T], *arguments: Any) -> T:
+        """`make(*arguments)`, kept for this tree under `key`. Each later use counts as the same file reads.
+
+        `make` may depend on files and settings, never on the node.
+        """
+        entry = self._remembered.get(key)
+        if entry is None:
+            entry = self._remember(key, make, arguments)
+        self._used.add(entry)
+        value: T = entry.value
+        return value
+
+    def _remember(self, key: Hashable, make: Callable[..., Any], arguments: tuple[Any, ...]) -> Remembered:
+        files, used, doubts = self._files, self._used, len(self._uncacheable)
+        self._files, self._used = set(), set()
+        try:
+            value = make(*arguments)
+        finally:
+            read = self._file_reads()
+            self._files, self._used = files, used
+            files |= read
+        entry = Remembered(value, read)
+        if len(self._uncacheable) == doubts:
+            if len(self._remembered) >= REMEMBERED_LIMIT:
+                self._remembered.clear()
+            self._remembered[key] = entry
+        return entry
+
+    def _file_reads(self) -> frozenset[FileRead]:
+        return frozenset(self._files).union(*[entry.files for entry in self._used])
+
+    def exported(self, type_name: str) -> list[dict[str, Any]]:
+        """Without a fleet there are no other nodes, so none of them exports anything."""
+        self._exports.add(type_name)
+        return self._inventory.exported(type_name) if self._inventory else []
+
+    def query(self, query: str) -> list[Any]:
+        if self._inventory is None:
+            raise PuppetError("puppetdb_query needs a fleet to ask, and this compile has none")
+        self._queries.add(query)
+        return self._inventory.query(query)
+
+    def uncacheable(self, reason: str) -> None:
+        self._uncacheable.append(reason)
+
+    def read_set(self) -> ReadSet:
+        return ReadSet(
+            frozenset(self._fact_paths),
+            frozenset(self._fact_hashes),
+            self._file_reads(),
+            frozenset(self._exports),
+            frozenset(self._queries),
+            tuple(dict.fromkeys(self._uncacheable)),
+        )
+
+
+class FactView:
+    """A hash of facts that has not been read yet.
+
+    It is not a Puppet value. It lives in variables, and only code that asks for views ever gets one.
+    """
+
+    __slots__ = ("inputs", "path")
+
+    def __init__(self, inputs: Inputs, path: FactPath) -> None:
+        self.inputs = inputs
+        self.path = path
+
+    def entry(self, key: str) -> Value:
+        """The entry's value, a view of it, or MISSING."""
+        return self.inputs.fact_or_view((*self.path, key))
+
+    def whole(self) -> Value:
+        return self.inputs.fact(self.path)
+
+
+def unviewed(value: Value) -> Value:
+    return value.whole() if type(value) is FactView else value

@@ -1,0 +1,56 @@
+"""The names of all that a compile read, and how to read them again."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from muster_language.code.tree import Tree
+from muster_language.values import MISSING
+
+FactPath = tuple[str, ...]
+"""Keys down through nested hashes. The empty path is every fact."""
+
+FileRead = tuple[str, str]
+"""A kind and a path. The kinds: `file` (content or absence), `listing`, `folder` (whether there is one), and `root`
+(where the snapshot lies on disk)."""
+
+
+class ReadSet(NamedTuple):
+    """A catalog holds while each of these reads gives the same answer.
+
+    Every compile also depends on its `Settings`, and on all of its `Node` but the facts: name, extensions and
+    classification.
+    """
+
+    facts: frozenset[FactPath]
+    """Read whole: the value at the path, or its absence."""
+    fact_hashes: frozenset[FactPath]
+    """Only found to be hashes; their entries count where `facts` names them."""
+    files: frozenset[FileRead]
+    exports: frozenset[str]
+    """Type names given to `Inventory.exported`."""
+    queries: frozenset[str]
+    """Queries given to `Inventory.query`."""
+    uncacheable: tuple[str, ...]
+    """The reads that cannot be replayed, in words."""
+
+
+def fact_at(facts: Mapping[str, Any], path: FactPath) -> Any:
+    """The value at a path, or MISSING."""
+    value: Any = facts
+    for key in path:
+        if not isinstance(value, Mapping) or key not in value:
+            return MISSING
+        value = value[key]
+    return value
+
+
+def replay(tree: Tree, read: FileRead) -> str:
+    """The answer that a tree gives to a file read, as text to compare or digest."""
+    kind, path = read
+    if kind == "file":
+        return tree.digest(path) or ""
+    if kind == "folder":
+        return str(tree.is_folder(path))
+    if kind == "listing":
+        return repr(tree.listing(path))
+    return tree.root

@@ -1,0 +1,131 @@
+"""An unchanging view of an environment's files.
+
+A path is relative to the tree's root when it lies below it, and absolute otherwise. So the same code has the same
+paths in every snapshot, and what was compiled from one serves the next.
+"""
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from muster_language.errors import PuppetError
+
+
+class Tree(Protocol):
+    root: str
+    """The absolute folder where the files really are, for programs that must open them."""
+
+    def holds(self, path: str) -> bool:
+        """Whether the path, present or not, lies within the code."""
+
+    def digest(self, path: str) -> str | None:
+        """The SHA-256 of a file in hex, or None when there is no such file."""
+
+    def read(self, path: str) -> bytes | None: ...
+
+    def listing(self, path: str) -> tuple[str, ...] | None:
+        """The sorted names in a folder, those of folders ending in `/`, or None when there is no such folder."""
+
+    def is_folder(self, path: str) -> bool: ...
+
+
+def tree_path(tree: Tree, path: str) -> str:
+    """The tree's name for a path that is absolute, or relative to its root. The root itself is `.`."""
+    whole = posixpath.normpath(posixpath.join(tree.root, path))
+    return "." if whole == tree.root else whole.removeprefix(tree.root + "/")
+
+
+def read_file(root: str, path: str) -> bytes | None:
+    whole = os.path.join(root, path)
+    if not os.path.isfile(whole):
+        return None
+    try:
+        with open(whole, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise PuppetError(f"Cannot read {path}: {error.strerror}") from None
+
+
+def list_folder(root: str, path: str) -> tuple[str, ...] | None:
+    try:
+        with os.scandir(os.path.join(root, path)) as entries:
+            return tuple(sorted(entry.name + "/" * entry.is_dir() for entry in entries))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return None
+    except OSError as error:
+        raise PuppetError(f"Cannot list {path}: {error.strerror}") from None
+
+
+class FolderTree:
+    """A working folder, and the module folders beside it. Each file stays as it was when first read."""
+
+    def __init__(self, root: str | os.PathLike[str], beside: Sequence[str] = ()) -> None:
+        self.root = os.path.abspath(root)
+        self._beside = tuple(os.path.abspath(folder) + "/" for folder in beside)
+        self._contents: dict[str, bytes | None] = {}
+        self._digests: dict[str, str | None] = {}
+        self._listings: dict[str, tuple[str, ...] | None] = {}
+
+    def holds(self, path: str) -> bool:
+        return not path.startswith("/") or (path + "/").startswith(self._beside)
+
+    def digest(self, path: str) -> str | None:
+        if path not in self._digests:
+            content = self.read(path)
+            self._digests[path] = None if content is None else hashlib.sha256(content).hexdigest()
+        return self._digests[path]
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._contents:
+            self._contents[path] = read_file(self.root, path)
+        return self._contents[path]
+
+    def listing(self, path: str) -> tuple[str, ...] | None:
+        if path not in self._listings:
+            self._listings[path] = list_folder(self.root, path)
+        return self._listings[path]
+
+    def is_folder(self, path: str) -> bool:
+        return self.listing(path) is not None
+
+
+class SnapshotTree:
+    """A deployed snapshot: a manifest of digests by path, with the files laid out under `root`.
+
+    Only `read` touches the disk, so a read set can be checked against a snapshot that was never fetched.
+    """
+
+    def __init__(self, root: str | os.PathLike[str], digests: Mapping[str, str]) -> None:
+        self.root = os.path.abspath(root)
+        self._digests = digests
+        self._folders: dict[str, list[str]] = {".": []}
+        for path in digests:
+            folder, _, name = path.rpartition("/")
+            while (folder or ".") not in self._folders:
+                self._folders[folder] = [name]
+                folder, _, name = folder.rpartition("/")
+                name += "/"
+            self._folders[folder or "."].append(name)
+
+    def holds(self, path: str) -> bool:
+        return not path.startswith("/")
+
+    def digest(self, path: str) -> str | None:
+        return self._digests.get(path)
+
+    def read(self, path: str) -> bytes | None:
+        if path not in self._digests:
+            return None
+        content = read_file(self.root, path)
+        if content is None or hashlib.sha256(content).hexdigest() != self._digests[path]:
+            raise PuppetError(f"{path} is missing or damaged in the snapshot at {self.root}")
+        return content
+
+    def listing(self, path: str) -> tuple[str, ...] | None:
+        names = self._folders.get(path)
+        return None if names is None else tuple(sorted(names))
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._folders

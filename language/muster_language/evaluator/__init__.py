@@ -1,0 +1,1 @@
+"""Turns syntax trees into Python closures, and runs them for a node."""

@@ -1,0 +1,1 @@
+"""The built-in functions, a file for each family."""

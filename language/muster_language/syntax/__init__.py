@@ -1,0 +1,1 @@
+"""Manifest text in, syntax tree out: scanning, parsing and the checks that need no evaluation."""

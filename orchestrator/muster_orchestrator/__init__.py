@@ -1,0 +1,1 @@
+"""The CA, inventory, deploys, jobs, reports and the HTTP API."""

@@ -1,0 +1,1 @@
+"""Messages, identities and the RabbitMQ topology that the services share."""

@@ -1,0 +1,1 @@
+"""Requests in, catalogs out: the cache, code snapshots and the process pool."""
