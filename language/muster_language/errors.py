@@ -89,9 +89,14 @@ class PuppetError(Exception):
         return "\n".join(lines)
 
 
-def did_you_mean(name: str, known: Iterable[str]) -> str | None:
-    """A hint that names the one of `known` that is closest to a mistyped name."""
+def closest(name: str, known: Iterable[str]) -> str | None:
+    """The one of `known` that a mistyped name most likely meant."""
     import difflib
 
     close = difflib.get_close_matches(name, [each for each in known if each != name], n=1, cutoff=0.75)
-    return f"Did you mean {close[0]}?" if close else None
+    return close[0] if close else None
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str | None:
+    meant = closest(name, known)
+    return f"Did you mean {meant}?" if meant else None

@@ -35,7 +35,7 @@ def identity(value: Value) -> Hashable:
     if kind is dict:
         return (dict, frozenset((key, identity(item)) for key, item in value.items()))
     if kind is bool or kind is float:
-        return (kind, value)
+        return (kind.__name__, value)
     hashable: Hashable = value
     return hashable
 

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Final, TypeVar
 
-from muster_language.code.reads import FactPath, FileRead, ReadSet, fact_at
+from muster_language.code.reads import FactPath, FileRead, ReadSet, fact_at, holders
 from muster_language.code.tree import Tree, list_folder, read_file, tree_path
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory
@@ -99,6 +99,12 @@ class Inputs:
 
     def listing(self, path: str) -> tuple[str, ...] | None:
         return self._tree.listing(path) if self._holds("listing", path) else list_folder("/", path)
+
+    def holders(self, folder: str, file: str) -> list[str]:
+        """The folders in `folder` that have `file`: one read, which other files and folders there don't disturb."""
+        pattern = f"{folder}/*/{file}"
+        self._holds("holders", pattern)
+        return holders(self._tree, pattern)
 
     def parsed(self, path: str, parse: Callable[[str, bytes], T]) -> T | None:
         """`parse(path, content)`, or None for an absent file. It runs once for each digest, across deploys.

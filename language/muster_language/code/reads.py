@@ -10,8 +10,8 @@ FactPath = tuple[str, ...]
 """Keys down through nested hashes. The empty path is every fact."""
 
 FileRead = tuple[str, str]
-"""A kind and a path. The kinds: `file` (content or absence), `listing`, `folder` (whether there is one), and `root`
-(where the snapshot lies on disk)."""
+"""A kind and a path. The kinds: `file` (content or absence), `listing`, `folder` (whether there is one), `holders`
+(for `FOLDER/*/FILE`, which folders have that file) and `root` (where the snapshot lies on disk)."""
 
 
 class ReadSet(NamedTuple):
@@ -44,6 +44,15 @@ def fact_at(facts: Mapping[str, Any], path: FactPath) -> Any:
     return value
 
 
+def holders(tree: Tree, pattern: str) -> list[str]:
+    """For `modules/*/lib/a.rb`, the names of the folders in `modules` that have `lib/a.rb`."""
+    folder, _, file = pattern.partition("/*/")
+    inner, _, name = file.rpartition("/")
+    prefix = "" if folder == "." else folder + "/"
+    listing = tree.listing
+    return [each[:-1] for each in listing(folder) or () if name in (listing(prefix + each + inner) or ())]
+
+
 def replay(tree: Tree, read: FileRead) -> str:
     """The answer that a tree gives to a file read, as text to compare or digest."""
     kind, path = read
@@ -53,4 +62,6 @@ def replay(tree: Tree, read: FileRead) -> str:
         return str(tree.is_folder(path))
     if kind == "listing":
         return repr(tree.listing(path))
+    if kind == "holders":
+        return repr(holders(tree, path))
     return tree.root

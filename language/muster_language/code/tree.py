@@ -100,14 +100,15 @@ class SnapshotTree:
     def __init__(self, root: str | os.PathLike[str], digests: Mapping[str, str]) -> None:
         self.root = os.path.abspath(root)
         self._digests = digests
-        self._folders: dict[str, list[str]] = {".": []}
+        folders: dict[str, list[str]] = {".": []}
         for path in digests:
             folder, _, name = path.rpartition("/")
-            while (folder or ".") not in self._folders:
-                self._folders[folder] = [name]
+            while (folder or ".") not in folders:
+                folders[folder] = [name]
                 folder, _, name = folder.rpartition("/")
                 name += "/"
-            self._folders[folder or "."].append(name)
+            folders[folder or "."].append(name)
+        self._folders = {folder: tuple(sorted(names)) for folder, names in folders.items()}
 
     def holds(self, path: str) -> bool:
         return not path.startswith("/")
@@ -124,8 +125,7 @@ class SnapshotTree:
         return content
 
     def listing(self, path: str) -> tuple[str, ...] | None:
-        names = self._folders.get(path)
-        return None if names is None else tuple(sorted(names))
+        return self._folders.get(path)
 
     def is_folder(self, path: str) -> bool:
         return path in self._folders

@@ -1,0 +1,159 @@
+"""Collectors, and `realize`: they make virtual and exported resources real, and may override them."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from muster_language import operators
+from muster_language.catalog.names import add_tags, reference_text
+from muster_language.catalog.overrides import Override
+from muster_language.catalog.resource import Resource
+from muster_language.errors import Place, PuppetError
+from muster_language.richdata import from_rich_data
+from muster_language.text import to_text
+from muster_language.types import ClassType, ResourceType
+from muster_language.values import Sensitive, Value, identity
+
+if TYPE_CHECKING:
+    from muster_language.catalog.schema import Schema
+    from muster_language.evaluator.definitions import Definition
+    from muster_language.evaluator.scope import Scope
+
+
+class Query(NamedTuple):
+    """`and` or `or` of two queries, or `==` or `!=` of an attribute's name and a value."""
+
+    operator: str
+    left: Any
+    right: Any
+
+    def selects(self, resource: Resource, scope: Scope) -> bool:
+        operator, left, right = self
+        if operator == "and":
+            return bool(left.selects(resource, scope) and right.selects(resource, scope))
+        if operator == "or":
+            return bool(left.selects(resource, scope) or right.selects(resource, scope))
+        if operator == "==" and left == "tag":
+            return resource.tagged(right)
+        value = resource.get(left)
+        if operator == "==" and type(value) is list:
+            return bool(operators.contains(right, value, scope))
+        return operators.equals(value, right) == (operator == "==")
+
+    def selects_export(self, export: dict[str, Any]) -> bool:
+        """PuppetDB's rules, which compare text exactly and don't look inside arrays."""
+        operator, left, right = self
+        if operator in ("and", "or"):
+            combine = all if operator == "and" else any
+            return combine(side.selects_export(export) for side in (left, right))
+        if left == "tag":
+            tags = right if type(right) is list else [to_text(right).lower()]
+            return any(tag in export["tags"] for tag in tags) == (operator == "==")
+        value = export["title"] if left == "title" else export.get("parameters", {}).get(left)
+        wanted = reference_text(right) if isinstance(right, ResourceType | ClassType) else right
+        return (identity(value) == identity(wanted)) == (operator == "==")
+
+
+class Collector:
+    def __init__(self, scope: Scope, type_name: str, query: Query | None, override: Override | None) -> None:
+        self.scope = scope
+        self.type_name = type_name
+        self.query = query
+        self.override = override
+        self.collected: dict[Resource, None] = {}
+        self.stand_ins: list[Value] = []
+        """What takes its place on the left of an arrow if it collects nothing, so that a chain is not broken."""
+
+    def __str__(self) -> str:
+        return f"Catalog-Collector[{self.type_name}]"
+
+    def candidates(self) -> list[Resource]:
+        query, collected, scope = self.query, self.collected, self.scope
+        of_type = scope.run.catalog.by_type.get(self.type_name, ())
+        return [each for each in of_type if each not in collected and (query is None or query.selects(each, scope))]
+
+    def collect(self) -> bool:
+        """Returns whether it found anything new."""
+        found = self.candidates()
+        override = self.override
+        if found and override is not None:
+            overrides = self.scope.run.overrides
+            overrides.unrestricted.add(override.source)
+            defaults = self.scope.frame.defaults_for(self.type_name)
+            override = override._replace(settings=defaults | override.settings)
+            for resource in found:
+                overrides.apply(resource, override)
+        for resource in found:
+            resource.virtual = False
+            self.collected[resource] = None
+        return bool(found)
+
+
+class ExportCollector(Collector):
+    def __init__(
+        self,
+        scope: Scope,
+        kind: Schema | Definition,
+        type_name: str,
+        query: Query | None,
+        override: Override | None,
+        place: Place,
+    ) -> None:
+        super().__init__(scope, type_name, query, override)
+        self._kind = kind
+        self._place = place
+        self._imported = False
+
+    def candidates(self) -> list[Resource]:
+        run = self.scope.run
+        if not run.in_fleet:
+            return []
+        found = [each for each in super().candidates() if each.exported]
+        if not self._imported:
+            self._imported = True
+            try:
+                exports = run.inputs.exported(self.type_name)
+            except PuppetError as error:
+                raise error.at(self._place) from None
+            for export in sorted(exports, key=lambda each: (each["certname"], each["title"])):
+                if export["certname"] != run.node.name and (self.query is None or self.query.selects_export(export)):
+                    found += self._import(export)
+        return found
+
+    def _import(self, export: dict[str, Any]) -> list[Resource]:
+        run, exporter = self.scope.run, export["certname"]
+        if existing := run.catalog.find(self.type_name, export["title"]):
+            other = run.exporters.get(existing, run.node.name)
+            if other == exporter:
+                return []
+            verb = "declared" if other == run.node.name and not existing.exported else "exported"
+            raise PuppetError(f"{existing.ref} is exported by {exporter} and also {verb} by {other}", self._place)
+        parameters = {name: from_rich_data(value) for name, value in export.get("parameters", {}).items()}
+        for name in export.get("sensitive_parameters", ()):
+            parameters[name] = Sensitive(parameters.get(name))
+        resource = run.declare(self.scope.frame, self._kind, export["title"], parameters, self._place)
+        add_tags(resource.tags, export["tags"])
+        run.exporters[resource] = exporter
+        return [resource]
+
+
+class Realizer:
+    """A call of `realize`, whose resources may be declared later."""
+
+    def __init__(self, scope: Scope, references: list[Value], place: Place | None) -> None:
+        self._catalog = scope.run.catalog
+        self._waiting = references
+        self._place = place
+
+    def collect(self) -> bool:
+        found = [(reference, self._catalog.resolve(reference)) for reference in self._waiting]
+        self._waiting = [reference for reference, resource in found if resource is None]
+        for _, resource in found:
+            if resource is not None:
+                resource.virtual = False
+        return len(self._waiting) < len(found)
+
+    def check_done(self) -> None:
+        for reference in self._waiting:
+            ref = reference if type(reference) is str else reference_text(reference)
+            raise PuppetError(f"{ref} is realized but never declared", self._place, self._catalog.suggest(ref))

@@ -1,0 +1,97 @@
+"""A finished catalog in Puppet's JSON form."""
+
+from typing import Any, Final
+
+from muster_language.catalog.catalog import Catalog
+from muster_language.catalog.names import reference_text
+from muster_language.catalog.resource import Resource
+from muster_language.catalog.schema import RELATIONSHIPS, Schema
+from muster_language.errors import PuppetError
+from muster_language.richdata import to_rich_data
+from muster_language.types import ClassType, ResourceType
+from muster_language.values import Sensitive, Value, flatten, make_hash, pairs
+
+_SCALARS: Final = frozenset({str, int, bool, type(None)})
+_REFERENCES: Final = (ResourceType, ClassType)
+_KINDS: Final = {"Class": "class", "Node": "unknown"}
+
+
+def _with_plain_references(value: Value) -> Value:
+    if type(value) is list:
+        return [_with_plain_references(item) for item in value]
+    if type(value) is dict:
+        return make_hash((_with_plain_references(key), _with_plain_references(item)) for key, item in pairs(value))
+    return reference_text(value) if isinstance(value, _REFERENCES) else value
+
+
+def _data(value: Value) -> Any:
+    kind = type(value)
+    if kind is list:
+        return [item if type(item) in _SCALARS else _data(item) for item in value]
+    if kind is dict and "__ptype" not in value and all(type(key) is str for key in value):
+        return {key: item if type(item) in _SCALARS else _data(item) for key, item in value.items()}
+    if isinstance(value, _REFERENCES):
+        return reference_text(value)
+    return to_rich_data(_with_plain_references(value))
+
+
+def _holds_reference(items: list[Value]) -> bool:
+    for item in items:
+        if type(item) is not str and (_holds_reference(item) if type(item) is list else isinstance(item, _REFERENCES)):
+            return True
+    return False
+
+
+def resource_document(resource: Resource) -> dict[str, Any]:
+    kind, title = resource.kind, resource.title
+    namevar, parameters = (kind.namevar, kind.from_title(title)) if isinstance(kind, Schema) else ("name", {})
+    sensitive = []
+    for name, value in resource.parameters.items():
+        if type(value) not in _SCALARS:
+            if type(value) is Sensitive:
+                sensitive.append(name)
+                value = value.value
+            if type(value) is list:
+                if name in RELATIONSHIPS:
+                    value = [item for item in flatten(value) if item is not None]
+                elif _holds_reference(value):
+                    value = flatten(value)
+            try:
+                value = _data(value)
+            except PuppetError as error:
+                raise error.at(resource.place_of(name)) from None
+        if value is not None:
+            parameters[namevar if name == "name" else name.lower()] = value
+    if resource.frame is None and title == "main":
+        parameters.setdefault("name", title)
+    elif parameters.get(namevar) == title:
+        del parameters[namevar]
+    document: dict[str, Any] = {"type": resource.type, "title": title, "tags": list(resource.tags)}
+    if resource.place is not None:
+        document["file"] = resource.place.source.path
+        document["line"] = resource.place.line
+    document["exported"] = resource.exported
+    document["kind"] = "compilable_type" if isinstance(kind, Schema) else _KINDS.get(resource.type, "defined_type")
+    if parameters:
+        document["parameters"] = parameters
+    if sensitive:
+        document["sensitive_parameters"] = sensitive
+    return document
+
+
+def catalog_document(catalog: Catalog, node: str, environment: str) -> dict[str, Any]:
+    return {
+        "tags": list(catalog.tags),
+        "name": node,
+        "catalog_format": 2,
+        "environment": environment,
+        "resources": [resource_document(each) for each in catalog.resources if not each.virtual],
+        "edges": [
+            {"source": container.ref, "target": each.ref}
+            for container, contents in catalog.contents.items()
+            if not container.virtual
+            for each in contents
+            if not each.virtual
+        ],
+        "classes": catalog.classes,
+    }

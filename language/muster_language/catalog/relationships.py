@@ -1,0 +1,81 @@
+"""Arrows, which become `before` and `notify`, and the check that every relationship has both its ends."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from muster_language.catalog.catalog import Catalog
+from muster_language.catalog.collectors import Collector
+from muster_language.catalog.names import reference_text, split_reference
+from muster_language.catalog.resource import Resource
+from muster_language.errors import Place, PuppetError
+from muster_language.text import inspect
+from muster_language.values import Value, flatten
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+_VERBS: Final = {"before": "comes before", "require": "requires", "notify": "notifies", "subscribe": "subscribes to"}
+
+
+class Arrow(NamedTuple):
+    """Each end is a collector, or the text of a reference."""
+
+    source: Value
+    target: Value
+    attribute: str
+    place: Place
+
+    def apply(self, run: Compilation) -> None:
+        targets = [each.ref for each in self.target.collected] if isinstance(self.target, Collector) else [self.target]
+        if not targets:
+            return
+        for source in _sources(self.source):
+            resource = source if isinstance(source, Resource) else self._find(run.catalog, source)
+            if not isinstance(self.target, Collector):
+                self._find(run.catalog, self.target)
+            current = resource.parameters.get(self.attribute)
+            if type(current) is list:
+                # Resources that were declared together share the array, and in Puppet they all get the arrow.
+                run.will_change(current)
+                current += targets
+            else:
+                resource.parameters[self.attribute] = [*targets] if current is None else [current, *targets]
+
+    def _find(self, catalog: Catalog, ref: str) -> Resource:
+        resource = catalog.resolve(ref)
+        if resource is None:
+            raise PuppetError(f"This arrow joins {ref}, which is not declared", self.place, catalog.suggest(ref))
+        return resource
+
+
+def _sources(end: Value) -> list[Resource | str]:
+    if not isinstance(end, Collector):
+        return [end]
+    if end.collected:
+        return list(end.collected)
+    return [source for stand_in in end.stand_ins for source in _sources(stand_in)]
+
+
+def check_relationships(catalog: Catalog) -> None:
+    known: set[Value] = {None}
+    for resource in catalog.resources:
+        if resource.virtual:
+            continue
+        for name in resource.parameters.keys() & _VERBS.keys():
+            value = resource.parameters[name]
+            for reference in flatten(value) if type(value) is list else (value,):
+                if type(reference) is not dict and reference in known:
+                    continue
+                if catalog.resolve(reference) is None:
+                    raise _dangling(catalog, resource, name, reference)
+                known.add(reference)
+
+
+def _dangling(catalog: Catalog, resource: Resource, name: str, reference: Value) -> PuppetError:
+    place = resource.place_of(name)
+    if split_reference(reference) is None:
+        message = f"'{name}' of {resource.ref} needs a reference such as File['/etc/motd'], not {inspect(reference)}"
+        return PuppetError(message, place)
+    ref = reference_text(reference)
+    return PuppetError(f"{resource.ref} {_VERBS[name]} {ref}, which is not declared", place, catalog.suggest(ref))

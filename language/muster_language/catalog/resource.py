@@ -1,0 +1,126 @@
+"""One declared resource, class or instance of a defined type."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from muster_language.catalog.names import Tags, add_tags, tags_of
+from muster_language.catalog.schema import METAPARAMETERS, Schema
+from muster_language.errors import Place, PuppetError, did_you_mean
+from muster_language.values import Value, identity
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.definitions import Definition
+    from muster_language.evaluator.scope import Frame
+
+NO_PLACES: Final[Mapping[str, Place]] = {}
+
+
+class Setting(NamedTuple):
+    """An attribute's value from a default or an override, with the definition that gave it."""
+
+    value: Value
+    source: Definition
+    place: Place | None
+    appends: bool = False
+
+
+class Resource:
+    __slots__ = (
+        "evaluated",
+        "exported",
+        "frame",
+        "kind",
+        "parameters",
+        "place",
+        "places",
+        "ref",
+        "settings",
+        "tags",
+        "title",
+        "type",
+        "virtual",
+    )
+
+    def __init__(
+        self,
+        type_name: str,
+        title: str,
+        kind: Schema | Definition,
+        parameters: dict[str, Value],
+        frame: Frame | None,
+        place: Place | None = None,
+        places: Mapping[str, Place] = NO_PLACES,
+    ) -> None:
+        self.type = type_name
+        self.title = title
+        self.ref = f"{type_name}[{title}]"
+        self.kind = kind
+        self.parameters = parameters
+        self.frame = frame
+        """Where it was declared."""
+        self.place = place
+        self.places = places
+        """Where the declaration set each attribute."""
+        self.settings: dict[str, Setting] | None = None
+        """The attributes that came from somewhere other than the declaration."""
+        self.tags: Tags = tags_of(type_name) | tags_of(title)
+        self.virtual = self.exported = self.evaluated = False
+        if "tag" in parameters:
+            add_tags(self.tags, parameters["tag"])
+
+    def __repr__(self) -> str:
+        return self.ref
+
+    def get(self, name: str) -> Value:
+        return self.title if name == "title" else self.parameters.get(name)
+
+    def set(self, name: str, setting: Setting) -> None:
+        self.parameters[name] = setting.value
+        if self.settings is None:
+            self.settings = {}
+        self.settings[name] = setting
+        if name == "tag":
+            add_tags(self.tags, setting.value)
+
+    def place_of(self, name: str) -> Place | None:
+        if self.settings and name in self.settings:
+            return self.settings[name].place
+        return self.places.get(name) or self.places.get("*") or self.place
+
+    def tagged(self, tags: list[str]) -> bool:
+        """Whether it, or anything that led to its declaration, has one of the tags."""
+        resource = self
+        while resource.tags.keys().isdisjoint(tags):
+            if resource.frame is None:
+                return False
+            resource = resource.frame.resource
+        return True
+
+    def unknown_attributes(self) -> set[str]:
+        known = self.kind.attributes
+        if known is None or self.parameters.keys() <= known:
+            return set()
+        return self.parameters.keys() - known - METAPARAMETERS - {"name"}
+
+    def check_attributes(self) -> None:
+        if unknown := self.unknown_attributes():
+            name = min(unknown)
+            hint = did_you_mean(name, METAPARAMETERS.union(self.kind.attributes or ()))
+            raise PuppetError(f"{self.ref} has no parameter named '{name}'", self.place_of(name), hint).at(self.place)
+
+
+def unique_key(type_name: str, title: str, kind: Schema | Definition, parameters: Mapping[str, Value]) -> Hashable:
+    """What makes a resource the same thing as another. With one key attribute, it is spelled like a reference."""
+    if not isinstance(kind, Schema):
+        name = parameters.get("name")
+        values = [title if name is None else name]
+    else:
+        implied = kind.from_title(title)
+        given = implied | {key: parameters[key] for key in kind.key_attributes if parameters.get(key) is not None}
+        name = given.get(kind.namevar) or parameters.get("name") or title
+        values = [given.get(key) or (name if key in ("name", kind.namevar) else None) for key in kind.key_attributes]
+    if len(values) == 1 and type(values[0]) is str:
+        return f"{type_name}[{values[0]}]"
+    return (type_name, identity(values))

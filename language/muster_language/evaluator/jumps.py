@@ -1,0 +1,25 @@
+"""The exits that `next`, `break` and `return` take."""
+
+from muster_language.errors import Place, PuppetError
+from muster_language.values import Value
+
+
+class Jump(Exception):
+    def __init__(self, value: Value = None, place: Place | None = None) -> None:
+        self.value = value
+        self.place = place
+
+    def misplaced(self) -> PuppetError:
+        return PuppetError(f"{type(self).__name__.lower()}() has nothing to leave here", self.place)
+
+
+class Next(Jump):
+    """Ends the innermost lambda, function, template, class or define."""
+
+
+class Break(Jump):
+    """Ends the innermost iteration."""
+
+
+class Return(Jump):
+    """Ends the innermost function, class or define."""

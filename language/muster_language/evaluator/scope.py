@@ -1,0 +1,149 @@
+"""Variables, and the class or define in which code is running."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
+
+from muster_language.code.inputs import FactView
+from muster_language.errors import PuppetError
+from muster_language.values import MISSING, Block, Value
+
+if TYPE_CHECKING:
+    from muster_language.catalog.resource import Resource, Setting
+    from muster_language.evaluator.compilation import Compilation
+    from muster_language.evaluator.definitions import Definition
+
+Code: TypeAlias = Callable[["Scope"], Value]
+"""A compiled expression."""
+Function: TypeAlias = Callable[["Scope", list[Value], Block | None], Value]
+
+RESERVED: Final = frozenset({"facts", "trusted", "server_facts"})
+PENDING: Final = object()
+"""Stands for a parameter whose default has not been worked out yet."""
+
+
+class Frame:
+    """One evaluation of a class, define or node, shared by the scopes of the lambdas inside it."""
+
+    __slots__ = ("caller", "defaults", "definition", "outermost", "resource")
+
+    def __init__(self, resource: Resource, definition: Definition, caller: Frame | None, outermost: Scope) -> None:
+        self.resource = resource
+        self.definition = definition
+        self.caller = caller
+        """Resource defaults pass down from the caller; variables don't."""
+        self.outermost = outermost
+        """The node's scope for what a node definition declared, and otherwise the top scope."""
+        self.defaults: dict[str, dict[str, Setting]] = {}
+
+    def defaults_for(self, type_name: str) -> dict[str, Setting]:
+        found: dict[str, Setting] = {}
+        frame: Frame | None = self
+        while frame is not None:
+            if type_name in frame.defaults:
+                found = frame.defaults[type_name] | found
+            frame = frame.caller
+        return found
+
+
+class Scope:
+    """A table of variables over a parent's.
+
+    `variables` holds plain values only, so a hit there needs no further test. Views of facts and pending parameters
+    are in `unusual`, which is replaced rather than changed.
+    """
+
+    __slots__ = ("frame", "matches", "parent", "run", "unusual", "variables")
+
+    def __init__(self, run: Compilation, frame: Frame, parent: Scope | None, variables: dict[str, Value]) -> None:
+        self.run = run
+        self.frame = frame
+        self.parent = parent
+        self.variables = variables
+        self.unusual: dict[str, Any] | None = None
+        self.matches: Any = None
+        """The last regex match; None to use the parent's, and False for none at all."""
+
+    @property
+    def resource(self) -> Resource:
+        return self.frame.resource
+
+    @property
+    def module_name(self) -> str:
+        return self.frame.definition.module_name
+
+    def find(self, name: str) -> Value:
+        """An unqualified variable's value, a view of facts, or MISSING."""
+        scope: Scope | None = self
+        while scope is not None:
+            if name in scope.variables:
+                return scope.variables[name]
+            if scope.unusual is not None and name in scope.unusual:
+                return scope._unusual(name)
+            scope = scope.parent
+        return self.run.inputs.fact_or_view((name,))
+
+    def _unusual(self, name: str) -> Value:
+        assert self.unusual is not None
+        value = self.unusual[name]
+        if value is PENDING:
+            raise PuppetError(f"This default uses the parameter ${name}, which has no value yet")
+        return value
+
+    def find_in_class(self, class_name: str, name: str) -> Value:
+        """A variable of a class, or of one that it inherits; the class "" is the top scope."""
+        if not class_name:
+            return self.run.top.find(name)
+        scope = self.run.class_scopes.get(class_name)
+        if scope is None and class_name == "settings":
+            return self.run.setting(name)
+        while scope is not None and scope is not scope.frame.outermost:
+            if name in scope.variables:
+                return scope.variables[name]
+            if scope.unusual is not None and name in scope.unusual:
+                return scope._unusual(name)
+            scope = scope.parent
+        return MISSING
+
+    def capture(self, number: int) -> Value:
+        scope: Scope | None = self
+        while scope is not None:
+            if scope.matches is not None:
+                found = scope.matches
+                return found.group(number) if found and number <= len(found.groups()) else None
+            scope = scope.parent
+        return None
+
+    def peek(self, name: str) -> Value:
+        """A variable by any form of its name: its value, a view of facts, or MISSING."""
+        if "::" in name:
+            class_name, _, leaf = name.removeprefix("::").rpartition("::")
+            return self.find_in_class(class_name.lower(), leaf)
+        return self.capture(int(name)) if name.isascii() and name.isdigit() else self.find(name)
+
+    def lookup(self, name: str) -> Value:
+        """A variable by any form of its name: its value, or MISSING."""
+        value = self.peek(name)
+        return value.whole() if type(value) is FactView else value
+
+    def assign(self, name: str, value: Value) -> None:
+        if name in RESERVED:
+            raise PuppetError(f"${name} is reserved and cannot be assigned")
+        if name in self.variables or (self.unusual is not None and name in self.unusual):
+            raise PuppetError(f"${name} already has a value in this scope, and a variable cannot be assigned twice")
+        if self.parent is None and self.run.inputs.fact_or_view((name,)) is not MISSING:
+            raise PuppetError(f"${name} is a fact, so it cannot be assigned in the top scope")
+        self.bind(name, value)
+
+    def bind(self, name: str, value: Value) -> None:
+        if type(value) is FactView:
+            self.unusual = {**(self.unusual or {}), name: value}
+        else:
+            self.variables[name] = value
+
+    def local_names(self) -> list[str]:
+        """The unqualified variables in sight, other than single facts."""
+        inherited = self.parent.local_names() if self.parent else []
+        views = [name for name, value in (self.unusual or {}).items() if value is not PENDING]
+        return list(dict.fromkeys([*inherited, *self.variables, *views]))
