@@ -1,0 +1,1 @@
+"""Calls that a catalog leaves for the agent to make."""

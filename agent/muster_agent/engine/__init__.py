@@ -1,0 +1,1 @@
+"""Applies a catalog: the graph, the run, its memory and its report."""

@@ -1,0 +1,1 @@
+"""The machine that is managed: its commands and its files."""

@@ -1,0 +1,134 @@
+"""The one door through which resource types run commands and touch files."""
+
+import grp
+import os
+import pwd
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from muster_agent.errors import ResourceError
+from muster_agent.machine import files
+
+_SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+
+
+class Completed(NamedTuple):
+    status: int
+    """The exit status, or minus the signal that ended the command."""
+    stdout: str
+    stderr: str
+
+
+class System:
+    """`path` is where commands are looked for. `deadline`, on the monotonic clock, cuts every command short."""
+
+    def __init__(self, path: Sequence[str] | None = None, deadline: float | None = None) -> None:
+        inherited = [folder for folder in os.environ.get("PATH", "").split(":") if folder.startswith("/")]
+        self.path = tuple(dict.fromkeys([*inherited, *_SYSTEM_FOLDERS]) if path is None else path)
+        self.deadline = deadline
+        self._ids: dict[tuple[str, str], int] = {}
+
+    def which(self, command: str, path: Sequence[str] | None = None) -> str | None:
+        folders = [""] if "/" in command else self.path if path is None else path
+        places = (os.path.join(folder, command) for folder in folders)
+        return next((place for place in places if os.path.isfile(place) and os.access(place, os.X_OK)), None)
+
+    def run(
+        self,
+        command: Sequence[str],
+        *,
+        check: bool = False,
+        input: str | None = None,
+        environment: Mapping[str, str | None] | None = None,
+        cwd: str | None = None,
+        user: str | int | None = None,
+        group: str | int | None = None,
+        umask: int | None = None,
+        timeout: float | None = None,
+        merge_output: bool = False,
+    ) -> Completed:
+        """Runs a program, without a shell, in the C locale. In `environment`, None removes a variable.
+
+        Raises `ResourceError` if it cannot start, outlasts its time, or, with `check`, exits with another status than 0.
+        """
+        from muster_agent.machine.processes import account, run_process
+
+        program = command[0] if "/" in command[0] else self.which(command[0])
+        if program is None:
+            raise ResourceError(f"the command {command[0]} was not found")
+        if self.deadline is not None:
+            left = max(self.deadline - time.monotonic(), 0.0)
+            timeout = left if timeout is None else min(timeout, left)
+        variables = {**os.environ, "PATH": ":".join(self.path), "LANG": "C", "LC_ALL": "C", "LANGUAGE": None}
+        variables.update(environment or {})
+        identity = account(None if user is None else self.uid(user), None if group is None else self.gid(group))
+        # The command may add or remove accounts.
+        self._ids.clear()
+        status, stdout, stderr = run_process(
+            [program, *command[1:]],
+            {name: value for name, value in variables.items() if value is not None},
+            identity,
+            input=input,
+            cwd=cwd,
+            umask=umask,
+            timeout=timeout,
+            merge_output=merge_output,
+        )
+        if check and status:
+            said = (stderr.strip() or stdout.strip())[-2000:]
+            raise ResourceError(f"{' '.join(command)} exited with {status}" + (f": {said}" if said else ""))
+        return Completed(status, stdout, stderr)
+
+    def uid(self, user: str | int) -> int:
+        if isinstance(user, int) or user.isdecimal():
+            return int(user)
+        if ("user", user) not in self._ids:
+            try:
+                self._ids["user", user] = pwd.getpwnam(user).pw_uid
+            except KeyError:
+                raise ResourceError(f"there is no user {user}") from None
+        return self._ids["user", user]
+
+    def gid(self, group: str | int) -> int:
+        if isinstance(group, int) or group.isdecimal():
+            return int(group)
+        if ("group", group) not in self._ids:
+            try:
+                self._ids["group", group] = grp.getgrnam(group).gr_gid
+            except KeyError:
+                raise ResourceError(f"there is no group {group}") from None
+        return self._ids["group", group]
+
+    def stat(self, path: str, follow: bool = False) -> os.stat_result | None:
+        try:
+            return os.stat(path, follow_symlinks=follow)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def read(self, path: str) -> bytes | None:
+        """A file's content, or None if there is no such file. Only links that `files.Entry` trusts are followed."""
+        return files.read(path)
+
+    def read_text(self, path: str) -> str | None:
+        """As `read`. Bytes that are not UTF-8 survive a round trip through `write`."""
+        content = files.read(path)
+        return None if content is None else content.decode(errors="surrogateescape")
+
+    def write(
+        self, path: str, content: bytes | str, mode: int | None = None, uid: int | None = None, gid: int | None = None
+    ) -> None:
+        """Replaces a file at one stroke. What is not given stays as it was. A trusted link at `path` is followed."""
+        data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+        with files.Entry(path, follow=True) as entry:
+            entry.write([data], mode, uid, gid)
+
+    def make_folder(self, path: str, mode: int | None = None, uid: int | None = None, gid: int | None = None) -> None:
+        with files.Entry(path) as entry:
+            entry.make_folder(mode, uid, gid)
+
+    def remove(self, path: str) -> None:
+        """Removes a file or a link, if it is there."""
+        if self.stat(path) is not None:
+            with files.Entry(path) as entry:
+                os.unlink(entry.name, dir_fd=entry.folder)

@@ -1,0 +1,1 @@
+"""The native resource types, and how each type is found."""
