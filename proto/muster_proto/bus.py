@@ -1,0 +1,100 @@
+"""A connection to the broker that has a thread to itself and comes back by itself."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+
+import pika
+import structlog
+
+from muster_proto.broker import Broker, backoff
+from muster_proto.credentials import Credentials
+from muster_proto.errors import Unavailable
+from muster_proto.link import Consumer, Delivery, Link
+from muster_proto.topology import Route
+
+__all__ = ["Bus", "Delivery"]
+
+log = structlog.get_logger()
+
+
+class Bus:
+    """Any thread may call it. Handlers and `on_ready` run on the bus's thread, and must not block it."""
+
+    def __init__(self, broker: Broker, credentials: Credentials, on_ready: Callable[[], None] | None = None) -> None:
+        self._broker = broker
+        self._credentials = credentials
+        self._on_ready = on_ready
+        self._consumers: list[Consumer] = []
+        self._link: Link | None = None
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._stay_connected, name="bus", daemon=True)
+        self.ready = threading.Event()
+        """Set while it is connected and consuming."""
+
+    def consume(self, queue: str, handler: Callable[[Delivery], None], prefetch: int = 10) -> None:
+        """Reads a durable queue. Call it before `start`."""
+        self._consumers.append(Consumer(queue, handler, prefetch, None))
+
+    def subscribe(self, queue: str, route: Route, handler: Callable[[Delivery], None], prefetch: int = 100) -> None:
+        """Reads a private queue bound to a route. What is sent there while the bus is away is lost."""
+        self._consumers.append(Consumer(queue, handler, prefetch, route))
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def publish(self, route: Route, body: bytes, *, lifetime: float | None = None) -> Future[bool]:
+        """Gives whether a queue took the message, once the broker confirms it, or fails with `Unavailable`."""
+        future: Future[bool] = Future()
+        link = self._link
+        if link is None or not link.call(partial(link.publish, route, body, lifetime, future)):
+            future.set_exception(Unavailable("There is no connection to the broker"))
+        return future
+
+    def stop_consuming(self) -> None:
+        """Takes no more from the durable queues. Deliveries in hand can still be settled."""
+        self._consumers = [consumer for consumer in self._consumers if consumer.route]
+        if link := self._link:
+            link.call(link.cancel_durable)
+
+    def close(self) -> None:
+        self._closing.set()
+        if link := self._link:
+            link.call(link.close)
+        if self._thread.is_alive():
+            self._thread.join(5)
+
+    def _stay_connected(self) -> None:
+        failures = 0
+        while not self._closing.is_set():
+            try:
+                for parameters in self._broker.parameters(self._credentials):
+                    if self._closing.is_set() or self._serve(parameters):
+                        failures = 0
+                        break
+            except Exception:
+                log.exception("broker_client_failed")
+            self._closing.wait(backoff(failures))
+            failures += 1
+
+    def _serve(self, parameters: pika.ConnectionParameters) -> bool:
+        """Runs one connection to its end, and gives whether it ever worked."""
+        link = self._link = Link(parameters, self._credentials.identity.name, self._consumers, self._became_ready)
+        try:
+            reason = link.run()
+        finally:
+            worked = self.ready.is_set()
+            self.ready.clear()
+        if not self._closing.is_set():
+            log.warning("broker_lost", address=f"{parameters.host}:{parameters.port}", reason=reason)
+        return worked
+
+    def _became_ready(self, link: Link) -> None:
+        if self._closing.is_set():
+            link.close()
+            return
+        log.info("broker_connected")
+        self.ready.set()
+        if self._on_ready:
+            self._on_ready()

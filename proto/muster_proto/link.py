@@ -1,0 +1,191 @@
+"""One AMQP connection, from its opening to its end. Only `Link.call` and deliveries may be used from other threads."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import pika
+import structlog
+from pika.channel import Channel
+from pika.spec import Basic, BasicProperties
+
+from muster_proto.errors import Unavailable
+from muster_proto.topology import Route
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """Settle it once, from any thread. If its connection has ended, the broker delivers it again instead."""
+
+    body: bytes
+    user: str
+    """Who the broker says published it; empty when the publisher didn't say."""
+    queue: str
+    earlier_tries: int
+    _link: "Link"
+    _tag: int
+
+    def ack(self) -> None:
+        self._link.call(partial(self._link.settle, self._tag, None))
+
+    def retry(self) -> None:
+        """Puts it back, which counts toward the queue's delivery limit."""
+        self._link.call(partial(self._link.settle, self._tag, True))
+
+    def reject(self) -> None:
+        """Sends it to dead letters."""
+        self._link.call(partial(self._link.settle, self._tag, False))
+
+
+class Consumer(NamedTuple):
+    queue: str
+    handler: Callable[[Delivery], None]
+    prefetch: int
+    route: Route | None
+    """What to bind a private queue to."""
+
+
+class Link:
+    _channel: Channel
+
+    def __init__(
+        self,
+        parameters: pika.ConnectionParameters,
+        user: str,
+        consumers: Sequence[Consumer],
+        on_ready: Callable[["Link"], None],
+    ) -> None:
+        self._user = user
+        self._consumers = consumers
+        self._on_ready = on_ready
+        self._lock = threading.Lock()
+        self._calls: list[Callable[[], None]] = []
+        self._usable = False
+        self._reason = ""
+        self._published = 0
+        self._unconfirmed: dict[int, Future[bool]] = {}
+        self._returned: set[int] = set()
+        self._durable_tags: list[str] = []
+        self._connection = pika.SelectConnection(parameters, self._opened, self._ended, self._ended)
+
+    def run(self) -> str:
+        """Gives the reason why the connection ended."""
+        try:
+            self._connection.ioloop.start()
+        finally:
+            with self._lock:
+                self._usable = False
+            self._run_calls()
+            self._connection.ioloop.close()
+            for future in self._unconfirmed.values():
+                future.set_exception(Unavailable("The connection ended before the broker confirmed the message"))
+        return self._reason
+
+    def call(self, action: Callable[[], None]) -> bool:
+        """Has the connection's thread run an action, and gives False when it never will."""
+        with self._lock:
+            if self._usable:
+                self._calls.append(action)
+                if len(self._calls) == 1:
+                    self._connection.ioloop.add_callback_threadsafe(self._run_calls)
+            return self._usable
+
+    def publish(self, route: Route, body: bytes, lifetime: float | None, future: Future[bool]) -> None:
+        self._published += 1
+        self._unconfirmed[self._published] = future
+        if self._usable and self._channel.is_open:
+            properties = BasicProperties(
+                delivery_mode=2,
+                user_id=self._user,
+                message_id=str(self._published),
+                expiration=None if lifetime is None else str(max(0, int(lifetime * 1000))),
+            )
+            self._channel.basic_publish(route.exchange, route.key, body, properties, mandatory=True)
+
+    def settle(self, tag: int, requeue: bool | None) -> None:
+        if not (self._usable and self._channel.is_open):
+            return
+        if requeue is None:
+            self._channel.basic_ack(tag)
+        else:
+            self._channel.basic_reject(tag, requeue)
+
+    def cancel_durable(self) -> None:
+        while self._durable_tags and self._usable and self._channel.is_open:
+            self._channel.basic_cancel(self._durable_tags.pop())
+
+    def close(self, reason: str = "closed") -> None:
+        self._reason = self._reason or reason
+        if self._connection.is_open:
+            self._connection.close()
+
+    def _run_calls(self) -> None:
+        with self._lock:
+            calls, self._calls = self._calls, []
+        for action in calls:
+            action()
+
+    def _opened(self, connection: pika.SelectConnection) -> None:
+        connection.channel(on_open_callback=self._set_up)
+
+    def _set_up(self, channel: Channel) -> None:
+        """pika sends these one after another, each when the last is answered."""
+        self._channel = channel
+        channel.add_on_close_callback(lambda _, error: self.close(repr(error)))
+        channel.add_on_cancel_callback(lambda _: self.close("the broker cancelled a consumer"))
+        channel.add_on_return_callback(self._note_return)
+        channel.confirm_delivery(self._confirmed, callback=self._consume)
+
+    def _consume(self, _: object) -> None:
+        channel = self._channel
+        with self._lock:
+            self._usable = True
+        for consumer in self._consumers:
+            if consumer.route:
+                channel.queue_declare(consumer.queue, exclusive=True, callback=_ignore)
+                channel.queue_bind(consumer.queue, *consumer.route, callback=_ignore)
+            channel.basic_qos(prefetch_count=consumer.prefetch, callback=_ignore)
+            tag = channel.basic_consume(consumer.queue, partial(self._delivered, consumer), callback=_ignore)
+            if not consumer.route:
+                self._durable_tags.append(tag)
+        channel.basic_qos(prefetch_count=1, callback=lambda _: self._on_ready(self))
+
+    def _delivered(
+        self, consumer: Consumer, _: Channel, method: Basic.Deliver, properties: BasicProperties, body: bytes
+    ) -> None:
+        tries = (properties.headers or {}).get("x-delivery-count")
+        earlier_tries = tries if isinstance(tries, int) and method.redelivered else 0
+        delivery = Delivery(body, properties.user_id or "", consumer.queue, earlier_tries, self, method.delivery_tag)
+        try:
+            consumer.handler(delivery)
+        except Exception:
+            log.exception("handler_failed", queue=consumer.queue)
+            delivery.reject()
+
+    def _note_return(self, _: Channel, __: Basic.Return, properties: BasicProperties, ___: bytes) -> None:
+        self._returned.add(int(properties.message_id or 0))
+
+    def _confirmed(self, frame: Any) -> None:
+        last = frame.method.delivery_tag
+        for number in list(takewhile(last.__ge__, self._unconfirmed)) if frame.method.multiple else [last]:
+            future = self._unconfirmed.pop(number)
+            routed = number not in self._returned
+            self._returned.discard(number)
+            if isinstance(frame.method, Basic.Ack):
+                future.set_result(routed)
+            else:
+                future.set_exception(Unavailable("The broker refused the message"))
+
+    def _ended(self, connection: pika.SelectConnection, error: BaseException | str) -> None:
+        self._reason = self._reason or repr(error)
+        connection.ioloop.stop()
+
+
+def _ignore(_: object) -> None:
+    """With a callback, pika waits for the broker's answer before it sends the next method."""

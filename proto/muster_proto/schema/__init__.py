@@ -1,0 +1,1 @@
+"""The protobuf schemas, and the code that scripts/generate-protobuf makes from them."""

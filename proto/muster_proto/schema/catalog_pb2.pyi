@@ -1,0 +1,275 @@
+from muster_proto.schema import fleet_pb2 as _fleet_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class Receipt(_message.Message):
+    __slots__ = ("claim", "reads")
+    CLAIM_FIELD_NUMBER: _ClassVar[int]
+    READS_FIELD_NUMBER: _ClassVar[int]
+    claim: bytes
+    reads: bytes
+    def __init__(self, claim: _Optional[bytes] = ..., reads: _Optional[bytes] = ...) -> None: ...
+
+class ReceiptClaim(_message.Message):
+    __slots__ = ("format", "node", "environment", "version", "catalog_digest", "context", "names", "facts_digest", "files_digest", "inventory_digest", "reads_digest", "reads_root", "exports_digest")
+    class ContextEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: bytes
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    CONTEXT_FIELD_NUMBER: _ClassVar[int]
+    NAMES_FIELD_NUMBER: _ClassVar[int]
+    FACTS_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    FILES_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    INVENTORY_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    READS_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    READS_ROOT_FIELD_NUMBER: _ClassVar[int]
+    EXPORTS_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    format: int
+    node: str
+    environment: str
+    version: str
+    catalog_digest: str
+    context: _containers.ScalarMap[str, bytes]
+    names: bytes
+    facts_digest: bytes
+    files_digest: bytes
+    inventory_digest: bytes
+    reads_digest: bytes
+    reads_root: bool
+    exports_digest: str
+    def __init__(self, format: _Optional[int] = ..., node: _Optional[str] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., context: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[bytes] = ..., facts_digest: _Optional[bytes] = ..., files_digest: _Optional[bytes] = ..., inventory_digest: _Optional[bytes] = ..., reads_digest: _Optional[bytes] = ..., reads_root: _Optional[bool] = ..., exports_digest: _Optional[str] = ...) -> None: ...
+
+class CatalogRequest(_message.Message):
+    __slots__ = ("run_id", "facts", "environment", "state_number", "receipt", "preview", "plugins", "command", "node_certificate")
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    STATE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    PLUGINS_FIELD_NUMBER: _ClassVar[int]
+    COMMAND_FIELD_NUMBER: _ClassVar[int]
+    NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    run_id: str
+    facts: bytes
+    environment: str
+    state_number: int
+    receipt: Receipt
+    preview: bool
+    plugins: str
+    command: bytes
+    node_certificate: bytes
+    def __init__(self, run_id: _Optional[str] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., state_number: _Optional[int] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., preview: _Optional[bool] = ..., plugins: _Optional[str] = ..., command: _Optional[bytes] = ..., node_certificate: _Optional[bytes] = ...) -> None: ...
+
+class CatalogAnswer(_message.Message):
+    __slots__ = ("state", "environment", "version", "preview", "catalog", "unchanged", "failure", "plugins")
+    STATE_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_FIELD_NUMBER: _ClassVar[int]
+    UNCHANGED_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    PLUGINS_FIELD_NUMBER: _ClassVar[int]
+    state: _fleet_pb2.NodeState
+    environment: str
+    version: str
+    preview: bool
+    catalog: Catalog
+    unchanged: Unchanged
+    failure: Failure
+    plugins: Plugins
+    def __init__(self, state: _Optional[_Union[_fleet_pb2.NodeState, _Mapping]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., preview: _Optional[bool] = ..., catalog: _Optional[_Union[Catalog, _Mapping]] = ..., unchanged: _Optional[_Union[Unchanged, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., plugins: _Optional[_Union[Plugins, _Mapping]] = ...) -> None: ...
+
+class Catalog(_message.Message):
+    __slots__ = ("digest", "document", "grants", "receipt", "cached", "logs")
+    class GrantsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: str
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[str] = ...) -> None: ...
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENT_FIELD_NUMBER: _ClassVar[int]
+    GRANTS_FIELD_NUMBER: _ClassVar[int]
+    RECEIPT_FIELD_NUMBER: _ClassVar[int]
+    CACHED_FIELD_NUMBER: _ClassVar[int]
+    LOGS_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    document: bytes
+    grants: _containers.ScalarMap[str, str]
+    receipt: Receipt
+    cached: bool
+    logs: _containers.RepeatedCompositeFieldContainer[LogLine]
+    def __init__(self, digest: _Optional[str] = ..., document: _Optional[bytes] = ..., grants: _Optional[_Mapping[str, str]] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., cached: _Optional[bool] = ..., logs: _Optional[_Iterable[_Union[LogLine, _Mapping]]] = ...) -> None: ...
+
+class Unchanged(_message.Message):
+    __slots__ = ("digest", "claim")
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    CLAIM_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    claim: bytes
+    def __init__(self, digest: _Optional[str] = ..., claim: _Optional[bytes] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("cause", "message")
+    class Cause(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        CODE: _ClassVar[Failure.Cause]
+        REFUSED: _ClassVar[Failure.Cause]
+        UNAVAILABLE: _ClassVar[Failure.Cause]
+        CRASHED: _ClassVar[Failure.Cause]
+    CODE: Failure.Cause
+    REFUSED: Failure.Cause
+    UNAVAILABLE: Failure.Cause
+    CRASHED: Failure.Cause
+    CAUSE_FIELD_NUMBER: _ClassVar[int]
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    cause: Failure.Cause
+    message: str
+    def __init__(self, cause: _Optional[_Union[Failure.Cause, str]] = ..., message: _Optional[str] = ...) -> None: ...
+
+class Plugins(_message.Message):
+    __slots__ = ("digest", "files")
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    FILES_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    files: _containers.RepeatedCompositeFieldContainer[PluginFile]
+    def __init__(self, digest: _Optional[str] = ..., files: _Optional[_Iterable[_Union[PluginFile, _Mapping]]] = ...) -> None: ...
+
+class PluginFile(_message.Message):
+    __slots__ = ("path", "digest", "executable", "grant")
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    EXECUTABLE_FIELD_NUMBER: _ClassVar[int]
+    GRANT_FIELD_NUMBER: _ClassVar[int]
+    path: str
+    digest: str
+    executable: bool
+    grant: str
+    def __init__(self, path: _Optional[str] = ..., digest: _Optional[str] = ..., executable: _Optional[bool] = ..., grant: _Optional[str] = ...) -> None: ...
+
+class LogLine(_message.Message):
+    __slots__ = ("level", "text")
+    LEVEL_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    level: str
+    text: str
+    def __init__(self, level: _Optional[str] = ..., text: _Optional[str] = ...) -> None: ...
+
+class Compilation(_message.Message):
+    __slots__ = ("digest", "document", "exports", "reads", "secrets", "logs")
+    DIGEST_FIELD_NUMBER: _ClassVar[int]
+    DOCUMENT_FIELD_NUMBER: _ClassVar[int]
+    EXPORTS_FIELD_NUMBER: _ClassVar[int]
+    READS_FIELD_NUMBER: _ClassVar[int]
+    SECRETS_FIELD_NUMBER: _ClassVar[int]
+    LOGS_FIELD_NUMBER: _ClassVar[int]
+    digest: str
+    document: bytes
+    exports: bytes
+    reads: bytes
+    secrets: bytes
+    logs: _containers.RepeatedCompositeFieldContainer[LogLine]
+    def __init__(self, digest: _Optional[str] = ..., document: _Optional[bytes] = ..., exports: _Optional[bytes] = ..., reads: _Optional[bytes] = ..., secrets: _Optional[bytes] = ..., logs: _Optional[_Iterable[_Union[LogLine, _Mapping]]] = ...) -> None: ...
+
+class CompileRecord(_message.Message):
+    __slots__ = ("node", "run_id", "requested", "result", "environment", "version", "state_number", "preview", "pinned", "facts", "catalog_digest", "compilation", "error", "why", "compile_seconds", "queue_seconds", "through_gateway")
+    class Result(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        COMPILED: _ClassVar[CompileRecord.Result]
+        CACHED: _ClassVar[CompileRecord.Result]
+        UNCHANGED: _ClassVar[CompileRecord.Result]
+        FAILED: _ClassVar[CompileRecord.Result]
+    COMPILED: CompileRecord.Result
+    CACHED: CompileRecord.Result
+    UNCHANGED: CompileRecord.Result
+    FAILED: CompileRecord.Result
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    RUN_ID_FIELD_NUMBER: _ClassVar[int]
+    REQUESTED_FIELD_NUMBER: _ClassVar[int]
+    RESULT_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    STATE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    PREVIEW_FIELD_NUMBER: _ClassVar[int]
+    PINNED_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    CATALOG_DIGEST_FIELD_NUMBER: _ClassVar[int]
+    COMPILATION_FIELD_NUMBER: _ClassVar[int]
+    ERROR_FIELD_NUMBER: _ClassVar[int]
+    WHY_FIELD_NUMBER: _ClassVar[int]
+    COMPILE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_SECONDS_FIELD_NUMBER: _ClassVar[int]
+    THROUGH_GATEWAY_FIELD_NUMBER: _ClassVar[int]
+    node: str
+    run_id: str
+    requested: float
+    result: CompileRecord.Result
+    environment: str
+    version: str
+    state_number: int
+    preview: bool
+    pinned: bool
+    facts: bytes
+    catalog_digest: str
+    compilation: Compilation
+    error: str
+    why: _containers.RepeatedScalarFieldContainer[str]
+    compile_seconds: float
+    queue_seconds: float
+    through_gateway: bool
+    def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ...) -> None: ...
+
+class PreviewRequest(_message.Message):
+    __slots__ = ("node_certificate", "facts", "environment", "version", "state_number")
+    NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    FACTS_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    STATE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    node_certificate: bytes
+    facts: bytes
+    environment: str
+    version: str
+    state_number: int
+    def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ...) -> None: ...
+
+class PreviewAnswer(_message.Message):
+    __slots__ = ("compilation", "failure")
+    COMPILATION_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    compilation: Compilation
+    failure: Failure
+    def __init__(self, compilation: _Optional[_Union[Compilation, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+
+class ValidateRequest(_message.Message):
+    __slots__ = ("environment", "version")
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    environment: str
+    version: str
+    def __init__(self, environment: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
+
+class ValidateAnswer(_message.Message):
+    __slots__ = ("errors", "failure")
+    ERRORS_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
+    errors: _containers.RepeatedScalarFieldContainer[str]
+    failure: Failure
+    def __init__(self, errors: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...

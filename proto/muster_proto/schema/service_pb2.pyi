@@ -1,0 +1,75 @@
+from google.protobuf.internal import containers as _containers
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Iterable as _Iterable
+from typing import ClassVar as _ClassVar, Optional as _Optional
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class EnrolRequest(_message.Message):
+    __slots__ = ("csr", "token")
+    CSR_FIELD_NUMBER: _ClassVar[int]
+    TOKEN_FIELD_NUMBER: _ClassVar[int]
+    csr: bytes
+    token: str
+    def __init__(self, csr: _Optional[bytes] = ..., token: _Optional[str] = ...) -> None: ...
+
+class RenewRequest(_message.Message):
+    __slots__ = ("csr",)
+    CSR_FIELD_NUMBER: _ClassVar[int]
+    csr: bytes
+    def __init__(self, csr: _Optional[bytes] = ...) -> None: ...
+
+class Enrolment(_message.Message):
+    __slots__ = ("pending", "certificate", "ca", "brokers", "virtual_host", "pool_key", "orchestrator_key", "pool_secret")
+    PENDING_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    CA_FIELD_NUMBER: _ClassVar[int]
+    BROKERS_FIELD_NUMBER: _ClassVar[int]
+    VIRTUAL_HOST_FIELD_NUMBER: _ClassVar[int]
+    POOL_KEY_FIELD_NUMBER: _ClassVar[int]
+    ORCHESTRATOR_KEY_FIELD_NUMBER: _ClassVar[int]
+    POOL_SECRET_FIELD_NUMBER: _ClassVar[int]
+    pending: bool
+    certificate: bytes
+    ca: bytes
+    brokers: _containers.RepeatedScalarFieldContainer[str]
+    virtual_host: str
+    pool_key: bytes
+    orchestrator_key: bytes
+    pool_secret: bytes
+    def __init__(self, pending: _Optional[bool] = ..., certificate: _Optional[bytes] = ..., ca: _Optional[bytes] = ..., brokers: _Optional[_Iterable[str]] = ..., virtual_host: _Optional[str] = ..., pool_key: _Optional[bytes] = ..., orchestrator_key: _Optional[bytes] = ..., pool_secret: _Optional[bytes] = ...) -> None: ...
+
+class StateRequest(_message.Message):
+    __slots__ = ()
+    def __init__(self) -> None: ...
+
+class ManifestRequest(_message.Message):
+    __slots__ = ("version",)
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    def __init__(self, version: _Optional[str] = ...) -> None: ...
+
+class BlobRequest(_message.Message):
+    __slots__ = ("digests", "grants")
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    GRANTS_FIELD_NUMBER: _ClassVar[int]
+    digests: _containers.RepeatedScalarFieldContainer[str]
+    grants: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digests: _Optional[_Iterable[str]] = ..., grants: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class InventoryRequest(_message.Message):
+    __slots__ = ("exported", "query")
+    EXPORTED_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    exported: str
+    query: str
+    def __init__(self, exported: _Optional[str] = ..., query: _Optional[str] = ...) -> None: ...
+
+class InventoryAnswer(_message.Message):
+    __slots__ = ("exports_revision", "rows")
+    EXPORTS_REVISION_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    exports_revision: int
+    rows: bytes
+    def __init__(self, exports_revision: _Optional[int] = ..., rows: _Optional[bytes] = ...) -> None: ...

@@ -1,0 +1,43 @@
+"""Files that survive a crash whole, and that name their format."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from muster_proto.errors import Refused
+
+
+def write_file(path: Path, content: bytes, mode: int = 0o600) -> None:
+    """Readers see the old content or the new, never a part."""
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fchmod(descriptor, mode)
+            os.fsync(descriptor)
+        os.replace(draft, path)
+    except BaseException:
+        os.unlink(draft)
+        raise
+
+
+def write_record(path: Path, record_format: int, record: dict[str, Any]) -> None:
+    write_file(path, orjson.dumps({"format": record_format, **record}))
+
+
+def read_record(path: Path, known_format: int) -> dict[str, Any] | None:
+    """What `write_record` wrote, or None when there is no such file."""
+    try:
+        record = orjson.loads(path.read_bytes())
+        found = int(record.pop("format"))
+    except FileNotFoundError:
+        return None
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise Refused(f"{path} is damaged. Restore it, or remove it to start afresh.") from None
+    if found > known_format:
+        raise Refused(f"{path} has format {found}, from a newer muster; this one reads up to {known_format}")
+    return dict(record)

@@ -1,0 +1,114 @@
+"""The broker's exchanges and queues, and what each role may do with them."""
+
+from typing import Any, Final, NamedTuple
+
+from pika.adapters.blocking_connection import BlockingChannel
+
+from muster_proto.identity import Identity, Role
+
+REQUESTS_EXCHANGE: Final = "muster.requests"
+REPORTS_EXCHANGE: Final = "muster.results"
+INBOX_EXCHANGE: Final = "muster.inboxes"
+STATE_EXCHANGE: Final = "muster.state"
+DEAD_EXCHANGE: Final = "muster.dead"
+DELIVERY_LIMIT: Final = 10
+
+
+class Route(NamedTuple):
+    """Where to publish. For a shared queue, the key is the queue's name."""
+
+    exchange: str
+    key: str
+
+
+ON_DEMAND: Final = Route(REQUESTS_EXCHANGE, "muster.compile.on-demand")
+SCHEDULED: Final = Route(REQUESTS_EXCHANGE, "muster.compile.scheduled")
+PREVIEWS: Final = Route(REQUESTS_EXCHANGE, "muster.compile.previews")
+REPORTS: Final = Route(REPORTS_EXCHANGE, "muster.reports")
+RECORDS: Final = Route(REPORTS_EXCHANGE, "muster.records")
+EVENTS: Final = Route(REPORTS_EXCHANGE, "muster.events")
+DEAD_LETTERS: Final = Route(DEAD_EXCHANGE, "muster.dead-letters")
+STATE: Final = Route(STATE_EXCHANGE, "")
+
+COMPILE_ROUTES: Final = (ON_DEMAND, SCHEDULED, PREVIEWS)
+SHARED_ROUTES: Final = (*COMPILE_ROUTES, REPORTS, RECORDS, EVENTS)
+
+NODE_QUEUE_ARGUMENTS: Final[dict[str, Any]] = {
+    "x-queue-type": "classic",
+    "x-max-length": 100,
+    "x-max-length-bytes": 32 * 2**20,
+    "x-message-ttl": 3_600_000,
+}
+
+
+class Permissions(NamedTuple):
+    """RabbitMQ's three patterns for a user in a virtual host."""
+
+    configure: str
+    write: str
+    read: str
+
+
+def node_queue(name: str) -> str:
+    return f"muster.node.{name}"
+
+
+def private_queue(name: str, suffix: str) -> str:
+    """A queue that lasts as long as one connection of a service."""
+    return f"muster.private.{name}/{suffix}"
+
+
+def inbox(name: str, instance: str = "") -> Route:
+    """A node's inbox, or that of one process of a service."""
+    return Route(INBOX_EXCHANGE, f"{name}/{instance}" if instance else name)
+
+
+def answer_route(sender: Identity, instance: str) -> Route:
+    return inbox(sender.name, "" if sender.role is Role.NODE else instance)
+
+
+def permissions(role: Role, name: str) -> Permissions:
+    """`name` is the broker user: the certificate's common name."""
+    private = _literal(private_queue(name, "")) + "[a-z0-9]+"
+    if role is Role.ORCHESTRATOR:
+        return Permissions(r"^muster\.", r"^muster\.", r"^muster\.")
+    if role is Role.NODE:
+        return Permissions("^$", _any_of(REQUESTS_EXCHANGE, REPORTS_EXCHANGE), _any_of(node_queue(name)))
+    if role is Role.WORKER:
+        write, read = (REPORTS_EXCHANGE, INBOX_EXCHANGE), (STATE_EXCHANGE, *(route.key for route in COMPILE_ROUTES))
+        return Permissions(f"^{private}$", f"{_any_of(*write)}|^{private}$", f"{_any_of(*read)}|^{private}$")
+    if role is Role.GATEWAY:
+        write, read = (REQUESTS_EXCHANGE, REPORTS_EXCHANGE), (STATE_EXCHANGE, INBOX_EXCHANGE)
+        return Permissions(f"^{private}$", f"{_any_of(*write)}|^{private}$", f"{_any_of(*read)}|^{private}$")
+    return Permissions("^$", "^$", "^$")
+
+
+def declare(channel: BlockingChannel) -> None:
+    """Everything that the fleet shares. Only the orchestrator may call this."""
+    for exchange in (REQUESTS_EXCHANGE, REPORTS_EXCHANGE, INBOX_EXCHANGE):
+        channel.exchange_declare(exchange, "direct", durable=True)
+    for exchange in (STATE_EXCHANGE, DEAD_EXCHANGE):
+        channel.exchange_declare(exchange, "fanout", durable=True)
+    _declare_queue(channel, DEAD_LETTERS, {"x-queue-type": "quorum", "x-max-length-bytes": 256 * 2**20})
+    for route in SHARED_ROUTES:
+        arguments = {"x-queue-type": "quorum", "x-delivery-limit": DELIVERY_LIMIT}
+        _declare_queue(channel, route, {**arguments, "x-dead-letter-exchange": DEAD_EXCHANGE})
+
+
+def declare_node(channel: BlockingChannel, name: str) -> None:
+    channel.queue_declare(node_queue(name), durable=True, arguments=NODE_QUEUE_ARGUMENTS)
+    channel.queue_bind(node_queue(name), *inbox(name))
+
+
+def _declare_queue(channel: BlockingChannel, route: Route, arguments: dict[str, Any]) -> None:
+    channel.queue_declare(route.key, durable=True, arguments=arguments)
+    channel.queue_bind(route.key, *route)
+
+
+def _literal(name: str) -> str:
+    """Of the characters that names may hold, only the dot means something in a pattern."""
+    return name.replace(".", r"\.")
+
+
+def _any_of(*names: str) -> str:
+    return f"^({'|'.join(map(_literal, names))})$"
