@@ -1,0 +1,73 @@
+"""Compiles every node of a folder of facts, in several processes."""
+
+import os
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from muster.code_options import Code
+from muster.facts_file import facts_files
+from muster.node_options import NodeChoice
+from muster_language.errors import PuppetError
+
+Handler = Callable[[str, dict[str, Any]], list[PuppetError] | None]
+"""Takes a node's name and catalog, and may give faults. It must be picklable."""
+_NODES_WORTH_A_PROCESS = 20
+
+
+class Outcome(NamedTuple):
+    node: str
+    errors: list[str]
+    messages: list[tuple[str, str]]
+
+
+def compile_folder(code: Code, folder: str, template: NodeChoice, handle: Handler, jobs: int | None) -> list[Outcome]:
+    """The outcomes in the order of the nodes' names. One node's failure does not stop the others."""
+    nodes = [replace(template, name=name, facts_file=path) for name, path in facts_files(folder).items()]
+    # Each process pays once for parsing the code, which takes as long as many warm compiles.
+    jobs = min(jobs or min(_processors(), 1 + len(nodes) // _NODES_WORTH_A_PROCESS), len(nodes))
+    work = partial(_compile_share, code, handle)
+    if jobs == 1:
+        return work(nodes)
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
+    try:
+        with ProcessPoolExecutor(jobs) as pool:
+            return sorted(each for share in pool.map(work, [nodes[n::jobs] for n in range(jobs)]) for each in share)
+    except BrokenProcessPool:
+        raise PuppetError("A compiling process was killed, perhaps for lack of memory", hint="Lower --jobs.") from None
+
+
+def _processors() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _compile_share(code: Code, handle: Handler, nodes: list[NodeChoice]) -> list[Outcome]:
+    outcomes = []
+    with code.open() as environment, redirect_stdout(sys.stderr):
+        for node in nodes:
+            name = str(node.name)
+            try:
+                compiled = environment.compile(node.load())
+                errors = handle(name, compiled.catalog) or []
+                outcomes.append(Outcome(name, list(map(str, errors)), list(compiled.messages)))
+            except PuppetError as error:
+                outcomes.append(Outcome(name, [str(error)], []))
+    return outcomes
+
+
+def grouped_errors(outcomes: list[Outcome]) -> dict[str, list[str]]:
+    """The nodes that each error struck, so that a fault in shared code is told once."""
+    nodes: dict[str, list[str]] = {}
+    for outcome in outcomes:
+        for error in outcome.errors:
+            nodes.setdefault(error, []).append(outcome.node)
+    return nodes
+
+
+def error_report(error: str, nodes: list[str]) -> str:
+    more = f" and {len(nodes) - 10} more" if len(nodes) > 10 else ""
+    return f"For {', '.join(nodes[:10])}{more}:\n{error}\n"

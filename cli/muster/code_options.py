@@ -1,0 +1,109 @@
+"""The options that say which code to compile, shared by every command that runs the language."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from muster_language.compiler import Environment
+
+    from muster_language.code.tree import FolderTree
+    from muster_language.settings import Settings
+
+Command = Callable[..., None]
+
+
+@dataclass(frozen=True)
+class Code:
+    """Its paths are absolute."""
+
+    folder: str
+    modulepath: tuple[str, ...] = ()
+    environment: str = "production"
+    strict: bool = False
+    hiera_config: str | None = None
+
+    def tree(self) -> "FolderTree":
+        from muster_language.code.tree import FolderTree
+
+        return FolderTree(self.folder, self.modulepath)
+
+    def settings(self) -> "Settings":
+        from muster_language.settings import Settings
+
+        return Settings(self.environment, self.modulepath, self.strict, self.hiera_config)
+
+    @contextmanager
+    def open(self) -> Iterator["Environment"]:
+        from muster_language.compiler import Compiler
+
+        with Compiler() as compiler:
+            yield compiler.environment(self.tree(), self.settings())
+
+
+def _folders(context: click.Context, parameter: click.Parameter, text: str) -> tuple[str, ...]:
+    folders = tuple(os.path.abspath(os.path.expanduser(folder)) for folder in text.split(":") if folder)
+    for folder in folders:
+        if not os.path.isdir(folder):
+            click.echo(f"Warning: {folder}, in --modulepath, is not a folder", err=True)
+    return folders
+
+
+_OPTIONS = (
+    click.option(
+        "--code",
+        default=".",
+        metavar="DIR",
+        type=click.Path(exists=True, file_okay=False),
+        help="The control repo: the folder with manifests/ or environment.conf.  [default: this folder]",
+    ),
+    click.option("--modulepath", default="", metavar="A:B", callback=_folders, help="More folders of modules."),
+    click.option("--environment", default="production", metavar="NAME", show_default=True, help="Sets $environment."),
+    click.option("--strict", is_flag=True, help="Refuse what Puppet 8 refuses, such as unknown variables."),
+    click.option(
+        "--hiera-config",
+        metavar="FILE",
+        type=click.Path(exists=True, dir_okay=False),
+        help="The hiera.yaml of the global layer.",
+    ),
+)
+
+
+def code_options(command: Command) -> Command:
+    """Adds the options, and hands them to the command as one argument, `code`."""
+
+    @functools.wraps(command)
+    def with_code(
+        code: str, modulepath: tuple[str, ...], environment: str, strict: bool, hiera_config: str | None, **rest: Any
+    ) -> None:
+        hiera_config = hiera_config and os.path.abspath(hiera_config)
+        command(code=Code(os.path.abspath(code), modulepath, environment, strict, hiera_config), **rest)
+
+    decorated: Command = with_code
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated
+
+
+@contextmanager
+def reported_errors() -> Iterator[None]:
+    """A fault in the user's code or data ends the command with its message and status 1."""
+    from muster_language.errors import PuppetError
+
+    try:
+        yield
+    except PuppetError as error:
+        click.echo(str(error), err=True)
+        raise click.exceptions.Exit(1) from None
+
+
+def show_messages(messages: Iterable[tuple[str, str]], prefix: str = "") -> None:
+    """Prints what the code logged, from notices up."""
+    for level, text in messages:
+        if level not in ("debug", "info"):
+            click.echo(f"{prefix}{'Error' if level == 'err' else level.capitalize()}: {text}", err=True)

@@ -1,0 +1,88 @@
+"""`muster compile`: one node's catalog on standard output, or a folder of them."""
+
+import functools
+import os
+import sys
+from contextlib import redirect_stdout
+from typing import Any
+
+import click
+
+from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.node_options import NodeChoice, node_options
+
+
+@click.command()
+@code_options
+@node_options
+@click.option(
+    "--facts-dir",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    help="Compile for each NAME.json or NAME.yaml in this folder.",
+)
+@click.option("--out", metavar="DIR", type=click.Path(file_okay=False), help="Where --facts-dir writes each NAME.json.")
+@click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), help="Processes for --facts-dir.")
+def command(code: Code, node: NodeChoice, facts_dir: str | None, out: str | None, jobs: int | None) -> None:
+    """Compile a node's catalog, with no server.
+
+    The catalog is printed as Puppet's JSON. It holds Sensitive values in the clear, as an agent needs them.
+    """
+    if (facts_dir is None) != (out is None):
+        raise click.UsageError("--facts-dir and --out go together")
+    if facts_dir and (node.name or node.facts_file):
+        raise click.UsageError("--facts-dir takes each node's name and facts from its file: drop --node and --facts")
+    with reported_errors():
+        if facts_dir and out:
+            _compile_many(code, node, facts_dir, out, jobs)
+        else:
+            _compile_one(code, node)
+
+
+def _compile_one(code: Code, node: NodeChoice) -> None:
+    from muster.json_output import json_bytes
+
+    with code.open() as environment, redirect_stdout(sys.stderr):
+        compiled = environment.compile(node.load())
+    show_messages(compiled.messages)
+    click.echo(json_bytes(compiled.catalog), nl=False)
+
+
+def _compile_many(code: Code, template: NodeChoice, facts_dir: str, out: str, jobs: int | None) -> None:
+    from muster.batch import compile_folder, error_report, grouped_errors
+
+    try:
+        os.makedirs(out, exist_ok=True)
+    except OSError as error:
+        raise click.ClickException(f"Cannot make the folder {out}: {error.strerror}") from None
+    if os.path.samefile(facts_dir, out):
+        raise click.UsageError("--out is the folder of facts, which the catalogs would overwrite")
+    outcomes = compile_folder(code, facts_dir, template, functools.partial(_write, out), jobs)
+    show_messages(dict.fromkeys(message for outcome in outcomes for message in outcome.messages))
+    for text, nodes in grouped_errors(outcomes).items():
+        click.echo(error_report(text, nodes), err=True)
+    failed = sum(bool(outcome.errors) for outcome in outcomes)
+    click.echo(f"Compiled {len(outcomes) - failed} of {len(outcomes)} catalogs into {out}", err=True)
+    if failed:
+        raise click.exceptions.Exit(1)
+
+
+def _write(folder: str, node: str, catalog: dict[str, Any]) -> None:
+    """Whole or not at all, and for its owner's eyes only, since a catalog may hold secrets."""
+    import tempfile
+
+    from muster.json_output import json_bytes
+    from muster_language.errors import PuppetError
+
+    path = os.path.join(folder, f"{node}.json")
+    try:
+        descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".")
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(json_bytes(catalog))
+            os.replace(draft, path)
+        except BaseException:
+            os.unlink(draft)
+            raise
+    except OSError as error:
+        raise PuppetError(f"Cannot write {path}: {error.strerror}") from None

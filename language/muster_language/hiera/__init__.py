@@ -1,0 +1,1 @@
+"""Hiera: data looked up by key through three layers of hierarchies."""

@@ -1,0 +1,168 @@
+"""The places that a level searches, each of which gives a key's value or MISSING."""
+
+from collections.abc import Callable
+from typing import Final
+
+from muster_language.errors import PuppetError
+from muster_language.hiera.config import Level
+from muster_language.hiera.context import LookupContext, NotFound
+from muster_language.hiera.documents import DataFile, json_file, value_fault, yaml_file
+from muster_language.hiera.interpolation import interpolate, interpolate_key
+from muster_language.hiera.keys import LookupKey, bury
+from muster_language.hiera.search import Search
+from muster_language.values import MISSING, Hash, Value
+
+
+def hocon_file(path: str, content: bytes) -> DataFile:
+    from muster_language.hiera.hocon import read_hocon
+
+    return read_hocon(path, content)
+
+
+READERS: Final[dict[tuple[str, str], Callable[[str, bytes], DataFile]]] = {
+    ("data_hash", "yaml_data"): yaml_file,
+    ("data_hash", "json_data"): json_file,
+    ("data_hash", "hocon_data"): hocon_file,
+    ("lookup_key", "eyaml_lookup_key"): yaml_file,
+}
+"""The built-in backends, which are run without the cost of a function call."""
+
+
+class Location:
+    """As it stands, a path where there is no file."""
+
+    __slots__ = ("label", "pattern")
+    exists = False
+
+    def __init__(self, label: str, pattern: str) -> None:
+        self.label = label
+        self.pattern = pattern
+        """As hiera.yaml has it."""
+
+    def find(self, search: Search, key: LookupKey) -> Value:
+        return MISSING
+
+
+class FileLocation(Location):
+    """A data file. It holds nothing of any one compile, so compiles share it."""
+
+    __slots__ = ("file",)
+    exists = True
+
+    def __init__(self, pattern: str, file: DataFile) -> None:
+        super().__init__(file.source.path, pattern)
+        self.file = file
+
+    def find(self, search: Search, key: LookupKey) -> Value:
+        value = self.file.data.get(key.root, MISSING)
+        if value is MISSING:
+            return MISSING
+        try:
+            return self._resolve(search, _checked(key, value))
+        except PuppetError as error:
+            raise error.at(self.file.place(key.root)) from None
+
+    def _resolve(self, search: Search, value: Value) -> Value:
+        return interpolate(search, value)
+
+
+class EncryptedLocation(FileLocation):
+    __slots__ = ("_options",)
+
+    def __init__(self, pattern: str, file: DataFile, options: Hash) -> None:
+        super().__init__(pattern, file)
+        self._options = options
+
+    def _resolve(self, search: Search, value: Value) -> Value:
+        return decrypted(search, value, self._options)
+
+
+def decrypted(search: Search, value: Value, options: Hash) -> Value:
+    """A value of an eyaml file, decrypted and then interpolated."""
+    if type(value) is dict:
+        return {interpolate_key(search, key): decrypted(search, item, options) for key, item in value.items()}
+    if type(value) is list:
+        return [decrypted(search, item, options) for item in value]
+    if type(value) is not str or "ENC[" not in value:
+        return interpolate(search, value)
+    from muster_language.hiera.eyaml import decrypt_text
+
+    inputs = search.hiera.run.inputs
+    plain = decrypt_text(inputs, value, options)
+    if "%{" not in plain or plain == value:
+        return interpolate(search, plain)
+    try:
+        result = interpolate(search, plain)
+    except PuppetError:
+        # The cause would quote the secret.
+        raise PuppetError("An encrypted value holds a %{...} that can't be interpolated") from None
+    if type(result) is str and result.strip():
+        inputs.secrets.add(result.strip())
+    return result
+
+
+class FunctionLocation(Location):
+    """A location of a custom backend, with the answers that it gave in this compile."""
+
+    __slots__ = ("_answers", "_cache", "_level", "_module", "_options", "_token", "_whole")
+    exists = True
+
+    def __init__(self, label: str, pattern: str, level: Level, module: str | None, options: Hash, token: int) -> None:
+        super().__init__(label, pattern)
+        self._level = level
+        self._module = module
+        self._options = options
+        self._token = token
+        self._cache: Hash = {}
+        self._answers: dict[str, Value] = {}
+        self._whole: Hash | None = None
+
+    def find(self, search: Search, key: LookupKey) -> Value:
+        kind = self._level.kind
+        if kind in ("data_hash", "v4_data_hash"):
+            value = self._data(search).get(key.root, MISSING)
+            return value if value is MISSING else interpolate(search, _checked(key, value))
+        name = key.root if kind == "lookup_key" else key.text
+        if name not in self._answers:
+            value = self._call(search, name if kind == "lookup_key" else [key.root, *key.segments])
+            if value is MISSING:
+                return MISSING
+            self._answers[name] = _checked(key, value) if kind == "lookup_key" else bury(key, _checked(key, value))
+        return self._answers[name]
+
+    def _data(self, search: Search) -> Hash:
+        if self._whole is None:
+            data = self._call(search)
+            if data is MISSING:
+                return {}
+            if type(data) is not dict:
+                raise PuppetError(f"The backend {self._level.function} must return a hash", self._level.place)
+            self._whole = data
+        return self._whole
+
+    def _call(self, search: Search, *arguments: Value) -> Value:
+        level, run = self._level, search.hiera.run
+        function = run.function(level.function)
+        if function is None:
+            raise PuppetError(f"There is no function {level.function} for the level '{level.name}'", level.place)
+        context = LookupContext(search, self._module, self._cache, self._token)
+        given = [] if level.kind == "v4_data_hash" else [*arguments, dict(self._options), context]
+        try:
+            return function(search.scope, given, None)
+        except NotFound:
+            return MISSING
+        except PuppetError as error:
+            raise error.at(level.place) from None
+
+
+def _checked(key: LookupKey, value: Value) -> Value:
+    if type(value) is not str and (fault := value_fault(value)):
+        raise PuppetError(f"The value of '{key.root}' {fault}")
+    return value
+
+
+def note_if_not_a_hash(search: Search, file: DataFile) -> None:
+    if file.is_other:
+        if search.hiera.run.settings.strict:
+            raise PuppetError("A data file must hold a hash of keys and values", file.source.at_line(1))
+        search.hiera.warn_once(f"{file.source.path} is passed over, since it holds no hash of keys and values")

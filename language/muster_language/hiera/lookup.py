@@ -1,0 +1,243 @@
+"""Looks a key up through the global layer, the environment and the key's module."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Final, NamedTuple
+
+from muster_language.errors import PuppetError
+from muster_language.hiera.config import Config
+from muster_language.hiera.keys import LookupKey, dig, parse_key
+from muster_language.hiera.layer import Layer
+from muster_language.hiera.layers import Found, environment_config, global_config, module_config
+from muster_language.hiera.merge import FIRST, HASH, UNIQUE, Strategy, strategy_for
+from muster_language.hiera.options import Options, checked_table, convert
+from muster_language.hiera.search import NOTHING, Explanation, Search
+from muster_language.values import MISSING, Value
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+    from muster_language.evaluator.scope import Scope
+
+NESTING_LIMIT: Final = 50
+WORK_LIMIT: Final = 3_000_000
+"""The values that one lookup may copy, which stops data whose interpolations multiply each other."""
+_WORK_OF_A_LOOKUP: Final = 50
+_OPTIONS_KEY: Final = parse_key("lookup_options")
+_CONSTANT_VARIABLES: Final = frozenset({"facts", "trusted", "server_facts"})
+
+Finder = Callable[[Search, LookupKey, Strategy], Value]
+
+
+class _Module(NamedTuple):
+    layer: Layer | None
+    defaults: Layer | None
+
+
+class Hiera:
+    """The state of one compile's lookups."""
+
+    def __init__(self, run: "Compilation") -> None:
+        self.run = run
+        self.explanation: Explanation | None = None
+        """Set it to have each step of the lookups that follow written down."""
+        self.file_data: dict[str, Value] = {}
+        self.hierarchy_variables: dict[str, Value] = {}
+        self._modules: dict[str, _Module] = {}
+        self._stacks: dict[str | None, list[Finder]] = {}
+        self._options: dict[str | None, Options] = {}
+        self._default_options: dict[str, Options] = {}
+        self._replaced: dict[str, bool] = {}
+        self._warned: set[str] = set()
+        self._in_progress: list[str] = []
+        self._work = 0
+        self._tokens = 0
+
+    def class_parameter(self, scope: "Scope", name: str) -> Value:
+        """The automatic lookup of a class's parameter: its value, or MISSING."""
+        return self.lookup(Search(self, scope, NOTHING, NOTHING), name, None)
+
+    def lookup(self, search: Search, name: str, merge: Value) -> Value:
+        """The key's value or MISSING. A `merge` of None leaves the choice to lookup_options."""
+        key = parse_key(name)
+        if key.root == "lookup_options":
+            return MISSING
+        if not self._in_progress:
+            self._work = 0
+        options = self._options.get(key.module) or self._gather_options(search, key.module)
+        entry = options.of(key.root) if options.table else options.table
+        chosen = entry.get("merge") if merge is None else merge
+        strategy = FIRST if chosen is None else strategy_for(chosen)
+        if self.explanation is None:
+            value = self._find(search, key, strategy)
+        else:
+            origin = ", as lookup_options ask" if merge is None and chosen is not None else ""
+            with self.explanation.step(f"Looking up '{name}' with the {strategy.name} strategy{origin}"):
+                value = self._find(search, key, strategy)
+                if value is MISSING:
+                    self.explanation.note("Not found")
+                else:
+                    self.explanation.value("Result", value)
+        if entry and value is not MISSING and entry.get("convert_to") is not None:
+            return convert(search, name, value, entry["convert_to"])
+        return value
+
+    def interpolated(self, search: Search, name: str) -> Value:
+        """What `%{lookup('name')}` stands for."""
+        self.spend(_WORK_OF_A_LOOKUP)
+        if name in search.overrides:
+            return search.overrides[name]
+        value = self.lookup(replace(search, version_3=False) if search.version_3 else search, name, None)
+        return search.defaults.get(name, "") if value is MISSING else value
+
+    def _find(self, search: Search, key: LookupKey, strategy: Strategy) -> Value:
+        if search.global_only:
+            return dig(key, self._in_global(search, key, strategy))
+        stack = self._stacks.get(key.module) or self._stack(key.module)
+        if strategy is FIRST:
+            for find in stack:
+                value = find(search, key, FIRST)
+                if value is not MISSING:
+                    break
+        else:
+            # Puppet always merges three layers, and a merge of several places differs from that of one.
+            value = strategy.search([*stack, _nowhere], lambda find: find(search, key, strategy))
+        if key.segments:
+            value = dig(key, value)
+        if value is MISSING and key.module and (defaults := self._modules[key.module].defaults):
+            return dig(key, self._in_defaults(search, key, key.module, defaults))
+        return value
+
+    def _stack(self, module: str | None) -> list[Finder]:
+        layers = [self._environment, self._module(module).layer if module else None]
+        stack: list[Finder] = [layer.find for layer in layers if layer]
+        if self._global or not stack:
+            stack.insert(0, self._in_global)
+        self._stacks[module] = stack
+        return stack
+
+    def _in_global(self, search: Search, key: LookupKey, strategy: Strategy) -> Value:
+        if self._global is None:
+            return MISSING
+        config, layer = self._global
+        if config.version == 5:
+            return layer.find(search, key, strategy)
+        if search.extra_paths:
+            layer = layer.with_paths_first(search.extra_paths)
+        search = replace(search, version_3=True, global_only=search.global_only or not self.has_version_5)
+        if not search.legacy or key is _OPTIONS_KEY:
+            return layer.find(search, key, strategy)
+        value = layer.find(search, key, config.hash_merge if strategy is HASH and config.hash_merge else strategy)
+        if value is not MISSING and strategy is HASH and type(value) is not dict:
+            raise PuppetError(f"The value of '{key.root}' is not a hash")
+        if value is not MISSING and key.segments and strategy in (HASH, UNIQUE):
+            raise PuppetError(f"With version 3 of hiera.yaml, the dotted key '{key.text}' can't be merged")
+        return value
+
+    def _in_defaults(self, search: Search, key: LookupKey, module: str, layer: Layer) -> Value:
+        """A default_hierarchy is merged only as its own lookup_options ask."""
+        if module not in self._default_options:
+            self._default_options[module] = Options(checked_table(self._options_in(search, layer.find), module))
+        return layer.find(search, key, strategy_for(self._default_options[module].of(key.root).get("merge")))
+
+    def _gather_options(self, search: Search, module: str | None) -> Options:
+        if module is None:
+            table = checked_table(self._options_in(search, self._in_global), None)
+            if self._environment:
+                table = checked_table(self._options_in(search, self._environment.find), None) | table
+            options = Options(table)
+        else:
+            options = self._options.get(None) or self._gather_options(search, None)
+            layer = self._module(module).layer
+            found = self._options_in(search, layer.find) if layer else MISSING
+            if found is not MISSING:
+                # In Puppet, a module whose lookup_options are null loses the environment's too.
+                options = Options({} if found is None else checked_table(found, module) | options.table)
+        self._options[module] = options
+        return options
+
+    def _options_in(self, search: Search, find: Finder) -> Value:
+        explanation, self.explanation = self.explanation, None
+        try:
+            return find(Search(self, search.scope, NOTHING, NOTHING), _OPTIONS_KEY, HASH)
+        finally:
+            self.explanation = explanation
+
+    @cached_property
+    def _global(self) -> tuple[Config, Layer] | None:
+        config = self.run.inputs.remembered("hiera global", global_config, self.run)
+        return (config, Layer(f"Global layer ({config.path})", config.levels)) if config else None
+
+    @cached_property
+    def _environment_config(self) -> Config | None:
+        return self._announced(self.run.inputs.remembered("hiera environment", environment_config, self.run))
+
+    @cached_property
+    def _environment(self) -> Layer | None:
+        config = self._environment_config
+        return Layer(f"Environment layer ({config.path})", config.levels) if config else None
+
+    @property
+    def has_version_5(self) -> bool:
+        """Without a version 5 hierarchy in the environment, the `hiera` functions see only the global layer."""
+        return self._environment_config is not None and self._environment_config.version == 5
+
+    def _module(self, name: str) -> _Module:
+        if name not in self._modules:
+            config = self._announced(self.run.inputs.remembered(("hiera module", name), module_config, self.run, name))
+            layer = defaults = None
+            if config:
+                layer = Layer(f"Module layer ({config.path})", config.levels, name)
+                if config.default_levels is not None:
+                    defaults = Layer(f"Module's default hierarchy ({config.path})", config.default_levels, name)
+            self._modules[name] = _Module(layer, defaults)
+        return self._modules[name]
+
+    def _announced(self, found: Found) -> Config | None:
+        if found.warning:
+            self.warn_once(found.warning)
+        return found.config
+
+    def enter(self, name: str) -> None:
+        """Notes that a key or variable is being resolved, until `leave`."""
+        chain = self._in_progress
+        if name in chain:
+            steps = [each.removeprefix("%") for each in (*chain[chain.index(name) :], name)]
+            raise PuppetError(f"A lookup needs its own result: {' -> '.join(steps)}")
+        if len(chain) >= NESTING_LIMIT:
+            raise PuppetError(f"Lookups within the lookup of '{chain[0]}' are nested more than {NESTING_LIMIT} deep")
+        chain.append(name)
+
+    def leave(self) -> None:
+        self._in_progress.pop()
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > WORK_LIMIT and self._in_progress:
+            raise PuppetError(f"The lookup of '{self._in_progress[0]}' expands to more than {WORK_LIMIT:,} values")
+
+    def note_hierarchy_variable(self, name: str, value: Value) -> None:
+        """A hierarchy is resolved again when a variable in it has changed. One that is set at top scope never does."""
+        if name not in _CONSTANT_VARIABLES and (value is MISSING or not name.startswith("::")):
+            self.hierarchy_variables[name] = value
+
+    def is_replaced(self, backend: str) -> bool:
+        """Whether a program that embeds the compiler has put its own function in place of a built-in backend."""
+        if backend not in self._replaced:
+            from muster_language.functions.index import builtin_function
+
+            self._replaced[backend] = self.run.function(backend) is not builtin_function(backend)
+        return self._replaced[backend]
+
+    def new_token(self) -> int:
+        self._tokens += 1
+        return self._tokens
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.run.log("warning", text)
+
+
+def _nowhere(search: Search, key: LookupKey, strategy: Strategy) -> Value:
+    return MISSING
