@@ -1,0 +1,111 @@
+"""The orchestrator's HTTPS routes, as nodes and workers call them.
+
+It uses the standard library's client, since an idle agent can't spare the memory for a larger one.
+"""
+
+import hashlib
+import http.client
+import ssl
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Final
+
+import orjson
+from google.protobuf.message import Message
+
+from muster_proto import messages
+from muster_proto.broker import split_address
+from muster_proto.envelope import ORCHESTRATOR, Post, parse
+from muster_proto.errors import Refused, Unavailable
+from muster_proto.packing import DOCUMENT_LIMIT
+from muster_proto.snapshot import Manifest
+
+DEFAULT_PORT: Final = 8143
+BLOBS_A_CALL: Final = 2000
+TIMEOUT_SECONDS: Final = 60
+
+
+def orchestrator_address(url: str) -> tuple[str, int]:
+    if "://" in url and not url.startswith("https://"):
+        raise Refused(f"The orchestrator's address must start with https://, and {url!r} does not")
+    return split_address(url.removeprefix("https://").rstrip("/"), DEFAULT_PORT)
+
+
+@contextmanager
+def call(
+    urls: Sequence[str], context: ssl.SSLContext, route: str, body: bytes | None
+) -> Iterator[http.client.HTTPResponse]:
+    """The answer of the first orchestrator that gives one. A route with a body is a POST."""
+    trouble = "no address is set"
+    for url in urls:
+        connection = http.client.HTTPSConnection(*orchestrator_address(url), timeout=TIMEOUT_SECONDS, context=context)
+        answered = False
+        try:
+            headers = {"Content-Type": "application/x-protobuf"}
+            connection.request("GET" if body is None else "POST", f"/fleet/v1/{route}", body, headers)
+            response = connection.getresponse()
+            if answered := response.status == 200:
+                yield response
+                return
+            trouble = f"{url} said: {_detail(response)}"
+            if response.status < 500 and response.status != 429:
+                raise Refused(f"The orchestrator at {trouble}")
+        except (OSError, http.client.HTTPException) as error:
+            trouble = f"{url}: {error}"
+        finally:
+            connection.close()
+        if answered:
+            break
+    raise Unavailable(f"The orchestrator is not available ({trouble})")
+
+
+def _detail(response: http.client.HTTPResponse) -> str:
+    try:
+        return str(orjson.loads(response.read(2**16))["detail"])
+    except (ValueError, KeyError, TypeError):
+        return f"{response.status} {response.reason}"
+
+
+class Client:
+    """Each method raises `Unavailable` or `Refused`. Safe to share among threads."""
+
+    def __init__(self, urls: Sequence[str], post: Post, orchestrator_key: bytes) -> None:
+        self._urls = urls
+        self._post = post
+        self._key = orchestrator_key
+
+    def renew(self, csr: bytes) -> messages.Enrolment:
+        return parse(messages.Enrolment, self._ask("renew", messages.RenewRequest(csr=csr)))
+
+    def state(self) -> bytes:
+        """The envelope of the newest fleet state."""
+        return self._ask("state", messages.StateRequest())
+
+    def manifest(self, version: str) -> Manifest:
+        manifest = Manifest.decode(self._ask("manifest", messages.ManifestRequest(version=version)))
+        if manifest.version != version:
+            raise Refused(f"The orchestrator's manifest for version {version[:12]} has another digest")
+        return manifest
+
+    def inventory(self, request: messages.InventoryRequest) -> messages.InventoryAnswer:
+        return parse(messages.InventoryAnswer, self._ask("inventory", request))
+
+    def blobs(self, digests: Sequence[str], grants: Mapping[str, str] | None = None) -> Iterator[tuple[str, bytes]]:
+        """Each digest with its content, checked."""
+        for start in range(0, len(digests), BLOBS_A_CALL):
+            batch = digests[start : start + BLOBS_A_CALL]
+            shown = [grants.get(digest, "") for digest in batch] if grants is not None else []
+            with self._call("blobs", messages.BlobRequest(digests=batch, grants=shown)) as response:
+                for digest in batch:
+                    content = response.read(int.from_bytes(response.read(8)))
+                    if hashlib.sha256(content).hexdigest() != digest:
+                        raise Unavailable(f"The content with digest {digest[:12]} arrived damaged or cut short")
+                    yield digest, content
+
+    def _ask(self, route: str, message: Message) -> bytes:
+        with self._call(route, message) as response:
+            return response.read(DOCUMENT_LIMIT)
+
+    def _call(self, route: str, message: Message) -> AbstractContextManager[http.client.HTTPResponse]:
+        body = self._post.write(message, ORCHESTRATOR, seal_to=self._key, lifetime=300)
+        return call(self._urls, self._post.credentials.client_context(), route, body)
