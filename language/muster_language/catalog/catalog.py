@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Hashable
 from typing import Final
 
-from muster_language.catalog.names import Tags, add_tags, split_reference, tags_of
+from muster_language.catalog.names import Tags, split_reference, tags_of
 from muster_language.catalog.resource import Resource, unique_key
 from muster_language.catalog.schema import INHERITED_METAPARAMETERS, Schema
 from muster_language.errors import PuppetError, closest
@@ -104,7 +104,7 @@ class Catalog:
                     if resource.parameters.get(name) is None:
                         resource.parameters[name] = value
                         if name == "tag":
-                            add_tags(resource.tags, value)
+                            resource.tag(value)
                 resource.tags.update(container.tags)
                 if resource in self.contents:
                     queue.append(resource)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from muster_language import operators
-from muster_language.catalog.names import add_tags, reference_text
+from muster_language.catalog.names import reference_text
 from muster_language.catalog.overrides import Override
 from muster_language.catalog.resource import Resource
 from muster_language.errors import Place, PuppetError
@@ -132,7 +132,7 @@ class ExportCollector(Collector):
         for name in export.get("sensitive_parameters", ()):
             parameters[name] = Sensitive(parameters.get(name))
         resource = run.declare(self.scope.frame, self._kind, export["title"], parameters, self._place)
-        add_tags(resource.tags, export["tags"])
+        resource.tag(export["tags"])
         run.exporters[resource] = exporter
         return [resource]
 

@@ -68,7 +68,7 @@ class Resource:
         self.tags: Tags = tags_of(type_name) | tags_of(title)
         self.virtual = self.exported = self.evaluated = False
         if "tag" in parameters:
-            add_tags(self.tags, parameters["tag"])
+            self.tag(parameters["tag"])
 
     def __repr__(self) -> str:
         return self.ref
@@ -82,7 +82,10 @@ class Resource:
             self.settings = {}
         self.settings[name] = setting
         if name == "tag":
-            add_tags(self.tags, setting.value)
+            self.tag(setting.value)
+
+    def tag(self, value: Value) -> None:
+        add_tags(self.tags, value)
 
     def place_of(self, name: str) -> Place | None:
         if self.settings and name in self.settings:

@@ -75,6 +75,11 @@ class Scope:
 
     def find(self, name: str) -> Value:
         """An unqualified variable's value, a view of facts, or MISSING."""
+        value = self.declared(name)
+        return self.run.inputs.fact_or_view((name,)) if value is MISSING else value
+
+    def declared(self, name: str) -> Value:
+        """Like `find`, but it does not look among the single facts."""
         scope: Scope | None = self
         while scope is not None:
             if name in scope.variables:
@@ -82,7 +87,7 @@ class Scope:
             if scope.unusual is not None and name in scope.unusual:
                 return scope._unusual(name)
             scope = scope.parent
-        return self.run.inputs.fact_or_view((name,))
+        return MISSING
 
     def _unusual(self, name: str) -> Value:
         assert self.unusual is not None

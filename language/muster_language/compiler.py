@@ -1,0 +1,138 @@
+"""The way in to the language: a compiler, its environments, and sessions for evaluating code outside a catalog."""
+
+from __future__ import annotations
+
+import sys
+from collections import OrderedDict
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self
+
+from muster_language.catalog.document import catalog_document, resource_document
+from muster_language.catalog.sources import Entries, static_sources
+from muster_language.code.inputs import Inputs, Memory
+from muster_language.code.reads import ReadSet
+from muster_language.code.tree import Tree
+from muster_language.errors import PuppetError, Source
+from muster_language.evaluator.compilation import Compilation, Message
+from muster_language.evaluator.jumps import Jump
+from muster_language.evaluator.phases import build_catalog
+from muster_language.evaluator.scope import Function
+from muster_language.evaluator.site import Site
+from muster_language.evaluator.units import Unit
+from muster_language.node import Inventory, Node
+from muster_language.settings import Settings
+from muster_language.values import Block, Value
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.profile import Profile
+    from muster_language.ruby.pool import RubyPool
+
+_PYTHON_FRAMES: Final = 12_000
+"""Enough for calls nested to the language's own limit, and few enough for the C stack."""
+
+
+class Compiled(NamedTuple):
+    catalog: dict[str, Any]
+    exports: list[dict[str, Any]]
+    reads: ReadSet
+    messages: list[Message]
+    secrets: frozenset[str]
+    sources: dict[str, Entries | None]
+
+
+class Compiler:
+    """Keeps parsed files and Ruby processes from one compile to the next. It serves one thread."""
+
+    def __init__(self, functions: Mapping[str, Function] | None = None) -> None:
+        self.functions = functions or {}
+        self._parsed: OrderedDict[Hashable, Any] = OrderedDict()
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
+
+    @cached_property
+    def ruby_pool(self) -> RubyPool:
+        from muster_language.ruby.pool import RubyPool
+
+        return RubyPool()
+
+    def environment(self, tree: Tree, settings: Settings | None = None) -> Environment:
+        return Environment(self, tree, settings or Settings(), Memory(self._parsed))
+
+    def close(self) -> None:
+        if "ruby_pool" in self.__dict__:
+            self.ruby_pool.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Environment:
+    """One version of the code, with what has been worked out from it."""
+
+    def __init__(self, compiler: Compiler, tree: Tree, settings: Settings, memory: Memory) -> None:
+        self.compiler = compiler
+        self.tree = tree
+        self.settings = settings
+        self.memory = memory
+
+    @contextmanager
+    def _running(self, memory: Memory, node: Node, inventory: Inventory | None) -> Iterator[Compilation]:
+        inputs = Inputs(self.tree, memory, node.facts, inventory)
+        run = Compilation(self, inputs, node, inventory is not None)
+        try:
+            with _as_puppet_errors(run):
+                yield run
+        finally:
+            run.close()
+
+    def compile(self, node: Node, inventory: Inventory | None = None, profile: Profile | None = None) -> Compiled:
+        with self._running(self.memory, node, inventory) as run:
+            run.profile = profile
+            build_catalog(run)
+            catalog = catalog_document(run.catalog, node.name, self.settings.environment)
+            exports = [resource_document(each) for each in run.catalog.resources if each.exported]
+            sources = static_sources(catalog["resources"], run.inputs, run.layout)
+        return Compiled(catalog, exports, run.inputs.read_set(), run.messages, frozenset(run.inputs.secrets), sources)
+
+    @contextmanager
+    def session(self, node: Node) -> Iterator[Session]:
+        """A session's code may define types, so what it works out is kept apart from the environment's."""
+        with self._running(Memory(self.memory.parsed), node, None) as run:
+            yield Session(run)
+
+
+class Session:
+    """A top scope in which to evaluate code and call functions. The site's definitions are known, but it is not run."""
+
+    def __init__(self, run: Compilation) -> None:
+        self._run = run
+        self.scope = run.top
+
+    def evaluate(self, code: str, name: str = "code") -> Value:
+        with _as_puppet_errors(self._run):
+            unit = Unit(Source(name, code))
+            if unit.places:
+                self._run.site = Site([*self._run.site.units, unit])
+            return unit.body(self.scope)
+
+    def call(self, name: str, arguments: list[Value], block: Block | None = None) -> Value:
+        with _as_puppet_errors(self._run):
+            return self._run.call(self.scope, name, arguments, block)
+
+
+@contextmanager
+def _as_puppet_errors(run: Compilation) -> Iterator[None]:
+    try:
+        yield
+    except Jump as jump:
+        raise jump.misplaced() from None
+    except RecursionError:
+        raise PuppetError(
+            "Calls or values are nested too deeply", run.place, "Is there an endless recursion?"
+        ) from None
+    except MemoryError:
+        raise PuppetError("The compile ran out of memory", run.place) from None

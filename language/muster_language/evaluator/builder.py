@@ -1,0 +1,62 @@
+"""The pass that turns a syntax tree into closures, each of which takes a scope."""
+
+from collections.abc import Callable
+from typing import Any, Final
+
+from muster_language.errors import Place, Source
+from muster_language.evaluator import access, calls, conditionals, declarations, expressions, operations, variables
+from muster_language.evaluator.scope import Code
+from muster_language.syntax import nodes
+
+_VALUES: Final[dict[type[nodes.Node], Callable[["Builder", Any], Code]]] = {
+    nodes.Literal: expressions.literal,
+    nodes.Word: expressions.word,
+    nodes.Regex: expressions.regex,
+    nodes.Interpolation: expressions.interpolation,
+    nodes.Heredoc: expressions.heredoc,
+    nodes.ArrayLiteral: expressions.array,
+    nodes.HashLiteral: expressions.hash_literal,
+    nodes.Render: expressions.render,
+    nodes.TypeName: access.type_name,
+    nodes.Unary: operations.unary,
+    nodes.Binary: operations.binary,
+    nodes.ResourceDeclaration: declarations.resources,
+    nodes.ResourceDefaults: declarations.defaults,
+    nodes.ResourceOverride: declarations.override,
+    nodes.Collector: declarations.collector,
+    nodes.Relationship: declarations.relationship,
+}
+
+_VALUES_OR_VIEWS: Final[dict[type[nodes.Node], Callable[["Builder", Any, bool], Code]]] = {
+    nodes.Variable: variables.variable,
+    nodes.Assignment: variables.assignment,
+    nodes.Access: access.access,
+    nodes.Call: calls.call,
+    nodes.Sequence: conditionals.sequence,
+    nodes.If: conditionals.if_else,
+    nodes.Case: conditionals.case,
+    nodes.Selector: conditionals.selector,
+}
+
+
+class Builder:
+    """Builds the code of one source. The code holds nothing of an environment, so it serves every snapshot."""
+
+    def __init__(self, source: Source, *, in_alias: bool = False) -> None:
+        self.source = source
+        self.in_alias = in_alias
+        self.matching = 0
+        """Counts the expressions built that can set `$1`, so that only the conditionals around them restore it."""
+        self.names_read: set[str] = set()
+
+    def place(self, node: nodes.Node) -> Place:
+        return Place(self.source, node.start, node.end)
+
+    def build(self, node: nodes.Node, views: bool = False) -> Code:
+        """With `views`, the caller can take a `FactView` for a result, or ignores the result."""
+        kind = type(node)
+        if kind in _VALUES_OR_VIEWS:
+            return _VALUES_OR_VIEWS[kind](self, node, views)
+        if isinstance(node, nodes.Definition):
+            return expressions.constant(None)
+        return _VALUES[kind](self, node)

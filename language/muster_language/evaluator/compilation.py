@@ -1,0 +1,274 @@
+"""The state of one compile, and what running code can ask of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Final, NamedTuple
+
+from muster_language.catalog.catalog import Catalog
+from muster_language.catalog.collectors import Collector, Realizer
+from muster_language.catalog.core_types import CORE_TYPES
+from muster_language.catalog.names import capitalized
+from muster_language.catalog.overrides import Overrides
+from muster_language.catalog.relationships import Arrow
+from muster_language.catalog.resource import NO_PLACES, Resource
+from muster_language.catalog.schema import Schema
+from muster_language.code.inputs import FactView, Inputs, unviewed
+from muster_language.code.layout import Layout
+from muster_language.errors import Place, PuppetError, Source
+from muster_language.evaluator.access import is_fixed
+from muster_language.evaluator.builder import Builder
+from muster_language.evaluator.definitions import Class, Definition
+from muster_language.evaluator.function_names import find_function, unknown_function
+from muster_language.evaluator.loader import Loader
+from muster_language.evaluator.scope import Frame, Function, Scope
+from muster_language.evaluator.site import Site, read_site
+from muster_language.evaluator.top_scope import puppet_setting, top_variables
+from muster_language.evaluator.type_names import TypeNames
+from muster_language.node import Node
+from muster_language.syntax import nodes
+from muster_language.syntax.parser import parse_manifest
+from muster_language.types import ClassType, PType, ResourceType
+from muster_language.values import Block, Value
+
+if TYPE_CHECKING:
+    from muster_language.compiler import Environment
+    from muster_language.evaluator.profile import Profile
+    from muster_language.hiera.lookup import Hiera
+    from muster_language.ruby.bridge import Ruby
+
+DEPTH_LIMIT: Final = 1000
+MESSAGE_LIMIT: Final = 1000
+
+
+class Message(NamedTuple):
+    level: str
+    text: str
+
+
+class Compilation:
+    def __init__(self, environment: Environment, inputs: Inputs, node: Node, in_fleet: bool) -> None:
+        self.environment = environment
+        self.own_functions = environment.compiler.functions
+        self.settings = environment.settings
+        self.inputs = inputs
+        self.node = node
+        self.in_fleet = in_fleet
+        self.profile: Profile | None = None
+        self.layout = Layout(inputs, self.settings)
+        self.loader = Loader(self)
+        self.types = TypeNames(self)
+        self.functions: dict[str, Function] = {}
+        self._types: dict[str, PType] = {}
+
+        self.catalog = Catalog()
+        self.overrides = Overrides(self)
+        self.collectors: list[Collector | Realizer] = []
+        self.arrows: list[Arrow] = []
+        self.unevaluated: list[Resource] = []
+        self.exporters: dict[Resource, str] = {}
+        self.types_with_defaults: set[str] = set()
+
+        self.messages: list[Message] = []
+        self._frowns: set[tuple[str, Place | None]] = set()
+        self._changed: dict[int, tuple[Any, Any]] = {}
+        self.place: Place | None = None
+        self.depth = 0
+        self.output: list[Value] = []
+        """The parts of the EPP template that is being rendered."""
+
+        self.facts = FactView(inputs, ())
+        self.top = self.node_scope = self._open_top_scope()
+        self.class_scopes: dict[str, Scope] = {"": self.top}
+        self.node_match: Any = None
+
+    def _open_top_scope(self) -> Scope:
+        main_class = Class("", "", Source("", ""), [], nodes.Sequence(0, 0, []))
+        stage = Resource("Stage", "main", CORE_TYPES["stage"], {}, None)
+        settings = Resource("Class", "Settings", main_class, {}, None)
+        main = Resource("Class", "main", main_class, {}, None)
+        del stage.tags["main"], main.tags["main"]
+        self.catalog.add(stage)
+        self.catalog.add_class("settings")
+        for resource in (settings, main):
+            resource.evaluated = True
+            self.catalog.add(resource, stage)
+        top = Scope.__new__(Scope)
+        Scope.__init__(top, self, Frame(main, main_class, None, top), None, top_variables(self.node, self.settings))
+        top.bind("facts", self.facts)
+        return top
+
+    @cached_property
+    def site(self) -> Site:
+        return self.inputs.remembered("site", read_site, self.inputs, self.layout)
+
+    @cached_property
+    def hiera(self) -> Hiera:
+        from muster_language.hiera.lookup import Hiera
+
+        return Hiera(self)
+
+    @cached_property
+    def ruby(self) -> Ruby:
+        from muster_language.ruby.bridge import Ruby
+
+        return Ruby(self.environment.compiler.ruby_pool, self)
+
+    def close(self) -> None:
+        try:
+            if "ruby" in self.__dict__:
+                self.ruby.finish()
+        finally:
+            for value, before in self._changed.values():
+                value.clear()
+                (value.extend if type(value) is list else value.update)(before)
+
+    def will_change(self, value: list[Value] | dict[Any, Value]) -> None:
+        """Other compiles may share an array or hash, so one that is changed in place is put back by `close`."""
+        if id(value) not in self._changed:
+            self._changed[id(value)] = (value, value.copy())
+
+    def descend(self) -> None:
+        """Counts one more level of nesting. The caller takes one from `depth` when it is done."""
+        if self.depth >= DEPTH_LIMIT:
+            raise PuppetError(f"Calls are nested more than {DEPTH_LIMIT:,} deep", hint="Is there an endless recursion?")
+        self.depth += 1
+
+    def log(self, level: str, text: str) -> None:
+        if len(self.messages) < MESSAGE_LIMIT:
+            self.messages.append(Message(level, text))
+
+    def frown(self, text: str, place: Place | None) -> None:
+        """Reports what Puppet 7 warns of and Puppet 8 refuses."""
+        if self.settings.strict:
+            raise PuppetError(text, place)
+        if (text, place) not in self._frowns:
+            self._frowns.add((text, place))
+            self.log("warning", f"{place}: {text}" if place else text)
+
+    def setting(self, name: str) -> Value:
+        return puppet_setting(name, self.settings, self.in_fleet)
+
+    def function(self, name: str) -> Function | None:
+        name = name.removeprefix("::")
+        function = self.functions.get(name)
+        if function is None and (function := find_function(self, name)) is not None:
+            function = self.functions[name] = self.profile.timed(name, function) if self.profile else function
+        return function
+
+    def required_function(self, name: str) -> Function:
+        function = self.function(name)
+        if function is None:
+            raise unknown_function(self, name)
+        return function
+
+    def call(self, scope: Scope, name: str, arguments: list[Value], block: Block | None = None) -> Value:
+        return unviewed(self.required_function(name)(scope, arguments, block))
+
+    def type_named(self, name: str) -> PType:
+        found = self._types.get(name)
+        if found is None:
+            found = self._types[name] = self.types.required(name)
+        return found
+
+    def parse_type(self, text: str) -> PType:
+        source = Source("a type", text)
+        try:
+            statements = parse_manifest(source).body.statements
+        except PuppetError:
+            statements = []
+        if len(statements) == 1 and is_fixed(statements[0]):
+            found = Builder(source).build(statements[0])(self.top)
+            if isinstance(found, PType):
+                return found
+        raise PuppetError(f"'{text}' is not a type")
+
+    def declare(
+        self,
+        frame: Frame,
+        kind: Schema | Definition,
+        title: str,
+        parameters: dict[str, Value],
+        place: Place | None = None,
+        places: Mapping[str, Place] = NO_PLACES,
+    ) -> Resource:
+        """Adds a resource to the catalog. It takes `parameters` for its own."""
+        type_name = capitalized(kind.name) if isinstance(kind, Schema) else kind.type_name
+        resource = Resource(type_name, title, kind, parameters, frame, place, places)
+        if type_name in self.types_with_defaults:
+            for name, setting in frame.defaults_for(type_name).items():
+                if name not in parameters:
+                    resource.set(name, setting)
+        if isinstance(kind, Class):
+            if kind.parent is not None:
+                self.ensure_class(frame, self.loader.ancestors(kind)[0])
+        elif parameters.get("stage"):
+            raise PuppetError(f"Only a class can be put in a stage, not {resource.ref}", resource.place_of("stage"))
+        if type_name in ("Class", "Node"):
+            self.catalog.tags.update(resource.tags)
+        self.catalog.add(resource, None if type_name in ("Class", "Stage") else frame.resource)
+        if not isinstance(kind, Schema):
+            self.unevaluated.append(resource)
+        return resource
+
+    def declare_all(
+        self,
+        scope: Scope,
+        type_name: str,
+        titles: list[str],
+        parameters: dict[str, Value],
+        form: str,
+        place: Place | None,
+        places: Mapping[str, Place] = NO_PLACES,
+    ) -> list[Value]:
+        """Declares resources or classes that have the same parameters, and returns references to them."""
+        references: list[Value] = []
+        if type_name == "class":
+            if form != "regular":
+                raise PuppetError(f"A class cannot be {form}", place)
+            for found in [self.loader.required_class(title.lower()) for title in titles]:
+                self.evaluate(
+                    self.declare(scope.frame, found, capitalized(found.name), parameters.copy(), place, places)
+                )
+                references.append(ClassType(found.name))
+            return references
+        kind = self.loader.required_kind(type_name)
+        for title in titles:
+            resource = self.declare(scope.frame, kind, title, parameters.copy(), place, places)
+            if form != "regular":
+                resource.virtual, resource.exported = True, form == "exported"
+            references.append(ResourceType(resource.type, title))
+        return references
+
+    def ensure_class(self, frame: Frame, found: Class) -> Resource:
+        title = capitalized(found.name)
+        return self.catalog.find("Class", title) or self.declare(frame, found, title, {})
+
+    def include(self, scope: Scope, names: list[str]) -> list[Resource]:
+        """Adds all of the classes before it evaluates any."""
+        classes = [self.loader.required_class(name) for name in names if name != "settings"]
+        resources = [self.ensure_class(scope.frame, found) for found in classes]
+        for resource in resources:
+            self.evaluate(resource)
+        return resources
+
+    def evaluate(self, resource: Resource) -> None:
+        """Runs the body of a class, define or node, unless it has already run."""
+        if resource.evaluated:
+            return
+        kind = resource.kind
+        assert isinstance(kind, Definition) and resource.frame is not None
+        resource.evaluated = True
+        resource.tags.update(resource.frame.resource.tags)
+        self.descend()
+        try:
+            if self.profile is None:
+                kind.evaluate(self, resource)
+            else:
+                self.profile.time(kind.keyword, kind.name, kind.evaluate, self, resource)
+        except PuppetError as error:
+            error.at(resource.place)
+            raise
+        finally:
+            self.depth -= 1

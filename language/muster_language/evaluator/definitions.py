@@ -1,0 +1,158 @@
+"""Classes, defined types and nodes, and what evaluating one does."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from muster_language.catalog.names import capitalized
+from muster_language.catalog.resource import Resource
+from muster_language.catalog.schema import METAPARAMETERS
+from muster_language.errors import Place, PuppetError, Source
+from muster_language.evaluator.builder import Builder
+from muster_language.evaluator.jumps import Next, Return
+from muster_language.evaluator.scope import Code, Frame, Scope
+from muster_language.evaluator.signature import Signature
+from muster_language.syntax import nodes
+from muster_language.values import MISSING, Sensitive, Value
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+
+class Definition:
+    """Its code is built when it is first evaluated, and then serves every compile of the same file."""
+
+    keyword = ""
+
+    def __init__(
+        self, name: str, module_name: str, source: Source, parameters: list[nodes.Parameter], body: nodes.Node
+    ) -> None:
+        self.name = name
+        self.module_name = module_name
+        self.type_name = capitalized(self.keyword if self.keyword != "define" else name)
+        self.attributes = frozenset(parameter.name for parameter in parameters)
+        self.place = Place(source, body.start, body.start)
+        self._source = source
+        self._parameters = parameters
+        self._body = body
+
+    @cached_property
+    def signature(self) -> Signature:
+        for parameter in self._parameters:
+            if parameter.name in METAPARAMETERS and parameter.default is None:
+                message = f"${parameter.name} is a metaparameter, so as a parameter of {self.name} it needs a default"
+                raise PuppetError(message, Place(self._source, parameter.start, parameter.end))
+        return Signature(Builder(self._source), self._parameters)
+
+    @cached_property
+    def body(self) -> Code:
+        return Builder(self._source).build(self._body, views=True)
+
+    def evaluate(self, run: Compilation, resource: Resource) -> None:
+        raise NotImplementedError
+
+    def _open_scope(self, run: Compilation, resource: Resource, caller: Frame, parent: Scope) -> Scope:
+        name = resource.parameters.get("name")
+        variables = {
+            "module_name": self.module_name,
+            "caller_module_name": caller.definition.module_name,
+            "title": resource.title,
+            "name": resource.title if name is None else name,
+        }
+        return Scope(run, Frame(resource, self, caller, caller.outermost), parent, variables)
+
+    def _bind(self, scope: Scope, resource: Resource) -> None:
+        resource.check_attributes()
+        parameters, signature = resource.parameters, self.signature
+        given = {name: value for name, value in parameters.items() if name != "name"} if parameters else {}
+        signature.bind_names(scope, given, resource.ref, resource.place)
+        for name in (*signature.literals_in_catalog, *signature.computed):
+            parameters[name] = scope.variables[name]
+        if "tag" in signature.defaults:
+            resource.tag(parameters.get("tag"))
+
+    def _run_body(self, scope: Scope) -> None:
+        try:
+            self.body(scope)
+        except (Next, Return):
+            return
+
+    def check_unevaluated(self, run: Compilation, resource: Resource) -> None:
+        """Checks the parameters of a resource that stayed virtual, or was overridden after it was evaluated."""
+        resource.check_attributes()
+        signature, parameters = self.signature, resource.parameters
+        for name in signature.required:
+            if name not in parameters:
+                raise PuppetError(f"{resource.ref} needs a value for its parameter '{name}'", resource.place)
+        for name, expected in signature.checks(run.top).types.items():
+            if name in parameters and not expected.matches(parameters[name]):
+                raise signature.mismatch(resource.ref, name, expected, parameters[name], resource.place)
+
+
+class Define(Definition):
+    keyword = "define"
+
+    def evaluate(self, run: Compilation, resource: Resource) -> None:
+        assert resource.frame is not None
+        scope = self._open_scope(run, resource, resource.frame, resource.frame.outermost)
+        self._bind(scope, resource)
+        self._run_body(scope)
+
+
+class Class(Definition):
+    keyword = "class"
+    parent: str | None = None
+
+    @cached_property
+    def _keys(self) -> list[tuple[str, str]]:
+        return [(parameter.name, f"{self.name}::{parameter.name}") for parameter in self._parameters]
+
+    def evaluate(self, run: Compilation, resource: Resource) -> None:
+        assert resource.frame is not None
+        caller, parent = resource.frame, resource.frame.outermost
+        if self.parent is not None:
+            base = run.loader.ancestors(self)[0]
+            run.evaluate(run.ensure_class(resource.frame, base))
+            if base.name not in run.class_scopes:
+                raise PuppetError(f"{self.name} is needed before {base.name}, which it inherits", resource.place)
+            parent = run.class_scopes[base.name]
+            caller = parent.frame
+        scope = self._open_scope(run, resource, caller, parent)
+        scope.variables["title"] = self.name
+        scope.variables["name"] = str(scope.variables["name"]).lower()
+        run.catalog.add_class(self.name)
+        self._look_up_parameters(scope, resource.parameters)
+        run.class_scopes[self.name] = scope
+        self._bind(scope, resource)
+        self._join_stage(run, resource, resource.frame.resource)
+        self._run_body(scope)
+
+    def _look_up_parameters(self, scope: Scope, parameters: dict[str, Value]) -> None:
+        for name, key in self._keys:
+            if parameters.get(name) is None:
+                value = scope.run.hiera.class_parameter(scope, key)
+                if value is not MISSING:
+                    parameters[name] = value
+
+    def _join_stage(self, run: Compilation, resource: Resource, declarer: Resource) -> None:
+        named = resource.parameters.get("stage") or declarer.parameters.get("stage")
+        title = "main" if named is None else named.value if type(named) is Sensitive else named
+        stage = run.catalog.find("Stage", str(title))
+        if stage is None:
+            message = f"{resource.ref} is in the stage '{named}', which is not declared"
+            raise PuppetError(message, resource.place_of("stage"), run.catalog.suggest(f"Stage[{named}]"))
+        if stage.title != "main" and resource.parameters.get("stage") is None:
+            resource.parameters["stage"] = stage.title
+        run.catalog.contain(stage, resource)
+
+
+class NodeBlock(Definition):
+    keyword = "node"
+
+    def evaluate(self, run: Compilation, resource: Resource) -> None:
+        scope = self._open_scope(run, resource, run.top.frame, run.top)
+        scope.frame.outermost = run.node_scope = scope
+        scope.matches = run.node_match
+        run.catalog.add_class(self.name)
+        self.body(scope)

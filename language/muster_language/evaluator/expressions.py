@@ -1,0 +1,161 @@
+"""Literals, strings, arrays and hashes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final, TypeGuard
+
+from muster_language.errors import PuppetError
+from muster_language.evaluator.scope import Code, Scope
+from muster_language.regexp import Regexp
+from muster_language.syntax import nodes
+from muster_language.text import inspect, to_text
+from muster_language.values import MISSING, Sensitive, Value, to_key
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.builder import Builder
+
+TEXT_LIMIT: Final = 128 * 1024 * 1024
+
+
+def constant(value: Value) -> Code:
+    return lambda scope: value
+
+
+def scalar_of(node: nodes.Node) -> Value:
+    """The value of a literal or a bare word, or MISSING."""
+    if type(node) is nodes.Literal:
+        return node.value
+    return node.name if type(node) is nodes.Word else MISSING
+
+
+def is_splat(node: nodes.Node) -> TypeGuard[nodes.Unary]:
+    return type(node) is nodes.Unary and node.operator == "*"
+
+
+def literal(builder: Builder, node: nodes.Literal) -> Code:
+    return constant(node.value)
+
+
+def word(builder: Builder, node: nodes.Word) -> Code:
+    return constant(node.name)
+
+
+def regex(builder: Builder, node: nodes.Regex) -> Code:
+    try:
+        return constant(Regexp(node.source))
+    except PuppetError as error:
+        raise error.at(builder.place(node)) from None
+
+
+def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
+    steps: list[tuple[str, Code]] = []
+    tail = ""
+    for part in node.parts:
+        if type(part) is nodes.Literal and type(part.value) is str:
+            tail += part.value
+        else:
+            steps.append((tail, builder.build(part)))
+            tail = ""
+    place = builder.place(node)
+
+    if len(steps) == 1:
+        head, only = steps[0]
+
+        def interpolate_one(scope: Scope) -> Value:
+            value = only(scope)
+            return f"{head}{value if type(value) is str else to_text(value)}{tail}"
+
+        return interpolate_one
+
+    def interpolate(scope: Scope) -> Value:
+        text = ""
+        for before, code in steps:
+            value = code(scope)
+            text = f"{text}{before}{value if type(value) is str else to_text(value)}"
+        if len(text) > TEXT_LIMIT:
+            raise PuppetError(f"This string is longer than {TEXT_LIMIT:,} characters", place)
+        return text + tail
+
+    return interpolate
+
+
+def heredoc(builder: Builder, node: nodes.Heredoc) -> Code:
+    from muster_language.syntax.embedded import check_syntax
+
+    code, syntax, place = builder.build(node.text), node.syntax, builder.place(node)
+
+    def checked(scope: Scope) -> Value:
+        text = code(scope)
+        try:
+            check_syntax(syntax, text)
+        except PuppetError as error:
+            raise error.at(place) from None
+        return text
+
+    return checked
+
+
+def value_list(builder: Builder, items: list[nodes.Node], views: bool = False) -> Callable[[Scope], list[Value]]:
+    """Code for the items of an array or the arguments of a call, with each splat unfolded."""
+    scalars = [scalar_of(item) for item in items]
+    if MISSING not in scalars:
+        return lambda scope: scalars.copy()
+    codes = [builder.build(item, views) for item in items]
+    if any(map(is_splat, items)):
+        steps = list(zip(codes, map(is_splat, items), strict=True))
+        return lambda scope: [each for code, splat in steps for each in (code(scope) if splat else (code(scope),))]
+    if len(codes) == 1:
+        (first,) = codes
+        return lambda scope: [first(scope)]
+    if len(codes) == 2:
+        first, second = codes
+        return lambda scope: [first(scope), second(scope)]
+    if len(codes) == 3:
+        first, second, third = codes
+        return lambda scope: [first(scope), second(scope), third(scope)]
+    return lambda scope: [code(scope) for code in codes]
+
+
+def array(builder: Builder, node: nodes.ArrayLiteral) -> Code:
+    return value_list(builder, node.items)
+
+
+def hash_literal(builder: Builder, node: nodes.HashLiteral) -> Code:
+    keys = [scalar_of(key) for key, _ in node.entries]
+    values = [builder.build(value) for _, value in node.entries]
+    if MISSING in keys:
+        entries = list(zip([builder.build(key) for key, _ in node.entries], values, strict=True))
+        code: Code = lambda scope: {to_key(key(scope)): value(scope) for key, value in entries}  # noqa: E731
+    else:
+        fixed = list(zip(map(to_key, keys), values, strict=True))
+        code = lambda scope: {key: value(scope) for key, value in fixed}  # noqa: E731
+    seen = set()
+    for key in keys:
+        if key is not MISSING and to_key(key) in seen:
+            return _frowned_on(code, f"The key {inspect(key)} is in this hash twice", builder, node)
+        seen.add(to_key(key))
+    return code
+
+
+def _frowned_on(code: Code, message: str, builder: Builder, node: nodes.Node) -> Code:
+    place = builder.place(node)
+
+    def frown(scope: Scope) -> Value:
+        scope.run.frown(message, place)
+        return code(scope)
+
+    return frown
+
+
+def render(builder: Builder, node: nodes.Render) -> Code:
+    text = scalar_of(node.value)
+    if type(text) is str:
+        return lambda scope: scope.run.output.append(text)
+    code = builder.build(node.value)
+
+    def render_value(scope: Scope) -> None:
+        value = code(scope)
+        scope.run.output.append(value if type(value) is str or type(value) is Sensitive else to_text(value))
+
+    return render_value

@@ -1,0 +1,84 @@
+"""Finds a function by name: the embedder's, a built-in, the site's or a module's."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from muster_language.errors import PuppetError, did_you_mean
+from muster_language.evaluator.loader import NAME
+from muster_language.evaluator.scope import Function, Scope
+from muster_language.evaluator.units import module_unit
+from muster_language.functions.index import builtin_function, builtin_names
+from muster_language.values import Block, Value
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+
+class RubyFile(NamedTuple):
+    path: str
+    legacy: bool
+    module: str = ""
+
+
+def find_function(run: Compilation, name: str) -> Function | None:
+    function = run.own_functions.get(name) or builtin_function(name) or run.site.functions.get(name)
+    if function is not None or not NAME.match(name):
+        return function
+    if files := run.inputs.remembered(("ruby function", name), _ruby_files, run, name):
+        return run.ruby.function(name, *files[0][:2]) if len(files) == 1 else _nearest(name, files)
+    function = run.inputs.remembered(("puppet function", name), _puppet_function, run, name)
+    if function is None:
+        from muster_language.functions import python
+
+        function = python.load(run, name)
+    return function
+
+
+def _ruby_files(run: Compilation, name: str) -> list[RubyFile]:
+    layout, inputs = run.layout, run.inputs
+    modern, legacy = f"lib/puppet/functions/{name.replace('::', '/')}.rb", f"lib/puppet/parser/functions/{name}.rb"
+    namespace, qualified, _ = name.partition("::")
+    if (not qualified or namespace == "environment") and inputs.is_file(modern):
+        return [RubyFile(modern, False)]
+    if qualified:
+        module = layout.module(namespace)
+        return [RubyFile(f"{module}/{modern}", False)] if module and inputs.is_file(f"{module}/{modern}") else []
+    files: dict[str, RubyFile] = {}
+    for file in (modern, legacy):
+        for module_name in layout.modules_with(file):
+            folder = f"{layout.module(module_name)}/"
+            files.setdefault(module_name, RubyFile(folder + file, file == legacy, folder))
+    return list(files.values())
+
+
+def _nearest(name: str, files: list[RubyFile]) -> Function:
+    """When several modules have a function of one name, each module calls its own."""
+
+    def function(scope: Scope, arguments: list[Value], block: Block | None) -> Value:
+        caller = scope.run.place.source.path if scope.run.place else ""
+        file = next((file for file in files if caller.startswith(file.module)), files[0])
+        return scope.run.ruby.function(name, file.path, file.legacy)(scope, arguments, block)
+
+    return function
+
+
+def _puppet_function(run: Compilation, name: str) -> Function | None:
+    if "::" not in name or name.startswith("environment::"):
+        unit = run.inputs.parsed(f"functions/{name.replace('::', '/')}.pp", module_unit)
+    else:
+        unit = run.loader.module_file(name, "functions")
+    if unit is not None and name not in unit.functions:
+        raise PuppetError(f"This file must define the function {name}", unit.source.at_line(1))
+    return unit.functions[name] if unit else None
+
+
+def unknown_function(run: Compilation, name: str) -> PuppetError:
+    module_name = name.partition("::")[0]
+    known = [*builtin_names(), *run.site.functions, *run.own_functions]
+    known += run.loader.names_in(module_name, "functions")
+    known += run.loader.names_in(module_name, f"lib/puppet/functions/{module_name}", ".rb")
+    for module in run.layout.module_names() if "::" not in name else ():
+        for folder in ("lib/puppet/functions", "lib/puppet/parser/functions"):
+            known += [each.partition("::")[2] for each in run.loader.names_in(module, folder, ".rb")]
+    return PuppetError(f"Unknown function {name}()", hint=did_you_mean(name, known))

@@ -1,0 +1,120 @@
+"""Finds classes, defined types and resource types by name."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Final
+
+from muster_language.catalog.core_types import BUNDLED_TYPES, CORE_TYPES
+from muster_language.catalog.schema import Schema
+from muster_language.errors import PuppetError, did_you_mean
+from muster_language.evaluator.definitions import Class, Define, Definition
+from muster_language.evaluator.units import Unit, module_unit
+from muster_language.syntax.placement import check_module_manifest
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+NAME: Final = re.compile(r"\w+(::\w+)*\Z", re.ASCII)
+
+
+class Loader:
+    """Names given to it are in lower case."""
+
+    def __init__(self, run: Compilation) -> None:
+        self._run = run
+        self._kinds: dict[str, Schema | Define] = dict(CORE_TYPES)
+
+    def module_file(self, name: str, folder: str) -> Unit | None:
+        """The file in a module's `manifests`, `functions` or `types` that a qualified name leads to."""
+        module_name, *rest = name.split("::")
+        module = self._run.layout.module(module_name) if NAME.match(name) else None
+        if module is None:
+            return None
+        unit = self._run.inputs.parsed(f"{module}/{folder}/{'/'.join(rest) or 'init'}.pp", module_unit)
+        if unit is not None:
+            check_module_manifest(unit.manifest, name)
+        return unit
+
+    def definition(self, name: str) -> Definition | None:
+        name = name.removeprefix("::")
+        found = self._run.site.definitions.get(name)
+        return found or self._run.inputs.remembered(("definition", name), self._autoload, name)
+
+    def _autoload(self, name: str) -> Definition | None:
+        """Puppet reads a module's init.pp first, then the name's own file, then those of the names around it."""
+        parts = name.split("::")
+        for length in (1, *range(len(parts), 1, -1)):
+            unit = self.module_file("::".join(parts[:length]), "manifests")
+            if unit is not None and name in unit.definitions:
+                return unit.definitions[name]
+        return None
+
+    def required_class(self, name: str) -> Class:
+        found = self.definition(name)
+        if isinstance(found, Class):
+            return found
+        hint = f"{name} is a defined type: declare it with {name} {{ 'title': }}" if found else self._hint(name, [])
+        raise PuppetError(f"Unknown class {name.removeprefix('::')}", hint=hint)
+
+    def ancestors(self, definition: Definition) -> list[Class]:
+        """The classes that a class inherits, nearest first."""
+        chain: list[Class] = []
+        while isinstance(definition, Class) and definition.parent is not None:
+            try:
+                parent = self.required_class(definition.parent)
+            except PuppetError as error:
+                raise error.at(definition.place) from None
+            if parent in chain:
+                raise PuppetError(f"The class {parent.name} inherits from itself", definition.place)
+            chain.append(parent)
+            definition = parent
+        return chain
+
+    def kind(self, name: str) -> Schema | Define | None:
+        """The resource type or defined type of that name."""
+        name = name.removeprefix("::")
+        if name in self._kinds:
+            return self._kinds[name]
+        found: Schema | Definition | None = None
+        if "::" not in name and NAME.match(name):
+            found = self._run.inputs.remembered(("schema", name), self._schema, name)
+        found = found or self.definition(name) or BUNDLED_TYPES.get(name)
+        if not isinstance(found, Schema | Define):
+            return None
+        self._kinds[name] = found
+        return found
+
+    def _schema(self, name: str) -> Schema | None:
+        run, file = self._run, f"lib/puppet/type/{name}.rb"
+        for module in run.layout.modules_with(file):
+            return run.ruby.schema(name, f"{run.layout.module(module)}/{file}")
+        if run.inputs.is_file(file):
+            return run.ruby.schema(name, file)
+        return None
+
+    def required_kind(self, name: str) -> Schema | Define:
+        found = self.kind(name)
+        if found is None:
+            is_class = self.definition(name) is not None
+            hint = f"{name} is a class: use `include {name}`" if is_class else self._hint(name, list(CORE_TYPES))
+            raise PuppetError(f"Unknown resource type {name}", hint=hint)
+        return found
+
+    def names_in(self, module_name: str, folder: str, suffix: str = ".pp") -> list[str]:
+        """The names that the files in a folder of a module stand for."""
+        layout = self._run.layout
+        module = layout.module(module_name)
+        files = layout.files_under(f"{module}/{folder}") if module else []
+        stems = [file[len(f"{module}/{folder}/") :].removesuffix(suffix) for file in files if file.endswith(suffix)]
+        return [f"{module_name}::{stem.replace('/', '::')}".removesuffix("::init") for stem in stems]
+
+    def _hint(self, name: str, known: list[str]) -> str | None:
+        layout, name = self._run.layout, name.removeprefix("::")
+        module_name, qualified, rest = name.partition("::")
+        known = [*known, *self._run.site.definitions, *self.names_in(module_name, "manifests")]
+        if layout.module(module_name) is not None:
+            file = f"{layout.module(module_name)}/manifests/{rest.replace('::', '/') or 'init'}.pp"
+            return did_you_mean(name, known) or f"It would be defined in {file}."
+        known += [module + qualified + rest for module in layout.module_names()]
+        return did_you_mean(name, known) or f"No module named {module_name} is in {':'.join(layout.modulepath)}."

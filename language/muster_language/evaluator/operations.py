@@ -1,0 +1,135 @@
+"""Unary and binary operators, with short cuts for the operands that manifests use most."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from muster_language import operators
+from muster_language.code.inputs import FactView
+from muster_language.errors import PuppetError
+from muster_language.evaluator.expressions import scalar_of
+from muster_language.evaluator.scope import Code, Scope
+from muster_language.iteration import Iterator
+from muster_language.syntax import nodes
+from muster_language.types import core_type
+from muster_language.values import Value, pairs
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.builder import Builder
+
+Operation = Callable[[Scope, Value, Value], Value]
+
+
+def unary(builder: Builder, node: nodes.Unary) -> Code:
+    operand, place = builder.build(node.operand, views=node.operator == "!"), builder.place(node)
+    if node.operator == "!":
+        return lambda scope: (value := operand(scope)) is None or value is False
+    if node.operator == "*":
+        return lambda scope: _unfolded(operand(scope))
+
+    def negate(scope: Scope) -> Value:
+        value = operand(scope)
+        try:
+            return operators.negate(value, scope.run.settings.strict)
+        except PuppetError as error:
+            raise error.at(place) from None
+
+    return negate
+
+
+def _unfolded(value: Value) -> list[Value]:
+    if type(value) is list:
+        return value
+    if type(value) is dict:
+        return [list(pair) for pair in pairs(value)]
+    if type(value) is Iterator:
+        return list(value)
+    return [] if value is None else [value]
+
+
+def binary(builder: Builder, node: nodes.Binary) -> Code:
+    operator = node.operator
+    if operator in ("and", "or"):
+        return _logic(builder, node)
+    if operator in ("==", "!="):
+        return _equality(builder, node)
+    if operator in ("=~", "!~"):
+        return _match(builder, node)
+    if operator == "in":
+        builder.matching += 1
+        return _applied(builder, node, lambda scope, left, right: operators.contains(left, right, scope))
+    if operator in ("<", "<=", ">", ">="):
+        return _applied(builder, node, lambda scope, left, right: operators.compare(operator, left, right))
+    return _applied(
+        builder, node, lambda scope, left, right: operators.arithmetic(operator, left, right, scope.run.settings.strict)
+    )
+
+
+def _applied(builder: Builder, node: nodes.Binary, operation: Operation, views: bool = False) -> Code:
+    left, right, place = builder.build(node.left, views), builder.build(node.right), builder.place(node)
+
+    def apply(scope: Scope) -> Value:
+        first, second = left(scope), right(scope)
+        try:
+            return operation(scope, first, second)
+        except PuppetError as error:
+            # An operator may stand on another line than its operands, and the fault may be in either.
+            error.at(place).at(builder.place(node.left)).at(builder.place(node.right))
+            raise
+
+    return apply
+
+
+def _logic(builder: Builder, node: nodes.Binary) -> Code:
+    left, right = builder.build(node.left, views=True), builder.build(node.right, views=True)
+
+    def both(scope: Scope) -> bool:
+        value = left(scope)
+        return value is not None and value is not False and (value := right(scope)) is not None and value is not False
+
+    def either(scope: Scope) -> bool:
+        value = left(scope)
+        return (value is not None and value is not False) or (
+            (value := right(scope)) is not None and value is not False
+        )
+
+    return both if node.operator == "and" else either
+
+
+def _equality(builder: Builder, node: nodes.Binary) -> Code:
+    wanted, other, equals = node.operator == "==", scalar_of(node.right), operators.equals
+    if other is None or type(other) is bool:
+        left = builder.build(node.left, views=True)
+        return lambda scope: (left(scope) is other) is wanted
+    left = builder.build(node.left)
+    if type(other) is str and other.isascii():
+        folded = other.lower()
+
+        def equals_text(scope: Scope) -> bool:
+            value = left(scope)
+            if type(value) is str:
+                return (value.lower() == folded and value.isascii()) is wanted
+            return equals(value, other) is wanted
+
+        return equals_text
+    right = builder.build(node.right)
+    return lambda scope: equals(left(scope), right(scope)) is wanted
+
+
+def _match(builder: Builder, node: nodes.Binary) -> Code:
+    wanted, any_hash = node.operator == "=~", core_type("Hash")
+    if type(node.right) is not nodes.TypeName:
+        builder.matching += 1
+
+    def match(scope: Scope, value: Value, pattern: Value) -> bool:
+        if type(value) is FactView:
+            if pattern is any_hash:
+                return wanted
+            value = value.whole()
+        found = operators.matches(value, pattern)
+        if found and found is not True:
+            scope.matches = found
+        return bool(found) is wanted
+
+    return _applied(builder, node, match, views=True)

@@ -1,0 +1,78 @@
+"""Finds what a capitalized name means: a core type, an alias or a resource type."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from muster_language.catalog.names import capitalized
+from muster_language.errors import PuppetError, did_you_mean
+from muster_language.evaluator.scope import Code
+from muster_language.evaluator.units import module_unit
+from muster_language.text import inspect
+from muster_language.types import AliasType, PType, ResourceType, core_type
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+
+class TypeNames:
+    def __init__(self, run: Compilation) -> None:
+        self._run = run
+        self._resolving: dict[str, PType] = {}
+
+    def find(self, name: str) -> PType | None:
+        name = name.removeprefix("::").lower()
+        return core_type(name) or self._run.inputs.remembered(("type", name), self._outermost, name)
+
+    def required(self, name: str) -> PType:
+        found = self.find(name)
+        if found is None:
+            module_name = name.partition("::")[0].lower()
+            known = [*self._run.site.aliases, *self._run.loader.names_in(module_name, "types")]
+            known += self._run.loader.names_in(module_name, "manifests")
+            known += "String Integer Boolean Array Hash Optional Variant Enum Pattern File Package Service".split()
+            raise PuppetError(f"Unknown type {name}", hint=did_you_mean(name, map(capitalized, known)))
+        return found
+
+    def within_alias(self, name: str) -> PType:
+        """An unknown name in an alias is no error; it becomes a type that nothing matches."""
+        reference = core_type("TypeReference")
+        assert reference is not None
+        return self._resolve(name.lower()) or reference.parameterize([name])
+
+    def _outermost(self, name: str) -> PType | None:
+        """Aliases may refer to each other, so the inner ones are resolved anew and their reads go with this one."""
+        outer, self._resolving = self._resolving, {}
+        try:
+            return self._resolve(name)
+        finally:
+            self._resolving = outer
+
+    def _resolve(self, name: str) -> PType | None:
+        if name in self._resolving:
+            return self._resolving[name]
+        if name.startswith("puppet::lookup"):
+            from muster_language.hiera.types import lookup_type
+
+            return lookup_type(name)
+        found = self._alias(name)
+        if found is None:
+            return ResourceType(capitalized(name), None) if self._run.loader.kind(name) else None
+        self._resolving[name] = alias = AliasType(found[0])
+        target = found[1](self._run.top)
+        if not isinstance(target, PType):
+            raise PuppetError(f"The alias {found[0]} must stand for a type, not {inspect(target)}")
+        alias.resolve(target)
+        return alias
+
+    def _alias(self, name: str) -> tuple[str, Code] | None:
+        run = self._run
+        if name in run.site.aliases or "::" not in name:
+            return run.site.aliases.get(name)
+        if name.startswith("environment::"):
+            unit = run.inputs.parsed(f"types/{name.replace('::', '/')}.pp", module_unit)
+        else:
+            unit = run.loader.module_file(name, "types")
+        if unit is not None and name not in unit.aliases:
+            raise PuppetError(f"This file must define the type {capitalized(name)}", unit.source.at_line(1))
+        return unit.aliases[name] if unit else None
