@@ -1,0 +1,32 @@
+BIN := .venv/bin
+UV := .tools/bin/uv
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: demo test test-full lint environment test-environment
+
+demo: environment
+	@scripts/install-packages rabbitmq-server ruby
+	@python scripts/demo.py
+
+test: lint test-environment
+	pytest -m "not slow"
+
+test-full: lint test-environment
+	pytest
+
+lint: environment
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports
+
+environment: $(UV)
+	@$(UV) sync --quiet --locked --all-extras
+
+test-environment: environment
+	@scripts/install-packages $$(grep -v '^#' scripts/debian-packages.txt)
+
+$(UV):
+	@python3 -c 'import ensurepip' 2>/dev/null || scripts/install-packages python3-venv
+	python3 -m venv .tools
+	.tools/bin/pip install --quiet uv
