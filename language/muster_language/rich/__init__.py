@@ -1,0 +1,1 @@
+"""Values beyond plain data: times, versions, binaries, URIs, iterators and objects."""

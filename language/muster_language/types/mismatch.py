@@ -1,0 +1,96 @@
+"""Says why a value is not of a type."""
+
+from muster_language.errors import did_you_mean
+from muster_language.text import inspect
+from muster_language.types.alias import AliasType
+from muster_language.types.base import UNDEF, PType
+from muster_language.types.collections import ArrayType, CollectionType, HashType, StructType, TupleType
+from muster_language.types.inference import type_name
+from muster_language.types.scalars import BooleanType, NumericType
+from muster_language.types.strings import EnumType, PatternType, StringType
+from muster_language.types.unions import OptionalType, VariantType
+from muster_language.types.wrappers import SensitiveType
+from muster_language.values import Sensitive, Value, pairs
+
+
+def describe_mismatch(expected: PType, value: Value) -> str:
+    """Words such as "expects a String value, got Integer", which lead to the part at fault in a collection."""
+    alike = [option for option in _options(expected, ()) if _same_kind(option, value)]
+    if len(alike) == 1 and isinstance(alike[0], CollectionType):
+        return _within(alike[0], value) or f"expects {_wanted(expected)}, got {_sized(value)}"
+    if not alike:
+        return f"expects {_wanted(expected)}, got {type_name(value)}"
+    if type(value) is Sensitive:
+        return f"expects {_wanted(expected)}, got Sensitive[{type_name(value.value)}]"
+    if type(value) in (list, dict) or (value and all(isinstance(option, StringType) for option in alike)):
+        return f"expects {_wanted(expected)}, got {_sized(value)}"
+    choices = [choice for option in alike if isinstance(option, EnumType) for choice in option.values]
+    hint = did_you_mean(value, choices) if choices else None
+    return f"expects {_wanted(expected)}, got {inspect(value)}" + (f". {hint}" if hint else "")
+
+
+def _options(ptype: PType, visiting: tuple[PType, ...]) -> list[PType]:
+    if isinstance(ptype, AliasType) and ptype.target:
+        return [] if ptype in visiting else _options(ptype.target, (*visiting, ptype))
+    if isinstance(ptype, VariantType):
+        return [option for member in ptype.members for option in _options(member, visiting)]
+    if isinstance(ptype, OptionalType) and ptype.inner:
+        return [UNDEF, *_options(ptype.inner, visiting)]
+    return [ptype]
+
+
+def _same_kind(option: PType, value: Value) -> bool:
+    """Whether the value is of the right kind, so that its content is what is wrong."""
+    kind = type(value)
+    if kind is str:
+        return isinstance(option, StringType | EnumType | PatternType)
+    if kind is list or kind is dict:
+        kinds = (ArrayType, TupleType) if kind is list else (HashType, StructType)
+        return type(option) is CollectionType or isinstance(option, kinds)
+    if isinstance(option, NumericType):
+        return kind in option.kinds
+    if isinstance(option, BooleanType | SensitiveType):
+        return kind is (bool if isinstance(option, BooleanType) else Sensitive)
+    return option.name == type_name(value)
+
+
+def _within(expected: CollectionType, value: Value) -> str | None:
+    parts: list[tuple[str, PType, Value]] = []
+    if isinstance(expected, StructType):
+        for key, item in pairs(value):
+            if type(key) is not str or key not in expected.fields:
+                hint = did_you_mean(key, expected.fields) if type(key) is str else None
+                return f"has the unknown key {inspect(key)}" + (f". {hint}" if hint else "")
+            parts.append((f"entry {inspect(key)}", expected.fields[key].type, item))
+        if missing := sorted(expected.required - value.keys()):
+            return f"expects a value for the key {inspect(missing[0])}"
+    elif not expected.sizes().matches(len(value)):
+        return None
+    elif isinstance(expected, HashType):
+        for key, item in pairs(value):
+            parts += [(f"key {inspect(key)}", expected.keys, key), (f"entry {inspect(key)}", expected.values, item)]
+    elif isinstance(expected, ArrayType | TupleType):
+        for index, item in enumerate(value):
+            ptype = expected.item if isinstance(expected, ArrayType) else expected.item_at(index)
+            parts.append((f"index {index}", ptype, item))
+    return next(
+        (f"{at} {describe_mismatch(ptype, part)}" for at, ptype, part in parts if not ptype.matches(part)), None
+    )
+
+
+def _wanted(expected: PType) -> str:
+    text = _cut(expected.write(None))
+    article = "an" if text[0] in "AEIOU" and not text.startswith("URI") else "a"
+    if isinstance(expected, AliasType) and expected.target and not expected.built_in:
+        meaning = _cut(expected.target.write(None))
+        if meaning != text:
+            return f"{article} {text} value ({meaning})"
+    return f"{article} {text} value"
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= 400 else text[:400] + "..."
+
+
+def _sized(value: Value) -> str:
+    return f"{'an' if type(value) is list else 'a'} {type_name(value)} of size {len(value)}"
