@@ -1,1 +1,51 @@
-"""Configuration management for large fleets."""
+"""Configuration management for large fleets.
+
+The names here are muster's public Python API. Each is loaded when first used, so that the command starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from muster.api.catalog import Catalog, Resource
+    from muster.api.compiler import Compiler, FactsProvider, compile_repo, compile_string
+    from muster_language.errors import PuppetError
+    from muster_language.functions.python import Caller, function
+    from muster_language.hiera.context import LookupContext
+    from muster_language.values import Deferred, Sensitive
+
+__all__ = [
+    "Caller",
+    "Catalog",
+    "Compiler",
+    "Deferred",
+    "FactsProvider",
+    "LookupContext",
+    "PuppetError",
+    "Resource",
+    "Sensitive",
+    "compile_repo",
+    "compile_string",
+    "function",
+]
+
+_HOMES = {
+    "muster.api.catalog": ("Catalog", "Resource"),
+    "muster.api.compiler": ("Compiler", "FactsProvider", "compile_repo", "compile_string"),
+    "muster_language.errors": ("PuppetError",),
+    "muster_language.functions.python": ("Caller", "function"),
+    "muster_language.hiera.context": ("LookupContext",),
+    "muster_language.values": ("Deferred", "Sensitive"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(home), name)
+        raise AttributeError(f"module 'muster' has no attribute '{name}'")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from muster_language.compiler import Environment
-
     from muster_language.code.tree import FolderTree
+    from muster_language.compiler import Environment
     from muster_language.settings import Settings
 
 Command = Callable[..., None]

@@ -80,7 +80,7 @@ class LookupContext:
         return None
 
     def cached_file_data(self, path: str, block: Callable[[str], Value] | None = None) -> Value:
-        """A file's text, or what the block makes of it. The block may depend on the node, so it runs in each compile."""
+        """A file's text, or what the block makes of it. The block may read facts, so each compile runs it."""
         if type(path) is not str:
             raise PuppetError("cached_file_data expects a path")
         hiera = self.search.hiera

@@ -44,6 +44,10 @@ class Layer:
     def with_paths_first(self, paths: tuple[str, ...]) -> "Layer":
         return Layer(self._title, tuple(replace(level, locations=paths + level.locations) for level in self._levels))
 
+    def known_keys(self) -> list[str]:
+        present = self._resolved.present if self._resolved else []
+        return [key for each in present if isinstance(each, FileLocation) for key in each.file.data if type(key) is str]
+
     def find(self, search: Search, key: LookupKey, strategy: Strategy) -> Value:
         resolved = self._resolved
         if resolved is None or (resolved.variables and not _unchanged(search, resolved.variables)):

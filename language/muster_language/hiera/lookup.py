@@ -72,7 +72,8 @@ class Hiera:
             value = self._find(search, key, strategy)
         else:
             origin = ", as lookup_options ask" if merge is None and chosen is not None else ""
-            with self.explanation.step(f"Looking up '{name}' with the {strategy.name} strategy{origin}"):
+            title = f"Looking up '{name}' with the {strategy.name} strategy{origin}"
+            with self.explanation.step(title, sensitive="Sensitive" in str(entry.get("convert_to"))):
                 value = self._find(search, key, strategy)
                 if value is MISSING:
                     self.explanation.note("Not found")
@@ -89,6 +90,12 @@ class Hiera:
             return search.overrides[name]
         value = self.lookup(replace(search, version_3=False) if search.version_3 else search, name, None)
         return search.defaults.get(name, "") if value is MISSING else value
+
+    def known_keys(self, name: str) -> list[str]:
+        """The keys of the files that were searched for a name, for a hint when it was not among them."""
+        module = self._modules.get(parse_key(name).module or "")
+        layers = [self._global[1] if self._global else None, self._environment, *(module or ())]
+        return [key for layer in layers if layer for key in layer.known_keys()]
 
     def _find(self, search: Search, key: LookupKey, strategy: Strategy) -> Value:
         if search.global_only:

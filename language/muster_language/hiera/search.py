@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Final
 
 from muster_language.text import inspect
-from muster_language.values import Value
+from muster_language.values import Sensitive, Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.scope import Scope
@@ -34,21 +34,35 @@ class Search:
 class Explanation:
     """The steps of a lookup, as indented lines."""
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: set[str] | None) -> None:
+        """A value that holds one of `secrets`, which may still grow, is not shown. With None, every value is."""
         self.lines: list[str] = []
+        self._secrets = secrets
+        self._hiding = 0
         self._depth = 0
 
     def note(self, text: str) -> None:
         self.lines += ["  " * self._depth + line for line in text.splitlines()]
 
     def value(self, label: str, value: Value) -> None:
-        self.note(f"{label}: {inspect(value)}")
+        self.note(f"{label}: {inspect(self._shown(value))}")
+
+    def _shown(self, value: Value) -> Value:
+        if self._secrets is None:
+            return value
+        if self._hiding or (type(value) is str and any(secret in value for secret in self._secrets)):
+            return Sensitive(value)
+        if type(value) is dict:
+            return {key: self._shown(item) for key, item in value.items()}
+        return [self._shown(item) for item in value] if type(value) is list else value
 
     @contextmanager
-    def step(self, text: str) -> Iterator[None]:
+    def step(self, text: str, sensitive: bool = False) -> Iterator[None]:
         self.note(text)
         self._depth += 1
+        self._hiding += sensitive
         try:
             yield
         finally:
             self._depth -= 1
+            self._hiding -= sensitive

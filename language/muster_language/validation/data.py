@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from muster_language.code.inputs import Inputs
+from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError
 from muster_language.hiera.backends import READERS
 from muster_language.hiera.config import Config, Level
@@ -30,7 +31,7 @@ def check_level(level: Level) -> None:
         raise error.at(level.place) from None
 
 
-def data_files(inputs: Inputs, level: Level) -> Iterator[tuple[str, Reader]]:
+def data_files(inputs: Inputs, tree: Tree, level: Level) -> Iterator[tuple[str, Reader]]:
     """The files of the code that fit a level's paths when each variable stands for any text."""
     reader = READERS.get((level.kind, level.function))
     if reader is None or level.location_kind in (None, "uri"):
@@ -40,19 +41,18 @@ def data_files(inputs: Inputs, level: Level) -> Iterator[tuple[str, Reader]]:
         if level.location_kind != "glob":
             pieces = [re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", piece) for piece in pieces]
         glob = re.sub("\0+", "*", "\0".join(pieces)) + level.extension
-        if not glob.startswith("/") or inputs.holds(glob):
+        if tree.holds(glob):
             yield from ((path, reader) for path in expand_glob(inputs, glob))
 
 
-def data_errors(file: DataFile, module: str | None) -> Iterator[PuppetError]:
-    """Faults that would fail every lookup that reads the file."""
+def check_lookup_options(file: DataFile, module: str | None) -> None:
     try:
         table = Options(checked_table(file.data.get("lookup_options", MISSING), module)).table
         for entry in table.values():
             if type(entry) is dict and "%{" not in str(entry):
                 strategy_for(entry.get("merge"))
     except PuppetError as error:
-        yield error.at(file.place("lookup_options"))
+        raise error.at(file.place("lookup_options")) from None
 
 
 def data_warnings(file: DataFile, module: str | None) -> Iterator[PuppetError]:

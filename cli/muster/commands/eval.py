@@ -1,0 +1,38 @@
+"""`muster eval`: the value of a piece of Puppet code."""
+
+import sys
+from contextlib import redirect_stdout
+
+import click
+
+from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.node_options import NodeChoice, node_options
+
+
+@click.command()
+@click.argument("text", metavar="CODE")
+@code_options
+@node_options
+@click.option("--json", "as_json", is_flag=True, help="Print the value as JSON.")
+def command(text: str, code: Code, node: NodeChoice, as_json: bool) -> None:
+    """Evaluate Puppet code and print its value.
+
+    The code can use the functions, types and data of --code, and the facts of --facts. A CODE of - is read from
+    standard input. Nothing is applied.
+    """
+    from muster_language.text import inspect
+
+    from muster.value_output import as_text, shown_data
+    from muster_language.code.inputs import unviewed
+    from muster_language.hiera.documents import decode
+
+    with reported_errors(), code.open() as environment, environment.session(node.load()) as session:
+        if text == "-":
+            text = decode("code", sys.stdin.buffer.read()).text
+        try:
+            with redirect_stdout(sys.stderr):
+                value = unviewed(session.evaluate(text))
+        finally:
+            show_messages(session.scope.run.messages)
+        data = shown_data(value) if as_json else value if type(value) is str else inspect(value)
+    click.echo(as_text(data, as_json), nl=False)

@@ -1,0 +1,80 @@
+"""`muster validate`: finds faults in code and data before any node meets them."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from muster.code_options import Code, code_options, reported_errors
+from muster.node_options import NodeChoice
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[DIR | FILE...]", type=click.Path(exists=True))
+@code_options
+@click.option(
+    "--facts-dir",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False),
+    help="Also compile for each node in this folder, and check its graph for cycles.",
+)
+@click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), help="Processes for --facts-dir.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def command(paths: tuple[str, ...], code: Code, facts_dir: str | None, jobs: int | None, as_json: bool) -> None:
+    """Check manifests, templates and Hiera files.
+
+    DIR is a control repo or a module, and defaults to this folder. Given files, it checks only those. The exit status
+    is 1 if there is an error; warnings do not change it.
+    """
+    from muster.batch import compile_folder, grouped_errors
+    from muster_language.validation.files import validate_files, validate_named_files
+
+    if any(map(os.path.isdir, paths)):
+        if len(paths) > 1:
+            raise click.UsageError("Give one folder, or any number of files")
+        code, paths = replace(code, folder=os.path.abspath(paths[0])), ()
+    with reported_errors():
+        with code.open() as environment:
+            files = list(map(os.path.abspath, paths))
+            validation = validate_named_files(environment, files) if files else validate_files(environment)
+        if not validation.checked and not validation.errors:
+            raise click.ClickException(f"{code.folder} has no manifests, modules or hiera.yaml to check")
+        outcomes = compile_folder(code, facts_dir, NodeChoice(), _graph_errors, jobs) if facts_dir else []
+    errors = {str(error): [] for error in validation.errors} | grouped_errors(outcomes)
+    if as_json:
+        from muster.json_output import json_bytes
+
+        listed = [{"message": text, "nodes": nodes} for text, nodes in errors.items()]
+        report = {
+            "files": validation.checked,
+            "nodes": len(outcomes),
+            "errors": listed,
+            "warnings": validation.warnings,
+        }
+        click.echo(json_bytes(report), nl=False)
+    else:
+        _show(errors, validation.warnings, validation.checked, len(outcomes))
+    if errors:
+        raise click.exceptions.Exit(1)
+
+
+def _graph_errors(node: str, catalog: dict[str, Any]) -> list[Any]:
+    from muster_language.validation.graph import graph_errors
+
+    return graph_errors(catalog)
+
+
+def _show(errors: dict[str, list[str]], warnings: list[str], files: int, nodes: int) -> None:
+    from muster.batch import error_report
+
+    for warning in warnings:
+        click.echo(f"Warning: {warning}\n", err=True)
+    for text, struck in errors.items():
+        click.echo(error_report(text, struck) if struck else f"{text}\n", err=True)
+    checked = _counted(files, "file") + (f" and {_counted(nodes, 'node')}" if nodes else "")
+    click.echo(f"Checked {checked}: {_counted(len(errors), 'error')}, {_counted(len(warnings), 'warning')}")
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,174 @@
+"""Checks every manifest, template and Hiera file of an environment, without compiling for any node."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from muster_language.code.layout import parse_environment_conf
+from muster_language.compiler import Environment
+from muster_language.errors import PuppetError
+from muster_language.evaluator.compilation import Compilation
+from muster_language.evaluator.epp import template_file
+from muster_language.evaluator.site import Site
+from muster_language.evaluator.units import Unit, module_unit, site_unit
+from muster_language.functions.python import check_python
+from muster_language.hiera.backends import hocon_file
+from muster_language.hiera.config import parse_config
+from muster_language.hiera.documents import json_file, yaml_file
+from muster_language.hiera.layers import Found, environment_config, global_config, module_config
+from muster_language.node import Node
+from muster_language.syntax.decode import decode_source
+from muster_language.validation import data
+
+_DATA_READERS = {"yaml": yaml_file, "yml": yaml_file, "eyaml": yaml_file, "json": json_file, "conf": hocon_file}
+
+
+class Validation(NamedTuple):
+    checked: int
+    """The number of files."""
+    errors: list[PuppetError]
+    warnings: list[str]
+
+
+def validate_files(environment: Environment) -> Validation:
+    """The site's files and those of every module on the module path."""
+    with environment.session(Node("validation")) as session:
+        checker = _Checker(environment, session.scope.run)
+        with checker.collecting():
+            checker.check_environment()
+        return checker.result()
+
+
+def validate_named_files(environment: Environment, paths: Sequence[str]) -> Validation:
+    """Each file by itself, as its name's ending says."""
+    with environment.session(Node("validation")) as session:
+        checker = _Checker(environment, session.scope.run)
+        for path in paths:
+            with checker.collecting():
+                checker.check_named(session.scope.run.inputs.path(path))
+        return checker.result()
+
+
+class _Checker:
+    def __init__(self, environment: Environment, run: Compilation) -> None:
+        self._tree = environment.tree
+        self._run = run
+        self._inputs = run.inputs
+        # A module's own folder can be checked too, and its manifests/ are then no site's.
+        self._is_module = run.inputs.is_file("metadata.json") and not any(
+            map(run.inputs.is_file, ("environment.conf", "manifests/site.pp"))
+        )
+        self._checked: set[str] = set()
+        self._errors: dict[str, PuppetError] = {}
+        self._warnings: list[str] = []
+
+    def result(self) -> Validation:
+        return Validation(len(self._checked), list(self._errors.values()), list(dict.fromkeys(self._warnings)))
+
+    @contextmanager
+    def collecting(self, path: str | None = None) -> Iterator[None]:
+        """Notes an error and goes on, so that one run tells of every file."""
+        if path is not None:
+            self._checked.add(path)
+        try:
+            yield
+        except PuppetError as error:
+            self._errors.setdefault(str(error), error)
+
+    def check_environment(self) -> None:
+        run = self._run
+        if self._is_module:
+            self._check_folder(".", None)
+            with self.collecting():
+                self._check_hierarchy(Found(self._inputs.parsed("hiera.yaml", parse_config)), None)
+            return
+        site = Site([])
+        for path in run.layout.manifests():
+            with self.collecting(path):
+                if unit := self._inputs.parsed(path, site_unit):
+                    site.add(unit)
+        self._check_folder(".", None, ("functions", "types"))
+        with self.collecting():
+            self._check_hierarchy(Found(global_config(run)), None)
+        with self.collecting("hiera.yaml" if self._inputs.is_file("hiera.yaml") else None):
+            self._check_hierarchy(environment_config(run), None)
+        for name in run.layout.module_names():
+            with self.collecting():
+                self._check_folder(str(run.layout.module(name)), name)
+            with self.collecting():
+                self._check_hierarchy(module_config(run, name), name)
+
+    def _check_folder(
+        self, folder: str, module: str | None, kinds: tuple[str, ...] = ("manifests", "functions", "types")
+    ) -> None:
+        for kind in kinds:
+            for path in self._files(f"{folder}/{kind}", (".pp",)):
+                with self.collecting(path):
+                    unit = self._inputs.parsed(path, module_unit)
+                    if unit and module:
+                        self._check_home(unit, module, path.removeprefix(f"{folder}/{kind}/").removesuffix(".pp"))
+        for path in self._files(f"{folder}/templates", (".epp", ".erb")) + self._files(
+            f"{folder}/lib/muster", (".py",)
+        ):
+            with self.collecting():
+                self.check_named(path)
+
+    def _files(self, folder: str, endings: tuple[str, ...]) -> list[str]:
+        folder = self._inputs.path(folder)
+        files = self._run.layout.files_under(folder)
+        return [path for path in files if path.endswith(endings) and "/." not in path[len(folder) :]]
+
+    def _check_home(self, unit: Unit, module: str, stem: str) -> None:
+        """Only a warning: modules keep stray manifests that nothing ever loads."""
+        try:
+            unit.check_is_home_of(module if stem == "init" else f"{module}::{stem.replace('/', '::')}")
+        except PuppetError as error:
+            self._warnings.append(str(error))
+
+    def check_named(self, path: str) -> None:
+        inputs, ending = self._inputs, path.rpartition(".")[2].lower()
+        self._checked.add(path)
+        if ending == "pp":
+            inputs.parsed(path, module_unit)
+        elif ending == "epp":
+            inputs.parsed(path, template_file)
+        elif ending == "erb":
+            source = inputs.parsed(path, decode_source)
+            if source and "<%" in source.text:
+                self._run.ruby.check_template(source)
+        elif ending == "py":
+            check_python(path, inputs.file(path) or b"")
+        elif path.rpartition("/")[2] == "hiera.yaml":
+            config = inputs.parsed(path, parse_config)
+            for level in data.levels_of(config) if config else ():
+                data.check_level(level)
+        elif path.rpartition("/")[2] == "environment.conf":
+            inputs.parsed(path, parse_environment_conf)
+        elif ending in _DATA_READERS:
+            self._check_data(path, _DATA_READERS[ending], None)
+        else:
+            raise PuppetError(f"{path} is not a manifest, a template or a data file")
+
+    def _check_hierarchy(self, found: Found, module: str | None) -> None:
+        if found.warning:
+            self._warnings.append(found.warning)
+        config = found.config
+        if config is None:
+            return
+        self._checked.add(config.path)
+        for level in data.levels_of(config):
+            with self.collecting():
+                data.check_level(level)
+                if not self._is_module and self._run.function(level.function) is None:
+                    raise PuppetError(
+                        f"There is no function {level.function} for the level '{level.name}'", level.place
+                    )
+            for path, reader in data.data_files(self._inputs, self._tree, level):
+                if path not in self._checked:
+                    self._check_data(path, reader, module)
+
+    def _check_data(self, path: str, reader: data.Reader, module: str | None) -> None:
+        with self.collecting(path):
+            if file := self._inputs.parsed(path, reader):
+                self._warnings += map(str, data.data_warnings(file, module))
+                data.check_lookup_options(file, module)
