@@ -14,13 +14,6 @@ _NEED_NO_PARENTHESES: Final = frozenset(
     {"include", "require", "contain", "realize", "tag", "import", "break", "next", "return"}
     | {"debug", "info", "notice", "warning", "err", "fail"}
 )
-_STATEMENTS: Final = (
-    nodes.Assignment,
-    nodes.Relationship,
-    nodes.ResourceDeclaration,
-    nodes.ResourceDefaults,
-    nodes.ResourceOverride,
-)
 
 
 def statement_call(parser: Parser, name: Node, arguments: list[Node]) -> Node | None:
@@ -55,12 +48,7 @@ def method_call(parser: Parser, receiver: Node) -> Node:
 
 def access(parser: Parser, target: Node) -> Node:
     parser.take()
-    if parser.kind == "]":
-        raise parser.unexpected("a key or an index")
-    keys = literals.items(parser, "]")
-    for key in keys:
-        if isinstance(key, _STATEMENTS) and key not in parser.rules.grouped:
-            parser.rules.refuse(key, "Syntax error: this needs parentheses to stand inside []")
+    keys = literals.keys(parser)
     return nodes.Access(target.start, parser.last_end(), target, keys)
 
 

@@ -96,9 +96,7 @@ def type_expression(parser: Parser, trailing_comma: bool = False) -> Node:
     name = literals.type_name(parser)
     if not parser.skip("["):
         return name
-    if parser.kind == "]":
-        raise parser.unexpected("the type's parameters")
-    keys = literals.items(parser, "]", trailing_comma=trailing_comma)
+    keys = literals.keys(parser, trailing_comma)
     return nodes.Access(name.start, parser.last_end(), name, keys)
 
 

@@ -14,7 +14,7 @@ def check_syntax(syntax: str, text: str) -> None:
     cause = None
     if language == "json":
         cause = _json_fault(text)
-    elif language == "base64" and not _BASE64.fullmatch(re.sub(r"\r?\n| ", "", text)):
+    elif language == "base64" and not _BASE64.fullmatch(re.sub(r"[\r\n\t ?]", "", text)):
         cause = "it has a stray character or wrong padding"
     elif language in ("pp", "epp"):
         cause = _puppet_fault(text, language)

@@ -51,6 +51,7 @@ class Parser(Cursor):
     def statements(self, closer: str, start: int) -> nodes.Sequence:
         """Parses up to and including `closer`."""
         statements: list[Node] = []
+        stray_comma = None
         while self.kind != closer:
             if self.kind == "END":
                 raise self.unexpected(f"'}}' to close the block opened on line {self.rules.line(start)}")
@@ -62,11 +63,12 @@ class Parser(Cursor):
                 listed.append(self.assignment())
             if statements and (call := calls.statement_call(self, statements[-1], listed)):
                 statements[-1] = call
-            elif len(listed) > 1:
-                hint = "If these are a function's arguments, put them in parentheses."
-                raise self.error("Syntax error: a comma can't separate statements", comma, hint)
             else:
-                statements.append(listed[0])
+                statements += listed
+                stray_comma = stray_comma or (comma if len(listed) > 1 else None)
+        if stray_comma:
+            hint = "If these are a function's arguments, put them in parentheses."
+            raise self.error("Syntax error: a comma can't separate statements", stray_comma, hint)
         self.rules.statements(statements)
         return nodes.Sequence(start, self.take()[3], statements)
 

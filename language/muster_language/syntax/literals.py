@@ -18,6 +18,13 @@ _VARIABLE_NAME: Final = re.compile(r"(?:::)?(?:[a-z]\w*+::)*+[a-z_]\w*+|0|[1-9]\
 _ZERO_WITH_EXPONENT: Final = re.compile(r"0\.0*[eE]")
 _WORDS_IN_COLLECTIONS: Final = frozenset({"type", "function"})
 _AFTER_ITEM: Final = frozenset({",", "=>", "]", "}", ")"})
+_STATEMENTS: Final = (
+    nodes.Assignment,
+    nodes.Relationship,
+    nodes.ResourceDeclaration,
+    nodes.ResourceDefaults,
+    nodes.ResourceOverride,
+)
 _LARGEST_INTEGER: Final = 2**63 - 1
 
 
@@ -113,6 +120,17 @@ def array(parser: Parser) -> Node:
     for value in values:
         parser.rules.value(value)
     return nodes.ArrayLiteral(start, parser.last_end(), values)
+
+
+def keys(parser: Parser, trailing_comma: bool = True) -> list[Node]:
+    """Parses what follows the `[` after a value or a type."""
+    if parser.kind == "]":
+        raise parser.unexpected("a key or a type's parameter")
+    found = items(parser, "]", trailing_comma=trailing_comma)
+    if any(isinstance(key, _STATEMENTS) and key not in parser.rules.grouped for key in found):
+        message = "Syntax error: an assignment, an arrow or a resource needs parentheses inside []"
+        raise parser.error(message, parser.tokens[parser.at - 1])
+    return found
 
 
 def items(parser: Parser, closer: str, keywords: bool = False, trailing_comma: bool = True) -> list[Node]:

@@ -12,9 +12,9 @@ _VARIABLE_NAME: Final = r"(?:::)?\w++(?:::\w++)*+"
 _TOKEN: Final = re.compile(
     rf"""(?:[{BLANKS}\r\n]++|\#[^\n]*+|/\*.*?\*/)*+(?:
       (=>|[,;\]).?*]|:(?!:)|==|=~|=|!=|!~|!|->|~>|<-|<~|<<\||<\||\|>>|\|>|\||<<|<=|<|>>|>=|>|\+>|\+=|-=|\+|@@)
-    | \$({_VARIABLE_NAME})
+    | \$({_VARIABLE_NAME}|)
     | ((?:::)?[a-z]\w*+(?:::[a-z]\w*+)*+(?!-++\w|::_))
-    | '([^'\\]*+(?:\\.[^'\\]*+)*+)'
+    | '('(?=')|[^'\\]*+(?:\\.[^'\\]*+)*+)'
     | ((?:::)?[A-Z]\w*+(?:::[A-Z]\w*+)*+)
     | ((?:(?:::)?[a-z_](?:-*+\w++)*+)++)
     | ((?:0[xX][0-9A-Fa-f]+|\d+(?:\.\d+)?(?:[eE]-?\d+)?)\b)
@@ -29,8 +29,9 @@ _REGEX: Final = re.compile(r"/((?:[^/\\]++|\\.)*+)/", re.DOTALL)
 _BAD_OCTAL: Final = re.compile(r"0(?![.xX]|[0-7]*\Z)")
 
 # Each finds the text up to a string's end or its next interpolation.
+# As in Puppet, a quote at the very start is text if another delimiter follows it, here and in single quotes.
 _INTERPOLATES: Final = r"\$(?!\{|(?:::)?\w)"
-_QUOTED_TEXT: Final = re.compile(rf'(?:[^"$\\]++|\\.|{_INTERPOLATES})*+', re.ASCII | re.DOTALL)
+_QUOTED_TEXT: Final = re.compile(rf'(?:"(?=["$]))?(?:[^"$\\]++|\\.|{_INTERPOLATES})*+', re.ASCII | re.DOTALL)
 _ESCAPED_TEXT: Final = re.compile(rf"(?:[^$\\]++|\\.?|{_INTERPOLATES})*+", re.ASCII | re.DOTALL)
 _RAW_TEXT: Final = re.compile(rf"(?:[^$]++|{_INTERPOLATES})*+", re.ASCII)
 _ALL_TEXT: Final = re.compile(r".*", re.DOTALL)
@@ -78,7 +79,7 @@ class _Scanner:
                 tokens.append(("RENDER", "<%=", opened - 3, opened))
             position = self.code(opened, "%>")
             if position < 0:
-                raise ScanError("This tag has no closing %>", opened - 1)
+                raise self._unclosed("tag", opened - 1, "%>", len(text))
             trim = position - 3 >= opened and text[position - 3] == "-"
             if tag == "expression":
                 tokens.append(("RENDERED", "%>", position - 2, position))
@@ -128,7 +129,7 @@ class _Scanner:
             elif value == "(":
                 add(("GROUP" if self._opens_line(start) else "(", value, start, position))
             elif value == '"':
-                position = self._string(start, position, _QUOTED_TEXT, DOUBLE_QUOTED)
+                position = self._double_quoted(start)
             elif not value:
                 return -1
             elif closer == "%>" and text.startswith(("%>", "-%>"), start):
@@ -158,8 +159,23 @@ class _Scanner:
             return start + 1
         if character in "0123456789":
             raise ScanError("This is not a valid number", start)
-        causes = {"'": "This string has no closing quote", "$": "A variable's name must follow $"}
-        raise ScanError(causes.get(character, f"Syntax error: {character!r} can't stand here"), start)
+        if character == "'":
+            raise ScanError("This string has no closing quote", start)
+        raise ScanError(f"Syntax error: {character!r} can't stand here", start)
+
+    def _unclosed(self, what: str, opening: int, closer: str, offset: int) -> ScanError:
+        lines = self.text.count("\n", opening, offset)
+        where = f" that opens {lines} line{'s' * (lines > 1)} above" if lines else ""
+        return ScanError(f"The {what}{where} has no closing {closer}", offset)
+
+    def _double_quoted(self, start: int) -> int:
+        """A fault anywhere in a string comes before any syntax error in its interpolations."""
+        first = len(self.tokens)
+        try:
+            return self._string(start, start + 1, _QUOTED_TEXT, DOUBLE_QUOTED)
+        except ScanError:
+            del self.tokens[first:]
+            raise
 
     def _string(self, start: int, position: int, pattern: re.Pattern[str], escapes: str) -> int:
         """Scans a double-quoted string or, with any other pattern, the whole text."""
@@ -175,7 +191,7 @@ class _Scanner:
             if not text.startswith("$", position):
                 if pattern is _QUOTED_TEXT:
                     if not text.startswith('"', position):
-                        raise ScanError("This string has no closing quote", opening)
+                        raise self._unclosed("string", opening, "quote", start)
                     position += 1
                 add(("STRING" if first else "TAIL", value, start, position))
                 return position
@@ -196,9 +212,11 @@ class _Scanner:
         end = self.code(start + 2, "}")
         self.depth -= 1
         if end < 0:
-            raise ScanError("This ${ has no closing }", start)
+            raise self._unclosed("${", start, "}", len(self.text))
         count = len(tokens) - first
         if count and tokens[first][0] in _NAMES_A_VARIABLE and (count == 1 or tokens[first + 1][0] in (".", "[")):
+            if tokens[first][0] in ("true", "false"):
+                raise ScanError(f"Here {tokens[first][0]} would name a variable: put it in parentheses", start)
             tokens[first] = ("VARIABLE", *tokens[first][1:])
         return end
 

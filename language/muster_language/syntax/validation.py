@@ -105,6 +105,7 @@ class Rules:
         self._last_assignment = max(self._last_assignment, node.start)
         if operator != "=":
             self.refuse(node, f"There is no {operator} operator, since a variable can't change", "Assign a new one.")
+            return
         self._target(node.target)
         self.value(node.value)
 
