@@ -4,12 +4,18 @@ import functools
 import os
 import sys
 from contextlib import redirect_stdout
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from muster.code_options import Code, code_options, reported_errors, show_messages
 from muster.node_options import NodeChoice, node_options
+
+if TYPE_CHECKING:
+    from muster_language.compiler import Environment
+    from muster_language.node import Node
+
+_PROFILE_ROWS = 25
 
 
 @click.command()
@@ -23,7 +29,10 @@ from muster.node_options import NodeChoice, node_options
 )
 @click.option("--out", metavar="DIR", type=click.Path(file_okay=False), help="Where --facts-dir writes each NAME.json.")
 @click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), help="Processes for --facts-dir.")
-def command(code: Code, node: NodeChoice, facts_dir: str | None, out: str | None, jobs: int | None) -> None:
+@click.option("--profile", is_flag=True, help="List the slowest classes, functions and templates on standard error.")
+def command(
+    code: Code, node: NodeChoice, facts_dir: str | None, out: str | None, jobs: int | None, profile: bool
+) -> None:
     """Compile a node's catalog, with no server.
 
     The catalog is printed as Puppet's JSON. It holds Sensitive values in the clear, as an agent needs them.
@@ -32,20 +41,40 @@ def command(code: Code, node: NodeChoice, facts_dir: str | None, out: str | None
         raise click.UsageError("--facts-dir and --out go together")
     if facts_dir and (node.name or node.facts_file):
         raise click.UsageError("--facts-dir takes each node's name and facts from its file: drop --node and --facts")
+    if facts_dir and profile:
+        raise click.UsageError("--profile is for one node")
     with reported_errors():
         if facts_dir and out:
             _compile_many(code, node, facts_dir, out, jobs)
         else:
-            _compile_one(code, node)
+            _compile_one(code, node, profile)
 
 
-def _compile_one(code: Code, node: NodeChoice) -> None:
+def _compile_one(code: Code, choice: NodeChoice, profile: bool) -> None:
     from muster.json_output import json_bytes
 
+    node = choice.load()
     with code.open() as environment, redirect_stdout(sys.stderr):
-        compiled = environment.compile(node.load())
-    show_messages(compiled.messages)
+        compiled = environment.compile(node)
+        show_messages(compiled.messages)
+        if profile:
+            _show_profile(environment, node)
     click.echo(json_bytes(compiled.catalog), nl=False)
+
+
+def _show_profile(environment: "Environment", node: "Node") -> None:
+    """Times a second compile, since a worker has the code parsed already."""
+    from muster_language.evaluator.profile import Profile
+
+    profile = Profile()
+    compiled = environment.compile(node, profile=profile)
+    rows = profile.rows()
+    click.echo(f"{'own ms':>9} {'calls':>7}  what", err=True)
+    for row in rows[:_PROFILE_ROWS]:
+        click.echo(f"{row.seconds * 1000:9.2f} {row.calls:7}  {row.kind} {row.name}", err=True)
+    click.echo(f"{sum(row.seconds for row in rows) * 1000:9.2f} {sum(row.calls for row in rows):7}  in all", err=True)
+    for reason in compiled.reads.uncacheable:
+        click.echo(f"This catalog can't be cached, because {reason}", err=True)
 
 
 def _compile_many(code: Code, template: NodeChoice, facts_dir: str, out: str, jobs: int | None) -> None:

@@ -119,7 +119,7 @@ class Layer:
         inputs = hiera.run.inputs
         options = interpolate(search, level.options, True) if level.options else level.options
         reader = READERS.get((level.kind, level.function))
-        if reader and not hiera.is_replaced(level.function):
+        if reader and level.function not in hiera.run.own_functions:
             if level.location_kind in (None, "uri"):
                 raise PuppetError(f"The level '{level.name}' needs a path, a glob or mapped_paths for {level.function}")
             return [_file(search, level, reader, options, *path) for path in _paths(search, level)]

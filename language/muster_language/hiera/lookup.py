@@ -47,7 +47,6 @@ class Hiera:
         self._stacks: dict[str | None, list[Finder]] = {}
         self._options: dict[str | None, Options] = {}
         self._default_options: dict[str, Options] = {}
-        self._replaced: dict[str, bool] = {}
         self._warned: set[str] = set()
         self._in_progress: list[str] = []
         self._work = 0
@@ -227,14 +226,6 @@ class Hiera:
         """A hierarchy is resolved again when a variable in it has changed. One that is set at top scope never does."""
         if name not in _CONSTANT_VARIABLES and (value is MISSING or not name.startswith("::")):
             self.hierarchy_variables[name] = value
-
-    def is_replaced(self, backend: str) -> bool:
-        """Whether a program that embeds the compiler has put its own function in place of a built-in backend."""
-        if backend not in self._replaced:
-            from muster_language.functions.index import builtin_function
-
-            self._replaced[backend] = self.run.function(backend) is not builtin_function(backend)
-        return self._replaced[backend]
 
     def new_token(self) -> int:
         self._tokens += 1
