@@ -258,7 +258,8 @@ class Compilation:
         if resource.evaluated:
             return
         kind = resource.kind
-        assert isinstance(kind, Definition) and resource.frame is not None
+        assert isinstance(kind, Definition)
+        assert resource.frame is not None
         resource.evaluated = True
         resource.tags.update(resource.frame.resource.tags)
         self.descend()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, Final, NoReturn
 
 from muster_language.catalog.collectors import Collector, ExportCollector, Query
 from muster_language.catalog.names import capitalized, reference_text
@@ -25,6 +26,10 @@ ARROW_ATTRIBUTES: Final = {"->": "before", "<-": "before", "~>": "notify", "<~":
 
 
 def _attributes(builder: Builder, attributes: list[nodes.Attribute]) -> Callable[[Scope], dict[str, Value]]:
+    for name, count in Counter(each.name for each in attributes).items():
+        if count > 1:
+            second = [each for each in attributes if each.name == name][1]
+            return _refusal(f"The attribute '{name}' is set twice", builder.place(second))
     literals = {each.name: scalar_of(each.value) for each in attributes if each.name != "*"}
     computed = [(each.name, _value(builder, each)) for each in attributes if literals.get(each.name) is MISSING]
     splats = [(builder.build(each.value), builder.place(each)) for each in attributes if each.name == "*"]
@@ -41,6 +46,15 @@ def _attributes(builder: Builder, attributes: list[nodes.Attribute]) -> Callable
         return parameters
 
     return evaluate
+
+
+def _refusal(message: str, place: Place) -> Callable[[Scope], NoReturn]:
+    """Puppet finds this fault only when it reaches it, so code that it never runs may hold one."""
+
+    def refuse(scope: Scope) -> NoReturn:
+        raise PuppetError(message, place)
+
+    return refuse
 
 
 def _value(builder: Builder, attribute: nodes.Attribute) -> Code:

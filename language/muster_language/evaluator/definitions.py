@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from muster_language.catalog.names import capitalized
+from muster_language.catalog.passed import MAY_HOLD_REFERENCES, as_passed
 from muster_language.catalog.resource import Resource
 from muster_language.catalog.schema import METAPARAMETERS
 from muster_language.errors import Place, PuppetError, Source
@@ -36,13 +37,13 @@ class Definition:
         self._source = source
         self._parameters = parameters
         self._body = body
+        for parameter in parameters:
+            if parameter.name in METAPARAMETERS and parameter.default is None:
+                message = f"${parameter.name} is a metaparameter, so as a parameter of {name} it needs a default"
+                raise PuppetError(message, Place(source, parameter.start, parameter.end))
 
     @cached_property
     def signature(self) -> Signature:
-        for parameter in self._parameters:
-            if parameter.name in METAPARAMETERS and parameter.default is None:
-                message = f"${parameter.name} is a metaparameter, so as a parameter of {self.name} it needs a default"
-                raise PuppetError(message, Place(self._source, parameter.start, parameter.end))
         return Signature(Builder(self._source), self._parameters)
 
     @cached_property
@@ -65,10 +66,17 @@ class Definition:
     def _bind(self, scope: Scope, resource: Resource) -> None:
         resource.check_attributes()
         parameters, signature = resource.parameters, self.signature
-        given = {name: value for name, value in parameters.items() if name != "name"} if parameters else {}
+        given = {
+            name: as_passed(value) if type(value) in MAY_HOLD_REFERENCES else value
+            for name, value in parameters.items()
+            if name != "name"
+        }
         signature.bind_names(scope, given, resource.ref, resource.place)
+        variables = scope.variables
         for name in (*signature.literals_in_catalog, *signature.computed):
-            parameters[name] = scope.variables[name]
+            if parameters.get(name) is None:
+                value = variables[name]
+                parameters[name] = variables[name] = as_passed(value) if type(value) in MAY_HOLD_REFERENCES else value
         if "tag" in signature.defaults:
             resource.tag(parameters.get("tag"))
 

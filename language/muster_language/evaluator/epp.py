@@ -6,10 +6,11 @@ from muster_language.errors import PuppetError, Source, did_you_mean
 from muster_language.evaluator.builder import Builder
 from muster_language.evaluator.jumps import Next
 from muster_language.evaluator.scope import Scope
-from muster_language.evaluator.signature import Signature
+from muster_language.evaluator.signature import Signature, checked_result
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.parser import parse_template
 from muster_language.text import to_text
+from muster_language.types import core_type
 from muster_language.values import Sensitive, Value
 
 
@@ -39,7 +40,7 @@ class Template:
         try:
             self._body(scope)
         except Next as jump:
-            return jump.value
+            return checked_result(core_type("String"), jump.value, "the template")
         finally:
             run.output = earlier
             run.depth -= 1

@@ -22,7 +22,7 @@ class RubyFile(NamedTuple):
 
 
 def find_function(run: Compilation, name: str) -> Function | None:
-    function = run.own_functions.get(name) or builtin_function(name) or run.site.functions.get(name)
+    function = run.own_functions.get(name) or run.site.functions.get(name) or builtin_function(name)
     if function is not None or not NAME.match(name):
         return function
     if files := run.inputs.remembered(("ruby function", name), _ruby_files, run, name):

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from muster_language.catalog.core_types import CORE_TYPES
 from muster_language.catalog.names import capitalized
 from muster_language.errors import PuppetError, did_you_mean
 from muster_language.evaluator.scope import Code
 from muster_language.evaluator.units import module_unit
-from muster_language.text import inspect
 from muster_language.types import AliasType, PType, ResourceType, core_type
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ class TypeNames:
             module_name = name.partition("::")[0].lower()
             known = [*self._run.site.aliases, *self._run.loader.names_in(module_name, "types")]
             known += self._run.loader.names_in(module_name, "manifests")
-            known += "String Integer Boolean Array Hash Optional Variant Enum Pattern File Package Service".split()
+            known += [*CORE_TYPES, "String", "Integer", "Boolean", "Array", "Hash", "Optional", "Variant", "Enum"]
             raise PuppetError(f"Unknown type {name}", hint=did_you_mean(name, map(capitalized, known)))
         return found
 
@@ -59,11 +59,7 @@ class TypeNames:
         if found is None:
             return ResourceType(capitalized(name), None) if self._run.loader.kind(name) else None
         self._resolving[name] = alias = AliasType(found[0])
-        target = found[1](self._run.top)
-        if not isinstance(target, PType):
-            raise PuppetError(f"The alias {found[0]} must stand for a type, not {inspect(target)}")
-        alias.resolve(target)
-        return alias
+        return alias.resolve(found[1](self._run.top))
 
     def _alias(self, name: str) -> tuple[str, Code] | None:
         run = self._run

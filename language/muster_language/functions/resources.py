@@ -53,7 +53,7 @@ def _is_defined(scope: Scope, thing: Value) -> bool:
         return run.catalog.resolve(thing) is not None
     if isinstance(thing, ResourceType) and thing.type_name is not None:
         return run.loader.kind(thing.type_name.lower()) is not None
-    inner = getattr(thing, "type", None)
+    inner = getattr(thing, "inner", None)
     if isinstance(inner, ClassType) and inner.class_name is not None:
         return isinstance(run.loader.definition(inner.class_name), Class)
     if isinstance(inner, ResourceType):
