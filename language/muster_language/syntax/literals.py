@@ -6,6 +6,8 @@ import math
 import re
 from typing import TYPE_CHECKING, Final
 
+from muster_language.errors import PuppetError
+from muster_language.regexp import Regexp
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import Node
 from muster_language.values import DEFAULT
@@ -66,7 +68,12 @@ def reserved(parser: Parser) -> Node:
 
 def regex(parser: Parser) -> Node:
     _, source, start, end = parser.take()
-    return nodes.Regex(start, end, source)
+    node = nodes.Regex(start, end, source)
+    try:
+        Regexp(source)
+    except PuppetError as error:
+        parser.rules.refuse(node, error.message)
+    return node
 
 
 def number(parser: Parser) -> Node:

@@ -1,0 +1,61 @@
+"""Built-ins that hash text, and `fqdn_rand`, which draws a number from a hash."""
+
+import hashlib
+import math
+from random import Random
+
+from muster_language.errors import PuppetError
+from muster_language.evaluator.scope import Scope
+from muster_language.functions.builtin import builtin
+from muster_language.functions.collections import join
+from muster_language.functions.legacy import legacy_argument, required_text
+from muster_language.functions.ruby_numbers import leading_integer
+from muster_language.values import MISSING, Value
+
+
+def _hash(algorithm: str, value: Value) -> str:
+    content = required_text(legacy_argument(value), algorithm).encode(errors="surrogateescape")
+    return hashlib.new(algorithm, content, usedforsecurity=False).hexdigest()
+
+
+@builtin("md5", "Any")
+def md5(value: Value) -> str:
+    return _hash("md5", value)
+
+
+@builtin("sha1", "Any")
+def sha1(value: Value) -> str:
+    return _hash("sha1", value)
+
+
+@builtin("sha256", "Any")
+@builtin("digest", "Any")
+def sha256(value: Value) -> str:
+    return _hash("sha256", value)
+
+
+@builtin("fqdn_rand", "Variant[Numeric, String]", "Any*", scope=True)
+def fqdn_rand(scope: Scope, bound: float | str, seed: Value = None, downcase: Value = False, *_: Value) -> int:
+    limit = leading_integer(bound) if isinstance(bound, str) else int(bound) if math.isfinite(bound) else 0
+    if limit < 1:
+        raise PuppetError("fqdn_rand() needs a maximum of at least 1")
+    fqdn = scope.run.inputs.fact(("networking", "fqdn"))
+    if fqdn is MISSING:
+        fqdn = None
+    if downcase is not False:
+        fqdn = required_text(fqdn, "fqdn_rand").lower()
+    generator = Random(int(_hash("md5", join([fqdn, limit, legacy_argument(seed)], ":")), 16))
+    return _draw(generator, limit - 1)
+
+
+def _draw(generator: Random, highest: int) -> int:
+    """Ruby's way to a number up to `highest`: masked 32-bit words, high first, again from the start on overshooting."""
+    mask = (1 << highest.bit_length()) - 1
+    while True:
+        drawn = 0
+        for word in reversed(range((highest.bit_length() + 31) // 32)):
+            drawn = (drawn | generator.getrandbits(32) << 32 * word) & mask
+            if drawn > highest:
+                break
+        else:
+            return drawn
