@@ -1,0 +1,31 @@
+"""Where facts come from, and how long each may take."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+EXTERNAL_DIRS = (
+    Path("/etc/puppetlabs/facter/facts.d"),
+    Path("/etc/facter/facts.d"),
+    Path("/opt/puppetlabs/facter/facts.d"),
+)
+
+
+@dataclass(frozen=True)
+class FactSettings:
+    certname: str | None = None
+    """With a name, the facts that a Puppet agent adds are given too."""
+    environment: str | None = None
+    noop: bool = False
+    modules: tuple[Path, ...] = ()
+    """Folders laid out like a module: facts.d/, lib/facter/, lib/muster/facts/."""
+    external_dirs: tuple[Path, ...] = EXTERNAL_DIRS
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    legacy: bool = True
+    cloud: bool = False
+    cloud_url: str = "http://169.254.169.254"
+    timeout: float = 30
+    """Seconds for each fact, script or group of core facts."""
+    vardir: Path = Path("/var/lib/muster")
+    """What Ruby facts see as `Puppet[:vardir]`, where modules keep their state."""
