@@ -44,12 +44,17 @@ def to_rich_data(value: Value) -> Any:
         return {TYPE_KEY: kind.__name__, VALUE_KEY: str(value)}
     if value is DEFAULT:
         return {TYPE_KEY: "Default"}
-    if isinstance(value, PType):
-        from muster_language.types.pcore import describe_type
+    return _type_data(value, ()) if isinstance(value, PType) else to_text(value)
 
-        name, attributes = describe_type(value)
-        return {TYPE_KEY: name, **to_rich_data(attributes)}
-    return to_text(value)
+
+def _type_data(value: Value, enclosing: tuple[PType, ...]) -> Any:
+    from muster_language.types.pcore import Described, describe_type
+
+    if isinstance(value, PType):
+        enclosing, value = (*enclosing, value), describe_type(value, repeated=value in enclosing)
+    if isinstance(value, Described):
+        return {TYPE_KEY: value.name} | {key: _type_data(item, enclosing) for key, item in value.attributes.items()}
+    return [_type_data(item, enclosing) for item in value] if type(value) is list else to_rich_data(value)
 
 
 def from_rich_data(data: Any, resolve: Callable[[str], PType] | None = None) -> Value:

@@ -10,7 +10,7 @@ from muster_language.types.base import ANY, UNDEF, DefaultType, PType
 from muster_language.types.callables import CallableType
 from muster_language.types.collections import ArrayType, HashType
 from muster_language.types.objects import OBJECT, Attribute, ObjectType
-from muster_language.types.references import CatalogEntryType, ClassType, ResourceType
+from muster_language.types.references import CatalogEntryType, ClassType, ResourceType, UnresolvedType
 from muster_language.types.strings import STRING, EnumType, PatternType, RegexpType
 from muster_language.types.unions import NOT_UNDEF, OptionalType, VariantType
 from muster_language.types.wrappers import SensitiveType, TypeType
@@ -62,7 +62,7 @@ _TYPES: Final[tuple[PType, ...]] = (
     *(collections.CollectionType(), ArrayType(), HashType(), collections.TupleType(), collections.StructType()),
     *(VariantType(), unions.OptionalType(), NOT_UNDEF),
     *(wrappers.IterableType(), wrappers.IteratorType(), wrappers.InitType(), CallableType()),
-    *(CatalogEntryType(), ClassType(), ResourceType()),
+    *(CatalogEntryType(), ClassType(), ResourceType(), UnresolvedType()),
     *(rich.TimespanType(), rich.TimestampType(), rich.SemVerType(), rich.RuntimeType()),
     *(_alias("Puppet::LookupKey", _RICH_DATA_KEY), _alias("Puppet::LookupValue", RICH_DATA)),
 )

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from muster_language.errors import PuppetError
 from muster_language.text import quoted
 from muster_language.types.base import Assumed, PType
 from muster_language.types.literal import Trail
@@ -69,3 +70,27 @@ class ResourceType(CatalogEntryType):
     def write(self, trail: Trail) -> str:
         name = capitalized(self.type_name or "Resource")
         return name if self.title is None else f"{name}[{quoted(self.title)}]"
+
+
+class UnresolvedType(PType):
+    """A name in an alias that stands for no type. Nothing is an instance."""
+
+    __slots__ = ("text",)
+    name = "TypeReference"
+
+    def __init__(self, text: str = "UnresolvedReference") -> None:
+        self.text = text
+
+    def covers(self, other: PType, assumed: Assumed) -> bool:
+        return self == other
+
+    def parameterize(self, arguments: list[Value]) -> PType:
+        if self.text != "UnresolvedReference":
+            raise PuppetError(f"Unknown type {self.text}")
+        return UnresolvedType(*self.expect(arguments, 1, 1, "the text of a type", str))
+
+    def key(self) -> Hashable:
+        return self.text
+
+    def parameters(self) -> list[Value]:
+        return [self.text]
