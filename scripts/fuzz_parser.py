@@ -14,9 +14,9 @@ from muster_language.errors import PuppetError
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.parser import parse_manifest, parse_template
 
-PIECES = rb"""$a $::a::b $1 $ a a-b :: A A::B 0 09 0x 1.5e 'a' ' " "${ ${ \ \u{ \ud800 / /* */ # @( @(E) @("E":pp/) |-E E
-    ( ) [ ] { } , ; : ? . | <| |> <<| |>> => +> = += + - * ! @ @@ -> >> <% <%= <%- <%# <%% %> -%> if elsif else unless
-    case class define node function type inherits default undef true and in private include""".split()
+PIECES = rb"""$a $::a::b $1 $ a a-b :: A A::B 0 09 0x 1.5e 'a' ' " "${ ${ \ \u{ \ud800 / /* */ # @( @(E) @("E":pp/) |-E
+    E ( ) [ ] { } , ; : ? . | <| |> <<| |>> => +> = += + - * ! @ @@ -> >> <% <%= <%- <%# <%% %> -%> if elsif else
+    unless case class define node function type inherits default undef true and in private include""".split()
 ODD_BYTES = [b"\n", b"\r\n", b" ", b"\0", b"\xff", b"\xef\xbb\xbf", "\u00a0".encode(), "\u0663".encode()]
 SLOWEST_SECONDS = 2.0
 

@@ -1,14 +1,17 @@
 """Built-ins that measure, search and reshape arrays and hashes."""
 
 from collections.abc import Iterable
+from typing import Final
 
 from muster_language import values
 from muster_language.functions.builtin import builtin
 from muster_language.functions.iteration import elements
-from muster_language.functions.sizes import check_length
+from muster_language.functions.sizes import check_length, check_nested
 from muster_language.regexp import Regexp
 from muster_language.text import ruby_text
 from muster_language.values import Block, Hash, Sensitive, Value, from_key, identity, pairs, to_key, truthy
+
+_ONLY_TEXT: Final = frozenset({str})
 
 
 @builtin("empty", "Variant[Collection, String, Numeric, Undef]")
@@ -50,17 +53,27 @@ def hash_values(table: Hash) -> list[Value]:
 
 @builtin("flatten", "Any*")
 def flatten(*arguments: Value) -> list[Value]:
+    check_nested(arguments, "flatten")
     return values.flatten(arguments)
 
 
 @builtin("join", "Array", "String?")
 def join(array: list[Value], separator: str = "") -> str:
-    parts = [
-        item if type(item) is str else join(item, separator) if type(item) is list else ruby_text(item)
-        for item in array
-    ]
+    parts = array
+    if not _ONLY_TEXT.issuperset(map(type, array)):
+        check_nested(array, "join")
+        parts = list(_texts(array))
     check_length(sum(map(len, parts)) + len(separator) * len(parts), "join")
     return separator.join(parts)
+
+
+def _texts(array: list[Value]) -> Iterable[str]:
+    """An empty array among the elements counts as one empty string."""
+    for item in array:
+        if type(item) is list:
+            yield from _texts(item or [""])
+        else:
+            yield ruby_text(item)
 
 
 @builtin("unique", "String")
@@ -91,7 +104,10 @@ def _distinct(items: Iterable[Value], block: Block | None) -> list[Value]:
     first: dict[object, Value] = {}
     for item in items:
         mark = block(item) if block else item
-        first.setdefault(mark if type(mark) is str else identity(mark), item)
+        if type(mark) is not str:
+            check_nested([mark], "unique")
+            mark = identity(mark)
+        first.setdefault(mark, item)
     return list(first.values())
 
 

@@ -8,13 +8,13 @@ from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
 from muster_language.functions.collections import join
-from muster_language.functions.legacy import legacy_argument, required_text
+from muster_language.functions.legacy import legacy_arguments, required_text
 from muster_language.functions.ruby_numbers import leading_integer
 from muster_language.values import MISSING, Value
 
 
 def _hash(algorithm: str, value: Value) -> str:
-    content = required_text(legacy_argument(value), algorithm).encode(errors="surrogateescape")
+    content = required_text(legacy_arguments([value], algorithm)[0], algorithm).encode(errors="surrogateescape")
     return hashlib.new(algorithm, content, usedforsecurity=False).hexdigest()
 
 
@@ -44,8 +44,8 @@ def fqdn_rand(scope: Scope, bound: float | str, seed: Value = None, downcase: Va
         fqdn = None
     if downcase is not False:
         fqdn = required_text(fqdn, "fqdn_rand").lower()
-    generator = Random(int(_hash("md5", join([fqdn, limit, legacy_argument(seed)], ":")), 16))
-    return _draw(generator, limit - 1)
+    material = join([fqdn, limit, *legacy_arguments([seed], "fqdn_rand")], ":")
+    return _draw(Random(int(md5(material), 16)), limit - 1)
 
 
 def _draw(generator: Random, highest: int) -> int:

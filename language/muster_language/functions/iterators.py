@@ -3,24 +3,22 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import Final
 
 from muster_language.errors import PuppetError
 from muster_language.evaluator.jumps import Break
 from muster_language.functions.builtin import builtin
 from muster_language.functions.iteration import elements
+from muster_language.functions.sizes import check_elements
 from muster_language.iteration import Iterator, element_type
 from muster_language.values import Block, Value
-
-MAX_PADDING: Final = 1_000_000
 
 
 @builtin("reverse_each", "Iterable")
 @builtin("reverse_each", "Iterable", block=1)
 def reverse_each(iterable: Value, *, block: Block | None = None) -> Value:
     def backwards() -> Iterable[Value]:
-        forwards = elements(iterable)
-        return reversed(forwards if isinstance(forwards, range) else list(forwards))
+        forwards = _source(iterable)
+        return (forwards if isinstance(forwards, range) else list(forwards))[::-1]
 
     return _serve(backwards(), block) if block else Iterator(backwards, element_type(iterable))
 
@@ -29,10 +27,25 @@ def reverse_each(iterable: Value, *, block: Block | None = None) -> Value:
 @builtin("step", "Iterable", "Integer[1]", block=1)
 def step(iterable: Value, stride: int, *, block: Block | None = None) -> Value:
     def striding() -> Iterable[Value]:
-        every = elements(iterable)
+        every = _source(iterable)
+        if isinstance(every, range) and every and every.step < 0:
+            return _downwards(every, stride)
         return every[::stride] if isinstance(every, range | list) else islice(every, 0, None, stride)
 
     return _serve(striding(), block) if block else Iterator(striding, element_type(iterable))
+
+
+def _downwards(numbers: range, stride: int) -> range:
+    """Puppet raises the bottom of a range by what is missing from a last whole stride, so it may skip a number."""
+    top, distance = numbers[0], -numbers.step * stride
+    bottom = numbers[-1] + (numbers[-1] - top) % distance
+    if bottom > top:
+        raise PuppetError(f"step() can't go down {len(numbers)} numbers in strides of {stride}")
+    return range(top, bottom - 1, -distance)
+
+
+def _source(iterable: Value) -> Iterable[Value]:
+    return iterable.produce() if type(iterable) is Iterator else elements(iterable)
 
 
 def _serve(values: Iterable[Value], block: Block) -> Value:
@@ -52,8 +65,7 @@ def each_slice(iterable: Value, size: int, *, block: Block) -> Value:
     count = block.least if block.least == block.most else size
     if count not in (1, size):
         raise PuppetError(f"slice() needs a lambda with 1 or {size} parameters, and this one has {count}")
-    if count > MAX_PADDING:
-        raise PuppetError(f"slice() can't give a lambda more than {MAX_PADDING:,} arguments")
+    check_elements(count, "slice")
     filler: Value = [] if type(iterable) is dict else None
     with suppress(Break):
         for run in _runs(iterable, size):
@@ -62,6 +74,10 @@ def each_slice(iterable: Value, size: int, *, block: Block) -> Value:
 
 
 def _runs(iterable: Value, size: int) -> Iterable[list[Value]]:
-    remaining = iter(elements(iterable))
+    source = _source(iterable)
+    if isinstance(source, range):
+        # Puppet counts a range one short, and makes no slice longer than that count.
+        size = min(size, max(len(source) - 1, 1))
+    remaining = iter(source)
     while run := list(islice(remaining, size)):
         yield run

@@ -1,17 +1,20 @@
 """How the built-ins that Puppet keeps in its older function API see their arguments."""
 
+from collections.abc import Sequence
 from typing import Final
 
 from muster_language.errors import PuppetError
+from muster_language.functions.sizes import check_nested
 from muster_language.text import ruby_inspect, ruby_text
 from muster_language.values import Value, make_hash, pairs
 
 _PASSED_AS_TEXT: Final = frozenset({"Binary", "SemVer", "SemVerRange", "Timespan", "Timestamp"})
 
 
-def legacy_argument(value: Value) -> Value:
+def legacy_arguments(values: Sequence[Value], function: str) -> list[Value]:
     """An argument that is undef becomes an empty string, and most rich values become their text."""
-    return value if type(value) is str else "" if value is None else _plain(value)
+    check_nested(values, function)
+    return [value if type(value) is str else "" if value is None else _plain(value) for value in values]
 
 
 def _plain(value: Value) -> Value:

@@ -8,6 +8,7 @@ from typing import Final, TypeAlias
 from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
 from muster_language.functions.ruby_numbers import leading_float
+from muster_language.functions.sizes import check_nested
 from muster_language.operators import compare_values
 from muster_language.text import ruby_text
 from muster_language.values import Block, Value, identity
@@ -53,7 +54,10 @@ def sort(array: list[Value], *, block: Block | None = None) -> list[Value]:
     if block:
         return _merge_sort(array, _comparison(block))
     kinds = set(map(type, array))
-    return sorted(array) if kinds == {str} or kinds <= _NUMBERS else sorted(array, key=cmp_to_key(compare))
+    if kinds == {str} or kinds <= _NUMBERS:
+        return sorted(array)
+    check_nested(array, "sort")
+    return sorted(array, key=cmp_to_key(compare))
 
 
 def _merge_sort(array: list[Value], comparison: _Comparison) -> list[Value]:
@@ -108,6 +112,8 @@ def _extreme(values: Sequence[Value], direction: int, block: Block | None) -> Va
         comparison = _comparison(block)
     elif _NUMBERS.issuperset(map(type, values)):
         comparison = sign
+    else:
+        check_nested(values, "max" if direction > 0 else "min")
     best = values[0]
     for value in values[1:]:
         if comparison(value, best) * direction > 0:

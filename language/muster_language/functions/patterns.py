@@ -22,7 +22,7 @@ def split(text: str, pattern: Value) -> list[str]:
     return _regexp(pattern).split(text)
 
 
-@builtin("regsubst", _TARGET, "String", _REPLACEMENT, "Optional[Pattern[/^[GEIM]*$/]]?", "Enum[N, E, S, U]?")
+@builtin("regsubst", _TARGET, "String", _REPLACEMENT, "Optional[Pattern[/^[GEIM]*$/]]?", "Enum['N', 'E', 'S', 'U']?")
 def regsubst(target: Value, pattern: str, replacement: str | Hash, flags: str | None = None, _: str = "U") -> Value:
     flags = flags or ""
     options = "".join(letter for flag, letter in _RUBY_FLAGS.items() if flag in flags)

@@ -27,12 +27,12 @@ def leading_float(text: str) -> float:
 
 def strict_integer(text: str) -> int:
     """`Integer()`."""
-    if found := _INTEGER.fullmatch(text):
+    if len(text) <= 1000 and (found := _INTEGER.fullmatch(text)):
         try:
             return int(found[1] + found[3], _BASES.get((found[2] or "").lower(), 8))
         except ValueError:
             pass
-    raise PuppetError(f"'{text[:60]}' is not an integer")
+    raise PuppetError("This string does not hold an integer")
 
 
 def strict_float(text: str) -> float:
@@ -44,4 +44,4 @@ def strict_float(text: str) -> float:
             return float.fromhex(text)
         except OverflowError:
             pass
-    raise PuppetError(f"'{text[:60]}' is not a number")
+    raise PuppetError("This string does not hold a number")

@@ -20,8 +20,8 @@ _WORD: Final = re.compile(r"\S+", re.ASCII)
 _INTEGERS: Final = {
     "d": (re.compile(r"[-+]?[0-9]{1,1000}"), 10),
     "u": (re.compile(r"[-+]?[0-9]{1,1000}"), 10),
-    "o": (re.compile(r"[-+]?[0-7]+"), 8),
-    "x": (re.compile(r"[-+]?(?:0[xX])?[0-9a-fA-F]+"), 16),
+    "o": (re.compile(r"[-+]?[0-7]{1,1000}"), 8),
+    "x": (re.compile(r"[-+]?(?:0[xX])?[0-9a-fA-F]{1,1000}"), 16),
     "i": (re.compile(r"[-+]?(?:0[0-7]+|0[xX][0-9a-fA-F]+|[1-9][0-9]*)"), 0),
 }
 
@@ -29,11 +29,11 @@ _INTEGERS: Final = {
 @builtin("scanf", "String", "String")
 @builtin("scanf", "String", "String", block="any")
 def scanf(text: str, template: str, *, block: Block | None = None) -> Value:
-    values = []
+    values: list[Value] = []
     position = 0
     for directive in _DIRECTIVE.finditer(template):
         spaced, skipped, width, conversion, plain = directive.groups()
-        takes_space = conversion and (conversion[0] == "[" and not skipped or (conversion == "c" and not spaced))
+        takes_space = conversion and ((conversion[0] == "[" and not skipped) or (conversion == "c" and not spaced))
         if not takes_space and (space := _SPACE.match(text, position)):
             position = space.end()
         if conversion is None:

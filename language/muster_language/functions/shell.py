@@ -4,7 +4,7 @@ import re
 from typing import Final
 
 from muster_language.functions.builtin import builtin
-from muster_language.functions.legacy import legacy_argument, required_text
+from muster_language.functions.legacy import legacy_arguments, required_text
 from muster_language.values import Value, flatten
 
 _SAFE: Final = re.compile(r"[a-zA-Z0-9@%_+=:,./-]+")
@@ -13,7 +13,8 @@ _SPECIAL_IN_QUOTES: Final = re.compile(r'[!"`$\\]')
 
 @builtin("shellquote", "Any*")
 def shellquote(*words: Value) -> str:
-    return " ".join(_quoted(required_text(word, "shellquote")) for word in flatten(map(legacy_argument, words)))
+    flat = flatten(legacy_arguments(words, "shellquote"))
+    return " ".join(_quoted(required_text(word, "shellquote")) for word in flat)
 
 
 def _quoted(word: str) -> str:

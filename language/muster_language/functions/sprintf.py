@@ -5,7 +5,7 @@ from typing import Final
 
 from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
-from muster_language.functions.legacy import legacy_argument, required_text
+from muster_language.functions.legacy import legacy_arguments, required_text
 from muster_language.functions.sizes import check_length
 from muster_language.functions.sprintf_fields import Field, format_field
 from muster_language.values import MISSING, Value
@@ -50,9 +50,10 @@ class _Arguments:
         return self._values[0][name]
 
 
-@builtin("sprintf", "Any", "Any*")
-def sprintf(template: Value, *values: Value) -> str:
-    arguments = _Arguments([legacy_argument(value) for value in values])
+@builtin("sprintf", "Any+")
+def sprintf(*given: Value) -> str:
+    template, *values = legacy_arguments(given, "sprintf")
+    arguments = _Arguments(values)
     length = 0
 
     def expand(directive: re.Match[str]) -> str:
@@ -62,7 +63,7 @@ def sprintf(template: Value, *values: Value) -> str:
         check_length(length, "sprintf")
         return text
 
-    return _DIRECTIVE.sub(expand, required_text(legacy_argument(template), "sprintf"))
+    return _DIRECTIVE.sub(expand, required_text(template, "sprintf"))
 
 
 def _expand(options: str, conversion: str, arguments: _Arguments) -> str:

@@ -6,18 +6,22 @@ from typing import Final
 from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
 from muster_language.functions.iteration import elements
+from muster_language.functions.sizes import check_nested
 from muster_language.values import Value, make_hash, pairs
 
 _WHITE_SPACE: Final = "\0\t\n\v\f\r "
-_TEXTS: Final = "Variant[String, Numeric, Iterable]"
+_TEXTS: Final = "Variant[String, Numeric, Array, Iterator]"
 _NESTED_TEXTS: Final = "Variant[String, Numeric, Collection]"
 
 
 def _each_text(value: Value, change: Callable[[str], str], function: str) -> Value:
-    """Changes a string, or each string of something iterable. Numbers pass unchanged."""
+    """Changes a string, or each string of something iterable. Numbers, and undef among elements, pass unchanged."""
     if type(value) in (str, int, float):
         return _one_text(value, change, function)
-    return [_one_text(item, change, function) for item in elements(value)]
+    items = list(elements(value))
+    if type(value) is list and items and len({type(item) is str for item in items if item is not None}) != 1:
+        raise PuppetError(f"{function}() needs an array of only strings, or of only numbers")
+    return [None if item is None else _one_text(item, change, function) for item in items]
 
 
 def _nested_texts(value: Value, change: Callable[[str], str], function: str) -> Value:
@@ -49,11 +53,13 @@ def _capitalized(text: str) -> str:
 
 @builtin("upcase", _NESTED_TEXTS)
 def upcase(value: Value) -> Value:
+    check_nested([value], "upcase")
     return _nested_texts(value, str.upper, "upcase")
 
 
 @builtin("downcase", _NESTED_TEXTS)
 def downcase(value: Value) -> Value:
+    check_nested([value], "downcase")
     return _nested_texts(value, _lower, "downcase")
 
 

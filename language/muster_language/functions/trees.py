@@ -45,7 +45,11 @@ def _walker(tree: Value, options: Hash) -> Callable[[], Iterable[list[Value]]]:
         raise PuppetError(f"tree_each() can look inside arrays, hashes and objects, but not {containers}")
     if not with_containers and options.get("include_values") is False:
         raise PuppetError("tree_each() must include containers, values or both")
-    if not containers.matches(tree):
+
+    def holds_others(value: Value) -> bool:
+        return type(value) in (list, dict, ObjectValue) and containers.matches(value)
+
+    if not holds_others(tree):
         raise PuppetError(f"tree_each() needs a tree that is itself {containers}")
     # Puppet ignores include_values when it goes breadth first.
     with_values = breadth_first or options.get("include_values") is not False
@@ -56,7 +60,7 @@ def _walker(tree: Value, options: Hash) -> Callable[[], Iterable[list[Value]]]:
         pending = deque(_branches([], tree))
         while pending:
             path, value = pending.popleft()
-            is_container = containers.matches(value)
+            is_container = holds_others(value)
             if with_containers if is_container else with_values:
                 yield [path, value]
             if is_container and breadth_first:

@@ -4,6 +4,7 @@ import re
 from typing import Final
 
 from muster_language.errors import PuppetError, Source
+from muster_language.syntax.limits import MAX_DEPTH
 
 _BASE64: Final = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?")
 
@@ -40,6 +41,8 @@ def _json_fault(text: str) -> str | None:
 def _puppet_fault(text: str, language: str) -> str | None:
     from muster_language.syntax.parser import parse_manifest, parse_template
 
+    if text.count("@(") > MAX_DEPTH:
+        return f"it holds more than {MAX_DEPTH} heredocs of its own"
     try:
         (parse_manifest if language == "pp" else parse_template)(Source("heredoc", text))
     except PuppetError as error:

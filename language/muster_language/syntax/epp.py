@@ -37,6 +37,9 @@ def read_text(source: str, position: int, trim: bool) -> tuple[str, int, Literal
             return "".join(parts), tag + 3, "expression"
         else:
             return "".join(parts), tag + 2, "code"
+        if position == len(source):
+            # Puppet loses the text before a comment or a <%% that is the very last thing in a template.
+            return "", position, None
 
 
 def _drop_indent(parts: list[str]) -> None:

@@ -5,7 +5,7 @@ from typing import Final
 
 from muster_language.syntax import epp, heredoc
 from muster_language.syntax.escapes import DOUBLE_QUOTED, unescape
-from muster_language.syntax.limits import MAX_DEPTH, TOO_DEEP
+from muster_language.syntax.limits import MAX_DEPTH, MAX_TOKENS, TOO_DEEP, TOO_MANY
 from muster_language.syntax.tokens import BLANKS, KEYWORDS, ScanError, Token
 
 _VARIABLE_NAME: Final = r"(?:::)?\w++(?:::\w++)*+"
@@ -89,7 +89,7 @@ class _Scanner:
         text, tokens = self.text, self.tokens
         add, match = tokens.append, _TOKEN.match
         braces = 0
-        while True:
+        while len(tokens) < MAX_TOKENS:
             if self.after_heredocs and _LINE_END.match(text, position):
                 position, self.after_heredocs = self.after_heredocs, 0
             found = match(text, position)
@@ -136,6 +136,7 @@ class _Scanner:
                 return start + (2 if value == "%" else 3)
             else:
                 position = self._rare(value, start)
+        raise ScanError(TOO_MANY, position)
 
     def _opens_line(self, start: int) -> bool:
         while start and self.text[start - 1] in _SPACE:
@@ -181,7 +182,7 @@ class _Scanner:
         """Scans a double-quoted string or, with any other pattern, the whole text."""
         text, add = self.text, self.tokens.append
         opening, first = start, True
-        while True:
+        while len(self.tokens) < MAX_TOKENS:
             found = pattern.match(text, position)
             assert found is not None
             value = found[0]
@@ -202,6 +203,7 @@ class _Scanner:
                 start = position = name.end()
             else:
                 start = position = self._interpolation(position)
+        raise ScanError(TOO_MANY, position)
 
     def _interpolation(self, start: int) -> int:
         tokens = self.tokens

@@ -35,6 +35,7 @@ def refusal(text, parser=parse_manifest):
         ("$a = @(E:x+json)\n{a}\nE", 2, "not valid json"),
         ("$a = @(E:base64)\nYQ=\nE", 2, "not valid base64"),
         ("$a = @(E:pp)\n$b =\nE", 2, "not valid pp"),
+        ("$a = /(/", 1, "regular expression"),
         ("$a = 09", 1, "octal"),
         ("$a = 1x", 1, "not a valid number"),
         ("$a = 9223372036854775808", 1, "64-bit"),
