@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Final
 
 from muster_language.errors import PuppetError
@@ -88,7 +89,23 @@ def _float(conversion: str, field: Field, number: float) -> str:
     if conversion in "aA":
         text = field.filled(sign + "0x", _hexadecimal(abs(number), field.precision, bool(alternate)))
         return text.upper() if conversion == "A" else text
-    return field.filled(sign, format(abs(float(number)), f"{alternate}.{precision}{conversion}"))
+    rounded = _settle_tie(abs(float(number)), conversion.lower(), precision)
+    return field.filled(sign, format(rounded, f"{alternate}.{precision}{conversion}"))
+
+
+def _settle_tie(number: float, conversion: str, precision: int) -> float:
+    """To 14 digits, Ruby rounds to even whatever is within rounding error of a tie: 2.675 gives 2.68, not 2.67."""
+    exact = Decimal(number)
+    exponent = exact.adjusted()
+    digits = exponent + 1 + precision if conversion == "f" else precision + 1 if conversion == "e" else precision or 1
+    if not number or not 1 <= digits <= 14:
+        return number
+    scaled = exact.scaleb(digits - 1 - exponent)
+    whole = int(scaled)
+    error = (2 * float(scaled) + 7 * 10 ** (digits - 1)) * 2**-52
+    if abs(float(scaled - whole) - 0.5) > error:
+        return number
+    return float(f"{whole + whole % 2}e{exponent + 1 - digits}")
 
 
 def _hexadecimal(number: float, precision: int | None, keeps_point: bool) -> str:

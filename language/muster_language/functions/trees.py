@@ -73,6 +73,7 @@ def _walker(tree: Value, options: Hash) -> Callable[[], Iterable[list[Value]]]:
 
 def _branches(path: list[Value], container: Value) -> list[_Branch]:
     if type(container) is ObjectValue:
-        container = container.values
+        inherited = container.type.parent.attributes if container.type.parent else {}
+        container = {name: value for name, value in container.values.items() if name not in inherited}
     entries = enumerate(container) if type(container) is list else pairs(container)
     return [([*path, key], value) for key, value in entries]

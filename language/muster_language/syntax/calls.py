@@ -30,7 +30,7 @@ def call(parser: Parser, callee: Node) -> Node:
     block = _lambda(parser) if parser.kind == "|" else None
     grouped = parser.rules.grouped
     if type(callee) is nodes.Word and callee not in grouped:
-        return nodes.Call(callee.start, end, callee.name.removeprefix("::"), arguments, block)
+        return nodes.Call(callee.start, end, callee.name.removeprefix("::").lower(), arguments, block)
     base = callee.target if type(callee) is nodes.Access else callee
     if type(base) is not nodes.TypeName or base in grouped or callee in grouped:
         parser.rules.refuse(callee, "Only a function's name or a type can be called")
@@ -49,7 +49,7 @@ def method_call(parser: Parser, receiver: Node) -> Node:
 def access(parser: Parser, target: Node) -> Node:
     parser.take()
     keys = literals.keys(parser)
-    return nodes.Access(target.start, parser.last_end(), target, keys)
+    return nodes.Access(parser.rules.start(target), parser.last_end(), target, keys)
 
 
 def _lambda(parser: Parser) -> nodes.Lambda:

@@ -71,4 +71,4 @@ def selector(parser: Parser, subject: Node) -> Node:
     if braced:
         parser.expect("}", "',' or '}'")
     parser.rules.options([option for option, _ in options])
-    return nodes.Selector(subject.start, subject.end, parser.rules.value(subject), options)
+    return nodes.Selector(parser.rules.start(subject), subject.end, parser.rules.value(subject), options)

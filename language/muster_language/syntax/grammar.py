@@ -130,10 +130,10 @@ def _unary(parser: Parser) -> Node:
 
 
 def _group(parser: Parser) -> Node:
-    parser.take()
+    start = parser.take()[2]
     inner = parser.rules.value(parser.assignment())
     parser.expect(")")
-    parser.rules.grouped.add(inner)
+    parser.rules.grouped[inner] = start
     return inner
 
 

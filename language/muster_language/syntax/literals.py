@@ -114,7 +114,7 @@ def heredoc(parser: Parser) -> Node:
     _, syntax, start, end = parser.take()
     text = string(parser) if parser.kind == "STRING" else interpolation(parser)
     if syntax:
-        node = nodes.Heredoc(start, end, syntax, text)
+        node = nodes.Heredoc(text.start, text.end, syntax, text)
         parser.rules.heredoc(node)
         return node
     text.start, text.end = start, end

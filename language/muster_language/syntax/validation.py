@@ -33,8 +33,8 @@ class Rules:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.grouped: set[Node] = set()
-        """What stands in parentheses."""
+        self.grouped: dict[Node, int] = {}
+        """What stands in parentheses, and where they open."""
         self.implied: set[Node] = set()
         """The negations that stand for `unless`."""
         self._first: tuple[Node, str, str | None] | None = None
@@ -42,6 +42,9 @@ class Rules:
 
     def line(self, offset: int) -> int:
         return Place(self.source, offset, offset).line
+
+    def start(self, node: Node) -> int:
+        return self.grouped.get(node, node.start)
 
     def refuse(self, node: Node, message: str, hint: str | None = None) -> None:
         if self._first is None or node.start < self._first[0].start:

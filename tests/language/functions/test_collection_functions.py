@@ -85,6 +85,11 @@ def test_collection_functions_refuse_what_puppet_refuses(session, code, cause):
         session.evaluate(code)
 
 
+def test_tree_each_visits_the_attributes_that_an_objects_own_type_declares(session):
+    types = "type A = { attributes => { a => Integer } } type B = A { attributes => { b => Integer } }"
+    assert session.evaluate(types + " Array(B(1, 2).tree_each({ include_root => false }))") == [[["b"], 2]]
+
+
 def test_dig_and_get_read_only_the_facts_on_their_path(session):
     assert session.evaluate("[$facts.dig(os, release, major), $facts.get('os.absent', 1)]") == ["12", 1]
     read = session.scope.run.inputs.read_set().facts

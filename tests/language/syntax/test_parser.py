@@ -38,6 +38,7 @@ def shape(node):
         ("$a ? 1 => 2 + 3", "$a ? { 1 => (2 + 3), }"),
         ("$a = $b = c -> d ~> e", "$a = ($b = ((c -> d) ~> e))"),
         ("include a, b notice [1]", "include(a, b); notice([1])"),
+        ("::upCase(a)", "upcase(a)"),
         ("notice { a => 1 }", "notice({ a => 1 })"),
         ("$a.f(1) |$x| { 2 }", "f($a, 1) |$x| { 2 }"),
         ("Integer[1]('2')", "new(Integer[1], '2')"),
@@ -70,6 +71,11 @@ def test_two_spellings_give_one_tree(text, same):
 )
 def test_each_form_has_its_own_node(text, expected):
     assert shape(parse(text).body) == f"[{expected}]"
+
+
+@pytest.mark.parametrize("suffix", ["[0]", " ? { 1 => 2 }"])
+def test_what_follows_parentheses_is_placed_where_they_open(suffix):
+    assert parse("(\n1)" + suffix).body.statements[0].start == 0
 
 
 def test_nested_definitions_take_the_name_of_their_class():

@@ -2,7 +2,7 @@ import pytest
 
 from muster_language.errors import PuppetError, Source
 from muster_language.syntax.decode import decode_source
-from muster_language.syntax.limits import MAX_CHAIN, MAX_CHARACTERS
+from muster_language.syntax.limits import MAX_CHAIN, MAX_CHARACTERS, MAX_TOKENS
 from muster_language.syntax.parser import parse_manifest, parse_template
 from muster_language.syntax.placement import check_module_manifest
 
@@ -146,6 +146,7 @@ def test_a_chain_may_reach_the_limit_but_not_pass_it(link):
 
 def test_too_large_a_file_is_refused():
     assert "too large" in refusal(" " * (MAX_CHARACTERS + 1)).message
+    assert "too large" in refusal('"' + "$a" * MAX_TOKENS + '"').message
 
 
 @pytest.mark.parametrize(
