@@ -1,5 +1,6 @@
 """A finished catalog in Puppet's JSON form."""
 
+from math import isfinite
 from typing import Any, Final
 
 from muster_language.catalog.catalog import Catalog
@@ -32,6 +33,8 @@ def _data(value: Value) -> Any:
         return {key: item if type(item) in _SCALARS else _data(item) for key, item in value.items()}
     if isinstance(value, _REFERENCES):
         return reference_text(value)
+    if kind is float and not isfinite(value):
+        raise PuppetError(f"A catalog cannot hold the number {value}")
     return to_rich_data(_with_plain_references(value))
 
 

@@ -59,7 +59,7 @@ class Overrides:
                     raise PuppetError(message, setting.place, "Only a subclass or a collector can replace one.")
                 if setting.appends:
                     setting = setting._replace(value=flatten([current, setting.value]))
-            resource.set(name, setting)
+            resource.put(name, setting)
 
     def check_none_waiting(self) -> None:
         for ref, overrides in self.waiting.items():

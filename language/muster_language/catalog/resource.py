@@ -76,7 +76,7 @@ class Resource:
     def get(self, name: str) -> Value:
         return self.title if name == "title" else self.parameters.get(name)
 
-    def set(self, name: str, setting: Setting) -> None:
+    def put(self, name: str, setting: Setting) -> None:
         self.parameters[name] = setting.value
         if self.settings is None:
             self.settings = {}

@@ -75,6 +75,7 @@ class Compilation:
         self._changed: dict[int, tuple[Any, Any]] = {}
         self.place: Place | None = None
         self.depth = 0
+        self.annotations: dict[Any, Any] = {}
         self.output: list[Value] = []
         """The parts of the EPP template that is being rendered."""
 
@@ -199,7 +200,7 @@ class Compilation:
         if type_name in self.types_with_defaults:
             for name, setting in frame.defaults_for(type_name).items():
                 if name not in parameters:
-                    resource.set(name, setting)
+                    resource.put(name, setting)
         if isinstance(kind, Class):
             if kind.parent is not None:
                 self.ensure_class(frame, self.loader.ancestors(kind)[0])

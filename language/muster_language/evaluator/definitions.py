@@ -54,13 +54,7 @@ class Definition:
         raise NotImplementedError
 
     def _open_scope(self, run: Compilation, resource: Resource, caller: Frame, parent: Scope) -> Scope:
-        name = resource.parameters.get("name")
-        variables = {
-            "module_name": self.module_name,
-            "caller_module_name": caller.definition.module_name,
-            "title": resource.title,
-            "name": resource.title if name is None else name,
-        }
+        variables = {"module_name": self.module_name, "caller_module_name": caller.definition.module_name}
         return Scope(run, Frame(resource, self, caller, caller.outermost), parent, variables)
 
     def _bind(self, scope: Scope, resource: Resource) -> None:
@@ -104,6 +98,8 @@ class Define(Definition):
     def evaluate(self, run: Compilation, resource: Resource) -> None:
         assert resource.frame is not None
         scope = self._open_scope(run, resource, resource.frame, resource.frame.outermost)
+        name = resource.parameters.get("name")
+        scope.variables.update(title=resource.title, name=resource.title if name is None else name)
         self._bind(scope, resource)
         self._run_body(scope)
 
@@ -127,10 +123,9 @@ class Class(Definition):
             parent = run.class_scopes[base.name]
             caller = parent.frame
         scope = self._open_scope(run, resource, caller, parent)
-        scope.variables["title"] = self.name
-        scope.variables["name"] = str(scope.variables["name"]).lower()
         run.catalog.add_class(self.name)
         self._look_up_parameters(scope, resource.parameters)
+        scope.variables.update(title=self.name, name=str(resource.parameters.get("name") or self.name).lower())
         run.class_scopes[self.name] = scope
         self._bind(scope, resource)
         self._join_stage(run, resource, resource.frame.resource)
@@ -161,6 +156,7 @@ class NodeBlock(Definition):
     def evaluate(self, run: Compilation, resource: Resource) -> None:
         scope = self._open_scope(run, resource, run.top.frame, run.top)
         scope.frame.outermost = run.node_scope = scope
+        scope.variables.update(title=self.name, name=self.name)
         scope.matches = run.node_match
         run.catalog.add_class(self.name)
         self.body(scope)
