@@ -1,6 +1,7 @@
 """Built-ins that declare resources, or ask about the catalog and the fleet."""
 
 import json
+from typing import Final
 
 from muster_language.catalog.collectors import Realizer
 from muster_language.catalog.names import split_reference
@@ -15,12 +16,24 @@ from muster_language.types import ClassType, ResourceType
 from muster_language.values import MISSING, Hash, Value, flatten, pairs
 
 
+_TEXT_ONLY: Final = frozenset({"Regexp", "SemVer", "SemVerRange", "Binary", "Timespan", "Timestamp"})
+
+
+def _downgraded(value: Value) -> Value:
+    """In Puppet, create_resources is a 3.x function, and those get some values only as their text."""
+    if type(value) is dict:
+        return {key: item if type(item) is str else _downgraded(item) for key, item in value.items()}
+    if type(value) is list:
+        return [_downgraded(item) for item in value]
+    return to_text(value) if type(value).__name__ in _TEXT_ONLY else value
+
+
 @builtin("create_resources", "String", "Hash", "Hash?", scope=True)
 def create_resources(scope: Scope, name: str, instances: Hash, defaults: Hash | None = None) -> None:
     run, place = scope.run, scope.run.place
     form = "exported" if name.startswith("@@") else "virtual" if name.startswith("@") else "regular"
-    type_name, shared = name.lstrip("@").lower(), attribute_hash(defaults or {}, place)
-    for title, parameters in pairs(instances):
+    type_name, shared = name.lstrip("@").lower(), attribute_hash(_downgraded(defaults or {}), place)
+    for title, parameters in pairs(_downgraded(instances)):
         titles = title if type(title) is list else [title]
         if any(type(each) not in (str, int, float) for each in titles):
             raise PuppetError(f"A title must be a String, not {inspect(title)}")
