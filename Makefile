@@ -1,5 +1,6 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
+PACKAGES := language proto worker agent orchestrator cli
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: demo test test-full lint environment test-environment
@@ -21,7 +22,8 @@ lint: environment
 	lint-imports
 
 environment: $(UV)
-	@$(UV) sync --quiet --locked --all-extras
+	@$(UV) sync --quiet --locked --all-extras --compile-bytecode
+	@$(BIN)/python -m compileall -q $(PACKAGES)
 
 test-environment: environment
 	@scripts/install-packages $$(grep -v '^#' scripts/debian-packages.txt)
