@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import islice
+from sys import maxsize
 
 from muster_language.errors import PuppetError
 from muster_language.evaluator.jumps import Break
@@ -30,7 +31,7 @@ def step(iterable: Value, stride: int, *, block: Block | None = None) -> Value:
         every = _source(iterable)
         if isinstance(every, range) and every and every.step < 0:
             return _downwards(every, stride)
-        return every[::stride] if isinstance(every, range | list) else islice(every, 0, None, stride)
+        return every[::stride] if isinstance(every, range | list) else islice(every, 0, None, min(stride, maxsize))
 
     return _serve(striding(), block) if block else Iterator(striding, element_type(iterable))
 
@@ -79,5 +80,5 @@ def _runs(iterable: Value, size: int) -> Iterable[list[Value]]:
         # Puppet counts a range one short, and makes no slice longer than that count.
         size = min(size, max(len(source) - 1, 1))
     remaining = iter(source)
-    while run := list(islice(remaining, size)):
+    while run := list(islice(remaining, min(size, maxsize))):
         yield run
