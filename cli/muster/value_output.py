@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from muster_language.richdata import to_rich_data
-
 from muster.json_output import json_bytes
+from muster_language.richdata import to_rich_data
 from muster_language.values import Deferred, Sensitive, Value
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from muster_language.richdata import from_rich_data
-
 from muster.json_output import json_bytes
 from muster_language.catalog.names import split_reference
 from muster_language.compiler import Compiled
 from muster_language.functions.python import to_python
+from muster_language.richdata import from_rich_data
 from muster_language.values import Sensitive
 
 

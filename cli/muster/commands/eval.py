@@ -20,11 +20,10 @@ def command(text: str, code: Code, node: NodeChoice, as_json: bool) -> None:
     The code can use the functions, types and data of --code, and the facts of --facts. A CODE of - is read from
     standard input. Nothing is applied.
     """
-    from muster_language.text import inspect
-
     from muster.value_output import as_text, shown_data
     from muster_language.code.inputs import unviewed
     from muster_language.hiera.documents import decode
+    from muster_language.text import inspect
 
     with reported_errors(), code.open() as environment, environment.session(node.load()) as session:
         if text == "-":

@@ -41,7 +41,8 @@ def command(paths: tuple[str, ...], code: Code, facts_dir: str | None, jobs: int
         if not validation.checked and not validation.errors:
             raise click.ClickException(f"{code.folder} has no manifests, modules or hiera.yaml to check")
         outcomes = compile_folder(code, facts_dir, NodeChoice(), _graph_errors, jobs) if facts_dir else []
-    errors = {str(error): [] for error in validation.errors} | grouped_errors(outcomes)
+    errors: dict[str, list[str]] = {str(error): [] for error in validation.errors}
+    errors |= grouped_errors(outcomes)
     if as_json:
         from muster.json_output import json_bytes
 

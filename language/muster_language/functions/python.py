@@ -91,6 +91,8 @@ def _python_key(key: Any) -> Any:
 
 
 def from_python(value: Any) -> Value:
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise PuppetError("Puppet has no value for an integer of more than 64 bits")
     if value is None or type(value) in (str, bool, int, float):
         return value
     if isinstance(value, list | tuple):

@@ -9,7 +9,9 @@ from muster_language.hiera.context import LookupContext, NotFound
 from muster_language.hiera.documents import DataFile, json_file, value_fault, yaml_file
 from muster_language.hiera.interpolation import interpolate, interpolate_key
 from muster_language.hiera.keys import LookupKey, bury
+from muster_language.hiera.scalars import text_or_binary
 from muster_language.hiera.search import Search
+from muster_language.rich.binary import Binary
 from muster_language.values import MISSING, Hash, Value
 
 
@@ -89,12 +91,16 @@ def decrypted(search: Search, value: Value, options: Hash) -> Value:
 
     inputs = search.hiera.run.inputs
     plain = decrypt_text(inputs, value, options)
+    if isinstance(binary := text_or_binary(plain.encode(errors="surrogateescape")), Binary):
+        inputs.secrets.add(str(binary))
+        return binary
     if "%{" not in plain or plain == value:
         return interpolate(search, plain)
     try:
-        result = interpolate(search, plain)
+        with search.hiera.silenced():
+            result = interpolate(search, plain)
     except PuppetError:
-        # The cause would quote the secret.
+        # The cause would quote the secret, as would a warning or an explanation.
         raise PuppetError("An encrypted value holds a %{...} that can't be interpolated") from None
     if type(result) is str and result.strip():
         inputs.secrets.add(result.strip())

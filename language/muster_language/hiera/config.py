@@ -184,7 +184,7 @@ class _Reader:
             if entry.get("backend") not in ("yaml", "json", "hocon"):
                 raise PuppetError(f"{subject} needs a backend of yaml, json or hocon", place)
             kind, function, extension = _LEGACY_BACKENDS[entry["backend"]]
-            datadir = posixpath.join(self._folder, entry.get("datadir", settings.get("datadir", "data")))
+            datadir = posixpath.join(self._folder, entry.get("datadir") or settings.get("datadir", "data"))
             paths = _listed(entry.get("paths", entry.get("path", entry["name"])))
             levels.append(Level(entry["name"], kind, function, place, datadir, "path", paths, {}, "." + extension))
         return Config(self._source.path, 4, tuple(levels))

@@ -42,16 +42,19 @@ class DeepMerge:
             return high
         if type(high) is dict:
             if type(low) is dict:
-                return self._merge_hashes(high, low)
-            return high if high and not self.preserve_unmergeables else low
+                return self._merge_hashes(list(high.items()), low)
+            if not high or self.preserve_unmergeables:
+                return low
+            # Ruby takes the hash at its first entry, and then merges the other entries with themselves.
+            return self._merge_hashes(list(high.items())[1:], high)
         if type(high) is list:
             return high if self.overwrite_arrays else self._merge_array(high, low)
         if self.preserve_unmergeables:
             return low
         return "" if self._knocked_out(high) is not None else high
 
-    def _merge_hashes(self, high: Hash, low: Hash) -> Hash:
-        for key, value in high.items():
+    def _merge_hashes(self, entries: list[tuple[Value, Value]], low: Hash) -> Hash:
+        for key, value in entries:
             below = low.get(key)
             if not truthy(below):
                 # A value with nothing below it is merged with its own shallow copy, which sorts and knocks out.
@@ -104,7 +107,7 @@ class DeepMerge:
 
 
 def _sorted(values: list[Value]) -> list[Value]:
-    if len(values) < 2 or all(value == values[0] and type(value) is dict for value in values):
+    if len(unique(values)) < 2:
         return values
     try:
         if not any(type(value) is bool for value in values):

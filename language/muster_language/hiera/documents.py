@@ -51,7 +51,7 @@ def decode(path: str, content: bytes) -> Source:
 
 
 def read_json(source: Source) -> Value:
-    """Like Ruby's parser, this allows comments and refuses NaN. A file with no value in it gives None."""
+    """Like Ruby, this allows comments and unknown escapes, and refuses NaN. An empty file gives None."""
 
     def refuse(word: str) -> None:
         raise json.JSONDecodeError(f"{word} is not a number", source.text, source.text.find(word))
@@ -61,7 +61,7 @@ def read_json(source: Source) -> Value:
         try:
             value = json.loads(text, parse_constant=refuse)
         except json.JSONDecodeError:
-            text = re.sub(r'(?s)("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*(?:.*?\*/|(.*))', _blank_comment, text)
+            text = re.sub(r'(?s)("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*(?:.*?\*/|(.*))', _as_standard, text)
             value = json.loads(text, parse_constant=refuse) if text.strip() else None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
@@ -82,9 +82,11 @@ def read_json(source: Source) -> Value:
     raise _too_deep(source)
 
 
-def _blank_comment(match: re.Match[str]) -> str:
-    """Keeps strings and unclosed comments, and every offset."""
-    return match[0] if match[1] or match[2] is not None else " " * len(match[0])
+def _as_standard(match: re.Match[str]) -> str:
+    """Blanks a comment, or drops the backslash of each unknown escape in a string. Later offsets stay as they are."""
+    if match[1]:
+        return re.sub(r'(\\["\\/bfnrtu])|\\(.)', r"\1\2", match[0]).ljust(len(match[0]))
+    return match[0] if match[2] is not None else " " * len(match[0])
 
 
 def _too_deep(source: Source) -> PuppetError:
@@ -105,9 +107,11 @@ def yaml_file(path: str, content: bytes) -> DataFile:
 def json_file(path: str, content: bytes) -> DataFile:
     source = decode(path, content)
     data = read_json(source)
-    if data is not None and type(data) is not dict:
+    if data is None:
+        raise PuppetError("This JSON data file is empty", source.at_line(1), "Write {} in it, or remove it.")
+    if type(data) is not dict:
         raise PuppetError("A JSON data file must hold an object of keys and values", source.at_line(1))
-    return DataFile(source, data or {}, {})
+    return DataFile(source, data, {})
 
 
 def value_fault(value: Value) -> str | None:

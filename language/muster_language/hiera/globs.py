@@ -12,6 +12,7 @@ from muster_language.errors import PuppetError
 
 STEP_LIMIT: Final = 200_000
 _FOLDER_DEPTH_LIMIT: Final = 30
+_STEPS_OF_A_BRACE: Final = 20
 _LENGTH_LIMIT: Final = 1_000
 
 
@@ -31,6 +32,7 @@ class _Walk:
         self._step()
         head, _, rest = pattern.partition("/")
         if "{" in head and (choices := _brace_choices(pattern)):
+            self._step(_STEPS_OF_A_BRACE)
             for choice in choices:
                 yield from self.files(folder, choice)
         elif head == "**" and rest:
@@ -44,8 +46,8 @@ class _Walk:
                 elif self._inputs.is_file(path):
                     yield path
 
-    def _step(self) -> None:
-        self._steps += 1
+    def _step(self, count: int = 1) -> None:
+        self._steps += count
         if self._steps > STEP_LIMIT:
             raise PuppetError(f"The glob {self._pattern} takes more than {STEP_LIMIT:,} steps to expand")
 

@@ -53,7 +53,8 @@ def read_hocon(path: str, content: bytes) -> DataFile:
 
 def _merged(first: Value, second: Value) -> Value:
     if type(first) is dict and type(second) is dict:
-        return first | {key: _merged(first[key], item) if key in first else item for key, item in second.items()}
+        merged = {key: _merged(first[key], item) if key in first else item for key, item in second.items()}
+        return merged | {key: item for key, item in first.items() if key not in second}
     pending = (_Substitution, _Joined, _Override)
     waits = type(second) in pending or (type(second) is dict and type(first) in pending)
     return _Override(first, second) if waits else second

@@ -1,6 +1,7 @@
 """Looks a key up through the global layer, the environment and the key's module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Final, NamedTuple
@@ -51,6 +52,7 @@ class Hiera:
         self._in_progress: list[str] = []
         self._work = 0
         self._tokens = 0
+        self._silent = False
 
     def class_parameter(self, scope: "Scope", name: str) -> Value:
         """The automatic lookup of a class's parameter: its value, or MISSING."""
@@ -169,6 +171,16 @@ class Hiera:
         finally:
             self.explanation = explanation
 
+    @contextmanager
+    def silenced(self) -> Iterator[None]:
+        """Within it, nothing is explained or warned of."""
+        before = self.explanation, self._silent
+        self.explanation, self._silent = None, True
+        try:
+            yield
+        finally:
+            self.explanation, self._silent = before
+
     @cached_property
     def _global(self) -> tuple[Config, Layer] | None:
         config = self.run.inputs.remembered("hiera global", global_config, self.run)
@@ -232,7 +244,7 @@ class Hiera:
         return self._tokens
 
     def warn_once(self, text: str) -> None:
-        if text not in self._warned:
+        if text not in self._warned and not self._silent:
             self._warned.add(text)
             self.run.log("warning", text)
 

@@ -4,6 +4,7 @@ import math
 import re
 from typing import Final, NamedTuple
 
+from muster_language.rich.binary import Binary
 from muster_language.values import Value
 
 
@@ -58,6 +59,14 @@ def resolve_scalar(text: str) -> Value:
         return float(digits)
     unsigned = digits.lstrip("+-")
     return int(digits, 8 if unsigned[0] == "0" and unsigned.isdigit() else 0)
+
+
+def text_or_binary(data: bytes) -> str | Binary:
+    """Ruby's strings hold any bytes. Ours hold text, so other bytes become what a catalog would carry them as."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return Binary(data)
 
 
 def _seconds(text: str) -> int | float:

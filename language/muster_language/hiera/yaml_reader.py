@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Final
 
@@ -9,13 +10,14 @@ import yaml
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from muster_language.errors import Place, PuppetError, Source
-from muster_language.hiera.scalars import Date, Symbol, resolve_scalar
+from muster_language.hiera.documents import DEPTH_LIMIT
+from muster_language.hiera.scalars import Date, Symbol, resolve_scalar, text_or_binary
 from muster_language.values import DEFAULT, Hash, Value, to_key
 
-DEPTH_LIMIT: Final = 100
 ALIASED_VALUES_LIMIT: Final = 1_000_000
 _CHARACTERS_IN_A_VALUE: Final = 64
 """A long string weighs as one value for each this many characters, so that aliases can't multiply it freely."""
+_TOO_DEEP: Final = f"The data is nested more than {DEPTH_LIMIT} deep"
 _STANDARD: Final = "tag:yaml.org,2002:"
 
 
@@ -43,6 +45,9 @@ def read_yaml(source: Source, lenient: bool = False, keys: KeyPlaces | None = No
 
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> PuppetError:
     offset = min(error.problem_mark.index if error.problem_mark else 0, len(source.text))
+    if "nesting depth" in str(error.problem):
+        # libyaml reads ahead, so it may reach its own limit before the reader sees ours passed.
+        return PuppetError(_TOO_DEEP, Place(source, offset, offset + 1))
     message = f"Not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f", {error.context} that starts on line {error.context_mark.line + 1}"
@@ -62,7 +67,7 @@ class _Reader:
         self._source = source
         self._lenient = lenient
         self._keys = keys
-        self._next_event = CParser(source.text).get_event
+        self._next_event: Callable[[], Any] = CParser(source.text).get_event
         self._anchors: dict[str, tuple[Value, int, int] | None] = {}
         """Each anchor's value, weight and height, or None while it is still being read."""
         self._weight = 0
@@ -109,7 +114,7 @@ class _Reader:
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > DEPTH_LIMIT:
-            raise self._error(event, f"The data is nested more than {DEPTH_LIMIT} deep")
+            raise self._error(event, _TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
     def _node(self, event: Any, depth: int) -> Value:
@@ -134,9 +139,9 @@ class _Reader:
         written = set()
         while type(event := self._next_event()) is not yaml.MappingEndEvent:
             key = self._value(event, depth)
-            value = self._value(self._next_event(), depth)
+            value = self._value(value_event := self._next_event(), depth)
             if key == "<<" and getattr(event, "tag", None) != _STANDARD + "str":
-                merged = value if type(value) is list else [value]
+                merged = value if type(value_event) is yaml.SequenceStartEvent else [value]
                 if all(type(each) is dict for each in merged):
                     # Unlike the YAML standard, Ruby lets a merge overwrite the keys that came before it.
                     for each in reversed(merged):
@@ -163,7 +168,7 @@ class _Reader:
         try:
             if tag == "binary":
                 digits = re.sub(r"[^A-Za-z0-9+/]", "", text)
-                return binascii.a2b_base64(digits + "==").decode(errors="surrogateescape")
+                return text_or_binary(binascii.a2b_base64(digits + "=="))
             if tag in ("ruby/sym", "ruby/symbol"):
                 return text if self._lenient else Symbol(text)
             if tag:
@@ -181,4 +186,4 @@ class _Reader:
             )
         if type(value) is Date or (type(value) is Symbol and self._lenient):
             return text
-        return DEFAULT if type(value) is Symbol and value.name == "default" else value
+        return {"default": DEFAULT, "undef": None}.get(value.name, value) if type(value) is Symbol else value

@@ -18,6 +18,7 @@ from muster_language.hiera.documents import json_file, yaml_file
 from muster_language.hiera.layers import Found, environment_config, global_config, module_config
 from muster_language.node import Node
 from muster_language.syntax.decode import decode_source
+from muster_language.syntax.placement import check_module_manifest
 from muster_language.validation import data
 
 _DATA_READERS = {"yaml": yaml_file, "yml": yaml_file, "eyaml": yaml_file, "json": json_file, "conf": hocon_file}
@@ -121,7 +122,7 @@ class _Checker:
     def _check_home(self, unit: Unit, module: str, stem: str) -> None:
         """Only a warning: modules keep stray manifests that nothing ever loads."""
         try:
-            unit.check_is_home_of(module if stem == "init" else f"{module}::{stem.replace('/', '::')}")
+            check_module_manifest(unit.manifest, module if stem == "init" else f"{module}::{stem.replace('/', '::')}")
         except PuppetError as error:
             self._warnings.append(str(error))
 
