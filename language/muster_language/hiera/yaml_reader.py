@@ -57,6 +57,9 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> PuppetError:
         hint = "YAML is indented with spaces, never tabs."
     elif found in ("%", "@", "`"):
         hint = f"Put quotes around a value that starts with {found}."
+    elif space := re.search(r"(?m)^ *\xa0|[:-]\xa0", source.text):
+        line = Place(source, *space.span()).line
+        hint = f"Line {line} has a no-break space (U+00A0) where YAML needs a plain one."
     elif source.text.startswith(("<<<<<<<", "=======", ">>>>>>>"), offset) or "\n<<<<<<< " in source.text:
         hint = "The file holds the markers of a merge conflict."
     return PuppetError(message, Place(source, offset, offset + 1), hint)

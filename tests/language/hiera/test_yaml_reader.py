@@ -66,6 +66,7 @@ def test_an_alias_takes_the_latest_anchor_of_its_name():
         ("é: é\nb:\n\t- 1", r"(?s)data.yaml:3:1: .*never tabs"),
         ("a: %{facts.kernel}", "Put quotes around a value that starts with %"),
         ("a: *.example.com", "data.yaml:1:5: Not valid YAML"),
+        ("a:\xa01\nb: 2", "Line 1 has a no-break space"),
         ("a: *other", r"The alias \*other has no anchor"),
         ("a: &a [*a]", "inside the value that it stands for"),
         ("a: !ruby/object:Thing {}", "asks for a Ruby object"),
