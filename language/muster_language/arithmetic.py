@@ -159,8 +159,8 @@ def _on_hash(operator: str, left: Hash, right: Value) -> Hash:
         return left | right
     if type(right) is not list:
         raise _inapplicable(operator, left, right)
-    if all(type(item) is list for item in right):
-        if not all(1 <= len(item) <= 2 for item in right):
+    if list in map(type, right) and all(type(item) is list or item is None for item in right):
+        if not all(item and len(item) <= 2 for item in right):
             raise PuppetError("Each array that is added to a hash must be a key and a value")
         return left | make_hash((item[0], item[1] if item[1:] else None) for item in right)
     if len(right) % 2:

@@ -7,6 +7,7 @@ from muster_language.errors import PuppetError
 
 MIN_INTEGER: Final = -(2**63)
 MAX_INTEGER: Final = 2**63 - 1
+MAX_DIGITS: Final = 1_000
 INFINITY: Final = float("inf")
 
 _NUMBER: Final = r"(?:::)?[ \t]*([-+]?)[ \t]*(?:0[xX]([0-9A-Fa-f]+)|([0-9]+)((?:\.[0-9]+)?(?:[eE]-?[0-9]+)?))[ \t]*"
@@ -20,7 +21,7 @@ def checked(number: int) -> int:
 
 def parse_number(text: str) -> int | float | None:
     """The number that arithmetic takes `text` for: decimal, octal, hexadecimal or floating point."""
-    match = re.fullmatch(_NUMBER, text)
+    match = re.fullmatch(_NUMBER, text) if len(text) <= MAX_DIGITS else None
     if match is None:
         return None
     sign, hexadecimal, whole, fraction = match.groups()

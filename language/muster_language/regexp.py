@@ -55,8 +55,10 @@ class _Engine:
             self.bounded = self.compile_bounded()
         try:
             match: Match | None = self.bounded.search(text, position, timeout=MATCH_SECONDS)
-        except (TimeoutError, MemoryError):
+        except TimeoutError:
             raise self.too_slow(text) from None
+        except MemoryError:
+            raise PuppetError(f"The regular expression /{self.source[:200]}/ recurses without end") from None
         return match
 
     def compile_bounded(self) -> Any:
@@ -76,6 +78,14 @@ class _Engine:
 
 
 _engine: Final = lru_cache(maxsize=4096)(_Engine)
+
+
+def _is_valid(source: str) -> bool:
+    try:
+        _engine(source, "")
+    except PuppetError:
+        return False
+    return True
 
 
 class Regexp:
@@ -101,6 +111,21 @@ class Regexp:
         """The pattern between slashes."""
         return f"/{self._escaped_source()}/{self.flags}"
 
+    def __str__(self) -> str:
+        """Puppet's text, which spells out the flags once Ruby has fixed the pattern's encoding."""
+        return f"/{self.embedded()}/" if self.flags or self._is_unicode() else repr(self)
+
+    def portable_source(self) -> str:
+        """The pattern as Puppet passes it on, with its flags inside it."""
+        if not self.flags and not self._is_unicode():
+            return self.source
+        on, off = ("".join(flag for flag in "imx" if (flag in self.flags) == wanted) for wanted in (True, False))
+        return f"(?{on}{'-' if off else ''}{off}:{self.source})"
+
+    def _is_unicode(self) -> bool:
+        escapes = re.findall(r"(?s)\\(?:([pP]\{|u(?!00[0-7]|\{[0-7]?\w\})|x[89a-fA-F]\w)|.)", self.source)
+        return not self.source.isascii() or any(escapes)
+
     def _escaped_source(self) -> str:
         def shown(match: Match) -> str:
             found = match[0]
@@ -110,8 +135,18 @@ class Regexp:
 
     def embedded(self) -> str:
         """The pattern as a group that carries its flags, which is Ruby's `to_s`."""
-        off = "".join(flag for flag in "mix" if flag not in self.flags)
-        return f"(?{self.flags}{'-' if off else ''}{off}:{self._escaped_source()})"
+        flags, source = set(self.flags), self._escaped_source()
+        # Ruby moves flags that hold for the whole pattern into the group that it adds.
+        while options := re.match(r"\(\?([mix]*)(?:-([mix]*))?([:)])", source):
+            rest = source[options.end() :]
+            if options[3] == ":" and not (rest.endswith(")") and _is_valid(rest := rest[:-1])):
+                flags, source = set(self.flags), self._escaped_source()
+                break
+            flags, source = (flags | set(options[1])) - set(options[2] or ""), rest
+            if options[3] == ":":
+                break
+        on, off = ("".join(flag for flag in "mix" if (flag in flags) == wanted) for wanted in (True, False))
+        return f"(?{on}{'-' if off else ''}{off}:{source})"
 
     def search(self, text: str, position: int = 0) -> Match | None:
         return self._engine.search(text, position)
@@ -154,7 +189,8 @@ class Regexp:
 
     def substitute(self, text: str, replacement: str | Callable[[Match], str], every: bool = False) -> str:
         matches = self.find_all(text) if every else filter(None, [self.search(text)])
-        parts, start = [], 0
+        parts: list[str] = []
+        start = 0
         for match in matches:
             new = self._expand(replacement, match) if isinstance(replacement, str) else replacement(match)
             parts += (text[start : match.start()], new)

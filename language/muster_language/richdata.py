@@ -37,9 +37,12 @@ def to_rich_data(value: Value) -> Any:
         return {TYPE_KEY: "Sensitive", VALUE_KEY: to_rich_data(value.value)}
     if kind is Deferred or kind is ObjectValue:
         name, attributes = constructor_call(value)
+        if name == "Error":
+            # An Error goes by position, so only the undefs at its end are left out.
+            attributes = dict(list(value.values.items())[: list(value.values).index(list(attributes)[-1]) + 1])
         return {TYPE_KEY: name, **to_rich_data(attributes)}
     if kind is Regexp:
-        return {TYPE_KEY: "Regexp", VALUE_KEY: value.embedded() if value.flags else value.source}
+        return {TYPE_KEY: "Regexp", VALUE_KEY: value.portable_source()}
     if kind in _WRITTEN_AS_TEXT:
         return {TYPE_KEY: kind.__name__, VALUE_KEY: str(value)}
     if value is DEFAULT:
@@ -54,6 +57,8 @@ def _type_data(value: Value, enclosing: tuple[PType, ...]) -> Any:
         enclosing, value = (*enclosing, value), describe_type(value, repeated=value in enclosing)
     if isinstance(value, Described):
         return {TYPE_KEY: value.name} | {key: _type_data(item, enclosing) for key, item in value.attributes.items()}
+    if type(value) is dict and _STRINGS.issuperset(map(type, value)):
+        return {key: _type_data(item, enclosing) for key, item in value.items()}
     return [_type_data(item, enclosing) for item in value] if type(value) is list else to_rich_data(value)
 
 

@@ -6,6 +6,7 @@ from typing import Final
 
 from muster_language.regexp import Regexp
 from muster_language.rich.objects import ObjectValue
+from muster_language.rich.semver import SemVerRange
 from muster_language.values import DEFAULT, Deferred, Sensitive, Value, pairs
 
 _ASCII_LOWER: Final = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
@@ -23,6 +24,10 @@ def fold_case(text: str) -> str:
 
 def float_text(number: float) -> str:
     text = repr(number)
+    if 1e15 <= abs(number) < 1e16 and text.endswith(".0"):
+        # Ruby turns to an exponent one digit sooner than Python does, for whole numbers.
+        digits, _, exponent = f"{number:.15e}".partition("e")
+        text = f"{digits.rstrip('0').rstrip('.')}e{exponent}"
     if "e" in text:
         digits, _, exponent = text.partition("e")
         return f"{digits}e{exponent}" if "." in digits else f"{digits}.0e{exponent}"
@@ -94,6 +99,8 @@ def ruby_inspect(value: Value) -> str:
         return ":default"
     if kind is Sensitive:
         return f"#<{value}>"
+    if kind is Regexp or kind is SemVerRange:
+        return repr(value)
     return _written(value, ruby_inspect, "=>") or to_text(value)
 
 
@@ -106,7 +113,7 @@ def _ruby_escaped(match: re.Match[str]) -> str:
     import unicodedata
 
     code = ord(character)
-    if 0xDC80 <= code <= 0xDCFF or code == 0x7F:
+    if 0xDC80 <= code <= 0xDCFF:
         return f"\\x{code & 0xFF:02X}"
     if unicodedata.category(character) in ("Zs", "Cf", "Co"):
         return character

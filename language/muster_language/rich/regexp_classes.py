@@ -159,6 +159,8 @@ class Reader:
             if isinstance(member, list):
                 others += member
             elif isinstance(member, Members):
+                if self.peek() == "-" and not self.source.startswith(("-]", "-&&"), self.position):
+                    raise self.fault("a range starts with a class; write the hyphen as \\-")
                 if member.negated:
                     others.append(member.pattern())
                 else:

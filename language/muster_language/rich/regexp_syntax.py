@@ -9,6 +9,7 @@ from muster_language.rich.regexp_classes import Reader, literal
 
 MAX_DEPTH: Final = 100
 _MAX_REPEAT: Final = 100_000
+_MAX_SIZE: Final = 200_000
 _STEP_BUDGET: Final = 30_000_000
 _ENDLESS: Final = 1_000
 
@@ -35,6 +36,8 @@ class Piece(NamedTuple):
     text: str
     ways: int = 1
     degree: int = 0
+    size: int = 1
+    """How many parts it has once the least count of each repeat is written out."""
 
 
 class Translation(NamedTuple):
@@ -62,7 +65,7 @@ def _safe_length(piece: Piece) -> int:
     if piece.degree >= _ENDLESS:
         return -1
     length, loops = 1 << 22, piece.degree + 1
-    while length and piece.ways * comb(length + loops, loops) > _STEP_BUDGET:
+    while length and piece.ways * (1 + piece.size // 32) * comb(length + loops, loops) > _STEP_BUDGET:
         length = length * 2 // 3
     return length or -1
 
@@ -70,10 +73,12 @@ def _safe_length(piece: Piece) -> int:
 def _repeated(piece: Piece, least: int, most: int | None, manner: str) -> Piece:
     text = f"{piece.text}{{{least},{'' if most is None else most}}}{manner}"
     if piece.ways == 1 and piece.degree == 0:
-        return Piece(text, 1, 1) if most is None or most - least > 8 else Piece(text, most - least + 1)
-    if most is None or most > 16:
-        return Piece(text, 1, _ENDLESS)
-    return Piece(text, min(piece.ways**most * (most - least + 1), _STEP_BUDGET), piece.degree * most)
+        ways, degree = (1, 1) if most is None or most - least > 8 else (most - least + 1, 0)
+    elif most is None or most > 16:
+        ways, degree = 1, _ENDLESS
+    else:
+        ways, degree = min(piece.ways**most * (most - least + 1), _STEP_BUDGET), piece.degree * most
+    return Piece(text, ways, degree, piece.size * max(least, 1))
 
 
 class _Parser(Reader):
@@ -82,6 +87,9 @@ class _Parser(Reader):
         self.known_names = known_names
         self.names: dict[str, list[int]] = {}
         self.groups = 0
+        self.stretches = 0
+        # The groups that have matched nothing yet at this point, so that a call to one would never end.
+        self.just_opened = {0}
         self.highest_reference = 0
         self.unknown_names: list[str] = []
 
@@ -100,20 +108,25 @@ class _Parser(Reader):
     def alternatives(self, depth: int) -> Piece:
         if depth > MAX_DEPTH:
             raise PuppetError(f"A regular expression's groups may be nested at most {MAX_DEPTH} deep")
+        opened = set(self.just_opened)
         options = [self.sequence(depth)]
         while self.take("|"):
+            self.just_opened = set(opened)
             options.append(self.sequence(depth))
         text = "|".join(option.text for option in options)
-        return Piece(text, sum(option.ways for option in options), max(option.degree for option in options))
+        _, ways, degrees, sizes = zip(*options, strict=True)
+        return Piece(text, sum(ways), max(degrees), sum(sizes))
 
     def sequence(self, depth: int) -> Piece:
-        texts, ways, degree = [], 1, 0
+        texts, ways, degree, size = [], 1, 0, 1
         while self.skip_comments() not in ("", "|", ")"):
             piece = self.quantified(self.atom(depth))
+            self.just_opened.clear()
             texts.append(piece.text)
             ways = min(ways * piece.ways, _STEP_BUDGET)
             degree += piece.degree
-        return Piece("".join(texts), ways, degree)
+            size += piece.size
+        return Piece("".join(texts), ways, degree, size)
 
     def skip_comments(self) -> str:
         """Moves to the next character that means something, and gives it."""
@@ -142,7 +155,10 @@ class _Parser(Reader):
                 return piece
             if count:
                 piece = piece._replace(text=f"(?:{piece.text})")
+            self.stretches += least != most
             piece = _repeated(piece, least, most, manner)
+            if piece.size > _MAX_SIZE:
+                raise self.fault(f"its repeats multiply to more than {_MAX_SIZE:,}")
         raise self.fault("it has too many quantifiers in a row")
 
     def interval(self, match: re.Match[str]) -> tuple[int, int | None, str]:
@@ -154,7 +170,7 @@ class _Parser(Reader):
             return int(low), int(low), ""
         least, most = int(low or 0), int(high or only_high) if high or only_high else None
         if most is not None and least > most:
-            return most, least, "+"
+            raise self.fault(f"{match[0]} has its minimum above its maximum")
         return least, most, "?" if self.take("?") else ""
 
     def atom(self, depth: int) -> Piece:
@@ -183,8 +199,9 @@ class _Parser(Reader):
             return self.enclosed("(?:" if self.known_names else self.capture(None), depth)
         for opening in ("?:", "?=", "?!", "?<=", "?<!", "?>"):
             if self.take(opening):
+                before = self.stretches
                 piece = self.enclosed("(" + opening, depth)
-                if opening[1] == "<" and piece.degree:
+                if opening[1] == "<" and (piece.degree or self.stretches > before):
                     raise self.fault("a look-behind must have a fixed length")
                 return piece
         if named := self.read(_NAMED):
@@ -214,10 +231,12 @@ class _Parser(Reader):
         inner = self.alternatives(depth)
         if not self.take(")"):
             raise self.fault("a '(' is not closed")
+        self.just_opened.clear()
         return inner._replace(text=f"{opening}{inner.text})")
 
     def capture(self, name: str | None) -> str:
         self.groups += 1
+        self.just_opened.add(self.groups)
         if name is None:
             return "("
         numbers = self.names.setdefault(name, [])
@@ -254,6 +273,8 @@ class _Parser(Reader):
             self.position = reference.end()
             numbers = self.numbers(reference[1] or reference[2])
             if letter == "g":
+                if numbers[0] in self.just_opened and not self.unknown_names:
+                    raise self.fault("a group starts by calling itself, which never ends")
                 self.extended = True
                 return Piece(f"(?{numbers[0]})", 1, _ENDLESS)
             return Piece("(?:" + "|".join(f"\\{number}" for number in numbers) + ")", len(numbers), 1)

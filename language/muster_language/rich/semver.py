@@ -73,6 +73,8 @@ class Interval(NamedTuple):
         return self.high.order, not self.without_high
 
     def includes(self, version: SemVer) -> bool:
+        if self.low is self.high:
+            return version == self.low
         if not self.start() < (version.order, 0.5) < self.end():
             return False
         # A prerelease counts only where a bound names a prerelease of the same version.
@@ -120,7 +122,7 @@ def _comparison(operator: str, partial: str) -> Interval:
 
 
 def _interval(text: str) -> Interval:
-    words = text.split()
+    words = re.split(r"\s+", text.rstrip()) if text else []
     if len(words) == 3 and words[1] == "-":
         return Interval(_comparison(">=", words[0]).low, _comparison(">=", words[2]).low)
     splits = [re.split(r"^(<=|>=|~>|~=|[<>=~^]?)", word, maxsplit=1) for word in words]
@@ -150,8 +152,8 @@ class SemVerRange:
     @staticmethod
     def parse(text: str) -> "SemVerRange":
         try:
-            options = re.sub(r"([><=~^])(?:\s+|v)", r"\1", text).split("||")
-            return SemVerRange([_interval(option) for option in options], text)
+            options = re.split(r"\s*\|\|\s*", re.sub(r"([><=~^])(?:\s+|v)", r"\1", text))
+            return SemVerRange([_interval(option) for option in options if option or not any(options)], text)
         except ValueError:
             raise PuppetError(f"'{text}' is not a range of versions, such as '>=1.2.0 <2.0.0' or '1.x'") from None
 
@@ -171,4 +173,4 @@ class SemVerRange:
         return self.text
 
     def __repr__(self) -> str:
-        return " || ".join(map(str, self.intervals))
+        return " || ".join(map(str, self.intervals)) or "<0.0.0"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from muster_language.errors import PuppetError
 from muster_language.rich.calendar import DAY, MONTHS, SHORTHANDS, WEEKDAYS, civil, zone_offset
 from muster_language.rich.timespan import SECOND
 
@@ -13,7 +14,7 @@ _DIRECTIVE: Final = re.compile(r"(?s)%([-0^#_]*)([0-9]{0,4})(:{1,3}(?=z)|E(?=[cC
 class _Moment:
     def __init__(self, nanoseconds: int, timezone: str | None) -> None:
         self.offset = zone_offset(timezone) // 60 * 60 if timezone else 0
-        self.zone = "" if timezone else "UTC"
+        self.zone = "" if timezone and timezone != "-00:00" else "UTC"
         self.epoch, self.fraction = divmod(nanoseconds, SECOND)
         days, self.seconds = divmod(self.epoch + self.offset, DAY)
         self.date, self.shift = civil(days)
@@ -100,4 +101,6 @@ _WORDS: Final[dict[str, Callable[[_Moment], str]]] = {
 
 
 def format_time(nanoseconds: int, template: str, timezone: str | None) -> str:
+    if "" in re.findall(r"(?s)%[-^#_0-9]*+(.?)", template):
+        raise PuppetError(f"The format '{template}' ends in the middle of a directive")
     return _Moment(nanoseconds, timezone).format(template)

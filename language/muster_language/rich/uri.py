@@ -10,7 +10,7 @@ _DEFAULT_PORTS: Final = {"http": 80, "https": 443, "ftp": 21, "ldap": 389, "ldap
 _PLAIN: Final = r"%[0-9a-fA-F]{2}|[-A-Za-z0-9._~!$&'()*+,;=]"
 _SYNTAX: Final = (
     r"(?:([A-Za-z][-A-Za-z0-9+.]*):)?+"
-    rf"(?://(?:((?:{_PLAIN}|:)*+)@)?(\[[0-9A-Za-z:.]+\]|(?:{_PLAIN})*+)(?::([0-9]{{0,20}}))?(?![^/?#]))?"
+    rf"(?://(?:((?:{_PLAIN}|:)*+)@)?(\[[0-9A-Za-z:.]+\]|(?:{_PLAIN})*+)(?::([0-9]{{0,20}}))?(?![^/?#])|(?!//))"
     rf"((?:{_PLAIN}|[:@/])*+)(?:\?([^#]*))?(?:#((?:{_PLAIN}|[:@/?])*+))?"
 )
 
@@ -55,9 +55,7 @@ class URI:
             return other
         if not self.scheme:
             raise PuppetError(f"'{other}' can't be added to '{self}', since both are relative")
-        parts = self.parts() | {"query": other.query}
-        if other.fragment is not None:
-            parts["fragment"] = other.fragment
+        parts = self.parts() | {"query": other.query, "fragment": other.fragment}
         if other.host:
             given = {name: part for name, part in other.parts().items() if part is not None}
             return URI(parts | given)
@@ -65,7 +63,7 @@ class URI:
             folder = "" if other.path.startswith("/") else (self.path or "").rpartition("/")[0] + "/"
             parts["path"] = _without_dots(folder + other.path)
         elif other.query is None:
-            parts["query"] = self.query
+            parts |= {"query": self.query, "fragment": self.fragment if other.fragment is None else other.fragment}
         return URI(parts)
 
     def _identity(self) -> tuple[object, ...]:

@@ -80,7 +80,7 @@ class AliasType(PType):
         if trail is None or self.built_in or self.target is None or self.name in trail:
             return self.name
         if isinstance(self.target, ObjectType) and self.target.name == self.name:
-            return self.name
+            return self.target.write(trail)
         return f"{self.name} = {self.target.write((*trail, self.name))}"
 
     def __str__(self) -> str:

@@ -77,16 +77,18 @@ class PType(Writable):
         return self.write(None)
 
     def __hash__(self) -> int:
-        return hash((type(self), self.key()))
+        return hash((self.name, self.key()))
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, PType) and type(other) is type(self) and self.key() == other.key())
+        return self is other or (isinstance(other, PType) and self.name == other.name and self.key() == other.key())
 
     def expect(self, arguments: list[Value], least: int, most: int | None, wanted: str, *kinds: type) -> list[Value]:
         """The arguments of `[]`, flattened, if there are so many and each is of one of `kinds`."""
         flat = flatten(arguments)
         counted = least <= len(flat) and (most is None or len(flat) <= most)
-        if not counted or not all(type(each) in kinds or (PType in kinds and isinstance(each, PType)) for each in flat):
+        if not counted or not all(
+            type(each) in kinds or (isinstance(each, PType) and isinstance(each, kinds)) for each in flat
+        ):
             raise self.refusal(flat, wanted)
         return flat
 

@@ -42,6 +42,10 @@ class CollectionType(PType):
     def generalize(self) -> PType:
         return CollectionType()
 
+    def normalize(self) -> PType:
+        """Puppet forgets the size of a Collection in an alias, and so code may rely on that."""
+        return CollectionType()
+
 
 class ArrayType(CollectionType):
     __slots__ = ("item",)
@@ -118,7 +122,7 @@ class TupleType(CollectionType):
         if not isinstance(other, ArrayType | TupleType) or not self.sizes().spans(other.sizes()):
             return False
         if isinstance(other, ArrayType):
-            places = min(len(self.items), other.sizes().high)
+            places = int(min(len(self.items), other.sizes().high))
             return all(item.accepts(other.item, assumed) for item in self.items[:places])
         return all(self.item_at(index).accepts(item, assumed) for index, item in enumerate(other.items))
 

@@ -53,6 +53,7 @@ ERROR: Final = ObjectType(
     },
     type_parameters={"kind": _CONDITION, "issue_code": _CONDITION},
 )
+ERROR.definition = {"functions": {"message": CallableType(collections.TupleType(), returns=_WORDS)}}
 ANNOTATION: Final = ObjectType("Annotation")
 
 _TYPES: Final[tuple[PType, ...]] = (

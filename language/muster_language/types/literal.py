@@ -2,6 +2,8 @@
 
 from typing import TypeAlias
 
+from muster_language.rich.binary import Binary
+from muster_language.rich.iterator import Iterator
 from muster_language.rich.objects import ObjectValue, constructor_call
 from muster_language.rich.semver import SemVer, SemVerRange
 from muster_language.rich.timespan import TimeValue
@@ -18,6 +20,18 @@ class Writable:
 
     def write(self, trail: Trail) -> str:
         raise NotImplementedError
+
+
+class Word(Writable):
+    """Text that is written without quotes."""
+
+    __slots__ = ("text",)
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    def write(self, trail: Trail) -> str:
+        return self.text
 
 
 def literal(value: Value, trail: Trail = None) -> str:
@@ -37,7 +51,7 @@ def literal(value: Value, trail: Trail = None) -> str:
         return f"'{value}'"
     if kind is URI:
         return f"URI({quoted(str(value))})"
-    if kind is Sensitive or kind.__name__ in ("Binary", "Iterator"):
+    if kind in (Sensitive, Binary, Iterator):
         from muster_language.types.inference import reduced_type
 
         return f"Instance of {reduced_type(value)}"

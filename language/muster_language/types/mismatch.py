@@ -79,7 +79,7 @@ def _within(expected: CollectionType, value: Value) -> str | None:
 
 
 def _wanted(expected: PType) -> str:
-    text = _cut(expected.write(None))
+    text = _cut(repr(expected))
     article = "an" if text[0] in "AEIOU" and not text.startswith("URI") else "a"
     if isinstance(expected, AliasType) and expected.target and not expected.built_in:
         meaning = _cut(expected.target.write(None))

@@ -1,13 +1,13 @@
 """Object types: named attributes, with a parent."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from copy import copy
 from typing import Final, NamedTuple
 
 from muster_language.errors import PuppetError
 from muster_language.rich.objects import ObjectValue
 from muster_language.types.base import Assumed, PType
-from muster_language.types.literal import Trail
+from muster_language.types.literal import Trail, Word, literal
 from muster_language.types.rich import meets, narrows
 from muster_language.values import DEFAULT, MISSING, Deferred, Hash, Value, identity
 
@@ -17,6 +17,11 @@ class Attribute(NamedTuple):
     default: Value = MISSING
     kind: str | None = None
     final: bool = False
+
+    def outline(self, word: Callable[[str], Value]) -> Value:
+        parts = {"type": self.type, "kind": word(self.kind) if self.kind else MISSING, "value": self.default}
+        given = {word(key): part for key, part in parts.items() if part is not MISSING}
+        return given if len(given) > 1 else self.type
 
 
 class ObjectType(PType):
@@ -102,7 +107,27 @@ class ObjectType(PType):
         return shown
 
     def write(self, trail: Trail) -> str:
-        return super().write(None)
+        if trail is None or self.conditions:
+            return super().write(None)
+        return f"Object[{literal(self.outline(Word))}]"
+
+    def __str__(self) -> str:
+        return self.write(())
+
+    def outline(self, word: Callable[[str], Value] = str) -> Hash:
+        """A hash that defines this type. `word` is applied to its keywords."""
+        inherited = self.parent.attributes if self.parent else {}
+        own = {name: each for name, each in self.attributes.items() if each is not inherited.get(name)}
+        constants = self.definition.get("constants", {})
+        parts = {
+            "name": None if self.anonymous else self.name,
+            "parent": self.parent,
+            "type_parameters": {name: each.parameters()[0] for name, each in self.type_parameters.items()},
+            "attributes": {name: each.outline(word) for name, each in own.items() if name not in constants},
+            "constants": constants,
+            "functions": self.definition.get("functions"),
+        }
+        return {word(key): part for key, part in parts.items() if part}
 
     def generalize(self) -> PType:
         return self.with_conditions({}) if self.conditions else self

@@ -10,7 +10,7 @@ from muster_language.numbers import parse_number
 from muster_language.regexp import Regexp
 from muster_language.types.base import PType
 from muster_language.types.core import core_type
-from muster_language.values import DEFAULT, Value, make_hash
+from muster_language.values import DEFAULT, Hash, Value, make_hash
 
 _TOKEN: Final = re.compile(
     r"""(?:::)?[A-Za-z_]\w*(?:::\w+)*|=>|-?[0-9][\w.]*(?:-[0-9]+)?|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|/(?:\\.|[^/\\])*/|\S""",
@@ -77,7 +77,7 @@ class _Reader:
     def items(self, closing: str, depth: int) -> list[Value]:
         """Reads values up to `closing`. A run of `key => value` makes one hash."""
         items: list[Value] = []
-        run = None
+        run: Hash | None = None
         while not self.take(closing):
             item = self.value(depth + 1)
             if self.take("=>"):

@@ -13,14 +13,15 @@ from muster_language.types.base import ANY, UNIT, PType
 from muster_language.types.callables import CallableType
 from muster_language.types.collections import ArrayType, CollectionType, Field, HashType, StructType, TupleType
 from muster_language.types.core import core_type
-from muster_language.types.objects import ObjectType
-from muster_language.types.references import ClassType, ResourceType
+from muster_language.types.objects import OBJECT, ObjectType
+from muster_language.types.references import ClassType, ResourceType, UnresolvedType
 from muster_language.types.scalars import NumericType
 from muster_language.types.strings import EnumType, PatternType, RegexpType, StringType
 from muster_language.types.unions import OptionalType, VariantType, WrapperType
 from muster_language.types.wrappers import InitType
 from muster_language.values import DEFAULT, Hash, Value
 
+_DEFINITION: Final = "_pcore_init_hash"
 _ELEMENT: Final = "Pcore::StructElement"
 
 
@@ -31,13 +32,14 @@ class Described(NamedTuple):
 
 def describe_type(ptype: PType, repeated: bool) -> Described:
     """`ptype` as an object, without defaults at the end. An alias that is `repeated` within itself has only a name."""
-    if isinstance(ptype, AliasType):
+    if isinstance(ptype, AliasType) and not isinstance(ptype.target, ObjectType):
         target = None if repeated or ptype.built_in else ptype.target
         return Described("Pcore::TypeAliasType", {"name": ptype.name, "type_expr": None, "resolved_type": target})
+    ptype = ptype.resolved()
     if isinstance(ptype, ObjectType):
-        return Described("Pcore::ObjectType", {} if ptype.anonymous else {"name": ptype.name})
+        return Described("Pcore::ObjectType", {_DEFINITION: {"name": ptype.name} if repeated else ptype.outline()})
     attributes = _attributes(ptype)
-    while attributes and _is_default(*next(reversed(attributes.items()))):
+    while attributes and not isinstance(ptype, CallableType) and _is_default(*next(reversed(attributes.items()))):
         attributes.popitem()
     return Described(f"Pcore::{ptype.name}Type", attributes)
 
@@ -62,7 +64,7 @@ def _attributes(ptype: PType) -> Hash:
         case EnumType():
             return {"values": list(ptype.values), "case_insensitive": ptype.ignores_case}
         case RegexpType():
-            return {"pattern": ptype.regexp and ptype.regexp.source}
+            return {"pattern": ptype.regexp and ptype.regexp.portable_source()}
         case PatternType():
             return {"patterns": list(map(RegexpType, ptype.regexps))}
         case ArrayType():
@@ -82,7 +84,10 @@ def _attributes(ptype: PType) -> Hash:
         case WrapperType():
             return {} if ptype.name == "Sensitive" else {"type": ptype.inner}
         case CallableType():
-            return {"param_types": ptype.takes, "block_type": ptype.block, "return_type": ptype.returns}
+            returns = None if ptype.returns is ANY else ptype.returns
+            return {"param_types": ptype.takes, "block_type": ptype.block, "return_type": returns}
+        case UnresolvedType():
+            return {"type_string": ptype.text}
         case ClassType():
             return {"class_name": ptype.class_name}
         case ResourceType():
@@ -107,8 +112,13 @@ def build_type(name: str, attributes: Hash, resolve: Callable[[str], PType]) -> 
     try:
         if kind == "TypeAlias" and attributes.get("resolved_type"):
             return AliasType(attributes["name"]).resolve(attributes["resolved_type"])
-        if kind in ("TypeAlias", "Object"):
-            return resolve(attributes.get("name", "Object"))
+        if kind == "TypeAlias":
+            return resolve(attributes["name"])
+        if kind == "Object":
+            definition = attributes[_DEFINITION]
+            return core_type(definition.get("name", "")) or (
+                OBJECT.parameterize([definition]) if definition else OBJECT
+            )
         base = UNIT if kind == "Unit" else core_type(kind)
         if base is not None:
             return _rebuilt(base, attributes.get) if attributes else base
@@ -150,6 +160,8 @@ def _rebuilt(base: PType, get: Callable[..., Value]) -> PType:
             return type(base)(get("type"))
         case CallableType():
             return CallableType(get("param_types"), get("block_type"), _or_any(get("return_type")))
+        case UnresolvedType():
+            return UnresolvedType(get("type_string"))
         case ClassType():
             return ClassType(get("class_name"))
         case ResourceType():

@@ -11,6 +11,7 @@ from muster_language.rich.timespan import Timespan, TimeValue
 from muster_language.rich.timestamp import Timestamp
 from muster_language.rich.uri import PARTS, URI
 from muster_language.types.base import Assumed, PType
+from muster_language.types.literal import Word
 from muster_language.types.scalars import ScalarType
 from muster_language.values import DEFAULT, Default, Hash, Value, identity
 
@@ -187,7 +188,7 @@ class RuntimeType(PType):
         return self.names
 
     def parameters(self) -> list[Value]:
-        return list(self.names)
+        return [Word(self.names[0]), *self.names[1:]] if self.names else []
 
 
 class TypeSetType(PType):

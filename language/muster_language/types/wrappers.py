@@ -18,7 +18,9 @@ class TypeType(WrapperType):
         return isinstance(value, PType) and (self.inner is None or self.inner.accepts(value))
 
     def element(self) -> PType | None:
-        return self.inner if lists_its_instances(self.inner) else None
+        return (
+            self.inner if isinstance(self.inner, EnumType | IntegerType) and lists_its_instances(self.inner) else None
+        )
 
 
 def lists_its_instances(value: Value) -> bool:

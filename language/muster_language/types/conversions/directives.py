@@ -52,7 +52,16 @@ class Directive:
 def format_single(value: Value, directive: Directive) -> str:
     letters, write = _WRITERS.get(PType if isinstance(value, PType) else type(value), ("sp", _other))
     directive.require(letters + _NUMERIC if isinstance(value, TimeValue) else letters, value)
+    if BRACKETS.keys() & set(directive.flags) and not _ignores_brackets(value, directive):
+        raise PuppetError(f"Brackets in a format are for arrays and hashes, not for {type_name(value)} values")
     return write(value, directive)
+
+
+def _ignores_brackets(value: Value, directive: Directive) -> bool:
+    kind, letter = type(value), directive.letter
+    if kind is str:
+        return letter == "p" or (directive.alternate and letter != "s")
+    return kind in (type(None), Default) or (kind is bool and letter not in _NUMERIC) or (kind, letter) == (URI, "p")
 
 
 def _string(text: str, directive: Directive) -> str:
@@ -142,8 +151,9 @@ def _binary(binary: Binary, directive: Directive) -> str:
 
 def _regexp(regexp: Regexp, directive: Directive) -> str:
     if directive.letter == "p":
-        return directive.fitted(repr(regexp))
-    return directive.fitted(quoted(regexp.source) if directive.alternate else regexp.source)
+        return directive.fitted(str(regexp))
+    source = regexp.portable_source()
+    return directive.fitted(quoted(source) if directive.alternate else source)
 
 
 def _type(ptype: PType, directive: Directive) -> str:

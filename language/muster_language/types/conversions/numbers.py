@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.numbers import parse_number
+from muster_language.numbers import MAX_DIGITS, parse_number
 from muster_language.rich.timespan import SECOND, TimeValue
 from muster_language.text import inspect
 from muster_language.types.conversions.forms import Form, form
@@ -19,10 +19,16 @@ _NUMBER: Final = rf"Variant[Numeric, Boolean, Pattern[/\A[+-]?\s*(?:{_DECIMAL}|{
 _RADIX: Final = "Variant[Default, Integer[2, 2], Integer[8, 8], Integer[10, 10], Integer[16, 16]]"
 
 
+def _compact(text: str) -> str:
+    if len(text) > MAX_DIGITS:
+        raise PuppetError(f"A number may have at most {MAX_DIGITS:,} digits")
+    return re.sub(r"\s", "", text)
+
+
 def _integer(source: Value, radix: Value = DEFAULT, absolute: bool = False) -> int:
     try:
         if type(source) is str:
-            text = re.sub(r"\s", "", source)
+            text = _compact(source)
             if radix is DEFAULT:
                 radix = 8 if re.match("[-+]?0[0-9]", text) else 0
             number = int(text, radix)
@@ -36,7 +42,7 @@ def _integer(source: Value, radix: Value = DEFAULT, absolute: bool = False) -> i
 
 def _float(source: Value, absolute: bool = False) -> float:
     if type(source) is str:
-        source = re.sub(r"\s", "", source)
+        source = _compact(source)
         if re.match("[-+]?0[xX]|0[bB]", source):
             source = int(source, 0)
     try:
@@ -51,7 +57,7 @@ def _float(source: Value, absolute: bool = False) -> float:
 def _numeric(source: Value, absolute: bool = False) -> Value:
     number = source
     if type(source) is str:
-        number = int(source, 0) if source[:2].lower() == "0b" else parse_number(source)
+        number = int(_compact(source), 0) if source[:2].lower() == "0b" else parse_number(source)
         if number is None:
             raise PuppetError(f"{inspect(source)} is not a number")
     elif type(source) is not float:

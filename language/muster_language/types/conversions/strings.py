@@ -107,6 +107,8 @@ def _write(value: Value, styles: Styles, depth: Depth) -> str:
     else:
         actual = detailed_type(value)
         style = next((style for ptype, style in styles.items() if ptype.accepts(actual)), _PLAIN)
+    if kind is dict and style.directive.letter == "a":
+        return _write(list(map(list, pairs(value))), styles, depth)
     depth = depth._replace(indenting=depth.indenting or style.directive.alternate)
     if kind is Deferred or kind is ObjectValue:
         style.directive.require("spq", value)
@@ -114,8 +116,6 @@ def _write(value: Value, styles: Styles, depth: Depth) -> str:
     if kind is not list and kind is not dict:
         return format_single(value, style.directive)
     style.directive.require("asp" if kind is list else "hasp", value)
-    if kind is dict and style.directive.letter == "a":
-        return _write(list(map(list, pairs(value))), styles, depth)
     body = _array(value, style, styles, depth) if kind is list else _hash(value, style, styles, depth)
     flags = style.directive.flags
     usual = "" if " " in flags else "[]" if kind is list else "{}"
