@@ -17,7 +17,7 @@ _CHARACTER_WIDTH: Final = 7.3
 _BOX_HEIGHT: Final = 24
 _ROW_HEIGHT: Final = 34
 _COLUMN_GAP: Final = 70
-_MARGIN: Final = 16
+_MARGIN: Final = 24
 
 
 class Arrow(NamedTuple):
@@ -107,11 +107,15 @@ def _layout(picture: Picture) -> dict[str, tuple[int, int]]:
     return corners
 
 
-def _curve(arrow: Arrow, corners: dict[str, tuple[int, int]]) -> str:
+def _curve(arrow: Arrow, corners: dict[str, tuple[int, int]], columns: dict[int, int]) -> str:
     (x1, y1), (x2, y2) = corners[arrow.source], corners[arrow.target]
-    backward = x2 <= x1
+    span = columns[x2] - columns[x1]
     x1, y1, y2 = x1 + _width(arrow.source), y1 + _BOX_HEIGHT // 2, y2 + _BOX_HEIGHT // 2
-    if not backward:
+    if span > 1 and abs(y2 - y1) < _BOX_HEIGHT:
+        # A straight line would hide behind the boxes in between.
+        top = min(y1, y2) - _ROW_HEIGHT
+        return f"M{x1} {y1}C{x1 + _COLUMN_GAP} {top} {x2 - _COLUMN_GAP} {top} {x2} {y2}"
+    if span > 0:
         return f"M{x1} {y1}C{(x1 + x2) // 2} {y1} {(x1 + x2) // 2} {y2} {x2} {y2}"
     x2 += _width(arrow.target)
     bulge = max(x1, x2) + (_COLUMN_GAP // 2 if y2 > y1 else _COLUMN_GAP)
@@ -120,6 +124,7 @@ def _curve(arrow: Arrow, corners: dict[str, tuple[int, int]]) -> str:
 
 def as_svg(picture: Picture, title: str) -> str:
     corners = _layout(picture)
+    columns = {left: number for number, left in enumerate(sorted({x for x, _ in corners.values()}))}
     width = max((x + _width(ref) for ref, (x, _) in corners.items()), default=0) + _COLUMN_GAP
     height = max((y for _, y in corners.values()), default=0) + _BOX_HEIGHT + _MARGIN
     lines = [
@@ -134,7 +139,7 @@ def as_svg(picture: Picture, title: str) -> str:
         colour = "#d11" if arrow.in_cycle else "#9ab" if arrow.kind == "contains" else "#444"
         head = "" if arrow.kind == "contains" else ' marker-end="url(#head)"'
         lines.append(
-            f'<path d="{_curve(arrow, corners)}" fill="none" stroke="{colour}" '
+            f'<path d="{_curve(arrow, corners, columns)}" fill="none" stroke="{colour}" '
             f'stroke-dasharray="{_DASHES.get(arrow.kind, "none")}"{head}/>'
         )
     for ref, (x, y) in corners.items():

@@ -16,6 +16,7 @@ _METAPARAMETERS: Final = {"require": True, "subscribe": True, "before": False, "
 """Whether the resource that has the parameter is the later one."""
 _NOT_ALIASED: Final = frozenset({"Exec", "Tidy", "Class"})
 _CYCLES_SHOWN: Final = 20
+_STEPS_SHOWN: Final = 60
 
 Point = tuple[str, bool]
 """A reference, and whether this is the end of a container rather than its start. Other resources have only a start."""
@@ -112,10 +113,14 @@ class Graph:
     def errors(self) -> list[PuppetError]:
         errors = list(self.missing)
         for cycle in self.cycles()[:_CYCLES_SHOWN]:
+            unshown = len(cycle) - 1 - _STEPS_SHOWN
+            cycle = cycle[: _STEPS_SHOWN + 1]
             steps = list(self.steps(cycle))
             opening = next((f"{place}: " for place, _ in steps if place), "")
             lines = [f"{opening}These resources wait for each other: {' -> '.join(ref for ref, _ in cycle)}"]
             lines += [f"  {text} ({place})" if place else f"  {text}" for place, text in steps]
+            if unshown > 0:
+                lines.append(f"  and {unshown:,} more steps")
             errors.append(PuppetError("\n".join(lines)))
         return errors
 

@@ -88,3 +88,10 @@ def test_folded_classes_take_over_relationships_and_cycles_are_marked(catalog):
         ("Class[A]", "Class[B]"),
         ("Class[B]", "Class[A]"),
     }
+
+
+def test_a_long_cycle_is_cut_short(catalog):
+    [error] = graph_errors(
+        catalog('Integer[1, 500].each |$n| { notify { "${$n}": before => Notify["${$n % 500 + 1}"] } }')
+    )
+    assert str(error).endswith("and 440 more steps")
