@@ -58,6 +58,12 @@ class Bus:
         if link := self._link:
             link.call(link.cancel_durable)
 
+    def flush(self, timeout: float) -> None:
+        """Waits until what was published is confirmed or lost, and what that settles is on its way."""
+        link, flushed = self._link, threading.Event()
+        if link and link.call(partial(link.after_confirms, flushed.set)):
+            flushed.wait(timeout)
+
     def close(self) -> None:
         self._closing.set()
         if link := self._link:

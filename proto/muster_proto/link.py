@@ -116,6 +116,12 @@ class Link:
         else:
             self._channel.basic_reject(tag, requeue)
 
+    def after_confirms(self, action: Callable[[], None]) -> None:
+        if self._unconfirmed and self._usable:
+            next(iter(self._unconfirmed.values())).add_done_callback(lambda _: self.after_confirms(action))
+        else:
+            action()
+
     def cancel_durable(self) -> None:
         while self._durable_tags and self._usable and self._channel.is_open:
             self._channel.basic_cancel(self._durable_tags.pop())
@@ -161,7 +167,9 @@ class Link:
     ) -> None:
         tries = (properties.headers or {}).get("x-delivery-count")
         earlier_tries = tries if isinstance(tries, int) and method.redelivered else 0
-        delivery = Delivery(body, properties.user_id or "", consumer.queue, earlier_tries, self, method.delivery_tag)
+        delivery = Delivery(
+            body, properties.user_id or "", consumer.queue, earlier_tries, self, method.delivery_tag or 0
+        )
         try:
             consumer.handler(delivery)
         except Exception:

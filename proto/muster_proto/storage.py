@@ -1,7 +1,10 @@
 """Files that survive a crash whole, and that name their format."""
 
+import fcntl
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -41,3 +44,21 @@ def read_record(path: Path, known_format: int) -> dict[str, Any] | None:
     if found > known_format:
         raise Refused(f"{path} has format {found}, from a newer muster; this one reads up to {known_format}")
     return dict(record)
+
+
+@contextmanager
+def sole_use(folder: Path, service: str, mode: int = 0o700) -> Iterator[None]:
+    """Makes a service's folder, and keeps a second copy of the service out of it."""
+    try:
+        folder.mkdir(mode, parents=True, exist_ok=True)
+        descriptor = os.open(folder / f"{service}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+    except OSError as error:
+        raise Refused(f"Cannot use {folder}: {error.strerror}") from None
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Refused(f"Another {service} is using {folder}") from None
+        yield
+    finally:
+        os.close(descriptor)

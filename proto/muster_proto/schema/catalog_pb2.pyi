@@ -17,7 +17,7 @@ class Receipt(_message.Message):
     def __init__(self, claim: _Optional[bytes] = ..., reads: _Optional[bytes] = ...) -> None: ...
 
 class ReceiptClaim(_message.Message):
-    __slots__ = ("format", "node", "environment", "version", "catalog_digest", "context", "names", "facts_digest", "files_digest", "inventory_digest", "reads_digest", "reads_root", "exports_digest")
+    __slots__ = ("format", "node", "environment", "version", "catalog_digest", "context", "names", "facts_digest", "files_digest", "reads_digest", "reads_root")
     class ContextEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -34,10 +34,8 @@ class ReceiptClaim(_message.Message):
     NAMES_FIELD_NUMBER: _ClassVar[int]
     FACTS_DIGEST_FIELD_NUMBER: _ClassVar[int]
     FILES_DIGEST_FIELD_NUMBER: _ClassVar[int]
-    INVENTORY_DIGEST_FIELD_NUMBER: _ClassVar[int]
     READS_DIGEST_FIELD_NUMBER: _ClassVar[int]
     READS_ROOT_FIELD_NUMBER: _ClassVar[int]
-    EXPORTS_DIGEST_FIELD_NUMBER: _ClassVar[int]
     format: int
     node: str
     environment: str
@@ -47,11 +45,9 @@ class ReceiptClaim(_message.Message):
     names: bytes
     facts_digest: bytes
     files_digest: bytes
-    inventory_digest: bytes
     reads_digest: bytes
     reads_root: bool
-    exports_digest: str
-    def __init__(self, format: _Optional[int] = ..., node: _Optional[str] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., context: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[bytes] = ..., facts_digest: _Optional[bytes] = ..., files_digest: _Optional[bytes] = ..., inventory_digest: _Optional[bytes] = ..., reads_digest: _Optional[bytes] = ..., reads_root: _Optional[bool] = ..., exports_digest: _Optional[str] = ...) -> None: ...
+    def __init__(self, format: _Optional[int] = ..., node: _Optional[str] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., context: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[bytes] = ..., facts_digest: _Optional[bytes] = ..., files_digest: _Optional[bytes] = ..., reads_digest: _Optional[bytes] = ..., reads_root: _Optional[bool] = ...) -> None: ...
 
 class CatalogRequest(_message.Message):
     __slots__ = ("run_id", "facts", "environment", "state_number", "receipt", "preview", "plugins", "command", "node_certificate")

@@ -1,0 +1,185 @@
+"""Receipts: a worker's proof of what a catalog read, which the node keeps and any worker can check.
+
+The claim is small, and enough to check against the version that it was made or renewed for. The list of file reads is
+opened only after a deploy.
+"""
+
+import hashlib
+import hmac
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any, Final
+
+import orjson
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+import muster_language
+from muster_language.code.reads import fact_at, replay
+from muster_language.values import MISSING
+from muster_proto.envelope import parse
+from muster_proto.errors import FleetError, Refused
+from muster_proto.messages import Receipt, ReceiptClaim
+from muster_proto.packing import pack, unpack
+from muster_proto.sealing import decrypt, derive, encrypt
+from muster_proto.snapshot import Manifest, changed_reads
+from muster_worker.compiling.order import Order, Product
+from muster_worker.fleet.inventory import Question, Rows
+
+FORMAT: Final = 1
+MARK_SIZE: Final = 4
+REASONS_LIMIT: Final = 20
+CONTEXT_CHANGES: Final = {
+    "compiler": "muster was upgraded",
+    "settings": "a setting changed, or the cache was cleared",
+    "certificate": "the node has a new certificate",
+    "classification": "the classifier's answer changed",
+}
+
+
+def compiler_digest() -> bytes:
+    """Of the language's source, since a patched install can differ from another of the same release."""
+    root, digest = Path(muster_language.__path__[0]), hashlib.sha256()
+    for path in sorted(path for path in root.rglob("*") if path.suffix in (".py", ".rb")):
+        digest.update(path.read_bytes())
+    return digest.digest()[:16]
+
+
+class Receipts:
+    def __init__(
+        self, pool_secret: bytes, inventory: Callable[[Question], Rows], manifest: Callable[[str], Manifest]
+    ) -> None:
+        self._cipher = AESGCM(derive(pool_secret, "receipt"))
+        self._key = derive(pool_secret, "receipt digests")
+        self._compiler = compiler_digest()
+        self._inventory = inventory
+        self._manifest = manifest
+
+    def issue(self, order: Order, product: Product) -> Receipt:
+        reads = unpack(product.compilation.reads)
+        facts, hashes, files = reads["facts"], reads["fact_hashes"], reads["files"]
+        marks = b"".join(map(self._mark, _fact_answers(order.facts, facts, hashes)))
+        sealed_reads = encrypt(self._cipher, pack({"files": files, "marks": marks.hex()}), b"reads")
+        inventory = [(*question, digest) for question, digest in product.inventory.items()]
+        claim = ReceiptClaim(
+            format=FORMAT,
+            node=order.node.name,
+            environment=order.settings.environment,
+            catalog_digest=product.compilation.digest,
+            context=self._context(order),
+            names=orjson.dumps([facts, hashes, inventory]),
+            facts_digest=self._digest(_fact_answers(order.facts, facts, hashes)),
+            files_digest=self._files_digest(order, files),
+            reads_digest=hashlib.sha256(sealed_reads).digest(),
+            reads_root=["root", "."] in files,
+        )
+        return Receipt(claim=self.renew(order, claim), reads=sealed_reads)
+
+    def renew(self, order: Order, claim: ReceiptClaim) -> bytes:
+        """Seals a claim that holds, for the order's version."""
+        claim.version = order.snapshot.version
+        return encrypt(self._cipher, claim.SerializeToString(), b"claim")
+
+    def check(self, order: Order, receipt: Receipt) -> ReceiptClaim | None:
+        """The receipt's claim, if everything that it read has the same answer now."""
+        claim = self._open(order, receipt)
+        if claim is None or claim.environment != order.settings.environment or claim.context != self._context(order):
+            return None
+        facts, hashes, inventory = orjson.loads(claim.names)
+        if claim.facts_digest != self._digest(_fact_answers(order.facts, facts, hashes)):
+            return None
+        if claim.version != order.snapshot.version or claim.reads_root:
+            reads = self._reads(claim, receipt)
+            if reads is None or claim.files_digest != self._files_digest(order, reads["files"]):
+                return None
+        return None if any(self._inventory_changes(inventory)) else claim
+
+    def explain(self, order: Order, receipt: Receipt) -> list[str]:
+        """Why `check` gave None."""
+        if not receipt.claim:
+            return ["the node had no receipt"]
+        claim = self._open(order, receipt)
+        reads = claim and self._reads(claim, receipt)
+        if claim is None or not reads:
+            return ["the node's receipt was not one that this pool gave it"]
+        if claim.environment != order.settings.environment:
+            return [f"the node's last catalog was for the environment {claim.environment}"]
+        facts, hashes, inventory = orjson.loads(claim.names)
+        reasons = [
+            CONTEXT_CHANGES[name] for name, digest in self._context(order).items() if claim.context.get(name) != digest
+        ]
+        marks = bytes.fromhex(reads["marks"])
+        for place, answer in enumerate(_fact_answers(order.facts, facts, hashes)):
+            if not marks.startswith(self._mark(answer), place * MARK_SIZE):
+                path = facts[place] if place < len(facts) else hashes[place - len(facts)]
+                reasons.append(
+                    f"the fact {'.'.join(path)} changed" if path else "a fact changed, and it reads them all"
+                )
+        if claim.files_digest != self._files_digest(order, reads["files"]):
+            reasons += self._file_changes(claim.version, order.snapshot.manifest, reads["files"])
+        reasons += self._inventory_changes(inventory)
+        reasons = list(dict.fromkeys(reasons))
+        if len(reasons) > REASONS_LIMIT:
+            return [*reasons[:REASONS_LIMIT], f"and {len(reasons) - REASONS_LIMIT} more changes"]
+        return reasons
+
+    def _open(self, order: Order, receipt: Receipt) -> ReceiptClaim | None:
+        try:
+            claim = parse(ReceiptClaim, decrypt(self._cipher, receipt.claim, b"claim"))
+        except Refused:
+            return None
+        return claim if claim.format == FORMAT and claim.node == order.node.name else None
+
+    def _reads(self, claim: ReceiptClaim, receipt: Receipt) -> dict[str, Any] | None:
+        if hashlib.sha256(receipt.reads).digest() != claim.reads_digest:
+            return None
+        return dict(unpack(decrypt(self._cipher, receipt.reads, b"reads")))
+
+    def _context(self, order: Order) -> dict[str, bytes]:
+        return {
+            "compiler": self._compiler,
+            "settings": self._digest([repr(order.settings), order.cache_epoch]),
+            "certificate": self._digest([order.node.serial, order.node.extensions]),
+            "classification": self._digest(orjson.Fragment(order.classification.document)),
+        }
+
+    def _files_digest(self, order: Order, files: list[Any]) -> bytes:
+        tree = order.snapshot.tree
+        return self._digest([replay(tree, read) for read in files])
+
+    def _digest(self, value: Any) -> bytes:
+        return hmac.digest(self._key, orjson.dumps(value), "sha256")[:20]
+
+    def _mark(self, answer: Any) -> bytes:
+        """Short, since it only explains a miss and never decides a hit."""
+        return hashlib.blake2s(orjson.dumps(answer), key=self._key, digest_size=MARK_SIZE).digest()
+
+    def _inventory_changes(self, inventory: list[list[str]]) -> Iterable[str]:
+        for kind, text, digest in inventory:
+            subject = f"the exported {text} resources" if kind == "exported" else "the answer to a puppetdb_query"
+            try:
+                if self._inventory((kind, text)).digest != digest:
+                    yield f"{subject} changed"
+            except FleetError:
+                yield f"{subject} could not be checked"
+
+    def _file_changes(self, old_version: str, new: Manifest, files: list[Any]) -> list[str]:
+        try:
+            old = self._manifest(old_version)
+        except FleetError:
+            return ["the code changed"]
+        reasons = []
+        for kind, path in sorted(changed_reads(old, new).intersection(map(tuple, files))):
+            if kind == "file":
+                change = "was added" if path not in old.files else "changed" if path in new.files else "was removed"
+                reasons.append(f"the file {path} {change}")
+            elif kind != "root":
+                reasons.append(f"the folder {path} changed")
+        return reasons or ["the catalog depends on where the code lies on a worker's disk"]
+
+
+def _fact_answers(facts: Mapping[str, Any], whole: list[Any], hashes: list[Any]) -> list[Any]:
+    """A value in a list, an empty list for an absent fact, and for the others whether each is a hash."""
+    return [
+        *(() if (value := fact_at(facts, path)) is MISSING else (value,) for path in whole),
+        *(type(fact_at(facts, path)) is dict for path in hashes),
+    ]

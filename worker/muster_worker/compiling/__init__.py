@@ -1,0 +1,1 @@
+"""The processes that run users' code, and the worker's side of each."""

@@ -1,0 +1,45 @@
+"""Chooses the user that compiles run as, so that code can't read the worker's keys."""
+
+import os
+import pwd
+import subprocess
+from pathlib import Path
+
+import structlog
+
+import muster_language
+from muster_proto.children import child_options, python_command
+from muster_proto.errors import Refused
+
+CAN_READ = "import os, sys; sys.exit(not all(os.access(path, os.R_OK | os.X_OK) for path in sys.argv[1:]))"
+
+log = structlog.get_logger()
+
+
+def compile_user(name: str | None, snapshots: Path) -> tuple[int, int] | None:
+    """The user and group to switch to. A user that was asked for by name must work; the default is only tried."""
+    try:
+        return _usable(name or "nobody", snapshots)
+    except Refused as error:
+        if name:
+            raise
+        log.warning("compiles_share_the_workers_user", reason=str(error))
+        return None
+
+
+def _usable(name: str, snapshots: Path) -> tuple[int, int] | None:
+    try:
+        account = pwd.getpwnam(name)
+    except KeyError:
+        raise Refused(f"There is no user {name} to compile as") from None
+    if account.pw_uid == os.geteuid():
+        return None
+    user = (account.pw_uid, account.pw_gid)
+    needed = [str(snapshots), muster_language.__path__[0]]
+    try:
+        subprocess.run(python_command("-c", CAN_READ, *needed), capture_output=True, check=True, **child_options(user))
+    except OSError as error:
+        raise Refused(f"The worker can't run its Python as {name}: {error.strerror}") from None
+    except subprocess.CalledProcessError:
+        raise Refused(f"To compile, {name} must be able to read {' and '.join(needed)}") from None
+    return user

@@ -1,0 +1,1 @@
+"""What a worker knows of the fleet: its state, its code, its exports and each node's classes."""

@@ -1,0 +1,58 @@
+"""An external node classifier, called by Puppet's contract."""
+
+import subprocess
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+import structlog
+
+from muster_language.errors import PuppetError, Source
+from muster_proto.children import child_options, kill_group
+
+log = structlog.get_logger()
+
+
+class Classification(NamedTuple):
+    environment: str = ""
+    document: bytes = b'{"classes":{},"parameters":{}}'
+
+
+def classify(program: Path, node: str, seconds: float, user: tuple[int, int] | None) -> Classification:
+    from muster_language.hiera.yaml_reader import read_yaml
+
+    name = f"The classifier {program}"
+    answer = read_yaml(Source(f"output of {program}", _output(program, node, seconds, user)))
+    if not isinstance(answer, dict) or not answer.keys() & {"classes", "parameters", "environment"}:
+        raise PuppetError(f"{name} must print a YAML hash with classes, parameters or an environment for {node}")
+    classes: Any = answer.get("classes") or {}
+    if isinstance(classes, list) and all(isinstance(each, str) for each in classes):
+        classes = dict.fromkeys(classes)
+    if not isinstance(classes, dict) or not all(each is None or isinstance(each, dict) for each in classes.values()):
+        raise PuppetError(f"{name} must give classes as a list of names, or a hash of each one's parameters")
+    parameters, environment = answer.get("parameters") or {}, answer.get("environment") or ""
+    if not isinstance(parameters, dict) or not isinstance(environment, str):
+        raise PuppetError(f"{name} must give parameters as a hash, and environment as a string")
+    try:
+        return Classification(environment, orjson.dumps({"classes": classes, "parameters": parameters}))
+    except orjson.JSONEncodeError:
+        raise PuppetError(f"{name} must give plain data, whose hashes have strings as keys") from None
+
+
+def _output(program: Path, node: str, seconds: float, user: tuple[int, int] | None) -> str:
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    try:
+        with subprocess.Popen([program, node], **pipes, **child_options(user)) as process:
+            try:
+                output, complaint = process.communicate(timeout=seconds)
+            finally:
+                kill_group(process)
+    except subprocess.TimeoutExpired:
+        raise PuppetError(f"The classifier {program} took more than {seconds:g} seconds for {node}") from None
+    except OSError as error:
+        raise PuppetError(f"The classifier {program} can't be run: {error.strerror}") from None
+    if process.returncode:
+        # What it says may concern other nodes, so it goes to the worker's log and not to this one.
+        log.warning("classifier_failed", stderr=complaint[-500:].decode(errors="replace"))
+        raise PuppetError(f"The classifier {program} ended with status {process.returncode} for {node}")
+    return str(output.decode("utf-8-sig", errors="replace"))

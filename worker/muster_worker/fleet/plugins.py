@@ -1,0 +1,35 @@
+"""The files of an environment's modules that its agents need: facts, types, providers and deferred functions."""
+
+import hashlib
+from typing import Final, NamedTuple
+
+import orjson
+
+from muster_language.code.inputs import Inputs, Memory
+from muster_language.code.layout import Layout
+from muster_language.settings import Settings
+from muster_proto.snapshot import Entry
+from muster_worker.fleet.snapshots import Snapshot
+
+FOLDERS: Final = ("lib", "facts.d", "functions", "types", "promise_types")
+
+
+class PluginSet(NamedTuple):
+    digest: str
+    """Empty when there are none, as it is on a new agent."""
+    files: dict[str, Entry]
+    """By a path that starts with the module's name."""
+
+
+def plugins_of(snapshot: Snapshot, settings: Settings) -> PluginSet:
+    tree = snapshot.tree
+    layout = Layout(Inputs(tree, Memory(), {}), settings)
+    files = {}
+    for name in layout.module_names():
+        module = layout.module(name)
+        if module is not None and tree.holds(module):
+            for folder in FOLDERS:
+                for path in layout.files_under(f"{module}/{folder}"):
+                    files[name + path.removeprefix(module)] = snapshot.manifest.files[path]
+    listing = sorted((path, entry.digest, entry.executable) for path, entry in files.items())
+    return PluginSet(hashlib.sha256(orjson.dumps(listing)).hexdigest() if files else "", files)

@@ -1,0 +1,81 @@
+"""The newest fleet state that this worker has seen, kept on disk."""
+
+import base64
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final
+
+import structlog
+
+from muster_proto.envelope import Post, parse
+from muster_proto.errors import FleetError, Unavailable
+from muster_proto.messages import FleetState
+from muster_proto.state import Fleet
+from muster_proto.storage import read_record, write_record
+
+FORMAT: Final = 1
+RETRY_SECONDS: Final = 10
+
+log = structlog.get_logger()
+
+
+class StateKeeper:
+    def __init__(self, path: Path, post: Post, fetch: Callable[[], bytes]) -> None:
+        self._path = path
+        self._post = post
+        self._fetch = fetch
+        self._changing = threading.Lock()
+        self._fetching = threading.Lock()
+        self._next_fetch = 0.0
+        self.changed = threading.Event()
+        self.confirmed = False
+        """Whether the orchestrator has vouched for the state since the worker could last have missed one."""
+        record = read_record(path, FORMAT)
+        self._adopt(parse(FleetState, base64.b64decode(record["state"])) if record else FleetState())
+
+    def doubt(self) -> None:
+        self.confirmed = False
+        self._next_fetch = 0.0
+        self.changed.set()
+
+    def offer(self, envelope: bytes, user: str | None = None) -> None:
+        state = self._post.read(envelope, FleetState, user=user).message
+        with self._changing:
+            if state.number > self.fleet.state.number:
+                self._adopt(state)
+                log.info("fleet_state", number=state.number)
+                try:
+                    write_record(self._path, FORMAT, {"state": base64.b64encode(state.SerializeToString()).decode()})
+                except OSError as error:
+                    log.error("fleet_state_not_saved", reason=str(error))
+            self.confirmed = self.confirmed or state.number == self.fleet.state.number
+
+    def at_least(self, number: int) -> Fleet:
+        """Catches up first if it may be behind. Without the orchestrator, the state on disk serves if it can."""
+        if self._is_behind(number):
+            with self._fetching:
+                if self._is_behind(number):
+                    self._catch_up()
+        fleet = self.fleet
+        if fleet.state.number < max(number, 1):
+            raise Unavailable(
+                f"This worker has fleet state {fleet.state.number} and can't get {max(number, 1)} from the orchestrator"
+            )
+        return fleet
+
+    def _is_behind(self, number: int) -> bool:
+        return (not self.confirmed or self.fleet.state.number < number) and time.monotonic() >= self._next_fetch
+
+    def _catch_up(self) -> None:
+        try:
+            self.offer(self._fetch())
+        except FleetError as error:
+            self._next_fetch = time.monotonic() + RETRY_SECONDS
+            log.warning("fleet_state_not_fetched", reason=str(error))
+
+    def _adopt(self, state: FleetState) -> None:
+        self._post.trust.revoked = frozenset(state.revoked)
+        self.fleet = Fleet(state)
+        self.changed.set()

@@ -1,0 +1,163 @@
+"""The worker: puts its parts together, keeps them current, and drains when told to stop."""
+
+import gc
+import os
+import socket
+import threading
+import time
+from dataclasses import replace
+from importlib.metadata import version as release_of
+from typing import Final
+
+import structlog
+
+from muster_proto import topology
+from muster_proto.bus import Bus, Delivery
+from muster_proto.client import Client
+from muster_proto.enrolment import Application, join, renew_if_due
+from muster_proto.envelope import HOUR, ORCHESTRATOR, Post, new_id
+from muster_proto.errors import FleetError, Refused
+from muster_proto.identity import Role
+from muster_proto.membership import Membership
+from muster_proto.messages import WorkerPresence
+from muster_proto.monitoring import Monitor
+from muster_proto.sealing import Grants, SealKey
+from muster_proto.storage import sole_use
+from muster_worker.cache.memory import CatalogMemory
+from muster_worker.cache.receipts import Receipts
+from muster_worker.compiling.process import CompileProcess, Limits
+from muster_worker.compiling.user import compile_user
+from muster_worker.fleet.inventory import Inventory
+from muster_worker.fleet.snapshots import Snapshots
+from muster_worker.fleet.state import StateKeeper
+from muster_worker.metrics import Metrics
+from muster_worker.serving.catalogs import DEFAULT_ENVIRONMENT, CatalogService
+from muster_worker.serving.deliveries import Desk
+from muster_worker.serving.orders import Orders
+from muster_worker.serving.pool import Pool
+from muster_worker.serving.previews import PreviewService
+from muster_worker.serving.turns import Allowance
+from muster_worker.settings import Settings
+
+PRESENCE_SECONDS: Final = 10
+
+log = structlog.get_logger()
+
+
+def serve(settings: Settings, stop: threading.Event) -> None:
+    # Others may pass through the folder but not list it: the compile user needs the snapshots inside.
+    with sole_use(settings.state_dir, "worker", 0o711):
+        name = settings.name or socket.gethostname().lower()
+        application = Application(settings.orchestrators, name, settings.token, settings.ca_fingerprint)
+        membership = join(settings.identity_dir or settings.state_dir / "identity", application, stop)
+        if membership is None:
+            return
+        identity = membership.credentials.identity
+        if identity.role is not Role.WORKER or not membership.pool_secret:
+            raise Refused(f"{identity.name} is not enrolled as a worker: it needs a join token for the worker role")
+        Worker(settings, membership).run(stop)
+
+
+class Worker:
+    def __init__(self, settings: Settings, membership: Membership) -> None:
+        secret = membership.pool_secret
+        self._settings = settings
+        self._orchestrator_key = membership.orchestrator_key
+        self._instance = new_id()
+        self._post = post = Post(membership.credentials, SealKey(secret))
+        self._client = client = Client(settings.orchestrators, post, membership.orchestrator_key)
+        self._state = state = StateKeeper(settings.state_dir / "fleet-state.json", post, client.state)
+        self._snapshots = snapshots = Snapshots(settings.state_dir / "snapshots", client)
+        broker = replace(membership.broker, addresses=settings.brokers or membership.broker.addresses)
+        self._bus = Bus(broker, membership.credentials, self._connected)
+        self._metrics = metrics = Metrics()
+        user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
+        limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
+        inventory, orders = Inventory(state, client.inventory), Orders(settings, post.trust, user)
+        receipts, memory = Receipts(secret, inventory.rows, snapshots.manifest), CatalogMemory(settings.cache_mb << 20)
+        allowance = Allowance(settings.requests_per_minute)
+        catalogs = CatalogService(post, state, snapshots, orders, receipts, memory, Grants(secret), allowance)
+        previews = PreviewService(state, snapshots, orders)
+        desk = Desk(self._bus, post, membership.orchestrator_key, catalogs, previews, metrics)
+        self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), desk.serve)
+        metrics.processes.set_function(lambda: pool.size)
+        metrics.busy.set_function(lambda: pool.busy)
+        metrics.cache_bytes.set_function(lambda: memory.size)
+        metrics.state_number.set_function(lambda: state.fleet.state.number)
+        metrics.certificate_expiry.set_function(lambda: post.credentials.identity.not_after)
+        self._leaving = False
+        self._presence = WorkerPresence(
+            instance=self._instance,
+            host=socket.gethostname(),
+            pid=os.getpid(),
+            release=release_of("muster"),
+            started=time.time(),
+        )
+        self._presence.min_processes, self._presence.max_processes = settings.process_range()
+
+    def run(self, stop: threading.Event) -> None:
+        bus, name = self._bus, self._post.credentials.identity.name
+        if self._settings.metrics_listen:
+            monitor = Monitor(self._settings.metrics_listen, self._metrics.registry, self._is_ready)
+            self._presence.metrics_url = monitor.url
+        bus.subscribe(topology.private_queue(name, self._instance), topology.STATE, self._take_state)
+        for route in topology.COMPILE_ROUTES:
+            # Few, so that an idle worker gets the rest; the spare ones cover the wait for confirms.
+            bus.consume(route.key, self._pool.submit, self._presence.max_processes + 2)
+        self._pool.start()
+        bus.start()
+        threading.Thread(target=self._keep_current, name="upkeep", daemon=True).start()
+        gc.freeze()
+        log.info("worker_started", name=name, metrics=self._presence.metrics_url)
+        while not stop.wait(PRESENCE_SECONDS):
+            self._announce()
+        log.info("worker_draining")
+        self._leaving = True
+        bus.stop_consuming()
+        self._pool.drain()
+        self._announce()
+        bus.flush(10)
+        bus.close()
+
+    def _is_ready(self) -> bool:
+        return self._bus.ready.is_set() and self._state.fleet.state.number > 0 and not self._leaving
+
+    def _connected(self) -> None:
+        self._state.doubt()
+        self._announce()
+
+    def _take_state(self, delivery: Delivery) -> None:
+        try:
+            self._state.offer(delivery.body, delivery.user)
+        except Refused as error:
+            self._metrics.refused.inc()
+            log.warning("message_refused", user=delivery.user, reason=str(error))
+        delivery.ack()
+
+    def _announce(self) -> None:
+        number = self._state.fleet.state.number
+        now = WorkerPresence(
+            processes=self._pool.size, busy=self._pool.busy, state_number=number, leaving=self._leaving
+        )
+        now.MergeFrom(self._presence)
+        # It outlives an outage of the orchestrator as a valid message, so that it doesn't end in dead letters.
+        body = self._post.write(now, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=30 * 24 * HOUR)
+        self._bus.publish(topology.EVENTS, body)
+
+    def _keep_current(self) -> None:
+        """Fetches new code before a node asks for it, clears out old code, and renews the certificate."""
+        renewal_due = 0.0
+        while True:
+            self._bus.ready.wait()
+            self._state.changed.wait(600)
+            self._state.changed.clear()
+            try:
+                fleet = self._state.at_least(0)
+                if version := fleet.version(DEFAULT_ENVIRONMENT, ""):
+                    self._snapshots.get(version)
+                self._snapshots.prune(fleet.versions())
+            except (FleetError, OSError) as error:
+                log.warning("upkeep_failed", reason=str(error))
+            if time.monotonic() >= renewal_due:
+                renewal_due = time.monotonic() + HOUR
+                renew_if_due(self._post, self._client)

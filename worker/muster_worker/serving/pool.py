@@ -1,0 +1,129 @@
+"""The threads that serve requests, each with a compile process. There are more while requests wait."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import structlog
+
+from muster_proto.bus import Delivery
+from muster_worker.compiling.process import CompileProcess
+from muster_worker.serving.turns import Backlog
+from muster_worker.settings import Settings
+
+log = structlog.get_logger()
+
+
+@dataclass(eq=False)
+class Slot:
+    process: CompileProcess
+    preview_process: CompileProcess
+    """Code that is not deployed never runs in a process that makes real catalogs."""
+    work: queue.SimpleQueue[Delivery | None] = field(default_factory=queue.SimpleQueue)
+
+
+class Pool:
+    def __init__(
+        self, settings: Settings, new_process: Callable[[], CompileProcess], serve: Callable[[Delivery, Slot], None]
+    ) -> None:
+        self._least, self._most = settings.process_range()
+        self._settings = settings
+        self._new_process = new_process
+        self._serve = serve
+        self._lock = threading.Condition()
+        self._backlog = Backlog[Delivery]()
+        self._waiting_since: float | None = None
+        self._slots: dict[Slot, threading.Thread] = {}
+        self._idle: list[Slot] = []
+        self._draining = False
+
+    @property
+    def size(self) -> int:
+        return len(self._slots)
+
+    @property
+    def busy(self) -> int:
+        return len(self._slots) - len(self._idle)
+
+    def start(self) -> None:
+        with self._lock:
+            for _ in range(self._least):
+                self._add_slot()
+        threading.Thread(target=self._grow, name="grow", daemon=True).start()
+
+    def submit(self, delivery: Delivery) -> None:
+        with self._lock:
+            if self._idle:
+                # The one that worked last, so that the others stay idle long enough to go.
+                self._idle.pop().work.put(delivery)
+                return
+            self._backlog.add(delivery.queue, delivery)
+            if self._waiting_since is None:
+                self._waiting_since = time.monotonic()
+                self._lock.notify()
+
+    def drain(self) -> None:
+        """Returns when the requests in hand are answered and the processes have ended."""
+        with self._lock:
+            self._draining = True
+            self._lock.notify()
+            while self._idle:
+                self._idle.pop().work.put(None)
+            threads = list(self._slots.values())
+        for thread in threads:
+            thread.join()
+
+    def _grow(self) -> None:
+        with self._lock:
+            while not self._draining:
+                if self._waiting_since is None or len(self._slots) >= self._most:
+                    self._lock.wait()
+                elif (left := self._waiting_since + self._settings.grow_seconds - time.monotonic()) > 0:
+                    self._lock.wait(left)
+                else:
+                    self._add_slot()
+                    self._waiting_since = time.monotonic()
+                    log.info("pool_grew", processes=len(self._slots))
+
+    def _add_slot(self) -> None:
+        slot = Slot(self._new_process(), self._new_process())
+        self._slots[slot] = threading.Thread(target=self._work, args=(slot,), name="slot", daemon=True)
+        self._slots[slot].start()
+
+    def _work(self, slot: Slot) -> None:
+        try:
+            slot.process.start()
+        except (OSError, EOFError) as error:
+            log.error("compile_process_not_started", reason=repr(error))
+        while delivery := self._next(slot):
+            self._serve(delivery, slot)
+        slot.process.close()
+        slot.preview_process.close()
+
+    def _next(self, slot: Slot) -> Delivery | None:
+        """None when the slot is to end."""
+        self._close_unused_preview(slot)
+        with self._lock:
+            delivery = self._backlog.take()
+            if not self._backlog:
+                self._waiting_since = None
+            if delivery or self._draining:
+                return delivery
+            self._idle.append(slot)
+        while True:
+            try:
+                return slot.work.get(timeout=max(self._settings.shrink_seconds, 0.1))
+            except queue.Empty:
+                self._close_unused_preview(slot)
+                with self._lock:
+                    if slot in self._idle and len(self._slots) > self._least:
+                        self._idle.remove(slot)
+                        del self._slots[slot]
+                        log.info("pool_shrank", processes=len(self._slots))
+                        return None
+
+    def _close_unused_preview(self, slot: Slot) -> None:
+        if time.monotonic() - slot.preview_process.used > self._settings.shrink_seconds:
+            slot.preview_process.close()

@@ -1,0 +1,45 @@
+"""Answers the orchestrator's questions about code that may not be deployed."""
+
+from dataclasses import dataclass
+
+from muster_proto.messages import PreviewAnswer, PreviewRequest, ValidateAnswer, ValidateRequest
+from muster_proto.packing import unpack_facts
+from muster_worker.compiling.order import Failed, Order
+from muster_worker.compiling.process import CompileProcess
+from muster_worker.fleet.snapshots import Snapshots
+from muster_worker.fleet.state import StateKeeper
+from muster_worker.serving.orders import Orders, as_failure
+
+
+@dataclass(frozen=True)
+class PreviewService:
+    state: StateKeeper
+    snapshots: Snapshots
+    orders: Orders
+
+    def compile(self, request: PreviewRequest, process: CompileProcess, given_up: Failed | None) -> PreviewAnswer:
+        try:
+            with as_failure():
+                if given_up:
+                    raise given_up
+                epoch = self.state.at_least(request.state_number).state.cache_epoch
+                node = self.orders.node(request.node_certificate)
+                snapshot = self.snapshots.get(request.version)
+                settings = self.orders.language_settings(request.environment, snapshot)
+                classification = self.orders.classification(node.name)
+                facts = unpack_facts(request.facts)
+                order = Order(node, facts, request.facts, classification, snapshot, settings, epoch)
+                return PreviewAnswer(compilation=process.compile(order).compilation)
+        except Failed as failed:
+            return PreviewAnswer(failure=failed.failure)
+
+    def validate(self, request: ValidateRequest, process: CompileProcess, given_up: Failed | None) -> ValidateAnswer:
+        try:
+            with as_failure():
+                if given_up:
+                    raise given_up
+                snapshot = self.snapshots.get(request.version)
+                settings = self.orders.language_settings(request.environment, snapshot)
+                return ValidateAnswer(errors=process.validate(snapshot, settings))
+        except Failed as failed:
+            return ValidateAnswer(failure=failed.failure)
