@@ -22,6 +22,15 @@ def fold_case(text: str) -> str:
     return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
 
 
+def lower_case(text: str) -> str:
+    """Ruby has no rule for a final sigma."""
+    return text.replace("\u03a3", "\u03c3").lower()
+
+
+def initial_capital(text: str) -> str:
+    return text[:1].title() + lower_case(text[1:])
+
+
 def float_text(number: float) -> str:
     text = repr(number)
     if 1e15 <= abs(number) < 1e16 and text.endswith(".0"):

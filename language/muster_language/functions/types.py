@@ -11,7 +11,7 @@ from muster_language.rich.objects import ObjectValue
 from muster_language.rich.timespan import Timespan
 from muster_language.rich.timestamp import Timestamp
 from muster_language.types import PType, describe_mismatch, type_of
-from muster_language.types.conversions import Surroundings, create
+from muster_language.types.conversions import create
 from muster_language.types.objects import ObjectType
 from muster_language.types.wrappers import InitType
 from muster_language.values import Block, Hash, Sensitive, Value
@@ -26,7 +26,7 @@ def new(scope: Scope, ptype: PType, *arguments: Value, block: Block | None = Non
     # A value that needs no conversion skips the lambda too, as it does in Puppet.
     if len(arguments) == 1 and not isinstance(ptype, InitType) and ptype.matches(arguments[0]):
         return arguments[0]
-    result = create(ptype, list(arguments), Surroundings(scope.run.parse_type, scope.run.inputs.uncacheable))
+    result = create(ptype, list(arguments), scope.run.inputs.uncacheable)
     return block(result) if block else result
 
 

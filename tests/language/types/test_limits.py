@@ -32,7 +32,7 @@ def test_a_long_text_is_searched_like_a_short_one():
         (f"Regexp('{'[' * 10_000}')", "nested at most 100 deep"),
         (r"Regexp('(?<a>\g<a>)')", "never ends"),
         ("Regexp('(a{1000}){1000}')", "multiply to more than"),
-        (f"Type('{'Array[' * 10_000}')", "type"),
+        (f"Type('{'Array[' * 10_000}')", "not a valid type"),
         ("Array(Integer[1, 99999999999])", "above the limit"),
         ("String(1, '%999999999d')", "at most 1,000,000"),
         (f"Integer('0x{'f' * 9_000}')", "at most 1,000 digits"),

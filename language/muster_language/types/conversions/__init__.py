@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
-from typing import Final, NamedTuple
+from typing import Final
 
 from muster_language.errors import PuppetError
 from muster_language.rich.objects import NO_ARGUMENTS, ObjectValue
@@ -11,11 +11,12 @@ from muster_language.text import inspect
 from muster_language.types.base import ANY, PType
 from muster_language.types.collections import Field, StructType
 from muster_language.types.conversions.forms import Form, form, typed_form
-from muster_language.types.core import DEFERRED, RICH_DATA
+from muster_language.types.core import DEFERRED, RICH_DATA, core_type
 from muster_language.types.inference import type_name
 from muster_language.types.mismatch import describe_mismatch
 from muster_language.types.objects import OBJECT, ObjectType
-from muster_language.types.parser import parse_core_type
+from muster_language.types.parser import parse_type
+from muster_language.types.references import ResourceType, UnresolvedType
 from muster_language.types.rich import TimestampType
 from muster_language.types.strings import STRING
 from muster_language.types.unions import NotUndefType, OptionalType, variant
@@ -30,22 +31,14 @@ _FAMILIES: Final = {
     **dict.fromkeys(("Binary", "SemVer", "SemVerRange", "URI", "Regexp"), "notations"),
     "String": "strings",
 }
+_STANDING_RESOURCES: Final = "Exec File Filebucket Group Node Notify Package Resources Schedule Service Stage Tidy User"
 
 
-class Surroundings(NamedTuple):
-    """What a conversion may need of the compile that it is part of."""
-
-    parse_type: Callable[[str], PType] = parse_core_type
-    uncacheable: Callable[[str], None] | None = None
-
-
-_ALONE: Final = Surroundings()
-
-
-def create(ptype: PType, arguments: list[Value], surroundings: Surroundings = _ALONE) -> Value:
+def create(ptype: PType, arguments: list[Value], uncacheable: Callable[[str], None] | None = None) -> Value:
+    """`uncacheable` is told when the result depends on the clock."""
     target = ptype.resolved()
     if isinstance(target, InitType) and target.inner and len(arguments) == 1:
-        return create(target.inner, _initial_arguments(target, arguments[0]), surroundings)
+        return create(target.inner, _initial_arguments(target, arguments[0]), uncacheable)
     if len(arguments) == 1:
         if target.matches(arguments[0]):
             return arguments[0]
@@ -53,12 +46,12 @@ def create(ptype: PType, arguments: list[Value], surroundings: Surroundings = _A
             return str(arguments[0])
     while isinstance(target, OptionalType | NotUndefType) and target.inner:
         target = target.inner.resolved()
-    forms = _forms(target, surroundings)
+    forms = _forms(target)
     fitting = next((each for each in forms if each.takes.matches(arguments)), None)
     if fitting is None:
         raise _refusal(target, forms, arguments)
-    if isinstance(target, TimestampType) and surroundings.uncacheable and _reads_clock(arguments):
-        surroundings.uncacheable("Timestamp() reads the clock")
+    if isinstance(target, TimestampType) and uncacheable and _reads_clock(arguments):
+        uncacheable("Timestamp() reads the clock")
     result = fitting.make(*arguments)
     if not ptype.matches(result):
         raise PuppetError(f"The conversion to {ptype!r} {describe_mismatch(ptype, result)}")
@@ -71,7 +64,7 @@ def _reads_clock(arguments: list[Value]) -> bool:
     return not arguments or is_local(arguments[0].get("timezone") if type(arguments[0]) is dict else arguments[-1])
 
 
-def _forms(target: PType, surroundings: Surroundings) -> list[Form]:
+def _forms(target: PType) -> list[Form]:
     if isinstance(target, ObjectType):
         if target is not OBJECT:
             return _object_forms(target)
@@ -81,10 +74,15 @@ def _forms(target: PType, surroundings: Surroundings) -> list[Form]:
     if isinstance(target, SensitiveType):
         return [typed_form(lambda value: value if type(value) is Sensitive else Sensitive(value), [ANY], 1)]
     if isinstance(target, TypeType):
-        return [form(surroundings.parse_type, "String[1]")]
+        return [form(partial(parse_type, named=_standing_type), "String[1]")]
     if isinstance(target, NotUndefType):
         return [form(lambda value: value, "Any")]
     raise PuppetError(f"There is no way to make a new {target!r}")
+
+
+def _standing_type(name: str) -> PType:
+    """Puppet's Type() loads no code, so an alias's name gives a type that nothing matches."""
+    return core_type(name) or (ResourceType(name) if name in _STANDING_RESOURCES.split() else UnresolvedType(name))
 
 
 def _object_forms(target: ObjectType) -> list[Form]:
@@ -125,7 +123,7 @@ def convertible_to(ptype: PType | None, extra: list[Value]) -> PType:
     """The instances of Init[ptype, *extra]: values, and arrays of arguments, that `new` takes."""
     if ptype is None:
         return RICH_DATA
-    takes = [each.takes for each in _forms(ptype.resolved(), _ALONE)]
+    takes = [each.takes for each in _forms(ptype.resolved())]
     takes_extra = [
         each
         for each in takes
@@ -140,6 +138,6 @@ def convertible_to(ptype: PType | None, extra: list[Value]) -> PType:
 def _initial_arguments(init: InitType, value: Value) -> list[Value]:
     if init.extra or type(value) is not list or init.inner is None:
         return [value, *init.extra]
-    takes = [each.takes for each in _forms(init.inner.resolved(), _ALONE)]
+    takes = [each.takes for each in _forms(init.inner.resolved())]
     single = init.inner.matches(value) or any(each.sizes().high == 1 and each.matches([value]) for each in takes)
     return value if not single and any(each.matches(value) for each in takes) else [value]

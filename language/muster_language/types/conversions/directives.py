@@ -11,7 +11,7 @@ from muster_language.regexp import Regexp
 from muster_language.rich.binary import Binary
 from muster_language.rich.timespan import SECOND, TimeValue
 from muster_language.rich.uri import URI
-from muster_language.text import double_quoted, float_text, quoted, ruby_inspect
+from muster_language.text import double_quoted, float_text, initial_capital, lower_case, quoted, ruby_inspect
 from muster_language.types import PType, type_name
 from muster_language.values import Default, Value
 
@@ -73,20 +73,11 @@ def _string(text: str, directive: Directive) -> str:
     return directive.fitted(quoted(changed) if directive.alternate else changed)
 
 
-def _lower(text: str) -> str:
-    """Ruby has no rule for a final sigma."""
-    return text.replace("\u03a3", "\u03c3").lower()
-
-
-def _capitalized(text: str) -> str:
-    return text[:1].title() + _lower(text[1:])
-
-
 _CHANGES: Final[dict[str, Callable[[str], str]]] = {
-    "c": _capitalized,
-    "C": lambda text: "::".join(map(_capitalized, re.sub("(::)+$", "", text).split("::"))),
+    "c": initial_capital,
+    "C": lambda text: "::".join(map(initial_capital, re.sub("(::)+$", "", text).split("::"))),
     "u": str.upper,
-    "d": _lower,
+    "d": lower_case,
     "t": lambda text: text.strip("\0\t\n\v\f\r "),
 }
 
