@@ -60,7 +60,7 @@ class Coprocess:
             if searched > LONGEST_LINE:
                 raise CoprocessError(f"printed a line of more than {LONGEST_LINE >> 20} MiB")
             if not _ready(self._output.fileno(), select.POLLIN, deadline):
-                raise CoprocessError(f"gave no answer within {timeout:g} s")
+                raise CoprocessError(f"gave no answer within {timeout:.4g} s")
             chunk = os.read(self._output.fileno(), 1 << 16)
             if not chunk:
                 raise self._ended()
@@ -107,6 +107,13 @@ class Coprocess:
         last_words = self._errors.read().decode(errors="replace").strip().splitlines()[-3:]
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         return CoprocessError(f"{how}: {' '.join(map(str.strip, last_words))}" if last_words else how)
+
+
+def shebang(path: str | os.PathLike[str]) -> list[str]:
+    """The interpreter that a script names. Plugins are synced by content, so a script may have lost its mode."""
+    with open(path, "rb") as file:
+        first = file.readline(256)
+    return os.fsdecode(first[2:]).strip().split(None, 1) if first.startswith(b"#!") else []
 
 
 def _ready(descriptor: int, event: int, deadline: float) -> bool:

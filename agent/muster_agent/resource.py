@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from muster_agent.errors import ResourceError
+from muster_agent.machine.sources import Sources
 from muster_agent.machine.system import System
 from muster_language.values import Value, flatten
 
@@ -21,7 +22,7 @@ def reference(type_name: str, title: str) -> str:
 class Resource:
     """One declaration. `parameters` holds no metaparameter and no undef, and Sensitive values come unwrapped."""
 
-    __slots__ = ("file", "line", "parameters", "sensitive", "title", "type")
+    __slots__ = ("file", "labels", "line", "parameters", "sensitive", "title", "type")
 
     def __init__(
         self,
@@ -38,6 +39,8 @@ class Resource:
         self.sensitive = sensitive
         self.file = file
         self.line = line
+        self.labels: tuple[str, ...] = ()
+        """What the `tag` metaparameter was set to."""
 
     @property
     def ref(self) -> str:
@@ -100,16 +103,26 @@ class Change(NamedTuple):
     """Whatever `perform_together` needs to know of this change."""
 
 
+class Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Shared = TypeVar("Shared", bound=Closable)
+
+
 class Context(Protocol):
     """The run, as a type sees it."""
 
     system: System
+    sources: Sources
     facts: Mapping[str, Any]
     vardir: str
     modules: Mapping[str, str]
     """The folder of each module, by name, in the order of the module path."""
     noop: bool
     """Whether the resource whose turn it is must change nothing."""
+    loglevel: str
+    """The `loglevel` of the resource whose turn it is."""
     performed: int
     """How many changes and refreshes have been tried so far. What was observed under a lower number may be stale."""
 
@@ -121,6 +134,11 @@ class Context(Protocol):
 
     def declared(self, type_name: str) -> list[Resource]:
         """The catalog's resources of a type, in order."""
+
+    def declared_types(self) -> list[str]: ...
+
+    def shared(self, maker: "Callable[[Context], Shared]") -> Shared:
+        """What `maker` gives, made once a run for all the types that ask, and closed at the run's end."""
 
     def type_named(self, name: str) -> "ResourceType[Any, Any] | None": ...
 
@@ -145,6 +163,8 @@ class ResourceType(ABC, Generic[Spec, State]):
     """Parameters whose Deferred values are handed over as they are, for the type to `context.resolve` if it chooses."""
     refreshable: bool = False
     """Whether `refresh` does anything."""
+    generates: ClassVar[Literal["after", "before", "inside"]] = "after"
+    """Where what `generate` makes is applied. `inside` is after, and ahead of all that depends on this resource."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -169,6 +189,18 @@ class ResourceType(ABC, Generic[Spec, State]):
         """Answers a notification. `changed` is what was just performed on this very resource."""
         raise ResourceError("this type cannot be refreshed")
 
+    def ready(self, spec: Spec) -> bool:
+        """False puts off the resource's turn for as long as others can go, one of which may install what it lacks."""
+        return True
+
+    def repeats(self, spec: Spec) -> bool:
+        """Whether the resource, as declared, changes on every run whatever the state of the machine."""
+        return False
+
+    def fingerprint(self, spec: Spec, state: State) -> str:
+        """Whatever decides the desired state besides the parameters, such as the digest of a source."""
+        return ""
+
     def perform_together(self, changes: Sequence[Change]) -> None:
         """Performs the changes of one batch. If it fails, the engine gives each resource a turn of its own."""
         for change in changes:
@@ -191,22 +223,29 @@ class ResourceType(ABC, Generic[Spec, State]):
         return ()
 
     def generate(self, spec: Spec) -> Iterable[Resource]:
-        """More resources, made before the run. They follow this one, and those that the catalog has are dropped."""
+        """More resources, made before the run. They get this one's metaparameters, unless the catalog has them."""
         return ()
 
     def expand(self, spec: Spec) -> Iterable[Resource]:
-        """More resources, made at this one's turn and applied right after it, in order. Their changes are its own."""
+        """More resources, made at this one's turn and applied right after it, in order. Their changes are its own.
+
+        One whose title is a path below that of a failed one is skipped.
+        """
         return ()
 
     def instances(self) -> Iterable[Resource]:
         """Every one on the machine, with its present values as parameters."""
         raise ResourceError("this type cannot list what is on the machine")
 
+    def instance(self, name: str) -> Resource | None:
+        """The one of that name as it is on the machine, or None if it is absent."""
+        return next((each for each in self.instances() if each.title == self.canonical(name)), None)
+
     def watched(self, spec: Spec) -> Iterable[str]:
-        """The files whose change can put this resource out of step."""
+        """The files whose change can put this resource out of step. A final `/` takes in a folder's list of names."""
         return ()
 
-    def close(self) -> None:  # noqa: B027 - most types hold nothing
+    def close(self) -> None:
         """Called at the end of the run, however it ends."""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from muster_agent.coprocess import Coprocess, CoprocessError
+from muster_agent.coprocess import Coprocess, CoprocessError, shebang
 
 LARGEST = 4 * 1024 * 1024
 DATA_SUFFIXES = (".json", ".yaml", ".txt")
@@ -80,7 +80,7 @@ def _yaml(text: str) -> Any:
     class Loader(yaml.SafeLoader):
         """Leaves dates as they were written."""
 
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", Loader.construct_yaml_str)
+    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
     try:
         return _bounded(yaml.load(text, Loader))
     except yaml.MarkedYAMLError as error:
@@ -111,14 +111,12 @@ def _pairs(text: str) -> dict[Any, Any]:
 
 
 def _command(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        first = file.readline(256)
-    # Plugins are synced by content, without modes, so a script is known by its first line.
-    if first.startswith(b"#!") and first[2:].strip():
-        return [*os.fsdecode(first[2:]).strip().split(None, 1), str(path)]
+    if interpreter := shebang(path):
+        return [*interpreter, str(path)]
     if not os.access(path, os.X_OK):
         raise ExternalFactError("is not executable, and its name does not end in .json, .yaml or .txt")
-    return [str(path)] if first.startswith(b"\x7fELF") else ["/bin/sh", str(path)]
+    with path.open("rb") as file:
+        return [str(path)] if file.read(4) == b"\x7fELF" else ["/bin/sh", str(path)]
 
 
 def _run(path: Path, timeout: float) -> dict[Any, Any]:

@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from muster_language.catalog.core_types import BUNDLED_TYPES, CORE_TYPES
+from muster_language.catalog.plugin_types import plugin_schema
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError, did_you_mean
 from muster_language.evaluator.definitions import Class, Define, Definition
@@ -87,6 +88,8 @@ class Loader:
 
     def _schema(self, name: str) -> Schema | None:
         run, file = self._run, f"lib/puppet/type/{name}.rb"
+        if plugin := plugin_schema(name, run.layout, run.inputs):
+            return plugin
         for module in run.layout.modules_with(file):
             return run.ruby.schema(name, f"{run.layout.module(module)}/{file}")
         if run.inputs.is_file(file):

@@ -16,6 +16,8 @@ SSH_FOLDERS = ("/etc/ssh", "/usr/local/etc/ssh", "/etc", "/usr/local/etc", "/etc
 ASK_RUBY = """
 puts RUBY_VERSION, RUBY_PLATFORM, RbConfig::CONFIG['sitelibdir']
 begin
+  # Loading RubyGems takes longer than all the core facts together.
+  $LOAD_PATH.concat(Dir["/usr/lib/*/rubygems-integration/*/{extensions/*/*/ruby-augeas-*,gems/ruby-augeas-*/lib}"])
   require 'augeas'
   Augeas.open(nil, nil, Augeas::NO_MODL_AUTOLOAD) { |augeas| puts augeas.get('/augeas/version') }
 rescue LoadError, StandardError
@@ -92,7 +94,7 @@ def ruby(machine: Machine) -> dict[str, Any]:
 def zfs(machine: Machine) -> dict[str, Any]:
     if not machine.exists("/dev/zfs"):
         return {}
-    facts = {}
+    facts: dict[str, str] = {}
     for tool in ("zfs", "zpool"):
         listing = machine.run(tool, "upgrade", "-v")
         numbers = re.findall(r"^\s+(\d+)\s", listing, re.MULTILINE)

@@ -34,7 +34,7 @@ def _size(machine: Machine, folder: str) -> dict[str, int | str]:
 
 
 def partitions(machine: Machine) -> dict[str, Any]:
-    folders = {}
+    folders: dict[str, str] = {}
     for name in machine.names("/sys/block"):
         folder = f"/sys/block/{name}"
         if machine.exists(f"{folder}/device"):

@@ -1,0 +1,1 @@
+"""Runs modules' Ruby types and providers through the Puppet library, one resource at a time."""

@@ -1,0 +1,1 @@
+"""CFEngine promise modules as resource types."""

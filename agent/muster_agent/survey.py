@@ -1,0 +1,64 @@
+"""Lists what is on the machine, and writes it as Puppet code."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from muster_agent.errors import ResourceError
+from muster_agent.resource import Context, Name, Resource
+from muster_language.values import Value
+
+
+def managed_names(path: Path) -> set[Name]:
+    """Each title and name in a catalog's JSON."""
+    try:
+        resources = json.loads(path.read_bytes())["resources"]
+        return {
+            (each["type"].lower(), _plain_name(each["type"].lower(), str(name)))
+            for each in resources
+            for name in [each.get("parameters", {}).get("name", each["title"])]
+        }
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise ResourceError(f"{path} is not a catalog, such as `muster compile` prints") from None
+
+
+def present(context: Context, type_name: str, name: str | None, managed: Collection[Name]) -> list[Resource]:
+    kind = context.type_named(type_name)
+    if kind is None:
+        raise ResourceError(f"There is no resource type {type_name}. A module's type needs --modulepath.")
+    if name is None:
+        found = list(kind.instances())
+    else:
+        found = [kind.instance(name) or Resource(type_name, name, {"ensure": "absent"})]
+    return [each for each in found if (type_name, _plain_name(type_name, each.title)) not in managed]
+
+
+def _plain_name(type_name: str, name: str) -> str:
+    return name.removesuffix(".service") if type_name == "service" else name
+
+
+def shown(resource: Resource) -> dict[str, Any]:
+    names = sorted(resource.parameters, key=lambda name: (name != "ensure", name))
+    return {name: "[redacted]" if name in resource.sensitive else resource.parameters[name] for name in names}
+
+
+def as_code(resource: Resource) -> str:
+    parameters = shown(resource)
+    width = max(map(len, parameters), default=0)
+    lines = "".join(f"  {name:{width}} => {_literal(value)},\n" for name, value in parameters.items())
+    return f"{resource.type} {{ {_literal(resource.title)}:\n{lines}}}\n"
+
+
+def _literal(value: Value) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_literal, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_literal(key)} => {_literal(item)}' for key, item in value.items())}}}"
+    if not isinstance(value, str):
+        return "undef" if value is None else json.dumps(value)
+    if value.isprintable():
+        return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    # Users choose some of this text, so no control character reaches the terminal.
+    escaped = (f"\\{c}" if c in '"\\$' else c if c.isprintable() else f"\\u{{{ord(c):X}}}" for c in value)
+    return f'"{"".join(escaped)}"'

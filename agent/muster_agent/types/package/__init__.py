@@ -1,0 +1,1 @@
+"""The package type, and one provider for each package manager."""

@@ -1,0 +1,1 @@
+"""The service type, and one provider for each init system."""

@@ -1,0 +1,66 @@
+"""Reads the accounts that every Debian system has, and sends changes to stand-ins. The chroot tests make real ones."""
+
+import json
+
+import pytest
+
+from tests.support.machine import failures
+
+
+@pytest.fixture(autouse=True)
+def commands(machine):
+    for name in ("useradd", "usermod", "userdel", "chage", "groupadd", "groupmod", "groupdel", "gpasswd"):
+        machine.stand_in(name)
+    machine.stand_in("chpasswd", "cat >input")
+
+
+def test_a_user_follows_its_groups_and_its_hash_stays_off_the_command_line(machine):
+    report = machine.apply("""
+      user { 'no-such-user': uid => 4242, gid => 4243, groups => ['no-such-extra'], managehome => true,
+        comment => 'A B', password => '$6$secret', password_max_age => 90 }
+      group { 'no-such-group': gid => 4243, system => true }
+      group { 'no-such-extra': }""")
+    assert machine.calls() == [
+        "groupadd -g 4243 -r no-such-group",
+        "groupadd no-such-extra",
+        "useradd -m -c A B -g 4243 -u 4242 -G no-such-extra no-such-user",
+        "chpasswd -e",
+        "chage -M 90 no-such-user",
+    ]
+    assert machine.read("input") == "no-such-user:$6$secret\n"
+    assert "secret" not in json.dumps(report)
+
+
+@pytest.mark.parametrize("gid", ["1", "'1'", "'daemon'"])
+def test_a_group_may_be_given_by_name_or_number(machine, gid):
+    code = f"user {{ 'daemon': uid => '1', gid => {gid}, groups => [] }} group {{ 'daemon': gid => 1 }}"
+    assert machine.apply(code)["status"] == "unchanged"
+
+
+def test_only_what_differs_is_changed(machine):
+    machine.apply("user { 'daemon': uid => 1, comment => 'New', groups => ['mail', 'adm'], forcelocal => true }")
+    assert machine.calls() == ["usermod -c New daemon", "usermod -G adm,mail daemon"]
+
+
+def test_a_user_with_no_properties_is_not_created(machine):
+    assert machine.apply("user { 'no-such-user': }")["status"] == "unchanged"
+
+
+def test_a_missing_shell_is_not_given_to_a_user(machine):
+    assert "not an executable" in failures(machine.apply("user { 'daemon': shell => '/no/sh' }"))["daemon"]
+    assert machine.calls() == []
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("user { '-r': ensure => present }", "not the name of a user"),
+        ('user { "a": password => "x\\nroot:y" }', "colon or a line break"),
+        ("user { 'a': uid => 'one' }", "whole number"),
+        ("user { 'a': expiry => 'soon' }", "must be a date"),
+        ("user { 'a': groups => 'adm,mail' }", "list of names"),
+    ],
+)
+def test_bad_parameters_stop_the_run(machine, code, cause):
+    assert cause in machine.apply(code)["error"]
+    assert machine.calls() == []

@@ -1,0 +1,34 @@
+import pytest
+
+DEFAULTS = "Host { target => '@ROOT@/hosts' }\n"
+
+
+def test_entries_are_added_changed_and_removed_and_the_rest_is_kept(machine):
+    machine.write("hosts", "# note\n192.0.2.1 kept\n\n192.0.2.2 moved m # why\n192.0.2.3 gone\n::3 gone\nodd")
+    machine.converge(f"""{DEFAULTS}
+      host {{ 'new': ip => '192.0.2.9', host_aliases => ['a', 'b'], comment => 'c' }}
+      host {{ 'moved': ip => '192.0.2.8' }}
+      host {{ 'gone': ensure => absent }}""")
+    assert (
+        machine.read("hosts")
+        == "# note\n192.0.2.1\tkept\n\n192.0.2.8\tmoved\tm\t# why\nodd\n192.0.2.9\tnew\ta b\t# c\n"
+    )
+
+
+def test_the_line_for_the_other_ip_version_is_left_alone(machine):
+    machine.write("hosts", "127.0.0.2\tlocalhost\n::1\tlocalhost\n")
+    machine.converge(DEFAULTS + "host { 'localhost': ip => '127.0.0.1' }")
+    assert machine.read("hosts") == "127.0.0.1\tlocalhost\n::1\tlocalhost\n"
+
+
+def test_a_file_with_a_byte_order_mark_and_crlf_is_understood(machine):
+    (machine.root / "hosts").write_bytes(b"\xef\xbb\xbf192.0.2.1 a b\r\n")
+    assert machine.apply(DEFAULTS + "host { 'a': ip => '192.0.2.1', host_aliases => 'b' }")["status"] == "unchanged"
+
+
+@pytest.mark.parametrize(
+    "parameters", ["ip => '1.2.3'", "ip => '::1', comment => \"a\\n::2 b\"", "host_aliases => 'a b'"]
+)
+def test_bad_parameters_stop_the_run(machine, parameters):
+    assert "Host[a]" in machine.apply(f"{DEFAULTS} host {{ 'a': {parameters} }}")["error"]
+    assert not (machine.root / "hosts").exists()

@@ -1,0 +1,39 @@
+import getpass
+
+from tests.support.machine import failures
+
+USER = getpass.getuser()
+DEFAULTS = f"Ssh_authorized_key {{ user => '{USER}', target => '@ROOT@/ssh/keys' }}\n"
+
+
+def test_a_first_key_makes_a_private_file_and_folder(machine):
+    machine.converge(
+        DEFAULTS + """ssh_authorized_key { 'a b': type => rsa, key => 'AA', options => ['command="x ssh-rsa y,z"'] }"""
+    )
+    assert machine.read("ssh/keys") == 'command="x ssh-rsa y,z" ssh-rsa AA a b\n'
+    assert [(machine.root / name).stat().st_mode & 0o777 for name in ("ssh", "ssh/keys")] == [0o700, 0o600]
+
+
+def test_a_rotation_leaves_no_second_key_of_that_name(machine):
+    machine.write("ssh/keys", "ssh-rsa NEW me\n# ssh-rsa OFF me\nssh-rsa OLD me\nssh-rsa X other\n")
+    machine.converge(DEFAULTS + "ssh_authorized_key { 'me': type => 'ssh-rsa', key => 'NEW' }")
+    assert machine.read("ssh/keys") == "ssh-rsa NEW me\n# ssh-rsa OFF me\nssh-rsa X other\n"
+
+
+def test_a_user_purges_named_and_unnamed_keys(machine):
+    machine.write("ssh/keys", "ssh-rsa A\nssh-rsa B mine\nno-pty ssh-ed25519 C stray\nssh-rsa D\nssh-rsa E elsewhere\n")
+    machine.converge(f"""{DEFAULTS}
+      user {{ '{USER}': purge_ssh_keys => ['@ROOT@/ssh/keys'] }}
+      ssh_authorized_key {{ 'mine': type => rsa, key => 'B' }}
+      ssh_authorized_key {{ 'elsewhere': type => rsa, key => 'E', target => '@ROOT@/ssh/other' }}""")
+    assert machine.read("ssh/keys") == "ssh-rsa B mine\n"
+
+
+def test_a_key_for_a_missing_user_fails(machine):
+    report = machine.apply("ssh_authorized_key { 'a': user => 'no-such-user', type => rsa, key => 'A' }")
+    assert "there is no user no-such-user" in failures(report)["a"]
+
+
+def test_a_name_cannot_add_a_key(machine):
+    report = machine.apply(DEFAULTS + 'ssh_authorized_key { "a\\nssh-rsa B b": type => rsa, key => "A" }')
+    assert "line break" in report["error"]

@@ -1,0 +1,48 @@
+import json
+
+from click.testing import CliRunner
+
+from muster.main import main
+from muster_agent.resource import Resource
+from muster_agent.survey import as_code
+from tests.support.machine import Machine
+
+
+def muster(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)))
+
+
+def test_facts_follows_a_path_through_keys_with_dots(tmp_path):
+    (tmp_path / "a.json").write_text('{"links": {"eth0.100": [{"ip": "192.0.2.1"}]}}')
+    assert muster("facts", "--external-dir", tmp_path, "links.eth0.100.0.ip").stdout == "192.0.2.1\n"
+    assert json.loads(muster("facts", "kernel", "--json").stdout) == "Linux"
+
+
+def test_a_mistyped_fact_gets_a_hint():
+    result = muster("facts", "os.famly")
+    assert (result.exit_code, result.stderr) == (1, "Error: There is no fact os.famly. Did you mean family?\n")
+
+
+def test_resource_prints_one_resource_as_code():
+    assert muster("resource", "group", "root").stdout == "group { 'root':\n  ensure => 'present',\n  gid    => 0,\n}\n"
+    assert "ensure => 'absent'" in muster("resource", "user", "no-such-user").stdout
+    assert "no resource type nothing" in muster("resource", "nothing").stderr
+
+
+def test_what_resource_prints_describes_the_machine_as_it_is(tmp_path):
+    code = "".join(muster("resource", kind).stdout for kind in ("user", "group", "host"))
+    assert code.count("ensure") > 10
+    assert Machine(tmp_path).apply(code, noop=True)["resources"] == []
+
+
+def test_odd_text_stays_text_in_the_code(tmp_path):
+    code = as_code(Resource("notify", "it's \\", {"message": '\x1b"${fail(1)}\n'}))
+    assert code == """notify { 'it\\'s \\\\':\n  message => "\\u{1B}\\"\\${fail(1)}\\u{A}",\n}\n"""
+
+
+def test_unmanaged_leaves_out_what_the_catalog_names(tmp_path):
+    resources = [{"type": "Package", "title": "shell", "parameters": {"name": "dash"}}]
+    (tmp_path / "catalog.json").write_text(json.dumps({"resources": resources}))
+    result = muster("resource", "package", "--unmanaged", "--catalog", tmp_path / "catalog.json", "--json")
+    titles = {each["title"] for each in json.loads(result.stdout)["resources"]}
+    assert titles & {"dash", "dpkg"} == {"dpkg"}
