@@ -7,6 +7,7 @@ from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
 from muster_language.functions.iteration import elements
 from muster_language.functions.sizes import check_nested
+from muster_language.text import initial_capital, lower_case
 from muster_language.values import Value, make_hash, pairs
 
 _WHITE_SPACE: Final = "\0\t\n\v\f\r "
@@ -42,15 +43,6 @@ def _one_text(value: Value, change: Callable[[str], str], function: str) -> Valu
     raise PuppetError(f"{function}() works on strings and numbers, not {type_name(value)}")
 
 
-def _lower(text: str) -> str:
-    """Ruby gives a sigma the same lower case at the end of a word as elsewhere."""
-    return text.replace("\u03a3", "\u03c3").lower()
-
-
-def _capitalized(text: str) -> str:
-    return text[:1].title() + _lower(text[1:])
-
-
 @builtin("upcase", _NESTED_TEXTS)
 def upcase(value: Value) -> Value:
     check_nested([value], "upcase")
@@ -60,17 +52,17 @@ def upcase(value: Value) -> Value:
 @builtin("downcase", _NESTED_TEXTS)
 def downcase(value: Value) -> Value:
     check_nested([value], "downcase")
-    return _nested_texts(value, _lower, "downcase")
+    return _nested_texts(value, lower_case, "downcase")
 
 
 @builtin("capitalize", _TEXTS)
 def capitalize(value: Value) -> Value:
-    return _each_text(value, _capitalized, "capitalize")
+    return _each_text(value, initial_capital, "capitalize")
 
 
 @builtin("camelcase", _TEXTS)
 def camelcase(value: Value) -> Value:
-    return _each_text(value, lambda text: "".join(map(_capitalized, text.split("_"))), "camelcase")
+    return _each_text(value, lambda text: "".join(map(initial_capital, text.split("_"))), "camelcase")
 
 
 @builtin("strip", _TEXTS)
