@@ -5,6 +5,10 @@ class ResourceError(Exception):
     """One resource cannot be put right. From `parse`, it means that the catalog is wrong, and nothing is applied."""
 
 
+class CommandTimeoutError(ResourceError):
+    """A command outlasted its time, and was stopped."""
+
+
 class CatalogError(Exception):
     """The catalog cannot be applied at all. Nothing has been changed."""
 

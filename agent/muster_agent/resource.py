@@ -159,6 +159,8 @@ class ResourceType(ABC, Generic[Spec, State]):
     """
 
     name_parameter: ClassVar[str] = "name"
+    parameters: ClassVar[Sequence[str]] = ()
+    """For a module's type: the names of its parameters, which the compiler reads from the file's text."""
     resolves_deferred: ClassVar[frozenset[str]] = frozenset()
     """Parameters whose Deferred values are handed over as they are, for the type to `context.resolve` if it chooses."""
     refreshable: bool = False

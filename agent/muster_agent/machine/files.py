@@ -120,9 +120,7 @@ class Entry:
         if old is not None and not stat.S_ISREG(old.st_mode):
             old = None
         with self._staging() as staged:
-            private = old is not None or mode is not None
-            flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-            with open(os.open(staged, flags, 0o600 if private else 0o666, dir_fd=self.folder), "wb") as file:
+            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=self.folder), "wb") as file:
                 for chunk in chunks:
                     file.write(chunk)
                 file.flush()
@@ -130,14 +128,13 @@ class Entry:
                     self._inherit(file.fileno(), old)
                 if uid is not None or gid is not None:
                     os.fchown(file.fileno(), -1 if uid is None else uid, -1 if gid is None else gid)
-                if mode is not None:
-                    os.fchmod(file.fileno(), mode)
-                elif old is not None:
+                if mode is None and old is not None:
                     same_hands = uid in (None, old.st_uid) and gid in (None, old.st_gid)
-                    os.fchmod(file.fileno(), old.st_mode & (0o7777 if same_hands else 0o1777))
+                    mode = old.st_mode & (0o7777 if same_hands else 0o1777)
+                os.fchmod(file.fileno(), 0o644 if mode is None else mode)
                 os.fsync(file.fileno())
             if before_commit:
-                before_commit(os.path.join(os.path.dirname(os.path.realpath(self.path)), staged))
+                before_commit(os.path.join(os.path.dirname(self.path), staged))
 
     def _inherit(self, descriptor: int, old: os.stat_result) -> None:
         """Carries over the owner, and the ACL, security label and user attributes. Capabilities were the old code's."""
@@ -172,7 +169,7 @@ class Entry:
             os.symlink(target, staged, dir_fd=self.folder)
 
     def make_folder(self, mode: int | None = None, uid: int | None = None, gid: int | None = None) -> None:
-        os.mkdir(self.name, 0o777 if mode is None else mode & 0o700, dir_fd=self.folder)
+        os.mkdir(self.name, 0o755 if mode is None else mode & 0o700, dir_fd=self.folder)
         self.set_access(mode, uid, gid)
 
     def set_access(self, mode: int | None = None, uid: int | None = None, gid: int | None = None) -> None:

@@ -1,18 +1,20 @@
 """Runs one child process, within its time, and gathers what it prints."""
 
+import errno
 import os
 import pwd
 import select
 import signal
 import subprocess
-import tempfile
+import time
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
-from typing import IO, NamedTuple
+from contextlib import suppress
+from typing import NamedTuple
 
-from muster_agent.errors import ResourceError
+from muster_agent.errors import CommandTimeoutError, ResourceError
 
-OUTPUT_LIMIT = 64 * 2**20
+_OUTPUT_LIMIT = 64 * 2**20
+_CHUNK = 2**20
 _GRACE_SECONDS = 2
 
 
@@ -46,73 +48,90 @@ def run_process(
     timeout: float | None,
     merge_output: bool,
 ) -> tuple[int, str, str]:
-    with ExitStack() as stack:
-        # Files, not pipes: a daemon that the command starts may hold them open, and write to them, for ever.
-        stdout = stack.enter_context(_scratch())
-        stderr = stdout if merge_output else stack.enter_context(_scratch())
-        stdin = None
-        if input is not None:
-            stdin = stack.enter_context(_scratch())
-            stdin.write(input.encode(errors="surrogateescape"))
-            stdin.seek(0)
+    def start(arguments: Sequence[str]) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            arguments,
+            bufsize=0,
+            stdin=subprocess.DEVNULL if input is None else subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT if merge_output else subprocess.PIPE,
+            env=environment,
+            cwd=cwd,
+            user=identity.uid,
+            group=identity.gid,
+            extra_groups=identity.groups,
+            umask=-1 if umask is None else umask,
+            start_new_session=True,
+        )
+
+    try:
         try:
-            child = subprocess.Popen(
-                command,
-                stdin=stdin or subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=stderr,
-                env=environment,
-                cwd=cwd,
-                user=identity.uid,
-                group=identity.gid,
-                extra_groups=identity.groups,
-                umask=-1 if umask is None else umask,
-                start_new_session=True,
-            )
-        except (OSError, ValueError) as error:
-            raise ResourceError(f"cannot start {command[0]}: {getattr(error, 'strerror', error)}") from None
+            child = start(command)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC:
+                raise
+            # As execvp does, take a program with no `#!` line for a shell script.
+            child = start(["/bin/sh", *command])
+    except (OSError, ValueError) as error:
+        place = f"{command[0]} in {cwd}" if cwd and getattr(error, "filename", None) == cwd else command[0]
+        raise ResourceError(f"cannot start {place}: {getattr(error, 'strerror', error)}") from None
+    with child:
         try:
-            if not _ended_within(child, timeout):
-                raise ResourceError(f"the command was stopped after {timeout:.3g} seconds")
+            printed = _converse(child, (input or "").encode(errors="surrogateescape"), timeout)
         except BaseException:
             _stop(child)
             raise
-        return child.wait(), _printed(stdout), "" if merge_output else _printed(stderr)
+    stdout, stderr = (*(each.decode(errors="surrogateescape") for each in printed), "")[:2]
+    return child.returncode, stdout, stderr
 
 
-def _scratch() -> IO[bytes]:
-    """A nameless file, in memory where possible, so that commands still run when the disk is full."""
+def _converse(child: "subprocess.Popen[bytes]", unsent: bytes, timeout: float | None) -> list[bytearray]:
+    """Feeds and reads the child until it exits, not until its pipes close: a daemon that it starts may hold them."""
+    ends = None if timeout is None else time.monotonic() + timeout
+    printed = {pipe.fileno(): bytearray() for pipe in (child.stdout, child.stderr) if pipe}
+    watch = select.poll()
+    for descriptor in printed:
+        watch.register(descriptor, select.POLLIN)
+    if child.stdin:
+        os.set_blocking(child.stdin.fileno(), False)
+        watch.register(child.stdin, select.POLLOUT)
     try:
-        descriptor = os.memfd_create("output")
+        exit_handle = os.pidfd_open(child.pid)
+        watch.register(exit_handle, select.POLLIN)
     except (AttributeError, OSError):
-        return tempfile.TemporaryFile()
-    return open(descriptor, "r+b")
-
-
-def _ended_within(child: "subprocess.Popen[bytes]", seconds: float | None) -> bool:
+        exit_handle = None
+    pause = 0.001
     try:
-        handle = os.pidfd_open(child.pid)
-    except (AttributeError, OSError):
-        # Popen's own timed wait polls, which is slower.
-        with suppress(subprocess.TimeoutExpired):
-            child.wait(seconds)
-        return child.returncode is not None
-    try:
-        watch = select.poll()
-        watch.register(handle, select.POLLIN)
-        return bool(watch.poll(None if seconds is None else min(seconds * 1000, 2**31 - 1)))
+        while True:
+            exited = child.poll() is not None
+            pause = min(pause * 2, 0.05) if exit_handle is None else 60.0
+            left = pause if ends is None else min(pause, ends - time.monotonic())
+            if left <= 0 and not exited:
+                raise CommandTimeoutError(f"the command was stopped after {timeout:.3g} seconds")
+            for descriptor, _ in watch.poll(0 if exited else left * 1000):
+                if descriptor in printed:
+                    if not (chunk := os.read(descriptor, _CHUNK)):
+                        watch.unregister(descriptor)
+                    printed[descriptor] += chunk
+                    del printed[descriptor][:-_OUTPUT_LIMIT]
+                elif descriptor != exit_handle and child.stdin:
+                    try:
+                        unsent = unsent[os.write(descriptor, unsent) :]
+                    except BrokenPipeError:
+                        unsent = b""
+                    if not unsent:
+                        watch.unregister(descriptor)
+                        child.stdin.close()
+            if exited:
+                return list(printed.values())
     finally:
-        os.close(handle)
+        if exit_handle is not None:
+            os.close(exit_handle)
 
 
 def _stop(child: "subprocess.Popen[bytes]") -> None:
     with suppress(ProcessLookupError):
         os.killpg(child.pid, signal.SIGTERM)
-        _ended_within(child, _GRACE_SECONDS)
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_GRACE_SECONDS)
         os.killpg(child.pid, signal.SIGKILL)
-    child.wait()
-
-
-def _printed(file: IO[bytes]) -> str:
-    size = os.fstat(file.fileno()).st_size
-    return os.pread(file.fileno(), OUTPUT_LIMIT, max(0, size - OUTPUT_LIMIT)).decode(errors="surrogateescape")

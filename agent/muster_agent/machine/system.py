@@ -50,7 +50,7 @@ class System:
     ) -> Completed:
         """Runs a program, without a shell, in the C locale. In `environment`, None removes a variable.
 
-        Raises `ResourceError` if it cannot start, outlasts its time, or, with `check`, exits with another status than 0.
+        Raises `ResourceError` if it cannot start, outlasts its time, or, with `check`, exits with a status but 0.
         """
         from muster_agent.machine.processes import account, run_process
 

@@ -1,0 +1,131 @@
+"""Keeps the content of files that are about to be replaced, and puts it back on request."""
+
+import hashlib
+import json
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple
+
+from muster_agent.errors import ResourceError
+from muster_agent.machine.files import Entry
+from muster_agent.machine.sources import file_digest
+from muster_agent.machine.trees import walk
+
+INDEX_VERSION = 1
+_CHUNK = 2**20
+
+
+class Backup(NamedTuple):
+    time: str
+    path: str
+    digest: str
+    mode: int
+    uid: int
+    gid: int
+    bucket: str
+
+    @property
+    def folder(self) -> str:
+        """In the layout of Puppet's file buckets, so its tools can read ours."""
+        return os.path.join(self.bucket, *self.digest[:8], self.digest)
+
+
+def _index(vardir: str) -> str:
+    return os.path.join(vardir, "backups.jsonl")
+
+
+def _chunks(entry: Entry) -> Iterator[bytes]:
+    with entry.open() as file:
+        yield from iter(partial(file.read, _CHUNK), b"")
+
+
+def store(entry: Entry, vardir: str, bucket: str | None = None) -> Backup | None:
+    """Saves a plain file in a bucket, by default the agent's own."""
+    found = entry.stat()
+    if found is None or not stat.S_ISREG(found.st_mode):
+        return None
+    digest = hashlib.sha256()
+    for chunk in _chunks(entry):
+        digest.update(chunk)
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    access = (stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid)
+    backup = Backup(now, entry.path, digest.hexdigest(), *access, bucket or os.path.join(vardir, "bucket"))
+    _make_folders(backup.folder)
+
+    def check_copy(path: str) -> None:
+        if file_digest(path) != backup.digest:
+            raise ResourceError(f"{entry.path} changed while it was being backed up")
+
+    with Entry(os.path.join(backup.folder, "contents")) as contents:
+        if contents.stat() is None:
+            contents.write(_chunks(entry), 0o440, before_commit=check_copy)
+    with Entry(os.path.join(backup.folder, "paths")) as paths:
+        known = b"".join(_chunks(paths)) if paths.stat() else b""
+        if (line := os.fsencode(entry.path) + b"\n") not in known.splitlines(keepends=True):
+            paths.write([known, line], 0o640)
+    with open(_index(vardir), "a", opener=partial(os.open, mode=0o600)) as index:
+        # The line starts with its own break, so that one cut short by a crash spoils no other.
+        index.write("\n" + json.dumps({"version": INDEX_VERSION, **backup._asdict()}))
+    return backup
+
+
+def _make_folders(path: str) -> None:
+    if not os.path.isdir(path):
+        _make_folders(os.path.dirname(path))
+        with Entry(path) as entry:
+            entry.make_folder(0o770)
+
+
+def copy_beside(path: str, suffix: str) -> None:
+    """Copies a file or a folder to its own name plus `suffix`, with its modes, owners and times."""
+    with Entry(path + suffix) as copy:
+        if (found := copy.stat()) is not None and stat.S_ISDIR(found.st_mode):
+            raise ResourceError(f"the folder {copy.path} is in the way of the backup")
+        if os.path.isdir(path):
+            copy.remove()
+    _copy(path, path + suffix, follow=True)
+    for relative in sorted(walk(path)):
+        _copy(os.path.join(path, relative), os.path.join(path + suffix, relative), follow=False)
+
+
+def _copy(source: str, destination: str, follow: bool) -> None:
+    with Entry(source, follow) as original, Entry(destination) as copy:
+        if (found := original.stat()) is None:
+            return
+        owner = (found.st_uid, found.st_gid) if os.geteuid() == 0 else (None, None)
+        if stat.S_ISDIR(found.st_mode):
+            copy.make_folder(stat.S_IMODE(found.st_mode), *owner)
+        elif stat.S_ISLNK(found.st_mode):
+            copy.make_link(os.readlink(original.name, dir_fd=original.folder))
+            copy.set_access(None, *owner)
+        elif stat.S_ISREG(found.st_mode):
+            copy.write(_chunks(original), stat.S_IMODE(found.st_mode), *owner)
+            os.utime(copy.name, ns=(found.st_atime_ns, found.st_mtime_ns), dir_fd=copy.folder, follow_symlinks=False)
+
+
+def list_backups(vardir: str) -> list[Backup]:
+    """Oldest first."""
+    backups = []
+    with suppress(FileNotFoundError), open(_index(vardir), "rb") as index:
+        for line in index:
+            with suppress(ValueError, LookupError, TypeError):
+                fields = json.loads(line)
+                if fields["version"] > INDEX_VERSION:
+                    raise ResourceError(f"{_index(vardir)} was written by a later release of muster")
+                backups.append(Backup(*(fields[name] for name in Backup._fields)))
+    return backups
+
+
+def restore(backup: Backup, vardir: str, destination: str) -> None:
+    """What is at the destination is backed up first."""
+    contents = os.path.join(backup.folder, "contents")
+    if not os.path.isfile(contents) or file_digest(contents) != backup.digest:
+        raise ResourceError(f"the backup at {contents} is missing or damaged")
+    owner = (backup.uid, backup.gid) if os.geteuid() == 0 else (None, None)
+    with Entry(contents) as saved, Entry(destination) as entry:
+        store(entry, vardir)
+        entry.write(_chunks(saved), backup.mode, *owner)

@@ -1,0 +1,81 @@
+"""Makes a catalog's Deferred calls in a session of the language, which is started only if there is one to make."""
+
+import os
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from muster_agent.engine.secrets import Secrets
+from muster_agent.engine.settings import RunSettings
+from muster_agent.errors import ResourceError
+from muster_language.deferred import resolve_deferred
+from muster_language.errors import PuppetError
+from muster_language.values import Block, Sensitive, Value
+
+
+class Resolver:
+    def __init__(
+        self, settings: RunSettings, facts: Mapping[str, Any], secrets: Secrets, log: Callable[[str, str], None]
+    ) -> None:
+        self._settings = settings
+        self._facts = facts
+        self._secrets = secrets
+        self._log = log
+        self._stack = ExitStack()
+        self._session: Any = None
+        self._secrets_handled = 0
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def resolve(self, value: Value) -> Value:
+        """Whatever was made from a secret comes back Sensitive, even if a call on the way unwrapped it."""
+        before = self._secrets_handled
+        result = resolve_deferred(value, self.call)
+        return Sensitive(result) if self._secrets_handled > before and type(result) is not Sensitive else result
+
+    def call(self, name: str, arguments: list[Value]) -> Value:
+        self._note(arguments)
+        before = self._secrets_handled
+        session = self._open()
+        try:
+            result = session.call(name, arguments)
+        except PuppetError as error:
+            raise ResourceError(self._secrets.hide(str(error))) from None
+        finally:
+            messages = session.scope.run.messages
+            while messages:
+                self._log(*messages.pop(0))
+        self._note(result)
+        if self._secrets_handled > before:
+            self._secrets.add(result)
+        return result
+
+    def _note(self, value: Value) -> None:
+        self._secrets_handled += self._secrets.unwrap(value)[1]
+
+    def _vault_lookup(self, scope: Any, arguments: list[Value], block: Block | None) -> Value:
+        from muster_agent.deferred.vault import vault_lookup
+
+        secret = vault_lookup(arguments, os.environ)
+        self._note(secret)
+        return secret
+
+    def _open(self) -> Any:
+        if self._session is None:
+            import tempfile
+
+            from muster_language.code.tree import FolderTree
+            from muster_language.compiler import Compiler
+            from muster_language.node import Node
+            from muster_language.settings import Settings
+
+            settings = self._settings
+            root = settings.code or self._stack.enter_context(tempfile.TemporaryDirectory(prefix="muster-code-"))
+            compiler = self._stack.enter_context(Compiler({"muster::vault_lookup": self._vault_lookup}))
+            environment = compiler.environment(
+                FolderTree(root, settings.modulepath),
+                Settings(environment=settings.environment, basemodulepath=settings.modulepath),
+            )
+            self._session = self._stack.enter_context(environment.session(Node(settings.node, self._facts)))
+        return self._session

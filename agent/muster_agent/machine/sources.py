@@ -1,0 +1,145 @@
+"""Finds what a `source` names: a module's file, a file on this machine, or one on the web."""
+
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from muster_agent.errors import ResourceError
+from muster_agent.machine.files import Entry
+
+Listings = Mapping[str, Mapping[str, str | None] | None]
+"""By URL, the digest of each file at or below it: "" is the thing itself, and a folder has no digest."""
+
+_URL = re.compile(r"(puppet|file|https?)://([^/]*)(.*)|file:(/.*)", re.DOTALL)
+_CHUNK = 2**20
+
+
+class Source(NamedTuple):
+    kind: str
+    """`file`, `directory` or `link`."""
+    digest: Callable[[], str] = str
+    chunks: Callable[[], Iterator[bytes]] = lambda: iter(())
+    target: str = ""
+    stat: os.stat_result | None = None
+
+
+def check_url(url: str) -> None:
+    if not url.startswith("/") and not _URL.fullmatch(url):
+        raise ResourceError("a source must be an absolute path, or a puppet:, file:, http: or https: URL")
+
+
+def shown(url: str) -> str:
+    """A URL without its password."""
+    return re.sub(r"^(\w+://)[^/]*@", r"\1", url)
+
+
+def of_bytes(content: bytes) -> Source:
+    return Source("file", lambda: hashlib.sha256(content).hexdigest(), lambda: iter((content,)))
+
+
+class Sources:
+    """With `fetch`, module files are those of `listings`, fetched by digest. Without, they are read from `modules`."""
+
+    def __init__(
+        self, modules: Mapping[str, str], listings: Listings, fetch: Callable[[str], bytes] | None, scratch: str
+    ) -> None:
+        self._modules = modules
+        self._listings = {url.rstrip("/"): entries for url, entries in listings.items()}
+        self._fetch = fetch
+        self._scratch = scratch
+
+    def find(self, url: str, follow: bool = True) -> Source | None:
+        if url.startswith(("http:", "https:")):
+            from muster_agent.machine.downloads import download
+
+            return download(url, self._scratch)
+        if url.startswith("puppet:") and self._fetch:
+            entries, relative = self._listed(url)
+            if relative not in entries:
+                return None
+            digest = entries[relative]
+            return Source("directory") if digest is None else self._fetched(digest, self._fetch)
+        path = self._path(url)
+        return None if path is None else _local(path, follow)
+
+    def below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> list[str]:
+        """The relative paths of all that a folder holds."""
+        from muster_agent.machine.globs import matches_any
+        from muster_agent.machine.trees import walk
+
+        if not (url.startswith("puppet:") and self._fetch):
+            path = self._path(url)
+            return [] if path is None else list(walk(path, depth, ignore, follow))
+        entries, relative = self._listed(url)
+        prefix = relative and relative + "/"
+        found = [entry[len(prefix) :].split("/") for entry in entries if entry and entry.startswith(prefix)]
+        return [
+            "/".join(parts)
+            for parts in found
+            if (depth is None or len(parts) <= depth)
+            and not any(part in ("", ".", "..") or matches_any(ignore, part) for part in parts)
+        ]
+
+    def _listed(self, url: str) -> tuple[Mapping[str, str | None], str]:
+        url = top = url.rstrip("/")
+        while top not in self._listings:
+            if "/" not in top:
+                raise ResourceError(f"the catalog has no digest for {url}, so it cannot be fetched")
+            top = top.rpartition("/")[0]
+        return self._listings[top] or {}, url[len(top) + 1 :]
+
+    @staticmethod
+    def _fetched(digest: str, fetch: Callable[[str], bytes]) -> Source:
+        def chunks() -> Iterator[bytes]:
+            content = fetch(digest)
+            if hashlib.sha256(content).hexdigest() != digest:
+                raise ResourceError("the content that was fetched does not have the digest that the catalog gives")
+            yield content
+
+        return Source("file", lambda: digest, chunks)
+
+    def _path(self, url: str) -> str | None:
+        found = _URL.fullmatch(url)
+        if found is None:
+            return url.rstrip("/") or "/"
+        if found[1] != "puppet":
+            return (found[3] or found[4] or "").rstrip("/") or "/"
+        parts = [part for part in found[3].split("/") if part]
+        if len(parts) < 2 or parts[0] != "modules" or ".." in parts:
+            raise ResourceError(f"{url} is not of the form puppet:///modules/MODULE/PATH")
+        module = self._modules.get(parts[1])
+        return None if module is None else os.path.join(module, "files", *parts[2:])
+
+
+def _local(path: str, follow: bool) -> Source | None:
+    try:
+        found = os.stat(path, follow_symlinks=follow)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISDIR(found.st_mode):
+        return Source("directory", stat=found)
+    if stat.S_ISLNK(found.st_mode):
+        return Source("link", target=os.readlink(path), stat=found)
+    if not stat.S_ISREG(found.st_mode):
+        raise ResourceError(f"the source {path} is not a file, a folder or a link")
+
+    def chunks() -> Iterator[bytes]:
+        with Entry(path, follow=True) as entry, entry.open() as file:
+            while chunk := file.read(_CHUNK):
+                yield chunk
+
+    return Source("file", lambda: file_digest(path, follow=True), chunks, stat=found)
+
+
+def file_digest(path: str, algorithm: str = "sha256", follow: bool = False) -> str:
+    digest = hashlib.new(algorithm, usedforsecurity=False)
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK | (0 if follow else os.O_NOFOLLOW))
+    try:
+        while chunk := os.read(descriptor, 2**16):
+            digest.update(chunk)
+    finally:
+        os.close(descriptor)
+    return digest.hexdigest()

@@ -1,0 +1,170 @@
+"""The changes that a file resource makes on disk."""
+
+import os
+import stat
+from collections.abc import Iterator
+
+from muster_agent.errors import ResourceError
+from muster_agent.machine.files import Entry
+from muster_agent.machine.sources import Source, file_digest
+from muster_agent.resource import Context
+from muster_agent.types.file.modes import resulting_mode
+from muster_agent.types.file.spec import FileSpec
+
+_LABEL = "security.selinux"
+LABEL_PARTS = ("seluser", "selrole", "seltype", "selrange")
+
+
+class Editor:
+    """`mode`, `owners` and `groups` are the spec's, or else the source's where its permissions are to be used."""
+
+    def __init__(self, spec: FileSpec, context: Context, origin: os.stat_result | None) -> None:
+        self._spec = spec
+        self._context = context
+        self.mode = spec.mode or (origin and f"{stat.S_IMODE(origin.st_mode):04o}") or None
+        self.owners = spec.owners or ([str(origin.st_uid)] if origin else [])
+        self.groups = spec.groups or ([str(origin.st_gid)] if origin else [])
+
+    def _owner(self) -> tuple[int | None, int | None]:
+        """As far as the accounts exist. One that does not is reported once the file is made, as Puppet does."""
+        system = self._context.system
+        ids: list[int | None] = []
+        for names, find in ((self.owners, system.uid), (self.groups, system.gid)):
+            try:
+                ids.append(find(names[0]) if names else None)
+            except ResourceError:
+                ids.append(None)
+        return (ids[0], ids[1]) if os.geteuid() == 0 else (None, ids[1])
+
+    def _finish(self) -> None:
+        for name in self.owners:
+            self._context.system.uid(name)
+        for name in self.groups:
+            self._context.system.gid(name)
+        if not self._spec.resource.parameters.keys().isdisjoint(LABEL_PARTS) and self.label():
+            self.set_label()
+
+    def _mode_for(self, current: int, is_folder: bool) -> int | None:
+        return None if self.mode is None else resulting_mode(self.mode, stat.S_IMODE(current), is_folder)
+
+    def write(self, content: Source | None) -> None:
+        spec, system = self._spec, self._context.system
+        with Entry(spec.path) as entry:
+            self._make_way(entry)
+            old = system.stat(spec.path, spec.follow)
+            uid, gid = self._owner()
+            mode = self._mode_for(0o644, False)
+            if old is not None and stat.S_ISREG(old.st_mode):
+                mode = self._mode_for(old.st_mode, False)
+                uid = None if is_among(old.st_uid, self.owners, self._context, "user") else uid
+                gid = None if is_among(old.st_gid, self.groups, self._context, "group") else gid
+                if spec.follow and mode is None:
+                    mode = old.st_mode & 0o777
+            entry.write(content.chunks() if content else (), mode, uid, gid, self._check if content else None)
+        self._finish()
+
+    def _check(self, staged: str) -> None:
+        spec = self._spec
+        if spec.checksum_value and (found := file_digest(staged, spec.checksum)) != spec.checksum_value:
+            raise ResourceError(f"the new content has the {spec.checksum} digest {found}, not that of checksum_value")
+        if command := spec.resource.text("validate_cmd"):
+            command = command.replace(spec.resource.text("validate_replacement") or "%", staged)
+            done = self._context.system.run(["/bin/sh", "-c", command], merge_output=True)
+            if done.status:
+                # A validator tends to quote the line that it dislikes.
+                secret = not spec.resource.sensitive.isdisjoint(("content", "source"))
+                said = "" if secret or not done.stdout.strip() else f": {done.stdout.strip()[-2000:]}"
+                raise ResourceError(f"validate_cmd refused the new content with status {done.status}{said}")
+
+    def make_folder(self) -> None:
+        with Entry(self._spec.path) as entry:
+            self._make_way(entry)
+            entry.remove()
+            entry.make_folder(self._mode_for(0o755, True), *self._owner())
+        self._finish()
+
+    def make_link(self, target: str | None) -> None:
+        if target is None:
+            raise ResourceError("a link needs a target")
+        with Entry(self._spec.path) as entry:
+            self._make_way(entry)
+            entry.make_link(target)
+            entry.set_access(None, *self._owner())
+        self._finish()
+
+    def remove(self) -> None:
+        spec = self._spec
+        if not spec.force and os.path.isdir(spec.path) and (spec.follow or not os.path.islink(spec.path)):
+            self._context.log("warning", "the folder is left in place: removing one takes force => true")
+            return
+        with Entry(spec.path) as entry:
+            self._make_way(entry)
+            entry.remove()
+
+    def _make_way(self, entry: Entry) -> None:
+        """Backs up what is there. A folder is removed; anything else stays until a rename replaces it."""
+        found = entry.stat()
+        if found is None:
+            return
+        is_folder = stat.S_ISDIR(found.st_mode)
+        if is_folder and not self._spec.force:
+            raise ResourceError("a folder is in the way, and replacing one takes force => true")
+        if stat.S_ISBLK(found.st_mode) or stat.S_ISCHR(found.st_mode):
+            raise ResourceError("a device is in the way")
+        if self._spec.backup:
+            self._back_up(self._spec.backup)
+        if is_folder:
+            entry.remove()
+
+    def _back_up(self, backup: str) -> None:
+        from muster_agent import backups
+
+        if backup.startswith("."):
+            backups.copy_beside(self._spec.path, backup)
+            return
+        bucket = self._context.find("filebucket", backup)
+        folder = bucket.text("path") if bucket else None
+        for path in self._contents():
+            with Entry(path) as entry:
+                saved = backups.store(entry, self._context.vardir, folder if folder != "false" else None)
+            if saved and not self._spec.resource.sensitive:
+                self._context.log("info", f"{path} is backed up as {saved.digest}")
+
+    def _contents(self) -> Iterator[str]:
+        from muster_agent.machine.trees import walk
+
+        yield self._spec.path
+        yield from (os.path.join(self._spec.path, relative) for relative in walk(self._spec.path))
+
+    def set_access(self, uid: int | None = None, gid: int | None = None) -> None:
+        """Sets the mode each time, since a change of owner clears the set-id bits."""
+        with Entry(self._spec.path, self._spec.follow) as entry:
+            found = entry.stat()
+            mode = self._mode_for(found.st_mode, stat.S_ISDIR(found.st_mode)) if found else None
+            entry.set_access(mode, uid, gid)
+
+    def label(self) -> dict[str, str]:
+        """The parts of the SELinux context, or none where SELinux is off."""
+        if not os.path.exists("/sys/fs/selinux/enforce"):
+            return {}
+        try:
+            text = os.getxattr(self._spec.path, _LABEL, follow_symlinks=False).rstrip(b"\0").decode()
+        except OSError:
+            return {}
+        return dict(zip(LABEL_PARTS, text.split(":", 3), strict=False))
+
+    def set_label(self) -> None:
+        text = ":".join(self._spec.resource.text(name) or part for name, part in self.label().items())
+        with Entry(self._spec.path) as entry:
+            os.setxattr(f"/proc/self/fd/{entry.folder}/{entry.name}", _LABEL, text.encode(), follow_symlinks=False)
+
+
+def is_among(number: int, names: list[str], context: Context, kind: str) -> bool:
+    """Whether an id is that of any of the named users or groups that exist."""
+    for name in names:
+        try:
+            if number == (context.system.uid(name) if kind == "user" else context.system.gid(name)):
+                return True
+        except ResourceError:
+            continue
+    return False

@@ -1,0 +1,28 @@
+"""A message in the log of every run."""
+
+from collections.abc import Iterator
+
+from muster_agent.resource import Change, Resource, ResourceType
+
+
+class Notify(ResourceType[Resource, None]):
+    def parse(self, resource: Resource) -> Resource:
+        resource.flag("withpath")
+        return resource
+
+    def repeats(self, spec: Resource) -> bool:
+        return True
+
+    def observe(self, spec: Resource) -> None:
+        return None
+
+    def plan(self, spec: Resource, state: None) -> Iterator[Change]:
+        """The engine logs every change, so there is nothing more to perform."""
+        message = spec.parameters.get("message", spec.parameters.get("name", spec.title))
+        if message is False or message == []:
+            return
+        if type(message) is not str:
+            from muster_language.text import to_text
+
+            message = to_text(message[0] if type(message) is list else message)
+        yield Change("message", "absent", message, lambda: None)

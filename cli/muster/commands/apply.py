@@ -1,0 +1,118 @@
+"""`muster apply`: compiles a catalog for this machine and applies it, with no server."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.vardir import vardir_option
+
+if TYPE_CHECKING:
+    from muster_agent.engine.report import Log, Report
+
+
+def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(tag.strip() for text in given for tag in text.split(",") if tag.strip())
+
+
+@click.command()
+@code_options
+@click.option("--node", metavar="NAME", help="The node's name.  [default: this machine's fully qualified name]")
+@vardir_option
+@click.option("--noop", is_flag=True, help="Show what would change, and change nothing.")
+@click.option("--tags", metavar="A,B", multiple=True, callback=_tags, help="Apply only resources with these tags.")
+@click.option("--skip_tags", "--skip-tags", metavar="A,B", multiple=True, callback=_tags, help="Leave these out.")
+@click.option("--detailed-exitcodes", is_flag=True, help="Exit 2 after changes, 4 after failures, 6 after both.")
+@click.option("--show-diff/--no-show-diff", default=True, help="Show how the content of files changes.")
+@click.option("--lazy-deferred", is_flag=True, help="Resolve each Deferred at its resource's turn, as Puppet 8 does.")
+@click.option("--ignore-schedules", is_flag=True, help="Apply resources whose schedule is not due.")
+@click.option(
+    "--deadline",
+    "deadline_seconds",
+    metavar="SECONDS",
+    type=click.FloatRange(0, min_open=True),
+    default=3600.0,
+    show_default=True,
+    help="Stop the run after this long.",
+)
+@click.option("--watch", is_flag=True, help="Then stay, and repair managed files as they drift, until interrupted.")
+@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option("-v", "--verbose", is_flag=True, help="Also show what is skipped, and why.")
+def command(
+    code: Code, node: str | None, detailed_exitcodes: bool, watch: bool, as_json: bool, verbose: bool, **options: Any
+) -> None:
+    """Compile a catalog for this machine and apply it, with no server."""
+    import os
+    import signal
+    import threading
+    from pathlib import Path
+
+    from muster_agent.engine.context import modules_in
+    from muster_agent.engine.run import apply_catalog
+    from muster_agent.engine.settings import RunSettings
+    from muster_agent.errors import RunRefusedError
+    from muster_agent.facts import FactSettings, gather_facts
+    from muster_language.node import Node
+
+    if watch and as_json:
+        raise click.UsageError("--watch makes many reports, so it cannot be used with --json")
+    if node is None:
+        import socket
+
+        node = socket.getfqdn().lower()
+    with reported_errors(), code.open() as environment:
+        with environment.session(Node(node)) as session:
+            modulepath = tuple(os.path.join(code.folder, folder) for folder in session.scope.run.layout.modulepath)
+        modules = tuple(map(Path, modules_in(modulepath).values()))
+        facts = gather_facts(
+            FactSettings(
+                certname=node,
+                environment=code.environment,
+                noop=options["noop"],
+                modules=modules,
+                vardir=Path(options["vardir"]),
+            )
+        )
+        show_messages(("warning", problem) for problem in facts.problems)
+        compiled = environment.compile(Node(node, facts.values, authenticated="local"))
+    show_messages(compiled.messages)
+    settings = RunSettings(node=node, environment=code.environment, modulepath=modulepath, code=code.folder, **options)
+
+    def show_log(log: "Log") -> None:
+        if verbose or log.level not in ("debug", "info"):
+            label = {"notice": "", "err": "Error: "}.get(log.level, f"{log.level.capitalize()}: ")
+            source = f"{log.source}: " if log.source else ""
+            click.echo(f"{label}{source}{log.message}", err=as_json or bool(label))
+
+    stop = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    shared: dict[str, Any] = {"secrets": compiled.secrets, "on_log": show_log, "stop": stop}
+    try:
+        report = apply_catalog(compiled.catalog, settings, facts.values, **shared)
+    except RunRefusedError as error:
+        raise click.ClickException(str(error)) from None
+    _show(report, as_json)
+    if watch and not report.refusal:
+        from muster_agent.engine.watch import watch as repair_drift
+
+        signal.signal(signal.SIGINT, lambda *_: stop.set())
+        repair_drift(compiled.catalog, settings, facts.values, on_report=_show, **shared)
+    raise click.exceptions.Exit(report.exit_code if detailed_exitcodes else int(report.status == "failed"))
+
+
+def _show(report: "Report", as_json: bool = False) -> None:
+    if problem := report.refusal or report.fault:
+        click.echo(f"Error: {problem}", err=True)
+    if as_json:
+        import json
+
+        click.echo(json.dumps(report.to_json(), indent=2))
+    elif not report.refusal:
+        for outcome in report.resources:
+            for event in outcome.events:
+                if event.diff:
+                    click.echo(f"--- {outcome.to_json()['ref']}\n{event.diff.rstrip()}")
+        counts = report.counts
+        total = counts.pop("total")
+        summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "nothing to change"
+        click.echo(f"{total} resource{'s' * (total != 1)} in {report.seconds:.2f} s: {summary}")
