@@ -173,7 +173,14 @@ class Compilation:
             found = self._types[name] = self.types.required(name)
         return found
 
-    def parse_type(self, text: str) -> PType:
+    def parse_type(self, text: str, local: Mapping[str, PType] | None = None) -> PType:
+        """`local` has aliases that only this text can see."""
+        if local:
+            known, self._types = self._types, {**self._types, **local}
+            try:
+                return self.parse_type(text)
+            finally:
+                self._types = known
         source = Source("a type", text)
         try:
             statements = parse_manifest(source).body.statements

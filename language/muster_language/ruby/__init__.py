@@ -1,0 +1,1 @@
+"""Runs the Ruby in modules: ERB templates, functions, Hiera backends and the definitions of resource types."""

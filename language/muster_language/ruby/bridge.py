@@ -1,0 +1,126 @@
+"""What a compile can ask of Ruby."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Final
+
+from muster_language.catalog.schema import Schema
+from muster_language.code.inputs import unviewed
+from muster_language.errors import PuppetError, Source
+from muster_language.node import Node
+from muster_language.ruby.call import Call
+from muster_language.ruby.conversation import Conversation
+from muster_language.ruby.overloads import Overloads
+from muster_language.ruby.pool import RubyPool
+from muster_language.ruby.schema import make_schema
+from muster_language.ruby.template import facts_by_instance_variable, gather, names_in
+from muster_language.values import Block, Value
+
+if TYPE_CHECKING:
+    from muster_language.compiler import Environment
+    from muster_language.evaluator.compilation import Compilation
+    from muster_language.evaluator.scope import Function, Scope
+
+DEPTH_LIMIT: Final = 100
+
+
+class Ruby:
+    """Belongs to one compile, as do its functions. Its schemas serve any compile of the same code."""
+
+    def __init__(self, pool: RubyPool, run: Compilation) -> None:
+        self._pool = pool
+        self._run = run
+        self.calls: list[Call] = []
+        """Those under way, outermost first."""
+        self.warned: set[str] = set()
+
+    @cached_property
+    def _conversation(self) -> Conversation:
+        return Conversation(self._run, self._pool.take(self._run.environment))
+
+    @cached_property
+    def _facts(self) -> dict[str, str]:
+        return facts_by_instance_variable(list(self._run.node.facts))
+
+    def _request(self, call: Call, message: list[Any], memorable: bool = True) -> Value:
+        if len(self.calls) >= DEPTH_LIMIT:
+            message_text = f"Calls into Ruby are nested more than {DEPTH_LIMIT} deep"
+            raise PuppetError(message_text, hint="Is there an endless recursion?")
+        self.calls.append(call)
+        try:
+            return self._conversation.request(call, message, memorable)
+        finally:
+            self.calls.pop()
+
+    def _about(self, question: str, path: str, *details: str) -> Value:
+        return self._request(Call(self, self._run.top, path, []), [question, path, *details])
+
+    def function(self, name: str, path: str, legacy: bool) -> Function:
+        if legacy:
+            return partial(self._call_legacy, name, path)
+        overloads = self.overloads(path)
+        if overloads.name != name:
+            raise PuppetError(f"{path} must define the function {name}, not {overloads.name}")
+        function = partial(self._call, overloads, path)
+        function.takes_views = True  # type: ignore[attr-defined]
+        return function
+
+    def overloads(self, path: str) -> Overloads:
+        return self._run.inputs.remembered(("ruby overloads", path), self._overloads, path)
+
+    def _overloads(self, path: str) -> Overloads:
+        description = self._about("describe_function", path)
+        try:
+            return Overloads(self._run, description)
+        except PuppetError as error:
+            raise PuppetError(f"A type that {path} declares is wrong: {error.message}", hint=error.hint) from None
+
+    def _call(
+        self, overloads: Overloads, path: str, scope: Scope, arguments: list[Value], block: Block | None
+    ) -> Value:
+        choice = None if overloads.dispatches_itself else overloads.choose(arguments, block)
+        shape = block and [block.least, block.most, block.parameter_count]
+        value = self._request(Call(self, scope, path, [*arguments], block), ["call", path, choice, arguments, shape])
+        if choice is not None:
+            overloads.check_result(choice, value)
+        return value
+
+    def _call_legacy(self, name: str, path: str, scope: Scope, arguments: list[Value], block: Block | None) -> Value:
+        return self._request(Call(self, scope, path, []), ["call_legacy", path, name, arguments])
+
+    def block(self, call: Call, number: int, least: int, most: int | None, count: int) -> Block:
+        """A block that Ruby passes to a function of ours."""
+
+        def call_block(arguments: list[Value]) -> Value:
+            return self._request(call, ["call_block", number, [unviewed(each) for each in arguments]], False)
+
+        return Block(call_block, least, most, count)
+
+    def render(self, scope: Scope, source: Source) -> str:
+        names = names_in(source.path, source.text)
+        variables, facts = gather(scope, names, self._facts)
+        call = Call(self, scope, source.path, [*variables.values()], None, source)
+        text: str = self._request(call, ["render", names.digest, source.path, variables, facts])
+        return text
+
+    def check_template(self, source: Source) -> None:
+        """Compiles a template without running it."""
+        call = Call(self, self._run.top, source.path, [], None, source)
+        self._request(call, ["check_template", names_in(source.path, source.text).digest, source.path])
+
+    def schema(self, name: str, path: str) -> Schema:
+        in_ruby = partial(_parse_title, self._run.environment, name, path)
+        return make_schema(self._about("describe_type", path, name), in_ruby)
+
+    def finish(self) -> None:
+        if "_conversation" in self.__dict__:
+            self._conversation.finish(Call(self, self._run.top, "", []))
+            self._pool.give_back(self._conversation.process)
+
+
+def _parse_title(environment: Environment, name: str, path: str, title: str) -> dict[str, Value]:
+    """A schema outlives the compile that made it, so this needs a compile of its own."""
+    with environment.session(Node("")) as session:
+        attributes: dict[str, Value] = session.scope.run.ruby._about("parse_title", path, name, title)
+        return attributes

@@ -1,0 +1,157 @@
+"""Takes one request to its outcome: from the memo as far as that goes, and then with Ruby."""
+
+from __future__ import annotations
+
+import time
+from typing import TYPE_CHECKING, Any, Final
+
+from muster_language.catalog.core_types import CORE_TYPES
+from muster_language.errors import Place, PuppetError, Source
+from muster_language.ruby.call import Call
+from muster_language.ruby.memo import Step
+from muster_language.ruby.process import Ended, RubyProcess
+from muster_language.ruby.sources import look, record
+from muster_language.values import Value
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+_OUTCOMES: Final = frozenset({"done", "raised", "failed", "left"})
+_PLAIN: Final = frozenset({str, int, float, bool, type(None)})
+_EXCHANGE_LIMIT: Final = 2000
+
+Exchanges = list[tuple[Step, bytes]]
+
+
+class Left(Exception):
+    """Unwinds our stack while `break`, `return` or `throw` unwinds Ruby's."""
+
+
+class Conversation:
+    """All that one compile says to its process."""
+
+    def __init__(self, run: Compilation, process: RubyProcess) -> None:
+        self._run = run
+        self.process = process
+        self._begun = False
+        self._stateful: set[str] = set()
+        """The functions that have kept something for their later calls."""
+        self._any_state = False
+        self._spoiled = False
+        """Whether state was kept where no end of a compile clears it."""
+
+    def request(self, call: Call, message: list[Any], memorable: bool = True) -> Value:
+        request = call.write(message)
+        exchanges: Exchanges = []
+        step = self.process.memo.requests.get(request) if memorable else None
+        while step is not None and not self._any_state and call.path not in self._stateful:
+            if step.reads is not None:
+                return self._conclude(call, step)
+            answer = call.answer(step.message or call.read(step.line))
+            exchanges.append((step, answer))
+            step = step.next.get(answer)
+        try:
+            return self._conclude(call, self._ask_ruby(call, request, exchanges, memorable))
+        except Ended as ended:
+            place = _place(call, *call.read(ended.last_words)[2:4]) if ended.last_words else None
+            raise PuppetError(ended.reason if place else f"{ended.reason}, in {call.path}", place) from None
+
+    def _conclude(self, call: Call, outcome: Step) -> Value:
+        run = self._run
+        if outcome.reads:
+            run.inputs.remembered(outcome.reads, record, run.environment, run.inputs, outcome.reads)
+        message = outcome.message or call.read(outcome.line)
+        if message[0] == "done":
+            return message[1]
+        if message[0] == "left":
+            raise Left
+        if message[0] == "failed":
+            raise PuppetError(message[1], _place(call, message[2], message[3]))
+        error = call.errors[message[1]]
+        raise error.at(_place(call, message[2], message[3])) if isinstance(error, PuppetError) else error
+
+    def _ask_ruby(self, call: Call, request: bytes, exchanges: Exchanges, memorable: bool) -> Step:
+        process, run = self.process, self._run
+        if not self._begun:
+            self._begun = True
+            process.send(call.write(["begin", run.environment.tree.root]))
+        try:
+            process.send(request)
+            line, account = self._converse(call, exchanges)
+        except BaseException:
+            process.close()  # We no longer know whose turn it is.
+            raise
+        reads, purity = account
+        self._spoiled |= purity == "spoiled"
+        self._any_state |= purity in ("spoiled", "compile")
+        if purity == "function":
+            self._stateful.add(call.path)
+        outcome = _step(line, call.read(line), tuple(reads))
+        if memorable and purity == "pure" and not self._any_state and len(exchanges) < _EXCHANGE_LIMIT:
+            process.memo.keep(request, exchanges, outcome)
+        return outcome
+
+    def _converse(self, call: Call, exchanges: Exchanges) -> tuple[bytes, list[Any]]:
+        """Questions that were answered on the way through the memo get the same answers, and take no effect again."""
+        process, allowed = self.process, self._run.settings.ruby_seconds
+        deadline = time.monotonic() + allowed
+        answered = exchanges[::-1]
+        while True:
+            line = process.receive(deadline, allowed)
+            if answered and line == answered[-1][0].line:
+                process.send(answered.pop()[1])
+                continue
+            message = call.read(line)
+            if message[0] == "code":
+                process.send(self._code(call, *message[1:]))
+            elif answered and message[0] != "failed":
+                raise Ended("Ruby did something else when given the same input, so it keeps state that we cannot see")
+            elif message[0] in _OUTCOMES:
+                return line, call.read(process.receive(deadline, allowed))
+            else:
+                step = _step(line, message)
+                answer = call.answer(message)
+                if len(exchanges) < _EXCHANGE_LIMIT:
+                    exchanges.append((step, answer))
+                process.send(answer)
+
+    def _code(self, call: Call, kind: str, subject: str) -> bytes:
+        """Ruby asks for code only the first time, so these questions are no part of what the memo keeps."""
+        run = self._run
+        if kind == "template":
+            assert call.template is not None
+            return call.write(["=", call.template.text])
+        if kind == "core_type":
+            schema = CORE_TYPES.get(subject)
+            return call.write(["=", schema and [sorted(schema.attributes or ()), schema.key_attributes]])
+        if kind == "text":
+            return call.write(["=", (run.inputs.file(subject) or b"").decode(errors="surrogateescape")])
+        answer = look(run.environment, run.inputs, subject)
+        self.process.loaded.answers.append((subject, answer))
+        return call.write(["=", answer])
+
+    def finish(self, call: Call) -> None:
+        """Has Ruby forget the compile. A process that cannot is closed."""
+        try:
+            if self._begun and not self.process.closed and (self._spoiled or self.request(call, ["finish"], False)):
+                self.process.close()
+        except PuppetError:
+            self.process.close()
+
+
+def _step(line: bytes, message: list[Any], reads: tuple[str, ...] | None = None) -> Step:
+    shareable = message[0] in ("fact", "facts") or _PLAIN.issuperset(map(type, message))
+    return Step(line, message if shareable else None, reads)
+
+
+def _place(call: Call, path: str | None, line: int) -> Place | None:
+    if call.template is not None and path == call.template.path:
+        return _whole_line(call.template, line)
+    content = call.run.environment.tree.read(path) if path else None
+    return _whole_line(Source(path, content.decode(errors="replace")), line) if path and content else None
+
+
+def _whole_line(source: Source, line: int) -> Place:
+    start = source.at_line(line).start
+    text = source.text[start:].partition("\n")[0]
+    return Place(source, start + len(text) - len(text.lstrip()), start + len(text.rstrip()))

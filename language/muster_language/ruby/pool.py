@@ -1,0 +1,42 @@
+"""The Ruby processes that wait between compiles."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
+from muster_language.ruby.process import RubyProcess
+
+if TYPE_CHECKING:
+    from muster_language.compiler import Environment
+
+IDLE_LIMIT: Final = 3
+RESIDENT_LIMIT: Final = 256 << 20
+
+
+class RubyPool:
+    """A process serves one compile at a time, of any code in which all that it has loaded is unchanged."""
+
+    def __init__(self) -> None:
+        self._idle: list[RubyProcess] = []
+
+    def take(self, environment: Environment) -> RubyProcess:
+        for process in self._idle[::-1]:
+            if not process.usable():
+                self._idle.remove(process)
+                process.close()
+            elif process.loaded.agrees_with(environment):
+                self._idle.remove(process)
+                return process
+        return RubyProcess()
+
+    def give_back(self, process: RubyProcess) -> None:
+        if process.resident_bytes() > RESIDENT_LIMIT:
+            process.close()
+        if not process.closed:
+            self._idle.append(process)
+        if len(self._idle) > IDLE_LIMIT:
+            self._idle.pop(0).close()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()

@@ -1,0 +1,130 @@
+"""The answers to Ruby's questions about the catalog, types and settings, which no scope affects."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final
+
+from muster_language import types
+from muster_language.catalog.names import capitalized
+from muster_language.catalog.resource import Resource
+from muster_language.catalog.schema import Schema
+from muster_language.errors import PuppetError
+from muster_language.text import to_text
+from muster_language.values import MISSING, Value
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+
+def _find(run: Compilation, type_name: str, title: str) -> Resource | None:
+    type_name = capitalized(type_name)
+    return run.catalog.find(type_name, capitalized(title) if type_name == "Class" and title != "main" else title)
+
+
+def _resource(run: Compilation, type_name: str, title: str) -> list[str] | None:
+    found = _find(run, type_name, title)
+    return [found.type, found.title] if found else None
+
+
+def _detail(run: Compilation, type_name: str, title: str, detail: str, name: str | None = None) -> Value:
+    found = _find(run, type_name, title)
+    assert found is not None
+    match detail:
+        case "parameter":
+            return found.get(name or "")
+        case "tags":
+            return list(found.tags)
+        case "file":
+            return run.inputs.real_path(found.place.source.path) if found.place else None
+        case "line":
+            return found.place.line if found.place else None
+    return getattr(found, detail)
+
+
+def _tag(run: Compilation, type_name: str, title: str, tags: list[Value]) -> None:
+    found = _find(run, type_name, title)
+    assert found is not None
+    found.tag(tags)
+
+
+def _kind(run: Compilation, name: str) -> list[Value] | None:
+    found = run.loader.kind(name) or run.loader.definition(name)
+    if isinstance(found, Schema):
+        return ["builtin", found.name, sorted(found.attributes or ()), list(found.key_attributes)]
+    return [found.keyword, found.name, sorted(found.attributes), found.module_name] if found else None
+
+
+def _log(run: Compilation, level: str, text: str, once: str | None) -> None:
+    if once is None or once not in run.ruby.warned:
+        run.log(level, text)
+    if once is not None:
+        run.ruby.warned.add(once)
+
+
+def _setting(run: Compilation, name: str) -> Value:
+    if name in ("modulepath", "basemodulepath"):
+        folders = run.layout.modulepath if name == "modulepath" else run.settings.basemodulepath
+        return ":".join(map(run.inputs.real_path, folders))
+    return run.setting(name)
+
+
+def _member(run: Compilation, value: Value, name: str, arguments: list[Value]) -> list[Value]:
+    found = types.member(value, name, arguments)
+    return [] if found is MISSING else [found]
+
+
+def _to_data(run: Compilation, value: Value) -> Value:
+    from muster_language.richdata import to_rich_data
+
+    return to_rich_data(value)
+
+
+def _from_data(run: Compilation, data: Value) -> Value:
+    from muster_language.richdata import from_rich_data
+
+    return from_rich_data(data, run.parse_type)
+
+
+def _iterate(run: Compilation, value: Value) -> list[Value]:
+    from itertools import islice
+
+    from muster_language.iteration import iterate
+
+    items = list(islice(iterate(value), ITEM_LIMIT))
+    if len(items) == ITEM_LIMIT:
+        raise PuppetError(f"Ruby can be given fewer than {ITEM_LIMIT:,} items to iterate over")
+    return items
+
+
+ITEM_LIMIT: Final = 1_000_000
+
+ANSWERS: Final[dict[str, Callable[..., Value]]] = {
+    "log": _log,
+    "uncacheable": lambda run, reason: run.inputs.uncacheable(reason),
+    "setting": _setting,
+    "node": lambda run, detail: getattr(run.node, detail),
+    "place": lambda run: [run.place.source.path, run.place.line] if run.place else None,
+    "modules": lambda run: run.layout.module_names(),
+    "find": lambda run, kind, name: (path := run.layout.find(kind, name)) and run.inputs.real_path(path),
+    "function_exists": lambda run, name: run.function(name) is not None,
+    "resource": _resource,
+    "resources": lambda run: [[each.type, each.title] for each in run.catalog.resources],
+    "detail": _detail,
+    "tag": _tag,
+    "kind": _kind,
+    "classes": lambda run: run.catalog.classes,
+    "tags": lambda run: list(run.catalog.tags),
+    "parse_type": lambda run, text: run.parse_type(text),
+    "type_of": lambda run, value, detail: types.type_of(value, detail),
+    "instance": lambda run, wanted, value: wanted.matches(value),
+    "assignable": lambda run, wanted, other: wanted.accepts(other),
+    "mismatch": lambda run, wanted, value: None if wanted.matches(value) else types.describe_mismatch(wanted, value),
+    "member": _member,
+    "text": lambda run, value: to_text(value),
+    "iterate": _iterate,
+    "to_data": _to_data,
+    "from_data": _from_data,
+    "includes": lambda run, versions, version: versions.includes(version),
+    "order": lambda run, first, second: (first > second) - (first < second),
+}

@@ -1,0 +1,148 @@
+# frozen_string_literal: true
+
+module Muster
+  autoload :Types, "#{__dir__}/types"
+  autoload :RichValues, "#{__dir__}/rich_values"
+  autoload :ResourceTypes, "#{__dir__}/resource_types"
+
+  # Puppet.warning and the like, for all that has them.
+  module Logging
+    def self.say(level, text, once = nil) = Channel.note('log', level, text.to_s, once&.to_s) && nil
+
+    %w[info notice warning err alert emerg crit].each do |level|
+      define_method(level) { |text| Logging.say(level, text.is_a?(Array) ? text.join(' ') : text) }
+    end
+
+    def debug(*) = nil
+
+    def deprecation_warning(text, key = nil) = Logging.say('warning', text, key || text)
+
+    def warn_once(_kind, key, text, *) = Logging.say('warning', text, key)
+
+    def log_exception(error, text = nil, *) = err(text.is_a?(String) ? text : error.message)
+  end
+
+  # Puppet.settings.
+  class Settings
+    extend Partial
+
+    def [](name) = Channel.ask('setting', name.to_s).then { |value| name.to_sym == :strict ? value.to_sym : value }
+    alias value []
+  end
+
+  # Puppet.features: whether a library can be loaded, or what kind of system this is.
+  class Features
+    FIXED = { posix: true, microsoft_windows: false, windows: false, jruby: false, pson: true }.freeze
+
+    def add(name, libs: [], &test)
+      Code.loading&.definitions&.store([:feature, name.to_sym], test || -> { Array(libs).each { |each| require each } })
+    end
+
+    def method_missing(method, *)
+      name = method.to_s.delete_suffix('?').to_sym
+      return FIXED[name] if FIXED.key?(name)
+      return Process.uid.zero? if name == :root
+
+      test = Code.feature("puppet/feature/#{name}")&.definitions&.[]([:feature, name])
+      (test ? test.call : require(name.to_s) || true) ? true : false
+    rescue LoadError
+      false
+    end
+
+    def respond_to_missing?(method, _all) = method.end_with?('?')
+  end
+end
+
+# The root of our own small version of Puppet's API.
+module Puppet
+  extend Muster::Partial
+  extend Muster::Logging
+
+  PUPPETVERSION = '7.23.0'
+
+  class Error < RuntimeError
+    attr_accessor :original, :file, :line, :pos
+
+    def initialize(message = nil, *details)
+      super(message)
+      @original = details.find { |each| each.is_a?(Exception) }
+    end
+  end
+
+  %i[ParseError DevError ResourceError ExecutionFailure MissingCommand].each { |name| const_set(name, Class.new(Error)) }
+  class ParseErrorWithIssue < ParseError; end
+  class PreformattedError < ParseErrorWithIssue; end
+
+  module DataBinding
+    class LookupError < Error; end
+  end
+
+  module Parser
+    extend Muster::Partial
+  end
+
+  module Pops
+    extend Muster::Partial
+
+    MAX_INTEGER = 2**63 - 1
+    MIN_INTEGER = -2**63
+  end
+
+  { catalog: %i[Resource Node Module], file_system: %i[FileSystem], resource_types: %i[Type], resource_api: %i[ResourceApi],
+    attributes: %i[Parameter Property Provider Coercion] }.each do |file, names|
+    names.each { |name| autoload name, "#{__dir__}/#{file}" }
+  end
+
+  class << self
+    def version = PUPPETVERSION
+
+    def settings = Muster::Settings.new
+
+    def [](name) = settings[name]
+
+    def features = Muster::Features.new
+
+    def lookup(key)
+      case key
+      when :current_environment then Node::Environment.new
+      when :global_scope then Parser::Scope.new(true)
+      when :trusted_information then Node.trusted_information
+      else raise Muster::Failure::Unsupported, "Puppet.lookup(#{key.inspect})"
+      end
+    end
+  end
+end
+
+module PuppetX; end
+
+autoload :Facter, "#{__dir__}/facter"
+autoload :SemanticPuppet, "#{__dir__}/rich_values"
+
+# PSON is JSON that also takes bytes that are not UTF-8.
+module PSON
+  extend Muster::Partial
+
+  ParserError = JSON::ParserError
+  PSONError = JSON::JSONError
+
+  class << self
+    def parse(text, *) = JSON.parse(text.respond_to?(:read) ? text.read : text)
+    alias load parse
+
+    def generate(value, *) = JSON.generate(value)
+    alias dump generate
+
+    def pretty_generate(value, *) = JSON.pretty_generate(value)
+  end
+end
+
+class Object
+  def to_pson(*) = to_json
+
+  private
+
+  # Puppet's hooks for translation.
+  def _(text) = text
+
+  def n_(one, many, count) = count == 1 ? one : many
+end

@@ -1,0 +1,208 @@
+# frozen_string_literal: true
+
+module Muster
+  # The Ruby forms of binaries, times, versions, URIs, Deferred values and instances of Object types.
+  module RichValues
+    def self.revive(kind, first, *rest)
+      case kind
+      when 'binary' then Puppet::Pops::Types::PBinaryType::Binary.new([first].pack('H*'))
+      when 'timestamp' then Puppet::Pops::Time::Timestamp.new(Integer(first))
+      when 'timespan' then Puppet::Pops::Time::Timespan.new(Integer(first))
+      when 'semver' then SemanticPuppet::Version.parse(first)
+      when 'semver_range' then SemanticPuppet::VersionRange.parse(first)
+      when 'uri' then URI.parse(first)
+      when 'iterator' then Puppet::Pops::Types::Iterable.new(first)
+      when 'deferred' then Deferred.new(first, *rest)
+      when 'object' then Instance.new(*rest).__hold(first)
+      end
+    end
+
+    # Equal when their parts are, and text to a function of the 3.x API.
+    module Simple
+      def ==(other) = other.instance_of?(self.class) && __parts == other.__parts
+      alias eql? ==
+
+      def hash = __parts.hash
+
+      def __legacy = to_s
+    end
+
+    class Deferred
+      extend Partial
+
+      attr_reader :name, :arguments
+
+      def initialize(name, arguments)
+        @name = name
+        @arguments = arguments
+      end
+
+      def ==(other) = other.is_a?(Deferred) && __parts == other.__parts
+
+      def to_s = Channel.ask('text', self)
+
+      def __parts = ['deferred', name, arguments]
+    end
+
+    class Instance
+      extend Partial
+      include Types::Handle
+
+      def initialize(type_name, attributes, text)
+        @type_name = type_name
+        @attributes = attributes
+        @text = text
+      end
+
+      def _pcore_init_hash = @attributes
+
+      def _pcore_type = Channel.ask('parse_type', @type_name)
+
+      def to_s = @text
+
+      def method_missing(name, *) = @attributes.fetch(name.to_s) { super }
+
+      def respond_to_missing?(name, _all = false) = @attributes.key?(name.to_s)
+
+      def __parts = __handle || raise(Puppet::Error, "A #{@type_name} cannot be kept from one call to the next")
+    end
+  end
+end
+
+class Puppet::Pops::Types::PBinaryType
+  class Binary
+    extend Muster::Partial
+    include Muster::RichValues::Simple
+
+    class << self
+      def from_binary_string(bytes) = new(bytes)
+
+      def from_string(text) = new(text.encode('UTF-8'))
+
+      def from_base64(text) = new(text.unpack1('m'))
+
+      def from_base64_strict(text) = new(text.unpack1('m0'))
+    end
+
+    attr_reader :binary_buffer
+
+    def initialize(bytes)
+      @binary_buffer = bytes.b.freeze
+    end
+
+    def to_s = [binary_buffer].pack('m0')
+
+    def relaxed_to_s = [binary_buffer].pack('m')
+
+    def urlsafe_to_s = to_s.tr('+/', '-_')
+
+    def length = binary_buffer.size
+
+    def __parts = ['binary', binary_buffer.unpack1('H*')]
+  end
+end
+
+module Puppet::Pops
+  module Time
+    extend Muster::Partial
+
+    NSECS_PER_SEC = 1_000_000_000
+
+    class TimeData
+      extend Muster::Partial
+      include Comparable
+      include Muster::RichValues::Simple
+
+      attr_reader :nsecs
+
+      def initialize(nanoseconds)
+        @nsecs = nanoseconds
+      end
+
+      def <=>(other) = other.is_a?(Numeric) ? to_f <=> other : (nsecs <=> other.nsecs if other.instance_of?(self.class))
+
+      def to_i = nsecs / NSECS_PER_SEC
+
+      def to_f = nsecs.fdiv(NSECS_PER_SEC)
+
+      def to_s = Muster::Channel.ask('text', self)
+
+      def format(*how) = Muster::Frame.current.call_function(true, 'strftime', [self, *how], nil)
+    end
+
+    class Timespan < TimeData
+      def total_seconds = to_i
+
+      def __parts = ['timespan', nsecs.to_s]
+    end
+
+    class Timestamp < TimeData
+      def self.from_time(time) = new(time.to_i * NSECS_PER_SEC + time.nsec)
+
+      def self.now = from_time(::Time.now)
+
+      def self.parse(*arguments) = Types::PTimestampType::DEFAULT.create(*arguments)
+
+      def to_time = ::Time.at(to_i, nsecs % NSECS_PER_SEC, :nsec).utc
+
+      def __parts = ['timestamp', nsecs.to_s]
+    end
+  end
+end
+
+module SemanticPuppet
+  extend Muster::Partial
+
+  class Version
+    extend Muster::Partial
+    include Comparable
+    include Muster::RichValues::Simple
+
+    class ValidationFailure < ArgumentError; end
+
+    NUMBER = /0|[1-9]\d*/
+    LABELS = /[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*/
+    FORM = /\A(#{NUMBER})\.(#{NUMBER})\.(#{NUMBER})(?:-(#{LABELS}))?(?:\+(#{LABELS}))?\z/
+
+    def self.valid?(text) = FORM.match?(text)
+
+    def self.parse(text)
+      found = FORM.match(text) or raise ValidationFailure, "'#{text}' is not a semantic version"
+      new(*found.captures.first(3).map(&:to_i), *found.captures.last(2))
+    end
+
+    attr_reader :major, :minor, :patch, :prerelease, :build
+
+    def initialize(major, minor, patch, prerelease = nil, build = nil)
+      @major, @minor, @patch, @prerelease, @build = major, minor, patch, prerelease, build
+    end
+
+    def <=>(other) = Muster::Channel.ask('order', self, other)
+
+    def stable? = prerelease.nil?
+
+    def to_s = "#{major}.#{minor}.#{patch}#{"-#{prerelease}" if prerelease}#{"+#{build}" if build}"
+
+    def __parts = ['semver', to_s]
+  end
+
+  class VersionRange
+    extend Muster::Partial
+    include Muster::RichValues::Simple
+
+    def self.parse(text) = new(text)
+
+    def initialize(text)
+      @text = text
+    end
+
+    def include?(version) = Muster::Channel.ask('includes', self, version)
+    alias cover? include?
+    alias member? include?
+    alias === include?
+
+    def to_s = @text
+
+    def __parts = ['semver_range', @text]
+  end
+end

@@ -1,0 +1,61 @@
+# frozen_string_literal: true
+
+module Muster
+  # Lines of JSON to and from the compiler. While we wait for an answer, it may make requests of its own.
+  module Channel
+    class << self
+      def open(input, output)
+        @input = IO.for_fd(input, 'r:utf-8')
+        @output = IO.for_fd(output, 'wb')
+        @input.close_on_exec = @output.close_on_exec = true
+      end
+
+      def serve_forever
+        serve(read) while true
+      end
+
+      def ask(*question)
+        note(*question)
+        message = read
+        until message[0] == '=' || message[0] == '!'
+          serve(message)
+          message = read
+        end
+        raise Failure.relayed(*message.drop(1)) if message[0] == '!'
+
+        value = block_given? ? yield(message[1]) : message[1]
+        Frame.current.changes.refresh(message[2]) if message[2]
+        value
+      end
+
+      # Says something that needs no answer. It goes out with the next thing that does.
+      def note(*message) = @output.write(Wire.write(message), "\n")
+
+      def last_words(message)
+        # A signal handler may not use the buffer's lock.
+        IO.for_fd(@output.fileno, 'wb', autoclose: false).syswrite("\n#{JSON.generate(message)}\n")
+      end
+
+      private
+
+      def read
+        @output.flush
+        Wire.read(@input.gets("\n") || Failure.leave)
+      end
+
+      def serve(request)
+        return Code.begin_compile(request[1]) if request[0] == 'begin'
+
+        lines = Requests.answer(request)
+        @output.write(lines[0], "\n", lines[1], "\n")
+        served = true
+      ensure
+        # break, return or throw is on its way out of a block, and the compiler must unwind with us.
+        unless served || request[0] == 'begin'
+          @output.write(%(["left"]\n[[],"impure"]\n))
+          read
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,117 @@
+# frozen_string_literal: true
+
+# Out here, and without parameters, so that a module's code sees none of our constants or local variables.
+def (Muster::EVALUATOR = Object.new).evaluate(...) = Module.new.module_eval(...)
+
+module Muster
+  # One loaded file of a module.
+  class Unit
+    attr_reader :path, :reads, :needs, :reasons, :holders, :definitions
+
+    def initialize(path)
+      @path = path
+      @reads = {}
+      @needs = {}.compare_by_identity
+      @reasons = []
+      @holders = []
+      @definitions = {}
+    end
+  end
+
+  # Loads modules' files, and accounts for the code that each request depends on, loaded already or not.
+  # Files go by their paths in the tree, since the process outlives the folder that it first saw them in.
+  module Code
+    @units = {}
+    @loading = []
+    @answers = {}
+    @paths = {}
+    @old_roots = []
+
+    class << self
+      attr_reader :units, :paths, :root
+
+      def begin_compile(root)
+        @root = root
+      end
+
+      def loading = @loading.last
+
+      # The tree's path for a file in a backtrace, if it is a module's.
+      def path_of(file) = @paths[file]
+
+      def tree_path(path)
+        whole = File.expand_path(path, @root)
+        home = [@root, *@old_roots].find { |folder| whole == folder || whole.start_with?("#{folder}/") }
+        home.nil? ? whole : whole[home.size + 1..] || '.'
+      end
+
+      def real_path(path) = File.expand_path(path, @root)
+
+      # A read of the code whose answer becomes part of this process.
+      def settle(read)
+        (loading || Frame.current).reads[read] = true
+        @answers.fetch(read) { @answers[read] = Channel.ask('code', 'look', read) }
+      end
+
+      # A read of the code that matters to this request alone, unless a file is loading.
+      def look(read) = loading ? settle(read) : Channel.ask('look', read)
+
+      # Loads a file once. `wrapped` keeps its constants and methods out of the top level.
+      def load(path, wrapped: false)
+        unit = @units[path] || first_load(path, wrapped)
+        loading ? loading.needs[unit] = true : use(unit)
+        unit
+      end
+
+      # The file that `require` would find among the modules, loaded.
+      def feature(name)
+        path = settle("feature:#{name}")
+        path && load(path)
+      end
+
+      private
+
+      def use(unit)
+        frame = Frame.current
+        return if frame.units.key?(unit)
+
+        frame.units[unit] = true
+        frame.reads.update(unit.reads)
+        unit.reasons.each { |reason| Outside.report(reason) }
+        unit.needs.each_key { |other| use(other) }
+      end
+
+      def first_load(path, wrapped)
+        unit = @units[path] = Unit.new(path)
+        @loading.push(unit)
+        settle("file:#{path}")
+        source = Channel.ask('code', 'text', path).force_encoding('UTF-8').delete_prefix("\uFEFF")
+        settle('root:') if keeps_its_place?(source)
+        State.loading(unit, source) { evaluate(source, path, wrapped) }
+        loaded = true
+        unit
+      ensure
+        @loading.pop
+        unless loaded
+          @units.delete(path)
+          loading ? loading.needs[unit] = true : use(unit)
+        end
+      end
+
+      def evaluate(source, path, wrapped)
+        file = real_path(path)
+        @paths[file] = path
+        @old_roots |= [@root]
+        wrapped ? EVALUATOR.evaluate(source, file, 1) : RubyVM::InstructionSequence.compile(source, file, file).eval
+      end
+
+      # Whether the file's place on disk may be used for more than finding other files.
+      def keeps_its_place?(source)
+        return false unless source.match?(/__FILE__|__dir__/)
+
+        statements = source.gsub(/^\s*#.*/, '').gsub(/([(,])\s*\n/, '\1').lines.grep(/__FILE__|__dir__/)
+        statements.any? { |statement| !statement.match?(/require|\bload\b|LOAD_PATH|\$:|\$0|PROGRAM_NAME/) }
+      end
+    end
+  end
+end

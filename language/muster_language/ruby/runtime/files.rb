@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+module Muster
+  # Reports each file and folder that Ruby reads, and points the read at the code being compiled.
+  module Files
+    CONTENT = %i[read binread readlines foreach exist? exists? file? directory? size size? zero? empty? readable?].freeze
+    OPENING = %i[open new sysopen].freeze
+    LISTING = %i[entries children each_child foreach empty? open new].freeze
+    # A snapshot's digest covers none of these.
+    UNKNOWABLE = %i[stat lstat mtime atime ctime birthtime ftype executable? writable? symlink? readlink owned? socket?
+                    pipe? blockdev? chardev? identical? world_readable? world_writable? realpath realdirpath].freeze
+    CHANGING = %i[write binwrite delete unlink rename chmod chown symlink link truncate utime mkfifo mkdir rmdir
+                  copy_stream].freeze
+
+    class << self
+      def watch
+        [IO, File, FileTest].each { |owner| redirect(owner, CONTENT & owner.singleton_methods(false), 'file') }
+        redirect(Dir, LISTING, 'listing')
+        redirect(Dir, %i[exist? exists?], 'file')
+        watch_opening
+        watch_patterns
+        [File, FileTest].each { |owner| Outside.before(owner.singleton_class, UNKNOWABLE) { |given| untracked('examines', given) } }
+        [IO, File, Dir].each do |owner|
+          Outside.before(owner.singleton_class, CHANGING & owner.singleton_methods(false)) { |given| untracked('writes', given) }
+        end
+        Outside.before(Object, %i[test]) { |given| untracked('examines', given.drop(1)) }
+        Outside.before(Dir.singleton_class, %i[pwd getwd home]) { Outside.noticed(Outside::MACHINE) }
+        Outside.before(Dir.singleton_class, %i[chdir]) { |given| untracked('enters', given) && Frame.current.taint(:spoiled) }
+      end
+
+      # Where to really read it.
+      def read(kind, name)
+        return name if Libraries.loading? || !(name.is_a?(String) || name.respond_to?(:to_path))
+        return name.tap { Outside.noticed(Outside::PROGRAM) } if File.path(name).start_with?('|')
+
+        path = Code.tree_path(name)
+        Outside.noticed("reads #{path}, which is outside the code") if Code.look("#{kind}:#{path}") == 'outside'
+        path.start_with?('/') ? name : Code.real_path(path)
+      end
+
+      def pattern(text, base)
+        return text if Libraries.loading?
+
+        fixed, wild = File.path(text).match(%r!\A((?:[^*?\[{/]*/)*)(.*)\z!m).captures
+        folder = File.expand_path(fixed, base || Code.root)
+        real = read(wild.include?('/') ? 'below' : 'listing', folder)
+        Outside.noticed("searches #{text}") if wild.include?('..')
+        fixed.start_with?('/') ? File.join(real, wild) : text
+      end
+
+      private
+
+      def untracked(verb, given)
+        Outside.noticed("#{verb} #{given.first}")
+        !Libraries.loading?
+      end
+
+      def redirect(owner, names, kind)
+        owner.singleton_class.prepend(Module.new do
+          names.select { |name| owner.respond_to?(name) }.each do |name|
+            define_method(name) { |path, *rest, &block| super(Files.read(kind, path), *rest, &block) }
+            ruby2_keywords(name)
+          end
+        end)
+      end
+
+      def watch_opening
+        redirect(File, OPENING, 'file')
+        Outside.before(File.singleton_class, OPENING) do |given|
+          mode = given[1].is_a?(Hash) ? given[1][:mode] : given[1]
+          untracked('writes', given) if mode.is_a?(Integer) ? mode != File::RDONLY : mode.to_s[/\A[^:]*/].match?(/[wa+]/)
+        end
+        Outside.before(File, %i[stat mtime atime ctime]) { untracked('examines', ['an open file']) }
+        [Object, Kernel.singleton_class].each do |owner|
+          owner.define_method(:open) do |path, *rest, **options, &block|
+            opener = path.to_s.start_with?('|') ? [:popen, path.to_s[1..]] : [:open, path]
+            File.send(*opener, *rest, **options, &block)
+          end
+        end
+        Object.send(:private, :open)
+      end
+
+      def watch_patterns
+        Dir.singleton_class.prepend(Module.new do
+          def glob(patterns, *rest, base: nil, **options, &block)
+            base &&= Files.read('listing', base)
+            found = Array(patterns).map { |text| Files.pattern(text, base) }
+            super(found, *rest, base: base || Code.root, **options, &block)
+          end
+
+          def [](*patterns, **options) = glob(patterns.flatten, **options)
+        end)
+      end
+    end
+  end
+end

@@ -1,0 +1,27 @@
+# frozen_string_literal: true
+
+# Serves one compiler: renders templates, calls functions and describes resource types until its pipes close.
+
+require 'json'
+
+module Muster
+  INPUT, OUTPUT, LIFELINE, MEMORY = ARGV.shift(4).map { |number| Integer(number) }
+  MARK = ARGV.shift
+
+  begin
+    %w[channel wire frame changes failure facts code requires libraries state outside files template requests
+       api/puppet api/util api/scope api/functions api/legacy_functions api/values].each do |name|
+      require "#{__dir__}/#{name}"
+    end
+    Channel.open(INPUT, OUTPUT)
+    Failure.guard(LIFELINE, MEMORY)
+    Libraries.offer
+    Files.watch
+    Outside.watch
+    State.watch
+    Channel.serve_forever
+  rescue ScriptError, StandardError => e
+    text = "Ruby #{RUBY_VERSION} cannot go on (muster needs 3.0 or later): #{e.message} at #{e.backtrace.first}"
+    IO.for_fd(OUTPUT).syswrite("#{JSON.generate(['failed', text, nil, 0])}\n[[],\"spoiled\"]\n")
+  end
+end

@@ -1,0 +1,130 @@
+# frozen_string_literal: true
+
+module Muster
+  # Watches for the reads that cannot be replayed: the clock, chance, the environment, programs and the network.
+  module Outside
+    CLOCK = 'reads the clock'
+    CHANCE = 'uses random numbers'
+    PROGRAM = 'runs a program'
+    NETWORK = 'uses the network'
+    MACHINE = 'asks about the machine that compiles'
+    # The compiler withholds this variable, which stdlib reads in every deprecated function, so it is always unset.
+    UNSET = 'STDLIB_LOG_DEPRECATIONS'
+    ENV_CHANGES = %i[[]= store delete clear update merge! replace delete_if keep_if reject! select! filter! shift].freeze
+    IN_LIBRARIES = {
+      'Date' => [CLOCK, %i[today]], 'DateTime' => [CLOCK, %i[now]], 'Etc' => [MACHINE], 'PTY' => [PROGRAM],
+      'Socket' => [NETWORK, %i[new open tcp unix gethostname getaddrinfo getnameinfo gethostbyname gethostbyaddr
+                               getifaddrs ip_address_list getservbyname getservbyport]],
+      'TCPSocket' => [NETWORK, %i[new open gethostbyname]], 'UDPSocket' => [NETWORK, %i[new open]],
+      'UNIXSocket' => [NETWORK, %i[new open]], 'IPSocket' => [NETWORK, %i[getaddress]],
+      'Addrinfo' => [NETWORK, %i[getaddrinfo foreach ip tcp udp]], 'Resolv' => [NETWORK, %i[getaddress getaddresses getname getnames]],
+      'OpenSSL::Random' => [CHANCE], 'OpenSSL::BN' => [CHANCE, %i[rand rand_range generate_prime]],
+      'OpenSSL::PKey' => [CHANCE, %i[generate_key generate_parameters]], 'OpenSSL::PKCS7' => [CHANCE, %i[encrypt sign]],
+      'OpenSSL::PKCS12' => [CHANCE, %i[create]]
+    }.freeze
+    IN_LIBRARY_OBJECTS = {
+      'OpenSSL::PKey::PKey' => [CHANCE, %i[sign encrypt]], 'OpenSSL::PKey::EC' => [CHANCE, %i[generate_key generate_key!]],
+      'OpenSSL::PKey::RSA' => [CHANCE, %i[public_encrypt sign_pss]], 'OpenSSL::X509::Store' => [CLOCK, %i[verify]]
+    }.freeze
+
+    @watched = {}
+
+    class << self
+      # Says that the catalog cannot be cached, and why.
+      def depends(reason)
+        return if Libraries.loading? || Frame.current.nil?
+
+        Code.loading ? Code.loading.reasons << reason : report(reason)
+      end
+
+      def report(reason)
+        Frame.current.taint(:impure)
+        Channel.note('uncacheable', reason) unless Frame.current.reasons.key?(reason)
+        Frame.current.reasons[reason] = true
+      end
+
+      def noticed(doing)
+        return if Libraries.loading?
+
+        path, line = Failure.place(caller)
+        depends(path ? "#{path}:#{line} #{doing}" : "Ruby #{doing}")
+      end
+
+      # Puts `check` in front of methods. It is given their arguments.
+      def before(owner, names, &check)
+        hidden = names.select { |name| owner.private_method_defined?(name) }
+        owner.prepend(Module.new do
+          (hidden + names.select { |name| owner.method_defined?(name) }).each do |name|
+            define_method(name) do |*arguments, &block|
+              check.call(arguments, name)
+              super(*arguments, &block)
+            end
+            ruby2_keywords(name)
+          end
+          private(*hidden) unless hidden.empty?
+        end)
+      end
+
+      def watch
+        always(Time.singleton_class, %i[now], CLOCK)
+        before(Time.singleton_class, %i[new]) { |arguments| noticed(CLOCK) if arguments.all?(Hash) }
+        always(Process.singleton_class, %i[clock_gettime times], CLOCK)
+        always(Process.singleton_class, %i[pid ppid uid euid gid egid], MACHINE)
+        [Object, Kernel.singleton_class, Process.singleton_class].each { |owner| always(owner, %i[system ` spawn fork], PROGRAM) }
+        always(IO.singleton_class, %i[popen], PROGRAM)
+        watch_chance
+        watch_environment
+      end
+
+      def watch_libraries
+        IN_LIBRARIES.each do |name, (doing, methods)|
+          once(name) { |owner| always(owner.singleton_class, methods || owner.singleton_methods, doing) }
+        end
+        IN_LIBRARY_OBJECTS.each { |name, (doing, methods)| once(name, :objects) { |owner| always(owner, methods, doing) } }
+        %w[RSA DSA DH EC].each do |name|
+          once("OpenSSL::PKey::#{name}") do |owner|
+            before(owner.singleton_class, %i[new generate]) { |given, how| noticed(CHANCE) if how == :generate || given[0].is_a?(Integer) }
+          end
+        end
+        once('ERB') { |owner| owner.prepend(Template::Nested) }
+      end
+
+      private
+
+      def always(owner, names, doing) = before(owner, names) { noticed(doing) }
+
+      def once(name, side = :module)
+        return if @watched[[name, side]]
+
+        owner = name.split('::').reduce(Object) do |outer, part|
+          return if outer.autoload?(part) || !outer.const_defined?(part, false)
+
+          outer.const_get(part, false)
+        end
+        @watched[[name, side]] = true
+        yield owner
+      end
+
+      def watch_chance
+        [Object, Kernel.singleton_class, Random.singleton_class].each do |owner|
+          before(owner, %i[rand random_number bytes]) { noticed(CHANCE) unless Frame.current&.seeded }
+          before(owner, %i[srand]) { |arguments| Frame.current&.seeded = !arguments.empty? }
+        end
+        always(Random.singleton_class, %i[urandom new_seed seed], CHANCE)
+        before(Random.singleton_class, %i[new]) { |arguments| noticed(CHANCE) if arguments.empty? }
+        before(Array, %i[shuffle shuffle! sample]) do |arguments|
+          noticed(CHANCE) unless Frame.current&.seeded || (arguments.last.is_a?(Hash) && arguments.last[:random].is_a?(Random))
+        end
+      end
+
+      def watch_environment
+        before(ENV.singleton_class, ENV.singleton_methods - %i[to_s]) do |arguments, name|
+          next if Libraries.loading?
+
+          Frame.current&.taint(:spoiled) if ENV_CHANGES.include?(name)
+          noticed("reads the environment#{" variable #{arguments[0]}" if arguments[0].is_a?(String)}") if arguments[0] != UNSET
+        end
+      end
+    end
+  end
+end

@@ -1,0 +1,50 @@
+# frozen_string_literal: true
+
+module Muster
+  # What the compiler can ask for. Each answer is two lines: the outcome, then the code that it used and its purity.
+  module Requests
+    class << self
+      def answer(request)
+        frame = request[0] == 'call_block' ? Frame.blocks.fetch(request[1]).first : Frame.new
+        Frame.within(frame) do
+          outcome = attempt(frame, request)
+          frame.taint(:spoiled) if State.changed_by?(frame)
+          Libraries.quietly { srand } if frame.seeded
+          [outcome, JSON.generate([frame.reads.keys, frame.purity])]
+        end
+      end
+
+      private
+
+      def attempt(frame, request)
+        value = send(*request)
+        frame.changes.report
+        Wire.write(['done', value])
+      rescue Exception => e # Even exit and running out of memory must cost no more than this compile.
+        Wire.write(Failure.outcome(e))
+      end
+
+      def render(...) = Template.render(...)
+
+      def check_template(_digest, path) = Template.compile(path, []) && nil
+
+      def describe_function(path) = Functions.load(path).describe
+
+      def call(...) = Functions.call(...)
+
+      def call_legacy(...) = LegacyFunctions.call(...)
+
+      def call_block(number, arguments) = Frame.blocks.fetch(number).last.call(*arguments)
+
+      def describe_type(path, name) = ResourceTypes.describe(path, name)
+
+      def parse_title(path, name, title) = ResourceTypes.parse_title(path, name, title)
+
+      # Whether anything of the compile is left.
+      def finish
+        [Wire.objects, Frame.blocks, Functions.kept, LegacyFunctions.kept].each(&:clear)
+        State.changed_anywhere?
+      end
+    end
+  end
+end

@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+module Muster
+  # Compiles and renders ERB. Each template becomes a class, so that the methods that it defines stay its own.
+  module Template
+    LIMIT = 2000
+    FACT = ' __fact(:%s)'
+
+    # A template's own ERB.new(text).result(binding) names variables that the outer one does not.
+    module Nested
+      def result(binding = nil)
+        return super() unless binding
+
+        owner = binding.receiver
+        src.scan(/@[a-zA-Z_]\w*/) { |name| owner.__fact(name) } if owner.is_a?(Puppet::Parser::TemplateWrapper)
+        super
+      end
+    end
+
+    Compiled = Struct.new(:type, :eager, :sees_everything)
+
+    @compiled = {}
+
+    class << self
+      def render(digest, path, variables, facts)
+        key = facts.empty? ? digest : [digest, facts.keys]
+        compiled = @compiled[key] ||= compile(path, facts.keys)
+        template = compiled.type.new(Puppet::Parser::Scope.new(false), facts)
+        frame = Frame.current
+        variables.each do |name, value|
+          frame.lend_variable(false, name, value)
+          template.instance_variable_set("@#{name}", value) unless value.nil? || name.include?(':')
+        end
+        compiled.eager.each { |name| template.__fact(name) }
+        template.__everything if compiled.sees_everything
+        text = template.__render
+        text.is_a?(String) ? text : text.to_s
+      ensure
+        type = compiled&.type
+        @compiled.delete(key) if type && !(type.constants(false) + type.class_variables(false) + type.instance_variables).empty?
+      end
+
+      def compile(path, facts)
+        @compiled.shift if @compiled.size >= LIMIT
+        Code.paths[path] = path
+        code = ERB.new(Channel.ask('code', 'template', path), trim_mode: '-').src.sub(/\A(?:#.*\n)+/, '')
+        State.note_globals(code) if code.match?(/\$[a-zA-Z_]\w*\s*(?:[-+|&]{0,2}=[^=~]|<<|\[|\.)/)
+        code, eager = with_lazy_facts("define_method(:__render) do #{code}\nend", facts.map { |name| :"@#{name}" })
+        type = Class.new(Puppet::Parser::TemplateWrapper)
+        EVALUATOR.within(type, code, path, 1)
+        Compiled.new(type, eager, code.match?(/\b(?:instance_)?eval\s*[( ]\s*["'%a-z_@]/) && evaluates?(code))
+      end
+
+      private
+
+      def evaluates?(code)
+        each_node(RubyVM::AbstractSyntaxTree.parse(code)) do |node, _|
+          return true if %i[FCALL CALL].include?(node.type) && !(node.children & %i[eval instance_eval]).empty?
+        end
+        false
+      end
+
+      # Makes each read of a fact's instance variable a call, so that a fact counts as read only when it is reached.
+      # Those that are assigned, tested with defined? or written "#@name" must be set beforehand.
+      def with_lazy_facts(code, names)
+        return [code, []] if names.empty?
+
+        lines = code.b.lines
+        reads = []
+        eager = []
+        each_node(RubyVM::AbstractSyntaxTree.parse(code)) do |node, parent|
+          next unless %i[IVAR IASGN].include?(node.type) && names.include?(name = node.children.first)
+
+          line = lines[node.first_lineno - 1]
+          plain = node.type == :IVAR && parent.type != :DEFINED && line[node.first_column, name.size] == name.to_s
+          plain && !'#^'.include?(line[node.first_column - 1]) ? reads << [node.first_column, line, name] : eager << name
+        end
+        reads.uniq { |column, line, _| [column, line.__id__] }.sort_by { |column, _| -column }.each do |column, line, name|
+          line[column, name.size] = format(FACT, name) unless eager.include?(name)
+        end
+        [lines.join.force_encoding('UTF-8'), eager.uniq]
+      rescue SyntaxError
+        [code, []]
+      end
+
+      def each_node(node, parent = nil, &block)
+        yield node, parent
+        node.children.each { |child| each_node(child, node, &block) if child.is_a?(RubyVM::AbstractSyntaxTree::Node) }
+      end
+    end
+  end
+end
+
+# Out here, so that a template sees none of our constants or local variables.
+def (Muster::EVALUATOR).within(*__arguments) = __arguments.shift.class_eval(*__arguments)
