@@ -1,0 +1,60 @@
+"""`muster deploy`: makes a folder or a git ref the code of an environment."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from muster.operator.options import Problem, given, with_client, with_code, with_pacing
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.command()
+@with_code
+@click.option(
+    "--all-branches", is_flag=True, help="DIR is a git repository or URL: deploy an environment for each branch."
+)
+@click.option("--run", is_flag=True, help="Run the nodes that the change touches. The options below imply it.")
+@with_pacing
+@with_client
+def command(
+    client: "Client",
+    output: "Output",
+    source: str,
+    environment: str | None,
+    modulepath: str | None,
+    ref: str | None,
+    prepare: str | None,
+    all_branches: bool,
+    run: bool,
+    detach: bool,
+    **pacing: Any,
+) -> None:
+    """Validate code and deploy it.
+
+    DIR is a control repo, or a folder of them such as r10k writes. With --canary or --batch, each node keeps the old
+    code until its turn comes, and for good if the rollout halts.
+    """
+    from muster.operator.deploying import find_code, module_folders, see_deploy_through, upload
+
+    running = given(pacing) if run or given(pacing) else None
+    codes = find_code(source, environment, ref, all_branches=all_branches)
+    results = []
+    for code in codes:
+        try:
+            deploy = client.post(
+                "/deploys", {**upload(client, code, module_folders(client, modulepath), prepare), "run": running}
+            )
+        except Problem as problem:
+            if len(codes) == 1:
+                raise
+            # One broken branch must not hold back the others.
+            output.note(f"Error: {code.environment}: {problem.message}")
+            results.append({"environment": code.environment, "succeeded": False, "error": problem.message})
+        else:
+            results.append(see_deploy_through(client, output, deploy, detach=detach))
+    output.document(results[0] if len(codes) == 1 else {"deploys": results})
+    if not all(result["succeeded"] for result in results):
+        raise SystemExit(1)

@@ -1,0 +1,45 @@
+"""`muster environments`: the code that is deployed."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.operator.options import ListsByDefault, with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.group(cls=ListsByDefault)
+def command() -> None:
+    """List and remove environments."""
+
+
+@command.command("list")
+@with_client
+def list_environments(client: "Client", output: "Output") -> None:
+    """List environments and their versions."""
+    from muster.operator.output import ago
+
+    output.listing(
+        "environments",
+        client.items("/environments"),
+        {
+            "name": "name",
+            "version": lambda row: row["version"][:12],
+            "deploy": "deploy",
+            "since": lambda row: ago(row["since"]),
+        },
+    )
+
+
+@command.command()
+@click.argument("name")
+@with_client
+def remove(client: "Client", output: "Output", name: str) -> None:
+    """Remove an environment that no node uses."""
+    from muster.operator.client import step
+
+    output.document(client.delete(f"/environments/{step(name)}"))
+    output.line(f"Removed {name}.")

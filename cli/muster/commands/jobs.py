@@ -1,0 +1,81 @@
+"""`muster jobs`: the runs that were asked for."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.operator.options import ListsByDefault, with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.group(cls=ListsByDefault)
+def command() -> None:
+    """List, watch, cancel and retry jobs."""
+
+
+@command.command("list")
+@click.option("--state", type=click.Choice(["running", "succeeded", "failed", "halted", "cancelled"]))
+@click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
+@with_client
+def list_jobs(client: "Client", output: "Output", state: str | None, limit: int) -> None:
+    """List jobs, newest first."""
+    from muster.operator.output import ago, tally
+
+    output.listing(
+        "jobs",
+        client.items("/jobs", most=limit, state=state),
+        {
+            "job": "id",
+            "state": "state",
+            "started": lambda job: ago(job["created_at"]),
+            "by": "actor",
+            "target": lambda job: job["target"][:50],
+            "nodes": lambda job: tally(job["counts"]),
+        },
+    )
+
+
+@command.command()
+@click.argument("job", type=int)
+@with_client
+def show(client: "Client", output: "Output", job: int) -> None:
+    """Show a job as it stands."""
+    from muster.operator.jobs import read_job, show_job
+
+    found = read_job(client, job)
+    output.document(found)
+    show_job(output, found)
+
+
+@command.command()
+@click.argument("job", type=int)
+@with_client
+def watch(client: "Client", output: "Output", job: int) -> None:
+    """Follow a job to its end, and exit as `muster run` would."""
+    from muster.operator.jobs import see_through
+
+    see_through(client, output, job)
+
+
+@command.command()
+@click.argument("job", type=int)
+@with_client
+def cancel(client: "Client", output: "Output", job: int) -> None:
+    """Start no more of a job's nodes. Those that are applying finish."""
+    output.document(client.post(f"/jobs/{job}/cancel"))
+    output.line(f"Cancelled job {job}.")
+
+
+@command.command()
+@click.argument("job", type=int)
+@click.option("--skipped", is_flag=True, help="Also run the nodes that the job never got to.")
+@click.option("--detach", is_flag=True, help="Start the job, and don't wait for it.")
+@with_client
+def retry(client: "Client", output: "Output", job: int, skipped: bool, detach: bool) -> None:
+    """Run a job's failed and unreachable nodes again."""
+    from muster.operator.jobs import see_through
+
+    see_through(client, output, client.post(f"/jobs/{job}/retry", {"skipped": skipped})["id"], detach=detach)

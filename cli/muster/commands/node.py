@@ -1,0 +1,120 @@
+"""`muster node`: one node, from its request to join until it retires."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.operator.options import complete_node, with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+_named = click.argument("name", shell_complete=complete_node)
+
+
+@click.group()
+def command() -> None:
+    """Show, approve and retire a node."""
+
+
+@command.command()
+@_named
+@with_client
+def show(client: "Client", output: "Output", name: str) -> None:
+    """Show a node's state."""
+    from muster.operator.client import step
+    from muster.operator.output import ago, tally
+
+    node = client.get(f"/nodes/{step(name)}")
+    output.document(node)
+    output.fields(
+        {
+            "Name": node["name"],
+            "Status": node["status"],
+            "Code": node["version"] and f"{node['environment']} at {node['version'][:12]}",
+            "Last run": ago(node["reported_at"]) + (f", report {node['report']}" if node["report"] else ""),
+            "Resources": tally({count: node[count] for count in ("changed", "drift", "flapping", "pending")}),
+            "Frozen": node["frozen"],
+            "Rollout": node["pinned"] and node["pinned"][:12],
+            "Enrolled": ago(node["enrolled_at"]),
+            "Extensions": ", ".join(f"{key}={value}" for key, value in node["extensions"].items()),
+            "Error": node["error"],
+        }
+    )
+
+
+@command.command()
+@_named
+@with_client
+def facts(client: "Client", output: "Output", name: str) -> None:
+    """Print a node's last facts, in JSON."""
+    from muster.operator.client import step
+
+    output.json(client.get(f"/nodes/{step(name)}/facts")["facts"])
+
+
+@command.command()
+@_named
+@with_client
+def catalog(client: "Client", output: "Output", name: str) -> None:
+    """Print a node's last catalog, in JSON, with secrets hidden."""
+    from muster.operator.client import step
+
+    output.json(client.get(f"/nodes/{step(name)}/catalog"))
+
+
+@command.command()
+@with_client
+def pending(client: "Client", output: "Output") -> None:
+    """List the requests to join that await approval."""
+    from muster.operator.output import ago
+
+    output.listing(
+        "requests",
+        client.items("/enrolments"),
+        {
+            "name": "name",
+            "asked": lambda request: ago(request["requested_at"]),
+            "fingerprint": "key_fingerprint",
+            "extensions": lambda request: ", ".join(f"{key}={value}" for key, value in request["extensions"].items()),
+        },
+    )
+
+
+@command.command()
+@click.argument("name")
+@click.option("--fingerprint", help="Approve only if the request's key has this SHA-256.")
+@with_client
+def approve(client: "Client", output: "Output", name: str, fingerprint: str | None) -> None:
+    """Let a waiting node join."""
+    from muster.operator.client import step
+
+    output.document(client.post(f"/enrolments/{step(name)}/approve", {"fingerprint": fingerprint}))
+    output.line(f"Approved {name}.")
+
+
+@command.command()
+@click.argument("name")
+@with_client
+def reject(client: "Client", output: "Output", name: str) -> None:
+    """Refuse a waiting node."""
+    from muster.operator.client import step
+
+    output.document(client.post(f"/enrolments/{step(name)}/reject"))
+    output.line(f"Rejected {name}.")
+
+
+@command.command()
+@_named
+@with_client
+def retire(client: "Client", output: "Output", name: str) -> None:
+    """Revoke a node's certificate, cut it off, and withdraw its exports."""
+    from muster.operator.client import step
+
+    retired = client.delete(f"/nodes/{step(name)}")
+    output.document(retired)
+    output.line(f"Retired {name}.")
+    if not retired["delivered"]:
+        output.note("The broker is away. It will drop the node's user when it is back.")

@@ -1,0 +1,43 @@
+"""`muster orchestrator`: the service that holds the CA, the inventory, deploys and jobs."""
+
+from pathlib import Path
+
+import click
+
+
+@click.command()
+@click.option("--config", type=click.Path(path_type=Path), help="Its TOML file. MUSTER_* variables win over it.")
+@click.option(
+    "--write-operator-config",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write an operator.toml with a new admin token, and exit.",
+)
+def command(config: Path | None, write_operator_config: Path | None) -> None:
+    """Serve the fleet: enrolment, deploys, jobs, reports and the API."""
+    import signal
+    from contextlib import closing
+
+    from muster_orchestrator.bootstrap import bootstrap
+    from muster_orchestrator.errors import Refusal
+    from muster_orchestrator.server import serving
+    from muster_orchestrator.settings import Settings
+    from muster_proto.errors import FleetError
+    from muster_proto.logs import configure_logging
+    from muster_proto.settings import load_settings
+
+    try:
+        settings = load_settings(Settings, config)
+        configure_logging("orchestrator", settings.log_level)
+        with closing(bootstrap(settings)) as site:
+            if write_operator_config:
+                site.write_operator_config(write_operator_config)
+                return
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
+            with serving(site):
+                while True:
+                    signal.pause()
+    except KeyboardInterrupt:
+        pass
+    except (Refusal, FleetError, OSError) as error:
+        raise click.ClickException(str(error)) from None

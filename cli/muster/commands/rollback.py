@@ -1,0 +1,29 @@
+"""`muster rollback`: returns an environment to earlier code."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.operator.options import with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.command()
+@click.option("--environment", default="production", show_default=True)
+@click.option("--to", type=int, metavar="DEPLOY", help="A deploy from `muster deploys`.")
+@click.option("--run", is_flag=True, help="Run the nodes that this touches, rather than wait for their timers.")
+@click.option("--detach", is_flag=True, help="Start the job, and don't wait for it.")
+@with_client
+def command(client: "Client", output: "Output", environment: str, to: int | None, run: bool, detach: bool) -> None:
+    """Take back an unfinished rollout, or else the last deploy."""
+    from muster.operator.client import step
+    from muster.operator.deploying import see_deploy_through
+
+    deploy = client.post(f"/environments/{step(environment)}/rollback", {"to": to, "run": run})
+    result = see_deploy_through(client, output, deploy, detach=detach)
+    output.document(result)
+    if not result["succeeded"]:
+        raise SystemExit(1)

@@ -1,0 +1,55 @@
+"""`muster status`: the fleet at a glance."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from muster.operator.options import Problem, with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.command()
+@with_client
+def command(client: "Client", output: "Output") -> None:
+    """Show the fleet at a glance, and its addresses."""
+    from muster.operator.output import ago, tally
+
+    status = client.get("/status")
+    status["processes"] = _processes(client)
+    known = [process["metrics"] for process in status["processes"] if process.get("metrics")]
+    status["metrics"] = list(dict.fromkeys(status["metrics"] + known))
+    output.document(status)
+    output.fields(
+        {
+            "Problem": status["problem"],
+            "Nodes": tally(status["nodes"]),
+            "Code": "\n".join(
+                f"{row['name']} at {row['version'][:12]}, {ago(row['since'])}" for row in status["environments"]
+            ),
+            "Rollouts": "\n".join(
+                f"deploy {row['id']} to {row['environment']}: {row['state']}" for row in status["rollouts"]
+            ),
+            "Frozen": "\n".join(status["freezes"]),
+            "Workers": status["workers"],
+            "Queued": tally(status["queues"]),
+            "Running jobs": status["running_jobs"],
+            "Awaiting approval": status["pending_enrolments"] or None,
+            "Dashboard": status["dashboard"],
+            "Metrics": "\n".join(status["metrics"]),
+        }
+    )
+
+
+def _processes(client: "Client") -> list[dict[str, Any]]:
+    import json
+
+    path = client.config.processes_file
+    try:
+        return list(json.loads(path.read_bytes())) if path else []
+    except FileNotFoundError:
+        return []
+    except (OSError, ValueError) as error:
+        raise Problem(f"Cannot read {path}: {error}") from None

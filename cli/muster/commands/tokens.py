@@ -1,0 +1,69 @@
+"""`muster tokens`: tokens for the API, and for joining the fleet."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.operator.options import Duration, ListsByDefault, with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.group(cls=ListsByDefault)
+def command() -> None:
+    """Create, list and revoke API tokens and join tokens."""
+
+
+@command.command("list")
+@with_client
+def list_tokens(client: "Client", output: "Output") -> None:
+    """List tokens, without their secrets."""
+    from muster.operator.output import ago
+
+    output.listing(
+        "tokens",
+        client.items("/tokens"),
+        {
+            **{name: name for name in ("id", "kind", "name", "role")},
+            "uses left": "uses_left",
+            "expires": lambda token: ago(token["expires_at"]),
+            "by": "created_by",
+        },
+    )
+
+
+@command.command()
+@click.argument("name")
+@click.option("--role", type=click.Choice(["viewer", "operator", "admin"]), default="viewer", show_default=True)
+@click.option("--expires", type=Duration(), help="[default: never]")
+@with_client
+def create(client: "Client", output: "Output", name: str, role: str, expires: float | None) -> None:
+    """Print a new API token. NAME is who the audit log will name."""
+    made = client.post("/tokens", {"name": name, "role": role, "seconds": expires})
+    output.document(made)
+    output.line(made["token"])
+
+
+@command.command()
+@click.option("--role", type=click.Choice(["node", "worker", "gateway"]), default="node", show_default=True)
+@click.option("--uses", type=click.IntRange(1), default=1, show_default=True)
+@click.option("--expires", type=Duration(), default="1h", show_default=True)
+@with_client
+def join(client: "Client", output: "Output", role: str, uses: int, expires: float) -> None:
+    """Print a new token with which nodes or workers join the fleet."""
+    made = client.post("/join-tokens", {"role": role, "uses": uses, "seconds": expires})
+    output.document(made)
+    output.line(made["token"])
+
+
+@command.command()
+@click.argument("key", metavar="ID")
+@with_client
+def revoke(client: "Client", output: "Output", key: str) -> None:
+    """Revoke a token of either kind."""
+    from muster.operator.client import step
+
+    output.document(client.delete(f"/tokens/{step(key)}"))
+    output.line(f"Revoked token {key}.")

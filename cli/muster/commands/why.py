@@ -1,0 +1,56 @@
+"""`muster why`: what a catalog read, and why it was compiled."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.operator.options import complete_node, with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.command()
+@click.argument("node", shell_complete=complete_node)
+@click.option("--all", "everything", is_flag=True, help="Also list each file, and each place where one was looked for.")
+@with_client
+def command(client: "Client", output: "Output", node: str, everything: bool) -> None:
+    """Say why a node's catalog was last compiled, and what it read."""
+    from collections import Counter
+
+    from muster.operator.client import step
+    from muster.operator.output import ago, counted
+
+    why = client.get(f"/nodes/{step(node)}/why")
+    output.document(why)
+    if everything:
+        files = "\n".join(
+            read["path"] + ("" if read["kind"] == "file" else f" ({read['kind']})") for read in why["files"]
+        )
+    else:
+        folders = Counter(_area(read["path"]) for read in why["files"])
+        files = "\n".join(
+            f"{area} ({counted(count, 'read')})" if area.endswith("/") else area
+            for area, count in sorted(folders.items())
+        )
+    output.fields(
+        {
+            "Catalog": f"{why['environment']} at {why['version'][:12]}",
+            "Compiled": ago(why["compiled_at"]),
+            "Because": "\n".join(why["why"]),
+            "Last request": ago(why["checked_at"]) + ("" if why["current"] else ", which did not give this catalog"),
+            "Uncacheable": "\n".join(why["uncacheable"]),
+            "Facts": "\n".join(why["facts"]) or "none",
+            "Exports": "\n".join(why["exports"]),
+            "Queries": "\n".join(why["queries"]),
+            "Files": files,
+        }
+    )
+
+
+def _area(path: str) -> str:
+    """The module that a path lies in, or the path itself outside any."""
+    steps = path.split("/")
+    depth = {".modules": 3, "modules": 2, "site-modules": 2, "site": 2}.get(steps[0])
+    return "/".join(steps[:depth]) + "/" if depth and len(steps) >= depth else path

@@ -1,0 +1,52 @@
+"""`muster workers`: the pool that compiles."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.operator.options import ListsByDefault, with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+
+@click.group(cls=ListsByDefault)
+def command() -> None:
+    """List and revoke workers."""
+
+
+@command.command("list")
+@with_client
+def list_workers(client: "Client", output: "Output") -> None:
+    """List the workers that are present."""
+    from muster.operator.output import ago
+
+    output.listing(
+        "workers",
+        client.items("/workers"),
+        {
+            "name": lambda worker: worker["name"].partition(":")[2],
+            "host": "host",
+            "pid": "pid",
+            "processes": lambda worker: f"{worker['processes']} ({worker['min_processes']}:{worker['max_processes']})",
+            "busy": "busy",
+            "started": lambda worker: ago(worker["started_at"]),
+            "release": "release",
+            "metrics": "metrics",
+        },
+    )
+
+
+@command.command()
+@click.argument("name")
+@with_client
+def revoke(client: "Client", output: "Output", name: str) -> None:
+    """Revoke a worker's certificate, and cut it off."""
+    from muster.operator.client import step
+
+    revoked = client.delete(f"/workers/{step(name)}")
+    output.document(revoked)
+    output.line(f"Revoked {revoked['name']}.")
+    if not revoked["delivered"]:
+        output.note("The broker is away, so the fleet has not heard yet. It will when the broker is back.")

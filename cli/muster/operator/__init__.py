@@ -1,0 +1,1 @@
+"""What the operator's commands share: the API client, and how its answers are shown."""

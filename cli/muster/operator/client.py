@@ -1,0 +1,149 @@
+"""The orchestrator's HTTP API, as the command line calls it."""
+
+import os
+import ssl
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Final
+from urllib.parse import quote
+
+import httpx
+
+from muster.operator.options import Problem
+from muster_proto.errors import Refused
+from muster_proto.settings import load_settings
+
+DEFAULT_FILES: Final = ("~/.config/muster/operator.toml", "/etc/muster/operator.toml")
+PAGE: Final = 1000
+PATIENCE_SECONDS: Final = 600.0
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Config:
+    url: str
+    token: str = field(repr=False)
+    ca: str = ""
+    """In PEM. Without it, the system's CAs are trusted."""
+    modulepath: tuple[Path, ...] = ()
+    processes_file: Path | None = None
+
+
+class Away(Problem):
+    """The orchestrator can't answer now, and may later."""
+
+
+def step(name: str) -> str:
+    """A name as one part of a URL's path."""
+    if name in ("", ".", "..") or "/" in name:
+        raise Problem(f"{name!r} is not a valid name")
+    return quote(name, safe="", errors="replace")
+
+
+class Client:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        try:
+            secure = config.url.startswith("https:")
+            self._http = httpx.Client(
+                base_url=f"{config.url.rstrip('/')}/api/v1",
+                headers={"Authorization": f"Bearer {config.token.strip()}"},
+                # Loading the system's CAs takes longer than most calls do.
+                verify=ssl.create_default_context(cadata=config.ca or None)
+                if secure
+                else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                timeout=httpx.Timeout(PATIENCE_SECONDS, connect=10),
+                trust_env=secure,
+            )
+        except (ssl.SSLError, httpx.InvalidURL, ValueError) as error:
+            raise Problem(
+                f"The url, token or ca of the operator's settings is malformed: {type(error).__name__}"
+            ) from None
+
+    @classmethod
+    def from_file(cls, path: Path | None) -> "Client":
+        """With no path, it takes the first of the usual files, or the MUSTER_URL and MUSTER_TOKEN variables."""
+        usual = (Path(name).expanduser() for name in DEFAULT_FILES)
+        path = path or next(filter(os.path.exists, usual), None)
+        if path is None and "MUSTER_URL" not in os.environ:
+            raise Problem("No fleet is chosen. Set MUSTER_CONFIG to its operator.toml, or give --config.")
+        try:
+            return cls(load_settings(Config, path))
+        except Refused as error:
+            raise Problem(str(error)) from None
+
+    def close(self) -> None:
+        self._http.close()
+
+    def get(self, path: str, /, **query: Any) -> Record:
+        return self._call("GET", path, None, query)
+
+    def post(self, path: str, body: Record | bytes | None = None, /, **query: Any) -> Record:
+        return self._call("POST", path, {} if body is None else body, query)
+
+    def delete(self, path: str) -> Record:
+        return self._call("DELETE", path, None, {})
+
+    def items(
+        self, path: str, body: Record | None = None, /, *, most: int | None = None, **query: Any
+    ) -> Iterator[Record]:
+        """Every item of a listing, page after page. With a body, it is a POST."""
+        after = None
+        while most is None or most > 0:
+            page = self._call(
+                "GET" if body is None else "POST",
+                path,
+                body,
+                {**query, "after": after, "limit": min(most or PAGE, PAGE)},
+            )
+            yield from page["items"]
+            if (after := page["next"]) is None:
+                return
+            most = None if most is None else most - len(page["items"])
+
+    def follow(self, path: str) -> Iterator[Record]:
+        """A job or plan, again and again until it is no longer running. It outlasts a restart of the orchestrator."""
+        began = answered = time.monotonic()
+        while True:
+            try:
+                found = self.get(path)
+            except Away:
+                if time.monotonic() > answered + PATIENCE_SECONDS:
+                    raise
+            else:
+                answered = time.monotonic()
+                yield found
+                if found["state"] != "running":
+                    return
+            time.sleep(min(0.1 + (time.monotonic() - began) / 30, 1))
+
+    def _call(self, method: str, path: str, body: Record | bytes | None, query: Record) -> Record:
+        sent: Record = {"content": body} if isinstance(body, bytes) else {"json": body}
+        given = {name: value for name, value in query.items() if value is not None}
+        try:
+            response = self._http.request(method, path, params=given, **sent)
+        except UnicodeError:
+            raise Problem("An argument is not UTF-8 text") from None
+        except httpx.LocalProtocolError:
+            raise Problem("The token in the operator's settings is malformed") from None
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Away(f"The orchestrator at {self.config.url} does not answer: {error}") from None
+        try:
+            answer: Record = dict(response.json())
+        except (ValueError, TypeError):
+            raise Away(f"{self.config.url} answered {response.status_code}, and not in JSON. See its log.") from None
+        if response.is_success:
+            return answer
+        target = body.get("target") if isinstance(body, dict) else query.get("target")
+        text = str(answer.get("detail", response.reason_phrase)) + _pointer(target, answer.get("position"))
+        raise Away(text) if response.status_code >= 500 else Problem(text)
+
+
+def _pointer(target: str | None, position: int | None) -> str:
+    if target is None or position is None:
+        return ""
+    start = max(position - 60, 0)
+    shown = "".join(" " if letter.isspace() else letter for letter in target[start : position + 40])
+    return f"\n  {shown}\n  {' ' * (position - 1 - start)}^"

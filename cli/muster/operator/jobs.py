@@ -1,0 +1,63 @@
+"""Follows a job to its end, and sums it up."""
+
+from typing import Any
+
+from muster.operator.client import Client, Record
+from muster.operator.output import COLOURS, Output, counted, some_names, tally
+
+
+def await_job(client: Client, output: Output, number: int) -> Record:
+    try:
+        for job in client.follow(f"/jobs/{number}"):
+            output.progress(f"Job {number}: {tally(job['counts'])}")
+    except KeyboardInterrupt:
+        output.progress("")
+        output.note(f"Job {number} goes on. See `muster jobs watch {number}` and `muster jobs cancel {number}`.")
+        raise SystemExit(130) from None
+    output.progress("")
+    return read_job(client, number)
+
+
+def read_job(client: Client, number: int) -> Record:
+    return {**client.get(f"/jobs/{number}"), "nodes": list(client.items(f"/jobs/{number}/nodes"))}
+
+
+def see_through(client: Client, output: Output, number: int, *, detach: bool = False) -> None:
+    """Exits 1 unless every node is unchanged or changed."""
+    job = read_job(client, number) if detach else await_job(client, output, number)
+    output.document(job)
+    if detach:
+        output.line(f"Started job {number} on {counted(len(job['nodes']), 'node')}.")
+        return
+    show_job(output, job)
+    if job["state"] != "succeeded":
+        raise SystemExit(1)
+
+
+def show_job(output: Output, job: Record) -> None:
+    """Nodes with the same outcome are shown once, together."""
+    groups: dict[tuple[Any, ...], list[Record]] = {}
+    for node in job["nodes"]:
+        error = (node["error"] or "").replace(node["name"], "NODE")
+        groups.setdefault((node["status"], node["noop"], error, _change_lines(node)), []).append(node)
+    order = list(job["counts"])
+    for (status, noop, error, changes), nodes in sorted(groups.items(), key=lambda group: order.index(group[0][0])):
+        names = some_names([node["name"] for node in nodes])
+        output.line(f"{counted(len(nodes), 'node')} {status}{' (noop)' if noop else ''}: {names}", COLOURS.get(status))
+        for change in changes:
+            output.line(change, indent=2)
+        if error:
+            output.line(nodes[0]["error"] if len(nodes) == 1 else error, indent=2)
+    reason = f" {job['reason']}." if job["reason"] else ""
+    output.line(f"Job {job['id']} {job['state']}: {tally(job['counts'])}.{reason}")
+
+
+def _change_lines(node: Record) -> tuple[str, ...]:
+    lines = []
+    for change in node["changes"]:
+        verb = {"pending": "would change"}.get(change["status"], change["status"])
+        cause = f" ({change['cause']})" if change["cause"] in ("drift", "flapping") else ""
+        lines.append(f"{change['resource']} {verb} {', '.join(change['properties'])}".rstrip() + cause)
+    if node["changed"] + node["pending"] > len(lines):
+        lines.append("and more, which `muster reports` shows")
+    return tuple(lines)

@@ -1,0 +1,110 @@
+"""The routes for nodes and workers. All but enrolment take a signed envelope."""
+
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Final
+
+from fastapi import APIRouter
+from fastapi.responses import Response, StreamingResponse
+from google.protobuf.message import Message
+
+from muster_orchestrator.api.access import Service, raw_body
+from muster_orchestrator.code.blobs import absent_blobs, read_blob
+from muster_orchestrator.errors import Forbidden, NotFound, TooLarge
+from muster_orchestrator.inventory.exports import read_exports
+from muster_orchestrator.puppetdb.answers import answer_query
+from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import counter
+from muster_orchestrator.trust import members
+from muster_orchestrator.trust.enrolment import enrol, read_csr
+from muster_proto import messages
+from muster_proto.client import BLOBS_A_CALL
+from muster_proto.envelope import parse
+from muster_proto.identity import Role
+from muster_proto.packing import pack
+from muster_proto.sealing import Grants
+from muster_proto.snapshot import check_digest
+
+PROTOBUF: Final = "application/x-protobuf"
+CHUNK_BYTES: Final = 2**20
+Content = Annotated[bytes, raw_body(2**20)]
+router = APIRouter()
+
+
+def _answer(message: Message) -> Response:
+    return Response(message.SerializeToString(), media_type=PROTOBUF)
+
+
+@router.get("/ca")
+def ca(service: Service) -> Response:
+    return Response(service.site.authority.ca, media_type="application/x-pem-file")
+
+
+@router.post("/enrol")
+def enrol_member(service: Service, body: Content) -> Response:
+    site, request = service.site, parse(messages.EnrolRequest, body)
+    admission = enrol(site, read_csr(request.csr), request.token)
+    if admission is None:
+        return _answer(messages.Enrolment(pending=True))
+    service.administration.settle(admission.name)
+    return _answer(site.authority.enrolment(admission.certificate, admission.role, site.settings.broker))
+
+
+@router.post("/renew")
+def renew(service: Service, body: Content) -> Response:
+    site, holder = service.site, service.post.read(body, messages.RenewRequest).sender
+    with site.database.write() as connection:
+        certificate = members.renew(connection, site.authority, holder, site.settings.certificate_days)
+    return _answer(site.authority.enrolment(certificate, holder.role, site.settings.broker))
+
+
+@router.post("/state")
+def state(service: Service, body: Content) -> Response:
+    service.post.read(body, messages.StateRequest)
+    return Response(service.sender.state_envelope(service.sender.state()), media_type=PROTOBUF)
+
+
+@router.post("/manifest")
+def manifest(service: Service, body: Content) -> Response:
+    version = check_digest(service.post.read(body, messages.ManifestRequest).message.version)
+    with service.site.database.read() as connection:
+        return Response(service.site.snapshots.require(connection, version).encode(), media_type="application/json")
+
+
+@router.post("/blobs")
+def blobs(service: Service, body: Content) -> Response:
+    letter = service.post.read(body, messages.BlobRequest)
+    digests, shown = [check_digest(digest) for digest in letter.message.digests], letter.message.grants
+    if len(digests) > BLOBS_A_CALL:
+        raise TooLarge(f"One call may ask for {BLOBS_A_CALL} files at most")
+    if letter.sender.role is Role.NODE:
+        grants, name = Grants(service.site.authority.pool_secret), letter.sender.name
+        if len(shown) != len(digests) or not all(map(grants.allows, [name] * len(digests), digests, shown)):
+            raise Forbidden(f"{name} may fetch only the files that its catalog or its plugins name")
+    with service.site.database.read() as connection:
+        if absent := absent_blobs(connection, digests):
+            raise NotFound(f"There is no file with the digest {absent[0]}")
+    return StreamingResponse(_contents(service.site, digests), media_type="application/octet-stream")
+
+
+def _contents(site: Site, digests: Sequence[str]) -> Iterator[bytes]:
+    """No transaction stays open while a slow client reads."""
+    waiting = list(reversed(digests))
+    while waiting:
+        chunk = bytearray()
+        with site.database.read() as connection:
+            while waiting and len(chunk) < CHUNK_BYTES:
+                content = read_blob(connection, site.vault, waiting.pop()) or b""
+                chunk += len(content).to_bytes(8) + content
+        yield bytes(chunk)
+
+
+@router.post("/inventory")
+def inventory(service: Service, body: Content) -> Response:
+    site, request = service.site, service.post.read(body, messages.InventoryRequest).message
+    with site.database.read() as connection:
+        revision = counter(connection, "exports")
+        if request.HasField("exported"):
+            rows = read_exports(connection, site.vault, request.exported.replace("\0", ""))
+        else:
+            rows = answer_query(connection, site.vault, request.query)
+    return _answer(messages.InventoryAnswer(exports_revision=revision, rows=pack(rows)))

@@ -1,0 +1,153 @@
+"""Nodes, with their facts and catalogs, and freezes."""
+
+import contextlib
+
+from fastapi import APIRouter
+from sqlalchemy import Connection, select
+
+from muster_orchestrator.api import requests
+from muster_orchestrator.api.access import Admin, Operator, Paged, Service, viewer
+from muster_orchestrator.catalogs.records import STATE, read_content, read_files
+from muster_orchestrator.errors import NotFound, Unavailable
+from muster_orchestrator.inventory import freezes
+from muster_orchestrator.inventory.facts import fact_of_nodes, read_facts
+from muster_orchestrator.inventory.nodes import EVERY_NODE, describe_node, describe_nodes
+from muster_orchestrator.query.selection import require_nodes, select_nodes
+from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store import tables
+from muster_orchestrator.store.database import Record, fetch_one
+from muster_orchestrator.store.paging import by_name, names_in, page
+from muster_orchestrator.store.tasks import add_task
+from muster_orchestrator.trust import audit
+from muster_orchestrator.trust.members import retire_node
+from muster_proto.errors import FleetError
+
+router = APIRouter(tags=["nodes"], dependencies=[viewer])
+
+
+@router.get("/nodes")
+def list_nodes(service: Service, window: Paged, target: str = "*") -> Record:
+    site = service.site
+    with site.database.read() as connection:
+        names = select_nodes(connection, target, site.stale_before())
+        described = describe_nodes(connection, names_in(names, window), site.stale_before())
+    return {**page(described, "name", window), "total": len(names)}
+
+
+@router.post("/nodes/search")
+def search_nodes(service: Service, window: Paged, body: requests.Targeted) -> Record:
+    """The same as listing, for a target too long for a URL."""
+    return list_nodes(service, window, body.target)
+
+
+@router.get("/nodes/{name}")
+def show_node(service: Service, name: str) -> Record:
+    with service.site.database.read() as connection:
+        return describe_node(connection, name, service.site.stale_before())
+
+
+@router.get("/nodes/{name}/facts")
+def show_facts(service: Service, name: str) -> Record:
+    with service.site.database.read() as connection:
+        describe_node(connection, name, 0)
+        facts = read_facts(connection, service.site.vault, name)
+    if facts is None:
+        raise NotFound(f"{name} has not sent facts yet")
+    return facts
+
+
+@router.post("/facts/search")
+def search_facts(service: Service, window: Paged, path: str, body: requests.Targeted) -> Record:
+    """The value of one fact, such as `os.release.major`, on each node of a target."""
+    site = service.site
+    with site.database.read() as connection:
+        names = names_in(select_nodes(connection, body.target, site.stale_before()), window)
+        return page(fact_of_nodes(connection, site.vault, path.removeprefix("facts."), names), "node", window)
+
+
+def _catalog_state(connection: Connection, name: str) -> Record:
+    describe_node(connection, name, 0)
+    state = fetch_one(connection, select(*STATE).where(tables.catalogs.c.node == name))
+    if state is None:
+        raise NotFound(f"No catalog has been compiled for {name} yet, previews aside")
+    return state
+
+
+@router.get("/nodes/{name}/catalog")
+def show_catalog(service: Service, name: str) -> Record:
+    """The node's last catalog and its exports, with secrets hidden."""
+    with service.site.database.read() as connection:
+        state, content = _catalog_state(connection, name), read_content(connection, service.site.vault, name)
+    assert content is not None
+    secrets = content.hider()
+    return {
+        **secrets.hide_catalog(content.catalog),
+        **{key: state[key] for key in ("environment", "version", "compiled_at", "exports_held")},
+        "exports": [secrets.hide_resource(resource) for resource in content.exports],
+    }
+
+
+@router.get("/nodes/{name}/why")
+def show_why(service: Service, name: str) -> Record:
+    """What the node's catalog read, and why it was last compiled."""
+    vault = service.site.vault
+    with service.site.database.read() as connection:
+        state, content = _catalog_state(connection, name), read_content(connection, vault, name)
+        files = read_files(connection, vault, state["file_reads"])
+    assert content is not None
+    secrets, reads = content.hider(), state["reads"]
+    return {
+        "name": name,
+        **{key: state[key] for key in ("environment", "version", "compiled_at", "checked_at", "current")},
+        "why": state["why"].splitlines(),
+        "uncacheable": reads["uncacheable"],
+        "facts": sorted(".".join(path) or "(every fact)" for path in reads["facts"]),
+        "files": [{"kind": kind, "path": secrets.blank(path)} for kind, path in files],
+        "exports": sorted(reads["exports"]),
+        "queries": sorted(reads["queries"]),
+    }
+
+
+@router.delete("/nodes/{name}")
+def retire(service: Service, caller: Admin, name: str) -> Record:
+    """Revokes the node's certificate, cuts it off from the broker, and withdraws its exports."""
+    with service.site.database.write() as connection:
+        retire_node(connection, service.site.vault, name)
+        audit.record(connection, caller.name, "retire", name)
+    return {"name": name, "delivered": spread(service)}
+
+
+def spread(service: Orchestrator) -> bool:
+    """Tells the broker of a committed change at once. When that fails, the orchestrator goes on trying by itself."""
+    with contextlib.suppress(Unavailable, FleetError):
+        service.sender.state()
+        service.tell_nodes()
+        service.administration.settle()
+        return service.unready() is None
+    return False
+
+
+@router.get("/freezes")
+def list_freezes(service: Service, window: Paged) -> Record:
+    with service.site.database.read() as connection:
+        return by_name(connection, select(tables.freezes), tables.freezes.c.node, window)
+
+
+@router.post("/freeze")
+def freeze(service: Service, caller: Operator, body: requests.Freeze) -> Record:
+    """Makes every run of the nodes a noop. The target `*` also covers nodes that join later."""
+    with service.site.database.write() as connection:
+        names = require_nodes(connection, body.target, service.site.stale_before())
+        freezes.freeze(connection, [EVERY_NODE] if body.target.strip() == "*" else names, body.reason, caller.name)
+        add_task(connection, "tell", {"nodes": names})
+        audit.record(connection, caller.name, "freeze", body.target, reason=body.reason, nodes=len(names))
+    return {"nodes": names, "delivered": spread(service)}
+
+
+@router.post("/thaw")
+def thaw(service: Service, caller: Operator, body: requests.Targeted) -> Record:
+    with service.site.database.write() as connection:
+        names = freezes.thaw(connection, require_nodes(connection, body.target, service.site.stale_before()))
+        add_task(connection, "tell", {"nodes": names})
+        audit.record(connection, caller.name, "thaw", body.target, nodes=len(names))
+    return {"nodes": names, "delivered": spread(service)}

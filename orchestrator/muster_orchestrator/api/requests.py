@@ -1,0 +1,104 @@
+"""The JSON bodies that the API takes."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from muster_orchestrator.jobs.rules import Options
+
+Line = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Environment = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,100}$")]
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
+Tags = Annotated[tuple[Annotated[str, Field(pattern=r"^\w[\w:.-]*$", max_length=200)], ...], Field(max_length=100)]
+Seconds = Annotated[float, Field(ge=0, le=30 * 86_400)]
+Count = Annotated[int, Field(ge=0, le=10**7)]
+Target = Annotated[str, Field(min_length=1, description="Names, globs or a query")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Pacing(Body):
+    batch: str | int | None = Field(None, description="A number of nodes, or a share such as `10%`")
+    canary: Count = 0
+    pause: Seconds = Field(0, description="Between batches")
+    max_failures: Count | None = Field(None, description="The job halts when more nodes than this have failed")
+    timeout: Annotated[Seconds, Field(gt=0)] = Field(Options.timeout, description="For each node's run")
+    wait: Annotated[Seconds, Field(ge=1)] = Field(Options.wait, description="For each node to answer")
+
+    @field_validator("batch")
+    @classmethod
+    def _check_batch(cls, batch: str | int | None) -> str | None:
+        if batch is None:
+            return None
+        number = str(batch).removesuffix("%")
+        most = 100 if number != str(batch) else 10**7
+        if not (number.isascii() and number.isdigit() and len(number) < 9 and 0 < int(number) <= most):
+            raise ValueError("a batch is a number of nodes from 1, or a share from 1% to 100%")
+        return str(batch)
+
+    def options(self) -> Options:
+        return Options(**self.model_dump(exclude={"target"}))
+
+
+class NewJob(Pacing):
+    target: Target
+    noop: bool = False
+    tags: Tags = ()
+    skip_tags: Tags = ()
+    environment: Environment | None = None
+
+
+class Retry(Body):
+    skipped: bool = Field(False, description="Also run the nodes that the job never got to")
+
+
+class Targeted(Body):
+    target: Target
+
+
+class Freeze(Targeted):
+    reason: Annotated[Line, Field(min_length=1)]
+
+
+class Digests(Body):
+    digests: Annotated[list[Digest], Field(max_length=50_000)]
+
+
+class Code(Body):
+    version: Digest
+    environment: Environment = "production"
+    source: Line = ""
+
+
+class NewDeploy(Code):
+    run: Pacing | None = Field(None, description="Run the nodes that the change touches")
+
+
+class NewPlan(Code):
+    target: Target = "*"
+
+
+class Rollback(Body):
+    to: Annotated[int, Field(ge=1, le=2**53)] | None = Field(None, description="The id of a deploy")
+    run: bool = False
+
+
+class Approval(Body):
+    fingerprint: Line | None = Field(None, description="Approve only if the request's key has this SHA-256")
+
+
+Lifetime = Annotated[float, Field(gt=0, le=3650 * 86_400)]
+
+
+class NewToken(Body):
+    name: Annotated[str, Field(pattern=r"^[\w.@+-]{1,100}$")]
+    role: Literal["viewer", "operator", "admin"] = "viewer"
+    seconds: Lifetime | None = None
+
+
+class NewJoinToken(Body):
+    role: Literal["node", "worker", "gateway"] = "node"
+    uses: Annotated[Count, Field(ge=1)] = 1
+    seconds: Lifetime = 3600

@@ -1,0 +1,85 @@
+"""Opens a fleet's state, making whatever is not there yet."""
+
+import fcntl
+import time
+from typing import Final
+
+from cryptography import x509
+from sqlalchemy import select
+from sqlalchemy.exc import DBAPIError
+
+from muster_orchestrator.code.snapshots import Snapshots
+from muster_orchestrator.errors import Refusal, Unavailable
+from muster_orchestrator.settings import Settings
+from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import Database, counter, insert_missing
+from muster_orchestrator.store.tables import certificates, counters
+from muster_orchestrator.store.vault import Vault
+from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
+from muster_proto.certificates import Issuer
+from muster_proto.credentials import Credentials
+from muster_proto.errors import Refused
+from muster_proto.identity import Role
+
+OWN_NAME: Final = "main"
+
+
+def bootstrap(settings: Settings, issuer: Issuer | None = None) -> Site:
+    """`issuer` is a CA to adopt at the first start, in place of a new one."""
+    folder = settings.state_dir
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        with open(folder / "lock", "w") as turn:
+            fcntl.flock(turn, fcntl.LOCK_EX)
+            if not settings.database:
+                (folder / "muster.db").touch(0o600)
+            database = Database(settings.database_url)
+            database.migrate()
+            authority = _authority(settings, database, issuer)
+            vault = Vault(authority.storage_secret)
+            _check_same_fleet(settings, database, vault)
+            site = Site(settings, authority, database, vault, Snapshots(vault))
+            own_credentials(site)
+    except OSError as error:
+        raise Refusal(f"Cannot use {error.filename or folder}: {error.strerror}") from None
+    except DBAPIError as error:
+        raise Unavailable(f"Cannot open the database: {error.orig}") from None
+    return site
+
+
+def _authority(settings: Settings, database: Database, issuer: Issuer | None) -> Authority:
+    if authority := Authority.load(settings.state_dir):
+        return authority
+    with database.read() as connection:
+        if connection.scalar(select(certificates.c.serial).limit(1)):
+            raise Refusal(
+                f"The database holds a fleet, but {settings.state_dir} lacks its keys. "
+                f"Copy ca.pem, ca-key.pem and {SECRETS_FILE} from another replica or a backup."
+            )
+    Authority.create(settings.state_dir, issuer)
+    return _authority(settings, database, issuer)
+
+
+def _check_same_fleet(settings: Settings, database: Database, vault: Vault) -> None:
+    mark = int(vault.digest("fleet")[:15], 16)
+    with database.write() as connection:
+        insert_missing(connection, counters, [{"name": "key mark", "value": mark}])
+        if counter(connection, "key mark") != mark:
+            raise Refusal(f"The keys in {settings.state_dir} belong to another fleet than the database does")
+
+
+def own_credentials(site: Site) -> Credentials:
+    """The orchestrator's, issued anew when a third of their life is left or `names` has changed."""
+    folder = site.settings.state_dir / "identity"
+    try:
+        held = Credentials.load(folder)
+    except Refused:
+        pass
+    else:
+        extensions = x509.load_der_x509_certificate(held.certificate).extensions
+        names = {str(name.value) for name in extensions.get_extension_for_class(x509.SubjectAlternativeName).value}
+        left = held.identity.not_after - time.time()
+        if names.issuperset(site.settings.names) and left > site.settings.certificate_days * 86_400 / 3:
+            return held
+    site.issue(OWN_NAME, Role.ORCHESTRATOR, folder, site.settings.names)
+    return Credentials.load(folder)

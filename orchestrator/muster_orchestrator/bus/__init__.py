@@ -1,0 +1,1 @@
+"""The orchestrator's side of the broker: what it reads, sends and administers."""

@@ -1,0 +1,127 @@
+"""Keeps the broker's users, rights and queues in step with the fleet's members."""
+
+import ssl
+import threading
+from typing import Any, Final
+from urllib.parse import quote
+
+import httpx
+from sqlalchemy import delete, select, update
+
+from muster_orchestrator.errors import Refusal, Unavailable
+from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import Record, chunks, fetch_all
+from muster_orchestrator.store.tables import broker_users
+from muster_proto import topology
+from muster_proto.envelope import Post
+from muster_proto.identity import Role
+
+USERS_A_STEP: Final = 100
+
+
+class Administration:
+    """Users go through RabbitMQ's management API, and queues through AMQP."""
+
+    def __init__(self, site: Site, post: Post) -> None:
+        settings = site.settings
+        if not settings.broker_admin:
+            raise Refusal("The setting broker_admin is needed: the URL of RabbitMQ's management API, with a login")
+        self._site = site
+        self._post = post
+        self._host = quote(settings.broker.virtual_host, safe="")
+        url = httpx.URL(settings.broker_admin)
+        trusted = ssl.create_default_context(cafile=settings.broker_admin_ca or site.ca_file)
+        self._http = httpx.Client(
+            base_url=url.copy_with(username=None, password=None),
+            auth=(url.username, url.password),
+            verify=trusted,
+            timeout=30,
+            trust_env=False,
+        )
+        self._turn = threading.Lock()
+
+    def _call(self, method: str, path: str, content: Record | None = None) -> Any:
+        try:
+            response = self._http.request(method, f"/api/{path}", json=content)
+        except httpx.HTTPError as error:
+            raise Unavailable(f"The broker's management API does not answer: {error}") from None
+        if not response.is_success and (method, response.status_code) != ("DELETE", 404):
+            raise Unavailable(f"The broker's management API answered {response.status_code} to {method} {path}")
+        return response.json() if method == "GET" else None
+
+    def _grant(self, name: str, role: Role) -> None:
+        user = quote(name, safe="")
+        # With no password, only a certificate logs in.
+        self._call("PUT", f"users/{user}", {"password_hash": "", "tags": ""})
+        self._call("PUT", f"permissions/{self._host}/{user}", topology.permissions(role, name)._asdict())
+
+    def prepare(self) -> None:
+        """Declares what the fleet shares, and notes any members that the broker has lost."""
+        with self._turn:
+            self._call("PUT", f"vhosts/{self._host}", {})
+            rights = {entry["user"]: entry for entry in self._call("GET", f"vhosts/{self._host}/permissions")}
+
+            def lacks(name: str, role: str) -> bool:
+                return not topology.permissions(Role(role), name)._asdict().items() <= rights.get(name, {}).items()
+
+            me = self._post.credentials.identity
+            if lacks(me.name, me.role):
+                self._grant(me.name, me.role)
+            with self._site.settings.broker.channel(self._post.credentials) as channel:
+                topology.declare(channel)
+            with self._site.database.write() as connection:
+                users = connection.execute(select(broker_users.c.name, broker_users.c.role)).all()
+                for names in chunks(name for name, role in users if lacks(name, role)):
+                    connection.execute(update(broker_users).where(broker_users.c.name.in_(names)).values(settled=False))
+                connection.execute(update(broker_users).where(broker_users.c.name == me.name).values(settled=True))
+
+    def settle(self, name: str | None = None) -> None:
+        """Carries out what the database says is outstanding: all of it, or enough to cover one name."""
+        outstanding = select(broker_users).where(~broker_users.c.settled)
+        while True:
+            with self._site.database.read() as connection:
+                if not connection.scalar(
+                    (outstanding.where(broker_users.c.name == name) if name else outstanding).limit(1)
+                ):
+                    return
+            with self._turn:
+                # Others who wait for their turn are served over the same connection.
+                first = outstanding.order_by(broker_users.c.name != (name or ""), broker_users.c.wanted)
+                with self._site.database.read() as connection:
+                    users = fetch_all(connection, first.limit(USERS_A_STEP))
+                self._settle(users)
+
+    def _settle(self, users: list[Record]) -> None:
+        for user in users:
+            if not user["wanted"]:
+                # Deleting a user closes its connections, which clearing its rights would not.
+                self._call("DELETE", f"users/{quote(user['name'], safe='')}")
+        if nodes := [user for user in users if user["role"] == Role.NODE]:
+            with self._site.settings.broker.channel(self._post.credentials) as channel:
+                for node in nodes:
+                    if node["wanted"]:
+                        topology.declare_node(channel, node["name"])
+                    else:
+                        channel.queue_delete(topology.node_queue(node["name"]))
+        for user in users:
+            if user["wanted"]:
+                self._grant(user["name"], Role(user["role"]))
+        with self._site.database.write() as connection:
+            for user in users:
+                same = broker_users.c.name == user["name"]
+                if user["wanted"]:
+                    connection.execute(update(broker_users).where(same, broker_users.c.wanted).values(settled=True))
+                else:
+                    connection.execute(delete(broker_users).where(same, ~broker_users.c.wanted))
+
+    def depths(self) -> dict[str, int]:
+        """The messages waiting in each shared queue, by its name without the prefix."""
+        with self._site.settings.broker.channel(self._post.credentials) as channel:
+            return {
+                route.key.removeprefix("muster."): channel.queue_declare(route.key, passive=True).method.message_count
+                or 0
+                for route in (*topology.SHARED_ROUTES, topology.DEAD_LETTERS)
+            }
+
+    def close(self) -> None:
+        self._http.close()

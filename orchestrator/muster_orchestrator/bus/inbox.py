@@ -1,0 +1,155 @@
+"""Stores reports, compile records and events, and acknowledges each only after its commit."""
+
+import queue
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from typing import Any, Final
+
+import structlog
+from google.protobuf.message import Message
+from sqlalchemy import Connection
+from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from muster_orchestrator.bus.decoding import compile_of, run_of
+from muster_orchestrator.catalogs.records import store_compile
+from muster_orchestrator.inventory.reports import store_report
+from muster_orchestrator.inventory.workers import note_worker
+from muster_orchestrator.jobs.store import note_acknowledged, note_reported
+from muster_orchestrator.metrics import Metrics
+from muster_orchestrator.site import Site
+from muster_orchestrator.webhooks import announce
+from muster_proto import messages, topology
+from muster_proto.bus import Bus, Delivery
+from muster_proto.envelope import Letter, Post
+from muster_proto.errors import Refused
+from muster_proto.identity import Role
+
+PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
+BATCH_SECONDS: Final = 0.2
+# What a node or worker said stays true however long it waited in a queue, and storing it twice does nothing.
+GRACE_SECONDS: Final = 30 * 86_400.0
+DATABASE_DOWN: Final = (OperationalError, InterfaceError, PoolTimeout)
+AfterCommit = Callable[[], None] | None
+log = structlog.get_logger()
+
+
+class Inbox:
+    """One thread takes all three queues in order of arrival, so a run's record is normally stored before its report."""
+
+    def __init__(self, site: Site, post: Post, bus: Bus, metrics: Metrics, on_stored: Callable[[], None]) -> None:
+        self._site = site
+        self._post = post
+        self._metrics = metrics
+        self._on_stored = on_stored
+        self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
+        self._handlers: dict[type[Message], Callable[[Connection, Letter[Any]], AfterCommit]] = {
+            messages.Report: self._report,
+            messages.CompileRecord: self._record,
+            messages.CommandAck: self._acknowledgement,
+            messages.WorkerPresence: self._presence,
+        }
+        self.heard_until = 0.0
+        """The time up to which all that was sent has been stored."""
+        for name, prefetch in PREFETCH.items():
+            bus.consume(name, self._arrived.put, prefetch)
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                held = deque([self._arrived.get(timeout=0.25)])
+            except queue.Empty:
+                self.heard_until = time.time()
+                continue
+            taken_at = time.time()
+            held.extend(self._arrived.get() for _ in range(self._arrived.qsize()))
+            # A queue that has filled its share of prefetch has more waiting in the broker.
+            counts = Counter(delivery.queue for delivery in held)
+            behind = any(count >= PREFETCH[name] // 2 for name, count in counts.items())
+            while held and not stop.is_set():
+                self._store_some(held, stop)
+                self._on_stored()
+            if not behind:
+                self.heard_until = taken_at
+
+    def _store_some(self, held: deque[Delivery], stop: threading.Event) -> None:
+        try:
+            self._commit(held, BATCH_SECONDS)
+        except Exception:
+            # One at a time finds the message at fault, and ends a deadlock with another replica's batch.
+            for _ in range(len(held)):
+                self._store_one(held, stop)
+
+    def _store_one(self, held: deque[Delivery], stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                self._commit(held, 0)
+                return
+            except DATABASE_DOWN as error:
+                # Putting it back would count toward its delivery limit, and lose it in a long outage.
+                log.warning("database_unavailable", reason=str(getattr(error, "orig", error)))
+                stop.wait(1)
+            except Exception:
+                log.exception("message_failed", queue=held[0].queue, sender=held[0].user)
+                self._metrics.refused.inc()
+                held.popleft().reject()
+                return
+
+    def _commit(self, held: deque[Delivery], seconds: float) -> None:
+        """Stores at least one delivery, in one transaction. If that fails, `held` is as it was."""
+        outcomes: list[AfterCommit | Refused] = []
+        with self._site.database.write() as connection:
+            until = time.monotonic() + seconds
+            for delivery in held:
+                try:
+                    letter = self._post.read(delivery.body, *self._handlers, user=delivery.user, grace=GRACE_SECONDS)
+                    outcomes.append(self._handlers[type(letter.message)](connection, letter))
+                except Refused as refusal:
+                    outcomes.append(refusal)
+                if time.monotonic() >= until:
+                    break
+        for outcome in outcomes:
+            delivery = held.popleft()
+            if isinstance(outcome, Refused):
+                log.warning("message_refused", queue=delivery.queue, sender=delivery.user, reason=str(outcome))
+                self._metrics.refused.inc()
+                delivery.reject()
+                continue
+            delivery.ack()
+            if outcome:
+                outcome()
+
+    def _report(self, connection: Connection, letter: Letter[messages.Report]) -> AfterCommit:
+        node = letter.sender
+        if node.role is Role.GATEWAY:
+            node = self._post.trust.identify(letter.message.node_certificate)
+        run = run_of(node.name, letter.message)
+        stored = store_report(connection, self._site.vault, run)
+        if stored is None:
+            return None
+        note_reported(connection, run, stored.report)
+        if stored.new_drift:
+            detail = {"node": run.node, "report": stored.report, "resources": stored.new_drift[:100]}
+            announce(connection, self._site.settings, "drift", detail)
+
+        def count() -> None:
+            self._metrics.count_run(run, stored)
+            log.info("report_stored", node=run.node, run_id=run.run, status=run.status, report=stored.report)
+
+        return count
+
+    def _record(self, connection: Connection, letter: Letter[messages.CompileRecord]) -> AfterCommit:
+        store_compile(connection, self._site.vault, compile_of(letter.message))
+        return None
+
+    def _acknowledgement(self, connection: Connection, letter: Letter[messages.CommandAck]) -> AfterCommit:
+        dropped = letter.message.stage == messages.CommandAck.CANCELLED
+        if letter.message.job_id.isalnum():
+            note_acknowledged(connection, letter.sender.name, letter.message.job_id, dropped=dropped)
+        return None
+
+    def _presence(self, connection: Connection, letter: Letter[messages.WorkerPresence]) -> AfterCommit:
+        note_worker(connection, letter.sender.name, letter.message, letter.header.sent)
+        return None

@@ -1,0 +1,141 @@
+"""Everything that the orchestrator says over the broker: the fleet state, commands, and questions for workers."""
+
+import threading
+import time
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from typing import Final
+
+import structlog
+from google.protobuf.message import Message
+
+from muster_orchestrator.errors import Unavailable
+from muster_orchestrator.fleet_state import State, current_state
+from muster_orchestrator.inventory.nodes import EVERY_NODE
+from muster_orchestrator.jobs.driver import Command
+from muster_orchestrator.site import Site
+from muster_proto import messages, topology
+from muster_proto.bus import Bus, Delivery
+from muster_proto.envelope import FOREVER, HOUR, POOL, Post, new_id
+from muster_proto.errors import Refused
+from muster_proto.sealing import SealKey
+
+REPEAT_STATE_SECONDS: Final = 30.0
+CONFIRM_SECONDS: Final = 30.0
+log = structlog.get_logger()
+
+
+def fleet_message(state: State) -> messages.FleetState:
+    message = messages.FleetState(number=state.number, revoked=state.revoked, exports_revision=state.exports_revision)
+    for name, version in state.environments.items():
+        message.environments[name].version = version
+    pinned: dict[tuple[str, ...], list[str]] = {}
+    for node, pin in state.pins.items():
+        pinned.setdefault(tuple(pin), []).append(node)
+    for (environment, version), names in pinned.items():
+        message.environments[environment].pins.add(version=version, nodes=names)
+    frozen: dict[str, list[str]] = {}
+    for node, reason in state.frozen.items():
+        frozen.setdefault(reason, []).append(node)
+    for reason, names in frozen.items():
+        message.freezes.add(reason=reason, everyone=EVERY_NODE in names, nodes=[n for n in names if n != EVERY_NODE])
+    return message
+
+
+def node_message(state: State, node: str) -> messages.NodeState:
+    reason = state.frozen.get(node, state.frozen.get(EVERY_NODE))
+    return messages.NodeState(
+        number=state.number, frozen=reason is not None, freeze_reason=reason, revoked=state.revoked_services
+    )
+
+
+class Sender:
+    def __init__(self, site: Site, post: Post, bus: Bus) -> None:
+        self._site = site
+        self._post = post
+        self._bus = bus
+        self._pool_key = SealKey(site.authority.pool_secret).public
+        self._instance = new_id()
+        self._questions: dict[str, Future[Message]] = {}
+        self._state: State | None = None
+        self._repeat_at = 0.0
+        self._turn = threading.Lock()
+        me = post.credentials.identity.name
+        bus.subscribe(topology.private_queue(me, self._instance), topology.inbox(me, self._instance), self._answered)
+
+    def state(self, *, repeat: bool = False) -> State:
+        """The current fleet state, which is published first if it is new."""
+        with self._turn:
+            known = self._state
+            state = self._state = current_state(self._site.database, known)
+            if state is not known:
+                self._post.trust.revoked = frozenset(state.revoked)
+            if repeat or state is not known or time.monotonic() > self._repeat_at:
+                self._bus.publish(topology.STATE, self.state_envelope(state))
+                self._repeat_at = time.monotonic() + REPEAT_STATE_SECONDS
+            return state
+
+    def state_envelope(self, state: State) -> bytes:
+        return self._post.write(fleet_message(state), POOL, lifetime=FOREVER)
+
+    def _to_node(self, node: str, message: Message, lifetime: float) -> Future[bool]:
+        body = self._post.write(message, node, lifetime=lifetime)
+        return self._bus.publish(topology.inbox(node), body, lifetime=lifetime)
+
+    def command(self, commands: Sequence[Command]) -> None:
+        """Waits for nothing: a command that is lost is sent again by its job."""
+        state = self.state()
+        for command in commands:
+            options = command.options
+            message = messages.RunCommand(
+                job_id=command.job,
+                run_id=command.run,
+                state=node_message(state, command.node),
+                noop=options.noop,
+                tags=options.tags,
+                skip_tags=options.skip_tags,
+                environment=options.environment,
+            )
+            self._to_node(command.node, message, max(command.expires_at - time.time(), 0))
+            log.info("run_requested", node=command.node, job_id=command.job, run_id=command.run)
+
+    def cancel(self, runs: Iterable[tuple[str, str]]) -> None:
+        for node, job in runs:
+            self._to_node(node, messages.CancelCommand(job_id=job), HOUR)
+
+    def tell(self, names: Iterable[str]) -> None:
+        """Sends each node its share of the fleet state, and waits until the broker has them all."""
+        state = self.state()
+        for sent in [self._to_node(name, node_message(state, name), HOUR) for name in names]:
+            try:
+                sent.result(CONFIRM_SECONDS)
+            except TimeoutError:
+                raise Unavailable("The broker is not taking messages") from None
+
+    def ask(self, question: Message, seconds: float) -> Future[Message]:
+        """Puts a question to any worker. Cancel the future when giving up on it."""
+        key = new_id()
+        answer = self._questions[key] = Future()
+        answer.add_done_callback(lambda _: self._questions.pop(key, None))
+        body = self._post.write(
+            question, POOL, seal_to=self._pool_key, lifetime=seconds, message_id=key, inbox=self._instance
+        )
+
+        def sent(publishing: Future[bool]) -> None:
+            if (error := publishing.exception()) and not answer.done():
+                answer.set_exception(error)
+
+        self._bus.publish(topology.PREVIEWS, body).add_done_callback(sent)
+        return answer
+
+    def _answered(self, delivery: Delivery) -> None:
+        delivery.ack()
+        kinds: tuple[type[Message], ...] = (messages.PreviewAnswer, messages.ValidateAnswer)
+        try:
+            letter = self._post.read(delivery.body, *kinds, user=delivery.user)
+        except Refused as error:
+            log.warning("message_refused", queue="answers", reason=str(error))
+            return
+        answer = self._questions.pop(letter.header.answers, None)
+        if answer is not None and answer.set_running_or_notify_cancel():
+            answer.set_result(letter.message)

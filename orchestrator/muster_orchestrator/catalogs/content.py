@@ -1,0 +1,28 @@
+"""One compile's outcome, as the orchestrator keeps it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from muster_orchestrator.catalogs.secrets import Secrets
+
+Sources = dict[str, dict[str, str | None] | None]
+"""For each `puppet:///` URL, the digest of each file below it. A folder has None, and so has an absent source."""
+
+
+@dataclass(frozen=True)
+class Content:
+    catalog: dict[str, Any]
+    exports: list[dict[str, Any]] = field(default_factory=list)
+    secrets: list[str] = field(default_factory=list)
+    sources: Sources = field(default_factory=dict)
+
+    @property
+    def resources(self) -> list[dict[str, Any]]:
+        found: list[dict[str, Any]] = self.catalog.get("resources", [])
+        return found
+
+    def hider(self) -> Secrets:
+        return Secrets(self.secrets, self.resources + self.exports)
+
+    def digests(self) -> set[str]:
+        return {digest for files in self.sources.values() for digest in (files or {}).values() if digest}

@@ -1,0 +1,161 @@
+"""Keeps what workers tell of each request: the node's facts, its catalog, and what the catalog read."""
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any, Final
+
+from sqlalchemy import Connection, select, update
+
+from muster_orchestrator.catalogs.content import Content
+from muster_orchestrator.catalogs.resources import index_resources
+from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
+from muster_orchestrator.inventory.facts import store_facts
+from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.store.database import Record, fetch_one, insert_missing, storable, upsert
+from muster_orchestrator.store.tables import catalogs, deploys, environments, file_reads, nodes
+from muster_orchestrator.store.vault import Vault
+
+_UNPROVEN: Final = ("canary", "halted", "rolled back", "abandoned")
+STATE: Final = tuple(column for column in catalogs.c if column.name != "sealed")
+
+
+@dataclass(frozen=True)
+class Reads:
+    facts: list[list[str]] = field(default_factory=list)
+    files: list[list[str]] = field(default_factory=list)
+    """Each is a kind (file, listing, folder, root) and a path."""
+    exports: list[str] = field(default_factory=list)
+    queries: list[str] = field(default_factory=list)
+    uncacheable: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Compile:
+    node: str
+    at: float
+    environment: str
+    version: str
+    digest: str = ""
+    facts: dict[str, Any] | None = None
+    content: Content | None = None
+    """None when the node already held the catalog, or the compile failed."""
+    reads: Reads | None = None
+    why: str = ""
+    error: str | None = None
+    preview: bool = False
+    state_number: int = 0
+
+
+def store_compile(connection: Connection, vault: Vault, record: Compile) -> None:
+    """Records may come twice and out of order."""
+    if claim_node(connection, record.node) is None:
+        return
+    seen: Record = {"seen_at": time.time()}
+    if record.facts is not None:
+        store_facts(connection, vault, record.node, record.facts, record.at)
+    if record.preview:
+        # A noop run that was given the stored catalog again shows that it still holds with these facts.
+        same = (catalogs.c.node == record.node) & (catalogs.c.digest == record.digest) & catalogs.c.current
+        same &= (catalogs.c.version == record.version) & (catalogs.c.checked_at < record.at)
+        if record.content is None:
+            connection.execute(update(catalogs).where(same).values(checked_at=record.at))
+    elif _store_catalog(connection, vault, record):
+        seen |= {"environment": record.environment, "expired": False}
+    connection.execute(update(nodes).where(nodes.c.name == record.node), seen)
+
+
+def _store_catalog(connection: Connection, vault: Vault, record: Compile) -> bool:
+    mine = catalogs.c.node == record.node
+    held = fetch_one(connection, select(*STATE).where(mine))
+    # The catalog of an earlier record is still wanted when a later one only said that the node holds it.
+    if held and held["checked_at"] > record.at and (held["current"] or held["compiled_at"] > record.at):
+        return False
+    if record.content is not None and record.reads is not None and record.error is None:
+        _replace(connection, vault, record, record.content, record.reads, held)
+    elif held is None:
+        return True
+    elif record.error is not None or held["digest"] != record.digest:
+        connection.execute(update(catalogs).where(mine), {"current": False, "checked_at": record.at})
+        return True
+    else:
+        checked = {"environment": record.environment, "version": record.version, "checked_at": record.at}
+        connection.execute(update(catalogs).where(mine), {**checked, "current": True})
+    collected = record.reads.exports if record.reads else held["reads"]["exports"] if held else []
+    if collected or (held and held["reads"]["exports"]):
+        note_collector(connection, record.node, collected, record.state_number)
+    waiting = record.content is not None or (held is not None and held["exports_held"])
+    if waiting and _is_proven(connection, record.environment, record.version):
+        release_exports(connection, vault, record.node, record.content)
+    return True
+
+
+def _replace(
+    connection: Connection, vault: Vault, record: Compile, content: Content, reads: Reads, held: Record | None
+) -> None:
+    content = with_collected_secrets(connection, vault, content, reads)
+    secrets = content.hider()
+    # Only the catalog and the file reads are encrypted, so the rest must hold no secret.
+    reads = replace(
+        reads, queries=list(map(secrets.blank, reads.queries)), uncacheable=list(map(secrets.blank, reads.uncacheable))
+    )
+    row = {
+        "node": record.node,
+        "environment": record.environment,
+        "version": record.version,
+        "digest": record.digest,
+        "compiled_at": record.at,
+        "checked_at": record.at,
+        "current": True,
+        "why": storable(secrets.blank(record.why) or (held["why"] if held else "")),
+        "exports_held": True,
+        "sealed": vault.seal(content, f"catalog of {record.node}"),
+        **_stored_reads(connection, vault, reads),
+    }
+    upsert(connection, catalogs, [row])
+    index_resources(
+        connection, record.node, [(each["type"], secrets.blank(each["title"])) for each in content.resources]
+    )
+
+
+def with_collected_secrets(connection: Connection, vault: Vault, content: Content, reads: Reads) -> Content:
+    """What another node's compile decrypted is as secret in the catalog that collects it."""
+    collected = {secret for kind in reads.exports for secret in exported_secrets(connection, vault, kind)}
+    return replace(content, secrets=sorted(collected.union(content.secrets)))
+
+
+def _stored_reads(connection: Connection, vault: Vault, reads: Reads) -> Record:
+    files = sorted(reads.files)
+    digest = vault.digest(files)
+    if (
+        connection.scalar(select(file_reads.c.digest).where(file_reads.c.digest == digest).with_for_update(read=True))
+        is None
+    ):
+        insert_missing(connection, file_reads, [{"digest": digest, "sealed": vault.seal(files, "read set")}])
+    others = {"facts": reads.facts, "exports": reads.exports, "queries": reads.queries}
+    return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable}}
+
+
+def _is_proven(connection: Connection, environment: str, version: str) -> bool:
+    """False for code that has not got past its canaries, whose exports must not reach the rest of the fleet."""
+    if connection.scalar(select(environments.c.version).where(environments.c.name == environment)) == version:
+        return True
+    last = select(deploys.c.state).where(deploys.c.environment == environment, deploys.c.version == version)
+    return connection.scalar(last.order_by(deploys.c.id.desc()).limit(1)) not in _UNPROVEN
+
+
+def release_exports(connection: Connection, vault: Vault, node: str, content: Content | None = None) -> None:
+    """Lets other nodes collect what the node's stored catalog exports."""
+    if content := content or read_content(connection, vault, node):
+        publish_exports(connection, vault, node, content.exports, content.secrets)
+        connection.execute(update(catalogs).where(catalogs.c.node == node).values(exports_held=False))
+
+
+def read_content(connection: Connection, vault: Vault, node: str) -> Content | None:
+    sealed = connection.scalar(select(catalogs.c.sealed).where(catalogs.c.node == node))
+    return None if sealed is None else Content(**vault.open(sealed, f"catalog of {node}"))
+
+
+def read_files(connection: Connection, vault: Vault, digest: str) -> list[list[str]]:
+    sealed = connection.execute(select(file_reads.c.sealed).where(file_reads.c.digest == digest)).scalar_one()
+    files: list[list[str]] = vault.open(sealed, "read set")
+    return files

@@ -1,0 +1,49 @@
+"""The index of which nodes have which resources."""
+
+import hashlib
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, delete, select
+
+from muster_orchestrator.store.database import chunks, insert_missing, storable
+from muster_orchestrator.store.tables import node_resources, resource_names
+
+
+def capitalised(name: str) -> str:
+    return "::".join(part.capitalize() for part in name.removeprefix("::").split("::"))
+
+
+def split_reference(reference: str) -> tuple[str, str]:
+    """`file['/a']` gives File and /a."""
+    kind, _, title = reference.removesuffix("]").partition("[")
+    if len(title) > 1 and title[0] == title[-1] and title[0] in "'\"":
+        title = title[1:-1]
+    return capitalised(kind), title
+
+
+def resource_id(kind: str, title: str) -> int:
+    """A digest, so that writers need not agree on numbers and a title of any length can be a key."""
+    name = f"{kind}[{capitalised(title) if kind == 'Class' else title}]"
+    return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True)
+
+
+def name_resources(connection: Connection, resources: Iterable[tuple[str, str]]) -> None:
+    named = {resource_id(kind, title): (kind, title) for kind, title in resources}
+    for ids in chunks(list(named)):
+        for known in connection.scalars(select(resource_names.c.id).where(resource_names.c.id.in_(ids))):
+            del named[known]
+    rows = [
+        {"id": key, "type": storable(named[key][0], 200), "title": storable(named[key][1])} for key in sorted(named)
+    ]
+    insert_missing(connection, resource_names, rows)
+
+
+def index_resources(connection: Connection, node: str, resources: Iterable[tuple[str, str]]) -> None:
+    wanted = {resource_id(kind, title): (kind, title) for kind, title in resources}
+    mine = node_resources.c.node == node
+    held: set[int] = set(connection.scalars(select(node_resources.c.resource).where(mine)))
+    for ids in chunks(held - wanted.keys()):
+        connection.execute(delete(node_resources).where(mine, node_resources.c.resource.in_(ids)))
+    added = wanted.keys() - held
+    name_resources(connection, [wanted[key] for key in added])
+    insert_missing(connection, node_resources, [{"node": node, "resource": key} for key in added])

@@ -1,0 +1,1 @@
+"""Snapshots of code, deploys, and what a change would touch."""

@@ -1,0 +1,47 @@
+"""File content by digest. It lives in the database, so replicas and backups need no shared disk."""
+
+import time
+from collections.abc import Iterable, Mapping
+
+from sqlalchemy import Connection, select, update
+
+from muster_orchestrator.code.folder import MAX_FILE_BYTES
+from muster_orchestrator.store.database import chunks, insert_missing
+from muster_orchestrator.store.tables import blobs
+from muster_orchestrator.store.vault import Vault
+
+
+def missing_blobs(connection: Connection, digests: Iterable[str]) -> list[str]:
+    """It also marks the others as wanted, so that retention spares them until their snapshot is made."""
+    missing = set(digests)
+    for part in chunks(sorted(missing)):
+        wanted = update(blobs).where(blobs.c.digest.in_(part)).values(wanted_at=time.time())
+        missing.difference_update(connection.scalars(wanted.returning(blobs.c.digest)))
+    return sorted(missing)
+
+
+def store_blobs(connection: Connection, vault: Vault, contents: Mapping[str, bytes]) -> None:
+    """`contents` is by digest."""
+    rows = [
+        {
+            "digest": digest,
+            "size": len(content),
+            "wanted_at": time.time(),
+            "sealed": vault.seal_bytes(content, f"file {digest}"),
+        }
+        for digest, content in sorted(contents.items())
+    ]
+    insert_missing(connection, blobs, rows)
+
+
+def read_blob(connection: Connection, vault: Vault, digest: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+    """None when it is absent or larger than the limit."""
+    sealed = connection.scalar(select(blobs.c.sealed).where(blobs.c.digest == digest, blobs.c.size <= limit))
+    return None if sealed is None else vault.open_bytes(sealed, f"file {digest}")
+
+
+def absent_blobs(connection: Connection, digests: Iterable[str]) -> list[str]:
+    absent = set(digests)
+    for part in chunks(absent):
+        absent.difference_update(connection.scalars(select(blobs.c.digest).where(blobs.c.digest.in_(part))))
+    return sorted(absent)

@@ -1,0 +1,133 @@
+"""Reads a folder of code, and the modules that it uses from elsewhere, as a snapshot."""
+
+import glob
+import hashlib
+import os
+import re
+import stat
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Final
+
+from muster_orchestrator.errors import Refusal
+from muster_proto.snapshot import Entry, Manifest
+
+MAX_FILE_BYTES: Final = 256 * 2**20
+MAX_FILES: Final = 200_000
+MAX_DEPTH: Final = 64
+BATCH_BYTES: Final = 8 * 2**20
+LEFT_OUT: Final = frozenset({".git", ".hg", ".svn", ".r10k-deploy.json"})
+CARRIED: Final = ".modules"
+_PATH_SETTING: Final = re.compile(r"^([ \t]*(modulepath|manifest)[ \t]*=[ \t]*)(.*?)[ \t\r]*$", re.MULTILINE)
+
+
+def is_environment(folder: Path) -> bool:
+    return any((folder / name).exists() for name in ("environment.conf", "manifests", "modules"))
+
+
+class Folder:
+    """Links are followed. With `confined`, for code that is not the caller's own, they may not lead out of it."""
+
+    def __init__(
+        self, root: Path, environment: str, modulepath: Sequence[Path] = (), *, confined: bool = False
+    ) -> None:
+        if not root.is_dir():
+            raise Refusal(f"{root} is not a folder")
+        if not is_environment(root):
+            raise Refusal(f"{root} has no environment.conf, manifests or modules, so it is not an environment")
+        self._root = root.resolve()
+        self._allowed = [self._root, *(folder.resolve() for folder in modulepath)] if confined else None
+        self._files: dict[str, Entry] = {}
+        self._places: dict[str, Path | bytes] = {}
+        self._carried = 0
+        self._visits = 0
+        try:
+            self._add(self._root, "", ())
+            for folder in modulepath:
+                if not folder.is_dir():
+                    raise Refusal(f"{folder}, in the module path, is not a folder")
+            base = tuple(self._carry(folder) for folder in modulepath)
+            self._carry_configured(environment)
+        except OSError as error:
+            raise Refusal(f"Cannot read {error.filename}: {error.strerror}") from None
+        self.manifest = Manifest(self._files, base)
+
+    def batches(self, digests: Iterable[str]) -> Iterator[dict[str, bytes]]:
+        """The content of these files, a few megabytes at a time."""
+        batch: dict[str, bytes] = {}
+        size = 0
+        for digest in digests:
+            place = self._places[digest]
+            try:
+                content = place if isinstance(place, bytes) else place.read_bytes()
+            except OSError as error:
+                raise Refusal(f"Cannot read {error.filename}: {error.strerror}") from None
+            if hashlib.sha256(content).hexdigest() != digest:
+                raise Refusal(f"{place!s} changed while it was being read. Try again.")
+            if batch and size + len(content) > BATCH_BYTES:
+                yield batch
+                batch, size = {}, 0
+            batch[digest] = content
+            size += len(content) + 100
+        if batch:
+            yield batch
+
+    def _add(self, place: Path, path: str, above: tuple[tuple[int, int], ...]) -> None:
+        self._visits += 1
+        if self._visits > 2 * MAX_FILES or len(self._files) >= MAX_FILES or len(above) > MAX_DEPTH:
+            raise Refusal(f"A snapshot holds at most {MAX_FILES:,} files, {MAX_DEPTH} folders deep; passed at {place}")
+        if not path.isprintable():
+            raise Refusal(f"The name of {str(place)!r} is not printable UTF-8")
+        if place.is_symlink() and not place.exists():
+            return
+        if self._allowed is not None and not any(map(place.resolve().is_relative_to, self._allowed)):
+            raise Refusal(f"{path} leads outside the repository and its module path")
+        found = place.stat()
+        if stat.S_ISREG(found.st_mode):
+            if found.st_size > MAX_FILE_BYTES:
+                raise Refusal(f"{place} is larger than {MAX_FILE_BYTES // 2**20} MiB")
+            with place.open("rb") as file:
+                digest = hashlib.file_digest(file, "sha256").hexdigest()
+            self._files[path] = Entry(digest, found.st_size, bool(found.st_mode & 0o111))
+            self._places[digest] = place
+        # A module's test fixtures often link back to the module itself.
+        elif stat.S_ISDIR(found.st_mode) and (inode := (found.st_dev, found.st_ino)) not in above:
+            names = sorted(set(os.listdir(place)) - LEFT_OUT - (set() if path else {CARRIED}))
+            # A local fleet's folder holds its keys, and may well lie within the code.
+            if not (path and "operator.toml" in names and "orchestrator.toml" in names):
+                for name in names:
+                    self._add(place / name, f"{path}/{name}" if path else name, (*above, inode))
+
+    def _carry(self, place: Path) -> str:
+        path = f"{CARRIED}/{self._carried}" + (f"/{place.name}" if place.is_file() else "")
+        self._carried += 1
+        self._add(place, path, ())
+        return path
+
+    def _carry_configured(self, environment: str) -> None:
+        """Brings in what environment.conf names outside the folder, and points the snapshot's copy of it there."""
+        if "environment.conf" not in self._files:
+            return
+
+        def moved(entry: str) -> list[str]:
+            named = entry.replace("$environment", environment)
+            place = Path(os.path.normpath(self._root / named))
+            if not entry or "$basemodulepath" in entry:
+                return [entry]
+            if place.is_relative_to(self._root):
+                return [str(place.relative_to(self._root)) if os.path.isabs(named) or ".." in named else entry]
+            return [self._carry(self._root / found) for found in sorted(glob.glob(named, root_dir=self._root))]
+
+        def rewritten(setting: re.Match[str]) -> str:
+            entries = setting[3].strip("\"'").split(":")
+            carried = [path for entry in entries for path in moved(entry)]
+            if setting[2] == "manifest" and not carried:
+                raise Refusal(f"The manifest of environment.conf, {setting[3]}, does not exist")
+            return setting[0] if carried == entries else setting[1] + ":".join(carried)
+
+        text = (self._root / "environment.conf").read_bytes().decode("utf-8-sig", errors="replace")
+        if (changed := _PATH_SETTING.sub(rewritten, text)) != text:
+            content = changed.encode()
+            digest = hashlib.sha256(content).hexdigest()
+            self._files["environment.conf"] = Entry(digest, len(content))
+            self._places[digest] = content

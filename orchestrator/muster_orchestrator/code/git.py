@@ -1,0 +1,85 @@
+"""Checks out one ref of a control repo."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Final
+
+from muster_orchestrator.errors import Refusal
+
+TIMEOUT_SECONDS: Final = 900
+
+
+def environment_of(branch: str) -> str:
+    """As r10k names them."""
+    return re.sub(r"\W", "_", branch.removeprefix("refs/heads/"), flags=re.ASCII)
+
+
+def without_credentials(text: str) -> str:
+    return re.sub(r"(?<=://)[^/@\s]*@", "", text)
+
+
+def branches(repository: str) -> list[str]:
+    listed = _run(["git", "ls-remote", "--heads", "--", _located(repository)], None)
+    return [line.partition("refs/heads/")[2] for line in listed.splitlines()]
+
+
+@contextmanager
+def checkout(
+    repository: str, ref: str, prepare: Sequence[str] = (), *, has_modules: bool = False
+) -> Iterator[tuple[Path, str]]:
+    """A temporary folder with the ref's files, after `prepare` has run in it, and words for where they came from."""
+    if not re.fullmatch(r"[^\s:+*^~?\[\\\0-][^\s:*^~?\[\\\0]*", ref):
+        raise Refusal(f"{ref[:100]!r} is not a branch, a tag or a commit")
+    with tempfile.TemporaryDirectory(prefix="muster-checkout-") as name:
+        folder = Path(name)
+        _run(["git", "init", "--quiet"], folder)
+        _run(["git", "fetch", "--quiet", "--depth=1", "--", _located(repository), ref], folder)
+        _run(["git", "-c", "core.autocrlf=false", "checkout", "--quiet", "FETCH_HEAD"], folder)
+        commit = _run(["git", "rev-parse", "HEAD"], folder).strip()
+        if prepare:
+            _run(list(prepare), folder)
+        elif _wants_modules(folder) and not has_modules:
+            raise Refusal(
+                "The Puppetfile names modules that the repository does not hold. Give a command that installs them, "
+                "such as `r10k puppetfile install`, as --prepare or git.prepare, or give a module path."
+            )
+        yield folder, f"{without_credentials(repository)} {ref.removeprefix('refs/heads/')} {commit[:12]}"
+
+
+def _located(repository: str) -> str:
+    return os.path.abspath(repository) if os.path.exists(repository) else repository
+
+
+def _wants_modules(folder: Path) -> bool:
+    puppetfile = folder / "Puppetfile"
+    named = puppetfile.is_file() and re.search(rb"(?m)^\s*mod\b", puppetfile.read_bytes())
+    return bool(named) and not any((folder / "modules").glob("*/"))
+
+
+def _run(command: list[str], folder: Path | None) -> str:
+    # Inside a git hook, these would turn git toward the hook's own repository.
+    private = ("MUSTER_", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    variables = {name: value for name, value in os.environ.items() if not name.startswith(private)}
+    try:
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env={**variables, "GIT_TERMINAL_PROMPT": "0"},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT_SECONDS,
+        )
+    except OSError as error:
+        raise Refusal(f"Cannot run {command[0]}: {error.strerror}") from None
+    except subprocess.TimeoutExpired:
+        raise Refusal(f"{command[0]} took more than {TIMEOUT_SECONDS} s") from None
+    if done.returncode:
+        raise Refusal(f"{command[0]} failed: {without_credentials(done.stderr.strip())[-2000:]}")
+    return done.stdout

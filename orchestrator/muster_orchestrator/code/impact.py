@@ -1,0 +1,63 @@
+"""Finds the nodes whose catalogs a change of code could alter, from what each catalog read."""
+
+from dataclasses import dataclass
+from functools import cache
+
+from sqlalchemy import Connection, or_, select
+
+from muster_orchestrator.catalogs.records import read_files
+from muster_orchestrator.code.snapshots import Snapshots
+from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.store.tables import catalogs, factsets, nodes
+from muster_orchestrator.store.vault import Vault
+from muster_proto.snapshot import changed_reads
+
+
+@dataclass(frozen=True)
+class Impact:
+    node: str
+    touched: bool
+    """Its stored catalog may not hold under the new code."""
+    differs: bool
+    """The deployed code and the new code may give it different catalogs."""
+
+
+def assess(
+    connection: Connection,
+    vault: Vault,
+    snapshots: Snapshots,
+    environment: str,
+    deployed: str | None,
+    version: str,
+) -> list[Impact]:
+    """For each node of the environment, by name. A node that has never asked for a catalog counts as production's."""
+
+    @cache
+    def changes(old: str, new: str) -> set[tuple[str, str]] | None:
+        before, after = snapshots.find(connection, old), snapshots.find(connection, new)
+        if before is None or after is None or before.basemodulepath != after.basemodulepath:
+            return None
+        return changed_reads(before, after)
+
+    @cache
+    def holds(reads: str, old: str, new: str | None) -> bool:
+        changed = None if new is None else changes(old, new)
+        return changed is not None and not any((k, p) in changed for k, p in read_files(connection, vault, reads))
+
+    belongs = nodes.c.environment == environment
+    if environment == "production":
+        belongs = or_(belongs, nodes.c.environment.is_(None))
+    # Facts from a later noop run may lead the code to other files.
+    fresh = (catalogs.c.current & (catalogs.c.checked_at >= factsets.c.at)).label("fresh")
+    statement = (
+        select(nodes.c.name, fresh, catalogs.c.environment, catalogs.c.version, catalogs.c.file_reads, catalogs.c.reads)
+        .outerjoin(catalogs, catalogs.c.node == nodes.c.name)
+        .outerjoin(factsets, factsets.c.node == nodes.c.name)
+    )
+    impacts = []
+    for row in connection.execute(statement.where(active, belongs).order_by(nodes.c.name)).all():
+        known = bool(row.fresh) and row.environment == environment and not row.reads["uncacheable"]
+        before = known and holds(row.file_reads, row.version, deployed)
+        after = known and holds(row.file_reads, row.version, version)
+        impacts.append(Impact(row.name, not after, deployed != version and not (before and after)))
+    return impacts

@@ -1,0 +1,99 @@
+"""Deploys a branch when the git server says that it was pushed."""
+
+import fnmatch
+import hmac
+from collections.abc import Mapping
+from typing import Final
+
+import orjson
+import structlog
+
+from muster_orchestrator.bus.sender import Sender
+from muster_orchestrator.code import git
+from muster_orchestrator.code.blobs import missing_blobs, store_blobs
+from muster_orchestrator.code.deploys import Change, deploy, remove_environment
+from muster_orchestrator.code.folder import Folder
+from muster_orchestrator.code.validation import validate
+from muster_orchestrator.errors import Conflict, NotFound, Refusal, Unauthenticated, Unavailable
+from muster_orchestrator.jobs.rules import Options
+from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import storable
+from muster_orchestrator.store.tasks import add_task, finish_task, take_task
+from muster_orchestrator.trust import audit
+from muster_orchestrator.webhooks import signature
+from muster_proto.errors import FleetError
+from muster_proto.identity import ENVIRONMENT
+
+ACTOR: Final = "git webhook"
+ATTEMPTS: Final = 6
+log = structlog.get_logger()
+
+
+def accept_push(site: Site, headers: Mapping[str, str], body: bytes) -> str | None:
+    """Gives the branch that will be deployed, if any. Only its name is taken from the message."""
+    settings = site.settings.git
+    if not settings.url:
+        raise NotFound("No git repository is set up")
+    signed = hmac.compare_digest(
+        headers.get("x-hub-signature-256", "").encode(), signature(settings.secret, body).encode()
+    )
+    if not (signed or hmac.compare_digest(headers.get("x-gitlab-token", "").encode(), settings.secret.encode())):
+        raise Unauthenticated("The webhook's signature is wrong")
+    try:
+        ref = orjson.loads(body).get("ref")
+    except (ValueError, AttributeError):
+        raise Refusal("The webhook's body must be a JSON object") from None
+    if not isinstance(ref, str) or not ref.startswith("refs/heads/") or not ref.isprintable():
+        return None
+    branch = ref.removeprefix("refs/heads/")
+    wanted = any(fnmatch.fnmatchcase(branch, pattern) for pattern in settings.branches)
+    if not wanted or not ENVIRONMENT.fullmatch(git.environment_of(branch)):
+        return None
+    with site.database.write() as connection:
+        add_task(connection, "push", {"branch": branch})
+        audit.record(connection, ACTOR, "push", branch)
+    return branch
+
+
+def deploy_pushes(site: Site, sender: Sender) -> None:
+    """Each deploys the branch as it is by then, so a late or repeated message does no harm."""
+    while task := take_task(site.database, "push", 120):
+        branch = task["content"]["branch"]
+        try:
+            _deploy_branch(site, sender, branch)
+        except (Refusal, FleetError) as error:
+            log.warning("push_not_deployed", branch=branch, reason=str(error))
+            with site.database.write() as connection:
+                audit.record(connection, ACTOR, "refuse push", branch, reason=storable(str(error)))
+            if isinstance(error, Unavailable | Conflict | FleetError) and task["attempts"] < ATTEMPTS:
+                continue
+        finish_task(site.database, task)
+
+
+def _deploy_branch(site: Site, sender: Sender, branch: str) -> None:
+    settings, environment = site.settings.git, git.environment_of(branch)
+    rivals = [name for name in git.branches(settings.url) if git.environment_of(name) == environment]
+    if not rivals:
+        with site.database.write() as connection:
+            remove_environment(connection, environment)
+            audit.record(connection, ACTOR, "remove environment", environment)
+        return
+    if len(rivals) > 1:
+        raise Refusal(f"The branches {' and '.join(rivals)} would both be the environment {environment}")
+    ref, has_modules = f"refs/heads/{branch}", bool(settings.modulepath)
+    with git.checkout(settings.url, ref, settings.prepare, has_modules=has_modules) as (root, source):
+        folder = Folder(root, environment, settings.modulepath, confined=True)
+        with site.database.write() as connection:
+            missing = missing_blobs(connection, (entry.digest for entry in folder.manifest.files.values()))
+        for batch in folder.batches(missing):
+            with site.database.write() as connection:
+                store_blobs(connection, site.vault, batch)
+    with site.database.write() as connection:
+        site.snapshots.store(connection, folder.manifest)
+    validate(sender, environment, folder.manifest.version)
+    run = Options(canary=settings.canary) if settings.run or settings.canary else None
+    with site.database.write() as connection:
+        made = deploy(
+            connection, site.vault, site.snapshots, Change(environment, folder.manifest.version, source, ACTOR, run)
+        )
+        audit.record(connection, ACTOR, "deploy", environment, deploy=made["id"], source=source)

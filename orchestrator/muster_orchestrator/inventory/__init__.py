@@ -1,0 +1,1 @@
+"""Nodes, their facts, their reports and their exports."""

@@ -1,0 +1,88 @@
+"""Exported resources, and the nodes that must collect them again."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import Connection, delete, select, update
+
+from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.store.database import Record, count_up, upsert
+from muster_orchestrator.store.tables import collectors, export_types, exports, fleet_state
+from muster_orchestrator.store.vault import Vault
+
+
+def publish_exports(
+    connection: Connection, vault: Vault, node: str, resources: Iterable[Record], secrets: Iterable[str] = ()
+) -> None:
+    """Makes these the node's only exports. The revision moves only if that changes something."""
+    by_type: dict[str, list[Record]] = {}
+    for resource in resources:
+        by_type.setdefault(resource["type"], []).append(resource)
+    # A line moving in a manifest is no reason to run every collector.
+    digests = {
+        kind: vault.digest([{k: v for k, v in each.items() if k not in ("file", "line")} for each in listed])
+        for kind, listed in by_type.items()
+    }
+    held = {
+        row[0]: row[1]
+        for row in connection.execute(select(exports.c.type, exports.c.digest).where(exports.c.node == node))
+    }
+    changed = sorted(kind for kind in held.keys() | digests.keys() if held.get(kind) != digests.get(kind))
+    if not changed:
+        return
+    note_change(connection)
+    count_up(connection, "exports")
+    number = (connection.scalar(select(fleet_state.c.number)) or 0) + 1
+    connection.execute(delete(exports).where(exports.c.node == node, exports.c.type.in_(changed)))
+    for kind in by_type.keys() & changed:
+        text = "".join(_texts(by_type[kind]))
+        within = [secret for secret in secrets if secret.strip() in text]
+        sealed = vault.seal({"resources": by_type[kind], "secrets": within}, f"exports of {node}")
+        row = {"type": kind, "node": node, "digest": digests[kind], "has_secrets": bool(within), "sealed": sealed}
+        upsert(connection, exports, [row])
+    upsert(connection, export_types, [{"type": kind, "state_number": number, "at": time.time()} for kind in changed])
+
+
+def _texts(value: Any) -> Iterable[str]:
+    if isinstance(value, dict | list):
+        for entry in [*value, *value.values()] if isinstance(value, dict) else value:
+            yield from _texts(entry)
+    else:
+        yield str(value)
+
+
+def read_exports(connection: Connection, vault: Vault, kind: str) -> list[Record]:
+    """Each resource has its node's `certname`, and `secrets` where that node's exports hold decrypted text."""
+    resources = []
+    for row in connection.execute(select(exports).where(exports.c.type == kind).order_by(exports.c.node)):
+        content = vault.open(row.sealed, f"exports of {row.node}")
+        marks = {"certname": row.node, **({"secrets": content["secrets"]} if row.has_secrets else {})}
+        resources += [{**resource, **marks} for resource in content["resources"]]
+    return resources
+
+
+def exported_secrets(connection: Connection, vault: Vault, kind: str) -> list[str]:
+    rows = connection.execute(select(exports).where(exports.c.type == kind, exports.c.has_secrets))
+    return [secret for row in rows for secret in vault.open(row.sealed, f"exports of {row.node}")["secrets"]]
+
+
+def note_collector(connection: Connection, node: str, kinds: Iterable[str], state_number: int) -> None:
+    """Records the types that a node collects, and the fleet state under which it last did."""
+    wanted = sorted(kinds)
+    connection.execute(delete(collectors).where(collectors.c.node == node, collectors.c.type.not_in(wanted)))
+    upsert(connection, collectors, [{"node": node, "type": kind, "state_number": state_number} for kind in wanted])
+
+
+def take_outdated_collectors(connection: Connection, quiet_since: float) -> list[str]:
+    """The nodes that lack a change to exports, each given once for it. A type still changing waits."""
+    outdated: set[str] = set()
+    for row in connection.execute(select(export_types).where(export_types.c.at <= quiet_since)).all():
+        behind = update(collectors).where(collectors.c.type == row.type, collectors.c.state_number < row.state_number)
+        outdated.update(connection.scalars(behind.values(state_number=row.state_number).returning(collectors.c.node)))
+    return sorted(outdated)
+
+
+def has_outdated_collectors(connection: Connection) -> bool:
+    behind = select(collectors.c.node).join(export_types, export_types.c.type == collectors.c.type)
+    return connection.scalar(behind.where(collectors.c.state_number < export_types.c.state_number).limit(1)) is not None

@@ -1,0 +1,83 @@
+"""Keeps each node's last facts, and an index of their values."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Final
+
+from sqlalchemy import Connection, delete, select
+
+from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one, storable, upsert
+from muster_orchestrator.store.tables import fact_values, factsets
+from muster_orchestrator.store.vault import Vault
+
+MAX_INDEXED: Final = 20_000
+MAX_PATH: Final = 500
+MAX_TEXT: Final = 1000
+
+
+def _leaves(value: Any, path: str) -> Iterator[tuple[str, tuple[str, float | None]]]:
+    if len(path) > MAX_PATH:
+        return
+    if isinstance(value, dict | list):
+        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
+            step = f'"{key}"' if isinstance(key, str) and "." in key else str(key)
+            yield from _leaves(entry, f"{path}.{step}" if path else step)
+    elif isinstance(value, bool):
+        yield storable(path), (str(value).lower(), None)
+    elif value is not None:
+        yield storable(path), (storable(str(value), MAX_TEXT), None if isinstance(value, str) else float(value))
+
+
+def _index(facts: dict[str, Any]) -> dict[str, tuple[str, float | None]]:
+    return dict(islice(_leaves(facts, ""), MAX_INDEXED))
+
+
+def read_facts(connection: Connection, vault: Vault, node: str) -> Record | None:
+    """`at` and `facts`."""
+    row = fetch_one(connection, select(factsets).where(factsets.c.node == node))
+    return row and {"at": row["at"], "facts": vault.open(row["sealed"], f"facts of {node}")}
+
+
+def store_facts(connection: Connection, vault: Vault, node: str, facts: dict[str, Any], at: float) -> None:
+    """Writes only the values that changed, and nothing when newer facts are there."""
+    held = read_facts(connection, vault, node)
+    if held and held["at"] > at:
+        return
+    old, new = _index(held["facts"]) if held else {}, _index(facts)
+    _unindex(connection, node, [path for path in old if path not in new])
+    changed = [(path, value) for path, value in new.items() if old.get(path) != value]
+    upsert(connection, fact_values, [{"path": p, "node": node, "text": v[0], "number": v[1]} for p, v in changed])
+    upsert(connection, factsets, [{"node": node, "at": at, "sealed": vault.seal(facts, f"facts of {node}")}])
+
+
+def forget_facts(connection: Connection, vault: Vault, node: str) -> None:
+    if held := read_facts(connection, vault, node):
+        _unindex(connection, node, list(_index(held["facts"])))
+        connection.execute(delete(factsets).where(factsets.c.node == node))
+
+
+def _unindex(connection: Connection, node: str, paths: list[str]) -> None:
+    for part in chunks(paths):
+        connection.execute(delete(fact_values).where(fact_values.c.node == node, fact_values.c.path.in_(part)))
+
+
+def fact_of_nodes(connection: Connection, vault: Vault, path: str, names: list[str]) -> list[Record]:
+    """`node` and `value` for each of the named nodes. The value is None where the fact is absent."""
+    steps = [step.strip('"') for step in re.findall(r'"[^"]*"|[^.]+', path)]
+    values = dict.fromkeys(names)
+    for part in chunks(names):
+        for row in fetch_all(connection, select(factsets).where(factsets.c.node.in_(part))):
+            values[row["node"]] = dig(vault.open(row["sealed"], f"facts of {row['node']}"), steps)
+    return [{"node": node, "value": value} for node, value in values.items()]
+
+
+def dig(value: Any, steps: list[str]) -> Any:
+    for step in steps:
+        if isinstance(value, list) and step.isascii() and step.isdigit() and int(step[:18]) < len(value):
+            value = value[int(step)]
+        elif isinstance(value, dict):
+            value = value.get(step)
+        else:
+            return None
+    return value

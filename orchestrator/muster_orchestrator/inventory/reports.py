@@ -1,0 +1,165 @@
+"""Stores the report of each run, exactly once, and what follows from it."""
+
+import time
+from dataclasses import dataclass
+from typing import Any, Final
+
+from sqlalchemy import Connection, select, update
+
+from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
+from muster_orchestrator.errors import NotFound
+from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.store.database import Record, fetch_one, insert, storable
+from muster_orchestrator.store.tables import environments, last_changes, nodes, reports
+from muster_orchestrator.store.vault import Vault
+
+COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
+SUMMARY: Final = tuple(column for column in reports.c if column.name != "sealed")
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run, as its node tells of it."""
+
+    node: str
+    run: str
+    at: float
+    environment: str
+    version: str
+    catalog: str
+    """How the catalog came: compiled, cached, last_good, or none."""
+    body: dict[str, Any]
+    """The apply engine's report."""
+    status: str
+    """Unchanged, changed, failed, or skipped by a disabled agent."""
+    error: str | None = None
+    jobs: tuple[str, ...] = ()
+    preview: bool = False
+    """Its catalog did not become the node's own: it was a noop, or of another environment."""
+
+    @property
+    def failure(self) -> str | None:
+        text = self.error or self.body.get("error")
+        return storable(text) if text else None
+
+    @property
+    def counts(self) -> dict[str, int]:
+        return {name: int(self.body.get("counts", {}).get(name, 0)) for name in COUNTS}
+
+    @property
+    def resources(self) -> list[Record]:
+        found: list[Record] = self.body.get("resources", [])
+        return found
+
+
+@dataclass(frozen=True)
+class Stored:
+    report: int
+    new_drift: list[str]
+    """The drifted resources that the node's last report did not already show."""
+    convergence: float | None
+    """Seconds since the deploy, when this is the node's first good run of its code."""
+
+
+def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | None:
+    """None for a report that is already stored, or whose node is retired."""
+    node = claim_node(connection, run.node)
+    if node is None:
+        return None
+    now = time.time()
+    # A node's clock may be wrong, and a time in the future would hide its later reports.
+    at = min(run.at, now)
+    row = {
+        "node": run.node,
+        "run": run.run,
+        "at": at,
+        "received_at": now,
+        "seconds": float(run.body.get("seconds", 0)),
+        "environment": run.environment,
+        "version": run.version,
+        "status": run.status,
+        "catalog": run.catalog,
+        "noop": bool(run.body.get("noop")),
+        "error": run.failure,
+        "sealed": vault.seal(run.body, f"report of {run.node}"),
+        **run.counts,
+    }
+    report = connection.scalar(insert(connection, reports).on_conflict_do_nothing().returning(reports.c.id), row)
+    if report is None:
+        return None
+    _note_changes(connection, run, report, at)
+    elsewhere = run.preview and run.environment != (node["environment"] or run.environment)
+    if elsewhere or (node["reported_at"] or 0) > at:
+        return Stored(report, [], None)
+    state = {name: row[name] for name in ("status", "error", "changed", "drift", "flapping", "pending")}
+    state |= {"report": report, "reported_at": at, "seen_at": now, "cached": run.catalog == "cached"}
+    if run.status == "skipped":
+        state["status"] = "disabled"
+    convergence = None
+    if run.version and run.catalog != "none" and not row["noop"] and not run.preview:
+        state["version"] = run.version
+        if run.status != "failed" and run.version != node["converged_version"]:
+            state["converged_version"] = run.version
+            current = (environments.c.name == run.environment) & (environments.c.version == run.version)
+            since = connection.scalar(select(environments.c.since).where(current))
+            convergence = None if since is None else max(at - max(since, node["enrolled_at"]), 0)
+    connection.execute(update(nodes).where(nodes.c.name == run.node), state)
+    return Stored(report, _new_drift(connection, vault, run, node), convergence)
+
+
+def _drifted(resources: list[Record]) -> list[str]:
+    return [resource["ref"] for resource in resources if resource.get("cause") == "drift"]
+
+
+def _new_drift(connection: Connection, vault: Vault, run: Run, node: Record) -> list[str]:
+    drifted = _drifted(run.resources)
+    if not (drifted and node["drift"] and node["pending"]):
+        return drifted
+    # Under noop, drift is left in place and reported again on each run.
+    sealed = connection.scalar(select(reports.c.sealed).where(reports.c.id == node["report"]))
+    before = vault.open(sealed, f"report of {run.node}").get("resources", []) if sealed else []
+    known = set(_drifted([resource for resource in before if resource["status"] == "pending"]))
+    return [reference for reference in drifted if reference not in known]
+
+
+def _note_changes(connection: Connection, run: Run, report: int, at: float) -> None:
+    changed = {
+        split_reference(resource["ref"]): resource.get("cause") or "intended"
+        for resource in run.resources
+        if resource["status"] == "changed"
+    }
+    if not changed:
+        return
+    name_resources(connection, changed)
+    kinds = {resource_id(*name): kind for name, kind in changed.items()}
+    statement = insert(connection, last_changes)
+    newer = {name: statement.excluded[name] for name in ("at", "kind", "report")}
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=["node", "resource"],
+            set_={**newer, "drifts": last_changes.c.drifts + statement.excluded.drifts},
+            where=last_changes.c.at <= statement.excluded.at,
+        ),
+        [
+            {
+                "node": run.node,
+                "resource": key,
+                "at": at,
+                "kind": kind,
+                "report": report,
+                "drifts": int(kind == "drift"),
+            }
+            for key, kind in kinds.items()
+        ],
+    )
+
+
+def read_report(connection: Connection, vault: Vault, report: int) -> Record:
+    row = fetch_one(connection, select(reports).where(reports.c.id == report))
+    if row is None:
+        raise NotFound(f"There is no report {report}")
+    body = vault.open(row.pop("sealed"), f"report of {row['node']}")
+    return {
+        **row,
+        **{part: body.get(part, empty) for part, empty in (("resources", []), ("logs", []), ("timings", {}))},
+    }

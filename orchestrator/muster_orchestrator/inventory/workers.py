@@ -1,0 +1,40 @@
+"""The pool of workers, as they announce themselves."""
+
+import time
+from typing import Final
+
+from sqlalchemy import Connection, delete, select
+
+from muster_orchestrator.store.database import Record, fetch_all, upsert
+from muster_orchestrator.store.tables import workers
+from muster_proto.messages import WorkerPresence
+
+ABSENT_SECONDS: Final = 35.0
+
+
+def note_worker(connection: Connection, name: str, presence: WorkerPresence, sent: float) -> None:
+    """A worker that has started again at the same metrics address takes the place of its old self."""
+    same = workers.c.id == presence.instance
+    if presence.metrics_url and not presence.leaving:
+        same |= (workers.c.metrics == presence.metrics_url) & (workers.c.host == presence.host)
+    connection.execute(delete(workers).where(same))
+    if not presence.leaving:
+        copied = ("host", "pid", "release", "processes", "min_processes", "max_processes", "busy", "state_number")
+        row = {
+            **{field: getattr(presence, field) for field in copied},
+            "id": presence.instance,
+            "name": name,
+            "started_at": presence.started,
+            "metrics": presence.metrics_url,
+            "seen_at": min(sent, time.time()),
+        }
+        upsert(connection, workers, [row])
+
+
+def present_workers(connection: Connection) -> list[Record]:
+    present = select(workers).where(workers.c.seen_at > time.time() - ABSENT_SECONDS)
+    return fetch_all(connection, present.order_by(workers.c.name, workers.c.started_at))
+
+
+def forget_worker(connection: Connection, name: str) -> None:
+    connection.execute(delete(workers).where(workers.c.name == name))

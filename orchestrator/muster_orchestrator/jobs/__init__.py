@@ -1,0 +1,1 @@
+"""Runs that an operator asks for, and the rules that pace them."""

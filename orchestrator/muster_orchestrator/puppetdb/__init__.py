@@ -1,0 +1,1 @@
+"""The part of PuppetDB's query languages that muster answers."""

@@ -1,0 +1,77 @@
+"""Decides whether one value passes one test. It is done here, so that both databases give one answer."""
+
+import fnmatch
+import operator
+import re
+import time
+from collections.abc import Callable
+from typing import Any, Final
+
+import regex
+
+from muster_orchestrator.errors import BadQuery
+from muster_orchestrator.query.parser import Test
+
+PATTERN_SECONDS: Final = 2.0
+_ORDERINGS: Final[dict[str, Callable[[Any, Any], bool]]] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+def matcher(test: Test, *, any_case: bool = False) -> Callable[[str], bool]:
+    """Matches text. A fact that is a number is ordered by `number_matcher`."""
+    wanted = test.value.lower() if any_case else test.value
+    if test.operator == "exists":
+        return lambda _: True
+    if test.operator == "=":
+        return lambda text: (text.lower() if any_case else text) == wanted
+    if test.operator == "glob":
+        # Brackets are part of a resource's name, not a set of characters.
+        glob = wanted.replace("[", "[[]") if test.field == "resource" else wanted
+        pattern = re.compile(fnmatch.translate(glob), re.IGNORECASE if any_case else 0)
+        return lambda text: pattern.match(text) is not None
+    if test.operator == "~":
+        return searcher(test.value, test.position, any_case=any_case)
+    bound, compare = _version(wanted), _ORDERINGS[test.operator]
+    return lambda text: bool(found := _version(text)) and compare(*_padded(found, bound))
+
+
+def number_matcher(test: Test) -> Callable[[float], bool] | None:
+    """None when the test is not one of numbers."""
+    if not re.fullmatch(r"-?\d+(\.\d+)?", test.value) or test.operator not in ("=", *_ORDERINGS):
+        return None
+    bound = float(test.value)
+    if test.operator == "=":
+        return lambda number: number == bound
+    compare = _ORDERINGS[test.operator]
+    return lambda number: compare(number, bound)
+
+
+def searcher(source: str, position: int, *, any_case: bool = False) -> Callable[[str], bool]:
+    pattern = regex.compile(source, regex.IGNORECASE if any_case else 0)
+    spent = 0.0
+
+    def search(text: str) -> bool:
+        nonlocal spent
+        started = time.thread_time()
+        try:
+            found = pattern.search(text, timeout=max(PATTERN_SECONDS - spent, 0.001))
+        except TimeoutError:
+            raise BadQuery("this regular expression takes too long", position) from None
+        spent += time.thread_time() - started
+        return found is not None
+
+    return search
+
+
+def _version(text: str) -> tuple[int, ...]:
+    found = re.match(r"-?\d{1,30}(\.\d{1,30})*", text)
+    return tuple(map(int, found.group().split("."))) if found else ()
+
+
+def _padded(left: tuple[int, ...], right: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    size = max(len(left), len(right))
+    return left + (0,) * (size - len(left)), right + (0,) * (size - len(right))

@@ -1,0 +1,220 @@
+"""Turns a target, which is names, globs or a query, into a tree."""
+
+import difflib
+import re
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+import regex
+
+from muster_orchestrator.errors import BadQuery
+
+MAX_LENGTH: Final = 4_000_000
+MAX_DEPTH: Final = 50
+MAX_TESTS: Final = 200
+MAX_PATTERN: Final = 1000
+FIELDS: Final = (
+    "name",
+    "environment",
+    "version",
+    "status",
+    "class",
+    "resource",
+    "frozen",
+    "drift",
+    "flapping",
+    "pending",
+)
+FAMILIES: Final = ("facts.", "trusted.")
+STATUSES: Final = ("new", "unchanged", "changed", "failed", "disabled", "stale")
+ORDERINGS: Final = ("<", "<=", ">", ">=")
+
+_TOKEN: Final = re.compile(
+    r"""(?P<space>\s+)
+      | (?P<operator>!=|!~|<=|>=|==|[=~<>])
+      | (?P<mark>[(),])
+      | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
+      | (?P<word>(?:[^\s=!~<>(),"'\[\0]|(?<=\.)"[^"\0]*"|\[[^\]\0]*\])+)""",
+    re.VERBOSE,
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    text: str
+    position: int
+
+
+@dataclass(frozen=True)
+class Test:
+    """`!=` and `!~` never appear here: they are `Not` of the plain test."""
+
+    field: str
+    operator: str
+    """One of = ~ < <= > >=, or `glob`, or `exists`."""
+    value: str
+    position: int
+
+
+@dataclass(frozen=True)
+class Name:
+    """A bare name. Unlike a test, it must match: a slip in a list of names must not pass unseen."""
+
+    name: str
+    position: int
+
+
+@dataclass(frozen=True)
+class Not:
+    query: "Query"
+
+
+@dataclass(frozen=True)
+class All:
+    queries: tuple["Query", ...]
+
+
+@dataclass(frozen=True)
+class AnyOf:
+    queries: tuple["Query", ...]
+
+
+Query = Test | Name | Not | All | AnyOf
+
+
+def parse_query(text: str) -> Query:
+    if len(text) > MAX_LENGTH:
+        raise BadQuery(f"a target may have at most {MAX_LENGTH:,} characters", MAX_LENGTH)
+    return _Parser(_scan(text)).whole()
+
+
+def _scan(text: str) -> list[Token]:
+    tokens, at = [], 0
+    while at < len(text):
+        found = _TOKEN.match(text, at)
+        if found is None or "\0" in found.group():
+            unclosed = text[at] in "\"'["
+            raise BadQuery(f"this {text[at]} is never closed" if unclosed else f"unexpected {text[at]!r}", at + 1)
+        kind, word = found.lastgroup or "", found.group()
+        if kind == "string":
+            tokens.append(Token(kind, re.sub(rf"\\([{word[0]}\\])", r"\1", word[1:-1]), at + 1))
+        elif kind == "mark" or word.lower() in ("and", "or", "not", "in"):
+            tokens.append(Token(word.lower(), word, at + 1))
+        elif kind != "space":
+            tokens.append(Token(kind, word, at + 1))
+        at = found.end()
+    return [*tokens, Token("end", "", len(text) + 1)]
+
+
+class _Parser:
+    def __init__(self, tokens: list[Token]) -> None:
+        self._tokens = tokens
+        self._at = 0
+        self._tests = 0
+
+    def _accept(self, *kinds: str) -> Token | None:
+        token = self._tokens[self._at]
+        if token.kind not in kinds:
+            return None
+        self._at += 1
+        return token
+
+    def _expect(self, wanted: str, *kinds: str) -> Token:
+        token = self._accept(*kinds)
+        if token is None:
+            found = self._tokens[self._at]
+            seen = "the end" if found.kind == "end" else repr(found.text[:40])
+            raise BadQuery(f"expected {wanted}, found {seen}", found.position)
+        return token
+
+    def whole(self) -> Query:
+        query = self._any(0)
+        self._expect("`and`, `or`, a comma or an operator", "end")
+        return query
+
+    def _any(self, depth: int) -> Query:
+        parts = [self._all(depth)]
+        while self._accept("or", ","):
+            parts.append(self._all(depth))
+        return parts[0] if len(parts) == 1 else AnyOf(tuple(parts))
+
+    def _all(self, depth: int) -> Query:
+        parts = [self._term(depth)]
+        while self._accept("and"):
+            parts.append(self._term(depth))
+        return parts[0] if len(parts) == 1 else All(tuple(parts))
+
+    def _term(self, depth: int) -> Query:
+        token = self._expect("a name, a glob or a test", "not", "(", "word", "string")
+        if depth > MAX_DEPTH:
+            raise BadQuery(f"a query may nest at most {MAX_DEPTH} deep", token.position)
+        if token.kind == "not":
+            return Not(self._term(depth + 1))
+        if token.kind == "(":
+            inner = self._any(depth + 1)
+            self._expect("`)`", ")")
+            return inner
+        if operator := self._accept("operator"):
+            return self._comparison(token, operator.text)
+        if self._accept("in"):
+            self._expect("`(`", "(")
+            choices = [self._comparison(token, "=")]
+            while self._accept(","):
+                choices.append(self._comparison(token, "="))
+            self._expect("a comma or `)`", ")")
+            return AnyOf(tuple(choices))
+        return self._bare(token)
+
+    def _bare(self, token: Token) -> Query:
+        if token.kind == "word" and token.text.startswith(FAMILIES):
+            return self._test(token.text, "exists", token)
+        if token.kind == "word" and any(mark in token.text for mark in "*?["):
+            return self._test("name", "glob", token)
+        return Name(token.text.lower(), token.position)
+
+    def _comparison(self, field: Token, operator: str) -> Query:
+        if field.text not in FIELDS and not field.text.startswith(FAMILIES):
+            close = difflib.get_close_matches(field.text[:100], FIELDS, 1)
+            advice = f"Did you mean {close[0]}?" if close else f"For a fact, write facts.{field.text[:100]}"
+            raise BadQuery(f"there is no field {field.text[:100]!r}. {advice}", field.position)
+        value = self._expect("a value", "word", "string")
+        plain = {"==": "=", "!=": "=", "!~": "~"}.get(operator, operator)
+        if plain == "=" and value.kind == "word" and any(mark in value.text for mark in "*?"):
+            plain = "glob"
+        _check_value(field.text, plain, value)
+        test = self._test(field.text, plain, value)
+        return Not(test) if operator.startswith("!") else test
+
+    def _test(self, field: str, operator: str, value: Token) -> Test:
+        self._tests += 1
+        if self._tests > MAX_TESTS:
+            raise BadQuery(f"a query may have at most {MAX_TESTS} tests and globs", value.position)
+        if len(value.text) > MAX_PATTERN:
+            raise BadQuery(f"a value may have at most {MAX_PATTERN} characters", value.position)
+        return Test(field, operator, value.text, value.position)
+
+
+def _check_value(field: str, operator: str, value: Token) -> None:
+    if operator == "~":
+        check_pattern(value.text, value.position)
+    elif operator in ORDERINGS and not re.fullmatch(r"-?\d+(\.\d+)*", value.text):
+        raise BadQuery(f"{operator} needs a number or a version, not {value.text[:40]!r}", value.position)
+    elif field == "status" and operator == "=" and value.text not in STATUSES:
+        raise BadQuery(f"a status is one of {', '.join(STATUSES)}", value.position)
+    elif field == "frozen" and value.text not in ("true", "false"):
+        raise BadQuery("frozen is true or false", value.position)
+    elif field == "resource" and operator == "=" and not re.fullmatch(r"(?s)[\w:]+\[.*\]", value.text):
+        raise BadQuery("a resource is written Type[title]", value.position)
+
+
+def check_pattern(text: str, position: int) -> None:
+    # The library unrolls counted repeats when it compiles, so nested ones could take all memory.
+    size = 1
+    for count in re.findall(r"\{\s*(\d{1,9})", text):
+        size *= max(int(count), 1)
+    if len(text) > MAX_PATTERN or size > 100_000:
+        raise BadQuery("this regular expression is too large", position)
+    try:
+        regex.compile(text)
+    except (regex.error, RecursionError) as error:
+        raise BadQuery(f"this is not a regular expression: {error}", position) from None

@@ -1,0 +1,96 @@
+"""Finds the nodes that a target names."""
+
+from functools import cache, reduce
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Select, and_, or_, select
+
+from muster_orchestrator.catalogs.resources import resource_id, split_reference
+from muster_orchestrator.errors import BadQuery, NotFound
+from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
+from muster_orchestrator.query.matching import matcher, number_matcher
+from muster_orchestrator.query.parser import All, Name, Not, Query, Test, parse_query
+from muster_orchestrator.store.database import chunks
+from muster_orchestrator.store.tables import fact_values, freezes, node_resources, nodes, resource_names
+
+
+def select_nodes(connection: Connection, target: str, stale_before: float) -> list[str]:
+    """The sorted names of the active nodes that match. It may be empty."""
+    query = parse_query(target)
+    return sorted(_Selection(connection, stale_before).names(query))
+
+
+def require_nodes(connection: Connection, target: str, stale_before: float) -> list[str]:
+    names = select_nodes(connection, target, stale_before)
+    if not names:
+        raise NotFound(f"No node matches {target[:200]!r}")
+    return names
+
+
+class _Selection:
+    def __init__(self, connection: Connection, stale_before: float) -> None:
+        self._connection = connection
+        self._stale_before = stale_before
+        self._everyone: set[str] = set(connection.scalars(select(nodes.c.name).where(active)))
+
+    def names(self, query: Query) -> set[str]:
+        if isinstance(query, Name):
+            if query.name not in self._everyone:
+                raise BadQuery(f"no node is named {query.name[:200]!r}", query.position)
+            return {query.name}
+        if isinstance(query, Test):
+            return self._passing(query) & self._everyone
+        if isinstance(query, Not):
+            return self._everyone - self.names(query.query)
+        parts = [self.names(part) for part in query.queries]
+        return reduce(set.intersection, parts) if isinstance(query, All) else set().union(*parts)
+
+    def _passing(self, test: Test) -> set[str]:
+        if test.field == "name":
+            return set(filter(matcher(test, any_case=True), self._everyone))
+        if test.field.startswith("facts."):
+            return self._by_fact(test, test.field.removeprefix("facts."))
+        if test.field.startswith("trusted."):
+            key, passes = test.field.removeprefix("trusted.").removeprefix("extensions."), matcher(test)
+            rows = self._connection.execute(select(nodes.c.name, nodes.c.extensions))
+            return {name for name, extensions in rows if key in extensions and passes(str(extensions[key]))}
+        if test.field in ("class", "resource"):
+            holding = select(node_resources.c.node).distinct()
+            parts = (holding.where(node_resources.c.resource.in_(ids)) for ids in chunks(self._resources(test)))
+            return {name for part in parts for name in self._connection.scalars(part)}
+        if test.field == "frozen":
+            frozen: set[str] = set(self._connection.scalars(select(freezes.c.node)))
+            frozen = self._everyone if EVERY_NODE in frozen else frozen
+            return frozen if test.value == "true" else self._everyone - frozen
+        column: ColumnElement[Any] = shown_status(self._stale_before) if test.field == "status" else nodes.c[test.field]
+        text_passes = cache(matcher(test))
+        values = self._connection.execute(select(nodes.c.name, column))
+        return {name for name, value in values if value is not None and text_passes(str(value))}
+
+    def _by_fact(self, test: Test, path: str) -> set[str]:
+        here = fact_values.c.path == path
+        if test.operator == "exists":
+            below = and_(fact_values.c.path > f"{path}.", fact_values.c.path < f"{path}/")
+            return set(self._connection.scalars(select(fact_values.c.node).distinct().where(or_(here, below))))
+        text_passes, number_passes = cache(matcher(test)), number_matcher(test)
+        # An array passes when one of its entries does.
+        entries = and_(fact_values.c.path >= f"{path}.0", fact_values.c.path < f"{path}.:")
+        rows = self._connection.execute(select(fact_values).where(or_(here, entries)))
+        return {
+            node
+            for found, node, text, number in rows
+            if (found == path or found[len(path) + 1 :].isdigit())
+            and (number_passes(number) if number_passes and number is not None else text_passes(text))
+        }
+
+    def _resources(self, test: Test) -> list[int]:
+        if test.operator == "=":
+            reference = f"Class[{test.value}]" if test.field == "class" else test.value
+            return [resource_id(*split_reference(reference))]
+        named: Select[Any] = select(resource_names)
+        if test.field == "class":
+            passes = matcher(test, any_case=True)
+            classes = self._connection.execute(named.where(resource_names.c.type == "Class"))
+            return [row.id for row in classes if passes(row.title)]
+        passes = matcher(test)
+        return [row.id for row in self._connection.execute(named) if passes(f"{row.type}[{row.title}]")]

@@ -1,0 +1,180 @@
+"""The running orchestrator: its connection to the broker, and the threads that work beside the API."""
+
+import threading
+import time
+from collections.abc import Callable
+from typing import Final
+
+import structlog
+from sqlalchemy import select
+
+from muster_orchestrator.bootstrap import own_credentials
+from muster_orchestrator.bus.administration import Administration
+from muster_orchestrator.bus.inbox import DATABASE_DOWN, Inbox
+from muster_orchestrator.bus.sender import Sender
+from muster_orchestrator.code.pushes import deploy_pushes
+from muster_orchestrator.errors import Refusal
+from muster_orchestrator.jobs.collectors import run_outdated_collectors
+from muster_orchestrator.jobs.driver import running_jobs, step
+from muster_orchestrator.jobs.store import forgive_silence
+from muster_orchestrator.metrics import Metrics
+from muster_orchestrator.retention import retain
+from muster_orchestrator.site import Site
+from muster_orchestrator.store.tasks import finish_task, take_task
+from muster_orchestrator.webhooks import send_webhooks
+from muster_proto.bus import Bus
+from muster_proto.envelope import Post
+from muster_proto.errors import FleetError
+from muster_proto.sealing import SealKey
+
+DEPTHS_SECONDS: Final = 5.0
+log = structlog.get_logger()
+
+
+class Orchestrator:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.post = Post(own_credentials(site), SealKey(site.authority.seal_secret))
+        self.administration = Administration(site, self.post)
+        self.metrics = Metrics(site, self.depths)
+        self.on_renewal: list[Callable[[], None]] = []
+        self._stop = threading.Event()
+        self._stirred = threading.Event()
+        self._resumed = threading.Event()
+        self._prepared = False
+        self._bus = Bus(site.settings.broker, self.post.credentials, self._connected)
+        self.sender = Sender(site, self.post, self._bus)
+        self._inbox = Inbox(site, self.post, self._bus, self.metrics, self.stir)
+        self._threads: list[threading.Thread] = []
+        self._depths: tuple[float, dict[str, int]] = (0.0, {})
+        self._depths_turn = threading.Lock()
+
+    def start(self) -> None:
+        # Before any message is read, so that revocations are known.
+        self.sender.state()
+        for name, chore, seconds, woken_by in (
+            ("inbox", lambda: self._inbox.run(self._stop), 1.0, self._stop),
+            ("jobs", self._drive, 0.5, self._stirred),
+            ("broker", self._administer, 1.0, self._stop),
+            ("webhooks", lambda: send_webhooks(self.site.database, self.site.settings), 1.0, self._stop),
+            ("pushes", lambda: deploy_pushes(self.site, self.sender), 1.0, self._stop),
+            ("retention", self._keep_house, 600.0, self._stop),
+        ):
+            thread = threading.Thread(
+                target=self._repeat, args=(name, chore, seconds, woken_by), name=name, daemon=True
+            )
+            self._threads.append(thread)
+            thread.start()
+
+    def close(self) -> None:
+        self._stop.set()
+        self._stirred.set()
+        deadline = time.monotonic() + 5
+        for thread in self._threads:
+            thread.join(max(deadline - time.monotonic(), 0))
+        self._bus.close()
+        self.administration.close()
+
+    def stir(self) -> None:
+        """Has the jobs looked at now, rather than at the next tick."""
+        self._stirred.set()
+
+    def unready(self) -> str | None:
+        """Why it can't do its work, if so."""
+        if not (self._bus.ready.is_set() and self._prepared):
+            return "There is no connection to the broker"
+        try:
+            with self.site.database.read() as connection:
+                connection.execute(select(1))
+        except DATABASE_DOWN:
+            return "The database does not answer"
+        return None
+
+    def depths(self) -> dict[str, int]:
+        """Messages waiting in each queue, a few seconds ago at most. Empty while the broker is away."""
+        with self._depths_turn:
+            if not self._bus.ready.is_set():
+                return {}
+            if time.monotonic() > self._depths[0]:
+                try:
+                    self._depths = (time.monotonic() + DEPTHS_SECONDS, self.administration.depths())
+                except FleetError:
+                    return {}
+            return self._depths[1]
+
+    def tell_nodes(self) -> None:
+        """Sends the news that `tell` tasks hold. What fails is tried again later."""
+        while task := take_task(self.site.database, "tell", 10):
+            self.sender.tell(task["content"]["nodes"])
+            finish_task(self.site.database, task)
+
+    def _repeat(self, name: str, chore: Callable[[], None], seconds: float, woken_by: threading.Event) -> None:
+        complaint = None
+        while not self._stop.is_set():
+            try:
+                chore()
+                complaint = None
+            except (Refusal, FleetError, *DATABASE_DOWN) as error:
+                if complaint != (complaint := str(getattr(error, "orig", error))):
+                    log.warning("chore_delayed", chore=name, reason=complaint)
+            except Exception:
+                log.exception("chore_failed", chore=name)
+                self._stop.wait(5)
+            woken_by.wait(seconds)
+
+    def _connected(self) -> None:
+        self._resumed.set()
+        self.stir()
+
+    def _drive(self) -> None:
+        # Many reports arrive together, and one look at the jobs serves them all.
+        self._stop.wait(0.05)
+        self._stirred.clear()
+        try:
+            self.sender.state(repeat=self._resumed.is_set())
+            if not self._bus.ready.is_set():
+                return
+            if self._resumed.is_set():
+                with self.site.database.write() as connection:
+                    forgive_silence(connection)
+                self._resumed.clear()
+            if self.site.settings.run_collectors:
+                run_outdated_collectors(self.site, time.time())
+            for job in running_jobs(self.site):
+                self._step(job)
+        except DATABASE_DOWN:
+            self._resumed.set()
+            raise
+
+    def _step(self, job: int) -> None:
+        made = step(self.site, job, time.time(), self._inbox.heard_until)
+        if made.commands or made.finished:
+            self.sender.command(made.commands)
+        if made.finished:
+            self.metrics.jobs.labels(made.finished).inc()
+            log.info("job_ended", job=job, state=made.finished)
+
+    def _administer(self) -> None:
+        """A broker that won't have the orchestrator may have lost its data, so it is then prepared again."""
+        if not self._prepared:
+            self.administration.prepare()
+            self.administration.settle()
+            self._bus.start()
+            self._prepared = True
+        elif not self._bus.ready.wait(5):
+            self.administration.prepare()
+        self.administration.settle()
+        self.tell_nodes()
+
+    def _keep_house(self) -> None:
+        credentials = own_credentials(self.site)
+        if credentials.certificate != self.post.credentials.certificate:
+            self.post.credentials = credentials
+            for reload in self.on_renewal:
+                reload()
+        # Reports that waited out a stop must be in before anything is judged by its age.
+        if self._stop.wait(60) or self._inbox.heard_until < time.time() - 60:
+            return
+        for _ in retain(self.site, time.time()):
+            if self._stop.wait(0.05):
+                return

@@ -1,0 +1,98 @@
+"""What an operator can set about the orchestrator."""
+
+import ipaddress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Final
+from urllib.parse import urlsplit
+
+from muster_proto.broker import Broker
+from muster_proto.errors import Refused
+
+EVENTS: Final = ("job_failed", "drift")
+
+
+@dataclass(frozen=True)
+class Git:
+    """The control repo that pushes are deployed from."""
+
+    url: str = ""
+    secret: str = field(default="", repr=False)
+    branches: tuple[str, ...] = ("*",)
+    modulepath: tuple[Path, ...] = ()
+    prepare: tuple[str, ...] = ()
+    """A command to run in each checkout, such as r10k's."""
+    run: bool = False
+    canary: int = 0
+
+
+@dataclass(frozen=True)
+class Settings:
+    state_dir: Path = Path("/var/lib/muster/orchestrator")
+    database: str = field(default="", repr=False)
+    listen: str = "127.0.0.1"
+    port: int = 8143
+    names: tuple[str, ...] = ("localhost", "127.0.0.1")
+    operator_listen: str = "127.0.0.1"
+    operator_port: int = 8144
+    operator_tls: bool = False
+    open_metrics: bool = False
+    broker: Broker = field(default_factory=Broker)
+    broker_admin: str = field(default="", repr=False)
+    broker_admin_ca: Path | None = None
+    autosign: str = ""
+    autosign_seconds: float = 10.0
+    certificate_days: float = 90.0
+    stale_seconds: float = 7200.0
+    expire_days: float = 7.0
+    report_days: float = 14.0
+    audit_days: float = 365.0
+    kept_deploys: int = 50
+    run_collectors: bool = True
+    webhooks: tuple[str, ...] = field(default=(), repr=False)
+    webhook_events: tuple[str, ...] = EVENTS
+    webhook_secret: str = field(default="", repr=False)
+    git: Git = field(default_factory=Git)
+    log_level: str = "info"
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise Refused("`names` needs at least one name by which nodes reach the orchestrator")
+        if max(self.port, self.operator_port) > 65535:
+            raise Refused("A port is at most 65535")
+        if unknown := set(self.webhook_events) - set(EVENTS):
+            raise Refused(f"There is no webhook event {min(unknown)!r}. The events are: {', '.join(EVENTS)}")
+        if not all(_is_web_address(url) for url in (*self.webhooks, *filter(None, [self.broker_admin]))):
+            raise Refused("`broker_admin` and each of `webhooks` must be an http:// or https:// URL")
+        if self.git.url and not self.git.secret:
+            raise Refused("git.url needs git.secret, with which the git server signs its webhook")
+
+    @property
+    def database_url(self) -> str:
+        return self.database or f"sqlite:///{self.state_dir / 'muster.db'}"
+
+    @property
+    def operator_is_local(self) -> bool:
+        try:
+            return ipaddress.ip_address(self.operator_listen).is_loopback
+        except ValueError:
+            return self.operator_listen == "localhost"
+
+    @property
+    def operator_uses_tls(self) -> bool:
+        """Tokens never cross a network in the clear."""
+        return self.operator_tls or not self.operator_is_local
+
+    @property
+    def operator_url(self) -> str:
+        host = self.names[0] if self.operator_uses_tls else self.operator_listen
+        scheme = "https" if self.operator_uses_tls else "http"
+        return f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.operator_port}"
+
+
+def _is_web_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0 and url.isprintable()
+    except ValueError:
+        return False

@@ -1,0 +1,80 @@
+"""One fleet's lasting state: its settings, its CA and its database. It needs no broker."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+import tomli_w
+
+from muster_orchestrator.code.snapshots import Snapshots
+from muster_orchestrator.settings import Settings
+from muster_orchestrator.store.database import Database
+from muster_orchestrator.store.vault import Vault
+from muster_orchestrator.trust import audit
+from muster_orchestrator.trust.authority import Authority
+from muster_orchestrator.trust.members import admit
+from muster_orchestrator.trust.tokens import create_token
+from muster_proto.credentials import Credentials
+from muster_proto.identity import Role
+from muster_proto.keys import make_key
+from muster_proto.membership import save_enrolment
+from muster_proto.storage import write_file
+
+LOCAL_ACTOR: Final = "the orchestrator's host"
+BROKER_DAYS: Final = 5 * 365
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    authority: Authority
+    database: Database
+    vault: Vault
+    snapshots: Snapshots
+
+    @property
+    def ca_file(self) -> Path:
+        return self.settings.state_dir / "ca.pem"
+
+    def stale_before(self) -> float:
+        return time.time() - self.settings.stale_seconds
+
+    def issue(self, name: str, role: Role | str, folder: Path, hosts: Sequence[str] = ()) -> None:
+        """Writes a new identity to a folder, as enrolment would. `name` is without the role."""
+        role, key = Role(role), make_key()
+        # The broker has no way to ask for a renewal.
+        days = BROKER_DAYS if role is Role.BROKER else self.settings.certificate_days
+        with self.database.write() as connection:
+            certificate = admit(connection, self.authority, key.public_key(), role, name, days, hosts=hosts)
+            audit.record(connection, LOCAL_ACTOR, "issue", name, role=role.value)
+        if role in (Role.BROKER, Role.ORCHESTRATOR):
+            Credentials.save(folder, key, certificate, self.authority.ca)
+        else:
+            save_enrolment(folder, key, self.authority.enrolment(certificate, role, self.settings.broker))
+
+    def join_token(self, uses: int = 1, seconds: float = 3600, role: str = "node") -> str:
+        with self.database.write() as connection:
+            made = create_token(connection, "join", "", role, LOCAL_ACTOR, seconds=seconds, uses=uses)
+            audit.record(connection, LOCAL_ACTOR, "create token", made["id"], kind="join", role=role, uses=uses)
+        return f"{made['token']}.{self.authority.fingerprint}"
+
+    def write_operator_config(
+        self, path: Path, processes_file: Path | None = None, modulepath: Sequence[str | Path] = ()
+    ) -> None:
+        """Makes an admin token, and a file with which the command line uses it."""
+        with self.database.write() as connection:
+            made = create_token(connection, "api", "admin", "admin", LOCAL_ACTOR)
+            audit.record(connection, LOCAL_ACTOR, "create token", made["id"], kind="api", role="admin", name="admin")
+        config: dict[str, object] = {"url": self.settings.operator_url, "token": made["token"]}
+        if self.settings.operator_uses_tls:
+            config["ca"] = self.authority.ca.decode()
+        if processes_file is not None:
+            config["processes_file"] = str(processes_file.absolute())
+        if modulepath:
+            config["modulepath"] = [str(Path(folder).absolute()) for folder in modulepath]
+        write_file(path, tomli_w.dumps(config, multiline_strings=True).encode())
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,150 @@
+"""Transactions on SQLite or PostgreSQL, and the few statements that differ between them."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any, TypeVar
+
+import orjson
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+from sqlalchemy import Connection, Engine, Executable, Table, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError
+
+from muster_orchestrator.errors import Refusal
+from muster_orchestrator.store.tables import counters
+
+T = TypeVar("T")
+Record = dict[str, Any]
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = _engine(url)
+        self._is_sqlite = self.engine.dialect.name == "sqlite"
+        # SQLite's own waiting is a sleep and retry, which lets a busy writer starve the others.
+        self._writer: AbstractContextManager[Any] = threading.Lock() if self._is_sqlite else nullcontext()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction that sees one moment's data."""
+        with self.engine.connect() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that commits unless the block raises. Never nest it."""
+        with self._writer, self.engine.begin() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
+        with self.write() as connection:
+            lock(connection, "migration")
+            found = MigrationContext.configure(connection).get_current_revision()
+            if found is not None and found not in known:
+                raise Refusal(f"The database has format {found}, from a newer muster. Upgrade muster to open it.")
+            config.attributes["connection"] = connection
+            command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _engine(text: str) -> Engine:
+    try:
+        url = make_url(text)
+    except ArgumentError:
+        raise Refusal("The `database` setting is not a URL such as postgresql://user@host/muster") from None
+    options: dict[str, Any] = {
+        "json_serializer": lambda value: orjson.dumps(value).decode(),
+        "json_deserializer": orjson.loads,
+        "hide_parameters": True,
+        "pool_size": 10,
+        "max_overflow": 30,
+    }
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        try:
+            return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **options)
+        except ImportError:
+            raise Refusal("PostgreSQL needs its driver: install muster[postgres]") from None
+    if url.get_backend_name() != "sqlite":
+        raise Refusal(f"muster stores its data in SQLite or PostgreSQL, not {url.get_backend_name()}")
+    engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, **options)
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: Any, _: Any) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")
+        # A message is acknowledged once it is committed, so a commit must outlast a power cut.
+        connection.execute("PRAGMA synchronous = FULL")
+
+    return engine
+
+
+def lock(connection: Connection, name: str) -> None:
+    """Holds a named lock until the transaction ends. SQLite has one writer at a time, so it needs none."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"muster {name}", 0))))
+
+
+def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An insert that has the `on_conflict` methods."""
+    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+
+
+def upsert(connection: Connection, table: Table, rows: Sequence[Record]) -> None:
+    """Writes rows that have the same keys, over any with the same primary key."""
+    if rows:
+        statement = insert(connection, table)
+        keys = [column.name for column in table.primary_key]
+        changes = {name: statement.excluded[name] for name in rows[0] if name not in keys}
+        connection.execute(statement.on_conflict_do_update(index_elements=keys, set_=changes), rows)
+
+
+def insert_missing(connection: Connection, table: Table, rows: Sequence[Record]) -> None:
+    if rows:
+        connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def fetch_all(connection: Connection, statement: Executable) -> list[Record]:
+    result = connection.execute(statement)
+    names = [str(name) for name in result.keys()]  # noqa: SIM118 - a result is not a dict
+    return [dict(zip(names, row, strict=True)) for row in result]
+
+
+def fetch_one(connection: Connection, statement: Executable) -> Record | None:
+    return next(iter(fetch_all(connection, statement)), None)
+
+
+def count_up(connection: Connection, name: str) -> int:
+    statement = insert(connection, counters).values(name=name, value=1)
+    counting = statement.on_conflict_do_update(index_elements=["name"], set_={"value": counters.c.value + 1})
+    return int(connection.execute(counting.returning(counters.c.value)).scalar_one())
+
+
+def counter(connection: Connection, name: str) -> int:
+    return int(connection.scalar(select(counters.c.value).where(counters.c.name == name)) or 0)
+
+
+def chunks(values: Iterable[T], size: int = 1000) -> Iterator[list[T]]:
+    """Both databases limit the number of values in one statement."""
+    whole = list(values)
+    for start in range(0, len(whole), size):
+        yield whole[start : start + size]
+
+
+def storable(text: str, limit: int = 4000) -> str:
+    """Text from a node as a column can hold it: bounded, with no NUL and no lone surrogate."""
+    return text[:limit].replace("\0", "\ufffd").encode(errors="replace").decode()

@@ -1,0 +1,1 @@
+"""Who may join the fleet and who may command it."""

@@ -1,0 +1,102 @@
+"""The CA and the fleet's secrets, which live in files and never in the database."""
+
+import hashlib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+from typing import Final
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+from sqlalchemy import Connection, insert
+
+from muster_orchestrator.store.tables import certificates
+from muster_proto.broker import Broker
+from muster_proto.certificates import Issuer, fingerprint, pem
+from muster_proto.errors import Refused
+from muster_proto.identity import Role, identity_of
+from muster_proto.keys import PublicKey, key_pem, load_key
+from muster_proto.messages import Enrolment
+from muster_proto.sealing import SealKey, make_secret
+from muster_proto.storage import read_record, write_file, write_record
+
+FORMAT: Final = 1
+SECRETS_FILE: Final = "secrets.json"
+
+
+@dataclass(frozen=True)
+class Authority:
+    issuer: Issuer
+    ca: bytes
+    """In PEM: the issuer's certificate, then any above it."""
+    pool_secret: bytes = field(repr=False)
+    seal_secret: bytes = field(repr=False)
+    storage_secret: bytes = field(repr=False)
+
+    @classmethod
+    def create(cls, folder: Path, issuer: Issuer | None) -> None:
+        issuer = issuer or Issuer.create()
+        write_file(folder / "ca-key.pem", key_pem(issuer.key))
+        write_file(folder / "ca.pem", pem(issuer.certificate), 0o644)
+        # Written last, since it is what marks the folder as complete.
+        write_record(folder / SECRETS_FILE, FORMAT, {name: make_secret().hex() for name in ("pool", "seal", "storage")})
+
+    @classmethod
+    def load(cls, folder: Path) -> "Authority | None":
+        secrets = read_record(folder / SECRETS_FILE, FORMAT)
+        if secrets is None:
+            return None
+        try:
+            ca = (folder / "ca.pem").read_bytes()
+            issuer = Issuer(load_key((folder / "ca-key.pem").read_bytes()), x509.load_pem_x509_certificate(ca))
+            return cls(issuer, ca, *(bytes.fromhex(secrets[name]) for name in ("pool", "seal", "storage")))
+        except (OSError, ValueError, KeyError) as error:
+            raise Refused(f"The CA in {folder} is damaged ({error}). Restore the folder from a backup.") from None
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.issuer.certificate)
+
+    def sign(
+        self,
+        connection: Connection,
+        key: PublicKey,
+        role: Role,
+        name: str,
+        days: float,
+        *,
+        hosts: Sequence[str] = (),
+        extensions: Mapping[str, str] | None = None,
+    ) -> bytes:
+        """Issues a certificate and records it. Gives it in PEM."""
+        lifetime = timedelta(days=days)
+        certificate = self.issuer.issue(key, role, name, lifetime=lifetime, hosts=hosts, extensions=extensions)
+        identity = identity_of(certificate)
+        row = {
+            "serial": identity.serial,
+            "name": identity.name,
+            "role": role.value,
+            "pem": pem(certificate).decode(),
+            "key_fingerprint": key_fingerprint(key),
+            "issued_at": time.time(),
+            "expires_at": identity.not_after,
+        }
+        connection.execute(insert(certificates), row)
+        return pem(certificate)
+
+    def enrolment(self, certificate: bytes, role: Role, broker: Broker) -> Enrolment:
+        return Enrolment(
+            certificate=certificate,
+            ca=self.ca,
+            brokers=broker.addresses,
+            virtual_host=broker.virtual_host,
+            pool_key=SealKey(self.pool_secret).public,
+            orchestrator_key=SealKey(self.seal_secret).public,
+            pool_secret=self.pool_secret if role is Role.WORKER else b"",
+        )
+
+
+def key_fingerprint(key: PublicKey) -> str:
+    return hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).hexdigest()

@@ -1,0 +1,191 @@
+"""Decides on certificate requests: by join token, by the autosign policy, or by an operator's approval."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import time
+from dataclasses import dataclass
+from typing import Final
+
+import structlog
+from cryptography import x509
+from cryptography.exceptions import UnsupportedAlgorithm
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_public_key
+from cryptography.x509.oid import NameOID
+from sqlalchemy import Connection, func, select, update
+
+from muster_orchestrator.errors import Conflict, Forbidden, NotFound, Refusal, Unavailable
+from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import Record, fetch_all, fetch_one, lock, upsert
+from muster_orchestrator.store.tables import broker_users, certificates, enrolments
+from muster_orchestrator.trust import audit
+from muster_orchestrator.trust.authority import key_fingerprint
+from muster_orchestrator.trust.members import admit, live_certificate
+from muster_orchestrator.trust.tokens import spend_join_token
+from muster_proto.extensions import AUTHORISATION_ARC, trusted_extensions
+from muster_proto.identity import Role, common_name
+from muster_proto.keys import PublicKey, usable_key
+
+MAX_CSR_BYTES: Final = 32_000
+MAX_PENDING: Final = 10_000
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Applicant:
+    name: str
+    key: PublicKey
+    extensions: dict[str, str]
+    csr: bytes
+
+
+@dataclass(frozen=True)
+class Admission:
+    name: str
+    """With its role, as the broker knows it."""
+    role: Role
+    certificate: bytes
+
+
+def read_csr(content: bytes) -> Applicant:
+    if len(content) > MAX_CSR_BYTES:
+        raise Refusal(f"A certificate request may have at most {MAX_CSR_BYTES:,} bytes")
+    try:
+        csr = x509.load_pem_x509_csr(content)
+        (name,) = (str(attribute.value) for attribute in csr.subject.get_attributes_for_oid(NameOID.COMMON_NAME))
+        key, signed, requested = usable_key(csr.public_key()), csr.is_signature_valid, list(csr.extensions)
+    except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion, x509.DuplicateExtension):
+        raise Refusal("This is not a certificate request in PEM with one common name") from None
+    if not signed:
+        raise Refusal("The certificate request is not signed by its own key")
+    for extension in requested:
+        if isinstance(extension.value, x509.SubjectAlternativeName):
+            raise Forbidden("A certificate request may not ask for alternative names")
+        if extension.oid.dotted_string.startswith(AUTHORISATION_ARC):
+            raise Forbidden("A certificate request may not ask for authorisation extensions")
+    extensions = trusted_extensions(requested)
+    if any("\0" in value for value in extensions.values()):
+        raise Refusal("A certificate extension may not hold a NUL character")
+    return Applicant(common_name(Role.NODE, name), key, extensions, content)
+
+
+def enrol(site: Site, applicant: Applicant, token: str) -> Admission | None:
+    """None while the request awaits approval. Asking again with the same key gives the same answer."""
+    with site.database.read() as connection:
+        if known := _already_admitted(connection, applicant):
+            return known
+        if not token:
+            _check_name_is_free(connection, applicant, Role.NODE)
+            _check_may_wait(connection, applicant)
+    allowed = not token and _policy_allows(site.settings.autosign, site.settings.autosign_seconds, applicant)
+    with site.database.write() as connection:
+        lock(connection, f"identity {applicant.name}")
+        if known := _already_admitted(connection, applicant):
+            return known
+        if token:
+            spent = spend_join_token(connection, token)
+            return _admit(site, connection, applicant, Role(spent["role"]), f"join token {spent['id']}")
+        if allowed:
+            return _admit(site, connection, applicant, Role.NODE, "autosign")
+        _check_may_wait(connection, applicant)
+        request = {
+            "name": applicant.name,
+            "public_key": applicant.key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode(),
+            "key_fingerprint": key_fingerprint(applicant.key),
+            "extensions": applicant.extensions,
+            "state": "pending",
+            "requested_at": time.time(),
+        }
+        upsert(connection, enrolments, [request])
+    return None
+
+
+def _already_admitted(connection: Connection, applicant: Applicant) -> Admission | None:
+    same_key = select(certificates).where(certificates.c.key_fingerprint == key_fingerprint(applicant.key))
+    for row in fetch_all(connection, same_key.order_by(certificates.c.issued_at.desc())):
+        if row["revoked_at"] is not None:
+            raise Forbidden(f"This key was revoked with {row['name']}. Remove the node's key and enrol again.")
+        if row["name"] == common_name(Role(row["role"]), applicant.name) and row["expires_at"] > time.time():
+            return Admission(row["name"], Role(row["role"]), row["pem"].encode())
+    return None
+
+
+def _check_name_is_free(connection: Connection, applicant: Applicant, role: Role) -> None:
+    name = common_name(role, applicant.name)
+    held = live_certificate(connection, name)
+    if held and held["key_fingerprint"] != key_fingerprint(applicant.key):
+        raise Conflict(f"{name} is already enrolled with another key. Retire it first.")
+    leaving = select(broker_users.c.name).where(broker_users.c.name == name, ~broker_users.c.wanted)
+    if connection.scalar(leaving):
+        raise Unavailable(f"The broker has yet to drop the last holder of the name {name}")
+
+
+def _check_may_wait(connection: Connection, applicant: Applicant) -> None:
+    waiting = fetch_one(connection, select(enrolments).where(enrolments.c.name == applicant.name))
+    if waiting is None:
+        if connection.execute(select(func.count()).select_from(enrolments)).scalar_one() >= MAX_PENDING:
+            raise Unavailable(f"{MAX_PENDING:,} requests already await approval")
+    elif waiting["key_fingerprint"] == key_fingerprint(applicant.key):
+        if waiting["state"] == "rejected":
+            raise Forbidden(f"An operator rejected the request of {applicant.name}")
+        # What an operator has been shown must be what an approval signs.
+        if waiting["extensions"] != applicant.extensions:
+            raise Conflict(f"A request for {applicant.name} with other extensions awaits approval")
+    elif waiting["state"] == "pending":
+        raise Conflict(f"A request for {applicant.name} with another key awaits approval")
+
+
+def _admit(site: Site, connection: Connection, applicant: Applicant, role: Role, actor: str) -> Admission:
+    _check_name_is_free(connection, applicant, role)
+    days = site.settings.certificate_days
+    extensions = applicant.extensions
+    certificate = admit(connection, site.authority, applicant.key, role, applicant.name, days, extensions=extensions)
+    name = common_name(role, applicant.name)
+    audit.record(connection, actor, "enrol", name, key=key_fingerprint(applicant.key))
+    return Admission(name, role, certificate)
+
+
+def _policy_allows(program: str, seconds: float, applicant: Applicant) -> bool:
+    """Puppet's contract: the name as the one argument, the request on standard input, and exit 0 to sign."""
+    if not program:
+        return False
+    quiet = subprocess.DEVNULL
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("MUSTER_")}
+    try:
+        with subprocess.Popen(
+            [program, applicant.name], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env=variables, process_group=0
+        ) as policy:
+            try:
+                policy.communicate(applicant.csr, seconds)
+            except subprocess.TimeoutExpired:
+                log.warning("autosign_timed_out", name=applicant.name, seconds=seconds)
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(policy.pid, signal.SIGKILL)
+                return False
+    except OSError as error:
+        log.error("autosign_failed", program=program, reason=error.strerror)
+        return False
+    return policy.returncode == 0
+
+
+def _request(connection: Connection, name: str) -> Record:
+    lock(connection, f"identity {name}")
+    request = fetch_one(connection, select(enrolments).where(enrolments.c.name == name))
+    if request is None:
+        raise NotFound(f"No request from {name!r} awaits approval")
+    return request
+
+
+def approve(site: Site, connection: Connection, name: str, fingerprint: str | None, actor: str) -> None:
+    request = _request(connection, name)
+    if fingerprint is not None and fingerprint.replace(":", "").lower() != request["key_fingerprint"]:
+        raise Conflict(f"The key of the request from {name} has the fingerprint {request['key_fingerprint']}")
+    key = usable_key(load_pem_public_key(request["public_key"].encode()))
+    _admit(site, connection, Applicant(name, key, request["extensions"], b""), Role.NODE, actor)
+
+
+def reject(connection: Connection, name: str, actor: str) -> None:
+    _request(connection, name)
+    connection.execute(update(enrolments).where(enrolments.c.name == name).values(state="rejected"))
+    audit.record(connection, actor, "reject", name)

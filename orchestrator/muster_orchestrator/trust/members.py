@@ -1,0 +1,116 @@
+"""Admits identities to the fleet, renews them, and retires them."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Final
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from sqlalchemy import Connection, delete, select, update
+
+from muster_orchestrator.errors import Forbidden, NotFound
+from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.inventory.exports import publish_exports
+from muster_orchestrator.inventory.facts import forget_facts
+from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.store import tables
+from muster_orchestrator.store.database import Record, fetch_one, insert_missing, lock, upsert
+from muster_orchestrator.store.tables import broker_users, certificates, job_nodes, nodes
+from muster_orchestrator.store.vault import Vault
+from muster_orchestrator.trust.authority import Authority
+from muster_proto.identity import Identity, Role, common_name
+from muster_proto.keys import PublicKey
+
+BROKER_ROLES: Final = (Role.NODE, Role.WORKER, Role.GATEWAY, Role.ORCHESTRATOR)
+RENEWAL_SECONDS: Final = 3600.0
+
+
+def admit(
+    connection: Connection,
+    authority: Authority,
+    key: PublicKey,
+    role: Role,
+    name: str,
+    days: float,
+    *,
+    hosts: Sequence[str] = (),
+    extensions: Mapping[str, str] | None = None,
+) -> bytes:
+    """Gives the certificate in PEM. The broker learns of the new user afterwards."""
+    certificate = authority.sign(connection, key, role, name, days, hosts=hosts, extensions=extensions)
+    if role in BROKER_ROLES:
+        user = {"name": common_name(role, name), "role": role.value, "wanted": True, "settled": False}
+        upsert(connection, broker_users, [user])
+    if role is Role.NODE:
+        now = time.time()
+        connection.execute(delete(nodes).where(nodes.c.name == name, nodes.c.retired_at.is_not(None)))
+        insert_missing(connection, nodes, [{"name": name, "extensions": {}, "enrolled_at": now, "seen_at": now}])
+        connection.execute(update(nodes).where(nodes.c.name == name).values(extensions=dict(extensions or {})))
+        connection.execute(delete(tables.enrolments).where(tables.enrolments.c.name == name))
+    return certificate
+
+
+def live_certificate(connection: Connection, name: str) -> Record | None:
+    """The newest that is not revoked. It may have expired."""
+    live = select(certificates).where(certificates.c.name == name, certificates.c.revoked_at.is_(None))
+    return fetch_one(connection, live.order_by(certificates.c.issued_at.desc()).limit(1))
+
+
+def certificate_der(row: Record) -> bytes:
+    return x509.load_pem_x509_certificate(row["pem"].encode()).public_bytes(Encoding.DER)
+
+
+def renew(connection: Connection, authority: Authority, holder: Identity, days: float) -> bytes:
+    """The same key, name and extensions: a renewal can ask for nothing new."""
+    lock(connection, f"identity {holder.name}")
+    shown = fetch_one(connection, select(certificates).where(certificates.c.serial == holder.serial))
+    newest = live_certificate(connection, holder.name)
+    if shown is None or shown["revoked_at"] is not None or newest is None:
+        raise Forbidden(f"The certificate of {holder.name} is revoked or unknown")
+    if newest["key_fingerprint"] == shown["key_fingerprint"] and newest["issued_at"] > time.time() - RENEWAL_SECONDS:
+        return str(newest["pem"]).encode()
+    names = x509.load_pem_x509_certificate(shown["pem"].encode()).extensions
+    hosts = [
+        str(entry.value)
+        for extension in names
+        if isinstance(extension.value, x509.SubjectAlternativeName) and holder.role is not Role.NODE
+        for entry in extension.value
+        if isinstance(entry, x509.DNSName | x509.IPAddress)
+    ]
+    name = holder.name.rpartition(":")[2]
+    return authority.sign(connection, holder.key, holder.role, name, days, hosts=hosts, extensions=holder.extensions)
+
+
+def revoke(connection: Connection, name: str) -> None:
+    """Revokes every certificate with this common name, and has its broker user deleted."""
+    lock(connection, f"identity {name}")
+    live = update(certificates).where(certificates.c.name == name, certificates.c.revoked_at.is_(None))
+    if not connection.execute(live.values(revoked_at=time.time())).rowcount:
+        raise NotFound(f"{name!r} has no certificate")
+    connection.execute(update(broker_users).where(broker_users.c.name == name).values(wanted=False, settled=False))
+    note_change(connection)
+
+
+def retire_node(connection: Connection, vault: Vault, name: str) -> None:
+    """Its reports stay until they age out. Nothing else is left for a later node of that name to inherit."""
+    if claim_node(connection, name) is None:
+        raise NotFound(f"No node is named {name!r}")
+    revoke(connection, name)
+    publish_exports(connection, vault, name, [])
+    forget_facts(connection, vault, name)
+    owned = (
+        tables.catalogs,
+        tables.node_resources,
+        tables.last_changes,
+        tables.collectors,
+        tables.pins,
+        tables.freezes,
+    )
+    for table in owned:
+        connection.execute(delete(table).where(table.c.node == name))
+    unfinished = update(job_nodes).where(
+        job_nodes.c.node == name, job_nodes.c.status.in_(("waiting", "sent", "running"))
+    )
+    now = time.time()
+    connection.execute(unfinished.values(status="skipped", finished_at=now, outcome={"error": "The node was retired"}))
+    connection.execute(update(nodes).where(nodes.c.name == name).values(retired_at=now))
