@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from muster.api.catalog import Catalog, Resource
     from muster.api.compiler import Compiler, FactsProvider, compile_repo, compile_string
+    from muster_agent.errors import ResourceError
+    from muster_agent.resource import Change, ResourceType
     from muster_language.errors import PuppetError
     from muster_language.functions.python import Caller, function
     from muster_language.hiera.context import LookupContext
@@ -17,12 +19,15 @@ if TYPE_CHECKING:
 __all__ = [
     "Caller",
     "Catalog",
+    "Change",
     "Compiler",
     "Deferred",
     "FactsProvider",
     "LookupContext",
     "PuppetError",
     "Resource",
+    "ResourceError",
+    "ResourceType",
     "Sensitive",
     "compile_repo",
     "compile_string",
@@ -32,6 +37,8 @@ __all__ = [
 _HOMES = {
     "muster.api.catalog": ("Catalog", "Resource"),
     "muster.api.compiler": ("Compiler", "FactsProvider", "compile_repo", "compile_string"),
+    "muster_agent.errors": ("ResourceError",),
+    "muster_agent.resource": ("Change", "ResourceType"),
     "muster_language.errors": ("PuppetError",),
     "muster_language.functions.python": ("Caller", "function"),
     "muster_language.hiera.context": ("LookupContext",),

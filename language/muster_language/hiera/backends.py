@@ -148,12 +148,12 @@ class FunctionLocation(Location):
 
     def _call(self, search: Search, *arguments: Value) -> Value:
         level, run = self._level, search.hiera.run
-        function = run.function(level.function)
-        if function is None:
-            raise PuppetError(f"There is no function {level.function} for the level '{level.name}'", level.place)
         context = LookupContext(search, self._module, self._cache, self._token)
         given = [] if level.kind == "v4_data_hash" else [*arguments, dict(self._options), context]
         try:
+            function = run.function(level.function)
+            if function is None:
+                raise PuppetError(f"There is no function {level.function} for the level '{level.name}'")
             return function(search.scope, given, None)
         except NotFound:
             return MISSING

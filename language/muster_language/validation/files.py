@@ -1,5 +1,6 @@
 """Checks every manifest, template and Hiera file of an environment, without compiling for any node."""
 
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -134,9 +135,7 @@ class _Checker:
         elif ending == "epp":
             inputs.parsed(path, template_file)
         elif ending == "erb":
-            source = inputs.parsed(path, decode_source)
-            if source and "<%" in source.text:
-                self._run.ruby.check_template(source)
+            self._check_erb(path)
         elif ending == "py":
             check_python(path, inputs.file(path) or b"")
         elif path.rpartition("/")[2] == "hiera.yaml":
@@ -149,6 +148,16 @@ class _Checker:
             self._check_data(path, _DATA_READERS[ending], None)
         else:
             raise PuppetError(f"{path} is not a manifest, a template or a data file")
+
+    def _check_erb(self, path: str) -> None:
+        source = self._inputs.parsed(path, decode_source)
+        if source is None or "<%" not in source.text:
+            return
+        if shutil.which("ruby"):
+            self._run.ruby.check_template(source)
+        else:
+            # A site that never renders its modules' ERB has no need of Ruby.
+            self._warnings.append("ERB templates were not checked, since Ruby is not installed")
 
     def _check_hierarchy(self, found: Found, module: str | None) -> None:
         if found.warning:

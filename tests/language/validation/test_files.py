@@ -66,3 +66,9 @@ def test_templates_and_python_files_are_not_run(repo, tmp_path):
 def test_a_modules_own_folder_is_checked_as_a_module(repo):
     files = {"metadata.json": "{}", "hiera.yaml": "version: 5\ndefault_hierarchy: []", "templates/a.epp": "<% if %>"}
     assert places(validate_files(repo(files).environment).errors) == ["templates/a.epp:1"]
+
+
+def test_without_ruby_erb_is_passed_over_with_one_warning(repo, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    result = validate_files(repo({f"modules/m/templates/{name}.erb": "<%= 1 %>" for name in "ab"}).environment)
+    assert (result.errors, len(result.warnings)) == ([], 1)
