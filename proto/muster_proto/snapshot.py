@@ -72,6 +72,10 @@ def changed_reads(old: Manifest, new: Manifest) -> set[tuple[str, str]]:
     """
     before, after = ({(path, entry.digest) for path, entry in each.files.items()} for each in (old, new))
     changed = {("file", path) for path, _ in before ^ after}
+    for path in old.files.keys() ^ new.files.keys():
+        steps = path.split("/")
+        for place in range(len(steps) - 1):
+            changed.add(("holders", "/".join((*(steps[:place] or ["."]), "*", *steps[place + 1 :]))))
     old_listings, new_listings = _listings(old), _listings(new)
     changed |= {("folder", path) for path in old_listings.keys() ^ new_listings.keys()}
     for path in old_listings.keys() | new_listings.keys():

@@ -172,6 +172,8 @@ class Receipts:
             if kind == "file":
                 change = "was added" if path not in old.files else "changed" if path in new.files else "was removed"
                 reasons.append(f"the file {path} {change}")
+            elif kind == "holders":
+                reasons.append(f"a file like {path} was added or removed")
             elif kind != "root":
                 reasons.append(f"the folder {path} changed")
         return reasons or ["the catalog depends on where the code lies on a worker's disk"]

@@ -18,9 +18,11 @@ log = structlog.get_logger()
 
 def compile_user(name: str | None, snapshots: Path) -> tuple[int, int] | None:
     """The user and group to switch to. A user that was asked for by name must work; the default is only tried."""
+    snapshots.chmod(0o700)
     try:
         return _usable(name or "nobody", snapshots)
     except Refused as error:
+        snapshots.chmod(0o700)
         if name:
             raise
         log.warning("compiles_share_the_workers_user", reason=str(error))
@@ -37,6 +39,9 @@ def _usable(name: str, snapshots: Path) -> tuple[int, int] | None:
     user = (account.pw_uid, account.pw_gid)
     needed = [str(snapshots), muster_language.__path__[0]]
     try:
+        # Hiera data lies there, so other users of the host are kept out.
+        os.chown(snapshots, -1, account.pw_gid)
+        snapshots.chmod(0o750)
         subprocess.run(python_command("-c", CAN_READ, *needed), capture_output=True, check=True, **child_options(user))
     except OSError as error:
         raise Refused(f"The worker can't run its Python as {name}: {error.strerror}") from None

@@ -1,0 +1,78 @@
+"""Gets the catalog for a run: facts out, and plugins, a catalog or the word that nothing changed back."""
+
+import base64
+import time
+from dataclasses import dataclass
+from typing import Final, NamedTuple
+
+import structlog
+
+from muster_agent.service.exchange import Exchange
+from muster_agent.service.last_good import Held
+from muster_agent.service.orders import Orders, Run
+from muster_agent.service.plugins import PluginStore
+from muster_agent.service.process import RunProcess
+from muster_agent.service.settings import Settings
+from muster_proto.errors import Unavailable
+from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
+from muster_proto.topology import ON_DEMAND, SCHEDULED
+
+ROUNDS: Final = 8
+
+log = structlog.get_logger()
+
+
+class Obtained(NamedTuple):
+    answer: CatalogAnswer
+    held: Held | None
+    """None when the answer is a failure."""
+
+
+@dataclass(frozen=True)
+class CatalogSource:
+    settings: Settings
+    exchange: Exchange
+    orders: Orders
+    plugins: PluginStore
+
+    def obtain(self, run: Run, last: Held | None, process: RunProcess) -> Obtained:
+        """Raises `FleetError` when the fleet gives no usable answer."""
+        job = run.job
+        plugins = last.plugins if last and self.plugins.folder(last.plugins) else self.plugins.newest()
+        environment = job.environment or (last.environment if last else self.settings.environment)
+        request = CatalogRequest(
+            run_id=job.run_id,
+            facts=process.gather(self.plugins.folder(plugins), environment),
+            environment=self.settings.environment,
+            receipt=last.catalog.receipt if last else None,
+            preview=job.noop or bool(job.environment),
+            command=base64.b64decode(job.envelope),
+        )
+        for _ in range(ROUNDS):
+            request.state_number, request.plugins = self.orders.state.number, plugins
+            deadline = time.monotonic() + self.settings.catalog_seconds
+            answer = self.exchange.ask(request, ON_DEMAND if run.job_ids else SCHEDULED, deadline)
+            if answer.HasField("failure") and not answer.HasField("state"):
+                return Obtained(answer, None)
+            if not self.orders.learn(answer.state, from_orchestrator=False):
+                log.info("answer_superseded", number=answer.state.number)
+            elif answer.HasField("plugins"):
+                self.plugins.install(answer.plugins)
+                plugins = answer.plugins.digest
+                request.facts = process.gather(self.plugins.folder(plugins), answer.environment)
+            elif answer.HasField("failure"):
+                return Obtained(answer, None)
+            else:
+                return Obtained(answer, Held(_catalog(answer, last), answer.environment, answer.version, plugins))
+        raise Unavailable(f"The fleet's state or code changed under each of {ROUNDS} requests")
+
+
+def _catalog(answer: CatalogAnswer, last: Held | None) -> Catalog:
+    if answer.HasField("catalog"):
+        return answer.catalog
+    if last is None or last.catalog.digest != answer.unchanged.digest:
+        raise Unavailable("The worker confirmed a catalog that this node doesn't hold")
+    renewed = Catalog()
+    renewed.CopyFrom(last.catalog)
+    renewed.receipt.claim, renewed.cached = answer.unchanged.claim, True
+    return renewed

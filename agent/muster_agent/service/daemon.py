@@ -1,0 +1,198 @@
+"""The agent service: takes commands, keeps the timer, and sends reports."""
+
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version as release_of
+from typing import Final
+
+import structlog
+from google.protobuf.message import Message
+
+from muster_agent.service import timer
+from muster_agent.service.catalogs import CatalogSource
+from muster_agent.service.exchange import Exchange, Stopping
+from muster_agent.service.orders import Orders, Run
+from muster_agent.service.plugins import PluginStore
+from muster_agent.service.runner import Runner
+from muster_agent.service.settings import Settings
+from muster_agent.service.spool import Spool
+from muster_proto import topology
+from muster_proto.bus import Bus, Delivery
+from muster_proto.client import Client
+from muster_proto.enrolment import Application, join, renew_if_due
+from muster_proto.envelope import HOUR, ORCHESTRATOR, Letter, Post
+from muster_proto.errors import FleetError, Refused, Unavailable
+from muster_proto.identity import Role, common_name
+from muster_proto.membership import Membership, load_membership
+from muster_proto.messages import CancelCommand, CatalogAnswer, CommandAck, NodeState, Report, RunCommand
+from muster_proto.storage import sole_use
+
+RESULT_LIFETIME: Final = 30 * 24 * HOUR
+CONFIRM_SECONDS: Final = 60
+
+log = structlog.get_logger()
+
+
+def serve(settings: Settings, stop: threading.Event) -> None:
+    with sole_use(settings.state_dir, "agent"):
+        membership = load_membership(settings.identity_dir) or join(settings.identity_dir, _application(settings), stop)
+        if membership is None:
+            return
+        identity = membership.credentials.identity
+        if identity.role is not Role.NODE or settings.name not in ("", identity.name):
+            raise Refused(f"{settings.identity_dir} holds the identity of {identity.name}. Remove it to enrol afresh.")
+        Agent(settings, membership, stop).run()
+
+
+def _application(settings: Settings) -> Application:
+    name = common_name(Role.NODE, settings.name or socket.getfqdn().lower())
+    application = Application(settings.orchestrators, name, settings.token, settings.ca_fingerprint)
+    if settings.csr_attributes is None:
+        return application
+    from muster_agent.service.csr_attributes import read_csr_attributes
+
+    extensions, attributes = read_csr_attributes(settings.csr_attributes)
+    return replace(application, extensions=extensions, attributes=attributes)
+
+
+class Agent:
+    def __init__(self, settings: Settings, membership: Membership, stop: threading.Event) -> None:
+        self._settings = settings
+        self._stop = stop
+        self._wake = threading.Event()
+        self._name = membership.credentials.identity.name
+        self._release = release_of("muster")
+        self._orchestrator_key = membership.orchestrator_key
+        self._post = post = Post(membership.credentials)
+        self._client = Client(settings.orchestrators, post, membership.orchestrator_key)
+        self._spool = Spool(settings.state_dir / "spool")
+        self._orders = Orders(settings.state_dir / "orders.json")
+        post.trust.revoked = frozenset(self._orders.state.revoked)
+        broker = replace(membership.broker, addresses=settings.brokers or membership.broker.addresses)
+        self._bus = Bus(broker, membership.credentials, self._spool.filled.set)
+        self._exchange = Exchange(self._bus, post, membership.pool_key, stop)
+        plugins = PluginStore(settings.state_dir / "plugins", self._client)
+        source = CatalogSource(settings, self._exchange, self._orders, plugins)
+        self._runner = Runner(self._name, source, self._started, self._finished)
+        self._observe: Callable[[Report, Mapping[str, int]], None] | None = None
+
+    def run(self) -> None:
+        """Until it is stopped. A run that is applying its catalog ends first."""
+        self._serve_metrics()
+        self._report_interrupted()
+        self._bus.consume(topology.node_queue(self._name), self._receive)
+        self._bus.start()
+        for task in (self._send_reports, self._keep_certificate, self._wake_when_stopped):
+            threading.Thread(target=task, daemon=True).start()
+        log.info("agent_started", node=self._name)
+        due = time.monotonic() + timer.first_delay(self._settings, self._runner.last_good.load() is not None)
+        with suppress(Stopping):
+            while not self._stop.is_set():
+                self._wake.clear()
+                run = self._orders.next_run()
+                if run is None and time.monotonic() >= due:
+                    run, due = Run(), time.monotonic() + timer.next_delay(self._settings)
+                if run is None:
+                    self._wake.wait(min(due - time.monotonic(), HOUR))
+                    continue
+                with structlog.contextvars.bound_contextvars(run_id=run.job.run_id, node=self._name):
+                    log.info("run_started", jobs=run.job_ids)
+                    self._runner.run(run)
+        self._runner.close()
+        self._bus.flush(5)
+        self._bus.close()
+
+    def _serve_metrics(self) -> None:
+        if self._settings.metrics_listen:
+            from muster_agent.service.metrics import Metrics
+            from muster_proto.monitoring import Monitor
+
+            metrics = Metrics(self._spool.__len__, lambda: self._post.credentials.identity.not_after)
+            self._observe = metrics.observe
+            monitor = Monitor(self._settings.metrics_listen, metrics.registry, self._bus.ready.is_set)
+            log.info("metrics_served", url=monitor.url)
+
+    def _report_interrupted(self) -> None:
+        for run in self._orders.interrupted():
+            if self._spool.holds(run.job.run_id):
+                self._orders.finish(run.job_ids)
+            else:
+                report = self._runner.new_report(run)
+                report.error = "The agent ended in the middle of the run"
+                self._finished(report, {})
+
+    def _receive(self, delivery: Delivery) -> None:
+        try:
+            kinds: tuple[type[Message], ...] = (RunCommand, CancelCommand, NodeState, CatalogAnswer)
+            self._handle(self._post.read(delivery.body, *kinds, user=delivery.user), delivery.body)
+        except Refused as error:
+            log.warning("message_refused", user=delivery.user, reason=str(error))
+        except OSError as error:
+            log.error("command_not_saved", reason=str(error))
+        delivery.ack()
+
+    def _handle(self, letter: Letter[Message], envelope: bytes) -> None:
+        message = letter.message
+        if isinstance(message, CatalogAnswer):
+            self._exchange.offer(Letter(letter.sender, letter.header, message))
+        elif isinstance(message, NodeState):
+            self._learn(message)
+        elif isinstance(message, CancelCommand):
+            self._acknowledge(message.job_id, self._orders.cancel(message.job_id, letter.header.expires))
+        elif isinstance(message, RunCommand):
+            self._learn(message.state)
+            stage = self._orders.accept(Letter(letter.sender, letter.header, message), envelope)
+            self._acknowledge(message.job_id, stage)
+            self._wake.set()
+
+    def _learn(self, state: NodeState) -> None:
+        self._orders.learn(state, from_orchestrator=True)
+        self._post.trust.revoked = frozenset(self._orders.state.revoked)
+        if self._orders.state.frozen:
+            self._runner.stop_watching()
+
+    def _acknowledge(self, job_id: str, stage: CommandAck.Stage) -> None:
+        self._bus.publish(topology.EVENTS, self._to_orchestrator(CommandAck(job_id=job_id, stage=stage)))
+
+    def _started(self, report: Report) -> None:
+        for job_id in report.job_ids:
+            self._acknowledge(job_id, CommandAck.STARTED)
+
+    def _finished(self, report: Report, counts: Mapping[str, int]) -> None:
+        report.release = self._release
+        self._spool.add(report)
+        self._orders.finish(report.job_ids)
+        if self._observe:
+            self._observe(report, counts)
+        status, source = Report.Status.Name(report.status).lower(), Report.Source.Name(report.source).lower()
+        log.info("run_finished", run_id=report.run_id, status=status, catalog=source, error=report.error, **counts)
+
+    def _send_reports(self) -> None:
+        while True:
+            self._spool.filled.wait(CONFIRM_SECONDS)
+            self._spool.filled.clear()
+            try:
+                if self._bus.ready.is_set():
+                    self._spool.empty(self._send_report)
+            except (FleetError, OSError) as error:
+                log.warning("reports_waiting", count=len(self._spool), reason=str(error))
+
+    def _send_report(self, report: Report) -> None:
+        if not self._bus.publish(topology.REPORTS, self._to_orchestrator(report)).result():
+            raise Unavailable("The broker has no queue for reports")
+
+    def _keep_certificate(self) -> None:
+        while not self._stop.is_set():
+            renew_if_due(self._post, self._client)
+            self._stop.wait(HOUR)
+
+    def _wake_when_stopped(self) -> None:
+        self._stop.wait()
+        self._wake.set()
+
+    def _to_orchestrator(self, message: Message) -> bytes:
+        return self._post.write(message, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=RESULT_LIFETIME)

@@ -1,0 +1,177 @@
+"""One run, from its facts to its report."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Final
+
+import structlog
+
+from muster_agent.engine.lock import disabled_reason
+from muster_agent.service.catalogs import CatalogSource
+from muster_agent.service.last_good import Held, LastGood
+from muster_agent.service.orders import Run
+from muster_agent.service.process import RunDied, RunProcess
+from muster_proto.children import Frame
+from muster_proto.envelope import ENVELOPE_LIMIT
+from muster_proto.errors import FleetError, Unavailable
+from muster_proto.messages import Failure, Report
+
+DETAILS_LIMIT: Final = ENVELOPE_LIMIT - 2**20
+
+log = structlog.get_logger()
+
+
+class Cancelled(Exception):
+    """Every job of the run was cancelled before it changed anything."""
+
+
+class Runner:
+    """For one thread, but for `stop_watching`."""
+
+    def __init__(
+        self,
+        node: str,
+        source: CatalogSource,
+        on_start: Callable[[Report], None],
+        on_report: Callable[[Report, Mapping[str, int]], None],
+    ) -> None:
+        self._node = node
+        self._source = source
+        self._settings, self._orders, self._plugins = source.settings, source.orders, source.plugins
+        self._on_start = on_start
+        self._on_report = on_report
+        self._watching: RunProcess | None = None
+        self.last_good = LastGood(source.settings.state_dir / "catalog.json")
+
+    def run(self, run: Run) -> None:
+        """Raises `Stopping`, with its jobs still waiting, if the agent is stopped before it has a catalog."""
+        run = replace(run, job=replace(run.job, noop=run.job.noop or self._settings.noop))
+        report, counts = self.new_report(run), {}
+        was_watching = self._watching is not None
+        self.close()
+        process = None
+        try:
+            if (reason := disabled_reason(self._settings.state_dir)) is not None:
+                report.status, report.error = Report.SKIPPED, f"runs are disabled: {reason}"
+            else:
+                process = RunProcess(self._settings, self._node)
+                if held := self._choose_catalog(run, process, report):
+                    counts = self._apply(run, held, process, report)
+        except Cancelled:
+            report.Clear()
+        except (RunDied, OSError) as error:
+            report.status, report.error = Report.FAILED, str(error)
+        finally:
+            if process:
+                process.close()
+        if report.run_id:
+            report.finished = time.time()
+            self._on_report(report, counts)
+        if was_watching or (counts and not report.noop and not report.preview):
+            self._watch()
+
+    def new_report(self, run: Run) -> Report:
+        """It stands as failed until a catalog has been applied."""
+        now, state = time.time(), self._orders.state
+        return Report(
+            run_id=run.job.run_id,
+            job_ids=run.job_ids,
+            started=now,
+            finished=now,
+            status=Report.FAILED,
+            environment=run.job.environment or self._settings.environment,
+            state_number=state.number,
+            noop=run.job.noop or state.frozen,
+            preview=run.job.noop or bool(run.job.environment),
+            frozen=state.frozen,
+            interval=self._settings.interval,
+        )
+
+    def stop_watching(self) -> None:
+        if process := self._watching:
+            process.stop_watching()
+
+    def close(self) -> None:
+        process, self._watching = self._watching, None
+        if process:
+            process.close()
+
+    def _choose_catalog(self, run: Run, process: RunProcess, report: Report) -> Held | None:
+        last = self.last_good.load()
+        try:
+            answer, held = self._source.obtain(run, last, process)
+        except FleetError as error:
+            report.error, fall_back = str(error), isinstance(error, Unavailable)
+        else:
+            report.environment, report.version = answer.environment or report.environment, answer.version
+            report.preview = report.preview or answer.preview
+            if held:
+                report.source = Report.CACHED if held.catalog.cached else Report.COMPILED
+                return held
+            report.error, fall_back = answer.failure.message, answer.failure.cause == Failure.UNAVAILABLE
+        if last is None or run.job.environment or not (fall_back or self._settings.last_good_on_error):
+            return None
+        report.source, report.environment, report.version = Report.LAST_GOOD, last.environment, last.version
+        return last
+
+    def _apply(self, run: Run, held: Held, process: RunProcess, report: Report) -> dict[str, int]:
+        started = self._orders.start(run)
+        if started is None:
+            raise Cancelled
+        state = self._orders.state
+        report.job_ids[:] = started.job_ids
+        report.state_number, report.frozen = state.number, state.frozen
+        # A preview of the node's own environment was made so by a noop or a freeze, even one lifted since.
+        report.noop = run.job.noop or state.frozen or (report.preview and not run.job.environment)
+        report.catalog_digest = held.catalog.digest
+        self._on_start(report)
+        last = self.last_good.load()
+        # Kept before it is applied: after a crash half way, its forerunner must not undo that half.
+        replaces = not report.preview and report.source != Report.LAST_GOOD
+        if replaces:
+            self.last_good.save(held)
+        outcome = process.apply(held, self._plugins.folder(held.plugins), replace(run.job, noop=report.noop))
+        if replaces and not outcome.head.get("usable"):
+            self.last_good.save(last)
+        self._plugins.keep_only({held.plugins, last.plugins if last else ""})
+        return _note_outcome(report, outcome)
+
+    def _watch(self) -> None:
+        held = self.last_good.load()
+        if not self._settings.watch or self._settings.noop or held is None:
+            return
+        plugins, process = self._plugins.folder(held.plugins), None
+        try:
+            process = self._watching = RunProcess(self._settings, self._node)
+            process.gather(plugins, held.environment)
+            if not self._orders.state.frozen:
+                process.watch(held, plugins, partial(self._repaired, held))
+        except (RunDied, OSError) as error:
+            log.error("watch_not_started", reason=str(error))
+        # A freeze may have come just before the watch could be told of it.
+        if process and self._orders.state.frozen:
+            process.close()
+
+    def _repaired(self, held: Held, outcome: Frame) -> None:
+        report = self.new_report(Run())
+        report.source, report.catalog_digest, report.noop = Report.CACHED, held.catalog.digest, False
+        report.environment, report.version = held.environment, held.version
+        self._on_report(report, _note_outcome(report, outcome))
+
+
+def _note_outcome(report: Report, outcome: Frame) -> dict[str, int]:
+    """A run that fell back on its last good catalog stays failed, however that applied."""
+    head, parts = outcome
+    if "skipped" in head:
+        report.status, report.error = Report.SKIPPED, head["skipped"]
+        return {}
+    if not report.error:
+        report.status = {"unchanged": Report.UNCHANGED, "changed": Report.CHANGED}.get(head["status"], Report.FAILED)
+        report.error = (head["error"] or "")[:20_000]
+    if len(parts[0]) <= DETAILS_LIMIT:
+        report.details = parts[0]
+    else:
+        log.warning("report_details_dropped", bytes=len(parts[0]))
+    return dict(head["counts"])

@@ -1,0 +1,48 @@
+"""What an operator can set about the agent service."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from muster_proto.client import orchestrator_address
+
+
+@dataclass(frozen=True)
+class Settings:
+    orchestrators: tuple[str, ...] = ("https://muster:8143",)
+    name: str = ""
+    """By default, the host's full name."""
+    token: str = field(default="", repr=False)
+    ca_fingerprint: str = ""
+    csr_attributes: Path | None = None
+    state_dir: Path = Path("/var/lib/muster/agent")
+    brokers: tuple[str, ...] = ()
+    """By default, those that enrolment gave."""
+    environment: str = "production"
+    interval: float = 1800.0
+    """0 turns the timer off."""
+    splay: float = 300.0
+    run_at_start: bool = True
+    noop: bool = False
+    watch: bool = False
+    catalog_seconds: float = 300.0
+    run_seconds: float = 3600.0
+    last_good_on_error: bool = False
+    """Apply the last good catalog when the code doesn't compile, too, and not only when the fleet doesn't answer."""
+    lazy_deferred: bool = False
+    show_diff: bool = True
+    facts: Mapping[str, str] = field(default_factory=dict)
+    facts_dirs: tuple[Path, ...] | None = None
+    """By default, Facter's folders of external facts."""
+    legacy_facts: bool = True
+    cloud_facts: bool = False
+    metrics_listen: str = ""
+    log_level: str = "info"
+
+    def __post_init__(self) -> None:
+        for url in self.orchestrators:
+            orchestrator_address(url)
+
+    @property
+    def identity_dir(self) -> Path:
+        return self.state_dir / "identity"

@@ -1,0 +1,68 @@
+"""Reports on disk, until the broker has confirmed that it holds them."""
+
+import base64
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Final
+
+import structlog
+
+from muster_proto.envelope import parse
+from muster_proto.errors import Refused
+from muster_proto.messages import Report
+from muster_proto.storage import read_record, write_record
+
+FORMAT: Final = 1
+KEPT_REPORTS: Final = 2000
+
+log = structlog.get_logger()
+
+
+class Spool:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._unsaved: list[Report] = []
+        self.filled = threading.Event()
+        folder.mkdir(0o700, exist_ok=True)
+
+    def __len__(self) -> int:
+        return len(self._paths()) + len(self._unsaved)
+
+    def add(self, report: Report) -> None:
+        """With a full disk, which is when a report matters most, it waits in memory."""
+        name = f"{time.time_ns():020}-{report.run_id.encode().hex()[:128]}.json"
+        try:
+            write_record(self._folder / name, FORMAT, {"report": base64.b64encode(report.SerializeToString()).decode()})
+            for path in self._paths()[:-KEPT_REPORTS]:
+                log.warning("report_dropped", file=path.name)
+                path.unlink(missing_ok=True)
+        except OSError as error:
+            log.error("report_not_spooled", reason=str(error))
+            if len(self._unsaved) < KEPT_REPORTS:
+                self._unsaved.append(report)
+        self.filled.set()
+
+    def holds(self, run_id: str) -> bool:
+        return any(path.stem.partition("-")[2] == run_id.encode().hex()[:128] for path in self._paths())
+
+    def empty(self, send: Callable[[Report], None]) -> None:
+        """Oldest first. If `send` raises, that report and the later ones stay."""
+        for path in self._paths():
+            try:
+                record = read_record(path, FORMAT)
+                report = record and parse(Report, base64.b64decode(record["report"]))
+            except (Refused, KeyError, ValueError) as error:
+                log.error("report_unreadable", reason=str(error))
+                path.rename(path.with_suffix(".unreadable"))
+                continue
+            if report:
+                send(report)
+            path.unlink(missing_ok=True)
+        while self._unsaved:
+            send(self._unsaved[0])
+            del self._unsaved[0]
+
+    def _paths(self) -> list[Path]:
+        return sorted(self._folder.glob("[0-9]*.json"))

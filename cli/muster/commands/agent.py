@@ -1,0 +1,69 @@
+"""`muster agent`: the service that keeps a node in its state."""
+
+from pathlib import Path
+
+import click
+
+from muster.services import config_option, fleet_errors, stop_on_signals
+
+
+@click.group("agent", invoke_without_command=True)
+@config_option("agent")
+@click.pass_context
+def command(context: click.Context, config: Path | None) -> None:
+    """Keep this node in its state, on a timer and on command."""
+    context.obj = config
+    if context.invoked_subcommand is not None:
+        return
+    stop = stop_on_signals()
+    from muster_agent.service.daemon import serve
+    from muster_agent.service.settings import Settings
+    from muster_proto.logs import configure_logging
+    from muster_proto.settings import load_settings
+
+    with fleet_errors():
+        settings = load_settings(Settings, config)
+        configure_logging("agent", settings.log_level)
+        serve(settings, stop)
+
+
+@command.command()
+@click.argument("reason")
+@config_option("agent")
+@click.pass_obj
+def disable(outer_config: Path | None, reason: str, config: Path | None) -> None:
+    """Skip every run on this node until `enable`, and say why."""
+    _switch(_given(config, outer_config), reason)
+    click.echo("Runs are disabled.")
+
+
+@command.command()
+@config_option("agent")
+@click.pass_obj
+def enable(outer_config: Path | None, config: Path | None) -> None:
+    """Let this node run again."""
+    _switch(_given(config, outer_config), None)
+    click.echo("Runs are enabled.")
+
+
+def _given(inner: Path | None, outer: Path | None) -> Path | None:
+    """--config may stand before or after the subcommand."""
+    source = click.get_current_context().get_parameter_source("config")
+    return inner if source is click.core.ParameterSource.COMMANDLINE else outer
+
+
+def _switch(config: Path | None, reason: str | None) -> None:
+    from muster_agent.engine import lock
+    from muster_agent.errors import ResourceError
+    from muster_agent.service.settings import Settings
+    from muster_proto.settings import load_settings
+
+    with fleet_errors():
+        folder = load_settings(Settings, config).state_dir
+        try:
+            if reason is None:
+                lock.enable(folder)
+            else:
+                lock.disable(folder, reason)
+        except ResourceError as error:
+            raise click.ClickException(str(error)) from None

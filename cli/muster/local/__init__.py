@@ -1,0 +1,1 @@
+"""A whole fleet on this machine, for trying muster and for its tests."""

@@ -1,0 +1,78 @@
+"""Brings up the fleet of a folder, with a broker of its own, as it was the last time unless told otherwise."""
+
+from contextlib import closing
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Final
+
+from muster.local.fleet import LocalFleet, node_name
+from muster.local.processes import Processes
+from muster.local.rabbitmq import HOSTS, LocalBroker, find_programs
+from muster.operator.deploying import deploy_folder
+from muster_proto.broker import Broker
+from muster_proto.errors import Refused
+from muster_proto.identity import Role
+from muster_proto.storage import read_record, sole_use, write_record
+
+FORMAT: Final = 1
+
+
+@dataclass(frozen=True)
+class Shape:
+    workers: int = 2
+    agents: int = 3
+    interval: float = 1800
+    modulepath: tuple[str, ...] = ()
+    deployed: bool = False
+
+
+def example_code() -> Path:
+    """A wheel carries a copy, and a checkout has the original."""
+    packaged = Path(__file__).parent / "example"
+    return packaged if packaged.is_dir() else Path(__file__).parents[3] / "examples" / "control-repo"
+
+
+def launch(folder: Path, code: Path | None, **changes: Any) -> LocalFleet:
+    """Returns when the fleet is ready. If it can't be made so, nothing is left running."""
+    find_programs()
+    with sole_use(folder, "fleet", 0o755):
+        if Processes(folder).any_running():
+            raise Refused(f"A fleet is running in {folder}. End it first: muster down --dir {folder}")
+        record = read_record(folder / "fleet.json", FORMAT) or {}
+        given = {name: value for name, value in changes.items() if value is not None}
+        shape = replace(Shape(**record.get("shape", {})), **given)
+        broker = LocalBroker(folder / "broker")
+        fleet = LocalFleet(folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"))
+        try:
+            _start(fleet, broker, shape, code or (None if shape.deployed else example_code()))
+        except BaseException:
+            fleet.processes.stop_all()
+            raise
+        finally:
+            fleet.site.close()
+        write_record(folder / "fleet.json", FORMAT, {"ports": fleet.ports, "shape": asdict(shape) | {"deployed": True}})
+        return fleet
+
+
+def _start(fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | None) -> None:
+    if not (broker.identity / "certificate.pem").exists():
+        fleet.site.issue("local", Role.BROKER, broker.identity, HOSTS)
+    broker.start(fleet.processes)
+    fleet.write_operator_config(shape.modulepath)
+    fleet.start_orchestrator()
+    broker.wait_until_ready(fleet.processes)
+    fleet.wait_for_orchestrator()
+    workers = [f"worker{number}" for number in range(1, shape.workers + 1)]
+    nodes = [node_name(number) for number in range(1, shape.agents + 1)]
+    for name in workers:
+        fleet.start_worker(name)
+    for node in nodes:
+        fleet.start_agent(node, interval=shape.interval)
+    for name in workers:
+        fleet.wait_for_worker(name)
+    if code:
+        with closing(fleet.client()) as client:
+            deploy_folder(client, code)
+    for node in nodes:
+        fleet.wait_for_agent(node)
+    fleet.wait_for_workers_to_be_listed()

@@ -1,0 +1,133 @@
+"""The processes of a local fleet. They are listed in a file, so that a later command can end exactly those."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any, Final
+
+import psutil
+
+from muster_proto.errors import Unavailable
+from muster_proto.storage import write_file
+
+STOP_ORDER: Final = (("agent",), ("worker",), ("orchestrator",), ("broker",), ("epmd",))
+STOP_SECONDS: Final = 30
+READY_SECONDS: Final = 240
+
+
+def free_ports(names: Iterable[str], preferred: Mapping[str, int] | None = None) -> dict[str, int]:
+    """A different free port on loopback for each name: the preferred one, if that is still free."""
+    ports = {}
+    with ExitStack() as held:
+        for name in names:
+            probe = held.enter_context(socket.socket())
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            try:
+                probe.bind(("127.0.0.1", (preferred or {}).get(name, 0)))
+            except OSError:
+                probe.bind(("127.0.0.1", 0))
+            probe.listen()
+            ports[name] = probe.getsockname()[1]
+    return ports
+
+
+class Processes:
+    def __init__(self, folder: Path) -> None:
+        self.path = folder / "processes.json"
+        self._logs = folder / "logs"
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        try:
+            listed = json.loads(self.path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            listed = []
+        self._entries: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in listed}
+
+    def log(self, name: str) -> Path:
+        return self._logs / f"{name}.log"
+
+    def start(self, role: str, name: str, command: Sequence[str], variables: Mapping[str, str] | None = None) -> None:
+        self._logs.mkdir(exist_ok=True)
+        # The caller's own settings, such as MUSTER_CONFIG, are not meant for the services.
+        inherited = {key: value for key, value in os.environ.items() if not key.startswith(("MUSTER_", "RABBITMQ_"))}
+        with self.log(name).open("ab") as log:
+            child = self._children[name] = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self.path.parent,
+                env={**inherited, **(variables or {})},
+                start_new_session=True,
+            )
+        started = psutil.Process(child.pid).create_time()
+        self._entries[name] = {"role": role, "name": name, "pid": child.pid, "started": started}
+        self._save()
+
+    def find(self, name: str) -> psutil.Process | None:
+        """The process if it is running. Its start time tells it from a later one that has the same id."""
+        entry = self._entries.get(name)
+        with suppress(psutil.Error):
+            if entry and abs((process := psutil.Process(entry["pid"])).create_time() - entry["started"]) < 2:
+                return process if _is_alive(process) else None
+        return None
+
+    def running(self, *roles: str) -> list[str]:
+        return [name for name, entry in self._entries.items() if entry["role"] in roles and self.find(name)]
+
+    def any_running(self) -> bool:
+        return any(map(self.find, self._entries))
+
+    def wait_until(self, name: str, is_ready: Callable[[], object]) -> None:
+        deadline = time.monotonic() + READY_SECONDS
+        while not is_ready():
+            if self.find(name) is None or time.monotonic() > deadline:
+                ending = "\n".join(self.log(name).read_text(errors="replace").splitlines()[-10:])
+                trouble = "is not ready" if self.find(name) else "ended"
+                raise Unavailable(f"{name} {trouble}. The end of {self.log(name)}:\n{ending}")
+            time.sleep(0.1)
+
+    def stop(self, *names: str, number: signal.Signals = signal.SIGTERM) -> None:
+        """Signals each, and kills what is left of it and its descendants after a while."""
+        leaders = [process for name in names if (process := self.find(name))]
+        family = list(leaders)
+        for process in leaders:
+            with suppress(psutil.Error):
+                family += process.children(recursive=True)
+                process.send_signal(number)
+        _wait(leaders, STOP_SECONDS)
+        for process in family:
+            with suppress(psutil.Error):
+                process.kill()
+        _wait(family, STOP_SECONDS)
+        for name in names:
+            self._entries.pop(name, None)
+            if child := self._children.pop(name, None):
+                child.wait()
+        if names:
+            self._save()
+
+    def stop_all(self) -> None:
+        for roles in STOP_ORDER:
+            self.stop(*[name for name, entry in self._entries.items() if entry["role"] in roles])
+
+    def _save(self) -> None:
+        write_file(self.path, json.dumps(list(self._entries.values()), indent=1).encode(), 0o644)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+def _wait(processes: Sequence[psutil.Process], seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.05)

@@ -1,0 +1,2 @@
+---
+profile::base::owner: the platform team

@@ -1,0 +1,2 @@
+---
+nginx::worker_connections: 4096

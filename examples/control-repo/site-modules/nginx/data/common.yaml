@@ -1,0 +1,3 @@
+---
+nginx::user: nginx
+nginx::worker_connections: 1024

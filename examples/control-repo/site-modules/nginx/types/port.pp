@@ -1,0 +1,1 @@
+type Nginx::Port = Integer[1, 65535]
