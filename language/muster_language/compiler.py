@@ -93,6 +93,8 @@ class Environment:
         with self._running(self.memory, node, inventory) as run:
             run.profile = profile
             build_catalog(run)
+            if "ruby" in run.__dict__:
+                run.ruby.binary_strings.convert(run.catalog)
             catalog = catalog_document(run.catalog, node.name, self.settings.environment)
             exports = [resource_document(each) for each in run.catalog.resources if each.exported]
             sources = static_sources(catalog["resources"], run.inputs, run.layout)

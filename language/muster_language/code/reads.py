@@ -47,7 +47,8 @@ def fact_at(facts: Mapping[str, Any], path: FactPath) -> Any:
 def holders(tree: Tree, pattern: str) -> list[str]:
     """For `modules/*/lib/a.rb`, the names of the folders in `modules` that have `lib/a.rb`."""
     folder, _, file = pattern.partition("/*/")
-    inner, _, name = file.rpartition("/")
+    inner = file[:-1].rpartition("/")[0]  # A folder's name ends in a slash, as in a listing.
+    name = file.removeprefix(inner + "/")
     prefix = "" if folder == "." else folder + "/"
     listing = tree.listing
     return [each[:-1] for each in listing(folder) or () if name in (listing(prefix + each + inner) or ())]

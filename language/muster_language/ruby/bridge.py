@@ -9,6 +9,7 @@ from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import unviewed
 from muster_language.errors import PuppetError, Source
 from muster_language.node import Node
+from muster_language.ruby.binary_strings import BinaryStrings
 from muster_language.ruby.call import Call
 from muster_language.ruby.conversation import Conversation
 from muster_language.ruby.overloads import Overloads
@@ -33,6 +34,7 @@ class Ruby:
         self._run = run
         self.calls: list[Call] = []
         """Those under way, outermost first."""
+        self.binary_strings = BinaryStrings()
         self.warned: set[str] = set()
 
     @cached_property

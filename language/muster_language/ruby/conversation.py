@@ -11,6 +11,7 @@ from muster_language.ruby.call import Call
 from muster_language.ruby.memo import Step
 from muster_language.ruby.process import Ended, RubyProcess
 from muster_language.ruby.sources import look, record
+from muster_language.ruby.wire import MARK_BYTES
 from muster_language.values import Value
 
 if TYPE_CHECKING:
@@ -140,7 +141,7 @@ class Conversation:
 
 
 def _step(line: bytes, message: list[Any], reads: tuple[str, ...] | None = None) -> Step:
-    shareable = message[0] in ("fact", "facts") or _PLAIN.issuperset(map(type, message))
+    shareable = message[0] in ("fact", "facts") or (_PLAIN.issuperset(map(type, message)) and MARK_BYTES not in line)
     return Step(line, message if shareable else None, reads)
 
 

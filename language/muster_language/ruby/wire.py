@@ -10,6 +10,7 @@ import orjson
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
 from muster_language.regexp import Regexp
+from muster_language.ruby.binary_strings import is_text
 from muster_language.ruby.foreign import RubyObject, Symbol
 from muster_language.types import AliasType, ClassType, PType, ResourceType
 from muster_language.values import DEFAULT, Deferred, Sensitive, Value, make_hash, pairs
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 MARK: Final = "~" + os.urandom(8).hex()
 """Random, so that no fact can pass itself off as anything but data."""
-_MARK_BYTES: Final = MARK.encode()
+MARK_BYTES: Final = MARK.encode()
 _OPTIONS: Final = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 
 
@@ -44,7 +45,7 @@ class Wire:
 
     def read(self, line: bytes) -> Any:
         message = orjson.loads(line)
-        return self._revived(message) if _MARK_BYTES in line else message
+        return self._revived(message) if MARK_BYTES in line else message
 
     def _spelled_out(self, value: Any) -> Any:
         """The slow way, for keys that are not strings, bytes that are not UTF-8 and very large integers."""
@@ -56,9 +57,7 @@ class Wire:
                 return {key: self._spelled_out(item) for key, item in value.items()}
             return {MARK: ["hash", self._spelled_out(pairs(value))]}
         if kind is str:
-            try:
-                value.encode()
-            except UnicodeEncodeError:
+            if not is_text(value):
                 return {MARK: ["bytes", value.encode(errors="surrogateescape").hex()]}
         elif kind is int:
             return value if value.bit_length() < 64 else {MARK: ["integer", str(value)]}
@@ -136,15 +135,13 @@ class Wire:
             case ["deferred", name, arguments]:
                 return Deferred(name, arguments)
             case ["bytes", digits]:
-                return bytes.fromhex(digits).decode(errors="surrogateescape")
+                return self.run.ruby.binary_strings.make(bytes.fromhex(digits))
             case ["integer", digits]:
                 return int(digits)
             case ["float", text]:
                 return float(text)
             case ["ruby", handle, class_name, text]:
                 return RubyObject(handle, class_name, text)
-            case ["scope"]:
-                return Symbol("scope")
         from muster_language.ruby.rich import rich_value
 
         return rich_value(parts)

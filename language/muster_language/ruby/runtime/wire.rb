@@ -78,14 +78,12 @@ module Muster
       end
 
       def text(string)
-        return string if string.instance_of?(String) && (string.ascii_only? || utf8?(string))
+        encoding = string.encoding
+        return { MARK => ['bytes', string.unpack1('H*')] } if encoding == Encoding::BINARY || !string.valid_encoding?
+        return string if string.instance_of?(String) && (encoding == Encoding::UTF_8 || string.ascii_only?)
 
-        binary = string.encoding == Encoding::BINARY || !string.valid_encoding?
-        copy = binary ? String.new(string, encoding: Encoding::UTF_8) : String.new(string).encode(Encoding::UTF_8)
-        copy.valid_encoding? ? copy : { MARK => ['bytes', copy.unpack1('H*')] }
+        String.new(string).encode(Encoding::UTF_8)
       end
-
-      def utf8?(string) = string.encoding == Encoding::UTF_8 && string.valid_encoding?
 
       def table(hash, depth)
         copy = {}

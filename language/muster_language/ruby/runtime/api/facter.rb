@@ -4,19 +4,49 @@
 module Facter
   extend Muster::Partial
 
+  SYSTEMS = {
+    'debian' => %w[Debian Debian], 'ubuntu' => %w[Ubuntu Debian], 'rhel' => %w[RedHat RedHat],
+    'centos' => %w[CentOS RedHat], 'rocky' => %w[Rocky RedHat], 'almalinux' => %w[AlmaLinux RedHat],
+    'fedora' => %w[Fedora RedHat], 'ol' => %w[OracleLinux RedHat], 'amzn' => %w[Amazon RedHat],
+    'sles' => %w[SLES Suse], 'arch' => %w[Archlinux Archlinux]
+  }.freeze
   FACTS = {
     'kernel' => -> { Etc.uname[:sysname] },
     'kernelrelease' => -> { Etc.uname[:release] },
     'kernelversion' => -> { Etc.uname[:release][/\A\d+(\.\d+){0,2}/] },
     'hardwaremodel' => -> { Etc.uname[:machine] },
     'hostname' => -> { Etc.uname[:nodename][/[^.]*/] },
+    'os' => -> { os },
+    'os.name' => -> { os['name'] },
+    'os.family' => -> { os['family'] },
+    'os.release.major' => -> { os['release']['major'] },
+    'osfamily' => -> { os['family'] },
+    'operatingsystem' => -> { os['name'] },
+    'operatingsystemmajrelease' => -> { os['release']['major'] },
     'puppetversion' => -> { Puppet.version },
     'rubyversion' => -> { RUBY_VERSION }
   }.freeze
 
-  def self.value(name)
-    FACTS.fetch(name.to_s) do
-      raise Muster::Failure::Unsupported, "Facter.value(#{name.inspect}), a fact of the compiling machine; a node's are in scope['facts']"
-    end.call
+  class << self
+    def value(name)
+      fact = FACTS.fetch(name.to_s) do
+        raise Muster::Failure::Unsupported,
+              "Facter.value(#{name.inspect}), a fact of the machine that compiles; a node's are in scope['facts']"
+      end
+      # Types consult these as they load, for the agent's sake. They are as fixed as the version of Ruby.
+      Muster::Outside.noticed(Muster::Outside::MACHINE) unless Muster::Code.loading&.path&.include?('lib/puppet/type/')
+      Muster::Libraries.quietly(&fact)
+    end
+
+    private
+
+    def os
+      lines = File.exist?('/etc/os-release') ? File.read('/etc/os-release') : ''
+      release = lines.scan(/^(\w+)="?(.*?)"?$/).to_h
+      name, family = SYSTEMS.fetch(release['ID']) { [release.fetch('ID', Etc.uname[:sysname]).capitalize] * 2 }
+      version = release.fetch('VERSION_ID', '')
+      major = name == 'Ubuntu' ? version : version[/[^.]*/]
+      { 'name' => name, 'family' => family, 'release' => { 'full' => version, 'major' => major } }
+    end
   end
 end

@@ -104,8 +104,6 @@ module Puppet::Parser
       Muster::Channel.ask('variables', @__top, recursive).then { |all| with_undef ? all : all.compact }
     end
 
-    def __parts = ['scope']
-
     private
 
     def __container = Muster::Channel.ask('container', @__top)

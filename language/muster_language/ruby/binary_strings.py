@@ -1,0 +1,45 @@
+"""Strings that Ruby holds as bytes, such as a password's hash. Puppet puts those in a catalog as Binary values."""
+
+from muster_language.catalog.catalog import Catalog
+from muster_language.rich.binary import Binary
+from muster_language.values import Deferred, Sensitive, Value
+
+
+class BinaryStrings:
+    """Our strings have no encoding, so these are known by their identity, or by holding bytes that are not UTF-8."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, str] = {}
+
+    def make(self, content: bytes) -> str:
+        text = content.decode(errors="surrogateescape")
+        if len(text) > 1 or not content.isascii():  # Python has one object for each shorter string.
+            self._known[id(text)] = text
+        return text
+
+    def convert(self, catalog: Catalog) -> None:
+        for resource in catalog.resources if self._known else ():
+            resource.parameters = self._converted(resource.parameters)
+
+    def _converted(self, value: Value) -> Value:
+        kind = type(value)
+        if kind is str:
+            if id(value) in self._known or not (value.isascii() or is_text(value)):
+                return Binary(value.encode(errors="surrogateescape"))
+        elif kind is list:
+            return [self._converted(item) for item in value]
+        elif kind is dict:
+            return {key: self._converted(item) for key, item in value.items()}
+        elif kind is Sensitive:
+            return Sensitive(self._converted(value.value))
+        elif kind is Deferred:
+            return Deferred(value.name, self._converted(value.arguments))
+        return value
+
+
+def is_text(string: str) -> bool:
+    try:
+        string.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
