@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Final, TypeGuard
+from typing import TYPE_CHECKING, TypeGuard
 
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Code, Scope
+from muster_language.functions.sizes import MAX_TEXT, check_nested
 from muster_language.regexp import Regexp
 from muster_language.syntax import nodes
 from muster_language.text import inspect, to_text
@@ -14,8 +15,6 @@ from muster_language.values import MISSING, Sensitive, Value, to_key
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder
-
-TEXT_LIMIT: Final = 128 * 1024 * 1024
 
 
 def constant(value: Value) -> Code:
@@ -48,6 +47,12 @@ def regex(builder: Builder, node: nodes.Regex) -> Code:
         raise error.at(builder.place(node)) from None
 
 
+def _text(value: Value) -> str:
+    if type(value) is list or type(value) is dict:
+        check_nested([value], "String")
+    return to_text(value)
+
+
 def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
     steps: list[tuple[str, Code]] = []
     tail = ""
@@ -64,7 +69,7 @@ def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
 
         def interpolate_one(scope: Scope) -> Value:
             value = only(scope)
-            return f"{head}{value if type(value) is str else to_text(value)}{tail}"
+            return f"{head}{value if type(value) is str else _text(value)}{tail}"
 
         return interpolate_one
 
@@ -72,9 +77,9 @@ def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
         text = ""
         for before, code in steps:
             value = code(scope)
-            text = f"{text}{before}{value if type(value) is str else to_text(value)}"
-        if len(text) > TEXT_LIMIT:
-            raise PuppetError(f"This string is longer than {TEXT_LIMIT:,} characters", place)
+            text = f"{text}{before}{value if type(value) is str else _text(value)}"
+        if len(text) > MAX_TEXT:
+            raise PuppetError(f"This string is longer than {MAX_TEXT:,} characters", place)
         return text + tail
 
     return interpolate
@@ -156,6 +161,6 @@ def render(builder: Builder, node: nodes.Render) -> Code:
 
     def render_value(scope: Scope) -> None:
         value = code(scope)
-        scope.run.output.append(value if type(value) is str or type(value) is Sensitive else to_text(value))
+        scope.run.output.append(value if type(value) is str or type(value) is Sensitive else _text(value))
 
     return render_value

@@ -1,7 +1,6 @@
 """Built-ins that declare resources, or ask about the catalog and the fleet."""
 
 import json
-from typing import Final
 
 from muster_language.catalog.collectors import Realizer
 from muster_language.catalog.names import split_reference
@@ -10,30 +9,20 @@ from muster_language.evaluator.declarations import attribute_hash
 from muster_language.evaluator.definitions import Class
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
+from muster_language.functions.legacy import legacy_arguments
 from muster_language.richdata import to_rich_data
 from muster_language.text import inspect, to_text
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import MISSING, Hash, Value, flatten, pairs
 
 
-_TEXT_ONLY: Final = frozenset({"Regexp", "SemVer", "SemVerRange", "Binary", "Timespan", "Timestamp"})
-
-
-def _downgraded(value: Value) -> Value:
-    """In Puppet, create_resources is a 3.x function, and those get some values only as their text."""
-    if type(value) is dict:
-        return {key: item if type(item) is str else _downgraded(item) for key, item in value.items()}
-    if type(value) is list:
-        return [_downgraded(item) for item in value]
-    return to_text(value) if type(value).__name__ in _TEXT_ONLY else value
-
-
 @builtin("create_resources", "String", "Hash", "Hash?", scope=True)
 def create_resources(scope: Scope, name: str, instances: Hash, defaults: Hash | None = None) -> None:
     run, place = scope.run, scope.run.place
+    instances, defaults = legacy_arguments([instances, defaults or {}], "create_resources")
     form = "exported" if name.startswith("@@") else "virtual" if name.startswith("@") else "regular"
-    type_name, shared = name.lstrip("@").lower(), attribute_hash(_downgraded(defaults or {}), place)
-    for title, parameters in pairs(_downgraded(instances)):
+    type_name, shared = name.lstrip("@").lower(), attribute_hash(defaults, place)
+    for title, parameters in pairs(instances):
         titles = title if type(title) is list else [title]
         if any(type(each) not in (str, int, float) for each in titles):
             raise PuppetError(f"A title must be a String, not {inspect(title)}")

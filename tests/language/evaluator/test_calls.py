@@ -53,6 +53,7 @@ def test_refuses(code, cause):
         ("function f() { f() } f()", "nested more than 1,000 deep"),
         ("function f() { [1].each |$x| { f() } } f()", "nested"),
         ("$t = '<%= inline_epp($t) %>' $x = inline_epp($t)", "nested"),
+        ('$x = Integer[1, 40].reduce([1]) |$a, $n| { [$a, $a] } $y = "${x}"', "too many elements"),
         ('define d { d { "${title}x": } } d { "x": }', "nested more than 1,000 deep"),
         ('define d { d { ["${title}a", "${title}b"]: } } d { "x": }', "more than 100,000 resources"),
         ('$x = Integer[1, 99].reduce("ab") |$s, $n| { "${s}${s}" }', "longer than"),
