@@ -26,6 +26,8 @@ def retain(site: Site, now: float) -> Iterator[None]:
         # A node's last report stays, since it is what explains the node's status.
         last = exists().where(nodes.c.name == tables.reports.c.node, nodes.c.report == tables.reports.c.id, active)
         yield from _drop(site, tables.reports, (tables.reports.c.at < old) & ~last)
+        yield from _drop(site, tables.drifts, tables.drifts.c.at < old)
+        yield from _drop(site, tables.activity, tables.activity.c.minute < int(old // 60))
         ended, made = jobs.c.finished_at < old, plans.c.created_at < old
         yield from _drop(site, tables.job_nodes, tables.job_nodes.c.job.in_(select(jobs.c.id).where(ended)))
         yield from _drop(site, jobs, ended)
@@ -37,6 +39,7 @@ def retain(site: Site, now: float) -> Iterator[None]:
         yield from _drop(site, tables.audit, tables.audit.c.at < now - settings.audit_days * DAY)
     yield from _drop(site, tables.workers, tables.workers.c.seen_at < now - DAY)
     yield from _drop(site, tables.tokens, tables.tokens.c.expires_at < now - DAY)
+    yield from _drop(site, tables.sessions, tables.sessions.c.expires_at < now)
     reads = tables.file_reads.c.digest
     yield from _drop(site, tables.file_reads, ~exists().where(catalogs.c.file_reads == reads))
     yield from _drop_code(site, now)

@@ -15,6 +15,7 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from muster_orchestrator.bus.decoding import compile_of, run_of
 from muster_orchestrator.catalogs.records import store_compile
+from muster_orchestrator.inventory.activity import count_request
 from muster_orchestrator.inventory.reports import store_report
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
@@ -142,6 +143,7 @@ class Inbox:
 
     def _record(self, connection: Connection, letter: Letter[messages.CompileRecord]) -> AfterCommit:
         store_compile(connection, self._site.vault, compile_of(letter.message))
+        count_request(connection, letter.message)
         return None
 
     def _acknowledgement(self, connection: Connection, letter: Letter[messages.CommandAck]) -> AfterCommit:

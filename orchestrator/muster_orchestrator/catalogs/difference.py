@@ -53,15 +53,20 @@ def _same(left: Any, right: Any) -> bool:
     return orjson.dumps(left, option=orjson.OPT_SORT_KEYS) == orjson.dumps(right, option=orjson.OPT_SORT_KEYS)
 
 
+def _hides_diffs(resource: Resource) -> bool:
+    return resource.get("parameters", {}).get("show_diff") in (False, "false", "no")
+
+
 def _parameter_changes(was: Resource, now: Resource, secrets: Secrets) -> Iterator[dict[str, Any]]:
     old, new = was.get("parameters", {}), now.get("parameters", {})
     marked = set(was.get("sensitive_parameters", ())), set(now.get("sensitive_parameters", ()))
+    quiet = {"content"} if _hides_diffs(was) or _hides_diffs(now) else set()
     for name in dict.fromkeys([*new, *old]):
         left, right = old.get(name), new.get(name)
         if _same(left, right) and (name in marked[0]) == (name in marked[1]):
             continue
         # Where one side is secret the other is hidden too: it may be the same secret, before it was encrypted.
-        if name in marked[0] | marked[1] or secrets.hide(left) != left or secrets.hide(right) != right:
+        if name in marked[0] | marked[1] | quiet or secrets.hide(left) != left or secrets.hide(right) != right:
             left, right = (None if value is None else HIDDEN for value in (left, right))
             yield {"name": name, "before": left, "after": right}
         elif isinstance(left or "", str) and isinstance(right or "", str) and "\n" in f"{left}{right}":
@@ -80,10 +85,7 @@ def _source_changes(
     was: Resource, now: Resource, before: Content, after: Content, secrets: Secrets, read_blob: ReadBlob
 ) -> Iterator[dict[str, Any]]:
     source = now.get("parameters", {}).get("source")
-    private = any(
-        resource.get("sensitive_parameters") or resource.get("parameters", {}).get("show_diff") in (False, "false")
-        for resource in (was, now)
-    )
+    private = any(resource.get("sensitive_parameters") or _hides_diffs(resource) for resource in (was, now))
     for url in source if isinstance(source, list) else [source]:
         if not isinstance(url, str) or url not in before.sources or url not in after.sources:
             continue

@@ -8,6 +8,8 @@ from sqlalchemy import Connection, select, update
 
 from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
 from muster_orchestrator.errors import NotFound
+from muster_orchestrator.inventory.activity import count_run
+from muster_orchestrator.inventory.drift import note_drift
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store.database import Record, fetch_one, insert, storable
 from muster_orchestrator.store.tables import environments, last_changes, nodes, reports
@@ -88,9 +90,11 @@ def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | Non
     if report is None:
         return None
     _note_changes(connection, run, report, at)
+    count_run(connection, at, run.status, run.counts["drift"] > 0)
     elsewhere = run.preview and run.environment != (node["environment"] or run.environment)
     if elsewhere or (node["reported_at"] or 0) > at:
         return Stored(report, [], None)
+    note_drift(connection, run.node, run.resources, report, at)
     state = {name: row[name] for name in ("status", "error", "changed", "drift", "flapping", "pending")}
     state |= {"report": report, "reported_at": at, "seen_at": now, "cached": run.catalog == "cached"}
     if run.status == "skipped":

@@ -70,9 +70,14 @@ def step(site: Site, number: int, now: float, heard_until: float) -> Step:
 
 
 def _load(connection: Connection, job: Record) -> Job:
-    columns = (job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, *(job_nodes.c[name] for name in _TIMES))
-    rows = connection.execute(select(*columns).where(job_nodes.c.job == job["id"]))
-    members = [Member(node, wave, status, *(time or 0.0 for time in times)) for node, wave, status, *times in rows]
+    noop = job_nodes.c.outcome["noop"].as_boolean()
+    columns = (job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, noop, *(job_nodes.c[name] for name in _TIMES))
+    members = [
+        Member(node, wave, status, started or 0.0, sent or 0.0, heard or 0.0, finished or 0.0, bool(noop))
+        for node, wave, status, noop, started, sent, heard, finished in connection.execute(
+            select(*columns).where(job_nodes.c.job == job["id"])
+        )
+    ]
     return Job(options_of(job), members, job["stop"])
 
 

@@ -39,6 +39,8 @@ class Member(NamedTuple):
     sent_at: float = 0.0
     heard_at: float = 0.0
     finished_at: float = 0.0
+    noop: bool = False
+    """It ran, but applied nothing."""
 
 
 @dataclass(frozen=True)
@@ -141,6 +143,10 @@ def _reason_to_halt(job: Job) -> str | None:
     for member in job.members:
         if member.wave == 0 and member.status not in OPEN + GOOD:
             return f"The canary {member.name} {'failed' if member.status == 'failed' else f'was {member.status}'}"
+    canaries = [member for member in job.members if member.wave == 0]
+    others_wait = any(member.wave > 0 and member.status == "waiting" for member in job.members)
+    if canaries and others_wait and not job.options.noop and all(member.noop for member in canaries):
+        return "The canaries applied nothing, being frozen or set to noop, so they prove nothing"
     failures = sum(member.status == "failed" for member in job.members)
     limit = job.options.max_failures
     if limit is not None and failures > limit:

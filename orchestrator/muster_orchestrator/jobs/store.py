@@ -84,8 +84,10 @@ def with_counts(connection: Connection, listed: list[Record]) -> list[Record]:
     return [{**job, "counts": counts[job["id"]]} for job in listed]
 
 
-def job_members(connection: Connection, job: int, after: str | None, limit: int) -> list[Record]:
+def job_members(connection: Connection, job: int, after: str | None, limit: int, status: str = "") -> list[Record]:
     statement = select(job_nodes).where(job_nodes.c.job == job, job_nodes.c.node > (after or ""))
+    if status:
+        statement = statement.where(job_nodes.c.status == status)
     return [
         {
             "name": row["node"],

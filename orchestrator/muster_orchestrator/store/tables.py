@@ -95,6 +95,8 @@ tokens = Table(
     Column("expires_at", Double),
 )
 
+sessions = Table("sessions", metadata, _key("id"), _needed("expires_at", Double))
+
 audit = Table(
     "audit",
     metadata,
@@ -236,6 +238,32 @@ reports = Table(
     sqlite_autoincrement=True,
 )
 
+# Runs by outcome, and catalog requests, in each minute since the epoch.
+activity = Table(
+    "activity",
+    metadata,
+    _key("minute", BigInteger),
+    _key("writer"),
+    *(_needed(name, Integer, 0) for name in ("unchanged", "changed", "drifted", "failed")),
+    *(_needed(name, Integer, 0) for name in ("requests", "hits", "compiles")),
+    *(_needed(name, Double, 0) for name in ("compile_seconds", "wait_seconds")),
+    sqlite_with_rowid=False,
+)
+
+# `at`, `report` and `status` are of the last run that found the resource drifted or flapping.
+drifts = Table(
+    "drifts",
+    metadata,
+    _key("cause"),
+    _key("resource", BigInteger),
+    _key("node"),
+    _needed("at", Double),
+    _needed("report", BigInteger),
+    _needed("status", Text),
+    _needed("runs", Integer),
+    sqlite_with_rowid=False,
+)
+
 blobs = Table(
     "blobs",
     metadata,
@@ -313,6 +341,7 @@ job_nodes = Table(
     Column("report", BigInteger),
     Column("outcome", JSON),
     Index(None, "node", "job"),
+    Index(None, "job", "status"),
 )
 
 plans = Table(

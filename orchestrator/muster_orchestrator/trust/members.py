@@ -102,6 +102,7 @@ def retire_node(connection: Connection, vault: Vault, name: str) -> None:
         tables.catalogs,
         tables.node_resources,
         tables.last_changes,
+        tables.drifts,
         tables.collectors,
         tables.pins,
         tables.freezes,

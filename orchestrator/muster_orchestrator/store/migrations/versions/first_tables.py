@@ -366,3 +366,38 @@ def upgrade() -> None:
         sa.Column("seen_at", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index(op.f("ix_job_nodes_job_status"), "job_nodes", ["job", "status"])
+    op.create_table(
+        "activity",
+        sa.Column("minute", sa.BigInteger(), autoincrement=False),
+        sa.Column("writer", NAME, autoincrement=False),
+        sa.Column("unchanged", sa.Integer(), nullable=False),
+        sa.Column("changed", sa.Integer(), nullable=False),
+        sa.Column("drifted", sa.Integer(), nullable=False),
+        sa.Column("failed", sa.Integer(), nullable=False),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.Column("hits", sa.Integer(), nullable=False),
+        sa.Column("compiles", sa.Integer(), nullable=False),
+        sa.Column("compile_seconds", sa.Double(), nullable=False),
+        sa.Column("wait_seconds", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("minute", "writer"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "drifts",
+        sa.Column("cause", NAME, autoincrement=False),
+        sa.Column("resource", sa.BigInteger(), autoincrement=False),
+        sa.Column("node", NAME, autoincrement=False),
+        sa.Column("at", sa.Double(), nullable=False),
+        sa.Column("report", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("runs", sa.Integer(), nullable=False),
+        sa.PrimaryKeyConstraint("cause", "resource", "node"),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("id", NAME, autoincrement=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )

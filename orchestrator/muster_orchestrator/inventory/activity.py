@@ -1,0 +1,48 @@
+"""Counts runs and catalog requests by the minute, so that a chart costs the same for any size of fleet."""
+
+import os
+import socket
+import time
+from typing import Final
+
+from sqlalchemy import Connection, func, select
+
+from muster_orchestrator.store.database import Record, insert
+from muster_orchestrator.store.tables import activity
+from muster_proto.messages import CompileRecord
+
+MEASURES: Final = tuple(column.name for column in activity.c if not column.primary_key)
+
+
+def count_run(connection: Connection, at: float, status: str, drifted: bool) -> None:
+    """A run counts under one heading, its gravest."""
+    if status != "skipped":
+        _add(connection, at, {"drifted" if drifted and status != "failed" else status: 1})
+
+
+def count_request(connection: Connection, record: CompileRecord) -> None:
+    amounts = {"requests": 1, "wait_seconds": record.queue_seconds}
+    if record.result == CompileRecord.COMPILED:
+        amounts |= {"compiles": 1, "compile_seconds": record.compile_seconds}
+    elif record.result != CompileRecord.FAILED:
+        amounts["hits"] = 1
+    _add(connection, min(record.requested, time.time()), amounts)
+
+
+def _add(connection: Connection, at: float, amounts: dict[str, float]) -> None:
+    statement = insert(connection, activity)
+    sums = {name: activity.c[name] + statement.excluded[name] for name in amounts}
+    # Each replica has rows of its own, or all would queue for the lock on the current minute.
+    key = {"minute": int(at // 60), "writer": f"{socket.gethostname()} {os.getpid()}"}
+    connection.execute(statement.on_conflict_do_update(index_elements=list(key), set_=sums), key | amounts)
+
+
+def read_activity(connection: Connection, now: float, minutes: int, count: int) -> list[Record]:
+    """Totals for `count` periods of `minutes` each, oldest first. The last holds `now`, and `at` is a period's start."""
+    first = int(now // 60) // minutes - count + 1
+    periods = select(activity, (activity.c.minute // minutes).label("period"))
+    recent = periods.where(activity.c.minute >= first * minutes).subquery()
+    summed = select(recent.c.period, *(func.sum(recent.c[name]) for name in MEASURES)).group_by(recent.c.period)
+    found = {period: dict(zip(MEASURES, sums, strict=True)) for period, *sums in connection.execute(summed)}
+    nothing = dict.fromkeys(MEASURES, 0)
+    return [{"at": period * minutes * 60, **found.get(period, nothing)} for period in range(first, first + count)]

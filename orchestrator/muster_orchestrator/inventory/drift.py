@@ -1,0 +1,53 @@
+"""Keeps which resources have drifted or flapped on which nodes, whether or not a run put them right."""
+
+from sqlalchemy import Connection, case, func, select
+
+from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
+from muster_orchestrator.store.database import Record, fetch_all, insert
+from muster_orchestrator.store.paging import Window, by_name
+from muster_orchestrator.store.tables import drifts, resource_names
+
+
+def note_drift(connection: Connection, node: str, resources: list[Record], report: int, at: float) -> None:
+    """`resources` are those of the node's newest report."""
+    found = {split_reference(each["ref"]): each for each in resources if each.get("cause") in ("drift", "flapping")}
+    if not found:
+        return
+    name_resources(connection, found)
+    by_id = {resource_id(*name): each for name, each in found.items()}
+    run = {"node": node, "at": at, "report": report, "runs": 1}
+    statement = insert(connection, drifts)
+    newer = {name: statement.excluded[name] for name in ("at", "report", "status")}
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=["cause", "resource", "node"], set_={**newer, "runs": drifts.c.runs + 1}
+        ),
+        [{**run, "resource": key, "cause": each["cause"], "status": each["status"]} for key, each in by_id.items()],
+    )
+
+
+def drifting_resources(connection: Connection, cause: str, since: float, limit: int, offset: int = 0) -> list[Record]:
+    """The most widespread first. `left` counts the nodes where the run that found it did not put it right."""
+    totals = (
+        select(
+            drifts.c.resource,
+            func.count().label("nodes"),
+            func.sum(case((drifts.c.status == "changed", 0), else_=1)).label("left"),
+            func.sum(drifts.c.runs).label("runs"),
+            func.max(drifts.c.at).label("at"),
+        )
+        .where(drifts.c.cause == cause, drifts.c.at >= since)
+        .group_by(drifts.c.resource)
+        .subquery()
+    )
+    named = select(totals, resource_names.c.type, resource_names.c.title).join(
+        resource_names, resource_names.c.id == totals.c.resource
+    )
+    ranked = named.order_by(totals.c.nodes.desc(), totals.c.at.desc(), totals.c.resource).limit(limit).offset(offset)
+    return [{**row, "ref": f"{row['type']}[{row['title']}]"} for row in fetch_all(connection, ranked)]
+
+
+def drifting_nodes(connection: Connection, cause: str, reference: str, since: float, window: Window) -> Record:
+    resource = resource_id(*split_reference(reference))
+    statement = select(drifts).where(drifts.c.cause == cause, drifts.c.resource == resource, drifts.c.at >= since)
+    return by_name(connection, statement, drifts.c.node, window)

@@ -1,0 +1,64 @@
+import pytest
+
+from muster_orchestrator.errors import Refusal
+from muster_orchestrator.puppetdb.answers import answer_query
+from tests.support.ledger import resource
+
+
+def names(text):
+    return [{"certname": name} for name in text.split()]
+
+
+ANSWERS = {
+    "nodes[certname] {}": names("db web1 web2"),
+    "nodes[certname] { certname ~ '^web' and deactivated is null order by certname desc limit 1 }": names("web2"),
+    "nodes[certname] { resources { type = 'Class' and title = 'Role::Web' } }": names("web1 web2"),
+    "nodes[certname] { facts_timestamp > '2001-01-01T00:00:00Z' offset 2 }": names("web2"),
+    'inventory[certname] { facts.os.family = "Debian" and !(facts.cpus < 4) }': names("web1"),
+    "inventory[certname] { trusted.extensions.pp_role = 'db' or certname in ['web2'] }": names("db web2"),
+    "inventory[facts.cpus] { certname != 'db' order by facts.cpus }": [{"facts.cpus": 2}, {"facts.cpus": 4}],
+    "facts[value] { name = 'cpus' and certname in resources[certname] { tag = 'User' } }": [{"value": 16}],
+    "fact_contents[path, value] { certname = 'db' and name = 'os' }": [{"path": ["os", "family"], "value": "RedHat"}],
+    "resources[certname, parameters.port] { type = 'Member' and exported = true }": [
+        {"certname": "web1", "parameters.port": 80}
+    ],
+    "resources[parameters] { type = 'User' }": [{"parameters": {"password": "[hidden]"}}],
+    "resources[certname] { parameters.password = 'hunter2' }": [],
+    "inventory[facts.os.family, count()] { group by facts.os.family }": [
+        {"facts.os.family": "RedHat", "count": 1},
+        {"facts.os.family": "Debian", "count": 2},
+    ],
+    "nodes[count()] { certname = 'none' }": [{"count": 0}],
+    '["from", "nodes", ["extract", "certname", [">", ["fact", "cpus"], 2]]]': names("db web1"),
+    '["from", "nodes", ["extract", ["certname"], ["in", "certname", ["extract", "certname", '
+    '["select_resources", ["=", ["parameter", "port"], 80]]]]]]': names("web1"),
+}
+REFUSALS = {
+    "reports {}": "not of 'reports'",
+    "nodes { colour = 'red' }": "has no field 'colour'",
+    "nodes { certname = }": "position 20",
+    "facts[avg(value)] {}": "cannot answer",
+    '["from", "facts", ["~>", "path", ["a"]]]': "cannot answer",
+    '["from", "nodes", []]': "cannot answer",
+    '["from"': "not JSON",
+    "[" * 500 + "]" * 500: "nests too deep",
+}
+
+
+def test_common_queries_are_answered(ledger):
+    ledger.enrol("web1", "web2", "silent")
+    ledger.enrol("db", pp_role="db")
+    web = [resource("Class", "Role::Web")]
+    ledger.compile(
+        "web1", web, exports=[resource("Member", "web1", port=80)], facts={"os": {"family": "Debian"}, "cpus": 4}
+    )
+    ledger.compile("web2", web, facts={"os": {"family": "Debian"}, "cpus": 2})
+    user = [resource("User", "db", password="hunter2")]
+    ledger.compile("db", user, secrets=["hunter2"], facts={"os": {"family": "RedHat"}, "cpus": 16})
+    assert {query: ledger.read(answer_query, ledger.site.vault, query) for query in ANSWERS} == ANSWERS
+
+
+def test_what_cannot_be_answered_is_refused(ledger):
+    for query, words in REFUSALS.items():
+        with pytest.raises(Refusal, match=words):
+            ledger.read(answer_query, ledger.site.vault, query)

@@ -1,0 +1,71 @@
+"""A private PostgreSQL server on loopback."""
+
+import glob
+import itertools
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psycopg
+
+
+class Postgres:
+    def __init__(self, folder):
+        programs = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")) or [shutil.which("initdb")]
+        assert programs[-1], "These tests need PostgreSQL's server programs: install Debian's postgresql"
+        self._programs = Path(programs[-1]).resolve().parent
+        self._folder = folder
+        self._numbers = itertools.count()
+        # PostgreSQL will not run as root.
+        self._as = {"user": "nobody", "cwd": folder} if os.geteuid() == 0 else {}
+        if self._as:
+            shutil.chown(folder, "nobody")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        initdb = [self._programs / "initdb", "-D", folder / "data", "-U", "muster", "-A", "trust", "-E", "UTF8", "-N"]
+        subprocess.run(initdb, check=True, capture_output=True, **self._as)
+
+    def url(self, name="postgres"):
+        return f"postgresql://muster@127.0.0.1:{self.port}/{name}"
+
+    def start(self):
+        options = ["-D", self._folder / "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        with open(self._folder / "log", "ab") as log:
+            self._process = subprocess.Popen([self._programs / "postgres", *options], stderr=log, **self._as)
+        deadline = time.monotonic() + 120
+        while True:
+            try:
+                psycopg.connect(self.url()).close()
+                return
+            except psycopg.OperationalError:
+                assert self._process.poll() is None, (self._folder / "log").read_text()
+                assert time.monotonic() < deadline, "PostgreSQL did not start"
+                time.sleep(0.1)
+
+    def stop(self):
+        self._process.send_signal(signal.SIGINT)
+        self._process.wait(120)
+
+    def new_database(self):
+        """The URL of an empty database."""
+        name = f"test{next(self._numbers)}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+@contextmanager
+def running_postgres():
+    with tempfile.TemporaryDirectory(prefix="muster-postgres-") as folder:
+        server = Postgres(Path(folder))
+        server.start()
+        try:
+            yield server
+        finally:
+            server.stop()
