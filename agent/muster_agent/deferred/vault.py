@@ -20,7 +20,7 @@ _LARGEST_ANSWER = 4 * 2**20
 def vault_lookup(arguments: list[Value], environment: Mapping[str, str]) -> Sensitive:
     if [type(argument) for argument in arguments] not in ([str], [str, dict]):
         raise PuppetError("muster::vault_lookup takes a path, and optionally a hash of options")
-    path, given = [*arguments, {}][:2]
+    path, given = arguments[0], arguments[1] if arguments[1:] else {}
     for name, value in given.items():
         if name not in _OPTIONS or type(value) is not str:
             raise PuppetError(f"The options of muster::vault_lookup are the strings {', '.join(_OPTIONS)}")

@@ -61,13 +61,12 @@ def _diff(change: Change, secrets: Secrets) -> tuple[str | None, bool]:
 
 def unified_diff(old: str, new: str) -> str | None:
     import difflib
-    import os
 
     before, after = split_lines(old), split_lines(new)
     # difflib can take quadratic time, so it gets only the part that differs, and only so much of it.
-    skipped = max(0, len(os.path.commonprefix([before, after])) - _CONTEXT)  # type: ignore[type-var]
+    skipped = max(0, _shared(before, after) - _CONTEXT)
     before, after = before[skipped:], after[skipped:]
-    tail = max(0, len(os.path.commonprefix([before[::-1], after[::-1]])) - _CONTEXT)  # type: ignore[type-var]
+    tail = max(0, _shared(before[::-1], after[::-1]) - _CONTEXT)
     before, after = before[: len(before) - tail], after[: len(after) - tail]
     if min(len(before), len(after)) > _MOST_LINES_COMPARED:
         return "(no diff: too much has changed)"
@@ -80,6 +79,12 @@ def unified_diff(old: str, new: str) -> str | None:
             lines += ["+" + line for line in after[new_start:new_end] if action != "equal"]
     text = "".join(line if line.endswith("\n") else line + "\n\\ No newline at end of file\n" for line in lines)
     return text[:_LONGEST_DIFF] + "\n(cut short)\n" if len(text) > _LONGEST_DIFF else text or None
+
+
+def _shared(first: list[str], second: list[str]) -> int:
+    """How many lines the two begin with in common."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((number for number, (one, other) in pairs if one != other), min(len(first), len(second)))
 
 
 def _span(start: int, end: int, skipped: int) -> str:

@@ -21,7 +21,7 @@ _CHUNK = 2**20
 
 
 class _NoDowngrade(urllib.request.HTTPRedirectHandler):
-    def redirect_request(self, request: urllib.request.Request, *arguments: Any) -> Any:  # type: ignore[override]
+    def redirect_request(self, request: urllib.request.Request, *arguments: Any) -> Any:
         allowed = ("https:",) if request.full_url.startswith("https:") else ("http:", "https:")
         if not arguments[-1].startswith(allowed):
             raise ResourceError(f"{request.full_url} redirects to a URL that is less secure")

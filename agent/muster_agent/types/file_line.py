@@ -73,7 +73,7 @@ class FileLine(ResourceType[LineSpec, list[str]]):
             old, new = ("".join(lines).encode(spec.encoding, "surrogateescape") for lines in (state, edited))
             states = ("absent", "present") if spec.present else ("present", "absent")
             # The rest of the file is not the catalog's, and may be secret, so there is no diff.
-            yield Change("ensure", *states, lambda: new == old or self.system.write(spec.path, new))
+            yield Change("ensure", *states, lambda: None if new == old else self.system.write(spec.path, new))
 
 
 def _pattern(source: str | None) -> Test | None:

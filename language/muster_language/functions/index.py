@@ -12,6 +12,7 @@ _FAMILIES: Final = {
     "templates": """template inline_template epp inline_epp file binary_file find_file find_template module_directory
         generate""",
     "control": "next break return fail import call getvar debug info notice warning err alert emerg crit",
+    "deferred": "muster::defer muster::deferred_call muster::resolve muster::eval muster::vault_lookup",
     "collections": "empty flatten index join keys length size unique values",
     "digests": "digest fqdn_rand md5 sha1 sha256",
     "iteration": "all any each filter group_by lest map partition reduce then with",

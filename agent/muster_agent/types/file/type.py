@@ -135,7 +135,8 @@ class File(ResourceType[FileSpec, FileState]):
                 write = partial(editor.write, content)
                 yield Change("content", f"{{sha256}}{old}", f"{{sha256}}{new}", write, self._differ(spec, state))
         elif target and spec.replace and ensure != "absent":
-            if (current := os.readlink(spec.path) if kind == "link" else kind) != target or kind != "link":
+            current = os.readlink(spec.path) if kind == "link" else None
+            if current != target:
                 yield Change("target", current, target, partial(editor.make_link, target))
         yield from self._access(spec, found, editor)
 

@@ -1,0 +1,124 @@
+"""Additions to Deferred: a checked result, a lambda, resolving on demand, and evaluating code."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import Any
+
+from muster_language.deferred import resolve_deferred
+from muster_language.errors import PuppetError, Source
+from muster_language.evaluator.scope import RESERVED, Scope
+from muster_language.evaluator.units import Unit
+from muster_language.functions.builtin import builtin
+from muster_language.syntax import nodes
+from muster_language.syntax.parser import parse_manifest
+from muster_language.types import PType, describe_mismatch
+from muster_language.values import MISSING, Block, Deferred, Hash, Value
+
+_CALL = "call($muster_function, *$muster_arguments) "
+
+
+@builtin("muster::defer", "String", "Array?", "Type?", scope=True)
+@builtin("muster::defer", "String", "Array?", "Type?", scope=True, block="any")
+def defer(
+    scope: Scope,
+    name: str,
+    arguments: list[Value] | None = None,
+    returns: PType | None = None,
+    *,
+    block: Block | None = None,
+) -> Deferred:
+    """A lambda travels as its text, with the values of the variables that it uses."""
+    options: Hash = {} if returns is None else {"returns": str(returns)}
+    if block is not None:
+        if not block.source:
+            raise PuppetError("Only a lambda that is written in Puppet code can be deferred")
+        options |= {"lambda": block.source, "variables": _captured(scope, block.source)}
+    return Deferred("muster::deferred_call", [name, arguments or [], options])
+
+
+def _captured(scope: Scope, text: str) -> Hash:
+    found = list(_nodes_in(parse_manifest(Source("the deferred lambda", _CALL + text)).body))
+    outermost = next(node for node in found if isinstance(node, nodes.Lambda))
+    # Facts are left for the agent to supply.
+    own = {"facts", "::facts", *(parameter.name for parameter in outermost.parameters)}
+    captured = {}
+    for name in (node.name for node in found if isinstance(node, nodes.Variable) and node.name not in own):
+        plain = name.removeprefix("::")
+        holder = scope if name == plain else scope.run.top
+        if ("::" in plain or holder.declared(plain) is not MISSING) and (value := scope.lookup(name)) is not MISSING:
+            captured[name] = value
+    return captured
+
+
+def _nodes_in(part: Any) -> Iterator[nodes.Node]:
+    if isinstance(part, nodes.Node):
+        yield part
+        part = [getattr(part, field.name) for field in fields(part)]
+    if isinstance(part, list | tuple):
+        for each in part:
+            yield from _nodes_in(each)
+
+
+@builtin("muster::deferred_call", "String", "Array", "Hash", scope=True)
+def deferred_call(scope: Scope, name: str, arguments: list[Value], options: Hash) -> Value:
+    run = scope.run
+    if "lambda" in options:
+        variables = {**options.get("variables", {}), "muster_function": name, "muster_arguments": arguments}
+        with _qualified(scope, variables):
+            result = _evaluate(scope, Source("the deferred lambda", _CALL + options["lambda"]), variables)
+    else:
+        result = run.call(scope, name, arguments)
+    if "returns" in options and not (expected := run.parse_type(options["returns"])).matches(result):
+        raise PuppetError(f"The result of the deferred {name} {describe_mismatch(expected, result)}")
+    return result
+
+
+@contextmanager
+def _qualified(scope: Scope, variables: Hash) -> Iterator[None]:
+    """The agent has evaluated no class, so each class that a lambda reads from is stood in for while it runs."""
+    run = scope.run
+    class_scopes, top = run.class_scopes, run.top.variables
+    run.class_scopes, run.top.variables = dict(class_scopes), dict(top)
+    for name, value in variables.items():
+        owner, qualified, leaf = name.rpartition("::")
+        if qualified:
+            owner = owner.removeprefix("::").lower()
+            stand_in = run.class_scopes.setdefault(owner, Scope(run, run.top.frame, None, {}))
+            stand_in.variables.setdefault(leaf, value)
+    try:
+        yield
+    finally:
+        run.class_scopes, run.top.variables = class_scopes, top
+
+
+@builtin("muster::resolve", "Any", scope=True)
+def resolve(scope: Scope, value: Value) -> Value:
+    return resolve_deferred(value, lambda name, arguments: scope.run.call(scope, name, arguments))
+
+
+@builtin("muster::eval", "String", "Hash[String, Any]?", scope=True)
+def evaluate(scope: Scope, code: str, variables: Hash | None = None) -> Value:
+    if reserved := RESERVED.intersection(variables or ()):
+        raise PuppetError(f"${min(reserved)} is reserved and cannot be given to muster::eval")
+    return _evaluate(scope, Source("the code given to muster::eval", code), dict(variables or {}))
+
+
+def _evaluate(scope: Scope, source: Source, variables: Hash) -> Value:
+    run, unit = scope.run, Unit(source)
+    if unit.places:
+        raise PuppetError("Nothing can be defined in this code", next(iter(unit.places.values())))
+    run.descend()
+    try:
+        return unit.body(Scope(run, scope.frame, run.top, variables))
+    finally:
+        run.depth -= 1
+
+
+@builtin("muster::vault_lookup", "Any*")
+def vault_lookup(*arguments: Value) -> Value:
+    """The agent puts the real lookup in this one's place."""
+    raise PuppetError(
+        "muster::vault_lookup runs only on the agent, so that its secret stays out of the catalog",
+        hint="Write Deferred('muster::vault_lookup', [PATH])",
+    )
