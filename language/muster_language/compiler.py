@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator, Mapping
@@ -11,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self
 
 from muster_language.catalog.document import catalog_document, resource_document
 from muster_language.catalog.sources import Entries, static_sources
-from muster_language.code.inputs import Inputs, Memory
+from muster_language.code.inputs import Inputs
+from muster_language.code.memory import Memory
 from muster_language.code.reads import ReadSet
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
     from muster_language.evaluator.profile import Profile
     from muster_language.ruby.pool import RubyPool
 
+_RECENT_ENVIRONMENTS: Final = 8
 _PYTHON_FRAMES: Final = 12_000
 """Enough for calls nested to the language's own limit, and few enough for the C stack."""
 
@@ -48,6 +51,7 @@ class Compiler:
     def __init__(self, functions: Mapping[str, Function] | None = None) -> None:
         self.functions = functions or {}
         self._parsed: OrderedDict[Hashable, Any] = OrderedDict()
+        self._latest: dict[Settings, Memory] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
 
     @cached_property
@@ -57,7 +61,11 @@ class Compiler:
         return RubyPool()
 
     def environment(self, tree: Tree, settings: Settings | None = None) -> Environment:
-        return Environment(self, tree, settings or Settings(), Memory(self._parsed))
+        settings = settings or Settings()
+        memory = self._latest[settings] = Memory(tree, self._parsed, self._latest.pop(settings, None))
+        if len(self._latest) > _RECENT_ENVIRONMENTS:
+            del self._latest[next(iter(self._latest))]
+        return Environment(self, tree, settings, memory)
 
     def close(self) -> None:
         if "ruby_pool" in self.__dict__:
@@ -90,40 +98,63 @@ class Environment:
             run.close()
 
     def compile(self, node: Node, inventory: Inventory | None = None, profile: Profile | None = None) -> Compiled:
-        with self._running(self.memory, node, inventory) as run:
-            run.profile = profile
-            build_catalog(run)
-            if "ruby" in run.__dict__:
-                run.ruby.binary_strings.convert(run.catalog)
-            catalog = catalog_document(run.catalog, node.name, self.settings.environment)
-            exports = [resource_document(each) for each in run.catalog.resources if each.exported]
-            sources = static_sources(catalog["resources"], run.inputs, run.layout)
-        return Compiled(catalog, exports, run.inputs.read_set(), run.messages, frozenset(run.inputs.secrets), sources)
+        with _collector_paused():
+            with self._running(self.memory, node, inventory) as run:
+                run.profile = profile
+                compiled = _compiled(run)
+            # Nearly all that a compile makes points back to it, and without these links is freed at once.
+            vars(run).clear()
+        return compiled
 
     @contextmanager
     def session(self, node: Node) -> Iterator[Session]:
         """A session's code may define types, so what it works out is kept apart from the environment's."""
-        with self._running(Memory(self.memory.parsed), node, None) as run:
-            yield Session(run)
+        memory = Memory(self.tree, self.memory.parsed)
+        with self._running(memory, node, None) as run:
+            yield Session(run, memory)
 
 
 class Session:
     """A top scope in which to evaluate code and call functions. The site's definitions are known, but it is not run."""
 
-    def __init__(self, run: Compilation) -> None:
+    def __init__(self, run: Compilation, memory: Memory) -> None:
         self._run = run
+        self._memory = memory
         self.scope = run.top
 
     def evaluate(self, code: str, name: str = "code") -> Value:
         with _as_puppet_errors(self._run):
             unit = Unit(Source(name, code))
             if unit.places:
-                self._run.site = Site([*self._run.site.units, unit])
+                self._run.session_site = Site([*self._run.site.units, unit])
+                self._memory.forget()
             return unit.body(self.scope)
 
     def call(self, name: str, arguments: list[Value], block: Block | None = None) -> Value:
         with _as_puppet_errors(self._run):
             return self._run.call(self.scope, name, arguments, block)
+
+
+def _compiled(run: Compilation) -> Compiled:
+    build_catalog(run)
+    if "ruby" in vars(run):
+        run.ruby.binary_strings.convert(run.catalog)
+    catalog = catalog_document(run.catalog, run.node.name, run.settings.environment)
+    exports = [resource_document(each) for each in run.catalog.resources if each.exported]
+    sources = static_sources(catalog["resources"], run.inputs, run.layout)
+    return Compiled(catalog, exports, run.inputs.read_set(), run.messages, frozenset(run.inputs.secrets), sources)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Most of what a compile makes lives until its end, so looking for garbage sooner only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

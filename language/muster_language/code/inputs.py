@@ -1,10 +1,10 @@
 """The one door through which a compile reads the outside world, and which keeps its read set."""
 
 import os
-from collections import OrderedDict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Final, TypeVar
 
+from muster_language.code.memory import Footprint, Memory, Remembered
 from muster_language.code.reads import FactPath, FileRead, ReadSet, fact_at, holders
 from muster_language.code.tree import Tree, list_folder, read_file, tree_path
 from muster_language.errors import PuppetError
@@ -13,25 +13,6 @@ from muster_language.values import Value
 
 T = TypeVar("T")
 PARSED_LIMIT: Final = 20_000
-REMEMBERED_LIMIT: Final = 100_000
-
-
-class Remembered:
-    """A value made from files alone, with the reads that made it."""
-
-    __slots__ = ("files", "value")
-
-    def __init__(self, value: Any, files: frozenset[FileRead]) -> None:
-        self.value = value
-        self.files = files
-
-
-class Memory:
-    """What outlives a compile: `remembered` belongs to one tree, and `parsed` is shared by all of them."""
-
-    def __init__(self, parsed: OrderedDict[Hashable, Any] | None = None) -> None:
-        self.remembered: dict[Hashable, Remembered] = {}
-        self.parsed = OrderedDict() if parsed is None else parsed
 
 
 class Inputs:
@@ -41,6 +22,7 @@ class Inputs:
         self, tree: Tree, memory: Memory, facts: Mapping[str, Value], inventory: Inventory | None = None
     ) -> None:
         self._tree = tree
+        self._memory = memory
         self._remembered = memory.remembered
         self._parsed = memory.parsed
         self._inventory = inventory
@@ -48,7 +30,7 @@ class Inputs:
         self._fact_paths: set[FactPath] = set()
         self._fact_hashes: set[FactPath] = set()
         self._files: set[FileRead] = set()
-        self._used: set[Remembered] = set()
+        self._used: set[Footprint] = set()
         self._exports: set[str] = set()
         self._queries: set[str] = set()
         self._uncacheable: list[str] = []
@@ -127,36 +109,30 @@ class Inputs:
                 self._parsed.popitem(last=False)
         return value
 
-    def remembered(self, key: Hashable, make: Callable[..., T], *arguments: Any) -> T:
-        """`make(*arguments)`, kept for this tree under `key`. Each later use counts as the same file reads.
+    def remembered(self, key: Hashable, make: Callable[..., T], *arguments: Any, lasting: bool = True) -> T:
+        """`make(*arguments)`, kept under `key`. Each later use counts as the same file reads.
 
-        `make` may depend on files and settings, never on the node.
+        `make` may depend on files and settings, never on the node, and must not take short cuts past this door. A
+        value that is `lasting` also serves later versions of the code in which those reads are unchanged.
         """
-        entry = self._remembered.get(key)
-        if entry is None:
-            entry = self._remember(key, make, arguments)
-        self._used.add(entry)
-        value: T = entry.value
+        entry = self._remembered.get(key) or self._memory.inherit(key) or self._remember(key, make, arguments, lasting)
+        self._used.add(entry[1])
+        value: T = entry[0]
         return value
 
-    def _remember(self, key: Hashable, make: Callable[..., Any], arguments: tuple[Any, ...]) -> Remembered:
+    def _remember(self, key: Hashable, make: Callable[..., Any], arguments: Iterable[Any], lasting: bool) -> Remembered:
         files, used, doubts = self._files, self._used, len(self._uncacheable)
         self._files, self._used = set(), set()
         try:
             value = make(*arguments)
         finally:
-            read = self._file_reads()
+            footprint = Footprint(self._files, self._used)
             self._files, self._used = files, used
-            files |= read
-        entry = Remembered(value, read)
+            used.add(footprint)
+        entry = Remembered(value, footprint, lasting)
         if len(self._uncacheable) == doubts:
-            if len(self._remembered) >= REMEMBERED_LIMIT:
-                self._remembered.clear()
-            self._remembered[key] = entry
+            self._memory.keep(key, entry)
         return entry
-
-    def _file_reads(self) -> frozenset[FileRead]:
-        return frozenset(self._files).union(*[entry.files for entry in self._used])
 
     def exported(self, type_name: str) -> list[dict[str, Any]]:
         """Without a fleet there are no other nodes, so none of them exports anything."""
@@ -176,7 +152,7 @@ class Inputs:
         return ReadSet(
             frozenset(self._fact_paths),
             frozenset(self._fact_hashes),
-            self._file_reads(),
+            Footprint(self._files, self._used).all_files(),
             frozenset(self._exports),
             frozenset(self._queries),
             tuple(dict.fromkeys(self._uncacheable)),

@@ -90,7 +90,7 @@ def access(builder: Builder, node: nodes.Access, views: bool) -> Code:
     if is_fixed(node):
         if _is_core(node):
             return _once(general)
-        if not builder.in_alias:
+        if builder.remembers_types:
             return lambda scope: scope.run.inputs.remembered(general, general, scope)
     if len(codes) != 1:
         return general

@@ -42,9 +42,10 @@ _VALUES_OR_VIEWS: Final[dict[type[nodes.Node], Callable[["Builder", Any, bool], 
 class Builder:
     """Builds the code of one source. The code holds nothing of an environment, so it serves every snapshot."""
 
-    def __init__(self, source: Source, *, in_alias: bool = False) -> None:
+    def __init__(self, source: Source, *, in_alias: bool = False, runs_once: bool = False) -> None:
         self.source = source
         self.in_alias = in_alias
+        self.remembers_types = not (in_alias or runs_once)
         self.matching = 0
         """Counts the expressions built that can set `$1`, so that only the conditionals around them restore it."""
         self.names_read: set[str] = set()

@@ -60,7 +60,9 @@ class Compilation:
         self.loader = Loader(self)
         self.types = TypeNames(self)
         self.functions: dict[str, Function] = {}
-        self._types: dict[str, PType] = {}
+        self.session_site: Site | None = None
+        """The site with the definitions that a session has added to it."""
+        self._local_types: Mapping[str, PType] = {}
 
         self.catalog = Catalog()
         self.overrides = Overrides(self)
@@ -100,9 +102,9 @@ class Compilation:
         top.bind("facts", self.facts)
         return top
 
-    @cached_property
+    @property
     def site(self) -> Site:
-        return self.inputs.remembered("site", read_site, self.inputs, self.layout)
+        return self.session_site or self.inputs.remembered("site", read_site, self.inputs, self.layout)
 
     @cached_property
     def hiera(self) -> Hiera:
@@ -168,26 +170,23 @@ class Compilation:
         return unviewed(self.required_function(name)(scope, arguments, block))
 
     def type_named(self, name: str) -> PType:
-        found = self._types.get(name)
-        if found is None:
-            found = self._types[name] = self.types.required(name)
-        return found
+        return self._local_types.get(name) or self.types.required(name)
 
     def parse_type(self, text: str, local: Mapping[str, PType] | None = None) -> PType:
         """`local` has aliases that only this text can see."""
         if local:
-            known, self._types = self._types, {**self._types, **local}
+            known, self._local_types = self._local_types, {**self._local_types, **local}
             try:
                 return self.parse_type(text)
             finally:
-                self._types = known
+                self._local_types = known
         source = Source("a type", text)
         try:
             statements = parse_manifest(source).body.statements
         except PuppetError:
             statements = []
         if len(statements) == 1 and is_fixed(statements[0]):
-            found = Builder(source).build(statements[0])(self.top)
+            found = Builder(source, runs_once=True).build(statements[0])(self.top)
             if isinstance(found, PType):
                 return found
         raise PuppetError(f"'{text}' is not a type")

@@ -24,7 +24,6 @@ class Loader:
 
     def __init__(self, run: Compilation) -> None:
         self._run = run
-        self._kinds: dict[str, Schema | Define] = dict(CORE_TYPES)
 
     def module_file(self, name: str, folder: str) -> Unit | None:
         """The file in a module's `manifests`, `functions` or `types` that a qualified name leads to."""
@@ -38,12 +37,12 @@ class Loader:
         return unit
 
     def definition(self, name: str) -> Definition | None:
-        name = name.removeprefix("::")
-        found = self._run.site.definitions.get(name)
-        return found or self._run.inputs.remembered(("definition", name), self._autoload, name)
+        return self._run.inputs.remembered(("definition", name), self._autoload, name.removeprefix("::"))
 
     def _autoload(self, name: str) -> Definition | None:
         """Puppet reads a module's init.pp first, then the name's own file, then those of the names around it."""
+        if name in self._run.site.definitions:
+            return self._run.site.definitions[name]
         parts = name.split("::")
         for length in (1, *range(len(parts), 1, -1)):
             unit = self.module_file("::".join(parts[:length]), "manifests")
@@ -74,17 +73,15 @@ class Loader:
 
     def kind(self, name: str) -> Schema | Define | None:
         """The resource type or defined type of that name."""
+        # A schema from Ruby may parse titles in the environment that made it, so it is not kept for the next.
+        inputs = self._run.inputs
+        return CORE_TYPES.get(name) or inputs.remembered(("kind", name), self._kind, name, lasting=False)
+
+    def _kind(self, name: str) -> Schema | Define | None:
         name = name.removeprefix("::")
-        if name in self._kinds:
-            return self._kinds[name]
-        found: Schema | Definition | None = None
-        if "::" not in name and NAME.match(name):
-            found = self._run.inputs.remembered(("schema", name), self._schema, name)
-        found = found or self.definition(name) or BUNDLED_TYPES.get(name)
-        if not isinstance(found, Schema | Define):
-            return None
-        self._kinds[name] = found
-        return found
+        schema = (CORE_TYPES.get(name) or self._schema(name)) if "::" not in name and NAME.match(name) else None
+        found = schema or self.definition(name) or BUNDLED_TYPES.get(name)
+        return found if isinstance(found, Schema | Define) else None
 
     def _schema(self, name: str) -> Schema | None:
         run, file = self._run, f"lib/puppet/type/{name}.rb"

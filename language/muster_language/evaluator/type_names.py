@@ -20,12 +20,8 @@ class TypeNames:
         self._run = run
         self._resolving: dict[str, PType] = {}
 
-    def find(self, name: str) -> PType | None:
-        name = name.removeprefix("::").lower()
-        return core_type(name) or self._run.inputs.remembered(("type", name), self._outermost, name)
-
     def required(self, name: str) -> PType:
-        found = self.find(name)
+        found = self._run.inputs.remembered(("type", name), self._outermost, name)
         if found is None:
             module_name = name.partition("::")[0].lower()
             known = [*self._run.site.aliases, *self._run.loader.names_in(module_name, "types")]
@@ -44,7 +40,7 @@ class TypeNames:
         """Aliases may refer to each other, so the inner ones are resolved anew and their reads go with this one."""
         outer, self._resolving = self._resolving, {}
         try:
-            return self._resolve(name)
+            return core_type(name) or self._resolve(name.removeprefix("::").lower())
         finally:
             self._resolving = outer
 

@@ -3,9 +3,11 @@ import hashlib
 import pytest
 
 from muster_language.code.reads import replay
-from muster_language.code.tree import SnapshotTree
+from muster_language.code.tree import FolderTree, SnapshotTree
+from muster_language.compiler import Compiler
+from muster_language.errors import PuppetError
 from muster_language.node import Node
-from tests.support.catalogs import FACTS, compiled, environment_of
+from tests.support.catalogs import FACTS, compiled, environment_of, write_files
 
 
 def snapshot(files):
@@ -90,3 +92,38 @@ def test_a_file_outside_the_code_is_read_anew_and_makes_the_catalog_uncacheable(
 
 def test_a_generator_makes_the_catalog_uncacheable():
     assert compiled("notice(generate('/bin/echo', 'a'))").reads.uncacheable == ("it runs /bin/echo",)
+
+
+def test_a_type_that_one_node_met_twice_is_read_by_a_node_that_meets_it_once():
+    files = FILES | {"manifests/site.pp": "if $first { notice([] =~ Web::A) } include web"}
+    with environment_of("", files) as environment:
+        environment.compile(Node("a", {"first": True}))
+        assert ("file", "modules/web/types/b.pp") in environment.compile(Node("b")).reads.files
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"modules/m/types/b.pp": "type M::B = String"},
+        {"site/m/types/a.pp": "type M::A = String", "site/m/manifests/init.pp": "class m(M::A $a = 1) { }"},
+        {"manifests/types.pp": "type M::B = String"},
+    ],
+)
+def test_what_was_worked_out_before_a_deploy_is_dropped_when_its_files_change(tmp_path, change):
+    files = {
+        "environment.conf": "modulepath = site:modules",
+        "manifests/site.pp": "include m",
+        "modules/m/manifests/init.pp": "class m(M::A $a = 1) { }",
+        "modules/m/types/a.pp": "type M::A = Optional[M::B]",
+        "modules/m/types/b.pp": "type M::B = Integer",
+    }
+    versions = {"first": files, "unrelated": files | {"README": ""}, "changed": files | change}
+    for name, contents in versions.items():
+        write_files(tmp_path / name, contents)
+    with Compiler() as compiler:
+        first, unrelated = (
+            compiler.environment(FolderTree(tmp_path / name)).compile(Node("a")) for name in ("first", "unrelated")
+        )
+        assert first == unrelated
+        with pytest.raises(PuppetError, match="parameter 'a'"):
+            compiler.environment(FolderTree(tmp_path / "changed")).compile(Node("a"))

@@ -5,8 +5,9 @@ from typing import Final, NamedTuple
 
 import orjson
 
-from muster_language.code.inputs import Inputs, Memory
+from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
+from muster_language.code.memory import Memory
 from muster_language.settings import Settings
 from muster_proto.snapshot import Entry
 from muster_worker.fleet.snapshots import Snapshot
@@ -23,7 +24,7 @@ class PluginSet(NamedTuple):
 
 def plugins_of(snapshot: Snapshot, settings: Settings) -> PluginSet:
     tree = snapshot.tree
-    layout = Layout(Inputs(tree, Memory(), {}), settings)
+    layout = Layout(Inputs(tree, Memory(tree), {}), settings)
     files = {}
     for name in layout.module_names():
         module = layout.module(name)

@@ -1,0 +1,81 @@
+"""What has been worked out from a tree's files, kept from one compile to the next and across deploys."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+from collections.abc import Hashable, Iterable
+from typing import Any, Final, NamedTuple
+
+from muster_language.code.reads import FileRead, replay
+from muster_language.code.tree import Tree
+
+REMEMBERED_LIMIT: Final = 50_000
+
+
+class Footprint:
+    """The file reads that made a value: its own, and those of the remembered values that it used."""
+
+    __slots__ = ("files", "parts")
+
+    def __init__(self, files: Iterable[FileRead], parts: Iterable[Footprint]) -> None:
+        self.files = tuple(files)
+        self.parts = tuple(parts)
+
+    def all_files(self) -> frozenset[FileRead]:
+        files, seen, waiting = set(self.files), set(self.parts), list(self.parts)
+        for footprint in waiting:
+            files.update(footprint.files)
+            for part in footprint.parts:
+                if part not in seen:
+                    seen.add(part)
+                    waiting.append(part)
+        return frozenset(files)
+
+
+class Remembered(NamedTuple):
+    value: Any
+    footprint: Footprint
+    lasting: bool
+    """Whether another tree may take it over."""
+
+
+class Memory:
+    """`remembered` belongs to one tree, and `parsed` is shared by all of them."""
+
+    def __init__(
+        self, tree: Tree, parsed: OrderedDict[Hashable, Any] | None = None, earlier: Memory | None = None
+    ) -> None:
+        """`earlier` is the memory of another version of the code, with the same settings."""
+        self.remembered: dict[Hashable, Remembered] = {}
+        self.parsed = OrderedDict() if parsed is None else parsed
+        self._tree = tree
+        self._earlier_tree: Tree = earlier._tree if earlier else tree
+        self._earlier: dict[Hashable, Remembered] = earlier.remembered if earlier else {}
+        self._verdicts: dict[Footprint | FileRead, bool] = {}
+
+    def keep(self, key: Hashable, entry: Remembered) -> None:
+        if len(self.remembered) >= REMEMBERED_LIMIT:
+            self.forget()
+        self.remembered[key] = entry
+
+    def forget(self) -> None:
+        self.remembered.clear()
+        self._earlier, self._verdicts = {}, {}
+
+    def inherit(self, key: Hashable) -> Remembered | None:
+        """What the earlier version remembered, if this one gives the same answer to all that it read."""
+        entry = self._earlier.get(key)
+        if entry is None or not entry.lasting or not self._holds(entry.footprint):
+            return None
+        self.keep(key, entry)
+        return entry
+
+    def _holds(self, subject: Footprint | FileRead) -> bool:
+        verdict = self._verdicts.get(subject)
+        if verdict is None:
+            if isinstance(subject, Footprint):
+                verdict = all(map(self._holds, subject.files)) and all(map(self._holds, subject.parts))
+            else:
+                verdict = replay(self._tree, subject) == replay(self._earlier_tree, subject)
+            self._verdicts[subject] = verdict
+        return verdict
