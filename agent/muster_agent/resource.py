@@ -163,6 +163,8 @@ class ResourceType(ABC, Generic[Spec, State]):
     """For a module's type: the names of its parameters, which the compiler reads from the file's text."""
     resolves_deferred: ClassVar[frozenset[str]] = frozenset()
     """Parameters whose Deferred values are handed over as they are, for the type to `context.resolve` if it chooses."""
+    resolves_early: ClassVar[bool] = False
+    """Whether its Deferred values are resolved before even a lazy run, as they must be for `generate` to be called."""
     refreshable: bool = False
     """Whether `refresh` does anything."""
     generates: ClassVar[Literal["after", "before", "inside"]] = "after"
@@ -238,6 +240,10 @@ class ResourceType(ABC, Generic[Spec, State]):
     def instances(self) -> Iterable[Resource]:
         """Every one on the machine, with its present values as parameters."""
         raise ResourceError("this type cannot list what is on the machine")
+
+    def resource(self, type_name: str, title: str, **parameters: Value) -> Resource:
+        """A resource for `generate`, `expand` or `instances` to give."""
+        return Resource(type_name, title, parameters)
 
     def instance(self, name: str) -> Resource | None:
         """The one of that name as it is on the machine, or None if it is absent."""

@@ -44,7 +44,7 @@ class Loader:
             self._check_metaparameters(step)
         ordered = []
         for step in steps:
-            made = self._generate(step) if step.kind is not None and step.spec is not None else []
+            made = self._generate(step) if step.kind is not None and not step.deferred else []
             first = made and step.kind is not None and step.kind.generates == "before"
             ordered += [*made, step] if first else [step, *made]
         context.speaker = None
@@ -127,7 +127,7 @@ class Loader:
             step.problem = f"no module on this node provides the type {resource.type}"
             return
         try:
-            step.deferred = settle_parameters(step, context, lazily=context.settings.lazy_deferred)
+            step.deferred = settle_parameters(step, context, context.settings.lazy_deferred and not kind.resolves_early)
             step.spec = _sketch(step) if step.deferred else kind.parse(resource)
             identity = None if step.spec is None else kind.identity(resource, step.spec)
         except Exception as error:

@@ -76,7 +76,7 @@ class RunContext:
         return printable(self.secrets.hide(message)[:_LONGEST_LOG])
 
     def log(self, level: str, message: str) -> None:
-        log = Log(level, self.speaker and printable(self.speaker), self.safe(message))
+        log = Log(level, self.speaker and self.safe(self.speaker), self.safe(message))
         if self._on_log:
             self._on_log(log)
         if level != "debug" and len(self.logs) <= _MOST_LOGS:

@@ -66,6 +66,8 @@ def transact(
                     begin(graph, context, history, report, halt).run()
                 finally:
                     _save(history, context)
+        for outcome in report.resources:
+            outcome.ref, *outcome.path = map(context.secrets.hide, (outcome.ref, *outcome.path))
         report.seconds = time.monotonic() - started
         return report
 

@@ -16,9 +16,10 @@ from muster_agent.engine.report import Log, Report
 from muster_agent.engine.run import transact
 from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step
-from muster_agent.engine.transaction import Kind, Transaction
+from muster_agent.engine.transaction import Kind, Plan, Transaction
 from muster_agent.errors import CatalogError, ResourceError, RunRefusedError
 from muster_agent.machine.sources import Listings
+from muster_agent.resource import Change
 from muster_language.errors import PuppetError
 
 Marks = dict[str, tuple[int, ...]]
@@ -149,9 +150,7 @@ class _Repair(Transaction):
 
     def _turn(self, step: Step) -> None:
         paths = _watched(step)
-        touched = not self._drifted.isdisjoint(paths) or any(self._was_listed(path) for path in paths[:2])
-        # What the last run never reached is not for a repair to bring about.
-        self._suspect = touched and step.ref in self._history.records
+        self._suspect = not self._drifted.isdisjoint(paths) or any(self._was_listed(path) for path in paths[:2])
         if self._suspect or (step.notified and step.kind is not None and step.kind.refreshable):
             super()._turn(step)
         if self._suspect:
@@ -159,6 +158,13 @@ class _Repair(Transaction):
 
     def _was_listed(self, path: str) -> bool:
         return path.endswith("/") and any(each.startswith(path) for each in self._drifted)
+
+    def _carry_out(self, step: Step, kind: Kind, plan: Plan, cause: str) -> list[Change]:
+        """What the last run did not reach, perhaps since a dependency failed, is not for a repair to bring about."""
+        if cause != "intended":
+            return super()._carry_out(step, kind, plan, cause)
+        self._skip(step, "only a full run makes an intended change", "debug")
+        return []
 
     def _apply(self, step: Step, kind: Kind) -> None:
         if self._suspect:

@@ -45,6 +45,7 @@ class ConcatFragment(Marker[Resource]):
 class ConcatFile(Marker[ConcatSpec]):
     name_parameter = "path"
     generates = "inside"
+    resolves_early = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)

@@ -25,6 +25,8 @@ class Anchor(Marker[Resource]):
 
 
 class Filebucket(Marker[Resource]):
+    resolves_early = True
+
     def parse(self, resource: Resource) -> Resource:
         path = resource.text("path")
         if path not in (None, "false") and not str(path).startswith("/"):

@@ -32,6 +32,10 @@ def _class_in(path: str) -> type[ResourceType[Any, Any]]:
     finally:
         del sys.modules[module.__name__]
     for member in vars(module).values():
-        if isinstance(member, type) and issubclass(member, ResourceType) and "parameters" in vars(member):
+        if isinstance(member, type) and issubclass(member, ResourceType) and _declares(member, module):
             return member
     raise ResourceError(f"{path} has no subclass of ResourceType that sets `parameters`")
+
+
+def _declares(member: type, module: ModuleType) -> bool:
+    return member.__module__ == module.__name__ and "parameters" in vars(member)

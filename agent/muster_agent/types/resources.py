@@ -20,6 +20,8 @@ class Purge(NamedTuple):
 
 
 class Resources(Marker[Purge]):
+    resolves_early = True
+
     def parse(self, resource: Resource) -> Purge:
         name = (resource.text("name") or resource.title).lower()
         limit = resource.text("unless_system_user") or "true"

@@ -47,6 +47,8 @@ class Timetable(NamedTuple):
 
 
 class Schedule(Marker[Timetable]):
+    resolves_early = True
+
     def parse(self, resource: Resource) -> Timetable:
         return timetable(resource)
 

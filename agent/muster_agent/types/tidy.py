@@ -32,6 +32,7 @@ class TidySpec(NamedTuple):
 class Tidy(Marker[TidySpec]):
     name_parameter = "path"
     generates = "before"
+    resolves_early = True
 
     def parse(self, resource: Resource) -> TidySpec:
         recurse = resource.text("recurse") or "false"

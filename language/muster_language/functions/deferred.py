@@ -29,7 +29,7 @@ def defer(
     block: Block | None = None,
 ) -> Deferred:
     """A lambda travels as its text, with the values of the variables that it uses."""
-    options: Hash = {} if returns is None else {"returns": str(returns)}
+    options: Hash = {} if returns is None else {"returns": returns}
     if block is not None:
         if not block.source:
             raise PuppetError("Only a lambda that is written in Puppet code can be deferred")
@@ -69,7 +69,7 @@ def deferred_call(scope: Scope, name: str, arguments: list[Value], options: Hash
             result = _evaluate(scope, Source("the deferred lambda", _CALL + options["lambda"]), variables)
     else:
         result = run.call(scope, name, arguments)
-    if "returns" in options and not (expected := run.parse_type(options["returns"])).matches(result):
+    if isinstance(expected := options.get("returns"), PType) and not expected.matches(result):
         raise PuppetError(f"The result of the deferred {name} {describe_mismatch(expected, result)}")
     return result
 
