@@ -61,19 +61,28 @@ class Issuer:
         lifetime: timedelta = timedelta(days=90),
         hosts: Sequence[str] = (),
         extensions: Mapping[str, str] | None = None,
+        for_puppet: bool = False,
     ) -> x509.Certificate:
-        """`name` is without the role. Only a certificate with `hosts` can serve TLS."""
+        """`name` is without the role. Only a certificate with `hosts` can serve TLS. Puppet's name no role."""
         builder = _builder(_subject(common_name(role, name)), self.certificate.subject, key, lifetime, authority=False)
         uses = [ExtendedKeyUsageOID.CLIENT_AUTH, *([ExtendedKeyUsageOID.SERVER_AUTH] if hosts else [])]
+        names = x509.SubjectAlternativeName([x509.UniformResourceIdentifier(ROLE_URI + role), *map(_host, hosts)])
         added: Iterable[x509.ExtensionType] = (
-            x509.SubjectAlternativeName([x509.UniformResourceIdentifier(ROLE_URI + role), *map(_host, hosts)]),
+            *([] if for_puppet else [names]),
             x509.ExtendedKeyUsage(uses),
-            x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key()),
+            self.key_identifier(),
             *(text_extension(extension, text) for extension, text in (extensions or {}).items()),
         )
         for extension in added:
             builder = builder.add_extension(extension, critical=False)
         return builder.sign(self.key, SHA256)
+
+    def key_identifier(self) -> x509.AuthorityKeyIdentifier:
+        """An imported CA may have worked its own out in another way, and OpenSSL wants the two to match."""
+        for extension in self.certificate.extensions:
+            if isinstance(extension.value, x509.SubjectKeyIdentifier):
+                return x509.AuthorityKeyIdentifier.from_issuer_subject_key_identifier(extension.value)
+        return x509.AuthorityKeyIdentifier.from_issuer_public_key(self.key.public_key())
 
 
 def _subject(name: str) -> x509.Name:

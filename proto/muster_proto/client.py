@@ -90,6 +90,9 @@ class Client:
     def inventory(self, request: messages.InventoryRequest) -> messages.InventoryAnswer:
         return parse(messages.InventoryAnswer, self._ask("inventory", request))
 
+    def puppet_ca(self, request: messages.PuppetCaRequest) -> bytes:
+        return self._ask("puppet-ca", request)
+
     def blobs(self, digests: Sequence[str], grants: Mapping[str, str] | None = None) -> Iterator[tuple[str, bytes]]:
         """Each digest with its content, checked."""
         for start in range(0, len(digests), BLOBS_A_CALL):

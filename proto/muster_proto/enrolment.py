@@ -50,6 +50,8 @@ def join(folder: Path, application: Application, stop: threading.Event) -> Membe
         try:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             context.hostname_checks_common_name = False
+            # An imported CA is seldom a root.
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
             context.load_verify_locations(cadata=_pinned_ca(folder, application).decode())
             with call(application.orchestrators, context, "enrol", request) as response:
                 enrolment = parse(Enrolment, response.read(ANSWER_LIMIT))

@@ -42,6 +42,8 @@ class Identity:
     extensions: Mapping[str, str]
     """`$trusted['extensions']`."""
     key: PublicKey
+    from_puppet: bool = False
+    """The certificate names no role: it was made for Puppet's own agent."""
 
 
 def common_name(role: Role, name: str) -> str:
@@ -61,7 +63,8 @@ def identity_of(certificate: x509.Certificate) -> Identity:
     """What a certificate claims. Only `Trust` says whether to believe it."""
     names = certificate.subject.get_attributes_for_oid(NameOID.COMMON_NAME)
     name = str(names[0].value) if len(names) == 1 else ""
-    role = _role(certificate)
+    named = _role(certificate)
+    role = named or Role.NODE
     if common_name(role, name.removeprefix(f"{role}:")) != name:
         raise Refused(f"The certificate of {name} is not named for its role, {role}")
     return Identity(
@@ -72,10 +75,11 @@ def identity_of(certificate: x509.Certificate) -> Identity:
         certificate.not_valid_after_utc.timestamp(),
         trusted_extensions(certificate.extensions),
         usable_key(certificate.public_key()),
+        named is None,
     )
 
 
-def _role(certificate: x509.Certificate) -> Role:
+def _role(certificate: x509.Certificate) -> Role | None:
     roles: list[str] = []
     for extension in certificate.extensions:
         if isinstance(extension.value, x509.BasicConstraints) and extension.value.ca:
@@ -85,16 +89,20 @@ def _role(certificate: x509.Certificate) -> Role:
             roles += [uri.removeprefix(ROLE_URI) for uri in uris if uri.startswith(ROLE_URI)]
     if len(roles) > 1 or not set(roles) <= set(Role):
         raise Refused("A certificate must have one known role at most")
-    return Role(roles[0]) if roles else Role.NODE
+    return Role(roles[0]) if roles else None
 
 
 class Trust:
     """The fleet's CA certificates, and the serial numbers that were revoked."""
 
     def __init__(self, ca: bytes, revoked: Iterable[str] = ()) -> None:
-        self._issuers = x509.load_pem_x509_certificates(ca)
+        chain = x509.load_pem_x509_certificates(ca)
+        # What a root above the fleet's CA signs for others is no member of the fleet.
+        above = {each.issuer for each in chain if each.issuer != each.subject}
+        self._issuers = [each for each in chain if each.subject not in above]
         self._issued = lru_cache(REMEMBERED_CERTIFICATES)(self._check_issuer)
         self.revoked = frozenset(revoked)
+        self.adopted: frozenset[str] = frozenset()
 
     def identify(self, certificate: bytes) -> Identity:
         """The holder of a certificate in DER, if it is good now."""
@@ -103,6 +111,15 @@ class Trust:
             raise Refused(f"The certificate of {identity.name} is revoked")
         if not identity.not_before <= time.time() <= identity.not_after:
             raise Refused(f"The certificate of {identity.name} has expired, or a clock is wrong")
+        return identity
+
+    def puppet_node(self, certificate: bytes) -> Identity:
+        """As `identify`, for the only nodes that a gateway may speak for: those that run Puppet's agent."""
+        identity = self.identify(certificate)
+        if not identity.from_puppet:
+            raise Refused(f"{identity.name} is not a node of Puppet's, so no gateway speaks for it")
+        if identity.serial in self.adopted:
+            raise Refused(f"{identity.name} has moved to muster's agent. `muster migrate revert` moves it back.")
         return identity
 
     def _check_issuer(self, der: bytes) -> Identity:

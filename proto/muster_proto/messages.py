@@ -19,6 +19,7 @@ from muster_proto.schema.catalog_pb2 import (
     ValidateRequest,
 )
 from muster_proto.schema.fleet_pb2 import Environment, FleetState, Freeze, NodeState, Pin, WorkerPresence
+from muster_proto.schema.gateway_pb2 import FactsUpload, LocateAnswer, LocateRequest, PuppetCaRequest
 from muster_proto.schema.run_pb2 import CancelCommand, CommandAck, Report, RunCommand
 from muster_proto.schema.service_pb2 import (
     BlobRequest,
@@ -43,11 +44,14 @@ __all__ = [
     "EnrolRequest",
     "Enrolment",
     "Environment",
+    "FactsUpload",
     "Failure",
     "FleetState",
     "Freeze",
     "InventoryAnswer",
     "InventoryRequest",
+    "LocateAnswer",
+    "LocateRequest",
     "LogLine",
     "ManifestRequest",
     "NodeState",
@@ -56,6 +60,7 @@ __all__ = [
     "Plugins",
     "PreviewAnswer",
     "PreviewRequest",
+    "PuppetCaRequest",
     "Receipt",
     "ReceiptClaim",
     "RenewRequest",

@@ -1,5 +1,6 @@
 """One real RabbitMQ node for the whole test session. Each test that wants it takes a virtual host of its own."""
 
+import signal
 import uuid
 from urllib.parse import quote
 
@@ -63,4 +64,4 @@ def broker(tmp_path_factory):
         yield shared
     finally:
         shared.admin.close()
-        shared.processes.stop_all()
+        shared.processes.stop("broker", "epmd", number=signal.SIGKILL)

@@ -47,6 +47,10 @@ class Fleet(LocalFleet):
         with closing(self.client()) as client:
             return client.get(path, **query)
 
+    def post(self, path, body=None):
+        with closing(self.client()) as client:
+            return client.post(path, body)
+
     def deploy(self, code, environment="production", modulepath=None):
         with closing(self.client()) as client:
             return deploy_folder(client, code, environment, modulepath)
@@ -85,7 +89,9 @@ class Fleet(LocalFleet):
 
 
 def scrape(url, series):
-    found = re.search(rf"^{re.escape(series)} (\S+)$", httpx.get(url, trust_env=False, timeout=60).text, re.MULTILINE)
+    found = re.search(
+        rf"^{re.escape(series)} (\S+)$", httpx.get(url, trust_env=False, verify=False, timeout=60).text, re.MULTILINE
+    )
     return float(found[1]) if found else 0.0
 
 

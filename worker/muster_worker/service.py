@@ -18,6 +18,7 @@ from muster_proto.enrolment import Application, join, renew_if_due
 from muster_proto.envelope import HOUR, ORCHESTRATOR, Post, new_id
 from muster_proto.errors import FleetError, Refused
 from muster_proto.identity import Role
+from muster_proto.keeper import StateKeeper
 from muster_proto.membership import Membership
 from muster_proto.messages import WorkerPresence
 from muster_proto.monitoring import Monitor
@@ -29,7 +30,6 @@ from muster_worker.compiling.process import CompileProcess, Limits
 from muster_worker.compiling.user import compile_user
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
-from muster_worker.fleet.state import StateKeeper
 from muster_worker.metrics import Metrics
 from muster_worker.serving.catalogs import DEFAULT_ENVIRONMENT, CatalogService
 from muster_worker.serving.deliveries import Desk

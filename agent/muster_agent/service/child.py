@@ -85,7 +85,9 @@ class Steps:
 
     def _prepare(self, task: Frame) -> tuple[tuple[Any, RunSettings, Any], dict[str, Any]]:
         document = unpack(task.parts[0])
-        given = {name: tuple(value) if type(value) is list else value for name, value in task.head["settings"].items()}
+        given: dict[str, Any] = {
+            name: tuple(value) if type(value) is list else value for name, value in task.head["settings"].items()
+        }
         fetch = Content(**task.head["content"]).fetch
         options = {"sources": document["sources"], "secrets": document["secrets"], "fetch": fetch}
         return (document["catalog"], RunSettings(**given), self._facts), options

@@ -50,7 +50,7 @@ class ReceiptClaim(_message.Message):
     def __init__(self, format: _Optional[int] = ..., node: _Optional[str] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., context: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[bytes] = ..., facts_digest: _Optional[bytes] = ..., files_digest: _Optional[bytes] = ..., reads_digest: _Optional[bytes] = ..., reads_root: _Optional[bool] = ...) -> None: ...
 
 class CatalogRequest(_message.Message):
-    __slots__ = ("run_id", "facts", "environment", "state_number", "receipt", "preview", "plugins", "command", "node_certificate")
+    __slots__ = ("run_id", "facts", "environment", "state_number", "receipt", "preview", "plugins", "command", "node_certificate", "check_environment")
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     FACTS_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
@@ -60,6 +60,7 @@ class CatalogRequest(_message.Message):
     PLUGINS_FIELD_NUMBER: _ClassVar[int]
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    CHECK_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     run_id: str
     facts: bytes
     environment: str
@@ -69,7 +70,8 @@ class CatalogRequest(_message.Message):
     plugins: str
     command: bytes
     node_certificate: bytes
-    def __init__(self, run_id: _Optional[str] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., state_number: _Optional[int] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., preview: _Optional[bool] = ..., plugins: _Optional[str] = ..., command: _Optional[bytes] = ..., node_certificate: _Optional[bytes] = ...) -> None: ...
+    check_environment: bool
+    def __init__(self, run_id: _Optional[str] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., state_number: _Optional[int] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., preview: _Optional[bool] = ..., plugins: _Optional[str] = ..., command: _Optional[bytes] = ..., node_certificate: _Optional[bytes] = ..., check_environment: _Optional[bool] = ...) -> None: ...
 
 class CatalogAnswer(_message.Message):
     __slots__ = ("state", "environment", "version", "preview", "catalog", "unchanged", "failure", "plugins")

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FleetState(_message.Message):
-    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch")
+    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted")
     class EnvironmentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -21,13 +21,15 @@ class FleetState(_message.Message):
     REVOKED_FIELD_NUMBER: _ClassVar[int]
     EXPORTS_REVISION_FIELD_NUMBER: _ClassVar[int]
     CACHE_EPOCH_FIELD_NUMBER: _ClassVar[int]
+    ADOPTED_FIELD_NUMBER: _ClassVar[int]
     number: int
     environments: _containers.MessageMap[str, Environment]
     freezes: _containers.RepeatedCompositeFieldContainer[Freeze]
     revoked: _containers.RepeatedScalarFieldContainer[str]
     exports_revision: int
     cache_epoch: int
-    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ...) -> None: ...
+    adopted: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("version", "pins")

@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
+from muster_proto.keeper import StateKeeper
 from muster_proto.messages import InventoryAnswer, InventoryRequest
-from muster_worker.fleet.state import StateKeeper
 
 COPIES_LIMIT: Final = 1000
 

@@ -9,6 +9,7 @@ from muster_proto import messages
 from muster_proto.envelope import ENVELOPE_LIMIT, HOUR, Letter, Post
 from muster_proto.errors import Refused
 from muster_proto.identity import Identity, Role, check_environment
+from muster_proto.keeper import StateKeeper
 from muster_proto.messages import CatalogAnswer, CatalogRequest, CompileRecord, Failure
 from muster_proto.packing import unpack_facts
 from muster_proto.sealing import Grants
@@ -19,7 +20,6 @@ from muster_worker.compiling.order import Failed, Order
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.fleet.plugins import PluginSet, plugins_of
 from muster_worker.fleet.snapshots import Snapshot, Snapshots
-from muster_worker.fleet.state import StateKeeper
 from muster_worker.serving.orders import Orders, as_failure
 from muster_worker.serving.turns import Allowance
 
@@ -42,7 +42,7 @@ class CatalogService:
     def answer(
         self, letter: Letter[CatalogRequest], process: CompileProcess, given_up: Failed | None
     ) -> tuple[CatalogAnswer, CompileRecord | None]:
-        """There is no record when the answer only sends the node for plugins, or turns away a flood."""
+        """There is no record when the answer only sends the node for plugins or elsewhere, or turns away a flood."""
         request, now = letter.message, time.time()
         answer = CatalogAnswer(preview=request.preview)
         record = CompileRecord(
@@ -53,14 +53,17 @@ class CatalogService:
         )
         try:
             with as_failure():
-                node = self.orders.node(request.node_certificate) if record.through_gateway else letter.sender
+                node = letter.sender
+                if record.through_gateway:
+                    node = self.post.trust.puppet_node(request.node_certificate)
                 if not self.allowance.spend(node.name, time.monotonic()):
                     raise Refused(f"{node.name} has asked more than {self.allowance.per_minute} times in a minute")
                 record.node = node.name
                 order = self._order(node, request, answer, record)
                 if given_up:
                     raise given_up
-                if self._send_for_plugins(order, request, answer):
+                elsewhere = request.check_environment and answer.environment != request.environment
+                if elsewhere or self._send_for_plugins(order, request, answer):
                     return answer, None
                 found = find_catalog(order, request.receipt, self.receipts, self.memory, process.compile)
                 self._fill(node.name, found, answer, record)

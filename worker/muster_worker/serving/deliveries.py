@@ -13,11 +13,12 @@ from muster_proto import topology
 from muster_proto.bus import Bus, Delivery
 from muster_proto.envelope import HOUR, ORCHESTRATOR, Letter, Post
 from muster_proto.errors import Refused
-from muster_proto.messages import CatalogRequest, CompileRecord, Failure, PreviewRequest, ValidateRequest
+from muster_proto.messages import CatalogRequest, CompileRecord, Failure, LocateRequest, PreviewRequest, ValidateRequest
 from muster_worker.compiling.order import Failed
 from muster_worker.compiling.process import Crashed
 from muster_worker.metrics import Metrics
 from muster_worker.serving.catalogs import CatalogService
+from muster_worker.serving.locations import LocationService
 from muster_worker.serving.pool import Slot
 from muster_worker.serving.previews import PreviewService
 
@@ -56,7 +57,7 @@ class Desk:
         handlers: dict[type[Message], Callable[[Letter[Any], Slot, Failed | None], list[Future[bool]]]] = (
             {PreviewRequest: self._preview, ValidateRequest: self._validate}
             if delivery.queue == topology.PREVIEWS.key
-            else {CatalogRequest: self._catalog}
+            else {CatalogRequest: self._catalog, LocateRequest: self._locate}
         )
         letter = self.post.read(delivery.body, *handlers, user=delivery.user)
         waited = max(0, time.time() - letter.header.sent)
@@ -78,9 +79,13 @@ class Desk:
             self.metrics.compile_seconds.observe(record.compile_seconds)
             if not answer.catalog.HasField("receipt"):
                 self.metrics.uncacheable.inc()
-        log.info("catalog", run_id=record.run_id, node=record.node, result=result, version=record.version[:12])
+        log.info("catalog", run_id=record.run_id, node=record.node, result=result, why=list(record.why))
         body = self.post.write(record, ORCHESTRATOR, seal_to=self.orchestrator_key, lifetime=RECORD_LIFETIME)
         return [self.bus.publish(topology.RECORDS, body), self._reply(letter, answer)]
+
+    def _locate(self, letter: Letter[LocateRequest], slot: Slot, given_up: Failed | None) -> list[Future[bool]]:
+        locations = LocationService(self.catalogs.snapshots, self.catalogs.orders)
+        return [] if given_up else [self._reply(letter, locations.locate(letter.message))]
 
     def _preview(self, letter: Letter[PreviewRequest], slot: Slot, given_up: Failed | None) -> list[Future[bool]]:
         answer = self.previews.compile(letter.message, slot.preview_process, given_up)

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
+from muster_proto.keeper import StateKeeper
 from muster_proto.messages import PreviewAnswer, PreviewRequest, ValidateAnswer, ValidateRequest
 from muster_proto.packing import unpack_facts
 from muster_worker.compiling.order import Failed, Order
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.fleet.snapshots import Snapshots
-from muster_worker.fleet.state import StateKeeper
 from muster_worker.serving.orders import Orders, as_failure
 
 

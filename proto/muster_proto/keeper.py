@@ -1,4 +1,4 @@
-"""The newest fleet state that this worker has seen, kept on disk."""
+"""The newest fleet state that a worker or a gateway has seen, kept on disk."""
 
 import base64
 import threading
@@ -9,7 +9,7 @@ from typing import Final
 
 import structlog
 
-from muster_proto.envelope import Post, parse
+from muster_proto.envelope import POOL, Post, parse
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import FleetState
 from muster_proto.state import Fleet
@@ -31,7 +31,7 @@ class StateKeeper:
         self._next_fetch = 0.0
         self.changed = threading.Event()
         self.confirmed = False
-        """Whether the orchestrator has vouched for the state since the worker could last have missed one."""
+        """Whether the orchestrator has vouched for the state since the service could last have missed one."""
         record = read_record(path, FORMAT)
         self._adopt(parse(FleetState, base64.b64decode(record["state"])) if record else FleetState())
 
@@ -41,7 +41,7 @@ class StateKeeper:
         self.changed.set()
 
     def offer(self, envelope: bytes, user: str | None = None) -> None:
-        state = self._post.read(envelope, FleetState, user=user).message
+        state = self._post.read(envelope, FleetState, user=user, recipient=POOL).message
         with self._changing:
             if state.number > self.fleet.state.number:
                 self._adopt(state)
@@ -60,8 +60,9 @@ class StateKeeper:
                     self._catch_up()
         fleet = self.fleet
         if fleet.state.number < max(number, 1):
+            role = self._post.credentials.identity.role
             raise Unavailable(
-                f"This worker has fleet state {fleet.state.number} and can't get {max(number, 1)} from the orchestrator"
+                f"This {role} has fleet state {fleet.state.number} and can't get {max(number, 1)} from the orchestrator"
             )
         return fleet
 
@@ -77,5 +78,6 @@ class StateKeeper:
 
     def _adopt(self, state: FleetState) -> None:
         self._post.trust.revoked = frozenset(state.revoked)
+        self._post.trust.adopted = frozenset(state.adopted)
         self.fleet = Fleet(state)
         self.changed.set()

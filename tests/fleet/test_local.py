@@ -1,0 +1,84 @@
+"""`muster up` and `muster down`, from the checkout and from an installed copy."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.fleet import muster
+
+ROOT = Path(__file__).parents[2]
+
+
+def processes_in(folder):
+    return [each for each in psutil.process_iter(["cwd"]) if (each.info["cwd"] or "").startswith(str(folder))]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    yield tmp_path / "a fleet"
+    muster("down", "--dir", tmp_path / "a fleet", status=None)
+
+
+@pytest.mark.slow
+def test_the_demo_repairs_drift_and_its_fleet_comes_back_with_its_history(folder):
+    demo = subprocess.run([sys.executable, ROOT / "scripts/demo.py", "--dir", folder], capture_output=True, text=True)
+    assert demo.returncode == 0, demo.stderr
+    assert "drift is repaired" in demo.stdout
+    config = folder / "operator.toml"
+    assert "is running" in muster("up", "--dir", folder, status=1).stderr
+    listed = json.loads(muster("status", "--json", config=config).stdout)["processes"]
+    started = [psutil.Process(each["pid"]) for each in listed]
+    started += [child for each in started for child in each.children(recursive=True)]
+    listening = {link.laddr.ip for each in started for link in each.net_connections() if link.status == "LISTEN"}
+    assert listening <= {"127.0.0.1", "::1"}
+    muster("down", "--dir", folder)
+    assert not [each for each in started if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+    muster("up", "--dir", folder, "--detach")
+    job = json.loads(muster("run", "*", "--json", config=config).stdout)
+    assert job["id"] == 3
+    assert [(node["status"], node["cached"]) for node in job["nodes"]] == [("unchanged", True)] * 3
+
+
+@pytest.mark.slow
+def test_code_that_does_not_validate_leaves_nothing_running(folder, tmp_path):
+    (tmp_path / "code/manifests").mkdir(parents=True)
+    (tmp_path / "code/manifests/site.pp").write_text("class {")
+    refused = muster("up", "--dir", folder, "--code", tmp_path / "code", "--workers", 1, "--agents", 0, status=1)
+    assert "manifests/site.pp:1" in refused.stderr
+    assert not processes_in(folder)
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_copy_brings_up_a_fleet_and_runs_it(source, folder, tmp_path):
+    def run(*command, **variables):
+        done = subprocess.run(command, cwd=tmp_path, env={**os.environ, **variables}, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    uv, package = ROOT / ".tools/bin/uv", f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(uv, "build", "--wheel", "--out-dir", tmp_path, ROOT)
+        [package] = tmp_path.glob("*.whl")
+    run(uv, "venv", "--python", sys.executable, "venv")
+    run(uv, "pip", "install", "--compile-bytecode", "--python", "venv/bin/python", package)
+    run("venv/bin/muster", "up", "--dir", folder, "--workers", "1", "--agents", "1", "--detach")
+    job = json.loads(run("venv/bin/muster", "run", "*", "--json", MUSTER_CONFIG=str(folder / "operator.toml")))
+    assert job["nodes"][0]["status"] == "changed"
+
+
+def test_down_leaves_alone_a_process_that_only_shares_an_id_with_one_of_the_fleets(tmp_path):
+    with subprocess.Popen(["sleep", "300"]) as bystander:
+        entry = {"role": "worker", "name": "worker1", "pid": bystander.pid, "started": 1.0}
+        (tmp_path / "processes.json").write_text(json.dumps([entry]))
+        answer = muster("down", "--dir", tmp_path).stdout
+        survived = bystander.poll() is None
+        bystander.kill()
+    assert survived
+    assert "No fleet is running" in answer

@@ -1,0 +1,22 @@
+import itertools
+
+import pytest
+
+from muster_proto.certificates import Issuer
+from muster_proto.envelope import Post
+from tests.support.broker import issue
+
+
+@pytest.fixture
+def issuer():
+    return Issuer.create()
+
+
+@pytest.fixture
+def member(issuer, tmp_path):
+    numbers = itertools.count()
+
+    def member(role, name="one", by=issuer, **options):
+        return Post(issue(by, tmp_path / str(next(numbers)), role, name, **options))
+
+    return member

@@ -1,0 +1,127 @@
+"""A worker's parts with a real compile process, and plain objects in place of the broker and the orchestrator."""
+
+import hashlib
+import itertools
+import textwrap
+
+from muster_proto.certificates import Issuer
+from muster_proto.envelope import FOREVER, POOL, Post
+from muster_proto.errors import Unavailable
+from muster_proto.identity import Role
+from muster_proto.keeper import StateKeeper
+from muster_proto.messages import CatalogRequest, FleetState, InventoryAnswer
+from muster_proto.packing import pack, unpack
+from muster_proto.sealing import Grants, SealKey, make_secret
+from muster_proto.snapshot import Entry, Manifest
+from muster_worker.cache.memory import CatalogMemory
+from muster_worker.cache.receipts import Receipts
+from muster_worker.compiling.process import CompileProcess, Limits
+from muster_worker.fleet.inventory import Inventory
+from muster_worker.fleet.snapshots import Snapshots
+from muster_worker.serving.catalogs import CatalogService
+from muster_worker.serving.orders import Orders
+from muster_worker.serving.turns import Allowance
+from muster_worker.settings import Settings
+from tests.support.broker import issue
+
+
+class Origin:
+    """What the orchestrator holds."""
+
+    def __init__(self, folder):
+        self.folder, self.issuer, self.secret = folder, Issuer.create(), make_secret()
+        self._numbers = itertools.count()
+        self.post = self.member(Role.ORCHESTRATOR, "main")
+        self.fleet = FleetState(number=1)
+        self.manifests, self.contents, self.rows, self.fetched = {}, {}, [], []
+        self.up = True
+
+    def new_folder(self):
+        return self.folder / str(next(self._numbers))
+
+    def member(self, role, name, seal_key=None, **options):
+        return Post(issue(self.issuer, self.new_folder(), role, name, **options), seal_key)
+
+    def store(self, files):
+        entries = {}
+        for path, text in files.items():
+            content = text if isinstance(text, bytes) else textwrap.dedent(text).encode()
+            entries[path] = Entry(hashlib.sha256(content).hexdigest(), len(content))
+            self.contents[entries[path].digest] = content
+        manifest = Manifest(entries)
+        self.manifests[manifest.version] = manifest
+        return manifest.version
+
+    def deploy(self, files, environment="production"):
+        self.fleet.environments[environment].version = version = self.store(files)
+        self.fleet.number += 1
+        return version
+
+    def export(self, rows):
+        self.rows = rows
+        self.fleet.exports_revision += 1
+        self.fleet.number += 1
+
+    def state(self):
+        return self._served(self.post.write(self.fleet, POOL, lifetime=FOREVER))
+
+    def manifest(self, version):
+        return self._served(self.manifests[version])
+
+    def blobs(self, digests):
+        self.fetched += digests
+        return ((digest, self._served(self.contents[digest])) for digest in digests)
+
+    def inventory(self, request):
+        return self._served(InventoryAnswer(exports_revision=self.fleet.exports_revision, rows=pack(self.rows)))
+
+    def _served(self, answer):
+        if not self.up:
+            raise Unavailable("The orchestrator is not available")
+        return answer
+
+
+class WorkerParts:
+    def __init__(self, origin, folder=None, **settings):
+        self.origin, self.folder, settings = origin, folder or origin.new_folder(), Settings(**settings)
+        self.post = origin.member(Role.WORKER, "one", SealKey(origin.secret))
+        self.snapshots = Snapshots(self.folder / "snapshots", origin)
+        self.state = StateKeeper(self.folder / "state.json", self.post, origin.state)
+        self.inventory = Inventory(self.state, origin.inventory)
+        self.process = CompileProcess(Limits(settings.compile_seconds), self.inventory.rows)
+        self.catalogs = CatalogService(
+            self.post,
+            self.state,
+            self.snapshots,
+            Orders(settings, self.post.trust, None),
+            Receipts(origin.secret, self.inventory.rows, self.snapshots.manifest),
+            CatalogMemory(settings.cache_mb << 20),
+            Grants(origin.secret),
+            Allowance(settings.requests_per_minute),
+        )
+
+    def answer(self, post, request):
+        body = post.write(request, POOL, seal_to=self.post.seal_key.public)
+        return self.catalogs.answer(self.post.read(body, CatalogRequest), self.process, None)
+
+
+class Asker:
+    """A node that keeps its catalog and receipt as an agent does."""
+
+    def __init__(self, origin, name="web1.example.com", **options):
+        self.origin, self.post = origin, origin.member(Role.NODE, name, **options)
+        self.facts, self.receipt, self.document = {}, None, None
+
+    def ask(self, worker, **fields):
+        """The record's result, in lower case."""
+        usual = {"facts": pack(self.facts), "receipt": self.receipt, "state_number": self.origin.fleet.number}
+        self.answer, self.record = worker.answer(self.post, CatalogRequest(**usual | fields))
+        if self.answer.HasField("catalog"):
+            self.receipt, self.document = self.answer.catalog.receipt, unpack(self.answer.catalog.document)
+        elif self.answer.HasField("unchanged"):
+            self.receipt.claim = self.answer.unchanged.claim
+        return self.record.Result.Name(self.record.result).lower() if self.record else self.answer.WhichOneof("outcome")
+
+    @property
+    def notices(self):
+        return [each["title"] for each in self.document["catalog"]["resources"] if each["type"] == "Notify"]
