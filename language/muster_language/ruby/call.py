@@ -148,6 +148,9 @@ class Call(Wire):
             caller,
         ]
 
+    def on_defaults(self, top: bool, type_name: str) -> dict[str, Value]:
+        return {name: setting.value for name, setting in self._scope(top).frame.defaults_for(type_name).items()}
+
     def on_look(self, read: str) -> str | None:
         return look(self.run.environment, self.run.inputs, read)
 

@@ -37,6 +37,7 @@ class Conversation:
         self._begun = False
         self._stateful: set[str] = set()
         """The functions that have kept something for their later calls."""
+        self._left_something = False
         self._any_state = False
         self._spoiled = False
         """Whether state was kept where no end of a compile clears it."""
@@ -83,6 +84,7 @@ class Conversation:
             process.close()  # We no longer know whose turn it is.
             raise
         reads, purity = account
+        self._left_something |= purity != "pure"
         self._spoiled |= purity == "spoiled"
         self._any_state |= purity in ("spoiled", "compile")
         if purity == "function":
@@ -133,11 +135,13 @@ class Conversation:
 
     def finish(self, call: Call) -> None:
         """Has Ruby forget the compile. A process that cannot is closed."""
-        try:
-            if self._begun and not self.process.closed and (self._spoiled or self.request(call, ["finish"], False)):
-                self.process.close()
-        except PuppetError:
+        if self._spoiled:
             self.process.close()
+        elif self._left_something and not self.process.closed:
+            try:
+                self.request(call, ["finish"], False)
+            except PuppetError:
+                self.process.close()
 
 
 def _step(line: bytes, message: list[Any], reads: tuple[str, ...] | None = None) -> Step:

@@ -18,6 +18,8 @@ MEMORY_LIMIT: Final = 1 << 30
 """Bytes of data past which Ruby's allocations fail."""
 _MAIN: Final = os.path.join(os.path.dirname(os.path.abspath(__file__)), "runtime", "main.rb")
 _WITHHELD: Final = ("MUSTER_", "RUBYOPT", "STDLIB_LOG_DEPRECATIONS")
+_HEAP: Final = {"RUBY_GC_HEAP_INIT_SLOTS": "150000"}
+"""Room enough to start and load a site's Ruby with few collections."""
 _LAST_WORDS_SECONDS: Final = 5.0
 
 
@@ -39,6 +41,7 @@ class RubyProcess:
         # Nothing is written to the lifeline. Ruby leaves when it closes, even from an endless loop.
         their_lifeline, self._lifeline = os.pipe()
         theirs = (their_input, their_output, their_lifeline)
+        variables = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
         try:
             self._child = subprocess.Popen(
                 [program, "--disable-gems", "-W0", "-Eutf-8", _MAIN, *map(str, (*theirs, MEMORY_LIMIT)), MARK],
@@ -47,7 +50,7 @@ class RubyProcess:
                 stderr=subprocess.DEVNULL,
                 pass_fds=theirs,
                 cwd="/",
-                env={name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)},
+                env=variables | _HEAP,
                 start_new_session=True,
             )
         except OSError as error:

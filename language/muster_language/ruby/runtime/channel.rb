@@ -29,7 +29,10 @@ module Muster
       end
 
       # Says something that needs no answer. It goes out with the next thing that does.
-      def note(*message) = @output.write(Wire.write(message), "\n")
+      def note(*message)
+        Code.said_while_loading(message[0]) if Code.loading
+        @output.write(Wire.write(message), "\n")
+      end
 
       def last_words(message)
         # A signal handler may not use the buffer's lock.

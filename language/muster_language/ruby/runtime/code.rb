@@ -36,6 +36,15 @@ module Muster
 
       def loading = @loading.last
 
+      def loading_a_type? = @loading.any? { |unit| unit.path.include?('lib/puppet/type/') }
+
+      # A file loads once, so no later request would ask this again, and the answer stays in the process.
+      def said_while_loading(question)
+        return if question == 'code'
+
+        Frame.current.taint(question == 'log' || loading_a_type? ? :impure : :spoiled)
+      end
+
       # The tree's path for a file in a backtrace, if it is a module's.
       def path_of(file) = @paths[file]
 

@@ -2,6 +2,7 @@
 
 # Serves one compiler: renders templates, calls functions and describes resource types until its pipes close.
 
+require 'English'
 require 'json'
 
 module Muster

@@ -40,10 +40,9 @@ module Muster
 
       def parse_title(path, name, title) = ResourceTypes.parse_title(path, name, title)
 
-      # Whether anything of the compile is left.
       def finish
         [Wire.objects, Frame.blocks, Functions.kept, LegacyFunctions.kept].each(&:clear)
-        State.changed_anywhere?
+        nil
       end
     end
   end

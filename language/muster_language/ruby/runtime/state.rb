@@ -12,8 +12,8 @@ module Muster
     module Ours; end
 
     @imprints = {}.compare_by_identity
-    @globals = {}
-    @constants = {}
+    @named = []
+    @shared = {}
 
     class << self
       def watch
@@ -30,46 +30,48 @@ module Muster
 
       # Finds the places where a file could keep things, by watching it load.
       def loading(unit, source, &block)
+        Frame.current.taint(:spoiled) if shared_changed?
         before = Object.constants
         opened = TracePoint.new(:class) do |point|
           unit.holders << point.self if Code.path_of(point.path) == unit.path
         end
         source.match?(/^\s*(?:class|module)\s/) ? opened.enable(&block) : yield
         (Object.constants - before).each do |name|
-          @constants[name] = imprint(Object.const_get(name), DEPTH) if source.match?(/^\s*#{name}\s*(\|\|)?=/)
+          follow(name, "::#{name}") if source.match?(/^\s*#{name}\s*(\|\|)?=/)
         end
-        note_globals(source) { |name| imprint(eval(name.to_s), DEPTH) }
+        note_globals(source)
         unit.holders.uniq!
         unit.holders.each { |holder| @imprints[holder] = contents(holder) }
+        # Any code can reach a helper's module by its name, without requiring it.
+        @named |= unit.holders.grep(Module) if unit.definitions.empty? && !Code.loading_a_type?
       end
 
       def hold(holder) = Code.loading&.holders&.push(holder)
 
+      # Ruby lists a global as soon as it has compiled code that names it.
       def note_globals(source)
-        source.scan(/\$[a-zA-Z_]\w*/).uniq.map(&:to_sym).each do |name|
-          next if @known_globals.include?(name) || name.match?(/\A\$[A-Z_]+\z/) && english?(name)
-
-          block_given? ? @globals[name] = yield(name) : @globals[name] ||= imprint(eval(name.to_s), DEPTH)
-        end
+        Frame.current.taint(:spoiled) if Code.loading.nil? && shared_changed?
+        names = source.scan(/\$[a-zA-Z_]\w*/).map(&:to_sym) - @known_globals
+        (names & global_variables).each { |name| follow(name, name.to_s) } unless names.empty?
       end
 
       def changed_by?(frame)
-        shared_changed? || frame.units.any? { |unit, _| unit.holders.any? { |holder| changed?(holder) } }
-      end
-
-      def changed_anywhere?
-        shared_changed? || Thread.list.size > @threads || @imprints.any? { |holder, _| changed?(holder) }
+        shared_changed? || @named.any? { |holder| changed?(holder) } ||
+          frame.units.any? { |unit, _| unit.holders.any? { |holder| changed?(holder) } }
       end
 
       private
 
-      def english?(name) = name.match?(/MATCH|INFO|STATUS|SEPARATOR|POSITION|LAST_|PROCESS_ID|PID|ARGV|DEFAULT_/)
+      def follow(key, expression)
+        reader = @shared.dig(key, 0) || eval("-> { #{expression} }")
+        @shared[key] = [reader, imprint(reader.call, DEPTH)]
+      end
 
       def changed?(holder) = @imprints.key?(holder) && @imprints[holder] != contents(holder)
 
       def shared_changed?
-        @globals.any? { |name, before| imprint(eval(name.to_s), DEPTH) != before } ||
-          @constants.any? { |name, before| imprint(Object.const_get(name), DEPTH) != before } ||
+        Thread.list.size > @threads ||
+          @shared.any? { |_, (reader, before)| imprint(reader.call, DEPTH) != before } ||
           Thread.current.keys.any? { |key| !key.start_with?('__') && Thread.current[key] }
       end
 

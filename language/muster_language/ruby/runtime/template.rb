@@ -44,10 +44,10 @@ module Muster
         @compiled.shift if @compiled.size >= LIMIT
         Code.paths[path] = path
         code = ERB.new(Channel.ask('code', 'template', path), trim_mode: '-').src.sub(/\A(?:#.*\n)+/, '')
-        State.note_globals(code) if code.match?(/\$[a-zA-Z_]\w*\s*(?:[-+|&]{0,2}=[^=~]|<<|\[|\.)/)
         code, eager = with_lazy_facts("define_method(:__render) do #{code}\nend", facts.map { |name| :"@#{name}" })
         type = Class.new(Puppet::Parser::TemplateWrapper)
         EVALUATOR.within(type, code, path, 1)
+        State.note_globals(code)
         Compiled.new(type, eager, code.match?(/\b(?:instance_)?eval\s*[( ]\s*["'%a-z_@]/) && evaluates?(code))
       end
 

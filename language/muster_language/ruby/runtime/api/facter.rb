@@ -34,7 +34,7 @@ module Facter
               "Facter.value(#{name.inspect}), a fact of the machine that compiles; a node's are in scope['facts']"
       end
       # Types consult these as they load, for the agent's sake. They are as fixed as the version of Ruby.
-      Muster::Outside.noticed(Muster::Outside::MACHINE) unless Muster::Code.loading&.path&.include?('lib/puppet/type/')
+      Muster::Outside.noticed(Muster::Outside::MACHINE) unless Muster::Code.loading_a_type?
       Muster::Libraries.quietly(&fact)
     end
 

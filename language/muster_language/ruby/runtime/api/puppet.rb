@@ -126,7 +126,10 @@ module PSON
   PSONError = JSON::JSONError
 
   class << self
-    def parse(text, *) = JSON.parse(text.respond_to?(:read) ? text.read : text)
+    def parse(text, *)
+      value = JSON.parse(text.respond_to?(:read) ? text.read : text)
+      value.is_a?(Hash) || value.is_a?(Array) ? value : raise(ParserError, 'PSON must be an array or a hash')
+    end
     alias load parse
 
     def generate(value, *) = JSON.generate(value)

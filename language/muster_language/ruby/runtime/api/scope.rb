@@ -12,6 +12,8 @@ module Puppet::Parser
     include Muster::Logging
     include Puppet::Util::Errors
 
+    Default = Struct.new(:name, :value)
+
     def self.true?(value) = value != '' && value != :undef && !!value
 
     def self.number?(value)
@@ -53,6 +55,10 @@ module Puppet::Parser
     end
 
     def call_function(name, arguments, &block) = Muster::Frame.current.call_function(@__top, name, arguments, block)
+
+    def lookupdefaults(type)
+      Muster::Channel.ask('defaults', @__top, type.to_s).to_h { |name, value| [name.to_sym, Default.new(name.to_sym, value)] }
+    end
 
     def find_global_scope = Scope.new(true)
 
