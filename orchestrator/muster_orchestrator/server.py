@@ -34,6 +34,8 @@ def serving(site: Site) -> Iterator[Orchestrator]:
         # A node that enrols has no certificate yet. Every other route asks for a signed envelope.
         mutual = {**tls, "ssl_cert_reqs": ssl.CERT_OPTIONAL, "ssl_ca_certs": str(site.ca_file)}
         stack.enter_context(_serve(orchestrator, fleet_app(orchestrator), fleet, mutual))
+        if settings.operator_certificate:
+            tls = {"ssl_certfile": str(settings.operator_certificate), "ssl_keyfile": str(settings.operator_key)}
         plain_or_tls = tls if settings.operator_uses_tls else {}
         stack.enter_context(_serve(orchestrator, operator_app(orchestrator), operators, plain_or_tls))
         log.info("orchestrator_started", port=settings.port, operators=settings.operator_url)
@@ -55,7 +57,10 @@ def _serve(orchestrator: Orchestrator, app: FastAPI, listener: socket.socket, tl
     config = uvicorn.Config(
         app, log_config=None, access_log=False, server_header=False, lifespan="off", timeout_graceful_shutdown=3, **tls
     )
-    config.load()
+    try:
+        config.load()
+    except OSError as error:
+        raise Refusal(f"Cannot use {tls['ssl_certfile']} with {tls['ssl_keyfile']}: {error.strerror}") from None
     if config.ssl is not None:
         orchestrator.on_renewal.append(partial(config.ssl.load_cert_chain, tls["ssl_certfile"], tls["ssl_keyfile"]))
     server = uvicorn.Server(config)

@@ -36,6 +36,8 @@ class Settings:
     operator_listen: str = "127.0.0.1"
     operator_port: int = 8144
     operator_tls: bool = False
+    operator_certificate: Path | None = None
+    operator_key: Path | None = None
     open_metrics: bool = False
     broker: Broker = field(default_factory=Broker)
     broker_admin: str = field(default="", repr=False)
@@ -64,6 +66,8 @@ class Settings:
             raise Refused(f"There is no webhook event {min(unknown)!r}. The events are: {', '.join(EVENTS)}")
         if not all(_is_web_address(url) for url in (*self.webhooks, *filter(None, [self.broker_admin]))):
             raise Refused("`broker_admin` and each of `webhooks` must be an http:// or https:// URL")
+        if (self.operator_certificate is None) != (self.operator_key is None):
+            raise Refused("`operator_certificate` and `operator_key` go together")
         if self.git.url and not self.git.secret:
             raise Refused("git.url needs git.secret, with which the git server signs its webhook")
 
@@ -81,7 +85,7 @@ class Settings:
     @property
     def operator_uses_tls(self) -> bool:
         """Tokens never cross a network in the clear."""
-        return self.operator_tls or not self.operator_is_local
+        return self.operator_tls or self.operator_certificate is not None or not self.operator_is_local
 
     @property
     def operator_url(self) -> str:

@@ -68,7 +68,7 @@ class Site:
             made = create_token(connection, "api", "admin", "admin", LOCAL_ACTOR)
             audit.record(connection, LOCAL_ACTOR, "create token", made["id"], kind="api", role="admin", name="admin")
         config: dict[str, object] = {"url": self.settings.operator_url, "token": made["token"]}
-        if self.settings.operator_uses_tls:
+        if self.settings.operator_uses_tls and self.settings.operator_certificate is None:
             config["ca"] = self.authority.ca.decode()
         if processes_file is not None:
             config["processes_file"] = str(processes_file.absolute())

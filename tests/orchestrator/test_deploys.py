@@ -52,6 +52,11 @@ def test_a_deploy_touches_nodes_whose_reads_are_not_known(fleet):
     assert fleet.deploy({**OLD, "README": "unread"})["touched"] == ["new", "web1", "web2", "web3"]
 
 
+def test_a_change_to_what_agents_run_touches_every_node(fleet):
+    assert fleet.deploy({**OLD, "modules/m/lib/puppet/functions/f.rb": ""})["touched"] == []
+    assert fleet.deploy({**OLD, "modules/m/lib/facter/f.rb": ""})["touched"] == ["db", "web1", "web2", "web3"]
+
+
 def test_a_rollout_pins_each_wave_and_switches_the_environment_at_the_end(fleet):
     deploy = fleet.deploy(NEW, Options(canary=1, batch="1"))
     for reached in (["web1"], ["web1", "web2"], ["web1", "web2", "web3"]):

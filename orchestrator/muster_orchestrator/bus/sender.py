@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import Final
 
 import structlog
@@ -12,6 +12,7 @@ from google.protobuf.message import Message
 from muster_orchestrator.errors import Unavailable
 from muster_orchestrator.fleet_state import State, current_state
 from muster_orchestrator.inventory.nodes import EVERY_NODE
+from muster_orchestrator.inventory.workers import ABSENT_SECONDS, present_workers
 from muster_orchestrator.jobs.driver import Command
 from muster_orchestrator.site import Site
 from muster_proto import messages, topology
@@ -127,6 +128,16 @@ class Sender:
 
         self._bus.publish(topology.PREVIEWS, body).add_done_callback(sent)
         return answer
+
+    def await_answer(self, asked: Future[Message], seconds: float) -> Message:
+        """It gives up early when there is no worker at all."""
+        deadline = time.monotonic() + seconds
+        while not wait([asked], ABSENT_SECONDS).done:
+            with self._site.database.read() as connection:
+                pool = present_workers(connection)
+            if (not pool or time.monotonic() > deadline) and asked.cancel():
+                raise Unavailable(f"No worker answered within {seconds:g} s" if pool else "No worker is running")
+        return asked.result()
 
     def _answered(self, delivery: Delivery) -> None:
         delivery.ack()

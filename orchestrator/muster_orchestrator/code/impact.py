@@ -1,7 +1,9 @@
 """Finds the nodes whose catalogs a change of code could alter, from what each catalog read."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
+from typing import Final
 
 from sqlalchemy import Connection, or_, select
 
@@ -12,12 +14,16 @@ from muster_orchestrator.store.tables import catalogs, factsets, nodes
 from muster_orchestrator.store.vault import Vault
 from muster_proto.snapshot import changed_reads
 
+_RUNS_ON_NODES: Final = re.compile(
+    r"/(facts\.d|promise_types|lib/facter|lib/puppet/(provider|type)|lib/muster/(?!functions/)\w+)/"
+)
+
 
 @dataclass(frozen=True)
 class Impact:
     node: str
     touched: bool
-    """Its stored catalog may not hold under the new code."""
+    """Its stored catalog may not hold under the new code, or it would get new facts or providers."""
     differs: bool
     """The deployed code and the new code may give it different catalogs."""
 
@@ -44,6 +50,9 @@ def assess(
         changed = None if new is None else changes(old, new)
         return changed is not None and not any((k, p) in changed for k, p in read_files(connection, vault, reads))
 
+    # No read set names these files, yet every node runs them.
+    changed = changes(deployed, version) if deployed else None
+    new_plugins = any(kind == "file" and _RUNS_ON_NODES.search(path) for kind, path in changed or ())
     belongs = nodes.c.environment == environment
     if environment == "production":
         belongs = or_(belongs, nodes.c.environment.is_(None))
@@ -59,5 +68,5 @@ def assess(
         known = bool(row.fresh) and row.environment == environment and not row.reads["uncacheable"]
         before = known and holds(row.file_reads, row.version, deployed)
         after = known and holds(row.file_reads, row.version, version)
-        impacts.append(Impact(row.name, not after, deployed != version and not (before and after)))
+        impacts.append(Impact(row.name, new_plugins or not after, deployed != version and not (before and after)))
     return impacts

@@ -77,7 +77,7 @@ def with_progress(connection: Connection, plan: Record) -> Record:
     counted = select(func.count()).where(plan_nodes.c.plan == plan["id"])
     done, differing = connection.scalar(counted), connection.scalar(counted.where(plan_nodes.c.differs))
     error = plan["error"]
-    if plan["finished_at"] is None and plan["heard_at"] < time.time() - ANSWER_SECONDS - 60:
+    if plan["finished_at"] is None and plan["heard_at"] < time.time() - 3 * ANSWER_SECONDS:
         error = "The orchestrator that was making this plan has stopped"
     state = "failed" if error else "running" if plan["finished_at"] is None else "finished"
     return {**plan, "state": state, "error": error, "done": done, "differing": differing}
@@ -113,8 +113,6 @@ class Planner:
                     asked.popleft()
             for name, answers in asked:
                 self._compare(name, answers)
-        except TimeoutError:
-            error = f"No worker answered within {ANSWER_SECONDS:g} s"
         except (Refusal, FleetError) as refusal:
             error = str(refusal)
         except Exception:
@@ -147,7 +145,7 @@ class Planner:
         if not answers:
             result["note"] = "It has never sent facts, so it could not be compiled"
         else:
-            before, after = (self._outcome(answer.result(ANSWER_SECONDS)) for answer in answers)
+            before, after = (self._outcome(self._sender.await_answer(answer, ANSWER_SECONDS)) for answer in answers)
             if isinstance(after, str):
                 result |= {"note": f"It already fails: {after}"} if before == after else {"error": after}
             else:

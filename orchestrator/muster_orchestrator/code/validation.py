@@ -12,13 +12,7 @@ LISTED_ERRORS: Final = 20
 
 def validate(sender: Sender, environment: str, version: str) -> None:
     asked = sender.ask(ValidateRequest(environment=environment, version=version), VALIDATE_SECONDS)
-    try:
-        answer = asked.result(VALIDATE_SECONDS)
-    except TimeoutError:
-        asked.cancel()
-        raise Unavailable(
-            f"No worker validated the code within {VALIDATE_SECONDS:g} s, so nothing was deployed"
-        ) from None
+    answer = sender.await_answer(asked, VALIDATE_SECONDS)
     if not isinstance(answer, ValidateAnswer):
         raise Unavailable("A worker gave the wrong kind of answer")
     if answer.HasField("failure"):
