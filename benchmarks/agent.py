@@ -16,6 +16,8 @@ import time
 from pathlib import Path
 
 MUSTER = str(Path(sys.executable).with_name("muster"))
+FACTER_CONF = Path("/etc/facter/facter.conf")
+BLOCKLIST = 'facts : { blocklist : [ "EC2", "az_metadata", "gce" ] }'
 GROUP_SIZE = 20
 """Resources in one `app`: 3 folders, 8 files with content, 3 with a source, 3 links and 3 execs."""
 MANIFEST = """
@@ -47,9 +49,9 @@ def timed(command: list[str], statuses: tuple[int, ...] = (0,)) -> tuple[float, 
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def compare(name: str, theirs: list[str], ours: list[str], repeats: int) -> None:
+def compare(name: str, theirs: list[str], ours: list[str], repeats: int, statuses: tuple[int, ...] = (0,)) -> None:
     """The two take turns, so that a change in the machine's load falls on both."""
-    rounds = [(*timed(theirs), *timed(ours)) for _ in range(repeats)]
+    rounds = [(*timed(theirs, statuses), *timed(ours)) for _ in range(repeats)]
     their_wall, their_cpu, our_wall, our_cpu = map(statistics.median, zip(*rounds, strict=True))
     for clock, their, our in (("wall", their_wall, our_wall), ("CPU", their_cpu, our_cpu)):
         print(
@@ -64,6 +66,11 @@ def main() -> None:
     options = parser.parse_args()
     if not (shutil.which("puppet") and shutil.which("facter")):
         sys.exit("Install Puppet and Facter first: apt-get install puppet-agent")
+    blocked = FACTER_CONF.read_text() if FACTER_CONF.exists() else ""
+    if not all(f'"{name}"' in blocked for name in ("EC2", "az_metadata", "gce")):
+        sys.exit(
+            f"Facter would ask cloud metadata addresses, which muster does not. Put in {FACTER_CONF}:\n{BLOCKLIST}"
+        )
     groups = max(1, options.resources // GROUP_SIZE)
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
@@ -83,7 +90,8 @@ def main() -> None:
         timed(muster, statuses=(2,))
         timed(puppet)
         compare(f"apply, {groups * GROUP_SIZE} resources", puppet, muster, options.repeats)
-    compare("facts", ["facter", "--json", "--show-legacy"], [MUSTER, "facts", "--json"], options.repeats)
+    # Facter exits with 1, after printing the rest, if any one fact cannot be read, as in most containers.
+    compare("facts", ["facter", "--json", "--show-legacy"], [MUSTER, "facts", "--json"], options.repeats, (0, 1))
 
 
 if __name__ == "__main__":

@@ -135,6 +135,9 @@ class Context(Protocol):
     def declared(self, type_name: str) -> list[Resource]:
         """The catalog's resources of a type, in order."""
 
+    def amend(self, type_name: str, name: str, parameter: str, value: Value) -> None:
+        """Sets a parameter of another resource, which takes effect if that one has not had its turn."""
+
     def declared_types(self) -> list[str]: ...
 
     def shared(self, maker: "Callable[[Context], Shared]") -> Shared:

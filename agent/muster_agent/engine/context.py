@@ -98,6 +98,12 @@ class RunContext:
     def declared(self, type_name: str) -> list[Resource]:
         return self.by_type.get(type_name, [])
 
+    def amend(self, type_name: str, name: str, parameter: str, value: Value) -> None:
+        if step := self.step_named(type_name, name):
+            step.resource.parameters[parameter] = value
+            if step.kind is not None and step.spec is not None and not step.deferred:
+                step.spec = step.kind.parse(step.resource)
+
     def declared_types(self) -> list[str]:
         return list(self.by_type)
 

@@ -1,11 +1,28 @@
 """Merges concat fragments that are JSON or YAML documents."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
+import yaml
+
 from muster_agent.errors import ResourceError
 from muster_language.values import identity
+
+
+class _RubyStyle(yaml.SafeDumper):
+    """Quotes text and writes undef as Ruby does."""
+
+    def represent_data(self, data: Any) -> yaml.Node:
+        if data is None:
+            return yaml.ScalarNode("tag:yaml.org,2002:null", "")
+        if type(data) is not str:
+            return super().represent_data(data)
+        quoted = data in ("y", "n") or re.fullmatch(r'\W[^"]*', data)
+        return yaml.ScalarNode(
+            "tag:yaml.org,2002:str", data, style="|" if "\n" in data[:-1] else '"' if quoted else None
+        )
 
 
 def combine(fragments: Mapping[str, bytes], format: str, force: bool) -> bytes:
@@ -16,19 +33,18 @@ def combine(fragments: Mapping[str, bytes], format: str, force: bool) -> bytes:
         for document in documents:
             whole = _merge(whole, document, force)
     if format == "yaml":
-        import yaml
-
-        text = yaml.safe_dump(whole, explicit_start=True, sort_keys=False, allow_unicode=True, width=80)
+        text = yaml.dump(whole, Dumper=_RubyStyle, explicit_start=True, sort_keys=False, allow_unicode=True, width=80)
     elif "pretty" in format:
         text = json.dumps(whole, ensure_ascii=False, indent=2)
+        # Puppet 7's Ruby spreads an empty array or hash over lines, and a node that moves over should see no change.
+        text = re.sub(r"(?m)^( *)(.*)\[\](,?)$", r"\1\2[\n\n\1]\3", text)
+        text = re.sub(r"(?m)^( +)(.*)\{\}(,?)$", r"\1\2{\n\1}\3", text)
     else:
         text = json.dumps(whole, ensure_ascii=False, separators=(",", ":"))
     return text.encode()
 
 
 def _read(ref: str, content: bytes, format: str) -> Any:
-    import yaml
-
     try:
         return yaml.safe_load(content) if format == "yaml" else json.loads(content)
     except (ValueError, yaml.YAMLError, RecursionError):

@@ -73,3 +73,22 @@ def test_concat_merges_json_and_refuses_a_clash(site):
     concat(site, [("1", '{"a": {"x": 1}, "l": [1]}'), ("2", '{"a": {"y": 2}, "l": [2]}')], format="json")
     assert site.text("f") == '{"a":{"x":1,"y":2},"l":[1,2]}'
     assert "different values" in concat(site, [("1", '{"a": 1}'), ("2", '{"a": 2}')], format="json").error
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("yaml", '---\n"n":\nd: "-x"\nm: |\n  a\n  b\ne: []\n'),
+        ("json-pretty", '{\n  "n": null,\n  "d": "-x",\n  "m": "a\\nb\\n",\n  "e": [\n\n  ]\n}'),
+    ],
+)
+def test_concat_writes_documents_as_puppet_does(site, format, text):
+    concat(site, [("1", r'{"n": null, "d": "-x", "m": "a\nb\n", "e": []}')], format=format)
+    assert site.text("f") == text
+
+
+def test_a_fragment_with_no_source_leaves_the_file_as_it_was(site):
+    site.files({"f": "old"})
+    fragment = ("Concat_fragment", "x", {"target": "c", "source": f"{site.root}/none"})
+    assert "Concat_fragment[x]" in apply(site, ("Concat_file", "c", {"path": f"{site.root}/f"}), fragment).error
+    assert site.text("f") == "old"
