@@ -1,9 +1,10 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
-PACKAGES := language proto worker agent orchestrator cli
+PACKAGES := language proto worker agent orchestrator gateway cli
+CONFORMANCE ?= ../shared/conformance
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-full lint environment test-environment
+.PHONY: demo test test-full bench lint environment test-environment
 
 demo: environment
 	@scripts/install-packages rabbitmq-server ruby
@@ -14,6 +15,11 @@ test: lint test-environment
 
 test-full: lint test-environment
 	pytest
+
+bench: environment
+	@scripts/install-packages rabbitmq-server ruby $(if $(SERVER),puppetserver)
+	@$(CONFORMANCE)/setup --puppet >/dev/null
+	python -m benchmarks.compiling $(CONFORMANCE) $(if $(SERVER),--server)
 
 lint: environment
 	ruff check .

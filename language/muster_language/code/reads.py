@@ -38,7 +38,7 @@ def fact_at(facts: Mapping[str, Any], path: FactPath) -> Any:
     """The value at a path, or MISSING."""
     value: Any = facts
     for key in path:
-        if not isinstance(value, Mapping) or key not in value:
+        if (type(value) is not dict and value is not facts) or key not in value:
             return MISSING
         value = value[key]
     return value

@@ -1,0 +1,101 @@
+"""Asks for catalogs over the real broker. It has a gateway's identity, so one connection serves any number of nodes."""
+
+import queue
+import random
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from cryptography.hazmat.primitives.serialization import Encoding
+
+from benchmarks.compiling.reference import Reference
+from muster_proto import topology
+from muster_proto.bus import Bus, Delivery
+from muster_proto.envelope import POOL, Post, new_id
+from muster_proto.identity import Role
+from muster_proto.keys import make_key
+from muster_proto.membership import load_membership
+from muster_proto.messages import CatalogAnswer, CatalogRequest, Receipt
+from muster_proto.packing import pack
+
+PATIENCE = 300
+
+
+@dataclass
+class Asking:
+    certificate: bytes
+    facts: dict
+    receipt: Receipt | None = None
+
+
+class Caller:
+    def __init__(self, broker, fleet, reference: Reference) -> None:
+        """Make it before the orchestrator starts, which then gives it a broker user."""
+        self._issuer, self._reference, self._inbox = broker.issuer, reference, new_id()
+        fleet.site.issue("benchmark", Role.GATEWAY, fleet.folder / "caller")
+        self._membership = load_membership(fleet.folder / "caller")
+        self._post = Post(self._membership.credentials)
+        self._answers: queue.Queue[Delivery] = queue.Queue()
+        self._bus = Bus(self._membership.broker, self._membership.credentials)
+        self._seen = 0
+        self._random = random.Random(0)
+
+    def connect(self) -> None:
+        name = self._post.credentials.identity.name
+        mine = topology.private_queue(name, self._inbox)
+        self._bus.subscribe(mine, topology.inbox(name, self._inbox), self._answers.put)
+        self._bus.start()
+        if not self._bus.ready.wait(PATIENCE):
+            raise SystemExit("The broker did not let the benchmark in")
+
+    def close(self) -> None:
+        self._bus.close()
+
+    def new_nodes(self, count: int) -> list[Asking]:
+        """Nodes that no worker has seen."""
+        numbers, self._seen = range(self._seen, self._seen + count), self._seen + count
+        return [Asking(self._certify(name), facts) for name, facts in map(self._reference.node, numbers)]
+
+    def _certify(self, name: str) -> bytes:
+        return self._issuer.issue(make_key().public_key(), Role.NODE, name, for_puppet=True).public_bytes(Encoding.DER)
+
+    def ask(self, nodes: Iterable[Asking], at_once: int = 1) -> Counter[str]:
+        """Counts the answers of each kind."""
+        outcomes: Counter[str] = Counter()
+        waiting: dict[str, Asking] = {}
+        for node in nodes:
+            if len(waiting) >= at_once:
+                outcomes[self._receive(waiting)] += 1
+            waiting[self._send(node)] = node
+        while waiting:
+            outcomes[self._receive(waiting)] += 1
+        return outcomes
+
+    def _send(self, node: Asking) -> str:
+        self._stir(node.facts)
+        request = CatalogRequest(facts=pack(node.facts), node_certificate=node.certificate, receipt=node.receipt)
+        sent = new_id()
+        body = self._post.write(request, POOL, seal_to=self._membership.pool_key, message_id=sent, inbox=self._inbox)
+        self._bus.publish(topology.SCHEDULED, body)
+        return sent
+
+    def _stir(self, facts: dict) -> None:
+        """Changes what changes on a real node between runs."""
+        seconds, free = self._random.randrange(10**7), self._random.randrange(10**9)
+        facts["system_uptime"] = {"seconds": seconds, "hours": seconds // 3600, "uptime": f"{seconds // 86400} days"}
+        facts["load_averages"] = {span: self._random.random() for span in ("1m", "5m", "15m")}
+        facts["memory"]["system"] |= {"available_bytes": free, "available": f"{free / 2**20:.2f} MiB"}
+        facts |= {"uptime_seconds": seconds, "uptime": f"{seconds // 86400} days", "memoryfree_mb": free / 2**20}
+
+    def _receive(self, waiting: dict[str, Asking]) -> str:
+        delivery = self._answers.get(timeout=PATIENCE)
+        delivery.ack()
+        letter = self._post.read(delivery.body, CatalogAnswer, user=delivery.user)
+        node, answer = waiting.pop(letter.header.answers), letter.message
+        if answer.HasField("failure"):
+            raise SystemExit(answer.failure.message)
+        if answer.HasField("unchanged"):
+            node.receipt.claim = answer.unchanged.claim
+        else:
+            node.receipt = Receipt.FromString(answer.catalog.receipt.SerializeToString())
+        return answer.WhichOneof("outcome")

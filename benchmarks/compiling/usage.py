@@ -1,0 +1,25 @@
+"""The CPU time and memory of a process and its descendants."""
+
+import time
+from contextlib import suppress
+
+import psutil
+
+
+def family(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
+
+
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    """With that of the children which they have waited for."""
+    total = 0.0
+    for process in processes:
+        with suppress(psutil.Error, OSError):
+            times = process.cpu_times()
+            # Linux's id for the process's CPU clock, which is finer than the ticks in /proc.
+            total += time.clock_gettime(~process.pid << 3 | 2) + times.children_user + times.children_system
+    return total
+
+
+def resident_mb(processes: list[psutil.Process]) -> float:
+    return sum(process.memory_info().rss for process in processes) / 2**20
