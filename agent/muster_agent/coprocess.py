@@ -18,8 +18,11 @@ class CoprocessError(Exception):
 
 class Coprocess:
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
-        # A file never fills up and blocks the child, as an unread pipe would.
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            # A file never fills up and blocks the child, as an unread pipe would.
+            self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        except OSError as error:
+            raise CoprocessError(f"could not start: {error.strerror}") from None
         try:
             self._process = subprocess.Popen(
                 arguments,

@@ -10,17 +10,27 @@ from muster_agent.resource import Context, Name, Resource
 from muster_language.values import Value
 
 
-def managed_names(path: Path) -> set[Name]:
-    """Each title and name in a catalog's JSON."""
+def managed_names(catalog_file: Path | None, state_dir: Path) -> set[Name]:
+    """The name of each resource in a catalog's JSON, or else in the catalog that the agent last got."""
     try:
-        resources = json.loads(path.read_bytes())["resources"]
-        return {
-            (each["type"].lower(), _plain_name(each["type"].lower(), str(name)))
-            for each in resources
-            for name in [each.get("parameters", {}).get("name", each["title"])]
-        }
+        catalog = json.loads(catalog_file.read_bytes()) if catalog_file else _last_good(state_dir)
+        named = (
+            (each["type"].lower(), each.get("parameters", {}).get("name", each["title"]))
+            for each in catalog["resources"]
+        )
+        return {(type_name, _plain_name(type_name, str(name))) for type_name, name in named}
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise ResourceError(f"{path} is not a catalog, such as `muster compile` prints") from None
+        raise ResourceError(f"{catalog_file} is not a catalog, such as `muster compile` prints") from None
+
+
+def _last_good(state_dir: Path) -> Any:
+    from muster_agent.service.last_good import LastGood
+    from muster_proto.packing import unpack
+
+    held = LastGood(state_dir / "catalog.json").load()
+    if held is None:
+        raise ResourceError(f"No agent has left a catalog in {state_dir}. Give --state-dir or --catalog.")
+    return unpack(held.catalog.document)["catalog"]
 
 
 def present(context: Context, type_name: str, name: str | None, managed: Collection[Name]) -> list[Resource]:

@@ -4,7 +4,10 @@ from click.testing import CliRunner
 
 from muster.main import main
 from muster_agent.resource import Resource
+from muster_agent.service.last_good import Held, LastGood
 from muster_agent.survey import as_code
+from muster_proto.messages import Catalog
+from muster_proto.packing import pack
 from tests.support.machine import Machine
 
 
@@ -46,3 +49,12 @@ def test_unmanaged_leaves_out_what_the_catalog_names(tmp_path):
     result = muster("resource", "package", "--unmanaged", "--catalog", tmp_path / "catalog.json", "--json")
     titles = {each["title"] for each in json.loads(result.stdout)["resources"]}
     assert titles & {"dash", "dpkg"} == {"dpkg"}
+
+
+def test_unmanaged_reads_the_agents_last_catalog(tmp_path):
+    arguments = ("resource", "user", "--unmanaged", "--state-dir", tmp_path)
+    assert "No agent has left a catalog" in muster(*arguments).stderr
+    document = pack({"catalog": {"resources": [{"type": "User", "title": "root"}]}})
+    LastGood(tmp_path / "catalog.json").save(Held(Catalog(document=document), "production", "1", ""))
+    code = muster(*arguments).stdout
+    assert ("user { 'root':" in code, "user { 'daemon':" in code) == (False, True)

@@ -1,7 +1,7 @@
 """The Ruby process that holds the Puppet library for one run.
 
-Each request is a line of JSON, `[operation, *arguments]`. The process may print `log` lines, and ask for the
-catalog's `types` and `resources`, before it ends its turn with `answer` or `error`.
+Each request is a line of JSON, `[operation, *arguments]`. The process may print `log` lines, ask for the
+catalog's `types` and `resources`, and `amend` a native resource, before it ends with `answer` or `error`.
 """
 
 import json
@@ -67,6 +67,7 @@ class PuppetLibrary:
     def _exchange(self, child: Coprocess, request: Any) -> Any:
         context, began = self._context, time.monotonic()
         seconds = LONGEST_CALL if context.system.deadline is None else max(context.system.deadline - began, 0)
+        amendments = []
         try:
             child.write(_line(request), seconds)
             while True:
@@ -77,9 +78,13 @@ class PuppetLibrary:
                         child.write(_line(context.declared_types()), seconds)
                     case ["resources", name]:
                         child.write(_line([describe(each) for each in context.declared(name)]), seconds)
+                    case ["amend", *amendment]:
+                        amendments.append(amendment)
                     case ["error", message]:
                         raise ResourceError(message)
                     case ["answer", value]:
+                        for amendment in amendments:
+                            context.amend(*amendment)
                         return value
         except (CoprocessError, ValueError) as error:
             self._stop()

@@ -89,7 +89,8 @@ class RubyType(ResourceType[Resource, list[Any]]):
 
     def instances(self) -> list[Resource]:
         self._load()
-        return _resources(self._library.ask("instances", self._name))
+        purging = bool(self.context.declared("resources"))
+        return _resources(self._library.ask("names" if purging else "instances", self._name))
 
 
 def _resources(descriptions: list[list[Any]]) -> list[Resource]:

@@ -33,8 +33,8 @@ module Muster
     while (request = channel.receive)
       begin
         name, *arguments = request
-        answer = name == 'start' ? !(operations = start_bridge(channel, *arguments)).nil? : operations.public_send(name, *arguments)
-        channel.tell('answer', answer)
+        operations = start_bridge(channel, *arguments) if name == 'start'
+        channel.tell('answer', name == 'start' ? !operations.nil? : operations.public_send(name, *arguments))
       rescue StandardError, ScriptError, SystemExit, SystemStackError => e
         channel.tell('error', explain(e))
       end

@@ -22,7 +22,8 @@ lambda do
       work.call
     rescue StandardError, ScriptError, SystemExit, SystemStackError => e
       place = e.backtrace.to_a.find { |frame| frame.start_with?(*request['libraries']) }.to_s[/\A.*?:\d+/]
-      channel.tell('problem', "The fact #{piece} is left out: #{[place, e.message.lines.first&.chomp].compact.join(': ')}")
+      cause = [place, e.message.lines.first&.chomp].compact.join(': ')
+      channel.tell('problem', "The fact #{piece} is left out: #{cause}")
       nil
     ensure
       channel.tell('end')

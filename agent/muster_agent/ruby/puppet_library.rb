@@ -7,6 +7,7 @@ module Muster
     vardir = settings.fetch('vardir')
     folders = %w[confdir codedir rundir logdir publicdir].flat_map { |name| ["--#{name}", "#{vardir}/puppet/#{name}"] }
     Puppet.initialize_settings(['--vardir', vardir, '--color', 'false', *folders])
+    Puppet[:manage_internal_file_permissions] = false
     Puppet[:certname] = settings['certname'].downcase if settings['certname']
   end
 end

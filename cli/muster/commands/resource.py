@@ -11,7 +11,9 @@ import click
 @click.argument("name", required=False)
 @click.option("--unmanaged", is_flag=True, help="Only what the catalog leaves out: packages, services and users.")
 @click.option("--catalog", type=Path, help="The catalog for --unmanaged, as JSON. Default: the agent's last.")
-@click.option("--vardir", type=Path, default="/var/lib/muster", show_default=True, help="The agent's state folder.")
+@click.option(
+    "--state-dir", type=Path, default="/var/lib/muster/agent", show_default=True, help="The agent's state folder."
+)
 @click.option("--modulepath", default="", metavar="A:B", help="Folders of modules that define types.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
@@ -19,7 +21,7 @@ def command(
     name: str | None,
     unmanaged: bool,
     catalog: Path | None,
-    vardir: Path,
+    state_dir: Path,
     modulepath: str,
     as_json: bool,
 ) -> None:
@@ -39,7 +41,7 @@ def command(
 
     type_names = [type_name.lower()] if type_name else ["package", "service", "user"]
     try:
-        managed = survey.managed_names(catalog or vardir) if unmanaged else set()
+        managed = survey.managed_names(catalog, state_dir) if unmanaged else set()
         with tempfile.TemporaryDirectory() as scratch:
             settings = RunSettings(
                 vardir=scratch, modulepath=tuple(filter(None, modulepath.split(os.pathsep))), noop=True

@@ -145,3 +145,71 @@ def test_a_native_type_never_starts_ruby(machine):
     machine.stand_in("ruby")
     machine.converge("host { 'a': ip => '::1', target => '@ROOT@/hosts', provider => parsed }")
     assert machine.calls() == []
+
+
+LINES = """
+Puppet::Type.newtype(:line) do
+  ensurable
+  newparam(:name, namevar: true)
+end
+Puppet::Type.type(:line).provide(:base) do
+  def lines
+    @lines ||= File.readlines(self.class.path, chomp: true)
+  end
+
+  def self.instances
+    File.readlines(path, chomp: true).map { |line| new(name: line) }
+  end
+
+  def exists?
+    lines.include?(resource[:name])
+  end
+
+  def create
+    File.write(self.class.path, (lines + [resource[:name], '']).join("\\n"))
+  end
+
+  def destroy
+    File.write(self.class.path, (lines - [resource[:name]] + ['']).join("\\n"))
+  end
+end
+"""
+INHERITOR = """
+Puppet::Type.type(:entry).provide(:child, parent: Puppet::Type.type(:line).provider(:base)) do
+  def self.path
+    '@ROOT@/entries'
+  end
+end
+"""
+COLLECTOR = """
+Puppet::Type.newtype(:collector) do
+  newparam(:name, namevar: true)
+
+  def generate
+    [Puppet::Type.type(:file).new(path: "#{name}.made", ensure: :file)]
+  end
+
+  def eval_generate
+    text = catalog.resources.select { |each| each.type == :notify }.map(&:title).join(' ')
+    [name, "#{name}.made"].map { |path| catalog.resource("File[#{path}]").tap { |file| file[:content] = text } }
+  end
+end
+"""
+
+
+def test_an_inherited_provider_that_keeps_its_file_loses_nothing_in_a_purge(machine):
+    machine.write("code/modules/lines/lib/puppet/type/line.rb", LINES)
+    machine.write(
+        "code/modules/notes/lib/puppet/type/entry.rb",
+        "Puppet::Type.newtype(:entry) { ensurable; newparam(:name, namevar: true) }",
+    )
+    machine.write("code/modules/notes/lib/puppet/provider/entry/child.rb", INHERITOR)
+    machine.write("entries", "stray\nkept\n")
+    machine.apply("entry { ['kept', 'new']: ensure => present } resources { 'entry': purge => true }")
+    assert machine.read("entries") == "kept\nnew\n"
+
+
+def test_a_type_may_set_the_content_of_a_native_file(machine):
+    machine.write("code/modules/notes/lib/puppet/type/collector.rb", COLLECTOR)
+    machine.apply("notify { ['a', 'b']: } collector { '@ROOT@/out': } -> file { '@ROOT@/out': content => 'later' }")
+    assert (machine.read("out"), machine.read("out.made")) == ("a b", "a b")

@@ -8,6 +8,7 @@ module Muster
       @built = {}
       @descriptions = {}
       @fetched = []
+      @claimed = {}.compare_by_identity
     end
 
     # Building a resource checks its parameters.
@@ -32,6 +33,30 @@ module Muster
         resource.catalog = self
       end
       @built[key] = resource
+    end
+
+    # Marks a resource that is applied here, rather than by one of the agent's own types.
+    def claim(resource)
+      @claimed[resource] = true
+    end
+
+    # Some types work by setting a parameter of another resource, as datacat sets a file's content.
+    def relay(resource)
+      channel = @channel
+      claimed = @claimed
+      inside = false
+      resource.define_singleton_method(:[]=) do |name, value|
+        next super(name, value) if inside || claimed.key?(self)
+
+        begin
+          inside = true
+          super(name, value)
+        ensure
+          inside = false
+        end
+        channel.tell('amend', type, title, name, value.respond_to?(:unwrap) ? value.unwrap : value) unless
+          Puppet::Type.metaparam?(name)
+      end
     end
 
     def resource(type, title = nil)
@@ -91,7 +116,7 @@ module Muster
 
       @channel.tell('resources', type)
       @channel.receive.each do |description|
-        quietly { build(description) } unless @built.key?(description.values_at('type', 'title'))
+        relay(quietly { build(description) }) unless @built.key?(description.values_at('type', 'title'))
       rescue StandardError
         # Its own type reports what is wrong with it.
         next

@@ -25,6 +25,7 @@ module Muster
       key = description.values_at('type', 'title')
       resource = @made[key] ? adopt(key, description) : @catalog.build(description)
       @declared[key] = resource
+      @catalog.claim(resource)
       names = resource.uniqueness_key.map { |part| part&.to_s }
       (names.size == 1 ? names.first : names) if resource.class.isomorphic? && names.any?
     end
@@ -53,7 +54,11 @@ module Muster
       resource.respond_to?(:generate) ? made(resource.generate) : []
     end
 
-    on_resource(:expand) { |resource| resource.respond_to?(:eval_generate) ? made(resource.eval_generate) : [] }
+    # One that the catalog has already gets a turn of its own.
+    on_resource(:expand) do |resource|
+      more = resource.respond_to?(:eval_generate) ? [resource.eval_generate].flatten.compact : []
+      made(more.reject { |each| @catalog.resource(each.type.to_s, each.title) })
+    end
 
     on_resource(:ready) { |resource| resource.suitable? }
 
@@ -95,8 +100,16 @@ module Muster
       Puppet::Type.type(type).instances.map do |resource|
         values = resource.to_resource.to_hash.reject { |name, value| value.nil? || name == :loglevel }
         values.delete(:name) if values[:name] == resource.title
-        @made[[type, resource.title]] = [resource, :found] unless @declared.key?([type, resource.title])
         [type, resource.title, values, resource.properties.select(&:sensitive).map(&:name)]
+      end
+    end
+
+    # Those to be purged are not observed before their turn: a provider may keep the file that it read, and save it
+    # over what other resources have written since.
+    def names(type)
+      Puppet::Type.type(type).instances.map do |resource|
+        @made[[type, resource.title]] = [resource, :found] unless @declared.key?([type, resource.title])
+        [type, resource.title, {}, []]
       end
     end
 
@@ -110,7 +123,10 @@ module Muster
     def made(resources)
       [resources].flatten.compact.map do |resource|
         key = [resource.type.to_s, resource.title]
-        @made[key] = [resource, :generated] unless @declared.key?(key)
+        unless @catalog.resource(*key)
+          @made[key] = [resource, :generated]
+          @catalog.relay(@catalog.keep(key, resource))
+        end
         values = resource.original_parameters.reject { |name, _| Puppet::Type.metaparam?(name) }
         values[:ensure] = resource.should(:ensure) if resource.should(:ensure) == :absent
         secret = values.keys.select { |name| resource.parameter(name)&.sensitive }
@@ -120,12 +136,11 @@ module Muster
 
     def adopt(key, description)
       resource, origin = @made.delete(key)
-      if origin == :found
-        return @catalog.build(description) unless description['parameters']['ensure'] == 'absent'
+      return resource if origin == :generated
+      return @catalog.build(description) unless description['parameters']['ensure'] == 'absent'
 
-        resource[:ensure] = :absent
-        resource.purging
-      end
+      resource[:ensure] = :absent
+      resource.purging
       @catalog.keep(key, resource)
     end
 

@@ -37,7 +37,7 @@ class User(ResourceType[UserSpec, Properties | None]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._shadow = Observed(context, lambda: database.rows(self.system, "/etc/shadow", 9))
-        # usermod changes only the local file, so memberships that a directory grants are not ours to compare.
+        # usermod changes only the local file, so a directory's groups count only where the resource names them.
         self._groups = Observed(context, lambda: database.local_groups(self.system))
 
     def parse(self, resource: Resource) -> UserSpec:
@@ -86,6 +86,9 @@ class User(ResourceType[UserSpec, Properties | None]):
         group = database.find_group(self.system, wanted) if wanted and not wanted.isdecimal() else None
         if group and group.gr_gid == entry.pw_gid:
             state["gid"] = wanted
+        for name in set(spec.properties.get("groups", "").split(",")) - {"", *state["groups"].split(",")}:
+            if (group := database.find_group(self.system, name)) and spec.name in group.gr_mem:
+                state["groups"] = ",".join(sorted(filter(None, [name, *state["groups"].split(",")])))
         if SHADOWED & spec.properties.keys():
             row = self._shadow.get().get(spec.name) or [spec.name, entry.pw_passwd, *[""] * 7]
             state["password"] = row[1]

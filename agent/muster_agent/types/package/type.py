@@ -72,6 +72,10 @@ class Package(ResourceType[PackageSpec, PackageState]):
             if path and path.startswith("/"):
                 yield "require", ("file", path)
 
+    def ready(self, spec: PackageSpec) -> bool:
+        """Another package may yet bring pip or gem."""
+        return spec.provider not in ("pip", "pip3", "gem") or bool(self.system.which(spec.command or spec.provider))
+
     def observe(self, spec: PackageSpec) -> PackageState:
         provider = self._provider(spec.provider, spec.command)
         installed = provider.query(spec)

@@ -36,21 +36,18 @@ class Cron(ResourceType[CronSpec, Item | None]):
         self._me = pwd.getpwuid(os.geteuid()).pw_name
 
     def parse(self, resource: Resource) -> CronSpec:
-        fields = {name: _time(resource, name) for name in TIME_FIELDS if resource.texts(name)}
-        if special := resource.choice("special", SPECIALS, ""):
-            fields["special"] = "" if special == "absent" else special
-        timed = any(fields.get(name, "*") != "*" for name in TIME_FIELDS)
-        if timed and fields.setdefault("special", ""):
-            raise ResourceError("a job cannot have both special and a time")
-        if command := (resource.text("command") or "").strip():
-            fields["command"] = one_line("command", command)
-        if "environment" in resource.parameters:
-            variables = [one_line("environment", each) for each in resource.texts("environment") if each != "absent"]
-            if not all(map(is_variable, variables)):
-                raise ResourceError("each entry of environment must have the form NAME=value")
-            fields["environment"] = "\n".join(variables)
-        name = one_line("the name", resource.text("name") or resource.title).strip()
-        return CronSpec(name, resource.text("user") or resource.text("target") or self._me, is_wanted(resource), fields)
+        name = (resource.text("name") or resource.title).strip()
+        user = resource.text("user") or resource.text("target") or self._me
+        if is_wanted(resource):
+            return CronSpec(one_line("the name", name), user, True, _fields(resource))
+        try:
+            return CronSpec(name, user, False, _fields(resource))
+        except ResourceError:
+            # What a user has written in a job that is being purged must not stop the run.
+            return CronSpec(name, user, False, {})
+
+    def ready(self, spec: CronSpec) -> bool:
+        return self.system.which("crontab") is not None
 
     def identity(self, resource: Resource, spec: CronSpec) -> Hashable:
         return spec.name if spec.user == self._me else (spec.name, spec.user)
@@ -132,15 +129,25 @@ def _parameters(job: Item, user: str) -> dict[str, object]:
     return parameters
 
 
+def _fields(resource: Resource) -> Fields:
+    fields = {name: _time(resource, name) for name in TIME_FIELDS if resource.texts(name)}
+    if special := resource.choice("special", SPECIALS, ""):
+        fields["special"] = "" if special == "absent" else special
+    timed = any(fields.get(name, "*") != "*" for name in TIME_FIELDS)
+    if timed and fields.setdefault("special", ""):
+        raise ResourceError("a job cannot have both special and a time")
+    if command := (resource.text("command") or "").strip():
+        fields["command"] = one_line("command", command)
+    if "environment" in resource.parameters:
+        variables = [one_line("environment", each) for each in resource.texts("environment") if each != "absent"]
+        if not all(map(is_variable, variables)):
+            raise ResourceError("each entry of environment must have the form NAME=value")
+        fields["environment"] = "\n".join(variables)
+    return fields
+
+
 def _time(resource: Resource, field: str) -> str:
-    parts = [part for text in resource.texts(field) for part in text.split(",")]
-    try:
-        return ",".join(_time_part(field, part) for part in parts)
-    except ResourceError:
-        # A job that is being purged may have any schedule that this system's cron takes.
-        if is_wanted(resource):
-            raise
-        return ",".join(parts)
+    return ",".join(_time_part(field, part) for text in resource.texts(field) for part in text.split(","))
 
 
 def _time_part(field: str, part: str) -> str:

@@ -81,7 +81,9 @@ class Mount(ResourceType[MountSpec, MountState]):
         lines = [line for line in self._tables.read(spec.target) if line.name == spec.name]
         # Every swap area is listed under the same name.
         line = max(lines, key=lambda line: line.fields["device"] == spec.fields.get("device"), default=None)
-        return MountState(line, os.path.realpath(spec.name) in self._mounted.get())
+        mounted = self._mounted.get()
+        # Resolving the path comes second, since it hangs on a dead network mount.
+        return MountState(line, spec.name in mounted or os.path.realpath(spec.name) in mounted)
 
     def plan(self, spec: MountSpec, state: MountState) -> Iterator[Change]:
         save = cache(partial(self._save, spec, state.line))

@@ -49,8 +49,10 @@ class SshAuthorizedKey(ResourceType[KeySpec, list[Line]]):
         user, target = resource.text("user"), target_path(resource)
         if not user and not target:
             raise ResourceError("a key needs a user or a target")
-        name = one_line("the name", resource.text("name") or resource.title).strip()
-        fields = _fields(resource) if is_wanted(resource) else None
+        name, fields = (resource.text("name") or resource.title).strip(), None
+        # What a user has written in a key that is being purged must not stop the run.
+        if is_wanted(resource):
+            name, fields = one_line("the name", name), _fields(resource)
         return KeySpec(name, user, target, fields, resource.flag("drop_privileges", True))
 
     def identity(self, resource: Resource, spec: KeySpec) -> Hashable:

@@ -39,7 +39,7 @@ def test_a_removed_job_takes_its_variables_with_it(machine):
 
 
 def test_a_purge_removes_strays_and_keeps_a_job_that_was_adopted(machine):
-    machine.write("table", "5 * * * * job\n5/10 * * * * stray\n# Puppet Name: old\n@daily old\n")
+    machine.write("table", "5 * * * * job\n5/10 * * * * stray\n# Puppet Name: old\n@odd o\rld\n")
     machine.converge("cron { 'a': command => 'job', minute => 5 } resources { 'cron': purge => true }")
     assert machine.read("table") == "5 * * * * job\n"
 
@@ -61,3 +61,9 @@ def test_a_table_that_cannot_be_read_is_not_overwritten(machine):
 )
 def test_bad_parameters_stop_the_run(machine, parameters, cause):
     assert cause in machine.apply(f"cron {{ 'a': {parameters} }}")["error"]
+
+
+def test_a_job_waits_for_the_crontab_command_to_be_installed(machine):
+    (machine.bin / "crontab").rename(machine.bin / "later")
+    machine.converge("cron { 'a': command => 'job' } file { '@ROOT@/bin/crontab': ensure => link, target => 'later' }")
+    assert machine.read("table") == "# Puppet Name: a\n* * * * * job\n"

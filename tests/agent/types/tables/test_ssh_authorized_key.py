@@ -21,7 +21,9 @@ def test_a_rotation_leaves_no_second_key_of_that_name(machine):
 
 
 def test_a_user_purges_named_and_unnamed_keys(machine):
-    machine.write("ssh/keys", "ssh-rsa A\nssh-rsa B mine\nno-pty ssh-ed25519 C stray\nssh-rsa D\nssh-rsa E elsewhere\n")
+    machine.write(
+        "ssh/keys", "ssh-rsa A\nssh-rsa B mine\nno-pty ssh-ed25519 C str\ray\nssh-rsa D\nssh-rsa E elsewhere\n"
+    )
     machine.converge(f"""{DEFAULTS}
       user {{ '{USER}': purge_ssh_keys => ['@ROOT@/ssh/keys'] }}
       ssh_authorized_key {{ 'mine': type => rsa, key => 'B' }}
