@@ -91,7 +91,7 @@ def test_red_hat_enables_with_chkconfig(machine):
 
 
 def test_base_finds_and_stops_its_process_by_pattern(machine):
-    machine.write("daemon.sh", "echo $$ >@ROOT@/pid; exec /usr/bin/tail -f @ROOT@/daemon.sh")
+    machine.write("daemon.sh", "echo $$ >@ROOT@/pid; exec /usr/bin/tail -f @ROOT@/daemon.sh >/dev/null 2>&1")
     code = """service { 'daemon': ensure => %s, provider => base, pattern => '^/usr/bin/tail -f @ROOT@/daemon',
       start => '/bin/sh @ROOT@/daemon.sh &
         until /bin/grep -q ^/usr/bin/tail /proc/$!/cmdline; do /bin/sleep 0.05; done' }"""
