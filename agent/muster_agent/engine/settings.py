@@ -14,6 +14,8 @@ class RunSettings:
     code: str | None = None
     """The control repo, where it is at hand, so that a Deferred call can use its functions and data."""
     noop: bool = False
+    frozen: bool = False
+    """With `noop`, holds back even the resources that set `noop => false`."""
     tags: tuple[str, ...] = ()
     skip_tags: tuple[str, ...] = ()
     deadline_seconds: float = 3600.0

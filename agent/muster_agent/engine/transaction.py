@@ -81,7 +81,7 @@ class Transaction:
     def _speak_for(self, step: Step) -> None:
         context = self._context
         context.speaker = step.ref
-        context.noop = step.meta.get("noop", context.settings.noop)
+        context.noop = context.settings.frozen or step.meta.get("noop", context.settings.noop)
         context.loglevel = step.meta.get("loglevel", "notice")
 
     def _outcome(self, step: Step) -> Outcome:

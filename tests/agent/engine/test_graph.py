@@ -102,3 +102,8 @@ def test_a_daily_schedule_gives_one_turn_a_day(site):
 
 def test_loglevel_sets_the_level_of_a_change(site):
     assert site.apply("notify { 'look': loglevel => warning }").logs == [("warning", "Notify[look]", "look")]
+
+
+def test_a_freeze_holds_back_even_what_opts_out_of_noop(site):
+    report = site.apply("file { '@/a': ensure => file, noop => false }", noop=True, frozen=True)
+    assert (report.counts["pending"], site.names()) == (1, [])
