@@ -47,7 +47,7 @@ def main() -> None:
 
     status = json.loads(muster("status", "--json", show=False))
     print(f"\nThat took {time.monotonic() - started:.0f} seconds, and the fleet is still running.")
-    print(f"  Dashboard  {status['dashboard']}")
+    print(f"  Dashboard  {status['dashboard']}  (sign in with the token in {place}/operator.toml)")
     print(f"  Metrics    {'  '.join(status['metrics'])}")
     print(f"  Use it     export MUSTER_CONFIG={shlex.quote(os.environ['MUSTER_CONFIG'])}")
     command = os.path.relpath(Path(sys.executable).with_name("muster"))

@@ -1,7 +1,7 @@
 """A connection to the broker that has a thread to itself and comes back by itself."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from functools import partial
 
@@ -46,11 +46,23 @@ class Bus:
 
     def publish(self, route: Route, body: bytes, *, lifetime: float | None = None) -> Future[bool]:
         """Gives whether a queue took the message, once the broker confirms it, or fails with `Unavailable`."""
-        future: Future[bool] = Future()
+        return self.publish_all([(route, body)], lifetime=lifetime)[0]
+
+    def publish_all(
+        self, messages: Sequence[tuple[Route, bytes]], *, lifetime: float | None = None
+    ) -> list[Future[bool]]:
+        """Like `publish` for each, in one write."""
+        futures: list[Future[bool]] = [Future() for _ in messages]
         link = self._link
-        if link is None or not link.call(partial(link.publish, route, body, lifetime, future)):
-            future.set_exception(Unavailable("There is no connection to the broker"))
-        return future
+
+        def send(link: Link) -> None:
+            for (route, body), future in zip(messages, futures, strict=True):
+                link.publish(route, body, lifetime, future)
+
+        if link is None or not link.call(partial(send, link)):
+            for future in futures:
+                future.set_exception(Unavailable("There is no connection to the broker"))
+        return futures
 
     def stop_consuming(self) -> None:
         """Takes no more from the durable queues. Deliveries in hand can still be settled."""

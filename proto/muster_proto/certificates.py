@@ -45,6 +45,8 @@ class Issuer:
 
     key: PrivateKey
     certificate: x509.Certificate
+    above: bytes = b""
+    """The certificates up to the root, in PEM."""
 
     @classmethod
     def create(cls, name: str = "muster CA", lifetime: timedelta = timedelta(days=15 * 365)) -> "Issuer":

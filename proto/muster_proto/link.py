@@ -51,6 +51,24 @@ class Consumer(NamedTuple):
     """What to bind a private queue to."""
 
 
+class GatheringConnection(pika.SelectConnection):
+    """Writes once for each turn of its loop. pika would make a TLS record and a system call of every frame."""
+
+    def __init__(self, *arguments: Any) -> None:
+        self._frames: list[bytes] = []
+        super().__init__(*arguments)
+
+    def _adapter_emit_data(self, data: bytes) -> None:
+        if not self._frames:
+            self.ioloop.call_later(0, self._write_frames)
+        self._frames.append(data)
+
+    def _write_frames(self) -> None:
+        frames, self._frames = self._frames, []
+        if not self.is_closed:
+            super()._adapter_emit_data(b"".join(frames))  # type: ignore[misc]
+
+
 class Link:
     _channel: Channel
 
@@ -64,6 +82,7 @@ class Link:
         self._user = user
         self._consumers = consumers
         self._on_ready = on_ready
+        self._thread = threading.get_ident()
         self._lock = threading.Lock()
         self._calls: list[Callable[[], None]] = []
         self._usable = False
@@ -72,7 +91,7 @@ class Link:
         self._unconfirmed: dict[int, Future[bool]] = {}
         self._returned: set[int] = set()
         self._durable_tags: list[str] = []
-        self._connection = pika.SelectConnection(parameters, self._opened, self._ended, self._ended)
+        self._connection = GatheringConnection(parameters, self._opened, self._ended, self._ended)
 
     def run(self) -> str:
         """Gives the reason why the connection ended."""
@@ -89,6 +108,9 @@ class Link:
 
     def call(self, action: Callable[[], None]) -> bool:
         """Has the connection's thread run an action, and gives False when it never will."""
+        if self._usable and not self._calls and threading.get_ident() == self._thread:
+            action()
+            return True
         with self._lock:
             if self._usable:
                 self._calls.append(action)

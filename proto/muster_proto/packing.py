@@ -1,5 +1,6 @@
 """JSON compressed with zstd, with limits on what it may expand to."""
 
+import threading
 from typing import Any, Final
 
 import orjson
@@ -12,6 +13,16 @@ FACTS_LIMIT: Final = 4 * 2**20
 FACTS_DEPTH_LIMIT: Final = 32
 NOT_STRUCTURE: Final = bytes(set(range(256)) - set(b'"[]{}'))
 BRACES_AS_BRACKETS: Final = bytes.maketrans(b"{}", b"[]")
+
+
+class _Contexts(threading.local):
+    """Making a decompressor costs more than using it on a node's facts, and threads can't share one."""
+
+    def __init__(self) -> None:
+        self.decompressor = zstandard.ZstdDecompressor()
+
+
+_contexts: Final = _Contexts()
 
 
 def pack(value: Any) -> bytes:
@@ -27,7 +38,7 @@ def expand(packed: bytes, limit: int = DOCUMENT_LIMIT) -> bytes:
         size = zstandard.frame_content_size(packed)
         if not 0 <= size <= limit:
             raise Refused(f"The document expands to more than its limit of {limit} bytes")
-        return zstandard.decompress(packed)
+        return _contexts.decompressor.decompress(packed)
     except zstandard.ZstdError:
         raise Refused("The document is not valid zstd") from None
 
@@ -62,5 +73,6 @@ def _too_deep(plain: bytes) -> bool:
     structure = plain.translate(BRACES_AS_BRACKETS, NOT_STRUCTURE).replace(b'""', b"")
     brackets = b"".join(structure.split(b'"')[::2])
     for _ in range(FACTS_DEPTH_LIMIT):
-        brackets = brackets.replace(b"[]", b"")
-    return bool(brackets)
+        if not (brackets := brackets.replace(b"[]", b"")):
+            return False
+    return True

@@ -13,6 +13,7 @@ import structlog
 from google.protobuf.message import Message
 
 from muster_agent.service import timer
+from muster_agent.service.adoption import adopt
 from muster_agent.service.catalogs import CatalogSource
 from muster_agent.service.exchange import Exchange, Stopping
 from muster_agent.service.orders import Orders, Run
@@ -39,7 +40,7 @@ log = structlog.get_logger()
 
 def serve(settings: Settings, stop: threading.Event) -> None:
     with sole_use(settings.state_dir, "agent"):
-        membership = load_membership(settings.identity_dir) or join(settings.identity_dir, _application(settings), stop)
+        membership = load_membership(settings.identity_dir) or _first_membership(settings, stop)
         if membership is None:
             return
         identity = membership.credentials.identity
@@ -48,7 +49,13 @@ def serve(settings: Settings, stop: threading.Event) -> None:
         Agent(settings, membership, stop).run()
 
 
-def _application(settings: Settings) -> Application:
+def _first_membership(settings: Settings, stop: threading.Event) -> Membership | None:
+    if settings.puppet_ssldir:
+        return adopt(settings.puppet_ssldir, settings, stop)
+    return join(settings.identity_dir, application_of(settings), stop)
+
+
+def application_of(settings: Settings) -> Application:
     name = common_name(Role.NODE, settings.name or socket.getfqdn().lower())
     application = Application(settings.orchestrators, name, settings.token, settings.ca_fingerprint)
     if settings.csr_attributes is None:

@@ -43,6 +43,8 @@ class Runner:
         self._on_start = on_start
         self._on_report = on_report
         self._watching: RunProcess | None = None
+        self._catalog_error = ""
+        """Why the node's last real run had no new catalog. A repair must not make it look healthy."""
         self.last_good = LastGood(source.settings.state_dir / "catalog.json")
 
     def run(self, run: Run) -> None:
@@ -68,6 +70,9 @@ class Runner:
                 process.close()
         if report.run_id:
             report.finished = time.time()
+            if not report.preview and report.status != Report.SKIPPED:
+                applied_new = bool(counts.get("total")) and report.source != Report.LAST_GOOD
+                self._catalog_error = "" if applied_new else report.error
             self._on_report(report, counts)
         if was_watching or (counts and not report.noop and not report.preview):
             self._watch()
@@ -158,6 +163,8 @@ class Runner:
         report = self.new_report(Run())
         report.source, report.catalog_digest, report.noop = Report.CACHED, held.catalog.digest, False
         report.environment, report.version = held.environment, held.version
+        if self._catalog_error:
+            report.source, report.error = Report.LAST_GOOD, self._catalog_error
         self._on_report(report, _note_outcome(report, outcome))
 
 

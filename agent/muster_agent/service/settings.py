@@ -15,6 +15,8 @@ class Settings:
     token: str = field(default="", repr=False)
     ca_fingerprint: str = ""
     csr_attributes: Path | None = None
+    puppet_ssldir: Path | None = None
+    """Set, the agent adopts the certificate there and doesn't enrol."""
     state_dir: Path = Path("/var/lib/muster/agent")
     brokers: tuple[str, ...] = ()
     """By default, those that enrolment gave."""

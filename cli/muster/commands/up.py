@@ -43,6 +43,7 @@ def command(folder: Path, code: Path | None, modulepath: str | None, detach: boo
     with closing(fleet.client()) as client:
         dashboard = client.get("/status")["dashboard"]
     click.echo(f"The fleet is ready. Its dashboard is at {dashboard}")
+    click.echo(f"Sign in with the token in {fleet.operator_config}")
     click.echo(f"  export MUSTER_CONFIG={shlex.quote(str(fleet.operator_config))}")
     click.echo("  muster run '*'")
     click.echo(f"  muster down --dir {shlex.quote(str(folder))}" if detach else "Ctrl-C ends it.")

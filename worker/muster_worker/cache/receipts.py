@@ -5,8 +5,8 @@ opened only after a deploy.
 """
 
 import hashlib
-import hmac
 from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Final
 
@@ -14,7 +14,7 @@ import orjson
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import muster_language
-from muster_language.code.reads import fact_at, replay
+from muster_language.code.reads import replay
 from muster_language.values import MISSING
 from muster_proto.envelope import parse
 from muster_proto.errors import FleetError, Refused
@@ -53,10 +53,12 @@ class Receipts:
         self._compiler = compiler_digest()
         self._inventory = inventory
         self._manifest = manifest
+        # The nodes of a role read the same facts.
+        self._names = lru_cache(256)(orjson.loads)
 
     def issue(self, order: Order, product: Product) -> Receipt:
         reads = unpack(product.compilation.reads)
-        facts, hashes, files = reads["facts"], reads["fact_hashes"], reads["files"]
+        facts, hashes, files = sorted(reads["facts"]), sorted(reads["fact_hashes"]), reads["files"]
         marks = b"".join(map(self._mark, _fact_answers(order.facts, facts, hashes)))
         sealed_reads = encrypt(self._cipher, pack({"files": files, "marks": marks.hex()}), b"reads")
         inventory = [(*question, digest) for question, digest in product.inventory.items()]
@@ -84,7 +86,7 @@ class Receipts:
         claim = self._open(order, receipt)
         if claim is None or claim.environment != order.settings.environment or claim.context != self._context(order):
             return None
-        facts, hashes, inventory = orjson.loads(claim.names)
+        facts, hashes, inventory = self._names(claim.names)
         if claim.facts_digest != self._digest(_fact_answers(order.facts, facts, hashes)):
             return None
         if claim.version != order.snapshot.version or claim.reads_root:
@@ -103,7 +105,7 @@ class Receipts:
             return ["the node's receipt was not one that this pool gave it"]
         if claim.environment != order.settings.environment:
             return [f"the node's last catalog was for the environment {claim.environment}"]
-        facts, hashes, inventory = orjson.loads(claim.names)
+        facts, hashes, inventory = self._names(claim.names)
         reasons = [
             CONTEXT_CHANGES[name] for name, digest in self._context(order).items() if claim.context.get(name) != digest
         ]
@@ -147,7 +149,7 @@ class Receipts:
         return self._digest([replay(tree, read) for read in files])
 
     def _digest(self, value: Any) -> bytes:
-        return hmac.digest(self._key, orjson.dumps(value), "sha256")[:20]
+        return hashlib.blake2b(orjson.dumps(value), key=self._key, digest_size=20).digest()
 
     def _mark(self, answer: Any) -> bytes:
         """Short, since it only explains a miss and never decides a hit."""
@@ -182,6 +184,17 @@ class Receipts:
 def _fact_answers(facts: Mapping[str, Any], whole: list[Any], hashes: list[Any]) -> list[Any]:
     """A value in a list, an empty list for an absent fact, and for the others whether each is a hash."""
     return [
-        *(() if (value := fact_at(facts, path)) is MISSING else (value,) for path in whole),
-        *(type(fact_at(facts, path)) is dict for path in hashes),
+        *[() if value is MISSING else (value,) for value in _values_at(facts, whole)],
+        *[type(value) is dict for value in _values_at(facts, hashes)],
     ]
+
+
+def _values_at(facts: Mapping[str, Any], paths: list[Any]) -> list[Any]:
+    """The language's `fact_at` for facts that came as JSON, which spares it the slow test for a Mapping."""
+    values = []
+    for path in paths:
+        value: Any = facts
+        for key in path:
+            value = value.get(key, MISSING) if type(value) is dict else MISSING
+        values.append(value)
+    return values

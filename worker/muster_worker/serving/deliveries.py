@@ -26,6 +26,8 @@ TRIES: Final = 4
 """Below the queues' delivery limit, so that the sender is told before its request goes to dead letters."""
 RECORD_LIFETIME: Final = 30 * 24 * HOUR
 
+Outgoing = list[tuple[topology.Route, bytes]]
+
 log = structlog.get_logger()
 
 
@@ -54,7 +56,7 @@ class Desk:
             delivery.retry()
 
     def _serve(self, delivery: Delivery, slot: Slot) -> None:
-        handlers: dict[type[Message], Callable[[Letter[Any], Slot, Failed | None], list[Future[bool]]]] = (
+        handlers: dict[type[Message], Callable[[Letter[Any], Slot, Failed | None], Outgoing]] = (
             {PreviewRequest: self._preview, ValidateRequest: self._validate}
             if delivery.queue == topology.PREVIEWS.key
             else {CatalogRequest: self._catalog, LocateRequest: self._locate}
@@ -65,10 +67,10 @@ class Desk:
         given_up = None
         if delivery.earlier_tries >= TRIES:
             given_up = Failed(Failure.CRASHED, f"The request was given up after {TRIES} tries: its compile kept dying")
-        sent = handlers[type(letter.message)](letter, slot, given_up)
+        sent = self.bus.publish_all(handlers[type(letter.message)](letter, slot, given_up))
         _when_confirmed(sent, delivery.reject if given_up else delivery.ack, delivery.retry)
 
-    def _catalog(self, letter: Letter[CatalogRequest], slot: Slot, given_up: Failed | None) -> list[Future[bool]]:
+    def _catalog(self, letter: Letter[CatalogRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
         process = slot.preview_process if letter.message.command else slot.process
         answer, record = self.catalogs.answer(letter, process, given_up)
         if record is None:
@@ -81,23 +83,22 @@ class Desk:
                 self.metrics.uncacheable.inc()
         log.info("catalog", run_id=record.run_id, node=record.node, result=result, why=list(record.why))
         body = self.post.write(record, ORCHESTRATOR, seal_to=self.orchestrator_key, lifetime=RECORD_LIFETIME)
-        return [self.bus.publish(topology.RECORDS, body), self._reply(letter, answer)]
+        return [(topology.RECORDS, body), self._reply(letter, answer)]
 
-    def _locate(self, letter: Letter[LocateRequest], slot: Slot, given_up: Failed | None) -> list[Future[bool]]:
+    def _locate(self, letter: Letter[LocateRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
         locations = LocationService(self.catalogs.snapshots, self.catalogs.orders)
         return [] if given_up else [self._reply(letter, locations.locate(letter.message))]
 
-    def _preview(self, letter: Letter[PreviewRequest], slot: Slot, given_up: Failed | None) -> list[Future[bool]]:
+    def _preview(self, letter: Letter[PreviewRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
         answer = self.previews.compile(letter.message, slot.preview_process, given_up)
         self.metrics.previews.inc()
         return [self._reply(letter, answer)]
 
-    def _validate(self, letter: Letter[ValidateRequest], slot: Slot, given_up: Failed | None) -> list[Future[bool]]:
+    def _validate(self, letter: Letter[ValidateRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
         return [self._reply(letter, self.previews.validate(letter.message, slot.preview_process, given_up))]
 
-    def _reply(self, letter: Letter[Message], answer: Message) -> Future[bool]:
-        route = topology.answer_route(letter.sender, letter.header.inbox)
-        return self.bus.publish(route, self.post.answer(letter, answer))
+    def _reply(self, letter: Letter[Message], answer: Message) -> tuple[topology.Route, bytes]:
+        return topology.answer_route(letter.sender, letter.header.inbox), self.post.answer(letter, answer)
 
 
 def _when_confirmed(sent: list[Future[bool]], confirmed: Callable[[], None], lost: Callable[[], None]) -> None:
