@@ -53,9 +53,15 @@ class TypeNames:
             return lookup_type(name)
         found = self._alias(name)
         if found is None:
-            return ResourceType(capitalized(name), None) if self._run.loader.kind(name) else None
+            return ResourceType(capitalized(name), None) if self._run.loader.kind(name) else self._data_type(name)
         self._resolving[name] = alias = AliasType(found[0])
         return alias.resolve(found[1](self._run.top))
+
+    def _data_type(self, name: str) -> PType | None:
+        run, file = self._run, f"lib/puppet/datatypes/{name.replace('::', '/')}.rb"
+        for module in run.layout.modules_with(file):
+            return run.ruby.data_type(name, f"{run.layout.module(module)}/{file}")
+        return None
 
     def _alias(self, name: str) -> tuple[str, Code] | None:
         run = self._run

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Final
 
+from muster_language.catalog.names import capitalized
 from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import unviewed
 from muster_language.errors import PuppetError, Source
@@ -16,6 +17,7 @@ from muster_language.ruby.overloads import Overloads
 from muster_language.ruby.pool import RubyPool
 from muster_language.ruby.schema import make_schema
 from muster_language.ruby.template import facts_by_instance_variable, gather, names_in
+from muster_language.types import PType
 from muster_language.values import Block, Value
 
 if TYPE_CHECKING:
@@ -114,6 +116,12 @@ class Ruby:
     def schema(self, name: str, path: str) -> Schema:
         in_ruby = partial(_parse_title, self._run.environment, name, path)
         return make_schema(self._about("describe_type", path, name), in_ruby)
+
+    def data_type(self, name: str, path: str) -> PType:
+        declared, interface = self._about("describe_data_type", path)
+        if declared.lower() != name:
+            raise PuppetError(f"{path} must define the data type {capitalized(name)}, not {declared}")
+        return self._run.parse_type(f"Object[{{name => '{declared}',\n{interface}\n}}]")
 
     def finish(self) -> None:
         if "_conversation" in self.__dict__:

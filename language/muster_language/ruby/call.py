@@ -155,8 +155,7 @@ class Call(Wire):
         return look(self.run.environment, self.run.inputs, read)
 
     def on_template_file(self) -> str | None:
-        inputs = self.run.inputs
-        return inputs.real_path(self.path) if self.path.endswith(".erb") or "/" in self.path else None
+        return self.run.inputs.real_path(self.path) if "/" in self.path else None
 
     def on_dispatch(self, path: str, arguments: list[Value], block: list[Any] | None) -> int:
         given = Block(list, block[0], block[1], block[2]) if block else None

@@ -32,7 +32,7 @@ class Lent:
 
     def refreshed(self) -> list[list[Any]]:
         """The new contents of the stale ones, whose items are thereby lent."""
-        rows = [[number, self.containers[number]] for number in dict.fromkeys(self.stale)]
+        rows: list[list[Any]] = [[number, self.containers[number]] for number in dict.fromkeys(self.stale)]
         self.stale = []
         for _, container in rows:
             self.values += container.values() if type(container) is dict else container

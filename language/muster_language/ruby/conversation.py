@@ -55,8 +55,8 @@ class Conversation:
         try:
             return self._conclude(call, self._ask_ruby(call, request, exchanges, memorable))
         except Ended as ended:
-            place = _place(call, *call.read(ended.last_words)[2:4]) if ended.last_words else None
-            raise PuppetError(ended.reason if place else f"{ended.reason}, in {call.path}", place) from None
+            where = call.read(ended.last_words)[2:] if ended.last_words else []
+            raise _failure(call, ended.reason, *where) from None
 
     def _conclude(self, call: Call, outcome: Step) -> Value:
         run = self._run
@@ -68,7 +68,7 @@ class Conversation:
         if message[0] == "left":
             raise Left
         if message[0] == "failed":
-            raise PuppetError(message[1], _place(call, message[2], message[3]))
+            raise _failure(call, *message[1:])
         error = call.errors[message[1]]
         raise error.at(_place(call, message[2], message[3])) if isinstance(error, PuppetError) else error
 
@@ -135,18 +135,21 @@ class Conversation:
 
     def finish(self, call: Call) -> None:
         """Has Ruby forget the compile. A process that cannot is closed."""
-        if self._spoiled:
-            self.process.close()
-        elif self._left_something and not self.process.closed:
-            try:
-                self.request(call, ["finish"], False)
-            except PuppetError:
+        try:
+            if self._spoiled or (self._left_something and not self.request(call, ["finish"], False)):
                 self.process.close()
+        except PuppetError:
+            self.process.close()
 
 
 def _step(line: bytes, message: list[Any], reads: tuple[str, ...] | None = None) -> Step:
     shareable = message[0] in ("fact", "facts") or (_PLAIN.issuperset(map(type, message)) and MARK_BYTES not in line)
     return Step(line, message if shareable else None, reads)
+
+
+def _failure(call: Call, text: str, path: str | None = None, line: int = 0) -> PuppetError:
+    place = _place(call, path, line)
+    return PuppetError(text if place or call.path in text else f"{text}, in {call.path}", place)
 
 
 def _place(call: Call, path: str | None, line: int) -> Place | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from muster_language import types
@@ -15,6 +16,8 @@ from muster_language.values import MISSING, Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
+
+ITEM_LIMIT: Final = 1_000_000
 
 
 def _find(run: Compilation, type_name: str, title: str) -> Resource | None:
@@ -33,6 +36,9 @@ def _detail(run: Compilation, type_name: str, title: str, detail: str, name: str
     match detail:
         case "parameter":
             return found.get(name or "")
+        case "parameters":
+            implied = found.kind.from_title(title) if isinstance(found.kind, Schema) else {"name": found.title}
+            return implied | found.parameters
         case "tags":
             return list(found.tags)
         case "file":
@@ -87,8 +93,6 @@ def _from_data(run: Compilation, data: Value) -> Value:
 
 
 def _iterate(run: Compilation, value: Value) -> list[Value]:
-    from itertools import islice
-
     from muster_language.iteration import iterate
 
     items = list(islice(iterate(value), ITEM_LIMIT))
@@ -96,8 +100,6 @@ def _iterate(run: Compilation, value: Value) -> list[Value]:
         raise PuppetError(f"Ruby can be given fewer than {ITEM_LIMIT:,} items to iterate over")
     return items
 
-
-ITEM_LIMIT: Final = 1_000_000
 
 ANSWERS: Final[dict[str, Callable[..., Value]]] = {
     "log": _log,

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from muster_language.errors import PuppetError
-from muster_language.rich.iterator import Iterator
 from muster_language.rich.binary import Binary
+from muster_language.rich.iterator import Iterator
 from muster_language.rich.objects import ObjectValue
 from muster_language.rich.semver import SemVer, SemVerRange
 from muster_language.rich.timespan import Timespan

@@ -1,7 +1,8 @@
 # frozen_string_literal: true
 
-# Out here, and without parameters, so that a module's code sees none of our constants or local variables.
-def (Muster::EVALUATOR = Object.new).evaluate(...) = Module.new.module_eval(...)
+# Out here, so that a module's code sees none of our constants or local variables.
+Muster::EVALUATOR = Object.new
+def (Muster::EVALUATOR).within(*__arguments) = __arguments.shift.module_eval(*__arguments)
 
 module Muster
   # One loaded file of a module.
@@ -111,7 +112,9 @@ module Muster
         file = real_path(path)
         @paths[file] = path
         @old_roots |= [@root]
-        wrapped ? EVALUATOR.evaluate(source, file, 1) : RubyVM::InstructionSequence.compile(source, file, file).eval
+        return RubyVM::InstructionSequence.compile(source, file, file).eval unless wrapped
+
+        EVALUATOR.within(Module.new.tap { |wrapper| State.hold(wrapper) }, source, file, 1)
       end
 
       # Whether the file's place on disk may be used for more than finding other files.

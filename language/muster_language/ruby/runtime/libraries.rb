@@ -22,8 +22,10 @@ module Muster
       ['time', Time.singleton_class, %i[parse strptime iso8601 xmlschema rfc2822 httpdate]]
     ].freeze
 
+    NATIVE_ADDITION = %r{/(?:gems|extensions|vendor_ruby|site_ruby)/.*\.(?:so|bundle)\z}
+
     @depth = 0
-    @native_gems = []
+    @native = []
 
     class << self
       # What a library does while it loads is not the doing of any module.
@@ -36,18 +38,22 @@ module Muster
         @depth -= 1
       end
 
-      def load(&original)
-        quietly(&original).tap { |fresh| quietly { Outside.watch_libraries } if fresh && !loading? }
+      def load(feature, &original)
+        known = $LOADED_FEATURES.size
+        fresh = quietly(&original)
+        return fresh if loading?
+
+        if fresh
+          quietly { Outside.watch_libraries }
+          @native << feature if $LOADED_FEATURES.drop(known).any?(NATIVE_ADDITION)
+        end
+        Outside.depends("it uses the native library #{feature}, whose reads cannot be seen") if @native.include?(feature)
+        fresh
       end
 
       def load_gem(feature, &original)
         require 'rubygems'
-        known = $LOADED_FEATURES.size
-        load(&original).tap do
-          native = $LOADED_FEATURES.drop(known).any? { |file| file.end_with?('.so') && in_gem?(file) }
-          @native_gems << feature if native
-          Outside.depends("it uses the native gem #{feature}, whose reads cannot be seen") if @native_gems.include?(feature)
-        end
+        load(feature, &original)
       end
 
       def in_gem?(path) = path.match?(%r{/(?:gems|extensions)/}) && !Object.autoload?(:Gem) && path.start_with?(*Gem.path)

@@ -8,7 +8,7 @@ module Muster
         frame = request[0] == 'call_block' ? Frame.blocks.fetch(request[1]).first : Frame.new
         Frame.within(frame) do
           outcome = attempt(frame, request)
-          frame.taint(:spoiled) if State.changed_by?(frame)
+          frame.taint(:compile) if State.changed_by?(frame)
           Libraries.quietly { srand } if frame.seeded
           [outcome, JSON.generate([frame.reads.keys, frame.purity])]
         end
@@ -40,9 +40,15 @@ module Muster
 
       def parse_title(path, name, title) = ResourceTypes.parse_title(path, name, title)
 
+      def describe_data_type(path)
+        Code.load(path, wrapped: true).definitions[:data_type] or
+          raise Puppet::Error, "#{path} must call Puppet::DataTypes.create_type"
+      end
+
+      # Whether nothing of the compile is left.
       def finish
         [Wire.objects, Frame.blocks, Functions.kept, LegacyFunctions.kept].each(&:clear)
-        nil
+        State.restore
       end
     end
   end

@@ -10,7 +10,8 @@ module Muster
     OFFERED = %r{\A(?:puppet|puppet_x|facter|semantic_puppet|puppet/(?:
       (?:parser|pops|parameter|property|resource|resource_api|file_serving|file_system|util|indirector|network|http|
          ssl|node|external|type/file)(?:/.+)?|
-      functions|datatypes|error|errors|type|provider|module|version|settings|coercion|provider/(?:parsedfile|package|exec)
+      functions|datatypes|error|errors|type|provider|module|version|settings|coercion|
+      provider/(?:parsedfile|package|exec)
     ))\z}x
 
     class << self
@@ -22,7 +23,7 @@ module Muster
         return require_puppet(name) if name.match?(PUPPET)
         return original.call if Libraries.loading?
         return true if from_added_folder(name)
-        return Libraries.load(&original) if library?(feature)
+        return Libraries.load(feature, &original) if library?(feature)
 
         Code.feature(name) ? true : Libraries.load_gem(feature, &original)
       end
@@ -51,7 +52,7 @@ module Muster
       def require_file(name, &original)
         folder = LIBRARY_FOLDERS.select { |each| name.start_with?(each) }.max_by(&:size)
         return require_puppet(name.delete_prefix(folder)) if folder && name.delete_prefix(folder).match?(PUPPET)
-        return Libraries.load(&original) if folder || Libraries.loading? || Libraries.in_gem?(name)
+        return Libraries.load(name, &original) if folder || Libraries.loading? || Libraries.in_gem?(name)
 
         path = Code.tree_path("#{name}.rb")
         case Code.settle("file:#{path}")
@@ -59,7 +60,7 @@ module Muster
         when 'outside'
           Outside.depends("it loads #{path}, which is outside the code")
           Frame.current.taint(:spoiled)
-          Libraries.load(&original)
+          Libraries.load(name, &original)
         else Code.load(path) && true
         end
       end

@@ -2,88 +2,113 @@
 
 module Muster
   # Notices when a module's Ruby keeps something where the next node's compile would find it: in a global, a class or
-  # module, a closure, or a class of Ruby's own. The process then serves no other compile.
+  # module, a closure, or a class of Ruby's own. What was added is removed when the compile ends; after any other change
+  # the process serves no further compile.
   module State
     CORE = [Object, Kernel, Module, Class, Comparable, Enumerable, String, Symbol, Array, Hash, Integer, Float, Numeric,
             NilClass, TrueClass, FalseClass, Range, Regexp, Time].freeze
     DEPTH = 3
+    TOP_LEVEL = :top_level
 
     # Marks our own objects, whose insides are no module's state.
     module Ours; end
 
-    @imprints = {}.compare_by_identity
-    @named = []
-    @shared = {}
+    @baselines = { TOP_LEVEL => {} }.compare_by_identity
+    @always = [TOP_LEVEL]
+    @readers = {}
+    @mentioned = {}
 
     class << self
       def watch
         @threads = Thread.list.size
         @known_globals = global_variables
-        CORE.each do |type|
-          type.define_singleton_method(:method_added) { |_| State.patched(self) }
-        end
+        CORE.each { |type| type.define_singleton_method(:method_added) { |_| State.patched(self) } }
       end
 
       def patched(type)
         Frame.current&.taint(:spoiled) if CORE.include?(type) && !Libraries.loading?
       end
 
-      # Finds the places where a file could keep things, by watching it load.
+      # Finds the places where a file could keep things by watching it load. What it puts there then is not state.
       def loading(unit, source, &block)
-        Frame.current.taint(:spoiled) if shared_changed?
-        before = Object.constants
-        opened = TracePoint.new(:class) do |point|
-          unit.holders << point.self if Code.path_of(point.path) == unit.path
-        end
-        source.match?(/^\s*(?:class|module)\s/) ? opened.enable(&block) : yield
-        (Object.constants - before).each do |name|
-          follow(name, "::#{name}") if source.match?(/^\s*#{name}\s*(\|\|)?=/)
-        end
         note_globals(source)
-        unit.holders.uniq!
-        unit.holders.each { |holder| @imprints[holder] = contents(holder) }
+        constants = Object.constants
+        before = { TOP_LEVEL => contents(TOP_LEVEL) }.compare_by_identity
+        opened = TracePoint.new(:class) do |point|
+          before[point.self] ||= contents(point.self) if Code.path_of(point.path) == unit.path
+        end
+        source.match?(/\b(?:class|module)\s+[A-Z<:]/) ? opened.enable(&block) : yield
+        (Object.constants - constants).each { |name| follow(name, "::#{name}") if source.match?(/^\s*#{name}\s*(\|\|)?=/) }
+        unit.holders.each { |holder| before[holder] ||= {} }
+        unit.holders.replace(before.keys - [TOP_LEVEL])
+        before.each { |holder, old| accept(holder, old) }
         # Any code can reach a helper's module by its name, without requiring it.
-        @named |= unit.holders.grep(Module) if unit.definitions.empty? && !Code.loading_a_type?
+        @always |= unit.holders.grep(Module) if unit.definitions.empty? && !Code.loading_a_type?
       end
 
       def hold(holder) = Code.loading&.holders&.push(holder)
 
-      # Ruby lists a global as soon as it has compiled code that names it.
-      def note_globals(source)
-        Frame.current.taint(:spoiled) if Code.loading.nil? && shared_changed?
-        names = source.scan(/\$[a-zA-Z_]\w*/).map(&:to_sym) - @known_globals
-        (names & global_variables).each { |name| follow(name, name.to_s) } unless names.empty?
-      end
+      # Which of these are globals, and not just text, shows only once Ruby has run them.
+      def note_globals(source) = source.scan(/\$[a-zA-Z_]\w*/) { |name| @mentioned[name.to_sym] = true }
 
       def changed_by?(frame)
-        shared_changed? || @named.any? { |holder| changed?(holder) } ||
+        Thread.list.size > @threads || @always.any? { |holder| changed?(holder) } ||
           frame.units.any? { |unit, _| unit.holders.any? { |holder| changed?(holder) } }
+      end
+
+      # Whether all is now as it was when the files had loaded.
+      def restore
+        @baselines.each { |holder, baseline| (contents(holder).keys - baseline.keys).each { |name| remove(holder, name) } }
+        Thread.list.size <= @threads && @baselines.none? { |holder, _| changed?(holder) }
       end
 
       private
 
-      def follow(key, expression)
-        reader = @shared.dig(key, 0) || eval("-> { #{expression} }")
-        @shared[key] = [reader, imprint(reader.call, DEPTH)]
+      def follow(name, expression) = @readers[name] ||= eval("-> { #{expression} }")
+
+      def follow_new_globals
+        globals = global_variables
+        return if globals.size == @known_globals.size
+
+        (globals - @known_globals).each { |name| follow(name, name.to_s) if @mentioned.key?(name) }
+        @known_globals = globals
       end
 
-      def changed?(holder) = @imprints.key?(holder) && @imprints[holder] != contents(holder)
-
-      def shared_changed?
-        Thread.list.size > @threads ||
-          @shared.any? { |_, (reader, before)| imprint(reader.call, DEPTH) != before } ||
-          Thread.current.keys.any? { |key| !key.start_with?('__') && Thread.current[key] }
+      def accept(holder, before)
+        baseline = @baselines[holder] ||= before.dup
+        baseline.update(contents(holder).reject { |name, imprint| before[name] == imprint })
       end
 
-      def contents(holder)
-        if holder.is_a?(Binding)
-          return holder.local_variables.map { |name| imprint(holder.local_variable_get(name), DEPTH) }
+      def changed?(holder) = @baselines.key?(holder) && @baselines[holder] != contents(holder)
+
+      def remove(holder, name)
+        if holder.is_a?(Binding) then holder.local_variable_set(name, nil)
+        elsif holder == TOP_LEVEL then @readers.key?(name) ? eval("#{name} = nil") : Thread.current[name] = nil
+        elsif name.start_with?('@@') then holder.remove_class_variable(name)
+        elsif name.start_with?('@') then holder.remove_instance_variable(name)
+        else holder.send(:remove_const, name)
         end
+      end
 
-        constants = holder.constants(false).reject { |name| holder.autoload?(name) }.map { |name| holder.const_get(name) }
-        values = holder.instance_variables.map { |name| holder.instance_variable_get(name) } +
-                 holder.class_variables(false).map { |name| holder.class_variable_get(name) } + constants.grep_v(Module)
-        values.map { |value| imprint(value, DEPTH) }
+      def contents(holder) = values(holder).compact.transform_values! { |value| imprint(value, DEPTH) }
+
+      def values(holder)
+        return holder.local_variables.to_h { |name| [name, holder.local_variable_get(name)] } if holder.is_a?(Binding)
+
+        found = {}
+        if holder == TOP_LEVEL
+          follow_new_globals
+          @readers.each { |name, reader| found[name] = reader.call }
+          Thread.current.keys.each { |key| found[key] = Thread.current[key] unless key.start_with?('__') }
+          return found
+        end
+        holder.instance_variables.each { |name| found[name] = holder.instance_variable_get(name) }
+        holder.class_variables(false).each { |name| found[name] = holder.class_variable_get(name) }
+        holder.constants(false).each do |name|
+          value = holder.const_get(name) unless holder.autoload?(name)
+          found[name] = value unless Module === value
+        end
+        found
       end
 
       def imprint(value, depth)

@@ -73,7 +73,8 @@ module Muster
 
           line = lines[node.first_lineno - 1]
           plain = node.type == :IVAR && parent.type != :DEFINED && line[node.first_column, name.size] == name.to_s
-          plain && !'#^'.include?(line[node.first_column - 1]) ? reads << [node.first_column, line, name] : eager << name
+          plain &&= !'#^'.include?(line[node.first_column - 1])
+          plain ? reads << [node.first_column, line, name] : eager << name
         end
         reads.uniq { |column, line, _| [column, line.__id__] }.sort_by { |column, _| -column }.each do |column, line, name|
           line[column, name.size] = format(FACT, name) unless eager.include?(name)
@@ -90,6 +91,3 @@ module Muster
     end
   end
 end
-
-# Out here, so that a template sees none of our constants or local variables.
-def (Muster::EVALUATOR).within(*__arguments) = __arguments.shift.class_eval(*__arguments)

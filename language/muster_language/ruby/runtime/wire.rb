@@ -28,7 +28,7 @@ module Muster
       def objects = @objects ||= []
 
       def too_many(count)
-        raise Failure::Limit, "Ruby made #{count} items, and an array or hash must have fewer than 1,000,000"
+        raise Failure::Limit, "An array or hash from Ruby must have fewer than 1,000,000 items, not #{count}"
       end
 
       private

@@ -126,6 +126,8 @@ module Puppet
 
       def findresource(...) = catalog.resource(...)
 
+      def loaders = Pops::Loader.new
+
       def classlist = catalog.classes
     end
 

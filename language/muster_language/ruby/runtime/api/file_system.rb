@@ -37,7 +37,8 @@ module Puppet::Util
       output.exitstatus = $?.exitstatus
       return output if $?.success? || !options[:failonfail]
 
-      raise Puppet::ExecutionFailure, "#{options[:sensitive] ? 'A command' : Array(words).join(' ')} ended with status #{output.exitstatus}: #{output.strip}"
+      shown = options[:sensitive] ? 'A command' : Array(words).join(' ')
+      raise Puppet::ExecutionFailure, "#{shown} ended with status #{output.exitstatus}: #{output.strip}"
     rescue SystemCallError => e
       raise Puppet::ExecutionFailure, e.message
     end

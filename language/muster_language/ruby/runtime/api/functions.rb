@@ -20,7 +20,9 @@ module Muster
         function = @kept[path] || load(path).new
         block = frame.given_block = shape && Lambda.build(*shape)
         scope = Puppet::Parser::Scope.new(false)
-        choice ? function.class.dispatches[choice].invoke(function, scope, arguments, &block) : function.call(scope, *arguments, &block)
+        return function.call(scope, *arguments, &block) unless choice
+
+        function.class.dispatches[choice].invoke(function, scope, arguments, &block)
       ensure
         if function && !function.instance_variables.empty?
           @kept[path] = function
@@ -53,13 +55,14 @@ module Muster
       extend Partial
       include State::Ours
 
-      def initialize(method, refusal)
+      def initialize(method, refusal, &words)
         @method = method
         @refusal = refusal
         @names = []
         @types = []
         @injected = []
         @least = @most = 0
+        instance_eval(&words)
       end
 
       def param(type, name) = add(type, name, 1, 1)
@@ -158,9 +161,9 @@ module Puppet::Pops::Functions
         self
       end
 
-      def dispatch(method, &words) = @dispatches << Muster::Functions::Dispatch.new(method, false).tap { |new| new.instance_eval(&words) }
+      def dispatch(method, &words) = @dispatches << Muster::Functions::Dispatch.new(method, false, &words)
 
-      def argument_mismatch(method, &words) = @dispatches << Muster::Functions::Dispatch.new(method, true).tap { |new| new.instance_eval(&words) }
+      def argument_mismatch(method, &words) = @dispatches << Muster::Functions::Dispatch.new(method, true, &words)
 
       def local_types(&words) = Muster::Functions::LocalTypes.new(@aliases).instance_eval(&words)
 

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# The corners of Puppet::Pops that functions reach into: lookup contexts, serialisation and loaders.
+# The corners of Puppet::Pops that functions reach into: lookup contexts, serialisation, resource types and loaders.
 module Puppet::Pops
   module Lookup
     extend Muster::Partial
@@ -83,6 +83,10 @@ module Puppet::Pops
     Function = Struct.new(:name) do
       def call(scope, *arguments, &block) = scope.call_function(name, arguments, &block)
     end
+
+    # One loader sees every module.
+    def private_environment_loader = self
+    alias public_environment_loader private_environment_loader
 
     def load(kind, name)
       raise Muster::Failure::Unsupported, "#{Loader}#load(#{kind.inspect})" unless kind == :function

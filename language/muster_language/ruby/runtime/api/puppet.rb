@@ -89,7 +89,7 @@ module Puppet
   end
 
   { catalog: %i[Resource Node Module], file_system: %i[FileSystem], resource_types: %i[Type], resource_api: %i[ResourceApi],
-    attributes: %i[Parameter Property Provider Coercion] }.each do |file, names|
+    data_types: %i[DataTypes], attributes: %i[Parameter Property Provider Coercion] }.each do |file, names|
     names.each { |name| autoload name, "#{__dir__}/#{file}" }
   end
 

@@ -6,7 +6,7 @@ module Muster
     class << self
       def describe(path, name)
         type = load(path, name)
-        patterns = type.method(:title_patterns).owner == Puppet::Type.singleton_class && type.key_attributes.size == 1 ? nil : patterns_of(type)
+        patterns = patterns_of(type) if own_patterns?(type) || type.key_attributes.size != 1
         provider = Code.settle("providers:#{name}") || !type.providers.empty? ? ['provider'] : []
         { 'name' => name, 'attributes' => type.allattrs.map(&:to_s) | provider,
           'key_attributes' => type.key_attributes.map(&:to_s), 'isomorphic' => type.isomorphic? ? true : false,
@@ -27,8 +27,10 @@ module Muster
         Code.load(path).definitions[name.to_sym] or raise Puppet::Error, "#{path} must define the resource type #{name}"
       end
 
+      def own_patterns?(type) = type.method(:title_patterns).owner != Puppet::Type.singleton_class
+
       def patterns_of(type)
-        return :ruby if type.method(:title_patterns).owner == Puppet::Type.singleton_class && type.key_attributes.size > 1
+        return :ruby if !own_patterns?(type) && type.key_attributes.size > 1
 
         type.title_patterns&.map do |pattern, attributes|
           return :ruby unless attributes.all? { |_, convert| convert.nil? || identity?(convert) }

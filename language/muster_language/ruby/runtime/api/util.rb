@@ -80,4 +80,9 @@ module Puppet::Util
   end
 
   Logging = Muster::Logging
+
+  # Resource types include these for methods that only an agent calls.
+  %i[Backups Diff POSIX SELinux SymbolicFileMode Warnings].each do |name|
+    const_set(name, Module.new.extend(Muster::Partial))
+  end
 end

@@ -1,0 +1,105 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("code", "facts"),
+    [
+        ("@facts['os']['release']['major']", {("os", "release", "major")}),
+        ("scope['facts'].dig('os', 'name')", {("os", "name")}),
+        ("@os['release'].keys", {("os", "release")}),
+        ("@kernel == 'Linux' ? 1 : @uptime", {("kernel",)}),
+        ("@absent", {("absent",)}),
+        ("scope.to_hash.key?('kernel')", {("kernel",)}),
+        ("@facts.size", {()}),
+    ],
+)
+def test_only_the_facts_that_are_used_are_read_also_when_remembered(site, code, facts):
+    site.render("")
+    others = site.reads.facts
+    for _ in range(2):
+        site.render(f"<%= {code} %>")
+        assert site.reads.facts - others == facts
+
+
+def test_a_function_that_is_given_the_facts_reads_only_its_path(site):
+    site.function("dispatch(:f) { param 'Hash', :facts }\ndef f(facts) = facts['os']['name']")
+    assert site.evaluate("m::f($facts)") == "Debian"
+    assert ("os", "name") in site.reads.facts
+    assert not {(), ("os",)} & site.reads.facts
+
+
+def test_a_helper_counts_as_read_though_it_is_loaded_already(site):
+    site.write("lib/puppet_x/m/outer.rb", "require_relative 'inner'")
+    site.write("lib/puppet_x/m/inner.rb", "module Inner\n  WORD = 'one'\nend")
+    for name in ("f", "g"):
+        site.function(f"def {name} = Inner::WORD", name, before="require 'puppet_x/m/outer'\n")
+    for call in ("m::f()", "m::g()", "m::g()"):
+        assert site.evaluate(call) == "one"
+        assert ("file", "modules/m/lib/puppet_x/m/inner.rb") in site.reads.files
+    site.write("lib/puppet_x/m/inner.rb", "module Inner\n  WORD = 'two'\nend")
+    assert site.evaluate("m::g()") == "two"
+
+
+def test_a_new_file_shadows_a_loaded_helper(site):
+    site.write("lib/word.rb", "WORD = 'm'")
+    site.function("def f = WORD", before="require 'word'\n")
+    assert site.evaluate("m::f()") == "m"
+    site.files["modules/a/lib/word.rb"] = "WORD = 'a'"
+    assert site.evaluate("m::f()") == "a"
+
+
+@pytest.mark.parametrize("read", ["File.read(%s)", "File.open(%s, &:read)", "Pathname.new(%s).read"])
+def test_a_file_of_the_code_is_read_from_the_current_snapshot(site, read):
+    site.function("def f = " + read % "File.join(Puppet::Module.find('m').path, 'files/a')")
+    for content in ("one", "two"):
+        site.write("files/a", content)
+        assert site.evaluate("m::f()") == content
+        assert ("file", "modules/m/files/a") in site.reads.files
+        assert not site.reads.uncacheable
+
+
+def test_a_search_of_the_code_sees_a_new_file(site):
+    site.function("def f = Dir.glob('modules/m/files/*').map { |path| File.basename(path) }")
+    site.write("files/a", "")
+    assert site.evaluate("m::f()") == ["a"]
+    site.write("files/b", "")
+    assert site.evaluate("m::f()") == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("Time.now", "reads the clock"),
+        ("Time.new", "reads the clock"),
+        ("Date.today", "reads the clock"),
+        ("rand(9)", "uses random numbers"),
+        ("[1, 2].shuffle", "uses random numbers"),
+        ("SecureRandom.hex", "uses random numbers"),
+        ("OpenSSL::Random.random_bytes(1).size", "uses random numbers"),
+        ("ENV['HOME']", "reads the environment variable HOME"),
+        ("`true`", "runs a program"),
+        ("require 'open3'; Open3.capture2('true')", "runs a program"),
+        ("UDPSocket.new.close", "uses the network"),
+        ("File.exist?('/nowhere')", "reads /nowhere, which is outside the code"),
+        ("Dir.glob('/nowhere/*')", "reads /nowhere, which is outside the code"),
+    ],
+)
+def test_a_read_that_cannot_be_replayed_is_named_each_time(site, code, reason):
+    for _ in range(2):
+        site.render(f"<% {code} %>")
+        assert f"modules/m/templates/t.erb:1 {reason}" in site.reads.uncacheable
+
+
+def test_the_clock_read_while_loading_counts_for_later_compiles(site):
+    site.function("def f = STARTED", before="STARTED = Time.now.to_i\n")
+    for _ in range(2):
+        site.evaluate("m::f()")
+        assert site.reads.uncacheable == ("modules/m/lib/puppet/functions/m/f.rb:1 reads the clock",)
+
+
+def test_seeded_chance_fixed_times_and_libraries_are_cacheable(site):
+    code = "Random.new(1).rand(9); srand(1); rand(9); Time.at(0).utc.iso8601; ENV['STDLIB_LOG_DEPRECATIONS']"
+    site.render(
+        f"<% {code}; IPAddr.new('10.0.0.1'); {{}}.to_yaml; Gem::Version.new('1'); OpenSSL::Digest.new('md5') %>"
+    )
+    assert site.reads.uncacheable == ()
