@@ -11,8 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from muster_orchestrator.api import administration, code, fleet, health, jobs, nodes, reports
+from muster_orchestrator.api import administration, code, fleet, health, jobs, nodes, puppet, reports
 from muster_orchestrator.bus.inbox import DATABASE_DOWN
+from muster_orchestrator.dashboard.app import add_dashboard
 from muster_orchestrator.errors import BadQuery, Refusal
 from muster_orchestrator.service import Orchestrator
 from muster_proto.errors import FleetError, Refused
@@ -26,16 +27,18 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
     app = FastAPI(
         title="muster", version=version("muster"), openapi_url=f"{PREFIX}/openapi.json", docs_url=None, redoc_url=None
     )
-    for routes in (nodes, reports, jobs, code, administration):
+    for routes in (nodes, reports, jobs, code, administration, puppet):
         app.include_router(routes.router, prefix=PREFIX)
     app.include_router(health.status_router, prefix=PREFIX)
     app.include_router(health.router)
+    add_dashboard(app, PREFIX)
     return _finished(app, orchestrator, [f"{PREFIX}{path}" for path in code.OWN_LIMITS])
 
 
 def fleet_app(orchestrator: Orchestrator) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.include_router(fleet.router, prefix="/fleet/v1")
+    app.include_router(puppet.fleet_router, prefix="/fleet/v1")
     return _finished(app, orchestrator, [])
 
 

@@ -1,0 +1,1 @@
+"""Times each page of the dashboard over a large, simulated history."""

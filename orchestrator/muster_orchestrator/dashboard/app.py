@@ -1,0 +1,25 @@
+"""Adds the dashboard to the operators' web application."""
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exception_handlers import http_exception_handler
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from muster_orchestrator.dashboard.pages import code, drift, jobs, members, node, nodes, overview, reports, signing_in
+from muster_orchestrator.dashboard.rendering import STATIC, Renderer
+from muster_orchestrator.dashboard.visits import problem_page
+
+
+def add_dashboard(app: FastAPI, api_prefix: str) -> None:
+    app.state.renderer, app.state.api_prefix = Renderer(), api_prefix
+    for pages in (signing_in, overview, nodes, node, reports, drift, jobs, code, members):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.add_exception_handler(404, _no_such_route)
+
+
+async def _no_such_route(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if "text/html" in request.headers.get("accept", ""):
+        return problem_page(request, 404, "There is no page at this address")
+    return await http_exception_handler(request, error)

@@ -1,0 +1,158 @@
+"""Decides whether each node is converged, and gathers the rest by state, by place and by cause of failure."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Final, NamedTuple
+
+from sqlalchemy import Connection, and_, case, func, select
+
+from muster_orchestrator.errors import Refusal
+from muster_orchestrator.inventory.nodes import active, shown_status
+from muster_orchestrator.store.tables import environments, fact_values, nodes, pins, reports
+
+
+class State(NamedTuple):
+    label: str
+    meaning: str
+    converged: bool = False
+
+
+STATES: Final = {
+    "failed": State("Failed", "Its last run or compile failed, even if its last good catalog applied"),
+    "stale": State("Stale", "It has stopped reporting"),
+    "pending": State("Pending", "Its last run was a noop that found changes to make"),
+    "flapping": State("Flapping", "A resource changes on every run"),
+    "behind": State("Old code", "It has yet to run the code that is deployed for it"),
+    "disabled": State("Disabled", "Its agent is disabled"),
+    "new": State("Never run", "It has enrolled, and sent no report"),
+    "drifted": State("Drift repaired", "Its last run found drift and put it right", True),
+    "changed": State("Changed", "Its last run made the changes that its catalog asked for", True),
+    "unchanged": State("Unchanged", "Its last run had nothing to do", True),
+}
+"""Gravest first. A node is in exactly one."""
+
+USUAL_GROUPINGS: Final = ("trusted.pp_role", "facts.role", "facts.os.name", "environment")
+_INCIDENTAL: Final = re.compile(r"\b(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{12,}|\d{5,})\b|(?<=/tmp/)[\w.-]+")
+
+
+def node_states(connection: Connection, stale_before: float, *names: str) -> dict[str, str]:
+    """The state of the named nodes, or of all, in the order of their names."""
+    status, wanted = shown_status(stale_before), func.coalesce(pins.c.version, environments.c.version)
+    # A noop run applies no version, but one that finds nothing to change under the deployed code is in line with it.
+    last_tried = select(reports.c.version).where(reports.c.id == nodes.c.report).scalar_subquery()
+    behind = case((nodes.c.version == wanted, False), else_=last_tried != wanted)
+    state = case(
+        (status.not_in(("unchanged", "changed")), status),
+        (nodes.c.pending > 0, "pending"),
+        (nodes.c.flapping > 0, "flapping"),
+        (behind, "behind"),
+        (nodes.c.drift > 0, "drifted"),
+        else_=status,
+    )
+    statement = (
+        select(nodes.c.name, state)
+        .outerjoin(environments, environments.c.name == nodes.c.environment)
+        .outerjoin(pins, pins.c.node == nodes.c.name)
+        .where(and_(active, nodes.c.name.in_(names)) if names else active)
+    )
+    return {name: found for name, found in connection.execute(statement.order_by(nodes.c.name)).all()}  # noqa: C416
+
+
+@dataclass(frozen=True)
+class Tally:
+    counts: Mapping[str, int]
+    """For every state, in the order of `STATES`."""
+
+    @classmethod
+    def of(cls, states: Iterable[str]) -> "Tally":
+        found = Counter(states)
+        return cls({state: found[state] for state in STATES})
+
+    @property
+    def total(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def converged(self) -> int:
+        return sum(count for state, count in self.counts.items() if STATES[state].converged)
+
+
+def grouping_values(connection: Connection, by: str) -> dict[str, str]:
+    """Each node's value of a field of the query language, where it has one."""
+    if by == "environment":
+        statement = select(nodes.c.name, nodes.c.environment)
+    elif by.startswith("facts."):
+        statement = select(fact_values.c.node, fact_values.c.text).where(
+            fact_values.c.path == by.removeprefix("facts.")
+        )
+    elif named := re.fullmatch(r"trusted\.(?:extensions\.)?([\w.]+)", by, re.ASCII):
+        statement = select(nodes.c.name, nodes.c.extensions[named[1]].as_string())
+    else:
+        raise Refusal(f"Nodes are grouped by environment, facts.PATH or trusted.NAME, not by {by[:100]!r}")
+    return {name: value for name, value in connection.execute(statement).all() if value is not None}
+
+
+def usual_grouping(connection: Connection) -> tuple[str, dict[str, str]]:
+    """The first usual field that tells some nodes from others, with its values."""
+    for by in USUAL_GROUPINGS:
+        values = grouping_values(connection, by)
+        if len(set(values.values())) > 1:
+            break
+    return by, values
+
+
+def tally_groups(states: Mapping[str, str], values: Mapping[str, str]) -> list[tuple[str | None, Tally]]:
+    """The group with the most unconverged nodes comes first. Nodes that lack a value are under None."""
+    groups: dict[str | None, list[str]] = defaultdict(list)
+    for name, state in states.items():
+        groups[values.get(name)].append(state)
+
+    def rank(value: str | None) -> tuple[int, int, str]:
+        return -sum(not STATES[state].converged for state in groups[value]), -len(groups[value]), value or ""
+
+    return [(value, Tally.of(groups[value])) for value in sorted(groups, key=rank)]
+
+
+@dataclass(frozen=True)
+class Cause:
+    text: str
+    compiling: bool
+    """The node got no new catalog, as against failing to apply one."""
+    report: int
+    """An example."""
+    nodes: list[str] = field(default_factory=list)
+
+    @property
+    def key(self) -> str:
+        return hashlib.sha256(f"{self.compiling} {self.text}".encode()).hexdigest()[:12]
+
+
+def failure_causes(connection: Connection, stale_before: float) -> list[Cause]:
+    """Errors are one cause when their first lines differ only in the node's name, addresses and serial numbers."""
+    failed = (
+        select(nodes.c.name, func.substr(nodes.c.error, 1, 400), nodes.c.report, reports.c.catalog)
+        .join(reports, reports.c.id == nodes.c.report)
+        .where(active, shown_status(stale_before) == "failed")
+    )
+    general = cache(lambda line: _INCIDENTAL.sub("…", line))
+    causes: dict[tuple[str, bool], Cause] = {}
+    for name, error, report, catalog in connection.execute(failed.order_by(nodes.c.name)).all():
+        line = (error or "The report gives no reason").strip().partition("\n")[0]
+        same = general(_without_name(line, name)), catalog in ("none", "last_good")
+        if same not in causes:
+            causes[same] = Cause(*same, report)
+        causes[same].nodes.append(name)
+    return sorted(causes.values(), key=lambda cause: -len(cause.nodes))
+
+
+def _without_name(line: str, name: str) -> str:
+    host = name.partition(".")[0]
+    if host not in line:
+        return line
+    # A node named `nginx` must not turn each mention of the program into its own name.
+    own = (name, host) if any(map(str.isdigit, host)) else (name,) if host != name else ()
+    return re.sub(r"[\w-]+(?:\.[\w-]+)*", lambda word: "(node)" if word[0] in own else word[0], line)

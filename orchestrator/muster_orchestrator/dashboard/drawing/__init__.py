@@ -1,0 +1,1 @@
+"""The geometry of charts and graphs, which templates turn into SVG."""

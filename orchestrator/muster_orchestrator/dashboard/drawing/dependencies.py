@@ -1,0 +1,132 @@
+"""A catalog's relationships, at a size that can be read: among its classes, or within one."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Final, NamedTuple
+
+from muster_orchestrator.catalogs.resources import capitalised, split_reference
+from muster_orchestrator.dashboard.drawing.layers import Edge, Layout, lay_out
+from muster_orchestrator.errors import NotFound
+from muster_orchestrator.store.database import Record
+
+MOST_BOXES: Final = 150
+MOST_ARROWS: Final = 400
+_LONGEST_LABEL: Final = 30
+# For each metaparameter: whether the resource that has it is the later one, and the kind of arrow.
+_RELATIONS: Final = {
+    "require": (True, "order"),
+    "subscribe": (True, "refresh"),
+    "before": (False, "order"),
+    "notify": (False, "refresh"),
+}
+
+
+class Box(NamedTuple):
+    ref: str
+    kind: str
+    label: str
+    home: str
+    """Its class, or itself for a class."""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    boxes: list[Box]
+    arrows: dict[Edge, str]
+    layout: Layout
+    loose: list[Box]
+    """Those that no drawn arrow touches."""
+    undrawn: int
+
+
+class Dependencies:
+    def __init__(self, catalog: Record) -> None:
+        self._resources = {f"{each['type']}[{each['title']}]": each for each in catalog["resources"]}
+        self._containers = {edge["target"]: edge["source"] for edge in catalog["edges"]}
+        self._names = {
+            (each["type"], name): ref
+            for ref, each in self._resources.items()
+            for key in ("name", "path", "alias")
+            for name in _texts(each["parameters"].get(key))
+        }
+        self._names |= {_name(ref): ref for ref in self._resources}
+        self._homes = {ref: self._class_of(ref) for ref in self._resources}
+        self._sizes = Counter(home for ref, home in self._homes.items() if home != ref)
+
+    def home(self, ref: str) -> str:
+        return self._homes.get(ref, ref)
+
+    def among_classes(self) -> Drawing:
+        arrows: dict[Edge, str] = {}
+        for earlier, later, kind in self._relations():
+            _add(arrows, self._homes[earlier], self._homes[later], kind)
+        for inner, outer in self._containers.items():
+            if inner.startswith("Class[") and outer.startswith("Class[") and {inner, outer} <= self._homes.keys():
+                arrows.setdefault((outer, inner), "contains")
+        return self._draw(list(self._sizes), arrows)
+
+    def within(self, home: str) -> Drawing:
+        """The class's own resources, and those elsewhere that they are related to."""
+        if self._homes.get(home) != home:
+            raise NotFound(f"The catalog has no {home[:200]}")
+        arrows: dict[Edge, str] = {}
+        for earlier, later, kind in self._relations():
+            if home in (self._homes[earlier], self._homes[later]):
+                _add(arrows, earlier, later, kind)
+        members = [ref for ref, found in self._homes.items() if found == home != ref]
+        for ref in members:
+            if (outer := self._containers.get(ref, home)) != home and outer in self._homes:
+                arrows.setdefault((outer, ref), "contains")
+        return self._draw(members, arrows)
+
+    def _class_of(self, ref: str) -> str:
+        passed = {ref}
+        while not ref.startswith("Class[") and (outer := self._containers.get(ref)) in self._resources:
+            if outer is None or outer in passed:
+                break
+            passed.add(ref := outer)
+        return ref
+
+    def _relations(self) -> Iterator[tuple[str, str, str]]:
+        for ref, resource in self._resources.items():
+            for parameter, (is_later, kind) in _RELATIONS.items():
+                for text in _texts(resource["parameters"].get(parameter)):
+                    if other := self._names.get(_name(text)):
+                        yield (other, ref, kind) if is_later else (ref, other, kind)
+
+    def _draw(self, members: list[str], arrows: dict[Edge, str]) -> Drawing:
+        boxes: dict[str, Box] = {}
+        drawn: dict[Edge, str] = {}
+        for edge, kind in arrows.items():
+            if len(drawn) < MOST_ARROWS and len(boxes) + sum(ref not in boxes for ref in edge) <= MOST_BOXES:
+                boxes |= {ref: self._box(ref) for ref in edge}
+                drawn[edge] = kind
+        widths = {ref: 26 + round(7.3 * max(len(box.label), len(box.kind))) for ref, box in boxes.items()}
+        loose = [self._box(ref) for ref in members if ref not in boxes]
+        return Drawing(list(boxes.values()), drawn, lay_out(widths, list(drawn)), loose, len(arrows) - len(drawn))
+
+    def _box(self, ref: str) -> Box:
+        kind, title = self._resources[ref]["type"], self._resources[ref]["title"]
+        if size := self._sizes[ref]:
+            kind = f"{kind} of {size:,}"
+        label = title if len(title) <= _LONGEST_LABEL else f"…{title[1 - _LONGEST_LABEL :]}"
+        return Box(ref, kind, label, self._homes[ref])
+
+
+def _add(arrows: dict[Edge, str], earlier: str, later: str, kind: str) -> None:
+    if earlier != later and arrows.get((earlier, later)) != "refresh":
+        arrows[earlier, later] = kind
+
+
+def _name(reference: str) -> tuple[str, str]:
+    kind, title = split_reference(reference)
+    return kind, capitalised(title) if kind == "Class" else title
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, list):
+        for entry in value:
+            yield from _texts(entry)
+    elif isinstance(value, str):
+        yield value

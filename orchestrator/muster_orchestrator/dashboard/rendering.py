@@ -1,0 +1,58 @@
+"""Fills templates, with all text escaped, and sends them under a strict content policy."""
+
+import hashlib
+import time
+from functools import partial
+from pathlib import Path
+from typing import Any, Final
+from urllib.parse import quote, urlencode
+
+from fastapi import Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader
+
+from muster_orchestrator.dashboard import wording
+from muster_orchestrator.dashboard.convergence import STATES
+from muster_orchestrator.dashboard.drawing.charts import shares
+
+STATIC: Final = Path(__file__).with_name("static")
+_HEADERS: Final = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def link(path: str, **query: object) -> str:
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _same_view(request: Request, **changes: object) -> str:
+    """This page's address with some parameters changed, back at its first rows unless they say otherwise."""
+    kept = {name: request.query_params.get(name) for name in ("q", "state", "cause", "status", "range", "by", "ref")}
+    return link(quote(request.url.path), **(kept | changes))
+
+
+class Renderer:
+    def __init__(self) -> None:
+        self._templates = Environment(
+            loader=FileSystemLoader(Path(__file__).with_name("templates")),
+            autoescape=True,
+            auto_reload=False,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.filters |= wording.FILTERS
+        # Browsers cache the static files under this name, and a page that sees it change loads itself again.
+        edition = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(STATIC.iterdir()))).hexdigest()[:12]
+        self._templates.globals |= {"link": link, "shares": shares, "STATES": STATES, "edition": edition}
+
+    def page(self, request: Request, template: str, status: int, values: dict[str, Any]) -> HTMLResponse:
+        around = {"path": request.url.path, "view": partial(_same_view, request), "now": time.time()}
+        return HTMLResponse(self._templates.get_template(f"{template}.html").render(around | values), status, _HEADERS)
