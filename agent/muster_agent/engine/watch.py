@@ -46,7 +46,8 @@ def watch(
     new_context = partial(RunContext, settings, facts, sources=sources, fetch=fetch, secrets=tuple(secrets))
     marks = _survey(catalog, new_context())
     while _wait_for_drift(marks, stop):
-        drifted = _drifted(marks)
+        # What is still missing gets another try, as its folder may be coming back.
+        drifted = _drifted(marks) | {path for path, mark in marks.items() if not mark}
         before = dict(marks)
         marks |= {path: _mark(path) for path in drifted}
         try:
@@ -62,12 +63,12 @@ def watch(
 def _mark(path: str) -> tuple[int, ...]:
     try:
         found = os.lstat(path)
+        mark = (found.st_ino, found.st_mode, found.st_uid, found.st_gid)
+        if path.endswith("/"):
+            return (*mark, hash(frozenset(os.listdir(path))))
     except OSError:
         return ()
-    mark = (found.st_ino, found.st_mode, found.st_uid, found.st_gid)
-    if stat.S_ISDIR(found.st_mode) and not path.endswith("/"):
-        return mark
-    return (*mark, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    return mark if stat.S_ISDIR(found.st_mode) else (*mark, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
 
 
 def _drifted(marks: Marks) -> set[str]:
@@ -151,10 +152,13 @@ class _Repair(Transaction):
     def _turn(self, step: Step) -> None:
         paths = _watched(step)
         self._suspect = not self._drifted.isdisjoint(paths) or any(self._was_listed(path) for path in paths[:2])
+        if self._suspect:
+            self._marks |= {path: _mark(path) for path in paths}
         if self._suspect or (step.notified and step.kind is not None and step.kind.refreshable):
             super()._turn(step)
-        if self._suspect:
-            self._marks |= {path: _mark(path) for path in (*paths, *_watched(step))}
+        if self._suspect and self._outcomes:
+            # A list of names keeps its earlier mark, or a file that came in meanwhile would pass for checked.
+            self._marks |= {path: _mark(path) for path in paths if not path.endswith("/")}
 
     def _was_listed(self, path: str) -> bool:
         return path.endswith("/") and any(each.startswith(path) for each in self._drifted)

@@ -44,7 +44,8 @@ def test_a_removed_folder_comes_back_and_is_watched_again(site):
     with watching(site) as reports:
         (site.root / "d").rename(site.root / "old")
         shutil.rmtree(site.root / "old")
-        reports.get(timeout=60)
+        while reports.get(timeout=60).error:
+            pass
         assert site.text("d/conf") == "right"
         (site.root / "d/stray").touch()
         reports.get(timeout=60)
