@@ -1,13 +1,13 @@
 """The numbered statement of what is current: code versions, pins, revocations, freezes and exports."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Connection, select
 
 from muster_orchestrator.store.database import Database, count_up, counter, fetch_one, lock, upsert
-from muster_orchestrator.store.tables import certificates, environments, fleet_state, freezes, pins
+from muster_orchestrator.store.tables import certificates, environments, fleet_state, freezes, nodes, pins
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class State:
     revoked_services: list[str]
     frozen: dict[str, str]
     exports_revision: int
+    adopted: list[str] = field(default_factory=list)
+    """The serial numbers of Puppet's certificates whose nodes now run muster's agent."""
 
 
 def note_change(connection: Connection) -> None:
@@ -45,7 +47,10 @@ def current_state(database: Database, known: State | None = None) -> State:
                 certificates.c.revoked_at.is_not(None), certificates.c.expires_at > time.time()
             )
         ).all()
+        adopted = select(certificates.c.serial).join(nodes, nodes.c.name == certificates.c.name)
+        adopted = adopted.where(certificates.c.from_puppet, ~nodes.c.pull_only, certificates.c.expires_at > time.time())
         content: dict[str, Any] = {
+            "adopted": sorted(connection.scalars(adopted)),
             "environments": {row.name: row.version for row in connection.execute(select(environments))},
             "pins": {row.node: [row.environment, row.version] for row in connection.execute(select(pins))},
             "revoked": sorted(row.serial for row in revoked),

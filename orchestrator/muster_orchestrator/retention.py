@@ -5,12 +5,13 @@ from typing import Final
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_, update
 
-from muster_orchestrator.inventory.exports import publish_exports
+from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
 from muster_orchestrator.inventory.nodes import active, claim_node
 from muster_orchestrator.site import Site
 from muster_orchestrator.store import tables
-from muster_orchestrator.store.database import chunks
+from muster_orchestrator.store.database import chunks, lock
 from muster_orchestrator.store.tables import blobs, catalogs, deploys, jobs, nodes, plans, snapshots
+from muster_orchestrator.trust.members import revoke
 
 ROWS_A_STEP: Final = 200
 DAY: Final = 86_400.0
@@ -38,6 +39,7 @@ def retain(site: Site, now: float) -> Iterator[None]:
     if settings.audit_days:
         yield from _drop(site, tables.audit, tables.audit.c.at < now - settings.audit_days * DAY)
     yield from _drop(site, tables.workers, tables.workers.c.seen_at < now - DAY)
+    yield from _revoke_lapsed_workers(site, now)
     yield from _drop(site, tables.tokens, tables.tokens.c.expires_at < now - DAY)
     yield from _drop(site, tables.sessions, tables.sessions.c.expires_at < now)
     reads = tables.file_reads.c.digest
@@ -62,7 +64,9 @@ def _expire_nodes(site: Site) -> Iterator[None]:
     """Time is counted to the last word from any node, so an outage of muster itself expires nobody."""
     with site.database.read() as connection:
         limit = (connection.scalar(select(func.max(nodes.c.seen_at))) or 0) - site.settings.expire_days * DAY
-        names = connection.scalars(select(nodes.c.name).where(active, ~nodes.c.expired, nodes.c.seen_at < limit)).all()
+        silent = select(nodes.c.name).where(active, ~nodes.c.expired, nodes.c.seen_at < limit)
+        # A node that Puppet Server still serves is silent here, and its exports must stay.
+        names = connection.scalars(silent.where(~(nodes.c.pull_only & borrowed_exports))).all()
     for name in names:
         with site.database.write() as connection:
             node = claim_node(connection, name)
@@ -71,6 +75,21 @@ def _expire_nodes(site: Site) -> Iterator[None]:
                 connection.execute(update(catalogs).where(catalogs.c.node == name).values(exports_held=True))
                 connection.execute(delete(tables.collectors).where(tables.collectors.c.node == name))
                 connection.execute(update(nodes).where(nodes.c.name == name).values(expired=True))
+        yield
+
+
+def _revoke_lapsed_workers(site: Site, now: float) -> Iterator[None]:
+    """An autoscaled pool leaves identities behind, each with a user in the broker."""
+    held = tables.certificates.c
+    holders = select(held.name).where(held.role == "worker", held.revoked_at.is_(None)).group_by(held.name)
+    lapsed = holders.having(func.max(held.expires_at) < now - DAY)
+    with site.database.read() as connection:
+        names = connection.scalars(lapsed).all()
+    for name in names:
+        with site.database.write() as connection:
+            lock(connection, f"identity {name}")
+            if connection.scalar(lapsed.where(held.name == name)):
+                revoke(connection, name)
         yield
 
 

@@ -33,6 +33,8 @@ class Settings:
     listen: str = "127.0.0.1"
     port: int = 8143
     names: tuple[str, ...] = ("localhost", "127.0.0.1")
+    gateway_names: tuple[str, ...] = ("puppet",)
+    """The names by which Puppet's agents reach a gateway. They go into its certificate when it enrols."""
     operator_listen: str = "127.0.0.1"
     operator_port: int = 8144
     operator_tls: bool = False

@@ -34,7 +34,7 @@ ANSWERS = {
     '["select_resources", ["=", ["parameter", "port"], 80]]]]]]': names("web1"),
 }
 REFUSALS = {
-    "reports {}": "not of 'reports'",
+    "packages {}": "not of 'packages'",
     "nodes { colour = 'red' }": "has no field 'colour'",
     "nodes { certname = }": "position 20",
     "facts[avg(value)] {}": "cannot answer",

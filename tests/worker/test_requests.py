@@ -70,17 +70,17 @@ def test_the_name_and_trusted_data_come_from_the_certificate_and_not_the_facts(o
     assert node.notices == ["web1.example.com web"]
 
 
-def test_a_gateway_speaks_for_nodes_and_for_no_other_role(origin, worker, node):
+def test_a_gateway_speaks_for_nodes_of_puppets_and_for_nobody_else(origin, worker, node):
     origin.deploy({SITE: ""})
-    gateway = origin.member(Role.GATEWAY, "one")
-    _, record = worker.answer(
-        gateway, CatalogRequest(facts=pack({}), node_certificate=node.post.credentials.certificate)
-    )
-    assert (record.node, record.result, record.through_gateway) == ("web1.example.com", record.COMPILED, True)
-    answer, _ = worker.answer(
-        gateway, CatalogRequest(facts=pack({}), node_certificate=origin.post.credentials.certificate)
-    )
-    assert "is not a node" in answer.failure.message
+    gateway, stock = origin.member(Role.GATEWAY, "one"), origin.member(Role.NODE, "old.example.com", for_puppet=True)
+
+    def ask_for(post):
+        return worker.answer(gateway, CatalogRequest(facts=pack({}), node_certificate=post.credentials.certificate))
+
+    _, record = ask_for(stock)
+    assert (record.node, record.result, record.through_gateway) == ("old.example.com", record.COMPILED, True)
+    for other in (node.post, origin.post):
+        assert "no gateway speaks for it" in ask_for(other)[0].failure.message
 
 
 @pytest.mark.parametrize(

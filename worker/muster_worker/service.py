@@ -81,6 +81,7 @@ class Worker:
         desk = Desk(self._bus, post, membership.orchestrator_key, catalogs, previews, metrics)
         self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), desk.serve)
         metrics.processes.set_function(lambda: pool.size)
+        metrics.max_processes.set(settings.process_range()[1])
         metrics.busy.set_function(lambda: pool.busy)
         metrics.cache_bytes.set_function(lambda: memory.size)
         metrics.state_number.set_function(lambda: state.fleet.state.number)

@@ -58,6 +58,7 @@ def _notes(node: dict[str, Any]) -> str:
         node["expired"] and "expired",
         node["pending"] and f"{node['pending']} pending",
         node["flapping"] and f"{node['flapping']} flapping",
+        node["pull_only"] and "pull-only",
         node["error"],
     )
     return "; ".join(filter(None, notes))

@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from muster_orchestrator.api import administration, code, fleet, health, jobs, nodes, puppet, reports
+from muster_orchestrator.api import administration, code, fleet, health, jobs, nodes, puppet, puppetdb, reports
 from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.dashboard.app import add_dashboard
 from muster_orchestrator.errors import BadQuery, Refusal
@@ -31,6 +31,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
         app.include_router(routes.router, prefix=PREFIX)
     app.include_router(health.status_router, prefix=PREFIX)
     app.include_router(health.router)
+    app.include_router(puppetdb.router)
     add_dashboard(app, PREFIX)
     return _finished(app, orchestrator, [f"{PREFIX}{path}" for path in code.OWN_LIMITS])
 

@@ -11,6 +11,7 @@ from muster_orchestrator.api.access import Service, raw_body
 from muster_orchestrator.code.blobs import absent_blobs, read_blob
 from muster_orchestrator.errors import Forbidden, NotFound, TooLarge
 from muster_orchestrator.inventory.exports import read_exports
+from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import counter
@@ -102,6 +103,7 @@ def _contents(site: Site, digests: Sequence[str]) -> Iterator[bytes]:
 def inventory(service: Service, body: Content) -> Response:
     site, request = service.site, service.post.read(body, messages.InventoryRequest).message
     with site.database.read() as connection:
+        check_may_collect(connection)
         revision = counter(connection, "exports")
         if request.HasField("exported"):
             rows = read_exports(connection, site.vault, request.exported.replace("\0", ""))

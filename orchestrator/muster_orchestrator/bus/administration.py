@@ -9,6 +9,7 @@ import httpx
 from sqlalchemy import delete, select, update
 
 from muster_orchestrator.errors import Refusal, Unavailable
+from muster_orchestrator.settings import Settings
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, chunks, fetch_all
 from muster_orchestrator.store.tables import broker_users
@@ -19,25 +20,29 @@ from muster_proto.identity import Role
 USERS_A_STEP: Final = 100
 
 
+def management_client(settings: Settings) -> httpx.Client:
+    if not settings.broker_admin:
+        raise Refusal("The setting broker_admin is needed: the URL of RabbitMQ's management API, with a login")
+    url = httpx.URL(settings.broker_admin)
+    trusted = ssl.create_default_context(cafile=settings.broker_admin_ca or settings.state_dir / "ca.pem")
+    return httpx.Client(
+        base_url=url.copy_with(username=None, password=None),
+        auth=(url.username, url.password),
+        verify=trusted,
+        timeout=30,
+        trust_env=False,
+    )
+
+
 class Administration:
     """Users go through RabbitMQ's management API, and queues through AMQP."""
 
     def __init__(self, site: Site, post: Post) -> None:
         settings = site.settings
-        if not settings.broker_admin:
-            raise Refusal("The setting broker_admin is needed: the URL of RabbitMQ's management API, with a login")
         self._site = site
         self._post = post
         self._host = quote(settings.broker.virtual_host, safe="")
-        url = httpx.URL(settings.broker_admin)
-        trusted = ssl.create_default_context(cafile=settings.broker_admin_ca or site.ca_file)
-        self._http = httpx.Client(
-            base_url=url.copy_with(username=None, password=None),
-            auth=(url.username, url.password),
-            verify=trusted,
-            timeout=30,
-            trust_env=False,
-        )
+        self._http = management_client(settings)
         self._turn = threading.Lock()
 
     def _call(self, method: str, path: str, content: Record | None = None) -> Any:

@@ -49,7 +49,12 @@ class _Details(TypedDict, total=False):
     timings: dict[str, float]
 
 
+class _GatewayDetails(_Details, total=False):
+    secrets: list[str]
+
+
 _DETAILS: Final = TypeAdapter(_Details)
+_GATEWAY_DETAILS: Final = TypeAdapter(_GatewayDetails)
 
 
 def _enumerated(names: Any, number: int) -> str:
@@ -59,14 +64,15 @@ def _enumerated(names: Any, number: int) -> str:
         raise Refused("The message is from a newer muster") from None
 
 
-def run_of(node: str, report: messages.Report) -> Run:
+def run_of(node: str, report: messages.Report, *, through_gateway: bool = False) -> Run:
     words = (report.run_id, report.environment, report.version, *report.job_ids)
     if not report.run_id or len(words) > 1000 or not all(map(_WORD.fullmatch, words)):
         raise Refused("The report's ids, environment or version are malformed")
     if not math.isfinite(report.finished) or report.finished < 0:
         raise Refused("The report's time is malformed")
+    form = _GATEWAY_DETAILS if through_gateway else _DETAILS
     try:
-        details = _DETAILS.validate_json(expand(report.details, REPORT_LIMIT)) if report.details else {}
+        details = form.validate_json(expand(report.details, REPORT_LIMIT)) if report.details else {}
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         raise Refused(f"The report is malformed at {str(first['loc'])[:200]}: {first['msg']}") from None
@@ -82,6 +88,7 @@ def run_of(node: str, report: messages.Report) -> Run:
         error=report.error or None,
         jobs=tuple(report.job_ids),
         preview=report.preview,
+        release=report.release,
     )
 
 

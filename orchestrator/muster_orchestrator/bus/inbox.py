@@ -16,10 +16,13 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 from muster_orchestrator.bus.decoding import compile_of, run_of
 from muster_orchestrator.catalogs.records import store_compile
 from muster_orchestrator.inventory.activity import count_request
+from muster_orchestrator.inventory.facts import store_facts
+from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.inventory.reports import store_report
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
 from muster_orchestrator.metrics import Metrics
+from muster_orchestrator.puppet.runs import completed, note_pulled
 from muster_orchestrator.site import Site
 from muster_orchestrator.webhooks import announce
 from muster_proto import messages, topology
@@ -27,6 +30,7 @@ from muster_proto.bus import Bus, Delivery
 from muster_proto.envelope import Letter, Post
 from muster_proto.errors import Refused
 from muster_proto.identity import Role
+from muster_proto.packing import unpack_facts
 
 PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
 BATCH_SECONDS: Final = 0.2
@@ -49,6 +53,7 @@ class Inbox:
         self._handlers: dict[type[Message], Callable[[Connection, Letter[Any]], AfterCommit]] = {
             messages.Report: self._report,
             messages.CompileRecord: self._record,
+            messages.FactsUpload: self._facts,
             messages.CommandAck: self._acknowledgement,
             messages.WorkerPresence: self._presence,
         }
@@ -123,10 +128,12 @@ class Inbox:
                 outcome()
 
     def _report(self, connection: Connection, letter: Letter[messages.Report]) -> AfterCommit:
-        node = letter.sender
-        if node.role is Role.GATEWAY:
-            node = self._post.trust.identify(letter.message.node_certificate)
-        run = run_of(node.name, letter.message)
+        report = letter.message
+        if letter.sender.role is Role.GATEWAY:
+            run = run_of(self._post.trust.puppet_node(report.node_certificate).name, report, through_gateway=True)
+            run = completed(connection, self._site.vault, run, report.started)
+        else:
+            run = run_of(letter.sender.name, report)
         stored = store_report(connection, self._site.vault, run)
         if stored is None:
             return None
@@ -144,6 +151,14 @@ class Inbox:
     def _record(self, connection: Connection, letter: Letter[messages.CompileRecord]) -> AfterCommit:
         store_compile(connection, self._site.vault, compile_of(letter.message))
         count_request(connection, letter.message)
+        if letter.message.through_gateway:
+            note_pulled(connection, letter.message.node, letter.message.run_id, letter.message.requested)
+        return None
+
+    def _facts(self, connection: Connection, letter: Letter[messages.FactsUpload]) -> AfterCommit:
+        node, facts = self._post.trust.puppet_node(letter.message.node_certificate).name, letter.message.facts
+        if claim_node(connection, node):
+            store_facts(connection, self._site.vault, node, unpack_facts(facts), min(letter.header.sent, time.time()))
         return None
 
     def _acknowledgement(self, connection: Connection, letter: Letter[messages.CommandAck]) -> AfterCommit:

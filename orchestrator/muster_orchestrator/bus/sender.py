@@ -28,6 +28,7 @@ log = structlog.get_logger()
 
 def fleet_message(state: State) -> messages.FleetState:
     message = messages.FleetState(number=state.number, revoked=state.revoked, exports_revision=state.exports_revision)
+    message.adopted.extend(state.adopted)
     for name, version in state.environments.items():
         message.environments[name].version = version
     pinned: dict[tuple[str, ...], list[str]] = {}
@@ -71,6 +72,7 @@ class Sender:
             state = self._state = current_state(self._site.database, known)
             if state is not known:
                 self._post.trust.revoked = frozenset(state.revoked)
+                self._post.trust.adopted = frozenset(state.adopted)
             if repeat or state is not known or time.monotonic() > self._repeat_at:
                 self._bus.publish(topology.STATE, self.state_envelope(state))
                 self._repeat_at = time.monotonic() + REPEAT_STATE_SECONDS

@@ -2,14 +2,19 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import Connection, delete, select, update
 
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.store.database import Record, count_up, upsert
-from muster_orchestrator.store.tables import collectors, export_types, exports, fleet_state
+from muster_orchestrator.store.tables import catalogs, collectors, export_types, exports, fleet_state, nodes
 from muster_orchestrator.store.vault import Vault
+
+borrowed_exports: Final = nodes.c.name.in_(select(exports.c.node)) & nodes.c.name.not_in(
+    select(catalogs.c.node).where(~catalogs.c.exports_held)
+)
+"""A condition on nodes: its exports are not those of its stored catalog, as after an import from PuppetDB."""
 
 
 def publish_exports(

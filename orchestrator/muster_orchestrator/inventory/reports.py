@@ -38,6 +38,7 @@ class Run:
     jobs: tuple[str, ...] = ()
     preview: bool = False
     """Its catalog did not become the node's own: it was a noop, or of another environment."""
+    release: str = ""
 
     @property
     def failure(self) -> str | None:
@@ -81,6 +82,7 @@ def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | Non
         "version": run.version,
         "status": run.status,
         "catalog": run.catalog,
+        "release": storable(run.release, 100),
         "noop": bool(run.body.get("noop")),
         "error": run.failure,
         "sealed": vault.seal(run.body, f"report of {run.node}"),
@@ -91,12 +93,15 @@ def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | Non
         return None
     _note_changes(connection, run, report, at)
     count_run(connection, at, run.status, run.counts["drift"] > 0)
-    elsewhere = run.preview and run.environment != (node["environment"] or run.environment)
+    # Only a job can ask for another environment, so even a noop on the timer shows the node's own.
+    elsewhere = run.preview and run.jobs and run.environment != (node["environment"] or run.environment)
     if elsewhere or (node["reported_at"] or 0) > at:
         return Stored(report, [], None)
     note_drift(connection, run.node, run.resources, report, at)
     state = {name: row[name] for name in ("status", "error", "changed", "drift", "flapping", "pending")}
     state |= {"report": report, "reported_at": at, "seen_at": now, "cached": run.catalog == "cached"}
+    if run.preview and not run.jobs and run.environment:
+        state["environment"] = run.environment
     if run.status == "skipped":
         state["status"] = "disabled"
     convergence = None

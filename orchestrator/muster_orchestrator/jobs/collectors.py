@@ -8,7 +8,7 @@ from muster_orchestrator.inventory.exports import has_outdated_collectors, take_
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job
 from muster_orchestrator.site import Site
-from muster_orchestrator.store.tables import job_nodes, jobs
+from muster_orchestrator.store.tables import job_nodes, jobs, nodes
 
 TARGET: Final = "collectors of changed exports"
 QUIET_SECONDS: Final = 2.0
@@ -30,5 +30,6 @@ def run_outdated_collectors(site: Site, now: float) -> None:
             .group_by(job_nodes.c.node)
             .having(func.count() >= MOST_RUNS)
         )
-        if due := sorted(set(names).difference(connection.scalars(recent))):
+        pulling = connection.scalars(select(nodes.c.name).where(nodes.c.pull_only)).all()
+        if due := sorted(set(names).difference(connection.scalars(recent), pulling)):
             create_job(connection, TARGET, due, Options(), "muster")

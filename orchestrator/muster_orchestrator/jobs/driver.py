@@ -22,9 +22,10 @@ from muster_orchestrator.jobs.rules import (
 from muster_orchestrator.jobs.store import find_job, options_of
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, chunks, fetch_one, lock
-from muster_orchestrator.store.tables import job_nodes, jobs
+from muster_orchestrator.store.tables import job_nodes, jobs, nodes
 from muster_orchestrator.webhooks import announce
 
+_PULL_ONLY: Final = job_nodes.c.node.in_(select(nodes.c.name).where(nodes.c.pull_only))
 _TIMES: Final = ("started_at", "sent_at", "heard_at", "finished_at")
 
 
@@ -73,9 +74,9 @@ def _load(connection: Connection, job: Record) -> Job:
     noop = job_nodes.c.outcome["noop"].as_boolean()
     columns = (job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, noop, *(job_nodes.c[name] for name in _TIMES))
     members = [
-        Member(node, wave, status, started or 0.0, sent or 0.0, heard or 0.0, finished or 0.0, bool(noop))
-        for node, wave, status, noop, started, sent, heard, finished in connection.execute(
-            select(*columns).where(job_nodes.c.job == job["id"])
+        Member(node, wave, status, started or 0.0, sent or 0.0, heard or 0.0, finished or 0.0, bool(noop), pulls)
+        for node, wave, status, noop, started, sent, heard, finished, pulls in connection.execute(
+            select(*columns, _PULL_ONLY).where(job_nodes.c.job == job["id"])
         )
     ]
     return Job(options_of(job), members, job["stop"])
@@ -112,7 +113,12 @@ class _Driver:
         options = options_of(self._job)
         for part in chunks(names):
             sending = self._members.where(job_nodes.c.node.in_(part)).values(sent_at=self._now, **values)
+            pulling = set(
+                self._connection.scalars(select(nodes.c.name).where(nodes.c.name.in_(part), nodes.c.pull_only))
+            )
             for row in self._connection.execute(sending.returning(*job_nodes.c)):
+                if row.node in pulling:
+                    continue
                 # A command must not outlive the verdict that its node is unreachable.
                 limit = row.started_at + options.wait if row.status == "sent" else float("inf")
                 expires_at = min(limit, self._now + PROBE_SECONDS)

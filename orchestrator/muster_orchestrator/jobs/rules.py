@@ -41,6 +41,8 @@ class Member(NamedTuple):
     finished_at: float = 0.0
     noop: bool = False
     """It ran, but applied nothing."""
+    pull_only: bool = False
+    """It runs Puppet's agent, so the job can only wait for its next run."""
 
 
 @dataclass(frozen=True)
@@ -117,6 +119,8 @@ def advance(job: Job, now: float, heard_until: float) -> list[Action]:
 
 def _watch(member: Member, job: Job, now: float, heard_until: float) -> Action | None:
     options = job.options
+    if member.pull_only:
+        return _await_pull(member, job, heard_until)
     if member.status == "sent":
         if heard_until > member.started_at + options.wait:
             return End(member.name, "unreachable", f"No answer within {options.wait:g} s")
@@ -136,6 +140,21 @@ def _watch(member: Member, job: Job, now: float, heard_until: float) -> Action |
         # An agent acknowledges a repeat without running it, which shows that it is alive.
         if now >= max(member.sent_at, member.heard_at) + PROBE_SECONDS:
             return Resend(member.name)
+    return None
+
+
+def _await_pull(member: Member, job: Job, heard_until: float) -> End | None:
+    options = job.options
+    if member.status == "sent":
+        if options.noop or options.tags or options.skip_tags or options.environment:
+            return End(member.name, "skipped", "Pull-only: Puppet's agent can't be given noop, tags or an environment")
+        if job.stop == "cancelled":
+            return End(member.name, "skipped", "The job was cancelled")
+        if heard_until > member.started_at + options.wait:
+            reason = f"Pull-only: Puppet's agent began no run within {options.wait:g} s, which --wait sets"
+            return End(member.name, "skipped", reason)
+    if member.status == "running" and heard_until > member.started_at + options.timeout:
+        return End(member.name, "failed", f"No report within {options.timeout:g} s")
     return None
 
 

@@ -63,7 +63,9 @@ def _canaries_first(connection: Connection, names: Sequence[str], first: Sequenc
     frozen, leading = set(connection.scalars(select(freezes.c.node))), set(first)
     doubtful = set(
         connection.scalars(
-            select(nodes.c.name).where(nodes.c.status.in_(("new", "failed", "disabled")) | nodes.c.expired)
+            select(nodes.c.name).where(
+                nodes.c.status.in_(("new", "failed", "disabled")) | nodes.c.expired | nodes.c.pull_only
+            )
         )
     )
     return sorted(names, key=lambda name: (name in frozen, name not in leading, name in doubtful, name))
@@ -85,13 +87,15 @@ def with_counts(connection: Connection, listed: list[Record]) -> list[Record]:
 
 
 def job_members(connection: Connection, job: int, after: str | None, limit: int, status: str = "") -> list[Record]:
-    statement = select(job_nodes).where(job_nodes.c.job == job, job_nodes.c.node > (after or ""))
+    statement = select(job_nodes, nodes.c.pull_only).outerjoin(nodes, nodes.c.name == job_nodes.c.node)
+    statement = statement.where(job_nodes.c.job == job, job_nodes.c.node > (after or ""))
     if status:
         statement = statement.where(job_nodes.c.status == status)
     return [
         {
             "name": row["node"],
             "canary": row["wave"] == 0,
+            "pull_only": bool(row["pull_only"]),
             **{key: row[key] for key in ("status", "run", "report", "started_at", "finished_at")},
             **_NO_OUTCOME,
             "changes": [],

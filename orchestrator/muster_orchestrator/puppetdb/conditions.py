@@ -11,6 +11,7 @@ import orjson
 from muster_orchestrator.errors import Refusal
 from muster_orchestrator.inventory.facts import dig
 from muster_orchestrator.puppetdb.entities import ENTITIES
+from muster_orchestrator.puppetdb.source import moment_of
 from muster_orchestrator.query.matching import searcher
 from muster_orchestrator.query.parser import check_pattern
 from muster_orchestrator.store.database import Record
@@ -91,6 +92,11 @@ def _choices(choices: Any, answer: Answer) -> list[Any]:
 
 
 def _comparison(sign: str, field: Any, wanted: Any) -> Callable[[Any], bool]:
+    if sign != "~" and isinstance(field, str) and field.endswith(("timestamp", "_time")) and "." not in field:
+        moment, compare = moment_of(wanted), _ORDERINGS.get(sign, operator.eq)
+        if moment is None:
+            raise Refusal(f"{field} must be compared with a time such as 2026-01-31T12:00:00Z")
+        return lambda value: value is not None and compare(datetime.fromisoformat(value), moment)
     if sign == "=":
         same = comparable(wanted.lower() if field in ("tag", "tags") and isinstance(wanted, str) else wanted)
         return lambda value: comparable(value) == same
@@ -98,14 +104,6 @@ def _comparison(sign: str, field: Any, wanted: Any) -> Callable[[Any], bool]:
         check_pattern(wanted, 1)
         search = searcher(wanted, 1)
         return lambda value: isinstance(value, str) and search(value)
-    if sign != "~" and isinstance(field, str) and field.endswith("timestamp") and "." not in field:
-        try:
-            moment = datetime.fromisoformat(wanted)
-        except (TypeError, ValueError):
-            moment = None
-        if moment is None or moment.tzinfo is None:
-            raise Refusal(f"{field} must be compared with a time such as 2026-01-31T12:00:00Z")
-        return lambda value: value is not None and _ORDERINGS[sign](datetime.fromisoformat(value), moment)
     if sign != "~" and type(wanted) in (int, float):
         return lambda value: type(value) in (int, float) and _ORDERINGS[sign](value, wanted)
     raise unsupported([sign, field, wanted])

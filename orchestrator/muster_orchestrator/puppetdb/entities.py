@@ -1,59 +1,19 @@
 """The rows of PuppetDB's entities, made from what muster stores."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Any, Final
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.catalogs.resources import resource_id
-from muster_orchestrator.inventory.facts import read_facts
-from muster_orchestrator.inventory.nodes import active
-from muster_orchestrator.store.database import Record, fetch_all
-from muster_orchestrator.store.tables import catalogs, exports, factsets, node_resources, nodes, resource_names
-from muster_orchestrator.store.vault import Vault
-
-Known = Mapping[str, Any]
-"""The values that the query requires of some fields. An entity may use them to make fewer rows."""
-
-
-@dataclass(frozen=True)
-class Source:
-    connection: Connection
-    vault: Vault
-
-    def nodes(self, known: Known) -> list[Record]:
-        statement = (
-            select(nodes, factsets.c.at.label("facts_at"), catalogs.c.compiled_at)
-            .outerjoin(factsets, factsets.c.node == nodes.c.name)
-            .outerjoin(catalogs, catalogs.c.node == nodes.c.name)
-            .where(active, ~nodes.c.expired, factsets.c.at.is_not(None))
-        )
-        if isinstance(name := known.get("certname"), str):
-            statement = statement.where(nodes.c.name == name)
-        return fetch_all(self.connection, statement.order_by(nodes.c.name))
-
-    def facts(self, known: Known) -> Iterator[tuple[Record, Record]]:
-        """Each node with its facts, among which PuppetDB has the trusted data."""
-        for node in self.nodes(known):
-            stored = read_facts(self.connection, self.vault, node["name"])
-            hostname, _, domain = node["name"].partition(".")
-            trusted = {"certname": node["name"], "hostname": hostname, "domain": domain or None}
-            trusted |= {"authenticated": "remote", "extensions": node["extensions"], "external": {}}
-            yield node, {**(stored["facts"] if stored else {}), "trusted": trusted}
-
-
-def _time(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
-def _owner(node: Record) -> Record:
-    return {"certname": node["name"], "environment": node["environment"]}
+from muster_orchestrator.puppetdb.catalogs import catalog_rows, count_resources, edge_rows, whole_catalog
+from muster_orchestrator.puppetdb.history import cached_status, event_rows, report_hash, report_rows, whole_report
+from muster_orchestrator.puppetdb.source import Known, Source, expanded, owner, time_text
+from muster_orchestrator.store.database import Record
+from muster_orchestrator.store.tables import environments, exports, node_resources, resource_names
 
 
 def _nodes(source: Source, known: Known) -> Iterator[Record]:
@@ -62,23 +22,41 @@ def _nodes(source: Source, known: Known) -> Iterator[Record]:
             "certname": node["name"],
             "deactivated": None,
             "expired": None,
-            **dict.fromkeys(("catalog_environment", "facts_environment", "report_environment"), node["environment"]),
-            "catalog_timestamp": _time(node["compiled_at"]),
-            "facts_timestamp": _time(node["facts_at"]),
-            "report_timestamp": _time(node["reported_at"]),
+            **dict.fromkeys(("catalog_environment", "facts_environment"), node["environment"]),
+            "report_environment": node["report_environment"],
+            "catalog_timestamp": time_text(node["checked_at"]),
+            "facts_timestamp": time_text(node["facts_at"]),
+            "report_timestamp": time_text(node["reported_at"]),
             "latest_report_status": node["status"] if node["status"] in ("unchanged", "changed", "failed") else None,
+            "latest_report_hash": report_hash(node["report"]),
+            "latest_report_noop": node["report_noop"],
+            "latest_report_noop_pending": node["pending"] > 0 if node["report"] else None,
+            "latest_report_corrective_change": node["drift"] + node["flapping"] > 0 if node["report"] else None,
+            "cached_catalog_status": cached_status(node["report_catalog"]),
         }
+
+
+def _environments(source: Source, known: Known) -> Iterator[Record]:
+    names = {*source.connection.scalars(select(environments.c.name)), *(n["environment"] for n in source.nodes({}))}
+    return ({"name": name} for name in sorted(names - {None}))
+
+
+def _factsets(source: Source, known: Known) -> Iterator[Record]:
+    for node, facts in source.facts(known):
+        listed = expanded(f"factsets/{node['name']}/facts", [{"name": name, "value": facts[name]} for name in facts])
+        times = dict.fromkeys(("timestamp", "producer_timestamp"), time_text(node["facts_at"]))
+        yield {**owner(node), **times, "facts": listed}
 
 
 def _inventory(source: Source, known: Known) -> Iterator[Record]:
     for node, facts in source.facts(known):
-        yield {**_owner(node), "timestamp": _time(node["facts_at"]), "facts": facts, "trusted": facts["trusted"]}
+        yield {**owner(node), "timestamp": time_text(node["facts_at"]), "facts": facts, "trusted": facts["trusted"]}
 
 
 def _facts(source: Source, known: Known) -> Iterator[Record]:
     for node, facts in source.facts(known):
         yield from (
-            {**_owner(node), "name": name, "value": facts[name]} for name in facts if known.get("name", name) == name
+            {**owner(node), "name": name, "value": facts[name]} for name in facts if known.get("name", name) == name
         )
 
 
@@ -125,23 +103,47 @@ def _listed(node: Record, content: Content | None, known: Known, *, exported: bo
             if known.get("type", resource["type"]) == resource["type"]:
                 shown = secrets.hide_resource(resource)
                 fields = {key: shown.get(key) for key in ("type", "title", "tags", "file", "line", "parameters")}
-                yield {**_owner(node), **fields, "exported": exported}
+                yield {**owner(node), **fields, "exported": exported}
 
 
 @dataclass(frozen=True)
 class Entity:
     rows: Callable[[Source, Known], Iterator[Record]]
     fields: str
+    whole: Callable[[Source, Record], Record] | None = None
+    """Adds the costly parts, which no query can name, to a row that is in the answer."""
+    count: Callable[[Source, Known], int] | None = None
+    """A quick count, for a query that fixes nothing but certname and environment."""
 
 
 ENTITIES: Final = {
     "nodes": Entity(
         _nodes,
         "certname deactivated expired catalog_environment facts_environment report_environment catalog_timestamp "
-        "facts_timestamp report_timestamp latest_report_status",
+        "facts_timestamp report_timestamp latest_report_status latest_report_hash latest_report_noop "
+        "latest_report_noop_pending latest_report_corrective_change cached_catalog_status",
     ),
     "inventory": Entity(_inventory, "certname environment timestamp facts trusted"),
     "facts": Entity(_facts, "certname environment name value"),
     "fact_contents": Entity(_fact_contents, "certname environment name path value"),
-    "resources": Entity(_resources, "certname environment type title tag tags file line parameters exported"),
+    "resources": Entity(
+        _resources, "certname environment type title tag tags file line parameters exported", count=count_resources
+    ),
+    "environments": Entity(_environments, "name"),
+    "factsets": Entity(_factsets, "certname environment timestamp producer_timestamp"),
+    "catalogs": Entity(catalog_rows, "certname environment version code_id hash producer_timestamp", whole_catalog),
+    "edges": Entity(edge_rows, "certname relationship source_type source_title target_type target_title"),
+    "reports": Entity(
+        report_rows,
+        "hash certname environment status noop noop_pending corrective_change start_time end_time producer_timestamp "
+        "receive_time configuration_version code_id transaction_uuid puppet_version report_format "
+        "cached_catalog_status latest_report?",
+        whole_report,
+    ),
+    "events": Entity(
+        event_rows,
+        "certname environment report status resource_type resource_title property old_value new_value "
+        "corrective_change containing_class file line timestamp run_start_time run_end_time report_receive_time "
+        "configuration_version latest_report?",
+    ),
 }

@@ -58,6 +58,7 @@ certificates = Table(
     _needed("issued_at", Double),
     _needed("expires_at", Double),
     Column("revoked_at", Double, index=True),
+    _needed("from_puppet", Boolean, False),  # It names no role.
 )
 
 # What the broker should hold for each identity. `settled` is false until the broker has been told.
@@ -79,6 +80,7 @@ enrolments = Table(
     _needed("extensions", JSON),
     _needed("state", Text),
     _needed("requested_at", Double),
+    _needed("from_puppet", Boolean, False),
 )
 
 tokens = Table(
@@ -117,6 +119,7 @@ nodes = Table(
     _needed("enrolled_at", Double),
     Column("retired_at", Double),
     _needed("expired", Boolean, False),
+    _needed("pull_only", Boolean, False),  # It runs Puppet's agent, which takes no commands.
     _needed("seen_at", Double),
     Column("environment", Name),
     Column("version", Text),  # Of the code that it last applied.
@@ -224,6 +227,7 @@ reports = Table(
     _needed("version", Text),
     _needed("status", Text),
     _needed("catalog", Text),
+    _needed("release", Text, ""),  # Of the agent.
     _needed("noop", Boolean),
     _needed("changed", Integer),
     _needed("drift", Integer),

@@ -39,7 +39,7 @@ class Authority:
     def create(cls, folder: Path, issuer: Issuer | None) -> None:
         issuer = issuer or Issuer.create()
         write_file(folder / "ca-key.pem", key_pem(issuer.key))
-        write_file(folder / "ca.pem", pem(issuer.certificate), 0o644)
+        write_file(folder / "ca.pem", pem(issuer.certificate) + issuer.above, 0o644)
         # Written last, since it is what marks the folder as complete.
         write_record(folder / SECRETS_FILE, FORMAT, {name: make_secret().hex() for name in ("pool", "seal", "storage")})
 
@@ -69,21 +69,14 @@ class Authority:
         *,
         hosts: Sequence[str] = (),
         extensions: Mapping[str, str] | None = None,
+        for_puppet: bool = False,
     ) -> bytes:
         """Issues a certificate and records it. Gives it in PEM."""
         lifetime = timedelta(days=days)
-        certificate = self.issuer.issue(key, role, name, lifetime=lifetime, hosts=hosts, extensions=extensions)
-        identity = identity_of(certificate)
-        row = {
-            "serial": identity.serial,
-            "name": identity.name,
-            "role": role.value,
-            "pem": pem(certificate).decode(),
-            "key_fingerprint": key_fingerprint(key),
-            "issued_at": time.time(),
-            "expires_at": identity.not_after,
-        }
-        connection.execute(insert(certificates), row)
+        certificate = self.issuer.issue(
+            key, role, name, lifetime=lifetime, hosts=hosts, extensions=extensions, for_puppet=for_puppet
+        )
+        connection.execute(insert(certificates), certificate_row(certificate))
         return pem(certificate)
 
     def enrolment(self, certificate: bytes, role: Role, broker: Broker) -> Enrolment:
@@ -96,6 +89,20 @@ class Authority:
             orchestrator_key=SealKey(self.seal_secret).public,
             pool_secret=self.pool_secret if role is Role.WORKER else b"",
         )
+
+
+def certificate_row(certificate: x509.Certificate) -> dict[str, object]:
+    identity = identity_of(certificate)
+    return {
+        "serial": identity.serial,
+        "name": identity.name,
+        "role": identity.role.value,
+        "pem": pem(certificate).decode(),
+        "key_fingerprint": key_fingerprint(identity.key),
+        "issued_at": time.time(),
+        "expires_at": identity.not_after,
+        "from_puppet": identity.from_puppet,
+    }
 
 
 def key_fingerprint(key: PublicKey) -> str:

@@ -21,7 +21,7 @@ from muster_orchestrator.store.database import Record, fetch_all, fetch_one, loc
 from muster_orchestrator.store.tables import broker_users, certificates, enrolments
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import key_fingerprint
-from muster_orchestrator.trust.members import admit, live_certificate
+from muster_orchestrator.trust.members import PUPPET_DAYS, admit, live_certificate
 from muster_orchestrator.trust.tokens import spend_join_token
 from muster_proto.extensions import AUTHORISATION_ARC, trusted_extensions
 from muster_proto.identity import Role, common_name
@@ -38,6 +38,8 @@ class Applicant:
     key: PublicKey
     extensions: dict[str, str]
     csr: bytes
+    from_puppet: bool = False
+    """Puppet's agent sent it, through a gateway."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,7 @@ def enrol(site: Site, applicant: Applicant, token: str) -> Admission | None:
             "extensions": applicant.extensions,
             "state": "pending",
             "requested_at": time.time(),
+            "from_puppet": applicant.from_puppet,
         }
         upsert(connection, enrolments, [request])
     return None
@@ -138,9 +141,19 @@ def _check_may_wait(connection: Connection, applicant: Applicant) -> None:
 
 def _admit(site: Site, connection: Connection, applicant: Applicant, role: Role, actor: str) -> Admission:
     _check_name_is_free(connection, applicant, role)
-    days = site.settings.certificate_days
-    extensions = applicant.extensions
-    certificate = admit(connection, site.authority, applicant.key, role, applicant.name, days, extensions=extensions)
+    if applicant.from_puppet and role is not Role.NODE:
+        raise Forbidden(f"Puppet's agent can't enrol with a join token for a {role}")
+    certificate = admit(
+        connection,
+        site.authority,
+        applicant.key,
+        role,
+        applicant.name,
+        PUPPET_DAYS if applicant.from_puppet else site.settings.certificate_days,
+        hosts=site.settings.gateway_names if role is Role.GATEWAY else (),
+        extensions=applicant.extensions,
+        for_puppet=applicant.from_puppet,
+    )
     name = common_name(role, applicant.name)
     audit.record(connection, actor, "enrol", name, key=key_fingerprint(applicant.key))
     return Admission(name, role, certificate)
@@ -182,7 +195,8 @@ def approve(site: Site, connection: Connection, name: str, fingerprint: str | No
     if fingerprint is not None and fingerprint.replace(":", "").lower() != request["key_fingerprint"]:
         raise Conflict(f"The key of the request from {name} has the fingerprint {request['key_fingerprint']}")
     key = usable_key(load_pem_public_key(request["public_key"].encode()))
-    _admit(site, connection, Applicant(name, key, request["extensions"], b""), Role.NODE, actor)
+    applicant = Applicant(name, key, request["extensions"], b"", request["from_puppet"])
+    _admit(site, connection, applicant, Role.NODE, actor)
 
 
 def reject(connection: Connection, name: str, actor: str) -> None:

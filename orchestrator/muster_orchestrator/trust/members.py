@@ -23,6 +23,8 @@ from muster_proto.keys import PublicKey
 
 BROKER_ROLES: Final = (Role.NODE, Role.WORKER, Role.GATEWAY, Role.ORCHESTRATOR)
 RENEWAL_SECONDS: Final = 3600.0
+PUPPET_DAYS: Final = 5 * 365
+"""Before Puppet 8, its agent never renews a certificate."""
 
 
 def admit(
@@ -35,19 +37,27 @@ def admit(
     *,
     hosts: Sequence[str] = (),
     extensions: Mapping[str, str] | None = None,
+    for_puppet: bool = False,
 ) -> bytes:
     """Gives the certificate in PEM. The broker learns of the new user afterwards."""
-    certificate = authority.sign(connection, key, role, name, days, hosts=hosts, extensions=extensions)
-    if role in BROKER_ROLES:
+    certificate = authority.sign(
+        connection, key, role, name, days, hosts=hosts, extensions=extensions, for_puppet=for_puppet
+    )
+    if role in BROKER_ROLES and not for_puppet:
         user = {"name": common_name(role, name), "role": role.value, "wanted": True, "settled": False}
         upsert(connection, broker_users, [user])
     if role is Role.NODE:
-        now = time.time()
-        connection.execute(delete(nodes).where(nodes.c.name == name, nodes.c.retired_at.is_not(None)))
-        insert_missing(connection, nodes, [{"name": name, "extensions": {}, "enrolled_at": now, "seen_at": now}])
-        connection.execute(update(nodes).where(nodes.c.name == name).values(extensions=dict(extensions or {})))
-        connection.execute(delete(tables.enrolments).where(tables.enrolments.c.name == name))
+        list_node(connection, name, extensions or {}, pull_only=for_puppet)
     return certificate
+
+
+def list_node(connection: Connection, name: str, extensions: Mapping[str, str], *, pull_only: bool) -> None:
+    now = time.time()
+    connection.execute(delete(nodes).where(nodes.c.name == name, nodes.c.retired_at.is_not(None)))
+    insert_missing(connection, nodes, [{"name": name, "extensions": {}, "enrolled_at": now, "seen_at": now}])
+    values = {"extensions": dict(extensions), "pull_only": pull_only}
+    connection.execute(update(nodes).where(nodes.c.name == name).values(**values))
+    connection.execute(delete(tables.enrolments).where(tables.enrolments.c.name == name))
 
 
 def live_certificate(connection: Connection, name: str) -> Record | None:
@@ -95,7 +105,9 @@ def retire_node(connection: Connection, vault: Vault, name: str) -> None:
     """Its reports stay until they age out. Nothing else is left for a later node of that name to inherit."""
     if claim_node(connection, name) is None:
         raise NotFound(f"No node is named {name!r}")
-    revoke(connection, name)
+    # A node that came from PuppetDB alone has no certificate.
+    if live_certificate(connection, name):
+        revoke(connection, name)
     publish_exports(connection, vault, name, [])
     forget_facts(connection, vault, name)
     owned = (

@@ -67,6 +67,7 @@ def upgrade() -> None:
         sa.Column("issued_at", sa.Double(), nullable=False),
         sa.Column("expires_at", sa.Double(), nullable=False),
         sa.Column("revoked_at", sa.Double()),
+        sa.Column("from_puppet", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("serial"),
     )
     op.create_index(op.f("ix_certificates_key_fingerprint"), "certificates", ["key_fingerprint"])
@@ -108,6 +109,7 @@ def upgrade() -> None:
         sa.Column("extensions", sa.JSON(), nullable=False),
         sa.Column("state", sa.Text(), nullable=False),
         sa.Column("requested_at", sa.Double(), nullable=False),
+        sa.Column("from_puppet", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
     )
     op.create_table(
@@ -234,6 +236,7 @@ def upgrade() -> None:
         sa.Column("enrolled_at", sa.Double(), nullable=False),
         sa.Column("retired_at", sa.Double()),
         sa.Column("expired", sa.Boolean(), nullable=False),
+        sa.Column("pull_only", sa.Boolean(), nullable=False),
         sa.Column("seen_at", sa.Double(), nullable=False),
         sa.Column("environment", NAME),
         sa.Column("version", sa.Text()),
@@ -295,6 +298,7 @@ def upgrade() -> None:
         sa.Column("version", sa.Text(), nullable=False),
         sa.Column("status", sa.Text(), nullable=False),
         sa.Column("catalog", sa.Text(), nullable=False),
+        sa.Column("release", sa.Text(), nullable=False),
         sa.Column("noop", sa.Boolean(), nullable=False),
         sa.Column("changed", sa.Integer(), nullable=False),
         sa.Column("drift", sa.Integer(), nullable=False),

@@ -1,0 +1,1 @@
+"""Puppet's HTTP API for stock agents, in front of the queue."""

@@ -1,0 +1,1 @@
+"""The HTTPS routes of Puppet Server that agents call."""

@@ -1,0 +1,125 @@
+"""The table of routes, and what every request goes through: admission, limits and Puppet's form of errors."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Final
+
+import structlog
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from muster_gateway.api import authority, files, runs
+from muster_gateway.api.calls import Call, json_answer
+from muster_gateway.api.lanes import Lane
+from muster_gateway.api.server import CERTIFICATE
+from muster_gateway.errors import NotFound, Problem, TooLarge
+from muster_gateway.parts import Gateway
+from muster_proto.errors import FleetError, Refused, Unavailable
+
+BODY_SECONDS: Final = 60
+OPEN_LANE_WIDTH: Final = 16
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Route:
+    handle: Callable[[Call], Response]
+    lane: str
+    """Only the lane `open` takes clients without a certificate."""
+    body_limit: int = 0
+
+
+def _status(call: Call) -> Response:
+    if not call.gateway.is_ready():
+        raise Unavailable("The gateway has no broker, or has yet to hear from the orchestrator")
+    return PlainTextResponse("running")
+
+
+ROUTES: Final = {
+    "GET /puppet/v3/node": Route(runs.node, "pool"),
+    "POST /puppet/v3/catalog": Route(runs.catalog, "pool", 24 * 2**20),
+    "PUT /puppet/v3/facts": Route(runs.facts, "other", 8 * 2**20),
+    "PUT /puppet/v3/report": Route(runs.report, "other", 32 * 2**20),
+    "GET /puppet/v3/file_metadata": Route(files.metadata, "other"),
+    "GET /puppet/v3/file_metadatas": Route(files.tree_metadata, "other"),
+    "GET /puppet/v3/file_content": Route(files.content, "other"),
+    "GET /puppet/v3/static_file_content": Route(files.static_content, "other"),
+    "HEAD /puppet/v3/file_bucket_file": Route(files.bucket, "other"),
+    "GET /puppet-ca/v1/certificate": Route(authority.certificate, "open"),
+    "PUT /puppet-ca/v1/certificate_request": Route(authority.certificate_request, "open", 2**15),
+    "GET /puppet-ca/v1/certificate_revocation_list": Route(authority.revocations, "open"),
+    "POST /puppet-ca/v1/certificate_renewal": Route(authority.renewal, "other", 2**15),
+    "GET /status/v1/simple": Route(_status, "open"),
+}
+
+
+def application(gateway: Gateway) -> ASGIApp:
+    width = gateway.settings.max_waiting
+    lanes = {"pool": Lane("pool", width), "other": Lane("other", max(width, 50)), "open": Lane("open", OPEN_LANE_WIDTH)}
+    gateway.metrics.waiting.set_function(lambda: lanes["pool"].taken)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        request, began = Request(scope, receive), time.monotonic()
+        steps = scope["path"].split("/", 4)
+        route = ROUTES.get(f"{request.method} {'/'.join(steps[:4])}")
+        name = steps[3] if route else "unknown"
+        try:
+            if route is None:
+                raise NotFound(f"muster's gateway has no route {request.method} {scope['path'][:200]}")
+            call = Call(gateway, scope[CERTIFICATE], "".join(steps[4:]), request.query_params, request.headers, b"")
+            answer = await _answer(route, lanes[route.lane], call, request)
+        except FleetError as error:
+            answer = _refusal(error, gateway.settings.retry_seconds)
+            if answer.status_code != 404:
+                # The text of a 500 is a compile's, which is in the node's report and may quote its data.
+                reason = "" if answer.status_code == 500 else str(error)
+                log.warning("request_refused", route=name, status=answer.status_code, reason=reason)
+        except Exception:
+            log.exception("request_failed", route=name)
+            answer = _refusal(Problem("The gateway failed. Its log says why."), 0)
+        gateway.metrics.requests.labels(name, answer.status_code).inc()
+        gateway.metrics.seconds.labels(name).observe(time.monotonic() - began)
+        await answer(scope, receive, send)
+
+    return app
+
+
+async def _answer(route: Route, lane: Lane, call: Call, request: Request) -> Response:
+    if route.lane == "open":
+        # Read first, so that a slow stranger holds no place.
+        filled = replace(call, body=await _body(request, route.body_limit))
+        with lane.place(None):
+            return await lane.run(lambda: route.handle(filled))
+    with lane.place(call.certificate):
+        if route.body_limit:
+            await lane.run(call.caller)
+        filled = replace(call, body=await _body(request, route.body_limit))
+        return await lane.run(lambda: route.handle(filled))
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for part in request.stream():
+                body += part
+                if len(body) > limit:
+                    raise TooLarge(f"The request is larger than its limit of {limit:,} bytes")
+    except (TimeoutError, ClientDisconnect):
+        raise Refused("The request did not arrive whole") from None
+    return bytes(body)
+
+
+def _refusal(error: FleetError, retry_seconds: int) -> Response:
+    status = error.status if isinstance(error, Problem) else 503 if isinstance(error, Unavailable) else 400
+    kind = error.kind if isinstance(error, Problem) else Problem.kind
+    answer = json_answer({"message": str(error), "issue_kind": kind}, status)
+    if status == 503:
+        # Spread out, so that a herd doesn't come back as one.
+        answer.headers["Retry-After"] = str(random.randint(1, retry_seconds))
+    return answer

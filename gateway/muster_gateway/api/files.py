@@ -1,0 +1,61 @@
+"""The file server's routes."""
+
+from starlette.responses import FileResponse, Response
+
+from muster_gateway.api.calls import Call, json_answer
+from muster_gateway.errors import NoEnvironment, NotFound
+from muster_gateway.files.metadata import Wishes, describe, describe_tree
+from muster_gateway.files.mounts import Mounts
+from muster_proto.errors import Refused
+from muster_proto.snapshot import check_digest
+
+
+def metadata(call: Call) -> Response:
+    return json_answer(describe(call.key, _mounts(call).require(call.key), _wishes(call), call.gateway.blobs))
+
+
+def tree_metadata(call: Call) -> Response:
+    return json_answer(describe_tree(call.key, _mounts(call).require(call.key), _wishes(call), call.gateway.blobs))
+
+
+def content(call: Call) -> Response:
+    return _content(call, _mounts(call))
+
+
+def static_content(call: Call) -> Response:
+    """From the version that the node's catalog was compiled from."""
+    call.caller()
+    return _content(call, call.gateway.library.mounts(call.environment, check_digest(call.query.get("code_id", ""))))
+
+
+def bucket(call: Call) -> Response:
+    raise Refused("muster keeps no central filebucket. Back files up on the node, with backup => 'puppet'.")
+
+
+def _content(call: Call, mounts: Mounts) -> Response:
+    found = mounts.require(call.key)
+    if isinstance(found, dict):
+        raise NotFound(f"{call.key[:500]} is a folder")
+    return FileResponse(call.gateway.blobs.path(found.digest), media_type="application/octet-stream")
+
+
+def _mounts(call: Call) -> Mounts:
+    caller, environment = call.caller(), call.environment
+    version = call.gateway.state.fleet.version(environment, caller.name)
+    if version is None:
+        raise NoEnvironment(f"No code is deployed to the environment {environment}")
+    return call.gateway.library.mounts(environment, version)
+
+
+def _wishes(call: Call) -> Wishes:
+    query = call.query
+    depth, most = query.get("recurselimit", ""), query.get("max_files", "")
+    return Wishes(
+        checksum=query.get("checksum_type", "sha256"),
+        links="follow" if query.get("links") == "follow" else "manage",
+        permissions=query.get("source_permissions", "ignore") != "ignore",
+        recurse=query.get("recurse") == "true",
+        depth=int(depth[:9]) if depth.isdecimal() else None,
+        ignore=query.getlist("ignore"),
+        max_files=int(most[:9]) if most.isdecimal() else 0,
+    )

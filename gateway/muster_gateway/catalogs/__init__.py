@@ -1,0 +1,1 @@
+"""Catalogs, in the form that Puppet's agent wants them."""

@@ -1,0 +1,70 @@
+"""Makes a catalog static: its files' metadata rides inside, so a deploy during the run changes nothing."""
+
+from typing import Any, Final
+
+from muster_gateway.files.blobs import Blobs
+from muster_gateway.files.metadata import Metadata, Wishes, describe, describe_tree
+from muster_gateway.files.mounts import Mounts
+
+OWN_SERVER: Final = "puppet:///"
+LEFT_TO_THE_AGENT: Final = frozenset({"checksum_value", "max_files"})
+_READ: Final = ("source", "recurse", "recurselimit", "ignore", "checksum", "links", "source_permissions")
+
+
+def file_resources(catalog: dict[str, Any]) -> list[dict[str, Any]]:
+    """Those whose metadata can be known here. For any other, the agent asks the file server."""
+    return [each for each in catalog["resources"] if each["type"] == "File" and _is_plain(each)]
+
+
+def _is_plain(resource: dict[str, Any]) -> bool:
+    parameters = resource.get("parameters", {})
+    if "source" not in parameters or parameters.get("ensure") == "absent" or LEFT_TO_THE_AGENT & parameters.keys():
+        return False
+    values = [value for name in _READ for value in _listed(parameters.get(name, ""))]
+    return (
+        all(isinstance(value, str | int) for value in values)
+        and all(str(source).startswith(OWN_SERVER) for source in _listed(parameters["source"]))
+        and str(parameters.get("recurselimit", 0)).isdecimal()
+        and "source" not in resource.get("sensitive_parameters", ())
+    )
+
+
+def inlined(resources: list[dict[str, Any]], mounts: Mounts, blobs: Blobs) -> dict[str, Any]:
+    """The catalog's `metadata` and `recursive_metadata`."""
+    single: dict[str, Metadata] = {}
+    recursive: dict[str, dict[str, list[Metadata]]] = {}
+    for resource in resources:
+        title, parameters = resource["title"], resource["parameters"]
+        wishes = _wishes(parameters)
+        paths = {source.rstrip("/"): source[len(OWN_SERVER) :].strip("/") for source in _listed(parameters["source"])}
+        present = [(url, path, found) for url, path in paths.items() if (found := mounts.find(path)) is not None]
+        if not present or (wishes.recurse and not all(isinstance(found, dict) for _, _, found in present)):
+            continue
+        url, path, found = present[0]
+        single[title] = _addressed(describe(path, found, wishes, blobs), path) | {"source": url}
+        if wishes.recurse:
+            recursive[title] = {
+                url: [_addressed(each, path) for each in describe_tree(path, found, wishes, blobs)]
+                for url, path, found in (present if parameters.get("sourceselect") == "all" else present[:1])
+            }
+    return {"metadata": single, "recursive_metadata": recursive}
+
+
+def _addressed(metadata: Metadata, path: str) -> Metadata:
+    relative = metadata["relative_path"]
+    return metadata | {"content_uri": OWN_SERVER + (path if relative in (None, ".") else f"{path}/{relative}")}
+
+
+def _wishes(parameters: dict[str, Any]) -> Wishes:
+    return Wishes(
+        checksum=str(parameters.get("checksum", "sha256")),
+        links="follow" if parameters.get("links") == "follow" else "manage",
+        permissions=parameters.get("source_permissions", "ignore") != "ignore",
+        recurse=parameters.get("recurse") in (True, "true", "remote"),
+        depth=int(parameters["recurselimit"]) if "recurselimit" in parameters else None,
+        ignore=[str(pattern) for pattern in _listed(parameters.get("ignore", []))],
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -1,0 +1,65 @@
+"""Gets a node's catalog from the pool, and dresses it for Puppet's agent."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from muster_gateway.callers import Node
+from muster_gateway.catalogs.holdings import Holdings
+from muster_gateway.catalogs.inlining import file_resources, inlined
+from muster_gateway.catalogs.stamp import Stamp
+from muster_gateway.errors import error_of
+from muster_gateway.exchange import Exchange
+from muster_gateway.files.blobs import Blobs
+from muster_gateway.files.mounts import Library
+from muster_proto.errors import Unavailable
+from muster_proto.keeper import StateKeeper
+from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
+from muster_proto.packing import unpack
+from muster_proto.topology import SCHEDULED
+
+
+@dataclass(frozen=True)
+class CatalogSource:
+    exchange: Exchange
+    state: StateKeeper
+    holdings: Holdings
+    library: Library
+    blobs: Blobs
+
+    def obtain(self, node: Node, request: CatalogRequest, *, static: bool) -> dict[str, Any]:
+        held = self.holdings.get(node.name)
+        request.node_certificate, request.state_number = node.certificate, self.state.fleet.state.number
+        if held is not None:
+            request.receipt.CopyFrom(held.receipt)
+        answer = self.exchange.ask(request, SCHEDULED, CatalogAnswer)
+        if answer.HasField("failure"):
+            raise error_of(answer.failure)
+        if answer.WhichOneof("outcome") is None:
+            # The agent moves to the environment that this names, syncs its plugins, and asks again.
+            return {"name": node.name, "environment": answer.environment, "version": 0, "resources": [], "edges": []}
+        catalog = _confirmed(answer, held)
+        self.holdings.keep(node.name, catalog)
+        document: dict[str, Any] = unpack(catalog.document)["catalog"]
+        stamp = Stamp(catalog.digest, catalog.cached, answer.state.frozen)
+        document |= {"version": answer.version[:12], "code_id": answer.version, "catalog_uuid": stamp.to_uuid()}
+        if static and (files := file_resources(document)):
+            document |= inlined(files, self.library.mounts(answer.environment, answer.version), self.blobs)
+        if answer.state.frozen:
+            # A refusal would not do: the agent would enforce the catalog that it has.
+            for resource in document["resources"]:
+                resource.setdefault("parameters", {})["noop"] = True
+        return document
+
+    def secrets(self, node: str) -> list[str]:
+        held = self.holdings.get(node)
+        return [] if held is None else list(unpack(held.document)["secrets"])
+
+
+def _confirmed(answer: CatalogAnswer, held: Catalog | None) -> Catalog:
+    if answer.HasField("catalog"):
+        answer.catalog.grants.clear()
+        return answer.catalog
+    if held is None or held.digest != answer.unchanged.digest:
+        raise Unavailable("The worker confirmed a catalog that this gateway doesn't hold")
+    held.receipt.claim, held.cached = answer.unchanged.claim, True
+    return held

@@ -1,0 +1,1 @@
+"""The file server: modules' files and plugins, from snapshots."""

@@ -1,0 +1,52 @@
+"""File contents by digest, fetched from the orchestrator once and kept on disk."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Final
+
+from muster_proto.client import Client
+from muster_proto.storage import write_file
+
+LITE_BYTES: Final = 512
+REMEMBERED_CHECKSUMS: Final = 100_000
+
+
+class Blobs:
+    def __init__(self, folder: Path, client: Client) -> None:
+        folder.mkdir(0o700, exist_ok=True)
+        self._folder = folder
+        self._client = client
+        self.checksum = lru_cache(REMEMBERED_CHECKSUMS)(self._checksum)
+
+    def fetch(self, digests: Iterable[str]) -> None:
+        missing = [digest for digest in set(digests) if not (self._folder / digest).exists()]
+        for digest, content in self._client.blobs(missing):
+            write_file(self._folder / digest, content)
+
+    def path(self, digest: str) -> Path:
+        path = self._folder / digest
+        try:
+            os.utime(path)
+        except FileNotFoundError:
+            self.fetch([digest])
+        return path
+
+    def prune(self, limit: int) -> None:
+        """Removes the least recently used, down to a number of bytes."""
+        with suppress(FileNotFoundError):
+            files = [(entry.stat(), entry.path) for entry in os.scandir(self._folder) if entry.name[0] != "."]
+            for status, path in sorted(files, key=lambda file: -file[0].st_mtime):
+                limit -= status.st_size
+                if limit < 0:
+                    os.unlink(path)
+
+    def _checksum(self, digest: str, kind: str) -> str:
+        algorithm = kind.removesuffix("lite")
+        with self.path(digest).open("rb") as file:
+            if algorithm != kind:
+                return hashlib.new(algorithm, file.read(LITE_BYTES)).hexdigest()
+            return hashlib.file_digest(file, algorithm).hexdigest()

@@ -1,0 +1,86 @@
+"""Describes files and trees as Puppet's file server does."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any, Final
+
+from muster_gateway.files.blobs import Blobs
+from muster_gateway.files.mounts import Folder
+from muster_proto.errors import Refused
+from muster_proto.snapshot import Entry
+
+COMPUTED: Final = ("md5", "md5lite", "sha1", "sha1lite", "sha224", "sha256lite", "sha384", "sha512")
+"""A snapshot has no times, so an agent that asks for one gets SHA-256, and compares by the kind that it gets."""
+FOLDER_CHECKSUM: Final = {"type": "ctime", "value": "{ctime}1970-01-01 00:00:00 +0000"}
+
+Metadata = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Wishes:
+    checksum: str = "sha256"
+    links: str = "manage"
+    permissions: bool = False
+    recurse: bool = False
+    depth: int | None = None
+    ignore: Sequence[str] = ()
+    max_files: int = 0
+
+
+def describe(path: str, found: Entry | Folder, wishes: Wishes, blobs: Blobs, relative: str | None = None) -> Metadata:
+    executable = isinstance(found, dict) or found.executable
+    return {
+        "path": f"/{path}",
+        "relative_path": relative,
+        "links": wishes.links,
+        "owner": 0,
+        "group": 0,
+        "mode": 0o755 if wishes.permissions and executable else 0o644,
+        "type": "directory" if isinstance(found, dict) else "file",
+        "destination": None,
+        "checksum": FOLDER_CHECKSUM if isinstance(found, dict) else _checksum(found, wishes.checksum, blobs),
+    }
+
+
+def describe_tree(path: str, found: Entry | Folder, wishes: Wishes, blobs: Blobs) -> list[Metadata]:
+    listed = _walk(found, wishes)
+    if 0 < wishes.max_files < len(listed) - 1:
+        raise Refused(f"{path} has {len(listed) - 1} entries, and the resource's max_files is {wishes.max_files}")
+    if wishes.checksum in COMPUTED:
+        blobs.fetch(entry.digest for _, entry in listed if isinstance(entry, Entry))
+    return [describe(path, entry, wishes, blobs, relative) for relative, entry in listed]
+
+
+def _walk(top: Entry | Folder, wishes: Wishes) -> list[tuple[str, Entry | Folder]]:
+    listed = [(".", top)]
+    folders = deque([("", 1, top)] if wishes.recurse and isinstance(top, dict) else [])
+    patterns = [_as_python(pattern) for pattern in wishes.ignore]
+    while folders and (wishes.depth is None or folders[0][1] <= wishes.depth):
+        prefix, depth, folder = folders.popleft()
+        for name, entry in folder.items():
+            # In Ruby, only a written dot matches a dot at the start of a name.
+            if not any(fnmatchcase(name, each) and (name[0] != "." or each[0] == ".") for each in patterns):
+                listed.append((prefix + name, entry))
+                if isinstance(entry, dict):
+                    folders.append((f"{prefix}{name}/", depth + 1, entry))
+    return listed
+
+
+def _as_python(pattern: str) -> str:
+    """Ruby's patterns also have backslash escapes and `[^...]`."""
+    return re.sub(
+        r"\\(.)|\[\^",
+        lambda found: "[!" if not found[1] else f"[{found[1]}]" if found[1] in "*?[" else found[1],
+        pattern,
+    )
+
+
+def _checksum(entry: Entry, kind: str, blobs: Blobs) -> dict[str, str]:
+    if kind == "none":
+        return {"type": kind, "value": "{none}"}
+    if kind in COMPUTED:
+        return {"type": kind, "value": f"{{{kind}}}{blobs.checksum(entry.digest, kind)}"}
+    return {"type": "sha256", "value": f"{{sha256}}{entry.digest}"}

@@ -1,0 +1,152 @@
+"""Turns a report of Puppet's into one of muster's."""
+
+import re
+import time
+from collections import Counter
+from typing import Any, Final
+
+from muster_gateway.catalogs.stamp import Stamp
+from muster_proto.envelope import new_id
+from muster_proto.errors import Refused
+from muster_proto.identity import check_environment
+from muster_proto.messages import Report
+from muster_proto.packing import pack
+from muster_proto.snapshot import DIGEST
+
+OLDEST_FORMAT: Final = 6
+"""The first that tells drift from intended change."""
+LONGEST_VALUE: Final = 1000
+LONGEST_MESSAGE: Final = 2**16
+MOST_LOGS: Final = 5000
+EVENT_STATUSES: Final = {"success": "changed", "noop": "pending", "failure": "failed"}
+FAULTS: Final = ("err", "alert", "emerg", "crit")
+
+Part = dict[str, Any]
+
+
+def run_id(transaction: object) -> str:
+    return transaction if isinstance(transaction, str) and re.fullmatch(r"[0-9a-f-]{8,64}", transaction) else new_id()
+
+
+def convert(report: Part, secrets: list[str]) -> Report:
+    """The orchestrator hides `secrets`, with those that it knows, before it stores anything."""
+    try:
+        if int(report["report_format"]) < OLDEST_FORMAT:
+            raise Refused(f"The report has format {report['report_format']}, and muster reads {OLDEST_FORMAT} and up")
+        return _convert(report, secrets)
+    except KeyError as error:
+        raise Refused(f"The report lacks {error}") from None
+    except (TypeError, ValueError, AttributeError, OverflowError):
+        raise Refused("The report is not in Puppet's format") from None
+
+
+def _convert(report: Part, secrets: list[str]) -> Report:
+    stamp = Stamp.from_uuid(report.get("catalog_uuid") or "")
+    logs = [_log(log) for log in report["logs"] if log["level"] != "debug"]
+    resources = [outcome for status in report["resource_statuses"].values() if (outcome := _outcome(status))]
+    metrics = {kind: {name: value for name, _, value in each["values"]} for kind, each in report["metrics"].items()}
+    timings = {name: round(max(float(value), 0), 4) for name, value in metrics.get("time", {}).items()}
+    seconds = min(timings.pop("total", 0), 1e8)
+    source, status = _source(report, stamp), Report.Status.Value(report["status"].upper())
+    # Puppet calls a run on the last good catalog a success, though the code may no longer compile.
+    if report.get("cached_catalog_status") == "on_failure":
+        status = Report.FAILED
+    frozen = bool(stamp and stamp.frozen)
+    details = {
+        "version": 1,
+        "seconds": seconds,
+        "error": _error(resources, logs) if status == Report.FAILED else None,
+        "counts": _counts(resources, int(metrics.get("resources", {}).get("total", 0))),
+        "resources": resources,
+        "logs": logs[:MOST_LOGS],
+        "timings": timings,
+        "secrets": secrets,
+    }
+    # The gateway's clock, which is the one that jobs can trust.
+    now, version = time.time(), report.get("code_id") or ""
+    return Report(
+        run_id=run_id(report.get("transaction_uuid")),
+        started=now - seconds,
+        finished=now,
+        status=status,
+        source=source,
+        environment=check_environment(report["environment"]),
+        version=version if stamp and DIGEST.fullmatch(version) else "",
+        noop=bool(report.get("noop")) or frozen,
+        frozen=frozen,
+        details=pack(details),
+        release=f"Puppet {report['puppet_version']}"[:100],
+    )
+
+
+def _source(report: Part, stamp: Stamp | None) -> Report.Source:
+    if not report["resource_statuses"] and not report.get("catalog_uuid"):
+        return Report.NONE
+    if report.get("cached_catalog_status", "not_used") != "not_used":
+        return Report.LAST_GOOD
+    return Report.CACHED if stamp and stamp.cached else Report.COMPILED
+
+
+def _log(log: Part) -> Part:
+    return {"level": str(log["level"]), "source": str(log["source"]), "message": str(log["message"])[:LONGEST_MESSAGE]}
+
+
+def _outcome(status: Part) -> Part | None:
+    """None for a resource that was as it should be."""
+    told = [event for event in status["events"] if event["status"] in EVENT_STATUSES]
+    failed = status["failed"] or status.get("failed_to_restart")
+    if not (told or failed or status["skipped"]):
+        return None
+    seen = {EVENT_STATUSES[event["status"]] for event in told}
+    # An event without a property is a refresh or a failure, which has no cause of its own.
+    changes = [event for event in told if event.get("property")]
+    causes = {bool(event.get("corrective_change")) for event in changes if event["status"] != "failure"}
+    failures = (str(event["message"])[:LONGEST_MESSAGE] for event in told if event["status"] == "failure")
+    return {
+        "ref": str(status["resource"]),
+        "type": status["resource_type"].lower(),
+        "title": str(status["title"]),
+        "file": str(status["file"]) if status.get("file") else None,
+        "line": int(status["line"]) if status.get("line") else None,
+        "path": [str(step) for step in status.get("containment_path") or ()][:-1],
+        "status": "failed" if failed else min(seen, default="skipped"),
+        "cause": None if not causes else "drift" if True in causes else "intended",
+        "refreshed": any(event["status"] == "success" and not event.get("property") for event in told),
+        "seconds": round(float(status.get("evaluation_time") or 0), 4),
+        "message": next(failures, None),
+        "events": [_event(event) for event in changes],
+    }
+
+
+def _event(event: Part) -> Part:
+    return {
+        "property": str(event["property"]),
+        "previous": _text(event.get("previous_value")),
+        "desired": _text(event.get("desired_value")),
+        "status": EVENT_STATUSES[event["status"]],
+        "diff": None,
+        "redacted": bool(event.get("redacted")),
+    }
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(each if isinstance(each, str) else str(each) for each in value)}]"[:LONGEST_VALUE]
+    return "absent" if value is None else str(value).lower() if isinstance(value, bool) else str(value)[:LONGEST_VALUE]
+
+
+def _counts(resources: list[Part], total: int) -> dict[str, int]:
+    counted = Counter(each[key] for each in resources for key in ("status", "cause"))
+    return {
+        "total": min(max(total, 0), 10**8),
+        "refreshed": sum(each["refreshed"] for each in resources),
+        **{
+            name: counted[name] for name in ("changed", "failed", "skipped", "pending", "drift", "intended", "flapping")
+        },
+    }
+
+
+def _error(resources: list[Part], logs: list[Part]) -> str:
+    failures = [f"{each['ref']}: {each['message']}" for each in resources if each["message"]]
+    faults = [log["message"] for log in logs if log["level"] in FAULTS and log["source"] != "Facter"]
+    return next(iter(failures + faults), "The run failed, and its report doesn't say why")

@@ -1,0 +1,1 @@
+"""What lets a fleet move from Puppet one node at a time."""

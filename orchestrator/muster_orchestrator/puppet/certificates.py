@@ -1,0 +1,132 @@
+"""The CA's work for Puppet's agents, and the moves of a node between their agent and ours."""
+
+import time
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Final
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from cryptography.x509.oid import AttributeOID
+from sqlalchemy import Connection, insert, select, update
+
+from muster_orchestrator.errors import Conflict, NotFound, Refusal
+from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import Record, fetch_one, lock, upsert
+from muster_orchestrator.store.tables import broker_users, certificates, nodes
+from muster_orchestrator.trust import audit
+from muster_orchestrator.trust.authority import certificate_row, key_fingerprint
+from muster_orchestrator.trust.enrolment import enrol, read_csr
+from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node, live_certificate
+from muster_proto.certificates import BACKDATING, pem
+from muster_proto.identity import Identity, Role
+from muster_proto.keys import SHA256
+
+UPPER_CRLS_FILE: Final = "upper-crls.pem"
+
+
+def submit(site: Site, name: str, csr: bytes) -> None:
+    """A join token may stand as the request's challengePassword."""
+    applicant = replace(read_csr(csr), from_puppet=True)
+    if applicant.name != name:
+        raise Refusal(f"The request is for {applicant.name}, and was sent for another name")
+    try:
+        attribute = x509.load_pem_x509_csr(csr).attributes.get_attribute_for_oid(AttributeOID.CHALLENGE_PASSWORD)
+        password = attribute.value.decode().strip()
+    except (x509.AttributeNotFound, ValueError):
+        password = ""
+    enrol(site, applicant, password if password.startswith("muster_") else "")
+
+
+def puppet_certificate(connection: Connection, name: str) -> Record | None:
+    live = select(certificates).where(
+        certificates.c.name == name,
+        certificates.c.from_puppet,
+        certificates.c.revoked_at.is_(None),
+        certificates.c.expires_at > time.time(),
+    )
+    return fetch_one(connection, live.order_by(certificates.c.issued_at.desc()).limit(1))
+
+
+def introduce(connection: Connection, holder: Identity, der: bytes) -> bool:
+    """Records a certificate that Puppet's CA signed, and gives whether it was new."""
+    lock(connection, f"identity {holder.name}")
+    known = fetch_one(connection, select(certificates).where(certificates.c.serial == holder.serial))
+    if known is not None:
+        if known["revoked_at"] is not None:
+            raise Conflict(f"The certificate of {holder.name} is revoked")
+        if known["name"] != holder.name:
+            raise Conflict(f"The certificate of {holder.name} has the serial number of {known['name']}'s")
+        return False
+    held = live_certificate(connection, holder.name)
+    if held and held["key_fingerprint"] != key_fingerprint(holder.key):
+        raise Conflict(f"{holder.name} is already enrolled with another key. Retire it first.")
+    connection.execute(insert(certificates), certificate_row(x509.load_der_x509_certificate(der)))
+    if held is None:
+        list_node(connection, holder.name, holder.extensions, pull_only=True)
+    else:
+        note_change(connection)
+    return True
+
+
+def renew(site: Site, connection: Connection, holder: Identity) -> bytes:
+    lock(connection, f"identity {holder.name}")
+    newest = puppet_certificate(connection, holder.name)
+    if newest is None or newest["key_fingerprint"] != key_fingerprint(holder.key):
+        raise Conflict(f"The certificate of {holder.name} is revoked or unknown")
+    if newest["serial"] != holder.serial and newest["issued_at"] > time.time() - RENEWAL_SECONDS:
+        return str(newest["pem"]).encode()
+    return site.authority.sign(
+        connection, holder.key, Role.NODE, holder.name, PUPPET_DAYS, extensions=holder.extensions, for_puppet=True
+    )
+
+
+def revocation_lists(site: Site) -> bytes:
+    """In PEM, the CA's own first. Agents keep their copy for good, so it lasts as long as the CA."""
+    issuer, now = site.authority.issuer, datetime.now(UTC)
+    with site.database.read() as connection:
+        rows = connection.execute(
+            select(certificates.c.serial, certificates.c.revoked_at).where(
+                certificates.c.revoked_at.is_not(None), certificates.c.expires_at > now.timestamp()
+            )
+        )
+        revoked = [
+            x509.RevokedCertificateBuilder(int(serial, 16), datetime.fromtimestamp(at, UTC)).build()
+            for serial, at in rows
+        ]
+    authority = issuer.certificate
+    builder = (
+        x509.CertificateRevocationListBuilder(
+            authority.subject, now - BACKDATING, authority.not_valid_after_utc, revoked_certificates=revoked
+        )
+        .add_extension(issuer.key_identifier(), critical=False)
+        .add_extension(x509.CRLNumber(int(now.timestamp())), critical=False)
+    )
+    upper = site.settings.state_dir / UPPER_CRLS_FILE
+    own = builder.sign(issuer.key, SHA256).public_bytes(Encoding.PEM)
+    return own + (upper.read_bytes() if upper.exists() else b"")
+
+
+def adopt(connection: Connection, holder: Identity, der: bytes) -> bytes:
+    """The node's certificate now serves muster's agent, and no gateway speaks for it. Gives it in PEM."""
+    introduce(connection, holder, der)
+    upsert(connection, broker_users, [{"name": holder.name, "role": "node", "wanted": True, "settled": False}])
+    moving = update(nodes).where(nodes.c.name == holder.name, nodes.c.pull_only)
+    if connection.execute(moving.values(pull_only=False)).rowcount:
+        note_change(connection)
+        audit.record(connection, holder.name, "adopt", holder.name)
+    return pem(x509.load_der_x509_certificate(der))
+
+
+def revert(connection: Connection, name: str) -> None:
+    """Hands an adopted node back to Puppet's agent, and cuts ours off from the broker."""
+    lock(connection, f"identity {name}")
+    if claim_node(connection, name) is None:
+        raise NotFound(f"No node is named {name!r}")
+    if puppet_certificate(connection, name) is None:
+        raise Conflict(f"{name} has no Puppet certificate. Retire it, and enrol Puppet's agent under its name.")
+    connection.execute(update(nodes).where(nodes.c.name == name).values(pull_only=True))
+    connection.execute(update(broker_users).where(broker_users.c.name == name).values(wanted=False, settled=False))
+    note_change(connection)

@@ -1,0 +1,87 @@
+"""Completes a run of Puppet's agent with what only the orchestrator knows: secrets, history and waiting jobs."""
+
+import time
+from dataclasses import replace
+from typing import Final
+
+from sqlalchemy import Connection, select, update
+
+from muster_orchestrator.catalogs.records import read_content
+from muster_orchestrator.catalogs.secrets import HIDDEN, Secrets
+from muster_orchestrator.inventory.reports import Run
+from muster_orchestrator.store.database import Record
+from muster_orchestrator.store.tables import job_nodes, jobs, reports
+from muster_orchestrator.store.vault import Vault
+
+FLAPPING_RUNS: Final = 3
+
+
+def note_pulled(connection: Connection, node: str, run: str, at: float) -> None:
+    """A request for a catalog starts the run that a job is waiting for."""
+    waiting = (job_nodes.c.node == node) & (job_nodes.c.status == "sent") & (job_nodes.c.started_at <= at)
+    now = time.time()
+    connection.execute(update(job_nodes).where(waiting).values(status="running", run=run, started_at=now, heard_at=now))
+
+
+def completed(connection: Connection, vault: Vault, run: Run, started: float) -> Run:
+    body = dict(run.body)
+    content = read_content(connection, vault, run.node)
+    decrypted = [*body.pop("secrets", ()), *(content.secrets if content else ())]
+    secrets = Secrets(decrypted, content.resources if content else ())
+    flapping = _flapping(connection, vault, run)
+    resources = [_hidden(each, secrets) for each in run.resources]
+    for told, resource in zip(run.resources, resources, strict=True):
+        if resource["ref"] in flapping and told["status"] == "changed":
+            resource["cause"] = "flapping"
+    causes = [resource.get("cause") for resource in resources]
+    body |= {
+        "resources": resources,
+        "logs": _hidden_logs(body.get("logs", []), secrets),
+        "error": body.get("error") and secrets.blank(body["error"]),
+        "flapping": [resource["ref"] for resource in resources if resource.get("cause") == "flapping"],
+        "counts": {**body.get("counts", {}), **{cause: causes.count(cause) for cause in ("drift", "flapping")}},
+    }
+    awaited = (job_nodes.c.status == "sent") & (job_nodes.c.started_at <= started)
+    mine = select(job_nodes.c.job).where(job_nodes.c.node == run.node, (job_nodes.c.run == run.run) | awaited)
+    keys = connection.scalars(select(jobs.c.key).where(jobs.c.id.in_(mine)))
+    return replace(run, body=body, jobs=tuple(keys))
+
+
+def _hidden(resource: Record, secrets: Secrets) -> Record:
+    """Puppet hides Sensitive values, but doesn't know which text was decrypted."""
+    hidden = {"previous": HIDDEN, "desired": HIDDEN, "redacted": True}
+    return {
+        **resource,
+        **{key: secrets.blank(resource[key]) for key in ("ref", "title", "message") if resource.get(key)},
+        "path": [secrets.blank(step) for step in resource.get("path", ())],
+        # The old value of a secret is a secret too, though nothing marks it as one.
+        "events": [
+            event | hidden if secrets.within(f"{event.get('previous')}\n{event.get('desired')}") else event
+            for event in resource.get("events", ())
+        ],
+    }
+
+
+def _hidden_logs(logs: list[Record], secrets: Secrets) -> list[Record]:
+    """A diff or a note of a change has the old value beside the new, so it goes whole. A fault must stay readable."""
+    return [
+        log
+        | {"source": secrets.blank(log.get("source") or "")}
+        | {"message": secrets.blank(log["message"]) if log["level"] == "err" else secrets.hide(log["message"])}
+        for log in logs
+    ]
+
+
+def _flapping(connection: Connection, vault: Vault, run: Run) -> set[str]:
+    """The resources that drift now, and were put right in each of the runs just before."""
+    again = {resource["ref"] for resource in run.resources if resource.get("cause") == "drift"}
+    last = select(reports.c.sealed).where(reports.c.node == run.node).order_by(reports.c.id.desc())
+    earlier = connection.scalars(last.limit(FLAPPING_RUNS - 1)).all() if again else []
+    for sealed in earlier:
+        resources = vault.open(sealed, f"report of {run.node}").get("resources", ())
+        again &= {
+            each["ref"]
+            for each in resources
+            if each["status"] == "changed" and each.get("cause") in ("drift", "flapping")
+        }
+    return again if len(earlier) == FLAPPING_RUNS - 1 else set()

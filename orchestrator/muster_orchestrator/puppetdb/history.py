@@ -1,0 +1,166 @@
+"""Reports and their events, in PuppetDB's terms."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, Final
+
+from sqlalchemy import Select, false, select
+
+from muster_orchestrator.catalogs.resources import split_reference
+from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.inventory.reports import SUMMARY
+from muster_orchestrator.puppetdb.source import Known, Source, expanded, moment_of, time_text
+from muster_orchestrator.store.database import Record
+from muster_orchestrator.store.tables import nodes, reports
+
+REPORT_FORMAT: Final = 12
+_STATUSES: Final = {"changed": "success", "pending": "noop", "failed": "failure", "skipped": "skipped"}
+_ENDS: Final = ("end_time", "producer_timestamp", "run_end_time", "timestamp")
+
+
+def report_hash(number: int | None) -> str | None:
+    return None if number is None else f"{number:040x}"
+
+
+def cached_status(catalog: str | None) -> str | None:
+    return None if catalog is None else "on_failure" if catalog == "last_good" else "not_used"
+
+
+def _selected(known: Known, hash_field: str) -> Select[Any]:
+    latest = nodes.c.report == reports.c.id
+    statement = select(*SUMMARY, latest.label("latest")).join(nodes, nodes.c.name == reports.c.node)
+    statement = statement.where(active, ~nodes.c.expired, reports.c.status != "skipped").order_by(reports.c.id)
+    if isinstance(name := known.get("certname"), str):
+        statement = statement.where(reports.c.node == name)
+    if isinstance(wanted := known.get(hash_field), str):
+        ours = re.fullmatch("0{25}[0-9a-f]{15}", wanted)
+        statement = statement.where(reports.c.id == int(wanted, 16) if ours else false())
+    if known.get("latest_report?") is True:
+        statement = statement.where(latest)
+    for field in _ENDS:
+        for sign in ("<", "<=", ">", ">="):
+            if bound := moment_of(known.get(f"{field} {sign}")):
+                # A second wider than asked, since the condition itself is still to be tested.
+                at = bound.timestamp()
+                statement = statement.where(reports.c.at < at + 1 if "<" in sign else reports.c.at > at - 1)
+    return statement
+
+
+def report_rows(source: Source, known: Known) -> Iterator[Record]:
+    for row in source.connection.execute(_selected(known, "hash")):
+        ended = time_text(row.at)
+        yield {
+            "hash": report_hash(row.id),
+            "certname": row.node,
+            "environment": row.environment,
+            "status": row.status,
+            "noop": row.noop,
+            "noop_pending": row.pending > 0,
+            "corrective_change": row.drift + row.flapping > 0,
+            "start_time": time_text(max(row.at - row.seconds, 0)),
+            "end_time": ended,
+            "producer_timestamp": ended,
+            "receive_time": time_text(row.received_at),
+            "configuration_version": row.version[:12],
+            "code_id": row.version or None,
+            "transaction_uuid": row.run,
+            "puppet_version": row.release.removeprefix("Puppet ") if " " in row.release else f"muster {row.release}",
+            "report_format": REPORT_FORMAT,
+            "cached_catalog_status": cached_status(row.catalog),
+            "latest_report?": bool(row.latest),
+        }
+
+
+def _body(source: Source, node: str, number: int) -> Record:
+    sealed = source.connection.execute(select(reports.c.sealed).where(reports.c.id == number)).scalar_one()
+    return dict(source.vault.open(sealed, f"report of {node}"))
+
+
+def whole_report(source: Source, row: Record) -> Record:
+    number, ended = int(row["hash"], 16), row["end_time"]
+    body = _body(source, row["certname"], number)
+    events = [{**event, "timestamp": ended} for event in _events(body)]
+    logs = body.get("logs", [])
+    # When our agent gets no catalog it applies nothing, and so logs nothing.
+    error = source.connection.scalar(select(reports.c.error).where(reports.c.id == number))
+    if error and not any(log["level"] == "err" for log in logs):
+        logs = [*logs, {"level": "err", "message": error}]
+    unplaced = {"time": ended, "tags": [], "file": None, "line": None}
+    lines = [
+        {"level": log["level"], "message": log["message"], "source": log.get("source") or "muster"} for log in logs
+    ]
+    parts = {"events": events, "metrics": _metrics(body, events), "logs": [line | unplaced for line in lines]}
+    return {name: value for name, value in row.items() if name != "latest_report?"} | {
+        "resource_events" if name == "events" else name: expanded(f"reports/{row['hash']}/{name}", data)
+        for name, data in parts.items()
+    }
+
+
+def _metrics(body: Record, events: list[Record]) -> list[Record]:
+    counts, statuses = Counter(body.get("counts", {})), Counter(event["status"] for event in events)
+    categories = {
+        "resources": {
+            **{name: counts[name] for name in ("total", "changed", "failed", "skipped")},
+            "restarted": counts["refreshed"],
+            "out_of_sync": counts["changed"] + counts["failed"] + counts["pending"],
+            "corrective_change": counts["drift"] + counts["flapping"],
+        },
+        "events": {
+            **{name: statuses[name] for name in ("success", "failure", "noop")},
+            "total": len(events) - statuses["skipped"],
+        },
+        "changes": {"total": statuses["success"]},
+        "time": {**body.get("timings", {}), "total": body.get("seconds", 0)},
+    }
+    return [
+        {"category": category, "name": name, "value": value}
+        for category, values in categories.items()
+        for name, value in values.items()
+    ]
+
+
+def _events(body: Record) -> Iterator[Record]:
+    for resource in body.get("resources", ()):
+        kind, title = split_reference(resource["ref"])
+        path = [str(step) for step in resource["path"]] if isinstance(resource.get("path"), list) else []
+        events = list(resource.get("events", ()))
+        # A refresh, a skip and some failures have no property.
+        if all(event.get("status") != resource["status"] for event in events):
+            events.append({"status": resource["status"]})
+        for event in events:
+            if status := _STATUSES.get(str(event.get("status"))):
+                yield {
+                    "resource_type": kind,
+                    "resource_title": title,
+                    "status": status,
+                    "property": event.get("property"),
+                    "old_value": event.get("previous"),
+                    "new_value": event.get("desired"),
+                    "message": resource.get("message"),
+                    "corrective_change": resource.get("cause") in ("drift", "flapping"),
+                    "containment_path": [*path, resource["ref"]],
+                    "containing_class": _containing_class(path),
+                    "file": resource.get("file"),
+                    "line": resource.get("line"),
+                }
+
+
+def _containing_class(path: list[str]) -> str | None:
+    classes = [split_reference(step)[1] or step for step in path if "[" not in step or step.startswith("Class[")]
+    return classes[-1] if classes else None
+
+
+def event_rows(source: Source, known: Known) -> Iterator[Record]:
+    for row in source.connection.execute(_selected(known, "report")).all():
+        run = {
+            "certname": row.node,
+            "environment": row.environment,
+            "report": report_hash(row.id),
+            "configuration_version": row.version[:12],
+            "run_start_time": time_text(max(row.at - row.seconds, 0)),
+            **dict.fromkeys(("timestamp", "run_end_time"), time_text(row.at)),
+            "report_receive_time": time_text(row.received_at),
+            "latest_report?": bool(row.latest),
+        }
+        yield from (run | event for event in _events(_body(source, row.node, row.id)))
