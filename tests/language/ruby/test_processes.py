@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from muster_language.ruby.pool import IDLE_LIMIT
@@ -125,3 +127,18 @@ def test_a_patch_of_rubys_classes_does_not_reach_the_next_node(site):
     site.function("def f = 1", before="String.class_eval { def shout = upcase }\n")
     site.evaluate("m::f()")
     assert site.render("<%= ''.respond_to?(:shout) %>") == "false"
+
+
+def test_a_fork_does_not_share_its_parents_process(site):
+    site.render("<%= @uptime %>")
+    parents = site.processes()
+    child = os.fork()
+    if child == 0:
+        try:
+            os._exit(site.render("<%= @uptime %>", uptime=6) != "6" or not site.processes())
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+    site.snapshots += 1
+    assert site.render("<%= @uptime %>", uptime=7) == "7"
+    assert site.processes() == parents

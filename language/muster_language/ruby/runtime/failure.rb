@@ -80,7 +80,9 @@ module Muster
 
         receiver = error.receiver
         subject = receiver.nil? || receiver.is_a?(Module) ? receiver.inspect : "a #{receiver.class.name || 'template'}"
-        error.is_a?(FrozenError) ? "Ruby cannot change #{subject} that is frozen" : "#{error.name} is not defined for #{subject}"
+        return "Ruby cannot change #{subject} that is frozen" if error.is_a?(FrozenError)
+
+        "#{error.name} is not defined for #{subject}"
       rescue ArgumentError
         error.message
       end
@@ -111,7 +113,9 @@ module Muster
   # Makes a class or module of our Puppet API fail by name for the parts that it lacks.
   module Partial
     module Methods
-      def method_missing(name, *) = raise(Failure::Unsupported, is_a?(Module) ? "#{self}.#{name}" : "#{self.class}##{name}")
+      def method_missing(name, *)
+        raise Failure::Unsupported, is_a?(Module) ? "#{self}.#{name}" : "#{self.class}##{name}"
+      end
 
       def respond_to_missing?(*) = false
     end

@@ -3,7 +3,8 @@
 module Muster
   # Reports each file and folder that Ruby reads, and points the read at the code being compiled.
   module Files
-    CONTENT = %i[read binread readlines foreach exist? exists? file? directory? size size? zero? empty? readable?].freeze
+    CONTENT = %i[read binread readlines foreach exist? exists? file? directory? size size? zero? empty?
+                 readable?].freeze
     OPENING = %i[open new sysopen].freeze
     LISTING = %i[entries children each_child foreach empty? open new].freeze
     # A snapshot's digest covers none of these.
@@ -19,13 +20,21 @@ module Muster
         redirect(Dir, %i[exist? exists?], 'file')
         watch_opening
         watch_patterns
-        [File, FileTest].each { |owner| Outside.before(owner.singleton_class, UNKNOWABLE) { |given| untracked('examines', given) } }
+        [File, FileTest].each do |owner|
+          Outside.before(owner.singleton_class, UNKNOWABLE) do |given|
+            untracked('examines', given)
+          end
+        end
         [IO, File, Dir].each do |owner|
-          Outside.before(owner.singleton_class, CHANGING & owner.singleton_methods(false)) { |given| untracked('writes', given) }
+          Outside.before(owner.singleton_class, CHANGING & owner.singleton_methods(false)) do |given|
+            untracked('writes', given)
+          end
         end
         Outside.before(Object, %i[test]) { |given| untracked('examines', given.drop(1)) }
         Outside.before(Dir.singleton_class, %i[pwd getwd home]) { Outside.noticed(Outside::MACHINE) }
-        Outside.before(Dir.singleton_class, %i[chdir]) { |given| untracked('enters', given) && Frame.current.taint(:spoiled) }
+        Outside.before(Dir.singleton_class, %i[chdir]) do |given|
+          untracked('enters', given) && Frame.current.taint(:spoiled)
+        end
       end
 
       # Where to really read it.
@@ -68,7 +77,8 @@ module Muster
         redirect(File, OPENING, 'file')
         Outside.before(File.singleton_class, OPENING) do |given|
           mode = given[1].is_a?(Hash) ? given[1][:mode] : given[1]
-          untracked('writes', given) if mode.is_a?(Integer) ? mode != File::RDONLY : mode.to_s[/\A[^:]*/].match?(/[wa+]/)
+          writes = mode.is_a?(Integer) ? mode != File::RDONLY : mode.to_s.match?(/\A[^:]*[wa+]/)
+          untracked('writes', given) if writes
         end
         Outside.before(File, %i[stat mtime atime ctime]) { untracked('examines', ['an open file']) }
         [Object, Kernel.singleton_class].each do |owner|

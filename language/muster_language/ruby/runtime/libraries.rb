@@ -10,7 +10,8 @@ module Muster
       'logger' => %i[Logger], 'monitor' => %i[Monitor], 'net/http' => %i[Net], 'openssl' => %i[OpenSSL],
       'ostruct' => %i[OpenStruct], 'pathname' => %i[Pathname], 'psych' => %i[Psych], 'rbconfig' => %i[RbConfig],
       'resolv' => %i[Resolv], 'rubygems' => %i[Gem], 'securerandom' => %i[SecureRandom], 'set' => %i[Set],
-      'shellwords' => %i[Shellwords], 'singleton' => %i[Singleton], 'socket' => %i[Socket Addrinfo TCPSocket UDPSocket IPSocket SocketError],
+      'shellwords' => %i[Shellwords], 'singleton' => %i[Singleton],
+      'socket' => %i[Socket Addrinfo TCPSocket UDPSocket IPSocket SocketError],
       'stringio' => %i[StringIO], 'strscan' => %i[StringScanner], 'tempfile' => %i[Tempfile],
       'timeout' => %i[Timeout], 'uri' => %i[URI], 'yaml' => %i[YAML], 'zlib' => %i[Zlib]
     }.freeze
@@ -47,7 +48,9 @@ module Muster
           quietly { Outside.watch_libraries }
           @native << feature if $LOADED_FEATURES.drop(known).any?(NATIVE_ADDITION)
         end
-        Outside.depends("it uses the native library #{feature}, whose reads cannot be seen") if @native.include?(feature)
+        if @native.include?(feature)
+          Outside.depends("it uses the native library #{feature}, whose reads cannot be seen")
+        end
         fresh
       end
 
@@ -56,7 +59,9 @@ module Muster
         load(feature, &original)
       end
 
-      def in_gem?(path) = path.match?(%r{/(?:gems|extensions)/}) && !Object.autoload?(:Gem) && path.start_with?(*Gem.path)
+      def in_gem?(path)
+        path.match?(%r{/(?:gems|extensions)/}) && !Object.autoload?(:Gem) && path.start_with?(*Gem.path)
+      end
 
       def offer
         CONSTANTS.each do |feature, names|

@@ -10,20 +10,23 @@ module Muster
     MACHINE = 'asks about the machine that compiles'
     # The compiler withholds this variable, which stdlib reads in every deprecated function, so it is always unset.
     UNSET = 'STDLIB_LOG_DEPRECATIONS'
-    ENV_CHANGES = %i[[]= store delete clear update merge! replace delete_if keep_if reject! select! filter! shift].freeze
+    ENV_CHANGES = %i[[]= store delete clear update merge! replace delete_if keep_if reject! select! filter!
+                     shift].freeze
     IN_LIBRARIES = {
       'Date' => [CLOCK, %i[today]], 'DateTime' => [CLOCK, %i[now]], 'Etc' => [MACHINE], 'PTY' => [PROGRAM],
       'Socket' => [NETWORK, %i[new open tcp unix gethostname getaddrinfo getnameinfo gethostbyname gethostbyaddr
                                getifaddrs ip_address_list getservbyname getservbyport]],
       'TCPSocket' => [NETWORK, %i[new open gethostbyname]], 'UDPSocket' => [NETWORK, %i[new open]],
       'UNIXSocket' => [NETWORK, %i[new open]], 'IPSocket' => [NETWORK, %i[getaddress]],
-      'Addrinfo' => [NETWORK, %i[getaddrinfo foreach ip tcp udp]], 'Resolv' => [NETWORK, %i[getaddress getaddresses getname getnames]],
+      'Addrinfo' => [NETWORK, %i[getaddrinfo foreach ip tcp udp]],
+      'Resolv' => [NETWORK, %i[getaddress getaddresses getname getnames]],
       'OpenSSL::Random' => [CHANCE], 'OpenSSL::BN' => [CHANCE, %i[rand rand_range generate_prime]],
       'OpenSSL::PKey' => [CHANCE, %i[generate_key generate_parameters]], 'OpenSSL::PKCS7' => [CHANCE, %i[encrypt sign]],
       'OpenSSL::PKCS12' => [CHANCE, %i[create]]
     }.freeze
     IN_LIBRARY_OBJECTS = {
-      'OpenSSL::PKey::PKey' => [CHANCE, %i[sign encrypt]], 'OpenSSL::PKey::EC' => [CHANCE, %i[generate_key generate_key!]],
+      'OpenSSL::PKey::PKey' => [CHANCE, %i[sign encrypt]],
+      'OpenSSL::PKey::EC' => [CHANCE, %i[generate_key generate_key!]],
       'OpenSSL::PKey::RSA' => [CHANCE, %i[public_encrypt sign_pss]], 'OpenSSL::X509::Store' => [CLOCK, %i[verify]]
     }.freeze
 
@@ -70,7 +73,9 @@ module Muster
         before(Time.singleton_class, %i[new]) { |arguments| noticed(CLOCK) if arguments.all?(Hash) }
         always(Process.singleton_class, %i[clock_gettime times], CLOCK)
         always(Process.singleton_class, %i[pid ppid uid euid gid egid], MACHINE)
-        [Object, Kernel.singleton_class, Process.singleton_class].each { |owner| always(owner, %i[system ` spawn fork], PROGRAM) }
+        [Object, Kernel.singleton_class, Process.singleton_class].each do |owner|
+          always(owner, %i[system ` spawn fork], PROGRAM)
+        end
         always(IO.singleton_class, %i[popen], PROGRAM)
         watch_chance
         watch_environment
@@ -80,10 +85,16 @@ module Muster
         IN_LIBRARIES.each do |name, (doing, methods)|
           once(name) { |owner| always(owner.singleton_class, methods || owner.singleton_methods, doing) }
         end
-        IN_LIBRARY_OBJECTS.each { |name, (doing, methods)| once(name, :objects) { |owner| always(owner, methods, doing) } }
+        IN_LIBRARY_OBJECTS.each do |name, (doing, methods)|
+          once(name, :objects) do |owner|
+            always(owner, methods, doing)
+          end
+        end
         %w[RSA DSA DH EC].each do |name|
           once("OpenSSL::PKey::#{name}") do |owner|
-            before(owner.singleton_class, %i[new generate]) { |given, how| noticed(CHANCE) if how == :generate || given[0].is_a?(Integer) }
+            before(owner.singleton_class, %i[new generate]) do |given, how|
+              noticed(CHANCE) if how == :generate || given[0].is_a?(Integer)
+            end
           end
         end
         once('ERB') { |owner| owner.prepend(Template::Nested) }
@@ -113,7 +124,9 @@ module Muster
         always(Random.singleton_class, %i[urandom new_seed seed], CHANCE)
         before(Random.singleton_class, %i[new]) { |arguments| noticed(CHANCE) if arguments.empty? }
         before(Array, %i[shuffle shuffle! sample]) do |arguments|
-          noticed(CHANCE) unless Frame.current&.seeded || (arguments.last.is_a?(Hash) && arguments.last[:random].is_a?(Random))
+          unless Frame.current&.seeded || (arguments.last.is_a?(Hash) && arguments.last[:random].is_a?(Random))
+            noticed(CHANCE)
+          end
         end
       end
 
@@ -122,7 +135,9 @@ module Muster
           next if Libraries.loading?
 
           Frame.current&.taint(:spoiled) if ENV_CHANGES.include?(name)
-          noticed("reads the environment#{" variable #{arguments[0]}" if arguments[0].is_a?(String)}") if arguments[0] != UNSET
+          if arguments[0] != UNSET
+            noticed("reads the environment#{" variable #{arguments[0]}" if arguments[0].is_a?(String)}")
+          end
         end
       end
     end

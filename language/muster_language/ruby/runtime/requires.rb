@@ -22,10 +22,9 @@ module Muster
         return require_file(name, &original) if name.start_with?('/', './', '../')
         return require_puppet(name) if name.match?(PUPPET)
         return original.call if Libraries.loading?
-        return true if from_added_folder(name)
         return Libraries.load(feature, &original) if library?(feature)
 
-        Code.feature(name) ? true : Libraries.load_gem(feature, &original)
+        Code.feature(name) || from_added_folder(name) ? true : Libraries.load_gem(feature, &original)
       end
 
       def missing(name) = LoadError.new("cannot load such file -- #{name}")

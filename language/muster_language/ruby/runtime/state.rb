@@ -38,7 +38,9 @@ module Muster
           before[point.self] ||= contents(point.self) if Code.path_of(point.path) == unit.path
         end
         source.match?(/\b(?:class|module)\s+[A-Z<:]/) ? opened.enable(&block) : yield
-        (Object.constants - constants).each { |name| follow(name, "::#{name}") if source.match?(/^\s*#{name}\s*(\|\|)?=/) }
+        (Object.constants - constants).each do |name|
+          follow(name, "::#{name}") if source.match?(/^\s*#{name}\s*(\|\|)?=/)
+        end
         unit.holders.each { |holder| before[holder] ||= {} }
         unit.holders.replace(before.keys - [TOP_LEVEL])
         before.each { |holder, old| accept(holder, old) }
@@ -58,7 +60,11 @@ module Muster
 
       # Whether all is now as it was when the files had loaded.
       def restore
-        @baselines.each { |holder, baseline| (contents(holder).keys - baseline.keys).each { |name| remove(holder, name) } }
+        @baselines.each do |holder, baseline|
+          (contents(holder).keys - baseline.keys).each do |name|
+            remove(holder, name)
+          end
+        end
         Thread.list.size <= @threads && @baselines.none? { |holder, _| changed?(holder) }
       end
 

@@ -37,7 +37,9 @@ module Muster
         text.is_a?(String) ? text : text.to_s
       ensure
         type = compiled&.type
-        @compiled.delete(key) if type && !(type.constants(false) + type.class_variables(false) + type.instance_variables).empty?
+        if type && !(type.constants(false) + type.class_variables(false) + type.instance_variables).empty?
+          @compiled.delete(key)
+        end
       end
 
       def compile(path, facts)
@@ -76,7 +78,8 @@ module Muster
           plain &&= !'#^'.include?(line[node.first_column - 1])
           plain ? reads << [node.first_column, line, name] : eager << name
         end
-        reads.uniq { |column, line, _| [column, line.__id__] }.sort_by { |column, _| -column }.each do |column, line, name|
+        reads.uniq! { |column, line, _| [column, line.__id__] }
+        reads.sort_by { |column, _| -column }.each do |column, line, name|
           line[column, name.size] = format(FACT, name) unless eager.include?(name)
         end
         [lines.join.force_encoding('UTF-8'), eager.uniq]

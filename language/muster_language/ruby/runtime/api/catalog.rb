@@ -176,7 +176,10 @@ module Puppet
   class Module
     extend Muster::Partial
 
-    def self.find(name, _environment = nil) = Muster::Code.look("module:#{name}")&.then { |folder| new(name.to_s, folder) }
+    def self.find(name, _environment = nil)
+      folder = Muster::Code.look("module:#{name}")
+      folder && new(name.to_s, folder)
+    end
 
     attr_reader :name
 

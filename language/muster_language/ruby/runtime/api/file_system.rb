@@ -31,7 +31,8 @@ module Puppet::Util
 
       variables = options.fetch(:override_locale, true) ? { 'LANG' => 'C', 'LC_ALL' => 'C' } : {}
       variables.update(options.fetch(:custom_environment, {}).to_h { |name, value| [name.to_s, value&.to_s] })
-      streams = { in: options[:stdinfile] || File::NULL, err: options[:combine] ? %i[child out] : File::NULL, chdir: options[:cwd] || '/' }
+      streams = { in: options[:stdinfile] || File::NULL, err: options[:combine] ? %i[child out] : File::NULL,
+                  chdir: options[:cwd] || '/' }
       words = command.is_a?(Array) ? command.flatten.map(&:to_s) : command
       output = ProcessOutput.new(IO.popen(variables, words, **streams, &:read))
       output.exitstatus = $?.exitstatus
@@ -65,6 +66,10 @@ module Puppet::Util
 
     def known_checksum_types = %i[sha256 sha256lite md5 md5lite sha1 sha1lite sha512 sha384 sha224 mtime ctime none]
 
-    %i[md5 sha1 sha256 sha384 sha512].each { |name| define_method(name) { |text| Digest.const_get(name.upcase).hexdigest(text) } }
+    %i[md5 sha1 sha256 sha384 sha512].each do |name|
+      define_method(name) do |text|
+        Digest.const_get(name.upcase).hexdigest(text)
+      end
+    end
   end
 end

@@ -92,7 +92,9 @@ module Muster
 
       def invoke(function, scope, arguments, &block)
         arguments = arguments.dup
-        @injected.each { |position, what| arguments.insert([position, arguments.size].min, what == :scope ? scope : Cache.new) }
+        @injected.each do |position, what|
+          arguments.insert([position, arguments.size].min, what == :scope ? scope : Cache.new)
+        end
         result = function.send(@method, *arguments, &block)
         @refusal ? raise(Puppet::ParseError, "#{function.class.name}() #{result}") : result
       end
@@ -101,7 +103,8 @@ module Muster
 
       def add(type, name, least, most)
         raise ArgumentError, "The parameter #{name} comes after a block or a repeated parameter" if @block || @most.nil?
-        raise ArgumentError, "The required parameter #{name} comes after an optional one" if least == 1 && @least != @most
+
+        raise ArgumentError, "#{name} is required, but follows an optional parameter" if least == 1 && @least != @most
 
         @names << name.to_s
         @types << type.to_s
@@ -182,12 +185,12 @@ module Puppet::Pops::Functions
       private
 
       def dispatch_by_parameters(method)
-        raise ArgumentError, "The function #{@name} has neither a dispatch nor a method #{method}" unless method_defined?(method)
+        raise ArgumentError, "#{@name} has neither a dispatch nor a method #{method}" unless method_defined?(method)
 
         words = { req: :param, opt: :optional_param, rest: :repeated_param }
-        parameters = instance_method(method).parameters.select { |kind, _| words.key?(kind) }
+        parameters = instance_method(method).parameters
         dispatch(method) do
-          parameters.sort_by.with_index { |(kind, _), index| [words.keys.index(kind), index] }.each { |kind, name| send(words[kind], 'Any', name) }
+          words.each { |kind, word| parameters.each { |each, name| send(word, 'Any', name) if each == kind } }
         end
       end
     end

@@ -27,7 +27,9 @@ module Muster
       end
 
       def call(path, name, arguments)
-        definition = Code.load(path).definitions[name] or raise Puppet::Error, "#{path} must define the function #{name}"
+        definition = Code.load(path).definitions[name]
+        raise Puppet::Error, "#{path} must define the function #{name}" unless definition
+
         scope = Puppet::Parser::Scope.new(false)
         @kept[scope.to_s]&.each { |variable, value| scope.instance_variable_set(variable, value) } unless @kept.empty?
         run(definition, scope, arguments.map { |value| value.nil? ? '' : as_argument(value) }).tap { keep(scope) }
@@ -46,11 +48,15 @@ module Muster
 
         definition = find(name)
         return run(definition, scope, arguments) if definition
-        return Puppet::Util::Package.versioncmp(*arguments) if name == 'versioncmp' && arguments.size == 2 && arguments.all?(String)
+        if name == 'versioncmp' && arguments.size == 2 && arguments.all?(String)
+          return Puppet::Util::Package.versioncmp(*arguments)
+        end
         return scope.call_function(name, arguments) if CORE.include?(name)
 
-        advice = ": use call_function('#{name}', [...])" if MODERN.include?(name) || Channel.ask('function_exists', name)
-        raise advice ? Puppet::ParseError : NoMethodError, "There is no function_#{name} in the 3.x API#{advice}"
+        absent = "There is no function_#{name} in the 3.x API"
+        raise NoMethodError, absent unless Channel.ask('function_exists', name)
+
+        raise Puppet::ParseError, "#{absent}: use call_function('#{name}', [...])"
       end
 
       def as_parameter(value) = deeply(value) { |item| reference(item) }

@@ -38,7 +38,9 @@ module Puppet::Pops
       end
 
       def explain
-        Muster::Channel.ask('context', self, 'explain', [yield.to_s]) if Muster::Channel.ask('context', self, 'explaining', [])
+        return unless Muster::Channel.ask('context', self, 'explaining', [])
+
+        Muster::Channel.ask('context', self, 'explain', [yield.to_s])
       end
 
       def __parts = ['handle', @handle]
@@ -73,7 +75,10 @@ module Puppet::Pops
 
       def self.find_resource_type_or_class(_scope, name) = name == 'class' ? name : Puppet::Resource::Type.find(name)
 
-      def self.find_resource_type(_scope, name) = Puppet::Resource::Type.find(name)&.then { |found| found unless found.type == :hostclass }
+      def self.find_resource_type(_scope, name)
+        found = Puppet::Resource::Type.find(name)
+        found unless found&.type == :hostclass
+      end
     end
   end
 

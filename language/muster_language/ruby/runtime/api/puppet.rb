@@ -69,7 +69,9 @@ module Puppet
     end
   end
 
-  %i[ParseError DevError ResourceError ExecutionFailure MissingCommand].each { |name| const_set(name, Class.new(Error)) }
+  %i[ParseError DevError ResourceError ExecutionFailure MissingCommand].each do |name|
+    const_set(name, Class.new(Error))
+  end
   class ParseErrorWithIssue < ParseError; end
   class PreformattedError < ParseErrorWithIssue; end
 
@@ -88,8 +90,9 @@ module Puppet
     MIN_INTEGER = -2**63
   end
 
-  { catalog: %i[Resource Node Module], file_system: %i[FileSystem], resource_types: %i[Type], resource_api: %i[ResourceApi],
-    data_types: %i[DataTypes], attributes: %i[Parameter Property Provider Coercion] }.each do |file, names|
+  { catalog: %i[Resource Node Module], file_system: %i[FileSystem], resource_types: %i[Type],
+    resource_api: %i[ResourceApi], data_types: %i[DataTypes],
+    attributes: %i[Parameter Property Provider Coercion] }.each do |file, names|
     names.each { |name| autoload name, "#{__dir__}/#{file}" }
   end
 

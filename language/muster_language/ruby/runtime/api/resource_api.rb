@@ -4,21 +4,26 @@
 module Puppet::ResourceApi
   extend Muster::Partial
 
+  PARAMETERS = %i[namevar parameter read_only].freeze
+
   def self.register_type(definition)
     attributes = definition[:attributes]
-    raise Puppet::DevError, 'A resource type needs a :name and a hash of :attributes' unless definition[:name] && attributes.is_a?(Hash)
+    raise Puppet::DevError, 'A resource type needs a :name and :attributes' unless definition[:name] && attributes
 
+    behaviours = attributes.transform_values { |options| options[:behaviour] || options[:behavior] }
+    patterns = definition[:title_patterns]&.map { |entry| with_names(entry[:pattern]) }
+    patterns ||= [[/(.*)/m, [[behaviours.key(:namevar)]]]] if behaviours.values.count(:namevar) > 1
     Puppet::Type.newtype(definition[:name]) do
-      attributes.each do |name, options|
-        behaviour = options[:behaviour] || options[:behavior]
-        %i[namevar parameter read_only].include?(behaviour) ? newparam(name, namevar: behaviour == :namevar) : newproperty(name)
+      behaviours.each do |name, behaviour|
+        PARAMETERS.include?(behaviour) ? newparam(name, namevar: behaviour == :namevar) : newproperty(name)
       end
       newproperty(:rsapi_custom_insync_trigger) if definition[:features]&.include?('custom_insync')
-      namevar = attributes.find { |_, options| (options[:behaviour] || options[:behavior]) == :namevar }&.first
-      patterns = definition[:title_patterns]&.map { |entry| [entry[:pattern], entry[:pattern].names.map { |name| [name.to_sym] }] }
-      define_singleton_method(:title_patterns) { patterns || [[/(.*)/m, [[namevar]]]] } if patterns || key_attributes.size > 1
+      define_singleton_method(:title_patterns) { patterns } if patterns
     end
   end
+
+  def self.with_names(pattern) = [pattern, pattern.names.map { |name| [name.to_sym] }]
+  private_class_method :with_names
 
   # Transports run on agents only.
   def self.register_transport(_schema) = nil

@@ -16,7 +16,8 @@ module Muster
       def parse_title(path, name, title)
         load(path, name).title_patterns.each do |pattern, attributes|
           found = pattern.match(title) or next
-          return attributes.zip(found.captures).to_h { |(attribute, convert), text| [attribute.to_s, convert ? convert.call(text) : text] }
+          values = attributes.zip(found.captures).map { |(_, convert), text| convert ? convert.call(text) : text }
+          return attributes.map { |attribute, _| attribute.to_s }.zip(values).to_h
         end
         raise Puppet::Error, "The title '#{title}' fits none of the title patterns of the type #{name}"
       end
@@ -73,7 +74,8 @@ module Puppet
         options.each { |option, value| type.public_send("#{option}=", value) if type.respond_to?("#{option}=") }
         Muster::Code.loading.definitions[name] = type
         type.class_eval(&body) if body
-        type.ensurable if %i[exists? create destroy].all? { |method| type.public_method_defined?(method) } && !type.validproperty?(:ensure)
+        manages_itself = %i[exists? create destroy].all? { |method| type.public_method_defined?(method) }
+        type.ensurable if manages_itself && !type.validproperty?(:ensure)
         type
       end
 
@@ -82,9 +84,9 @@ module Puppet
         Muster::Code.feature("puppet/type/#{name}")&.definitions&.[](name.to_sym) || core_type(name)
       end
 
-      def newparam(name, options = {}, &body) = attribute(@parameters, name, options[:parent] || Parameter, options, &body)
+      def newparam(name, options = {}, &body) = attribute(@parameters, name, Parameter, options, &body)
 
-      def newproperty(name, options = {}, &body) = attribute(@properties, name, options[:parent] || Property, options, &body)
+      def newproperty(name, options = {}, &body) = attribute(@properties, name, Property, options, &body)
 
       def ensurable(&body) = newproperty(:ensure, parent: Property::Ensure, &body)
 
@@ -143,7 +145,7 @@ module Puppet
       end
 
       def attribute(table, name, parent, options, &body)
-        attribute = table[name.to_sym] = Class.new(parent)
+        attribute = table[name.to_sym] = Class.new(options[:parent] || parent)
         attribute.name = name.to_sym
         constant = "#{'Parameter' if table.equal?(@parameters)}#{name.to_s.capitalize}"
         const_set(constant, attribute) if constant.match?(/\A[A-Z]\w*\z/) && !const_defined?(constant, false)

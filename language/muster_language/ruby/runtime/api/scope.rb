@@ -41,7 +41,7 @@ module Puppet::Parser
     def bound?(name) = Muster::Channel.ask('bound', @__top, name)
 
     def setvar(name, value, _options = nil)
-      raise Puppet::ParseError, "#{name.inspect} cannot name a variable" if !name.is_a?(String) || name.match?(/\A\d+\z/)
+      raise Puppet::ParseError, "#{name.inspect} cannot name a variable" unless name.is_a?(String) && name.match?(/\D/)
 
       value = value.to_hash if Muster::View === value
       frame = Muster::Frame.current
@@ -57,7 +57,9 @@ module Puppet::Parser
     def call_function(name, arguments, &block) = Muster::Frame.current.call_function(@__top, name, arguments, block)
 
     def lookupdefaults(type)
-      Muster::Channel.ask('defaults', @__top, type.to_s).to_h { |name, value| [name.to_sym, Default.new(name.to_sym, value)] }
+      Muster::Channel.ask('defaults', @__top, type.to_s).to_h do |name, value|
+        [name.to_sym, Default.new(name.to_sym, value)]
+      end
     end
 
     def find_global_scope = Scope.new(true)
@@ -103,7 +105,11 @@ module Puppet::Parser
       known = frame.variables[@__top]
       return [known[name]] if known.key?(name)
 
-      Muster::Channel.ask('variable', @__top, name) { |found| found.each { |value| frame.lend_variable(@__top, name, value) } }
+      Muster::Channel.ask('variable', @__top, name) do |found|
+        found.each do |value|
+          frame.lend_variable(@__top, name, value)
+        end
+      end
     end
 
     def __variables(recursive, with_undef)

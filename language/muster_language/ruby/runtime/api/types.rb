@@ -6,7 +6,8 @@ module Muster
     PARENTS = {
       'Any' => %w[Scalar Collection CatalogEntry Undef Default Variant Optional NotUndef Type Callable Iterable Iterator
                   Struct Tuple TypeAlias TypeReference Object Runtime URI SemVerRange Init Unit TypeSet],
-      'Scalar' => %w[ScalarData Regexp SemVer Timespan Timestamp], 'ScalarData' => %w[Numeric String Boolean Enum Pattern],
+      'Scalar' => %w[ScalarData Regexp SemVer Timespan Timestamp],
+      'ScalarData' => %w[Numeric String Boolean Enum Pattern],
       'Numeric' => %w[Integer Float], 'Collection' => %w[Array Hash], 'CatalogEntry' => %w[Resource Class]
     }.freeze
     NAMESPACE = Puppet::Pops::Types
@@ -16,8 +17,8 @@ module Muster
       return NAMESPACE::PClassType.new(first, *rest) if kind == 'class'
 
       name, text = rest
-      type = NAMESPACE.const_defined?("P#{name}Type", false) ? NAMESPACE.const_get("P#{name}Type") : NAMESPACE::PObjectType
-      type.named(text, first)
+      constant = "P#{name}Type"
+      NAMESPACE.const_get(NAMESPACE.const_defined?(constant, false) ? constant : :PObjectType).named(text, first)
     end
 
     # For what the compiler knows by a number that lasts for one request.
@@ -111,7 +112,9 @@ module Puppet::Pops::Types
     def self.singleton = new
 
     # What is inferred remembers its value, since our mismatches are described from values.
-    def infer_set(value) = Muster::Channel.ask('type_of', value, 'detailed').tap { |type| type.instance_variable_set(:@of, [value]) }
+    def infer_set(value)
+      Muster::Channel.ask('type_of', value, 'detailed').tap { |type| type.instance_variable_set(:@of, [value]) }
+    end
 
     def infer(value) = Muster::Channel.ask('type_of', value, 'reduced')
 
@@ -196,7 +199,8 @@ module Puppet::Pops::Types
     def self.on(value)
       return value if value.is_a?(Iterable)
 
-      new(value.is_a?(Array) || value.is_a?(Hash) ? value.to_a : Muster::Channel.ask('iterate', value), value.is_a?(Hash))
+      new(value.is_a?(Array) || value.is_a?(Hash) ? value.to_a : Muster::Channel.ask('iterate', value),
+          value.is_a?(Hash))
     end
 
     def self.asserted_iterable(_caller, value, _infer = false) = on(value)

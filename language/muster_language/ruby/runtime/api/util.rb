@@ -25,7 +25,7 @@ module Puppet::Util
   def uri_unescape(text) = URI::DEFAULT_PARSER.unescape(text)
 
   def which(program)
-    places = program.start_with?('/') ? [program] : ENV.fetch('PATH', '').split(':').map { |each| File.join(each, program) }
+    places = ENV.fetch('PATH', '').split(':').map { |folder| File.expand_path(program, folder) }
     places.find { |place| File.file?(place) && File.executable?(place) }
   end
 
@@ -34,8 +34,8 @@ module Puppet::Util
 
     module_function
 
-    def versioncmp(first, second, ignore_trailing_zeroes = false)
-      first, second = [first, second].map { |each| each.sub(/\A[^-]*/) { |head| head.sub(/[.0]+\z/, '') } } if ignore_trailing_zeroes
+    def versioncmp(first, second, ignore_zeroes = false)
+      first, second = [first, second].map { |each| each.sub(/\A([^-]*?)[.0]+(?=-|\z)/, '\1') } if ignore_zeroes
       ours, theirs = [first, second].map { |each| each.scan(/[-.]|\d+|[^-.\d]+/) }
       pair = ours.zip(theirs).find { |one, other| other && one != other } or return first <=> second
       ranks = pair.map { |part| %w[- .].index(part) || 2 }
