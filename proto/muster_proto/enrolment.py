@@ -16,7 +16,7 @@ from muster_proto.certificates import fingerprint, make_csr, pem
 from muster_proto.client import Client, call
 from muster_proto.envelope import Post, parse
 from muster_proto.errors import FleetError, Refused, Unavailable
-from muster_proto.keys import PrivateKey, key_pem, load_key, make_key
+from muster_proto.keys import PrivateKey, key_fingerprint, key_pem, load_key, make_key
 from muster_proto.membership import Membership, load_membership, save_enrolment
 from muster_proto.messages import Enrolment, EnrolRequest
 from muster_proto.storage import write_file
@@ -58,7 +58,7 @@ def join(folder: Path, application: Application, stop: threading.Event) -> Membe
             if not enrolment.pending:
                 log.info("enrolled", name=application.name)
                 return save_enrolment(folder, key, enrolment)
-            log.info("awaiting_approval", name=application.name)
+            log.info("awaiting_approval", name=application.name, fingerprint=key_fingerprint(key.public_key()))
         except Unavailable as error:
             log.warning("enrolment_delayed", reason=str(error))
         stop.wait(backoff(tries))

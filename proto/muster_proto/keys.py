@@ -1,5 +1,6 @@
 """Signing keys: P-256 for the ones that muster makes, and RSA too for the ones that it adopts."""
 
+import hashlib
 from typing import Final
 
 from cryptography.exceptions import InvalidSignature
@@ -42,6 +43,11 @@ def usable_key(key: object) -> PublicKey:
     if isinstance(key, rsa.RSAPublicKey) and 2048 <= key.key_size <= 8192:
         return key
     raise Refused("The key must be ECDSA of 256 bits or more, or RSA of 2048 to 8192 bits")
+
+
+def key_fingerprint(key: PublicKey) -> str:
+    der = key.public_bytes(serialization.Encoding.DER, serialization.PublicFormat.SubjectPublicKeyInfo)
+    return hashlib.sha256(der).hexdigest()
 
 
 def sign(key: PrivateKey, content: bytes) -> bytes:

@@ -73,6 +73,7 @@ def _too_deep(plain: bytes) -> bool:
     structure = plain.translate(BRACES_AS_BRACKETS, NOT_STRUCTURE).replace(b'""', b"")
     brackets = b"".join(structure.split(b'"')[::2])
     for _ in range(FACTS_DEPTH_LIMIT):
-        if not (brackets := brackets.replace(b"[]", b"")):
+        brackets = brackets.replace(b"[]", b"")
+        if not brackets:
             return False
     return True

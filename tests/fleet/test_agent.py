@@ -116,7 +116,7 @@ def test_a_run_cut_short_by_the_agents_death_is_reported_and_not_repeated(small_
 
 
 def test_watch_mode_repairs_drift_until_the_node_is_frozen(small_fleet, deploy):
-    deploy('file { "${root}/watched": content => "right" }')
+    deploy('file { "${root}/watched": content => "right", noop => false }')
     small_fleet.stop(NODE)
     small_fleet.add_agent(NODE, watch=True, metrics_listen="127.0.0.1:0")
     small_fleet.run(NODE)

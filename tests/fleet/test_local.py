@@ -41,7 +41,8 @@ def test_the_demo_repairs_drift_and_its_fleet_comes_back_with_its_history(folder
     muster("up", "--dir", folder, "--detach")
     job = json.loads(muster("run", "*", "--json", config=config).stdout)
     assert job["id"] == 3
-    assert [(node["status"], node["cached"]) for node in job["nodes"]] == [("unchanged", True)] * 3
+    why = muster("why", "node1.example.com", config=config).stdout
+    assert [(node["status"], node["cached"]) for node in job["nodes"]] == [("unchanged", True)] * 3, why
 
 
 @pytest.mark.slow

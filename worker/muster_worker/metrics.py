@@ -4,6 +4,8 @@ from typing import Final
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
+from muster_proto.topology import COMPILE_ROUTES
+
 RESULTS: Final = ("compiled", "cached", "unchanged", "failed")
 SECONDS: Final = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 
@@ -23,6 +25,8 @@ class Metrics:
             buckets=SECONDS,
             registry=registry,
         )
+        for route in COMPILE_ROUTES:
+            self.queue_seconds.labels(route.key.rpartition(".")[2])
         self.uncacheable = Counter(
             "muster_uncacheable_compiles", "Compiles that made a read that can't be replayed.", registry=registry
         )
@@ -32,6 +36,7 @@ class Metrics:
         )
         self.crashes = Counter("muster_worker_crashes", "Requests that ended without an answer.", registry=registry)
         self.processes = Gauge("muster_worker_processes", "Compile processes.", registry=registry)
+        self.max_processes = Gauge("muster_worker_max_processes", "How far it may grow.", registry=registry)
         self.busy = Gauge("muster_worker_busy_processes", "Compile processes with a request.", registry=registry)
         self.cache_bytes = Gauge("muster_worker_cache_bytes", "Size of the catalogs in memory.", registry=registry)
         self.state_number = Gauge("muster_worker_fleet_state", "Number of the fleet state held.", registry=registry)

@@ -52,8 +52,11 @@ class RunProcess:
             log.warning("fact_failed", reason=problem)
         return facts
 
-    def apply(self, held: Held, plugins: Path | None, job: Job) -> Frame:
-        return self._do(self._task("apply", held, plugins, job), self._settings.run_seconds + OVERRUN_SECONDS)
+    def apply(self, held: Held, plugins: Path | None, job: Job, *, frozen: bool) -> Frame:
+        """`frozen` also holds back the resources with `noop => false`, which a noop run changes."""
+        task = self._task("apply", held, plugins, job)
+        task.head["settings"]["frozen"] = frozen
+        return self._do(task, self._settings.run_seconds + OVERRUN_SECONDS)
 
     def watch(self, held: Held, plugins: Path | None, on_repair: Callable[[Frame], None]) -> None:
         """Goes on until `stop_watching` or `close`."""

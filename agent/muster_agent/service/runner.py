@@ -137,7 +137,8 @@ class Runner:
         replaces = not report.preview and report.source != Report.LAST_GOOD
         if replaces:
             self.last_good.save(held)
-        outcome = process.apply(held, self._plugins.folder(held.plugins), replace(run.job, noop=report.noop))
+        job = replace(run.job, noop=report.noop)
+        outcome = process.apply(held, self._plugins.folder(held.plugins), job, frozen=state.frozen)
         if replaces and not outcome.head.get("usable"):
             self.last_good.save(last)
         self._plugins.keep_only({held.plugins, last.plugins if last else ""})
