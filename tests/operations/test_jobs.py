@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from tests.support.fleet import eventually, scrape
+from tests.support.postgres import running_postgres
 from tests.support.shop import ask, statuses, write_shop
 
 ONE, TWO, DB = (f"node{number}.example.com" for number in (1, 2, 3))
@@ -18,6 +19,13 @@ exec { 'count and wait':
 }
 """
 }
+
+
+@pytest.fixture(scope="module")
+def orchestrator_settings():
+    """This module's fleet is on PostgreSQL, and the others are on SQLite."""
+    with running_postgres() as server:
+        yield {"database": server.new_database()}
 
 
 @pytest.fixture

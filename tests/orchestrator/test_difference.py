@@ -42,6 +42,12 @@ def test_text_of_several_lines_is_shown_as_a_diff():
     ]
 
 
+def test_a_long_hash_is_shown_as_a_diff_of_its_entries():
+    table = {f"key{number}": number for number in range(9)}
+    before, after = (content(resource("Class", "A", table={**table, "key4": value})) for value in (4, 40))
+    assert '\n-  "key4": 4,\n+  "key4": 40,\n' in parameters(before, after)[0]["diff"]
+
+
 def test_the_content_behind_a_source_is_compared():
     file = resource("File", "/a", source="puppet:///modules/m/a")
     one, two, binary = (content(file, sources={"puppet:///modules/m/a": {"": digest}}) for digest in BLOBS)

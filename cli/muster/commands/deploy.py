@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import Problem, given, with_client, with_code, with_pacing
+from muster.operator.options import CodeOptions, Problem, given, with_client, with_code, with_pacing
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -22,11 +22,7 @@ if TYPE_CHECKING:
 def command(
     client: "Client",
     output: "Output",
-    source: str,
-    environment: str | None,
-    modulepath: str | None,
-    ref: str | None,
-    prepare: str | None,
+    where: CodeOptions,
     all_branches: bool,
     run: bool,
     detach: bool,
@@ -40,12 +36,13 @@ def command(
     from muster.operator.deploying import find_code, module_folders, see_deploy_through, upload
 
     running = given(pacing) if run or given(pacing) else None
-    codes = find_code(source, environment, ref, all_branches=all_branches)
+    codes = find_code(where.source, where.environment, where.ref, all_branches=all_branches)
     results = []
     for code in codes:
         try:
             deploy = client.post(
-                "/deploys", {**upload(client, code, module_folders(client, modulepath), prepare), "run": running}
+                "/deploys",
+                {**upload(client, code, module_folders(client, where.modulepath), where.prepare), "run": running},
             )
         except Problem as problem:
             if len(codes) == 1:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import Problem, complete_node, with_client, with_code
+from muster.operator.options import CodeOptions, Problem, complete_node, with_client, with_code
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -20,11 +20,7 @@ if TYPE_CHECKING:
 def command(
     client: "Client",
     output: "Output",
-    source: str,
-    environment: str | None,
-    modulepath: str | None,
-    ref: str | None,
-    prepare: str | None,
+    where: CodeOptions,
     target: tuple[str, ...],
     as_markdown: bool,
     detailed_exitcodes: bool,
@@ -39,8 +35,8 @@ def command(
     from muster.operator.targets import read_target
 
     # A branch under review is meant for the environment that it will be merged into, not for one of its own name.
-    code = find_code(source, environment or "production", ref)[0]
-    uploaded = upload(client, code, module_folders(client, modulepath), prepare)
+    code = find_code(where.source, where.environment or "production", where.ref)[0]
+    uploaded = upload(client, code, module_folders(client, where.modulepath), where.prepare)
     number = client.post("/plans", {**uploaded, "target": read_target(target)})["id"]
     for plan in client.follow(f"/plans/{number}"):
         output.progress(f"Compiled {plan['done']:,} of {plan['total']:,} nodes")

@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import click
 
@@ -75,7 +75,23 @@ def with_pacing(function: Command) -> Command:
     return function
 
 
-def with_code(function: Command) -> Command:
+class CodeOptions(NamedTuple):
+    source: str
+    environment: str | None
+    modulepath: str | None
+    ref: str | None
+    prepare: str | None
+
+
+def with_code(command: Command) -> Command:
+    """Adds the options that say where code is, and passes them on as one, named `where`."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        where = CodeOptions(*map(arguments.pop, CodeOptions._fields))
+        command(where=where, **arguments)
+
+    function: Command = gathered
     for option in reversed(
         (
             click.argument("source", metavar="DIR"),

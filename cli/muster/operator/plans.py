@@ -60,12 +60,16 @@ def _notes(plan: Record) -> Iterator[str]:
     return (f"{some_names(names)}: {note}" for note, names in noted.items())
 
 
-def show_plan(output: Output, plan: Record) -> None:
-    for names, changes in grouped(plan["nodes"]):
+def show_changes(output: Output, nodes: list[Record]) -> None:
+    for names, changes in grouped(nodes):
         output.line(f"{counted(len(names), 'node')}: {some_names(names)}", "cyan")
         for change in changes:
             output.diff("\n".join(_lines(change)), 2)
         output.line()
+
+
+def show_plan(output: Output, plan: Record) -> None:
+    show_changes(output, plan["nodes"])
     for note in _notes(plan):
         output.line(note, "yellow")
     output.line(summary(plan))

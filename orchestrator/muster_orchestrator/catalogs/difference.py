@@ -11,6 +11,7 @@ from muster_orchestrator.catalogs.secrets import HIDDEN, Secrets
 
 MAX_DIFF_BYTES: Final = 200_000
 MAX_DIFF_LINES: Final = 5000
+ONE_LINE: Final = 100
 ReadBlob = Callable[[str], bytes | None]
 Resource = dict[str, Any]
 
@@ -53,6 +54,10 @@ def _same(left: Any, right: Any) -> bool:
     return orjson.dumps(left, option=orjson.OPT_SORT_KEYS) == orjson.dumps(right, option=orjson.OPT_SORT_KEYS)
 
 
+def _spread(value: Any) -> str:
+    return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE).decode()
+
+
 def _hides_diffs(resource: Resource) -> bool:
     return resource.get("parameters", {}).get("show_diff") in (False, "false", "no")
 
@@ -71,6 +76,8 @@ def _parameter_changes(was: Resource, now: Resource, secrets: Secrets) -> Iterat
             yield {"name": name, "before": left, "after": right}
         elif isinstance(left or "", str) and isinstance(right or "", str) and "\n" in f"{left}{right}":
             yield {"name": name, "diff": text_diff(left or "", right or "")}
+        elif isinstance(left, dict | list) and isinstance(right, dict | list) and len(f"{left}{right}") > ONE_LINE:
+            yield {"name": name, "diff": text_diff(_spread(left), _spread(right))}
         else:
             yield {"name": name, "before": left, "after": right}
     if was and now:

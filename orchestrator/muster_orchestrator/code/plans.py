@@ -148,6 +148,8 @@ class Planner:
             before, after = (self._outcome(self._sender.await_answer(answer, ANSWER_SECONDS)) for answer in answers)
             if isinstance(after, str):
                 result |= {"note": f"It already fails: {after}"} if before == after else {"error": after}
+                if isinstance(before, Content):
+                    result["error"] = before.hider().blank(after)
             else:
                 if isinstance(before, str):
                     result["note"] = "It fails under the deployed code, so this is against its last good catalog"

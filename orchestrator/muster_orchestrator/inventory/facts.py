@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, Final
 
+import orjson
 from sqlalchemy import Connection, delete, select
 
 from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one, storable, upsert
 from muster_orchestrator.store.tables import fact_values, factsets
 from muster_orchestrator.store.vault import Vault
 
-MAX_INDEXED: Final = 20_000
+MAX_INDEXED: Final = 50_000
 MAX_PATH: Final = 500
 MAX_TEXT: Final = 1000
 
@@ -33,6 +34,14 @@ def _index(facts: dict[str, Any]) -> dict[str, tuple[str, float | None]]:
     return dict(islice(_leaves(facts, ""), MAX_INDEXED))
 
 
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Leaves out the facts that are the same in both, unless the index may have been cut short."""
+    if max(len(orjson.dumps(old)), len(orjson.dumps(new))) > 2 * MAX_INDEXED:
+        return old, new
+    same = {name for name in old.keys() & new.keys() if orjson.dumps(old[name]) == orjson.dumps(new[name])}
+    return {name: old[name] for name in old.keys() - same}, {name: new[name] for name in new.keys() - same}
+
+
 def read_facts(connection: Connection, vault: Vault, node: str) -> Record | None:
     """`at` and `facts`."""
     row = fetch_one(connection, select(factsets).where(factsets.c.node == node))
@@ -44,7 +53,7 @@ def store_facts(connection: Connection, vault: Vault, node: str, facts: dict[str
     held = read_facts(connection, vault, node)
     if held and held["at"] > at:
         return
-    old, new = _index(held["facts"]) if held else {}, _index(facts)
+    old, new = map(_index, _differing(held["facts"] if held else {}, facts))
     _unindex(connection, node, [path for path in old if path not in new])
     changed = [(path, value) for path, value in new.items() if old.get(path) != value]
     upsert(connection, fact_values, [{"path": p, "node": node, "text": v[0], "number": v[1]} for p, v in changed])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Final
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, func, select, update
 
 from muster_orchestrator.jobs.rollouts import Rollout
 from muster_orchestrator.jobs.rules import (
@@ -72,13 +72,9 @@ def step(site: Site, number: int, now: float, heard_until: float) -> Step:
 
 def _load(connection: Connection, job: Record) -> Job:
     noop = job_nodes.c.outcome["noop"].as_boolean()
-    columns = (job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, noop, *(job_nodes.c[name] for name in _TIMES))
-    members = [
-        Member(node, wave, status, started or 0.0, sent or 0.0, heard or 0.0, finished or 0.0, bool(noop), pulls)
-        for node, wave, status, noop, started, sent, heard, finished, pulls in connection.execute(
-            select(*columns, _PULL_ONLY).where(job_nodes.c.job == job["id"])
-        )
-    ]
+    times = (func.coalesce(job_nodes.c[name], 0.0) for name in _TIMES)
+    columns = (job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, *times, func.coalesce(noop, False), _PULL_ONLY)
+    members = [Member(*row) for row in connection.execute(select(*columns).where(job_nodes.c.job == job["id"]))]
     return Job(options_of(job), members, job["stop"])
 
 

@@ -1,0 +1,81 @@
+import threading
+from contextlib import closing
+
+import pytest
+
+from muster.local.processes import free_ports
+from muster.operator.client import Client
+from muster.operator.deploying import deploy_folder
+from muster.operator.options import Problem
+from muster_orchestrator.bootstrap import bootstrap
+from muster_orchestrator.server import serving
+from muster_orchestrator.settings import Settings
+from muster_proto import client, messages, topology
+from muster_proto.broker import Broker
+from muster_proto.bus import Bus
+from muster_proto.enrolment import Application, join, renew_if_due
+from muster_proto.envelope import ORCHESTRATOR, Post
+from muster_proto.packing import pack
+from tests.support.fleet import eventually
+from tests.support.shop import write_shop
+
+
+@pytest.fixture(scope="module")
+def service(broker, tmp_path_factory):
+    """An orchestrator alone, whose API is on HTTPS and whose certificates are due for renewal from the start."""
+    folder, address = tmp_path_factory.mktemp("server"), Broker(broker.addresses, broker.virtual_host())
+    ports = free_ports(("port", "operator_port"))
+    settings = Settings(
+        folder, broker=address, broker_admin=broker.admin_url, operator_tls=True, certificate_days=0.25, **ports
+    )
+    with closing(bootstrap(settings, broker.issuer)) as site, serving(site) as orchestrator:
+        site.write_operator_config(folder / "operator.toml")
+        orchestrator.urls = [f"https://127.0.0.1:{settings.port}"]
+        eventually(lambda: orchestrator.unready() is None)
+        with closing(Client.from_file(folder / "operator.toml")) as orchestrator.api:
+            yield orchestrator
+    broker.remove(address.virtual_host)
+
+
+def joined(service, folder, name):
+    token = service.api.post("/join-tokens")["token"]
+    return join(folder, Application(service.urls, name, token), threading.Event())
+
+
+def test_a_node_renews_its_certificate_by_itself(service, tmp_path, monkeypatch):
+    monkeypatch.setattr("muster_orchestrator.trust.members.RENEWAL_SECONDS", 0)
+    member = joined(service, tmp_path, "renewing")
+    post = Post(member.credentials)
+    renew_if_due(post, client.Client(service.urls, post, member.orchestrator_key))
+    old, new = member.credentials.identity, post.credentials.identity
+    assert (new.name, new.serial != old.serial) == ("renewing", True)
+
+
+def test_malformed_reports_go_to_dead_letters_and_a_repeated_one_is_stored_once(service, tmp_path):
+    member = joined(service, tmp_path, "reporting")
+    post, good = Post(member.credentials), messages.Report(run_id="good", finished=1, details=pack({"seconds": 1}))
+    bad = [
+        messages.Report(run_id="no\0good"),
+        messages.Report(run_id="a", finished=float("nan")),
+        messages.Report(run_id="b", details=b"not zstd"),
+        messages.Report(run_id="c", details=pack({"resources": [1]})),
+        messages.Report(run_id="d", details=pack({"counts": {"drift": -1}})),
+        messages.CompileRecord(node="reporting"),
+    ]
+    with closing(Bus(member.broker, member.credentials)) as bus:
+        bus.start()
+        assert bus.ready.wait(120)
+        for message in (good, *bad, good):
+            bus.publish(topology.REPORTS, post.write(message, ORCHESTRATOR, seal_to=member.orchestrator_key)).result(
+                120
+            )
+        bus.publish(topology.REPORTS, b"not an envelope").result(120)
+    eventually(lambda: service.administration.depths()["dead-letters"] == len(bad) + 1)
+    assert [report["run"] for report in service.api.get("/reports")["items"]] == ["good"]
+
+
+def test_a_deploy_is_refused_when_no_worker_is_there_to_validate_it(service, tmp_path, monkeypatch):
+    monkeypatch.setattr("muster_orchestrator.bus.sender.ABSENT_SECONDS", 0.1)
+    with pytest.raises(Problem, match="No worker is running"):
+        deploy_folder(service.api, write_shop(tmp_path))
+    assert service.api.get("/environments")["items"] == []
