@@ -67,7 +67,7 @@ def resource_document(resource: Resource) -> dict[str, Any]:
             parameters[namevar if name == "name" else name.lower()] = value
     if resource.frame is None and title == "main":
         parameters.setdefault("name", title)
-    elif parameters.get(namevar) == title:
+    elif parameters.get(namevar) == title and resource.number is None:
         del parameters[namevar]
     document: dict[str, Any] = {"type": resource.type, "title": title, "tags": list(resource.tags)}
     if resource.place is not None:

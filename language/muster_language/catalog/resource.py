@@ -32,6 +32,7 @@ class Resource:
         "exported",
         "frame",
         "kind",
+        "number",
         "parameters",
         "place",
         "places",
@@ -55,6 +56,8 @@ class Resource:
     ) -> None:
         self.type = type_name
         self.title = title
+        self.number: int | float | None = None
+        """The title, if `create_resources` was given it as a number."""
         self.ref = f"{type_name}[{title}]"
         self.kind = kind
         self.parameters = parameters

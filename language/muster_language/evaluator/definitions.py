@@ -98,8 +98,8 @@ class Define(Definition):
     def evaluate(self, run: Compilation, resource: Resource) -> None:
         assert resource.frame is not None
         scope = self._open_scope(run, resource, resource.frame, resource.frame.outermost)
-        name = resource.parameters.get("name")
-        scope.variables.update(title=resource.title, name=resource.title if name is None else name)
+        title, name = resource.title if resource.number is None else resource.number, resource.parameters.get("name")
+        scope.variables.update(title=title, name=title if name is None else name)
         self._bind(scope, resource)
         self._run_body(scope)
 

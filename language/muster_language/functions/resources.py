@@ -27,7 +27,13 @@ def create_resources(scope: Scope, name: str, instances: Hash, defaults: Hash | 
         if any(type(each) not in (str, int, float) for each in titles):
             raise PuppetError(f"A title must be a String, not {inspect(title)}")
         attributes = shared | attribute_hash(parameters, place)
-        run.declare_all(scope, type_name, [to_text(each) for each in titles], attributes, form, place)
+        references = run.declare_all(scope, type_name, [to_text(each) for each in titles], attributes, form, place)
+        for given, reference in zip(titles, references, strict=True):
+            if type(given) is not str and (resource := run.catalog.resolve(reference)):
+                # Puppet keeps such a title a number, so it makes no tag.
+                resource.number = given
+                resource.tags.pop(resource.title, None)
+                resource.tag(resource.parameters.get("tag"))
 
 
 @builtin("realize", "Any+", scope=True)

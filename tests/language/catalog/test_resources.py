@@ -62,6 +62,13 @@ def test_create_resources_merges_defaults_and_can_be_virtual():
     assert parameters(code) == {"User[a]": {"uid": 1, "shell": "sh"}}
 
 
+def test_a_number_that_create_resources_takes_for_a_title_stays_a_number():
+    code = "define d { notify { 'it': message => [$title, $name] } } create_resources('d', { 80 => {} })"
+    found = by_reference(compiled(code))
+    assert (found["D[80]"]["tags"], found["D[80]"]["parameters"]) == (["d", "class"], {"name": "80"})
+    assert found["Notify[it]"]["parameters"] == {"message": [80, 80]}
+
+
 def test_arrows_chain_in_both_directions():
     found = parameters("notify { ['a', 'b', 'c']: } Notify['a'] -> Notify['b'] <~ Notify['c']")
     assert found == {"Notify[a]": {"before": ["Notify[b]"]}, "Notify[b]": {}, "Notify[c]": {"notify": ["Notify[b]"]}}
