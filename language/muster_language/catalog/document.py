@@ -47,7 +47,9 @@ def _holds_reference(items: list[Value]) -> bool:
 
 def resource_document(resource: Resource) -> dict[str, Any]:
     kind, title = resource.kind, resource.title
-    namevar, parameters = (kind.namevar, kind.from_title(title)) if isinstance(kind, Schema) else ("name", {})
+    namevar, parameters = (
+        (kind.namevar, kind.from_title(title)) if isinstance(kind, Schema) else ("name", {"name": title})
+    )
     sensitive = []
     for name, value in resource.parameters.items():
         if type(value) not in _SCALARS:
@@ -65,9 +67,9 @@ def resource_document(resource: Resource) -> dict[str, Any]:
                 raise error.at(resource.place_of(name)) from None
         if value is not None:
             parameters[namevar if name == "name" else name.lower()] = value
-    if resource.frame is None and title == "main":
-        parameters.setdefault("name", title)
-    elif parameters.get(namevar) == title and resource.number is None:
+    # Puppet leaves out a namevar that equals the title, but holds `main` as a symbol, which equals no string.
+    is_text = resource.number is None and (resource.frame is not None or title != "main")
+    if is_text and parameters.get(namevar) == title:
         del parameters[namevar]
     document: dict[str, Any] = {"type": resource.type, "title": title, "tags": list(resource.tags)}
     if resource.place is not None:

@@ -1,13 +1,18 @@
 """The names of all that a compile read, and how to read them again."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from muster_language.code.tree import Tree
 from muster_language.values import MISSING
 
 FactPath = tuple[str, ...]
 """Keys down through nested hashes. The empty path is every fact."""
+
+NAMES: Final = "(the names)"
+"""At the end of a path: the keys of that hash, without their values."""
+ODD_NAMES: Final = "(the names that are not words)"
+"""The same, for only the keys that a template would know under another spelling."""
 
 FileRead = tuple[str, str]
 """A kind and a path. The kinds: `file` (content or absence), `listing`, `folder` (whether there is one), `holders`
@@ -38,9 +43,11 @@ def fact_at(facts: Mapping[str, Any], path: FactPath) -> Any:
     """The value at a path, or MISSING."""
     value: Any = facts
     for key in path:
-        if (type(value) is not dict and value is not facts) or key not in value:
+        if type(value) is not dict and value is not facts:
             return MISSING
-        value = value[key]
+        if key in (NAMES, ODD_NAMES):
+            return [name for name in value if key == NAMES or not (type(name) is str and name.isidentifier())]
+        value = value.get(key, MISSING)
     return value
 
 

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING
 
 from muster_language import operators
 from muster_language.code.inputs import FactView
+from muster_language.code.reads import NAMES
 from muster_language.errors import PuppetError
 from muster_language.evaluator.expressions import scalar_of
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.iteration import Iterator
 from muster_language.syntax import nodes
 from muster_language.types import core_type
-from muster_language.values import Value, pairs
+from muster_language.values import Value, from_key, pairs
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder
@@ -58,7 +59,7 @@ def binary(builder: Builder, node: nodes.Binary) -> Code:
         return _match(builder, node)
     if operator == "in":
         builder.matching += 1
-        return _applied(builder, node, lambda scope, left, right: operators.contains(left, right, scope))
+        return _applied(builder, node, _contains, views="right")
     if operator in ("<", "<=", ">", ">="):
         return _applied(builder, node, lambda scope, left, right: operators.compare(operator, left, right))
     return _applied(
@@ -66,8 +67,10 @@ def binary(builder: Builder, node: nodes.Binary) -> Code:
     )
 
 
-def _applied(builder: Builder, node: nodes.Binary, operation: Operation, views: bool = False) -> Code:
-    left, right, place = builder.build(node.left, views), builder.build(node.right), builder.place(node)
+def _applied(builder: Builder, node: nodes.Binary, operation: Operation, views: str = "") -> Code:
+    """`views` names the side, `left` or `right`, from which the operation can take a view of facts."""
+    left, right = builder.build(node.left, views == "left"), builder.build(node.right, views == "right")
+    place = builder.place(node)
 
     def apply(scope: Scope) -> Value:
         first, second = left(scope), right(scope)
@@ -79,6 +82,12 @@ def _applied(builder: Builder, node: nodes.Binary, operation: Operation, views: 
             raise
 
     return apply
+
+
+def _contains(scope: Scope, needle: Value, haystack: Value) -> bool:
+    if type(haystack) is FactView:
+        haystack = [from_key(name) for name in haystack.inputs.fact((*haystack.path, NAMES))]
+    return operators.contains(needle, haystack, scope)
 
 
 def _logic(builder: Builder, node: nodes.Binary) -> Code:
@@ -132,4 +141,4 @@ def _match(builder: Builder, node: nodes.Binary) -> Code:
             scope.matches = found
         return bool(found) is wanted
 
-    return _applied(builder, node, match, views=True)
+    return _applied(builder, node, match, views="left")

@@ -7,6 +7,7 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Final, NamedTuple
 
+from muster_language.code.reads import ODD_NAMES
 from muster_language.errors import PuppetError
 from muster_language.values import MISSING, Value
 
@@ -51,6 +52,7 @@ def gather(scope: Scope, names: Names, facts: dict[str, str]) -> tuple[dict[str,
             unread[name] = facts[name]
         else:
             scope.run.inputs.fact((name,))
+            scope.run.inputs.fact((ODD_NAMES,))
     for name, class_name, leaf in names.lookups:
         try:
             value = scope.find_in_class(class_name, leaf)

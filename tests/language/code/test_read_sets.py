@@ -2,7 +2,7 @@ import hashlib
 
 import pytest
 
-from muster_language.code.reads import replay
+from muster_language.code.reads import NAMES, ODD_NAMES, fact_at, replay
 from muster_language.code.tree import FolderTree, SnapshotTree
 from muster_language.compiler import Compiler
 from muster_language.errors import PuppetError
@@ -25,6 +25,8 @@ def snapshot(files):
         ("family($facts)", {("os", "family")}),
         ("with(1) |$n| { $all = $facts $os = $all['os'] $os['family'] }", {("os", "family")}),
         ("$facts =~ Hash and $facts['os']", set()),
+        ("'OS' in $facts", {(NAMES,)}),
+        ("inline_template('<%= @a_b %>')", {("a_b",), (ODD_NAMES,)}),
         ("$facts.keys", {()}),
         ("[$facts][0]['kernel']", {()}),
     ],
@@ -32,6 +34,12 @@ def snapshot(files):
 def test_only_the_facts_that_are_used_are_read(expression, paths):
     code = f"function family(Hash $all) {{ $all['os']['family'] }} notify {{ 'it': message => {expression} }}"
     assert compiled(code).reads.facts == paths
+
+
+def test_the_names_of_facts_can_be_read_without_their_values():
+    facts = {"a-b": 1, "os": {"family": "Debian"}}
+    paths = [(NAMES,), (ODD_NAMES,), ("os", NAMES)]
+    assert [fact_at(facts, path) for path in paths] == [["a-b", "os"], ["a-b"], ["family"]]
 
 
 FILES = {

@@ -14,7 +14,7 @@ import orjson
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import muster_language
-from muster_language.code.reads import replay
+from muster_language.code.reads import fact_at, replay
 from muster_language.values import MISSING
 from muster_proto.envelope import parse
 from muster_proto.errors import FleetError, Refused
@@ -184,17 +184,6 @@ class Receipts:
 def _fact_answers(facts: Mapping[str, Any], whole: list[Any], hashes: list[Any]) -> list[Any]:
     """A value in a list, an empty list for an absent fact, and for the others whether each is a hash."""
     return [
-        *[() if value is MISSING else (value,) for value in _values_at(facts, whole)],
-        *[type(value) is dict for value in _values_at(facts, hashes)],
+        *[() if (value := fact_at(facts, path)) is MISSING else (value,) for path in whole],
+        *[type(fact_at(facts, path)) is dict for path in hashes],
     ]
-
-
-def _values_at(facts: Mapping[str, Any], paths: list[Any]) -> list[Any]:
-    """The language's `fact_at` for facts that came as JSON, which spares it the slow test for a Mapping."""
-    values = []
-    for path in paths:
-        value: Any = facts
-        for key in path:
-            value = value.get(key, MISSING) if type(value) is dict else MISSING
-        values.append(value)
-    return values
