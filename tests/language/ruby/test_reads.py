@@ -1,5 +1,7 @@
 import pytest
 
+from muster_language.code.reads import ODD_NAMES
+
 
 @pytest.mark.parametrize(
     ("code", "facts"),
@@ -8,7 +10,7 @@ import pytest
         ("scope['facts'].dig('os', 'name')", {("os", "name")}),
         ("@os['release'].keys", {("os", "release")}),
         ("@kernel == 'Linux' ? 1 : @uptime", {("kernel",)}),
-        ("@absent", {("absent",)}),
+        ("@absent", {("absent",), (ODD_NAMES,)}),
         ("scope.to_hash.key?('kernel')", {("kernel",)}),
         ("@facts.size", {()}),
     ],
