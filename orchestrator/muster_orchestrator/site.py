@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
+from urllib.parse import urlsplit
 
 import tomli_w
 
@@ -16,6 +17,7 @@ from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import Authority
 from muster_orchestrator.trust.members import admit
 from muster_orchestrator.trust.tokens import create_token
+from muster_proto.broker import split_address
 from muster_proto.credentials import Credentials
 from muster_proto.identity import Role
 from muster_proto.keys import make_key
@@ -53,6 +55,18 @@ class Site:
             Credentials.save(folder, key, certificate, self.authority.ca)
         else:
             save_enrolment(folder, key, self.authority.enrolment(certificate, role, self.settings.broker))
+
+    def write_broker_files(self, folder: Path) -> None:
+        """A new key and certificate for RabbitMQ, good for each of its addresses and for its management API."""
+        hosts = [split_address(address)[0] for address in self.settings.broker.addresses]
+        hosts += filter(None, [urlsplit(url).hostname for url in self.settings.broker_admins])
+        self.issue("main", Role.BROKER, folder, list(dict.fromkeys(hosts)))
+
+    def rotate_pool_secret(self) -> None:
+        """It takes effect at the next start. Each member must then ask for its enrolment again."""
+        with self.database.write() as connection:
+            audit.record(connection, LOCAL_ACTOR, "rotate", "pool secret")
+            self.authority.replace_pool_secret(self.settings.state_dir)
 
     def join_token(self, uses: int = 1, seconds: float = 3600, role: str = "node") -> str:
         with self.database.write() as connection:

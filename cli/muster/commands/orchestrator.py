@@ -13,7 +13,18 @@ import click
     metavar="FILE",
     help="Write an operator.toml with a new admin token, and exit.",
 )
-def command(config: Path | None, write_operator_config: Path | None) -> None:
+@click.option(
+    "--write-broker-files",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write a new key and certificate for RabbitMQ, and exit.",
+)
+@click.option(
+    "--rotate-pool-secret", is_flag=True, help="Replace the secret that workers share, and exit. See SECURITY.md first."
+)
+def command(
+    config: Path | None, write_operator_config: Path | None, write_broker_files: Path | None, rotate_pool_secret: bool
+) -> None:
     """Serve the fleet: enrolment, deploys, jobs, reports and the API."""
     import signal
     from contextlib import closing
@@ -32,6 +43,11 @@ def command(config: Path | None, write_operator_config: Path | None) -> None:
         with closing(bootstrap(settings)) as site:
             if write_operator_config:
                 site.write_operator_config(write_operator_config)
+            if write_broker_files:
+                site.write_broker_files(write_broker_files)
+            if rotate_pool_secret:
+                site.rotate_pool_secret()
+            if write_operator_config or write_broker_files or rotate_pool_secret:
                 return
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with serving(site):

@@ -1,0 +1,1 @@
+"""Finds out why a host is not working, and changes nothing."""

@@ -1,0 +1,39 @@
+"""Checks an agent, a worker or a gateway: its identity, and its ways to the broker and the orchestrator."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from muster.doctor.broker import check_broker
+from muster.doctor.findings import Finding
+from muster.doctor.trust import check_ca, check_clock, check_credentials
+from muster.production.members import load_member
+from muster_proto.client import call
+from muster_proto.errors import FleetError, Refused
+from muster_proto.membership import load_membership
+
+
+def check_member(service: str, config: Path | None) -> Iterator[Finding]:
+    member = load_member(service, config)
+    folder, brokers = member.identity_dir, member.brokers
+    try:
+        membership = load_membership(folder)
+    except Refused as error:
+        yield Finding("certificate", "failed", str(error))
+        return
+    if membership is None:
+        yield Finding("certificate", "failed", f"There is none in {folder}. Enrol this host with `muster join`.")
+        return
+    credentials = membership.credentials
+    yield check_credentials(credentials)
+    yield check_ca(credentials)
+    yield from check_broker(replace(membership.broker, addresses=brokers or membership.broker.addresses), credentials)
+    for url in member.orchestrators:
+        try:
+            with call([url], credentials.client_context(), "ca", None) as response:
+                clock = check_clock(response.getheader("Date"), url)
+        except FleetError as error:
+            yield Finding("orchestrator", "failed", str(error))
+        else:
+            yield Finding("orchestrator", "ok", f"{url} answers")
+            yield clock

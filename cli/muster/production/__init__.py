@@ -1,0 +1,1 @@
+"""Sets up the hosts of a real fleet."""

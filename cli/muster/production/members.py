@@ -1,0 +1,52 @@
+"""What the settings of the services that enrol have in common. Only the one that is asked for is imported."""
+
+import socket
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from muster_proto.enrolment import Application
+from muster_proto.identity import Role, common_name
+from muster_proto.settings import load_settings
+
+
+@dataclass(frozen=True)
+class Member:
+    state_dir: Path
+    identity_dir: Path
+    orchestrators: tuple[str, ...]
+    brokers: tuple[str, ...]
+    application: Callable[[], Application]
+    """Put off until it is needed, since it may look up the host's name."""
+
+
+def load_member(service: str, config: Path | None, name: str | None = None) -> Member:
+    return {"agent": _agent, "worker": _worker, "gateway": _gateway}[service](config, name)
+
+
+def _agent(config: Path | None, name: str | None) -> Member:
+    from muster_agent.service.daemon import application_of
+    from muster_agent.service.settings import Settings
+
+    own = load_settings(Settings, config, name=name)
+    return Member(own.state_dir, own.identity_dir, own.orchestrators, own.brokers, lambda: application_of(own))
+
+
+def _worker(config: Path | None, name: str | None) -> Member:
+    from muster_worker.settings import Settings
+
+    own = load_settings(Settings, config, name=name)
+    identity_dir = own.identity_dir or own.state_dir / "identity"
+    return Member(own.state_dir, identity_dir, own.orchestrators, own.brokers, lambda: _named(own.name))
+
+
+def _gateway(config: Path | None, name: str | None) -> Member:
+    from muster_gateway.settings import Settings
+
+    own = load_settings(Settings, config, name=name)
+    return Member(own.state_dir, own.state_dir / "identity", own.orchestrators, own.brokers, lambda: _named(own.name))
+
+
+def _named(name: str) -> Application:
+    """The token gives the role."""
+    return Application((), common_name(Role.NODE, name or socket.gethostname().lower()))
