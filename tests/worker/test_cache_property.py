@@ -15,6 +15,7 @@ from tests.support.repos import write_files
 from tests.support.worker import Asker
 
 SITE = """
+    class classified ($word) { notify { 'classified': message => $word } }
     include app
     notify { 'site': message => "${facts['os']['name']} ${facts.dig('disks', 'sda')}" }
     notify { 'variables': message => [getvar('maybe'), getvar('zone')] }
@@ -120,7 +121,7 @@ class World:
         self.origin.deploy(self.files)
 
     def change_classification(self):
-        classes = self.random.choice([{}, {"app": {"word": self.random.choice(WORDS)}}])
+        classes = self.random.choice([{}, {"classified": {"word": self.random.choice(WORDS)}}])
         self.classification = {"classes": classes, "parameters": {"zone": self.random.choice(WORDS)}}
         self.classifier_output.write_bytes(orjson.dumps(self.classification))
 

@@ -17,12 +17,12 @@ from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, fetch_one, lock, upsert
 from muster_orchestrator.store.tables import broker_users, certificates, nodes
 from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.authority import certificate_row, key_fingerprint
+from muster_orchestrator.trust.authority import certificate_row
 from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node, live_certificate
 from muster_proto.certificates import BACKDATING, pem
 from muster_proto.identity import Identity, Role
-from muster_proto.keys import SHA256
+from muster_proto.keys import SHA256, key_fingerprint
 
 UPPER_CRLS_FILE: Final = "upper-crls.pem"
 

@@ -1,6 +1,5 @@
 """The CA and the fleet's secrets, which live in files and never in the database."""
 
-import hashlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Final
 
 from cryptography import x509
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from sqlalchemy import Connection, insert
 
 from muster_orchestrator.store.tables import certificates
@@ -17,7 +15,7 @@ from muster_proto.broker import Broker
 from muster_proto.certificates import Issuer, fingerprint, pem
 from muster_proto.errors import Refused
 from muster_proto.identity import Role, identity_of
-from muster_proto.keys import PublicKey, key_pem, load_key
+from muster_proto.keys import PublicKey, key_fingerprint, key_pem, load_key
 from muster_proto.messages import Enrolment
 from muster_proto.sealing import SealKey, make_secret
 from muster_proto.storage import read_record, write_file, write_record
@@ -54,6 +52,10 @@ class Authority:
             return cls(issuer, ca, *(bytes.fromhex(secrets[name]) for name in ("pool", "seal", "storage")))
         except (OSError, ValueError, KeyError) as error:
             raise Refused(f"The CA in {folder} is damaged ({error}). Restore the folder from a backup.") from None
+
+    def replace_pool_secret(self, folder: Path) -> None:
+        secrets = {"pool": make_secret(), "seal": self.seal_secret, "storage": self.storage_secret}
+        write_record(folder / SECRETS_FILE, FORMAT, {name: secret.hex() for name, secret in secrets.items()})
 
     @property
     def fingerprint(self) -> str:
@@ -103,7 +105,3 @@ def certificate_row(certificate: x509.Certificate) -> dict[str, object]:
         "expires_at": identity.not_after,
         "from_puppet": identity.from_puppet,
     }
-
-
-def key_fingerprint(key: PublicKey) -> str:
-    return hashlib.sha256(key.public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)).hexdigest()
