@@ -20,6 +20,7 @@ from muster_orchestrator.jobs.store import forgive_silence
 from muster_orchestrator.metrics import Metrics
 from muster_orchestrator.retention import retain
 from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import shared_time
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_orchestrator.webhooks import send_webhooks
 from muster_proto.bus import Bus
@@ -42,9 +43,11 @@ class Orchestrator:
         self._stirred = threading.Event()
         self._resumed = threading.Event()
         self._prepared = False
-        self._bus = Bus(site.settings.broker, self.post.credentials, self._connected)
+        self._bus = Bus(site.settings.broker, self.post.credentials, self._sending_resumed)
         self.sender = Sender(site, self.post, self._bus)
-        self._inbox = Inbox(site, self.post, self._bus, self.metrics, self.stir)
+        # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
+        self._intake = Bus(site.settings.broker, self.post.credentials, self._connected)
+        self._inbox = Inbox(site, self.post, self._intake, self.metrics, self.stir)
         self._threads: list[threading.Thread] = []
         self._depths: tuple[float, dict[str, int]] = (0.0, {})
         self._depths_turn = threading.Lock()
@@ -72,6 +75,7 @@ class Orchestrator:
         deadline = time.monotonic() + 5
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
+        self._intake.close()
         self._bus.close()
         self.administration.close()
 
@@ -81,7 +85,7 @@ class Orchestrator:
 
     def unready(self) -> str | None:
         """Why it can't do its work, if so."""
-        if not (self._bus.ready.is_set() and self._prepared):
+        if not (self._is_connected() and self._prepared):
             return "There is no connection to the broker"
         try:
             with self.site.database.read() as connection:
@@ -122,6 +126,13 @@ class Orchestrator:
                 self._stop.wait(5)
             woken_by.wait(seconds)
 
+    def _is_connected(self) -> bool:
+        return self._bus.ready.is_set() and self._intake.ready.is_set()
+
+    def _sending_resumed(self) -> None:
+        self.sender.ask_again()
+        self._connected()
+
     def _connected(self) -> None:
         self._resumed.set()
         self.stir()
@@ -132,7 +143,7 @@ class Orchestrator:
         self._stirred.clear()
         try:
             self.sender.state(repeat=self._resumed.is_set())
-            if not self._bus.ready.is_set():
+            if not self._is_connected():
                 return
             if self._resumed.is_set():
                 with self.site.database.write() as connection:
@@ -147,9 +158,11 @@ class Orchestrator:
             raise
 
     def _step(self, job: int) -> None:
-        made = step(self.site, job, time.time(), self._inbox.heard_until)
+        with self.site.database.read() as connection:
+            now = shared_time(connection)
+        made = step(self.site, job, now, now - (time.monotonic() - self._inbox.heard_until))
         if made.commands or made.finished:
-            self.sender.command(made.commands)
+            self.sender.command(made.commands, now)
         if made.finished:
             self.metrics.jobs.labels(made.finished).inc()
             log.info("job_ended", job=job, state=made.finished)
@@ -160,6 +173,7 @@ class Orchestrator:
             self.administration.prepare()
             self.administration.settle()
             self._bus.start()
+            self._intake.start()
             self._prepared = True
         elif not self._bus.ready.wait(5):
             self.administration.prepare()
@@ -173,7 +187,7 @@ class Orchestrator:
             for reload in self.on_renewal:
                 reload()
         # Reports that waited out a stop must be in before anything is judged by its age.
-        if self._stop.wait(60) or self._inbox.heard_until < time.time() - 60:
+        if self._stop.wait(60) or self._inbox.heard_until < time.monotonic() - 60:
             return
         for _ in retain(self.site, time.time()):
             if self._stop.wait(0.05):

@@ -43,6 +43,9 @@ class Settings:
     open_metrics: bool = False
     broker: Broker = field(default_factory=Broker)
     broker_admin: str = field(default="", repr=False)
+    spare_broker_admins: tuple[str, ...] = field(default=(), repr=False)
+    """The same API on the cluster's other nodes."""
+    replicate_node_queues: bool = False
     broker_admin_ca: Path | None = None
     autosign: str = ""
     autosign_seconds: float = 10.0
@@ -66,12 +69,16 @@ class Settings:
             raise Refused("A port is at most 65535")
         if unknown := set(self.webhook_events) - set(EVENTS):
             raise Refused(f"There is no webhook event {min(unknown)!r}. The events are: {', '.join(EVENTS)}")
-        if not all(_is_web_address(url) for url in (*self.webhooks, *filter(None, [self.broker_admin]))):
-            raise Refused("`broker_admin` and each of `webhooks` must be an http:// or https:// URL")
+        if not all(_is_web_address(url) for url in (*self.webhooks, *self.broker_admins)):
+            raise Refused("`broker_admin`, its spares and each of `webhooks` must be an http:// or https:// URL")
         if (self.operator_certificate is None) != (self.operator_key is None):
             raise Refused("`operator_certificate` and `operator_key` go together")
         if self.git.url and not self.git.secret:
             raise Refused("git.url needs git.secret, with which the git server signs its webhook")
+
+    @property
+    def broker_admins(self) -> tuple[str, ...]:
+        return tuple(filter(None, (self.broker_admin, *self.spare_broker_admins)))
 
     @property
     def database_url(self) -> str:

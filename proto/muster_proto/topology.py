@@ -3,6 +3,8 @@
 from typing import Any, Final, NamedTuple
 
 from pika.adapters.blocking_connection import BlockingChannel
+from pika.exceptions import ChannelClosedByBroker
+from pika.spec import PRECONDITION_FAILED
 
 from muster_proto.identity import Identity, Role
 
@@ -12,6 +14,8 @@ INBOX_EXCHANGE: Final = "muster.inboxes"
 STATE_EXCHANGE: Final = "muster.state"
 DEAD_EXCHANGE: Final = "muster.dead"
 DELIVERY_LIMIT: Final = 10
+RESULT_DELIVERY_LIMIT: Final = 1000
+"""Each lost connection counts against all that an orchestrator held, and a report must outlast a flapping network."""
 
 
 class Route(NamedTuple):
@@ -91,12 +95,23 @@ def declare(channel: BlockingChannel) -> None:
         channel.exchange_declare(exchange, "fanout", durable=True)
     _declare_queue(channel, DEAD_LETTERS, {"x-queue-type": "quorum", "x-max-length-bytes": 256 * 2**20})
     for route in SHARED_ROUTES:
-        arguments = {"x-queue-type": "quorum", "x-delivery-limit": DELIVERY_LIMIT}
+        limit = DELIVERY_LIMIT if route in COMPILE_ROUTES else RESULT_DELIVERY_LIMIT
+        arguments = {"x-queue-type": "quorum", "x-delivery-limit": limit}
         _declare_queue(channel, route, {**arguments, "x-dead-letter-exchange": DEAD_EXCHANGE})
 
 
-def declare_node(channel: BlockingChannel, name: str) -> None:
-    channel.queue_declare(node_queue(name), durable=True, arguments=NODE_QUEUE_ARGUMENTS)
+def declare_node(channel: BlockingChannel, name: str, *, replicated: bool = False) -> None:
+    """A queue of the other kind is replaced. Unless it is replicated, a queue is away while its broker node is."""
+    arguments = NODE_QUEUE_ARGUMENTS | ({"x-queue-type": "quorum"} if replicated else {})
+    try:
+        # A refusal closes the channel that it came on.
+        with channel.connection.channel() as trial:
+            trial.queue_declare(node_queue(name), durable=True, arguments=arguments)
+    except ChannelClosedByBroker as error:
+        if error.reply_code != PRECONDITION_FAILED:
+            raise
+        channel.queue_delete(node_queue(name))
+        channel.queue_declare(node_queue(name), durable=True, arguments=arguments)
     channel.queue_bind(node_queue(name), *inbox(name))
 
 

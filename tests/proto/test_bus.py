@@ -11,6 +11,7 @@ from muster_proto.bus import Bus
 from muster_proto.errors import Unavailable
 from muster_proto.identity import Role
 from tests.support.broker import issue
+from tests.support.cluster import rabbitmq_4, running_cluster
 from tests.support.fleet import eventually
 
 WAIT = 120
@@ -29,7 +30,15 @@ class Site:
 
 
 @pytest.fixture(scope="module")
-def site(broker, tmp_path_factory):
+def newer_broker(tmp_path_factory):
+    with running_cluster(tmp_path_factory.mktemp("rabbitmq"), 1, rabbitmq_4()) as cluster:
+        assert cluster.admin.get("/overview").json()["rabbitmq_version"].startswith("4.")
+        yield cluster
+
+
+@pytest.fixture(scope="module", params=["broker", pytest.param("newer_broker", marks=pytest.mark.slow)])
+def site(request, tmp_path_factory):
+    broker = request.getfixturevalue(request.param)
     site = Site(broker, tmp_path_factory.mktemp("bus"))
     yield site
     broker.remove(site.address.virtual_host)

@@ -16,11 +16,12 @@ import psycopg
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, durable=False):
         programs = sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb")) or [shutil.which("initdb")]
         assert programs[-1], "These tests need PostgreSQL's server programs: install Debian's postgresql"
         self._programs = Path(programs[-1]).resolve().parent
         self._folder = folder
+        self._syncing = [] if durable else ["-F"]
         self._numbers = itertools.count()
         # PostgreSQL will not run as root.
         self._as = {"user": "nobody", "cwd": folder} if os.geteuid() == 0 else {}
@@ -35,7 +36,7 @@ class Postgres:
         return f"postgresql://muster@127.0.0.1:{self.port}/{name}"
 
     def start(self):
-        options = ["-D", self._folder / "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", "-F"]
+        options = ["-D", self._folder / "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", "", *self._syncing]
         with open(self._folder / "log", "ab") as log:
             self._process = subprocess.Popen([self._programs / "postgres", *options], stderr=log, **self._as)
         deadline = time.monotonic() + 120
@@ -47,6 +48,10 @@ class Postgres:
                 assert self._process.poll() is None, (self._folder / "log").read_text()
                 assert time.monotonic() < deadline, "PostgreSQL did not start"
                 time.sleep(0.1)
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     def stop(self):
         self._process.send_signal(signal.SIGINT)
@@ -61,9 +66,9 @@ class Postgres:
 
 
 @contextmanager
-def running_postgres():
+def running_postgres(durable=False):
     with tempfile.TemporaryDirectory(prefix="muster-postgres-") as folder:
-        server = Postgres(Path(folder))
+        server = Postgres(Path(folder), durable)
         server.start()
         try:
             yield server

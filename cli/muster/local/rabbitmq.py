@@ -41,9 +41,9 @@ class LocalBroker:
         self.addresses = (f"127.0.0.1:{self._ports['amqps']}",)
         self.admin_url = f"http://admin:{self._password}@127.0.0.1:{self._ports['admin']}"
 
-    def start(self, processes: Processes) -> None:
+    def start(self, processes: Processes, programs: tuple[str, str] | None = None) -> None:
         """Returns before the node is ready."""
-        server, epmd = find_programs()
+        server, epmd = programs or find_programs()
         write_file(self.folder / "rabbitmq.conf", self._configuration().encode())
         write_file(self.folder / "enabled_plugins", b"[rabbitmq_auth_mechanism_ssl,rabbitmq_management].\n")
         if not processes.find("epmd"):
@@ -63,6 +63,7 @@ class LocalBroker:
             "ssl_options.keyfile": f"{self.identity}/key.pem",
             "ssl_options.verify": "verify_peer",
             "ssl_options.fail_if_no_peer_cert": "true",
+            "max_message_size": 16 * 2**20,
             "auth_mechanisms.1": "EXTERNAL",
             "ssl_cert_login_from": "common_name",
             "management.tcp.ip": "127.0.0.1",

@@ -2,6 +2,7 @@
 
 import ssl
 import threading
+from collections import deque
 from typing import Any, Final
 from urllib.parse import quote
 
@@ -20,11 +21,13 @@ from muster_proto.identity import Role
 USERS_A_STEP: Final = 100
 
 
-def management_client(settings: Settings) -> httpx.Client:
+def management_client(settings: Settings, spare: str = "") -> httpx.Client:
     if not settings.broker_admin:
         raise Refusal("The setting broker_admin is needed: the URL of RabbitMQ's management API, with a login")
-    url = httpx.URL(settings.broker_admin)
+    url = httpx.URL(spare or settings.broker_admin)
     trusted = ssl.create_default_context(cafile=settings.broker_admin_ca or settings.state_dir / "ca.pem")
+    # Puppet's CA lets every node serve TLS under its common name, and this connection carries a password.
+    trusted.hostname_checks_common_name = settings.broker_admin_ca is not None
     return httpx.Client(
         base_url=url.copy_with(username=None, password=None),
         auth=(url.username, url.password),
@@ -42,12 +45,21 @@ class Administration:
         self._site = site
         self._post = post
         self._host = quote(settings.broker.virtual_host, safe="")
-        self._http = management_client(settings)
+        self._apis = deque(management_client(settings, spare) for spare in ("", *settings.spare_broker_admins))
         self._turn = threading.Lock()
 
     def _call(self, method: str, path: str, content: Record | None = None) -> Any:
+        """It stays with whichever of the cluster's nodes answered last."""
+        for _ in range(len(self._apis) - 1):
+            try:
+                return self._call_first(method, path, content)
+            except Unavailable:
+                self._apis.rotate(-1)
+        return self._call_first(method, path, content)
+
+    def _call_first(self, method: str, path: str, content: Record | None) -> Any:
         try:
-            response = self._http.request(method, f"/api/{path}", json=content)
+            response = self._apis[0].request(method, f"/api/{path}", json=content)
         except httpx.HTTPError as error:
             raise Unavailable(f"The broker's management API does not answer: {error}") from None
         if not response.is_success and (method, response.status_code) != ("DELETE", 404):
@@ -65,8 +77,13 @@ class Administration:
         with self._turn:
             self._call("PUT", f"vhosts/{self._host}", {})
             rights = {entry["user"]: entry for entry in self._call("GET", f"vhosts/{self._host}/permissions")}
+            kind = "quorum" if self._site.settings.replicate_node_queues else "classic"
+            queues = self._call("GET", f"queues/{self._host}?disable_stats=true&columns=name,type")
+            of_other_kind = {queue["name"] for queue in queues if queue.get("type", kind) != kind}
 
             def lacks(name: str, role: str) -> bool:
+                if topology.node_queue(name) in of_other_kind:
+                    return True
                 return not topology.permissions(Role(role), name)._asdict().items() <= rights.get(name, {}).items()
 
             me = self._post.credentials.identity
@@ -102,10 +119,11 @@ class Administration:
                 # Deleting a user closes its connections, which clearing its rights would not.
                 self._call("DELETE", f"users/{quote(user['name'], safe='')}")
         if nodes := [user for user in users if user["role"] == Role.NODE]:
+            replicated = self._site.settings.replicate_node_queues
             with self._site.settings.broker.channel(self._post.credentials) as channel:
                 for node in nodes:
                     if node["wanted"]:
-                        topology.declare_node(channel, node["name"])
+                        topology.declare_node(channel, node["name"], replicated=replicated)
                     else:
                         channel.queue_delete(topology.node_queue(node["name"]))
         for user in users:
@@ -129,4 +147,5 @@ class Administration:
             }
 
     def close(self) -> None:
-        self._http.close()
+        for api in list(self._apis):
+            api.close()

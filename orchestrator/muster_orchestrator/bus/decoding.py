@@ -2,9 +2,10 @@
 
 import math
 import re
-from typing import Annotated, Any, Final, Literal, NotRequired
+import time
+from typing import Annotated, Any, Final, Literal, NotRequired, TypeVar
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
+from pydantic import ConfigDict, FailFast, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
 from muster_orchestrator.catalogs.content import Content
@@ -12,11 +13,14 @@ from muster_orchestrator.catalogs.records import Compile, Reads
 from muster_orchestrator.inventory.reports import Run
 from muster_proto import messages
 from muster_proto.errors import Refused
-from muster_proto.packing import expand, unpack, unpack_facts
+from muster_proto.packing import unpack, unpack_facts, unpack_report
 
-REPORT_LIMIT: Final = 32 * 2**20
+DETAILS_FORMAT: Final = 1
 _WORD: Final = re.compile(r"[\w.:-]{0,100}", re.ASCII)
 _OPEN: Final = ConfigDict(extra="allow")
+T = TypeVar("T")
+# An error for each entry of a long list would take many times the list's own memory.
+_List = Annotated[list[T], FailFast()]
 
 
 @with_config(_OPEN)
@@ -29,7 +33,7 @@ class _Resource(TypedDict):
     ref: str
     status: Literal["unchanged", "changed", "pending", "failed", "skipped"]
     cause: NotRequired[Literal["drift", "intended", "flapping"] | None]
-    events: NotRequired[list[_Event]]
+    events: NotRequired[_List[_Event]]
 
 
 @with_config(_OPEN)
@@ -42,15 +46,15 @@ class _Details(TypedDict, total=False):
     version: Literal[1]
     seconds: Annotated[float, Field(ge=0, le=1e8)]
     error: str | None
-    counts: dict[str, Annotated[int, Field(ge=0, le=10**8)]]
-    resources: list[_Resource]
-    flapping: list[str]
-    logs: list[_Log]
-    timings: dict[str, float]
+    counts: Annotated[dict[str, Annotated[int, Field(ge=0, le=10**8)]], Field(fail_fast=True)]
+    resources: _List[_Resource]
+    flapping: _List[str]
+    logs: _List[_Log]
+    timings: Annotated[dict[str, Annotated[float, Field(ge=0, le=1e8)]], Field(fail_fast=True)]
 
 
 class _GatewayDetails(_Details, total=False):
-    secrets: list[str]
+    secrets: _List[str]
 
 
 _DETAILS: Final = TypeAdapter(_Details)
@@ -71,8 +75,11 @@ def run_of(node: str, report: messages.Report, *, through_gateway: bool = False)
     if not math.isfinite(report.finished) or report.finished < 0:
         raise Refused("The report's time is malformed")
     form = _GATEWAY_DETAILS if through_gateway else _DETAILS
+    told = unpack_report(report.details) if report.details else {}
+    if isinstance(version := told.get("version"), int) and version > DETAILS_FORMAT:
+        raise Refused(f"The report has format {version}, from a newer muster")
     try:
-        details = form.validate_json(expand(report.details, REPORT_LIMIT)) if report.details else {}
+        details = form.validate_python(told)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
         raise Refused(f"The report is malformed at {str(first['loc'])[:200]}: {first['msg']}") from None
@@ -104,7 +111,8 @@ def compile_of(record: messages.CompileRecord) -> Compile:
     content, reads = content_of(record.compilation) if record.HasField("compilation") else (None, None)
     return Compile(
         node=record.node,
-        at=record.requested,
+        # A worker's clock may be wrong, and a time in the future would hide the node's later records.
+        at=min(record.requested, time.time()),
         environment=record.environment,
         version=record.version,
         digest=record.catalog_digest or record.compilation.digest,

@@ -10,7 +10,7 @@ from typing import Any, Final
 import structlog
 from google.protobuf.message import Message
 from sqlalchemy import Connection
-from sqlalchemy.exc import InterfaceError, OperationalError
+from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from muster_orchestrator.bus.decoding import compile_of, run_of
@@ -36,7 +36,8 @@ PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology
 BATCH_SECONDS: Final = 0.2
 # What a node or worker said stays true however long it waited in a queue, and storing it twice does nothing.
 GRACE_SECONDS: Final = 30 * 86_400.0
-DATABASE_DOWN: Final = (OperationalError, InterfaceError, PoolTimeout)
+DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTimeout)
+"""PostgreSQL counts as internal a write to a standby, and a transaction that it ended for its silence."""
 AfterCommit = Callable[[], None] | None
 log = structlog.get_logger()
 
@@ -58,7 +59,7 @@ class Inbox:
             messages.WorkerPresence: self._presence,
         }
         self.heard_until = 0.0
-        """The time up to which all that was sent has been stored."""
+        """The time, by the monotonic clock, up to which all that was sent has been stored."""
         for name, prefetch in PREFETCH.items():
             bus.consume(name, self._arrived.put, prefetch)
 
@@ -67,9 +68,9 @@ class Inbox:
             try:
                 held = deque([self._arrived.get(timeout=0.25)])
             except queue.Empty:
-                self.heard_until = time.time()
+                self.heard_until = time.monotonic()
                 continue
-            taken_at = time.time()
+            taken_at = time.monotonic()
             held.extend(self._arrived.get() for _ in range(self._arrived.qsize()))
             # A queue that has filled its share of prefetch has more waiting in the broker.
             counts = Counter(delivery.queue for delivery in held)

@@ -59,6 +59,7 @@ class Sender:
         self._pool_key = SealKey(site.authority.pool_secret).public
         self._instance = new_id()
         self._questions: dict[str, Future[Message]] = {}
+        self._unanswered: dict[str, bytes] = {}
         self._state: State | None = None
         self._repeat_at = 0.0
         self._turn = threading.Lock()
@@ -85,7 +86,7 @@ class Sender:
         body = self._post.write(message, node, lifetime=lifetime)
         return self._bus.publish(topology.inbox(node), body, lifetime=lifetime)
 
-    def command(self, commands: Sequence[Command]) -> None:
+    def command(self, commands: Sequence[Command], now: float) -> None:
         """Waits for nothing: a command that is lost is sent again by its job."""
         state = self.state()
         for command in commands:
@@ -99,7 +100,7 @@ class Sender:
                 skip_tags=options.skip_tags,
                 environment=options.environment,
             )
-            self._to_node(command.node, message, max(command.expires_at - time.time(), 0))
+            self._to_node(command.node, message, max(command.expires_at - now, 0))
             log.info("run_requested", node=command.node, job_id=command.job, run_id=command.run)
 
     def cancel(self, runs: Iterable[tuple[str, str]]) -> None:
@@ -124,12 +125,19 @@ class Sender:
             question, POOL, seal_to=self._pool_key, lifetime=seconds, message_id=key, inbox=self._instance
         )
 
+        self._unanswered[key] = body
+        answer.add_done_callback(lambda _: self._unanswered.pop(key, None))
+
         def sent(publishing: Future[bool]) -> None:
             if (error := publishing.exception()) and not answer.done():
                 answer.set_exception(error)
 
         self._bus.publish(topology.PREVIEWS, body).add_done_callback(sent)
         return answer
+
+    def ask_again(self) -> None:
+        """For a new connection: answers that came while there was none had no queue to wait in."""
+        self._bus.publish_all([(topology.PREVIEWS, body) for body in list(self._unanswered.values())])
 
     def await_answer(self, asked: Future[Message], seconds: float) -> Message:
         """It gives up early when there is no worker at all."""

@@ -13,7 +13,7 @@ from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.reports import Run
 from muster_orchestrator.jobs.rules import Options, waves
-from muster_orchestrator.store.database import Record, fetch_all, fetch_one, storable
+from muster_orchestrator.store.database import Record, fetch_all, fetch_one, shared_time, storable
 from muster_orchestrator.store.tables import environments, freezes, job_nodes, jobs, nodes, pins
 
 STATUSES: Final = ("waiting", "sent", "running", "unchanged", "changed", "failed", "unreachable", "skipped")
@@ -130,7 +130,7 @@ def note_acknowledged(connection: Connection, node: str, key: str, *, dropped: b
     job = fetch_one(connection, select(jobs.c.id, jobs.c.deploy).where(jobs.c.key == key))
     if job is None:
         return
-    now, status = time.time(), job_nodes.c.status
+    now, status = shared_time(connection), job_nodes.c.status
     mine = update(job_nodes).where(
         job_nodes.c.job == job["id"], job_nodes.c.node == node, status.in_(("sent", "running"))
     )
@@ -146,7 +146,8 @@ def note_acknowledged(connection: Connection, node: str, key: str, *, dropped: b
 
 def forgive_silence(connection: Connection) -> None:
     """While the orchestrator could not hear them, nodes were not silent: each gets its full time again."""
-    now, running = time.time(), job_nodes.c.job.in_(select(jobs.c.id).where(jobs.c.state == "running"))
+    now = shared_time(connection)
+    running = job_nodes.c.job.in_(select(jobs.c.id).where(jobs.c.state == "running"))
     connection.execute(update(job_nodes).where(running, job_nodes.c.status == "sent").values(started_at=now, sent_at=0))
     connection.execute(update(job_nodes).where(running, job_nodes.c.status == "running").values(heard_at=now))
 
@@ -187,5 +188,5 @@ def note_reported(connection: Connection, run: Run, report: int) -> None:
             job_nodes.c.started_at.is_not(None),
             job_nodes.c.report.is_(None),
         )
-        .values(status=run.status, finished_at=time.time(), report=report, outcome=outcome)
+        .values(status=run.status, finished_at=shared_time(connection), report=report, outcome=outcome)
     )

@@ -1,11 +1,12 @@
 """Transactions on SQLite or PostgreSQL, and the few statements that differ between them."""
 
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 import orjson
 from alembic import command
@@ -21,6 +22,9 @@ from muster_orchestrator.store.tables import counters
 
 T = TypeVar("T")
 Record = dict[str, Any]
+SILENT_SECONDS: Final = 60
+NETWORK_PATIENCE: Final = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+"""Without these, a server that vanishes holds a thread for a quarter of an hour or more. The URL can overrule them."""
 
 
 class Database:
@@ -46,6 +50,9 @@ class Database:
         with self._writer, self.engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                # A replica that hangs or is cut off must not keep its locks from the others.
+                connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{SILENT_SECONDS}s'")
             yield connection
 
     def migrate(self) -> None:
@@ -78,7 +85,8 @@ def _engine(text: str) -> Engine:
     }
     if url.get_backend_name() in ("postgresql", "postgres"):
         try:
-            return create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **options)
+            url = url.set(drivername="postgresql+psycopg", query={**NETWORK_PATIENCE, **url.query})
+            return create_engine(url, pool_pre_ping=True, **options)
         except ImportError:
             raise Refusal("PostgreSQL needs its driver: install muster[postgres]") from None
     if url.get_backend_name() != "sqlite":
@@ -98,6 +106,13 @@ def lock(connection: Connection, name: str) -> None:
     """Holds a named lock until the transaction ends. SQLite has one writer at a time, so it needs none."""
     if connection.dialect.name == "postgresql":
         connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"muster {name}", 0))))
+
+
+def shared_time(connection: Connection) -> float:
+    """The database's clock, on which replicas agree however wrong their own are."""
+    if connection.dialect.name == "postgresql":
+        return float(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())").scalar_one())
+    return time.time()
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
