@@ -4,7 +4,7 @@ PACKAGES := language proto worker agent orchestrator gateway cli
 CONFORMANCE ?= ../shared/conformance
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: demo test test-full bench lint environment test-environment
+.PHONY: chaos load demo test test-full bench lint environment test-environment
 
 demo: environment
 	@scripts/install-packages rabbitmq-server ruby
@@ -20,6 +20,13 @@ bench: environment
 	@scripts/install-packages rabbitmq-server ruby $(if $(SERVER),puppetserver)
 	@$(CONFORMANCE)/setup --puppet >/dev/null
 	python -m benchmarks.compiling $(CONFORMANCE) $(if $(SERVER),--server)
+
+chaos: test-environment
+	python -m tests.availability.chaos $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS))
+
+load: environment
+	@scripts/install-packages rabbitmq-server postgresql
+	python -m benchmarks.load $(PARTS)
 
 lint: environment
 	ruff check .

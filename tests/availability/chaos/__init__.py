@@ -1,0 +1,1 @@
+"""Seeded faults against a real fleet on loopback, while runs flow."""

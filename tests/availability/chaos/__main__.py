@@ -1,0 +1,37 @@
+"""`make chaos`."""
+
+import math
+import os
+import random
+import shutil
+import tempfile
+import time
+from functools import partial
+from pathlib import Path
+
+import click
+
+from tests.availability.chaos.campaign import run_campaign
+from tests.availability.chaos.faults import KINDS
+from tests.availability.chaos.stage import staged
+
+
+@click.command()
+@click.option("--seed", type=int, default=partial(random.randrange, 10**6))
+@click.option("--faults", type=click.IntRange(1, 10_000), default=225, help="Rounded up to as many of each kind.")
+def main(seed, faults):
+    """Inflicts faults on a fleet of its own, and checks that nothing was lost or wrongly applied."""
+    folder, began = Path(tempfile.mkdtemp(prefix="muster-chaos-")), time.monotonic()
+    click.echo(f"Seed {seed}. Unless all holds, the logs stay in {folder}")
+    with staged(folder, brokers=3, agents=4) as stage:
+        outcome = run_campaign(stage, KINDS, math.ceil(faults / len(KINDS)), seed, tell=click.echo)
+    click.echo(f"\n{outcome.faults.total()} faults in {time.monotonic() - began:.0f} s, load {os.getloadavg()[1]:.1f}")
+    for name, figure in {**outcome.faults, **outcome.figures}.items():
+        click.echo(f"  {name}: {figure}")
+    if outcome.breaches:
+        raise click.ClickException("\n".join(outcome.breaches))
+    click.echo("Every invariant holds.")
+    shutil.rmtree(folder)
+
+
+main()
