@@ -18,6 +18,7 @@ OLDEST_FORMAT: Final = 6
 LONGEST_VALUE: Final = 1000
 LONGEST_MESSAGE: Final = 2**16
 MOST_LOGS: Final = 5000
+RUN_STATUSES: Final = {"unchanged": Report.UNCHANGED, "changed": Report.CHANGED, "failed": Report.FAILED}
 EVENT_STATUSES: Final = {"success": "changed", "noop": "pending", "failure": "failed"}
 FAULTS: Final = ("err", "alert", "emerg", "crit")
 
@@ -35,7 +36,7 @@ def convert(report: Part, secrets: list[str]) -> Report:
             raise Refused(f"The report has format {report['report_format']}, and muster reads {OLDEST_FORMAT} and up")
         return _convert(report, secrets)
     except KeyError as error:
-        raise Refused(f"The report lacks {error}") from None
+        raise Refused(f"The report lacks {str(error)[:100]}, or muster doesn't know it") from None
     except (TypeError, ValueError, AttributeError, OverflowError):
         raise Refused("The report is not in Puppet's format") from None
 
@@ -47,7 +48,7 @@ def _convert(report: Part, secrets: list[str]) -> Report:
     metrics = {kind: {name: value for name, _, value in each["values"]} for kind, each in report["metrics"].items()}
     timings = {name: round(max(float(value), 0), 4) for name, value in metrics.get("time", {}).items()}
     seconds = min(timings.pop("total", 0), 1e8)
-    source, status = _source(report, stamp), Report.Status.Value(report["status"].upper())
+    source, status = _source(report, stamp), RUN_STATUSES[report["status"]]
     # Puppet calls a run on the last good catalog a success, though the code may no longer compile.
     if report.get("cached_catalog_status") == "on_failure":
         status = Report.FAILED

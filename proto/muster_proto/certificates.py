@@ -17,6 +17,8 @@ from muster_proto.identity import ROLE_URI, Role, common_name
 from muster_proto.keys import SHA256, PrivateKey, PublicKey, make_key
 
 BACKDATING: Final = timedelta(days=1)
+NO_HOST: Final = "node.invalid"
+"""Without any host name, Puppet's agent would go by the common name, and a node named `puppet` could be its server."""
 
 
 def pem(item: x509.Certificate | x509.CertificateSigningRequest) -> bytes:
@@ -68,9 +70,10 @@ class Issuer:
         """`name` is without the role. Only a certificate with `hosts` can serve TLS. Puppet's name no role."""
         builder = _builder(_subject(common_name(role, name)), self.certificate.subject, key, lifetime, authority=False)
         uses = [ExtendedKeyUsageOID.CLIENT_AUTH, *([ExtendedKeyUsageOID.SERVER_AUTH] if hosts else [])]
-        names = x509.SubjectAlternativeName([x509.UniformResourceIdentifier(ROLE_URI + role), *map(_host, hosts)])
+        marks = [] if for_puppet else [x509.UniformResourceIdentifier(ROLE_URI + role)]
+        names = hosts or ([NO_HOST] if role is Role.NODE else [])
         added: Iterable[x509.ExtensionType] = (
-            *([] if for_puppet else [names]),
+            x509.SubjectAlternativeName([*marks, *map(_host, names)]),
             x509.ExtendedKeyUsage(uses),
             self.key_identifier(),
             *(text_extension(extension, text) for extension, text in (extensions or {}).items()),

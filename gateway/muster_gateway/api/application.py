@@ -1,6 +1,7 @@
 """The table of routes, and what every request goes through: admission, limits and Puppet's form of errors."""
 
 import asyncio
+import gzip
 import random
 import time
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from muster_proto.errors import FleetError, Refused, Unavailable
 
 BODY_SECONDS: Final = 60
 OPEN_LANE_WIDTH: Final = 16
+WORTH_COMPRESSING: Final = 2048
 
 log = structlog.get_logger()
 
@@ -49,7 +51,7 @@ ROUTES: Final = {
     "GET /puppet/v3/file_metadatas": Route(files.tree_metadata, "other"),
     "GET /puppet/v3/file_content": Route(files.content, "other"),
     "GET /puppet/v3/static_file_content": Route(files.static_content, "other"),
-    "HEAD /puppet/v3/file_bucket_file": Route(files.bucket, "other"),
+    "PUT /puppet/v3/file_bucket_file": Route(files.bucket, "other"),
     "GET /puppet-ca/v1/certificate": Route(authority.certificate, "open"),
     "PUT /puppet-ca/v1/certificate_request": Route(authority.certificate_request, "open", 2**15),
     "GET /puppet-ca/v1/certificate_revocation_list": Route(authority.revocations, "open"),
@@ -99,10 +101,20 @@ async def _answer(route: Route, lane: Lane, call: Call, request: Request) -> Res
         if route.body_limit:
             await lane.run(call.caller)
         filled = replace(call, body=await _body(request, route.body_limit))
-        return await lane.run(lambda: route.handle(filled))
+        return await lane.run(lambda: _compressed(route.handle(filled), call))
+
+
+def _compressed(answer: Response, call: Call) -> Response:
+    content = getattr(answer, "body", b"")
+    if len(content) > WORTH_COMPRESSING and "gzip" in call.headers.get("Accept-Encoding", ""):
+        answer.body = gzip.compress(content, 1)
+        answer.headers.update({"Content-Encoding": "gzip", "Content-Length": str(len(answer.body))})
+    return answer
 
 
 async def _body(request: Request, limit: int) -> bytes:
+    if not limit:
+        return b""
     body = bytearray()
     try:
         async with asyncio.timeout(BODY_SECONDS):

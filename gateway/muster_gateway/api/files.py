@@ -24,8 +24,7 @@ def content(call: Call) -> Response:
 
 def static_content(call: Call) -> Response:
     """From the version that the node's catalog was compiled from."""
-    call.caller()
-    return _content(call, call.gateway.library.mounts(call.environment, check_digest(call.query.get("code_id", ""))))
+    return _content(call, _mounts(call, check_digest(call.query.get("code_id", ""))))
 
 
 def bucket(call: Call) -> Response:
@@ -39,12 +38,12 @@ def _content(call: Call, mounts: Mounts) -> Response:
     return FileResponse(call.gateway.blobs.path(found.digest), media_type="application/octet-stream")
 
 
-def _mounts(call: Call) -> Mounts:
+def _mounts(call: Call, version: str = "") -> Mounts:
     caller, environment = call.caller(), call.environment
-    version = call.gateway.state.fleet.version(environment, caller.name)
-    if version is None:
+    current = call.gateway.state.fleet.version(environment, caller.name)
+    if current is None:
         raise NoEnvironment(f"No code is deployed to the environment {environment}")
-    return call.gateway.library.mounts(environment, version)
+    return call.gateway.library.mounts(environment, version or current)
 
 
 def _wishes(call: Call) -> Wishes:

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import Field
 
-from muster_orchestrator.api.access import Admin, Service, raw_body, viewer
+from muster_orchestrator.api.access import Admin, Service, from_member, raw_body, viewer
 from muster_orchestrator.api.nodes import spread
 from muster_orchestrator.api.requests import Body, Environment
 from muster_orchestrator.errors import Forbidden, Refusal
@@ -27,7 +27,7 @@ router = APIRouter(tags=["migration"], dependencies=[viewer])
 
 @fleet_router.post("/puppet-ca")
 def puppet_ca(service: Service, body: Content) -> Response:
-    site, request = service.site, service.post.read(body, messages.PuppetCaRequest).message
+    site, request = service.site, from_member(service, body, messages.PuppetCaRequest).message
     match request.WhichOneof("question"):
         case "csr":
             certificates.submit(site, request.name, request.csr)

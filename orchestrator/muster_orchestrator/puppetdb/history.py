@@ -86,7 +86,7 @@ def whole_report(source: Source, row: Record) -> Record:
     error = source.connection.scalar(select(reports.c.error).where(reports.c.id == number))
     if error and not any(log["level"] == "err" for log in logs):
         logs = [*logs, {"level": "err", "message": error}]
-    unplaced = {"time": ended, "tags": [], "file": None, "line": None}
+    unplaced: Record = {"time": ended, "tags": [], "file": None, "line": None}
     lines = [
         {"level": log["level"], "message": log["message"], "source": log.get("source") or "muster"} for log in logs
     ]
@@ -98,7 +98,8 @@ def whole_report(source: Source, row: Record) -> Record:
 
 
 def _metrics(body: Record, events: list[Record]) -> list[Record]:
-    counts, statuses = Counter(body.get("counts", {})), Counter(event["status"] for event in events)
+    counts: Counter[str] = Counter(body.get("counts", {}))
+    statuses = Counter(event["status"] for event in events)
     categories = {
         "resources": {
             **{name: counts[name] for name in ("total", "changed", "failed", "skipped")},

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from muster_language.code.inputs import Inputs, Memory
+from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
+from muster_language.code.memory import Memory
 from muster_proto.identity import check_environment
 from muster_proto.messages import LocateAnswer, LocateRequest
 from muster_proto.snapshot import check_digest
@@ -30,6 +31,6 @@ class LocationService:
     def _modules(self, request: LocateRequest) -> list[str]:
         snapshot = self.snapshots.get(check_digest(request.version))
         settings = self.orders.language_settings(request.environment, snapshot)
-        layout = Layout(Inputs(snapshot.tree, Memory(), {}), settings)
+        layout = Layout(Inputs(snapshot.tree, Memory(snapshot.tree), {}), settings)
         folders = map(layout.module, layout.module_names())
         return [folder for folder in folders if folder is not None and snapshot.tree.holds(folder)]

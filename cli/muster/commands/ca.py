@@ -1,0 +1,43 @@
+"""`muster ca`: takes over a Puppet CA, and hands its revocations back."""
+
+from pathlib import Path
+
+import click
+
+from muster.orchestrator_host import orchestrator_config, orchestrator_settings
+
+
+@click.group("ca")
+def command() -> None:
+    """Import a Puppet CA, or print the revocations. Run it on the orchestrator's host."""
+
+
+@command.command("import")
+@click.argument("folder", metavar="CADIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@orchestrator_config
+def import_folder(folder: Path, config: Path | None) -> None:
+    """Make the Puppet CA in CADIR the fleet's own, before the orchestrator first starts.
+
+    Run it again at any time to take what Puppet has signed and revoked since. CADIR is only read.
+    """
+    from muster.migration.authority import take_over
+
+    with orchestrator_settings(config) as settings:
+        click.echo(take_over(settings, folder))
+
+
+@command.command()
+@orchestrator_config
+def crl(config: Path | None) -> None:
+    """Print the revocations in PEM, as Puppet's ca_crl.pem has them."""
+    from contextlib import closing
+
+    from muster_orchestrator.bootstrap import bootstrap
+    from muster_orchestrator.puppet.certificates import revocation_lists
+    from muster_orchestrator.trust.authority import Authority
+
+    with orchestrator_settings(config) as settings:
+        if Authority.load(settings.state_dir) is None:
+            raise click.ClickException(f"{settings.state_dir} holds no CA")
+        with closing(bootstrap(settings)) as site:
+            click.echo(revocation_lists(site), nl=False)

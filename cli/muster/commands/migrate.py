@@ -1,0 +1,118 @@
+"""`muster migrate`: the steps of a move from Puppet."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from muster.code_options import Code, code_options, reported_errors
+from muster.operator.options import with_client
+
+if TYPE_CHECKING:
+    from muster.operator.client import Client
+    from muster.operator.output import Output
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_EXPORTS = click.option(
+    "--exports", multiple=True, metavar="FILE", type=_FILE, help="PuppetDB's answer for resources that are exported."
+)
+
+
+@click.group("migrate")
+def command() -> None:
+    """Move from Puppet: compare catalogs, import PuppetDB's data, or hand a node back."""
+
+
+@command.command()
+@code_options
+@click.option(
+    "--facts",
+    required=True,
+    metavar="DIR|FILE",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder with each node's NAME.json or NAME.yaml, or PuppetDB's answer for factsets.",
+)
+@click.option(
+    "--catalogs",
+    required=True,
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Each node's catalog from Puppet, as NAME.json.",
+)
+@_EXPORTS
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+def check(code: Code, facts: Path, catalogs: Path, exports: tuple[Path, ...], as_json: bool) -> None:
+    """Compare muster's catalog for each node with Puppet's. It needs no fleet, and exits 1 unless all are identical."""
+    from collections import Counter
+
+    from muster.migration.comparison import compare_fleet
+    from muster.operator.output import Output, counted, tally
+    from muster.operator.plans import show_changes
+
+    output, nodes = Output(as_json), []
+    with reported_errors():
+        for node in compare_fleet(code, facts, catalogs, list(exports)):
+            nodes.append(node)
+            output.line(f"{node['name']}: {node['status']}", "green" if node["status"] == "identical" else "red")
+    output.line()
+    show_changes(output, nodes)
+    output.document({"nodes": nodes})
+    for key, heading in (
+        ("bridged", "On muster's agent, these need the Ruby bridge:"),
+        ("obstacles", "To mend first:"),
+    ):
+        if counts := Counter(each for node in nodes for each in node[key]):
+            output.line(heading)
+            for text, count in sorted(counts.items()):
+                output.line(f"{text}: {counted(count, 'node')}", indent=2)
+    statuses = Counter(node["status"] for node in nodes)
+    output.line(f"{counted(len(nodes), 'node')}: {tally(statuses)}.")
+    if statuses["identical"] < len(nodes):
+        raise SystemExit(1)
+
+
+@command.command("import")
+@click.option(
+    "--facts", multiple=True, metavar="FILE", type=_FILE, help="PuppetDB's answer for factsets, inventory or facts."
+)
+@_EXPORTS
+@click.option("--waive", is_flag=True, help="Import nothing, and let collectors see only the nodes that have moved.")
+@with_client
+def import_puppetdb(
+    client: "Client", output: "Output", facts: tuple[Path, ...], exports: tuple[Path, ...], waive: bool
+) -> None:
+    """Take facts and exported resources from PuppetDB. Run it again to keep them current while nodes move."""
+    from muster.migration.saved import read_puppetdb
+    from muster.migration.upload import upload
+    from muster.operator.options import Problem
+    from muster.operator.output import counted, some_names
+
+    if (facts or exports) if waive else not (facts and exports):
+        raise click.UsageError("Give both --facts and --exports, or else --waive alone")
+    if waive:
+        output.document(client.post("/migration/complete", {"nodes": None}))
+        output.line("Waived the import. Collectors see only the nodes that have run against muster.")
+        return
+    nodes = read_puppetdb(list(facts), list(exports))
+    if all(node.facts is None for node in nodes.values()):
+        raise Problem("The facts name no node. If PuppetDB has nothing to import, use --waive.")
+    made = upload(client, nodes)
+    output.document(made)
+    output.line(f"Imported {counted(made['nodes'], 'node')} and {counted(made['exports'], 'exported resource')}.")
+    for key, words in (
+        ("passed_over", "Already moved or retired"),
+        ("withdrawn", "Gone from PuppetDB, with their exports"),
+    ):
+        if made[key]:
+            output.line(f"{words}: {some_names(made[key])}")
+
+
+@command.command()
+@click.argument("node")
+@with_client
+def revert(client: "Client", output: "Output", node: str) -> None:
+    """Hand a node that muster's agent adopted back to Puppet's agent."""
+    from muster.operator.client import step
+
+    output.document(client.post(f"/nodes/{step(node)}/revert"))
+    output.line(f"The gateway serves {node} again, and muster's agent there is cut off.")

@@ -1,0 +1,114 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from muster.main import main
+from muster.migration.saved import read_puppetdb
+from muster.operator.options import Problem
+from tests.support.repos import write_files
+
+SITE = """
+    file { '/etc/motd': content => "${facts['kernel']}\\n", backup => main }
+    file { '/etc/big': source => 'puppet:///extra/big' }
+    filebucket { 'main': path => false }
+    package { 'tool': provider => 'zypper' }
+    user { 'db': password => Sensitive('hunter2') }
+    gadget { 'one': }
+    Notify <<| |>>
+    """
+CODE = {
+    "manifests/site.pp": SITE,
+    "modules/m/lib/puppet/type/gadget.rb": "Puppet::Type.newtype(:gadget) { newparam(:name) }",
+}
+EXPORT = {"certname": "db", "type": "Notify", "title": "hello", "tags": ["notify"], "parameters": {}, "exported": True}
+
+
+def muster(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+@pytest.fixture
+def check(tmp_path):
+    write_files(tmp_path / "code", CODE)
+    write_files(tmp_path / "facts", {"web.json": '{"kernel": "Linux"}'})
+    muster("compile", "--code", tmp_path / "code", "--facts-dir", tmp_path / "facts", "--out", tmp_path / "catalogs")
+    folders = [part for name in ("code", "facts", "catalogs") for part in (f"--{name}", tmp_path / name)]
+    return lambda *more: muster("migrate", "check", *folders, *more)
+
+
+def test_an_identical_node_is_listed_with_what_it_needs(check, tmp_path):
+    saved = tmp_path / "catalogs/web.json"
+    saved.write_bytes(("\x1b[mNotice: Compiled catalog\x1b[0m\r\n" + saved.read_text()).encode("utf-16"))
+    done = check("--json")
+    (node,) = json.loads(done.stdout)["nodes"]
+    assert (done.exit_code, node["status"], node["bridged"]) == (0, "identical", ["gadget", "package (zypper)"])
+    assert ["'extra'" in node["obstacles"][0], "'main'" in node["obstacles"][1]] == [True, True]
+
+
+def test_differences_are_shown_without_secrets(check, tmp_path):
+    saved = tmp_path / "catalogs/web.json"
+    saved.write_text(saved.read_text().replace("Linux", "Minix").replace("hunter2", "hunter3"))
+    (tmp_path / "exports.json").write_text(json.dumps([EXPORT]))
+    done = check("--exports", tmp_path / "exports.json")
+    assert done.exit_code == 1
+    for words in ("web: different", "~ File[/etc/motd]", "-     Minix", "~ User[db]", "+ Notify[hello]", "1 different"):
+        assert words in done.stdout
+    assert "hunter" not in done.stdout
+
+
+def test_a_node_that_cannot_be_compared_fails_alone(check, tmp_path):
+    catalog = (tmp_path / "catalogs/web.json").read_text()
+    saved = {
+        "nofacts": catalog,
+        "empty": "",
+        "cut": catalog[:90],
+        "list": "[]",
+        "dev": catalog.replace("production", "dev"),
+    }
+    write_files(tmp_path / "catalogs", {f"{name}.json": text for name, text in saved.items()})
+    write_files(tmp_path / "facts", {f"{name}.json": "{}" for name in saved if name != "nofacts"})
+    errors = {node["name"]: node["error"] for node in json.loads(check("--json").stdout)["nodes"]}
+    assert errors.pop("web") is None
+    wanted = {
+        "nofacts": "no facts",
+        "empty": "no JSON",
+        "cut": "not valid JSON",
+        "list": "not a catalog",
+        "dev": "environment dev",
+    }
+    assert [name for name, words in wanted.items() if words not in errors[name]] == []
+
+
+TRUSTED = {"extensions": {"pp_role": "web"}}
+ROWS = [{"name": "kernel", "value": "Linux"}, {"name": "trusted", "value": TRUSTED}]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS,
+        [{"facts": {"href": "", "data": ROWS}, "producer_timestamp": "2024-01-01T00:00:00.000Z"}],
+        [{"facts": {"kernel": "Linux"}, "trusted": TRUSTED}],
+    ],
+    ids=["facts", "factsets", "inventory"],
+)
+def test_each_of_puppetdbs_forms_of_facts_is_read(tmp_path, rows):
+    (tmp_path / "facts").write_text(json.dumps([{"certname": "web", "environment": "dev", **row} for row in rows]))
+    (tmp_path / "exports").write_text(json.dumps([EXPORT, EXPORT | {"exported": False}]))
+    nodes = read_puppetdb([tmp_path / "facts"], [tmp_path / "exports"])
+    assert (nodes["web"].facts, nodes["web"].extensions, nodes["web"].environment) == (
+        {"kernel": "Linux"},
+        {"pp_role": "web"},
+        "dev",
+    )
+    assert len(nodes["db"].exports) == 1
+
+
+@pytest.mark.parametrize(
+    "text", ["", "'exported' is not a queryable object", "{}", "[1]", '[{"certname": "a", "type": "File"}]']
+)
+def test_an_answer_that_is_not_whole_rows_is_refused(tmp_path, text):
+    (tmp_path / "exports").write_text(text)
+    with pytest.raises(Problem, match="exports"):
+        read_puppetdb([], [tmp_path / "exports"])

@@ -1,0 +1,63 @@
+import pytest
+
+from muster_gateway.catalogs.stamp import Stamp
+from muster_gateway.reports import convert
+from muster_orchestrator.bus.decoding import run_of
+from muster_proto.errors import Refused
+from tests.support.gateway import puppet_report, resource_status
+
+
+def run(*statuses, **fields):
+    return run_of("web1", convert(puppet_report(*statuses, **fields), []), through_gateway=True)
+
+
+def test_each_resource_gets_its_status_and_cause():
+    made = run(
+        resource_status("File[/same]"),
+        resource_status("File[/audited]", {"status": "audit"}),
+        resource_status("File[/new]", {}),
+        resource_status("File[/edited]", {"corrective_change": True}),
+        resource_status("File[/held]", {"status": "noop", "corrective_change": True}),
+        resource_status("Service[web]", {"property": None}),
+        resource_status("Exec[broken]", {"status": "failure", "message": "exit 1"}),
+        resource_status("Exec[after]", skipped=True),
+    )
+    assert {each["title"]: (each["status"], each["cause"], each["refreshed"]) for each in made.resources} == {
+        "/new": ("changed", "intended", False),
+        "/edited": ("changed", "drift", False),
+        "/held": ("pending", "drift", False),
+        "web": ("changed", None, True),
+        "broken": ("failed", None, False),
+        "after": ("skipped", None, False),
+    }
+    assert (made.status, made.failure) == ("failed", "Exec[broken]: exit 1")
+    assert made.counts == {"changed": 3, "drift": 2, "flapping": 0, "pending": 1, "failed": 1}
+
+
+def test_the_catalogs_stamp_says_how_it_came():
+    made = run(catalog_uuid=Stamp("a" * 64, cached=True, frozen=True).to_uuid(), code_id="b" * 64)
+    assert (made.catalog, made.version, made.body["noop"], made.body["frozen"]) == ("cached", "b" * 64, True, True)
+    assert run(catalog_uuid="3fd6c1a0-0c0b-4f5e-9a57-0d1f0e6a7b11", code_id="b" * 64).version == ""
+
+
+def test_a_run_without_a_new_catalog_has_failed():
+    logs = [{"level": "err", "source": "Puppet", "message": "no catalog"}]
+    fallen_back = run(resource_status("File[/same]"), cached_catalog_status="on_failure", logs=logs)
+    assert (fallen_back.status, fallen_back.catalog, fallen_back.failure) == ("failed", "last_good", "no catalog")
+    assert run(status="failed", logs=logs).catalog == "none"
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"report_format": 4},
+        {"status": "fine"},
+        {"logs": None},
+        {"resource_statuses": []},
+        {"environment": 3},
+        {"metrics": {"time": 1}},
+    ],
+)
+def test_a_malformed_report_is_refused(fields):
+    with pytest.raises(Refused):
+        run(**fields)

@@ -1,0 +1,179 @@
+"""CA import, the handover from PuppetDB, and what is done to the reports of Puppet's agents."""
+
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from sqlalchemy import update
+
+from muster_gateway.reports import convert
+from muster_orchestrator.bootstrap import bootstrap
+from muster_orchestrator.bus.decoding import run_of
+from muster_orchestrator.errors import Conflict, Refusal
+from muster_orchestrator.inventory.exports import read_exports
+from muster_orchestrator.inventory.nodes import describe_node
+from muster_orchestrator.inventory.reports import read_report, store_report
+from muster_orchestrator.puppet import certificates, handover
+from muster_orchestrator.puppet.ca_folder import read_ca_folder
+from muster_orchestrator.puppet.ca_import import import_ca
+from muster_orchestrator.puppet.runs import completed
+from muster_orchestrator.retention import retain
+from muster_orchestrator.settings import Settings
+from muster_orchestrator.store.tables import nodes
+from muster_orchestrator.trust.members import retire_node
+from muster_proto.certificates import Issuer, pem
+from muster_proto.errors import Refused
+from muster_proto.identity import Role, Trust, identity_of
+from muster_proto.keys import key_pem, make_key
+from tests.support.gateway import puppet_report, resource_status, write_revocations
+from tests.support.ledger import Ledger, resource
+
+
+class OldCa:
+    def __init__(self, folder):
+        self.folder, self.issuer = folder, Issuer.create("Puppet CA")
+        (folder / "signed").mkdir(parents=True)
+        (folder / "ca_key.pem").write_bytes(key_pem(self.issuer.key))
+        (folder / "ca_crt.pem").write_bytes(pem(self.issuer.certificate))
+        write_revocations(folder)
+
+    def sign(self, name):
+        certificate = self.issuer.issue(
+            make_key().public_key(), Role.NODE, name, for_puppet=True, extensions={"pp_role": "db"}
+        )
+        (self.folder / "signed" / f"{name}.pem").write_bytes(pem(certificate))
+        return certificate
+
+
+@pytest.fixture
+def old(tmp_path):
+    return OldCa(tmp_path / "ca")
+
+
+def serial(certificate):
+    return format(certificate.serial_number, "x")
+
+
+def test_an_import_takes_certificates_and_revocations_and_can_be_repeated(old, tmp_path):
+    settings = Settings(state_dir=tmp_path / "state")
+    kept, leaving = old.sign("kept"), old.sign("leaving")
+    (old.folder / "signed/junk.pem").write_text("junk")
+    write_revocations(old.folder, 77)
+    made = import_ca(settings, read_ca_folder(tmp_path))
+    assert (made.certificates, made.revocations, list(made.left_out)) == (2, 1, ["junk.pem"])
+    with closing(bootstrap(settings)) as site:
+        ledger = Ledger(site)
+        node = ledger.read(describe_node, "kept", 0)
+        assert (node["pull_only"], node["extensions"]) == (True, {"pp_role": "db"})
+        with pytest.raises(Conflict, match="muster migrate import"):
+            ledger.read(handover.check_may_collect)
+        ledger.write(handover.release_collecting)
+        write_revocations(old.folder, 77, leaving.serial_number)
+        old.sign("leaving")
+        again = import_ca(settings, read_ca_folder(old.folder))
+        assert (again.certificates, again.revocations) == (1, 1)
+        ledger.read(handover.check_may_collect)
+        assert set(ledger.state().revoked) == {"4d", serial(leaving)}
+        ledger.write(retire_node, site.vault, "kept")
+        crl = x509.load_pem_x509_crl(certificates.revocation_lists(site))
+        assert crl.is_signature_valid(old.issuer.key.public_key())
+        assert {each.serial_number for each in crl} == {77, leaving.serial_number, kept.serial_number}
+        assert import_ca(settings, read_ca_folder(old.folder)).certificates == 0
+
+
+def test_a_fleet_that_has_a_ca_keeps_it(old, tmp_path):
+    settings = Settings(state_dir=tmp_path / "state")
+    bootstrap(settings).close()
+    with pytest.raises(Conflict, match="has another CA"):
+        import_ca(settings, read_ca_folder(old.folder))
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "words"),
+    [
+        ("ca_crl.pem", None, "Cannot read .*ca_crl.pem"),
+        ("ca_crl.pem", b"", "no list of revocations"),
+        ("ca_crt.pem", b"", "holds no certificate"),
+        ("ca_key.pem", b"junk", "ca_key.pem: The key is not"),
+        ("ca_key.pem", key_pem(make_key()), "is for the key"),
+    ],
+    ids=range(5),
+)
+def test_a_damaged_ca_folder_is_refused(old, file, content, words):
+    (old.folder / file).unlink()
+    if content is not None:
+        (old.folder / file).write_bytes(content)
+    with pytest.raises(Refusal, match=words):
+        read_ca_folder(old.folder)
+
+
+def test_adoption_and_its_way_back_decide_whom_a_gateway_may_speak_for(ledger):
+    certificate = ledger.site.authority.issuer.issue(make_key().public_key(), Role.NODE, "web", for_puppet=True)
+    der, trust = certificate.public_bytes(Encoding.DER), Trust(ledger.site.authority.ca)
+    ledger.write(certificates.adopt, identity_of(certificate), der)
+    trust.adopted = frozenset(ledger.state().adopted)
+    with pytest.raises(Refused, match="has moved"):
+        trust.puppet_node(der)
+    ledger.write(certificates.revert, "web")
+    assert ledger.state().adopted == []
+    ledger.enrol("native")
+    with pytest.raises(Conflict, match="no Puppet certificate"):
+        ledger.write(certificates.revert, "native")
+    double = ledger.site.authority.issuer.issue(make_key().public_key(), Role.NODE, "native", for_puppet=True)
+    with pytest.raises(Conflict, match="another key"):
+        ledger.write(certificates.introduce, identity_of(double), double.public_bytes(Encoding.DER))
+
+
+def test_imported_exports_stand_until_their_node_moves_or_leaves_puppetdb(ledger):
+    vault = ledger.site.vault
+
+    def offer(name, title, at=1.0):
+        saved = handover.Saved(name, at, "production", {"kernel": "Linux"}, {}, [resource("Member", title)])
+        return ledger.write(handover.import_node, vault, saved)
+
+    def members():
+        return [each["title"] for each in ledger.read(read_exports, vault, "Member")]
+
+    assert [offer(name, f"{name} saved") for name in "abc"] == [True] * 3
+    ledger.write(lambda connection: connection.execute(update(nodes).values(seen_at=0)))
+    ledger.compile("a", exports=[resource("Member", "a own")])
+    list(retain(ledger.site, time.time()))
+    assert not offer("a", "a stale")
+    assert members() == ["a own", "b saved", "c saved"]
+    assert ledger.write(handover.withdraw_others, vault, ["b"]) == ["c"]
+    assert offer("a", "a went back", time.time())
+    assert members() == ["a went back", "b saved"]
+    ledger.compile("a", content=None, reads=None)
+    ledger.write(retire_node, vault, "b")
+    assert not offer("b", "b saved")
+    assert members() == ["a own"]
+
+
+def report(ledger, *statuses, secrets=(), **fields):
+    told, vault = convert(puppet_report(*statuses, **fields), list(secrets)), ledger.site.vault
+    run = ledger.read(completed, vault, run_of("web1", told, through_gateway=True), told.started)
+    return ledger.read(read_report, vault, ledger.write(store_report, vault, replace(run, at=time.time())).report)
+
+
+def test_decrypted_text_and_the_value_before_it_reach_no_report(ledger):
+    ledger.enrol("web1")
+    ledger.compile("web1", secrets=["from-the-record"])
+    stored = report(
+        ledger,
+        resource_status("Ini[a]", {"previous_value": "former", "desired_value": "from-the-record"}),
+        resource_status("Exec[b]", {"status": "failure", "message": "login from-the-gateway failed"}),
+        logs=[{"level": "notice", "source": "File[c]/content", "message": "-former\n+from-the-record"}],
+        secrets=["from-the-gateway"],
+    )
+    assert [word for word in ("former", "from-the") if word in str(stored)] == []
+    assert stored["error"] == "Exec[b]: login [hidden] failed"
+
+
+def test_a_resource_that_drifts_in_three_runs_in_a_row_is_flapping(ledger):
+    ledger.enrol("web1")
+    drifted = [resource_status("File[/a]", {"corrective_change": True})]
+    runs = [report(ledger, *statuses) for statuses in (drifted, drifted, drifted, drifted, [], drifted)]
+    assert [(run["drift"], run["flapping"]) for run in runs] == [(1, 0), (1, 0), (0, 1), (0, 1), (0, 0), (1, 0)]
