@@ -10,6 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 from sqlalchemy import func, select
 
 from benchmarks.dashboard.history import History
@@ -53,14 +54,16 @@ def count_series(browser: httpx.Client) -> int:
     return sum(not line.startswith("#") for line in browser.get("/metrics").raise_for_status().text.splitlines())
 
 
-def time_pages(browser: httpx.Client, paths: list[str], repeats: int) -> float:
-    """Gives the highest median. The first request of each page counts like any other."""
+def time_pages(browser: httpx.Client, orchestrator: psutil.Process, paths: list[str], repeats: int) -> float:
+    """Gives the highest median. The orchestrator's CPU for each request is shown too, as load hardly changes it."""
     medians = []
-    print(f"{'median':>9} {'slowest':>9}  page")
+    print(f"{'median':>9} {'slowest':>9} {'CPU':>9}  page")
     for path in paths:
+        before = sum(orchestrator.cpu_times()[:2])
         times = [browser.get(path).raise_for_status().elapsed.total_seconds() * 1000 for _ in range(repeats)]
+        cpu = (sum(orchestrator.cpu_times()[:2]) - before) * 1000 / repeats
         medians.append(statistics.median(times))
-        print(f"{medians[-1]:6.0f} ms {max(times):6.0f} ms  {path}", flush=True)
+        print(f"{medians[-1]:6.0f} ms {max(times):6.0f} ms {cpu:6.0f} ms  {path}", flush=True)
     return max(medians)
 
 
@@ -92,7 +95,8 @@ def main() -> None:
         with seeded("small", 10, 200) as (_, _, browser):
             few = count_series(browser)
         fleet, history, browser = stack.enter_context(seeded("large", given.nodes, given.reports))
-        worst, many = time_pages(browser, pages(fleet, history), given.repeats), count_series(browser)
+        orchestrator = fleet.processes.find("orchestrator")
+        worst, many = time_pages(browser, orchestrator, pages(fleet, history), given.repeats), count_series(browser)
         print(
             f"{given.nodes:,} nodes, {given.reports:,} reports: the highest median is {worst:.0f} ms (goal {GOAL_MS})"
         )

@@ -1,5 +1,7 @@
 """Adds the dashboard to the operators' web application."""
 
+from typing import Final
+
 from fastapi import FastAPI, Request, Response
 from fastapi.exception_handlers import http_exception_handler
 from fastapi.staticfiles import StaticFiles
@@ -9,10 +11,12 @@ from muster_orchestrator.dashboard.pages import code, drift, jobs, members, node
 from muster_orchestrator.dashboard.rendering import STATIC, Renderer
 from muster_orchestrator.dashboard.visits import problem_page
 
+PAGES: Final = (signing_in, overview, nodes, node, reports, drift, jobs, code, members)
+
 
 def add_dashboard(app: FastAPI, api_prefix: str) -> None:
     app.state.renderer, app.state.api_prefix = Renderer(), api_prefix
-    for pages in (signing_in, overview, nodes, node, reports, drift, jobs, code, members):
+    for pages in PAGES:
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     app.add_exception_handler(404, _no_such_route)

@@ -3,8 +3,8 @@
 import hmac
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
-from urllib.parse import urlencode, urlsplit
+from typing import Annotated, Any, Final
+from urllib.parse import urlencode
 
 import httpx
 from fastapi import Depends, Request, Response
@@ -24,6 +24,9 @@ from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import enrolments, jobs
 from muster_orchestrator.trust.tokens import ROLES
+
+_LONGEST_FIELD: Final = 4 * 2**20
+"""A job's target may name every node."""
 
 
 def render(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
@@ -117,10 +120,11 @@ async def _own_form(request: Request) -> Mapping[str, str]:
     if relation is not None:
         foreign = relation not in ("same-origin", "none")
     else:
-        foreign = origin is not None and origin.partition("://")[2] != urlsplit(str(request.url)).netloc
+        foreign = origin is not None and origin.partition("://")[2] != request.url.netloc
     if foreign:
         raise Forbidden("This form was sent from another site, so it was refused")
-    fields = {name: value for name, value in (await request.form(max_files=0)).items() if isinstance(value, str)}
+    form = await request.form(max_files=0, max_part_size=_LONGEST_FIELD)
+    fields = {name: value for name, value in form.items() if isinstance(value, str)}
     if any("\0" in value for value in fields.values()):
         raise Refusal("A form may not hold a NUL character")
     return fields

@@ -38,7 +38,7 @@ def _add(connection: Connection, at: float, amounts: dict[str, float]) -> None:
 
 
 def read_activity(connection: Connection, now: float, minutes: int, count: int) -> list[Record]:
-    """Totals for `count` periods of `minutes` each, oldest first. The last holds `now`, and `at` is a period's start."""
+    """Totals for `count` periods of `minutes` each, the last of which holds `now`. `at` is a period's start."""
     first = int(now // 60) // minutes - count + 1
     periods = select(activity, (activity.c.minute // minutes).label("period"))
     recent = periods.where(activity.c.minute >= first * minutes).subquery()

@@ -48,7 +48,7 @@ def shares(amounts: Mapping[str, float]) -> list[Part]:
 
 def round_top(highest: float) -> int:
     """The top of an axis whose middle is a round, whole number too."""
-    return next(top for power in count() for step in (2, 4, 6, 8, 10) if (top := step * 10**power) >= highest)
+    return int(next(top for power in count() for step in (2, 4, 6, 8, 10) if (top := step * 10**power) >= highest))
 
 
 def column_chart(rows: Sequence[Record], series: Sequence[str], period: Period) -> Chart:

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import Any, Final, NamedTuple
 
 from muster_orchestrator.catalogs.resources import capitalised, split_reference
 from muster_orchestrator.dashboard.drawing.layers import Edge, Layout, lay_out
+from muster_orchestrator.dashboard.wording import counted
 from muster_orchestrator.errors import NotFound
 from muster_orchestrator.store.database import Record
 
@@ -89,11 +91,28 @@ class Dependencies:
         return ref
 
     def _relations(self) -> Iterator[tuple[str, str, str]]:
+        declared = set()
         for ref, resource in self._resources.items():
             for parameter, (is_later, kind) in _RELATIONS.items():
                 for text in _texts(resource["parameters"].get(parameter)):
                     if other := self._names.get(_name(text)):
-                        yield (other, ref, kind) if is_later else (ref, other, kind)
+                        declared.add(edge := (other, ref) if is_later else (ref, other))
+                        yield *edge, kind
+        for ref, resource in self._resources.items():
+            # An automatic relationship gives way to a declared one in the other direction.
+            if resource["type"] == "File":
+                yield from (
+                    (other, ref, "order") for other in self._needed_by(resource) if (ref, other) not in declared
+                )
+
+    def _needed_by(self, file: Record) -> Iterator[str]:
+        """Its nearest managed folder, its owner and its group."""
+        parameters = file["parameters"]
+        folders = PurePosixPath(str(parameters.get("path", file["title"]))).parents
+        nearest = next((str(folder) for folder in folders if ("File", str(folder)) in self._names), None)
+        for kind, name in (("File", nearest), ("User", parameters.get("owner")), ("Group", parameters.get("group"))):
+            if isinstance(name, str) and (kind, name) in self._names:
+                yield self._names[kind, name]
 
     def _draw(self, members: list[str], arrows: dict[Edge, str]) -> Drawing:
         boxes: dict[str, Box] = {}
@@ -102,14 +121,14 @@ class Dependencies:
             if len(drawn) < MOST_ARROWS and len(boxes) + sum(ref not in boxes for ref in edge) <= MOST_BOXES:
                 boxes |= {ref: self._box(ref) for ref in edge}
                 drawn[edge] = kind
-        widths = {ref: 26 + round(7.3 * max(len(box.label), len(box.kind))) for ref, box in boxes.items()}
+        widths = {ref: 26 + round(max(7.3 * len(box.label), 6.1 * len(box.kind))) for ref, box in boxes.items()}
         loose = [self._box(ref) for ref in members if ref not in boxes]
         return Drawing(list(boxes.values()), drawn, lay_out(widths, list(drawn)), loose, len(arrows) - len(drawn))
 
     def _box(self, ref: str) -> Box:
         kind, title = self._resources[ref]["type"], self._resources[ref]["title"]
         if size := self._sizes[ref]:
-            kind = f"{kind} of {size:,}"
+            kind = f"{kind}, {counted(size, 'resource')}"
         label = title if len(title) <= _LONGEST_LABEL else f"…{title[1 - _LONGEST_LABEL :]}"
         return Box(ref, kind, label, self._homes[ref])
 

@@ -9,6 +9,7 @@ from muster_orchestrator.api.access import Number
 from muster_orchestrator.dashboard.pages.nodes import Filtered
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.dashboard.visits import KeyedForm, PageRoute, Visiting, redirect
+from muster_orchestrator.dashboard.wording import quoted
 from muster_orchestrator.errors import BadQuery
 from muster_orchestrator.jobs.store import job_members
 from muster_orchestrator.store.database import Record
@@ -37,7 +38,7 @@ def prepare_job(visit: Visiting, wanted: Filtered) -> Response:
     except BadQuery as problem:
         return visit.show("new_job", problem.status, wanted=wanted, problem=problem)
     # The query language has no word for a state or a cause, so such a choice is run by its names.
-    target = ", ".join(names) if wanted.state or wanted.cause else wanted.q
+    target = ", ".join(map(quoted, names)) if wanted.state or wanted.cause else wanted.q
     return visit.show("new_job", wanted=wanted, names=names, target=target)
 
 

@@ -29,7 +29,7 @@ def overview(visit: Visiting, span: Range = "24h", by: str = "") -> Response:
         activity = read_activity(connection, now, period.column_minutes, period.columns)
         stored = {
             "causes": convergence.failure_causes(connection, site.stale_before()),
-            "drifting": drifting_resources(connection, "drift", now - period.seconds, 5),
+            "drifting": drifting_resources(connection, "drift", now - period.seconds, 7),
             "on_current_code": nodes_on_current_code(connection),
             "workers": present_workers(connection),
         }

@@ -56,5 +56,5 @@ def show_report(visit: Visiting, number: Number, page: PageNumber = 1) -> Respon
         sizes={section: len(resources) for section, resources in sections.items() if resources},
         listed={**listed, "more": listed["more"] or logs["more"]},
         logs=logs["rows"],
-        timings=sorted(report["timings"].items(), key=lambda timing: -timing[1])[:12],
+        timings=sorted(report["timings"].items(), key=lambda timing: -(timing[1] or 0))[:12],
     )

@@ -1,0 +1,196 @@
+"""A real browser against a real fleet."""
+
+import re
+import shutil
+import threading
+import tomllib
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.catalogs import write_files
+from tests.support.fleet import eventually, running_fleet
+
+ONE, TWO = "node1.example.com", "node2.example.com"
+MARKUP = "<img src=x onerror=alert(1)>"
+PATIENCE_MS = 120_000
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+AGENT = {"last_good_on_error": True}
+SITE = """
+$root = $facts['sandbox']
+if $facts['broken'] { fail('The role has no owner') }
+file { "${root}/motd": content => "Welcome\\nto the fleet\\n" }
+if $facts['banner'] { notify { $facts['banner']: require => File["${root}/motd"] } }
+if $facts['gated'] { exec { 'wait': command => "/bin/sh -c 'until test -e ${root}/gate; do sleep 0.2; done'" } }
+"""
+
+
+@pytest.fixture(scope="module")
+def fleet(broker, tmp_path_factory):
+    code = tmp_path_factory.mktemp("code")
+    write_files(code, {"manifests/site.pp": SITE})
+    with running_fleet(broker, tmp_path_factory.mktemp("fleet"), code, agents=2, agent=AGENT) as running:
+        running.run()
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium")
+    assert program, "These tests need chromium on the PATH"
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=QUIET) as opened:
+        yield opened
+
+
+@pytest.fixture
+def page(browser, fleet):
+    """Signed in by keyboard. A script error, a breach of the content policy or a load from elsewhere fails the test."""
+    config, faults = tomllib.loads(fleet.operator_config.read_text()), []
+    with browser.new_context(base_url=config["url"]) as context:
+        page = context.new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+        page.on("request", lambda request: request.url.startswith(config["url"]) or faults.append(request.url))
+        page.goto("/")
+        expect(page.get_by_label("API token")).to_be_focused()
+        page.keyboard.insert_text(config["token"])
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", name="Overview")).to_be_visible()
+        page.wait_for_load_state()
+        yield page
+    assert not faults
+
+
+@pytest.fixture
+def facts(fleet):
+    yield partial(fleet.set_facts, ONE)
+    fleet.set_facts(ONE)
+
+
+def test_an_operator_finds_a_drifted_node_reads_the_diff_starts_a_run_and_watches_it_end(page, fleet, facts):
+    (fleet.sandbox(ONE) / "motd").write_text("Welcome\nand keep out\n")
+    fleet.run(ONE, "--noop")
+    page.get_by_role("link", name="1 of 2 nodes is not converged").click()
+    page.get_by_role("link", name=ONE).click()
+    page.locator("tbody tr").first.get_by_role("link").click()
+    expect(page.locator("#pending-drift .diff .removed")).to_have_text("-and keep out")
+    expect(page.locator("#pending-drift .diff .added")).to_have_text("+to the fleet")
+
+    facts(gated=True)
+    page.get_by_role("link", name=ONE, exact=True).click()
+    page.get_by_role("button", name="Run now").click()
+    expect(page.locator("#members .pill")).to_have_text("Running")
+    (fleet.sandbox(ONE) / "gate").touch()
+    expect(page.locator("h1 .pill")).to_have_text("Succeeded")
+    page.locator("#members").get_by_role("link", name="Report").click()
+    expect(page.locator("#drift")).to_contain_text("motd")
+    expect(page.locator("#intended")).to_contain_text("Exec[wait]")
+    assert (fleet.sandbox(ONE) / "motd").read_text() == "Welcome\nto the fleet\n"
+    page.get_by_role("link", name="Drift", exact=True).click()
+    expect(page.locator("tbody tr")).to_contain_text("motd")
+
+
+def test_a_job_can_be_started_for_a_query_and_cancelled(page, fleet):
+    page.goto("/jobs/new")
+    page.get_by_label("Target").fill("node*")
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_label("Batch, in nodes").fill("1")
+    page.get_by_label("Seconds between batches").fill("3600")
+    page.get_by_role("button", name="Start the job").click()
+    expect(page.get_by_role("status")).to_have_text("1 of 2 nodes done")
+    page.get_by_role("button", name="Cancel the job").click()
+    expect(page.locator("h1 .pill")).to_have_text("Cancelled")
+    expect(page.locator("#members .pill").last).to_have_text("Skipped")
+
+
+def test_markup_in_a_fact_a_title_or_a_log_shows_as_text(page, fleet, facts):
+    facts(banner=MARKUP)
+    report = fleet.run(ONE)[ONE]["report"]
+    for path, place in (
+        (f"/nodes/{ONE}/facts?q=banner", "tbody"),
+        (f"/nodes/{ONE}/catalog?q=notify", "summary"),
+        (f"/nodes/{ONE}/graph?ref=Class[main]", ".graph"),
+        (f"/reports/{report}", "#intended"),
+        (f"/reports/{report}", "#log"),
+    ):
+        page.goto(path)
+        expect(page.locator(place)).to_contain_text(MARKUP)
+        assert page.locator("main img").count() == 0
+
+
+def test_a_node_whose_compile_fails_shows_as_failed_though_its_last_catalog_applied(page, fleet, facts):
+    facts(broken=True)
+    fleet.run(ONE, status=1)
+    expect(page.locator("#causes")).to_contain_text("The role has no owner")
+    expect(page.locator(".states .failed b")).to_have_text("1")
+    page.get_by_role("link", name=re.compile("The role has no owner")).click()
+    expect(page.locator("h1 .pill")).to_have_text("Failed")
+    expect(page.locator("main")).to_contain_text("it applied its last good one")
+
+
+def test_a_form_on_another_site_cannot_start_a_job(page, fleet, tmp_path):
+    # Another port of this host is the hard case: the browser sends the session's cookie from there.
+    target = f'<input name="target" value="{ONE}">'
+    (tmp_path / "index.html").write_text(f'<form method="post" action="{page.url}jobs">{target}<button>Go</button>')
+    before = fleet.get("/jobs")["items"]
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as other_site:
+        threading.Thread(target=other_site.serve_forever, daemon=True).start()
+        tab = page.context.new_page()
+        tab.goto(f"http://127.0.0.1:{other_site.server_port}/")
+        tab.get_by_role("button").click()
+        expect(tab.get_by_role("alert")).to_contain_text("sent from another site")
+        other_site.shutdown()
+    assert len(fleet.get("/jobs")["items"]) == len(before)
+
+
+def test_an_update_keeps_what_is_being_typed_and_a_lost_connection_is_announced(page, fleet):
+    page.clock.install()
+    page.keyboard.type("gn")
+    page.wait_for_url("/nodes")
+    page.keyboard.type("/half a que")
+    report = fleet.run(TWO)[TWO]["report"]
+
+    def after_updates(locator):
+        eventually(lambda: page.clock.fast_forward(10_000) or locator.is_visible())
+
+    after_updates(page.locator(f'a[href="/reports/{report}"]'))
+    expect(page.get_by_label("Query")).to_be_focused()
+    expect(page.get_by_label("Query")).to_have_value("half a que")
+    page.context.set_offline(True)
+    after_updates(page.get_by_text("Not updated since"))
+    page.context.set_offline(False)
+    page.context.clear_cookies()
+    after_updates(page.get_by_label("API token"))
+
+
+def test_the_theme_follows_the_system_until_one_is_chosen(page):
+    dark, light = "rgb(12, 16, 23)", "rgb(244, 246, 249)"
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", dark)
+    page.get_by_role("button", name="Theme").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", light)
+
+
+def test_no_page_is_wider_than_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 740})
+    tabs = (f"/nodes/{TWO}{tab}" for tab in ("", "/facts", "/catalog", "/graph", "/why"))
+    for path in ("/", "/nodes", *tabs, "/reports", "/reports/1", "/drift", "/jobs", "/jobs/1", "/deploys", "/workers"):
+        assert page.goto(path).ok
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_an_admin_approves_a_node_that_waits(page, fleet):
+    node = "late.example.com"
+    fleet.start_agent(node, token="", ca_fingerprint=fleet.site.authority.fingerprint)
+    page.get_by_role("link", name="Enrolments").click()
+    page.get_by_role("button", name="Approve").click()
+    expect(page.locator("main")).to_contain_text("No node is waiting")
+    page.goto("/nodes?state=new")
+    expect(page.get_by_role("link", name=node)).to_be_visible()
+    fleet.muster("node", "retire", node)
