@@ -142,7 +142,8 @@ def _compiled(run: Compilation) -> Compiled:
     catalog = catalog_document(run.catalog, run.node.name, run.settings.environment)
     exports = [resource_document(each) for each in run.catalog.resources if each.exported]
     sources = static_sources(catalog["resources"], run.inputs, run.layout)
-    return Compiled(catalog, exports, run.inputs.read_set(), run.messages, frozenset(run.inputs.secrets), sources)
+    messages = [Message(level, run.inputs.without_secrets(text)) for level, text in run.messages]
+    return Compiled(catalog, exports, run.inputs.read_set(), messages, frozenset(run.inputs.secrets), sources)
 
 
 @contextmanager
@@ -161,6 +162,11 @@ def _collector_paused() -> Iterator[None]:
 def _as_puppet_errors(run: Compilation) -> Iterator[None]:
     try:
         yield
+    except PuppetError as error:
+        error.message = run.inputs.without_secrets(error.message)
+        error.hint = error.hint and run.inputs.without_secrets(error.hint)
+        error.args = (error.message,)
+        raise
     except Jump as jump:
         raise jump.misplaced() from None
     except RecursionError:

@@ -23,7 +23,10 @@ class Inventory(Protocol):
     """The rest of the fleet. Each method raises `PuppetError` when it has no answer that is known to be current."""
 
     def exported(self, type_name: str) -> list[dict[str, Any]]:
-        """The resources of a type (`Haproxy::Balancermember`) that nodes export: catalog JSON, plus `certname`."""
+        """The resources of a type (`Haproxy::Balancermember`) that nodes export: catalog JSON, plus `certname`.
+
+        One that holds decrypted text lists it under `secrets`.
+        """
 
     def query(self, query: str) -> list[Any]:
         """Answers `puppetdb_query`, given PQL or the JSON text of an AST query."""

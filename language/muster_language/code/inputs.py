@@ -13,6 +13,7 @@ from muster_language.values import Value
 
 T = TypeVar("T")
 PARSED_LIMIT: Final = 20_000
+SECRET_LINE_LENGTH: Final = 8
 
 
 class Inputs:
@@ -137,13 +138,23 @@ class Inputs:
     def exported(self, type_name: str) -> list[dict[str, Any]]:
         """Without a fleet there are no other nodes, so none of them exports anything."""
         self._exports.add(type_name)
-        return self._inventory.exported(type_name) if self._inventory else []
+        exports = self._inventory.exported(type_name) if self._inventory else []
+        for export in exports:
+            self.secrets.update(export.get("secrets") or ())
+        return exports
 
     def query(self, query: str) -> list[Any]:
         if self._inventory is None:
             raise PuppetError("puppetdb_query needs a fleet to ask, and this compile has none")
         self._queries.add(query)
         return self._inventory.query(query)
+
+    def without_secrets(self, text: str) -> str:
+        """A message may quote a secret with its line breaks escaped, or cut short, so its lines are hidden too."""
+        lines = {line for secret in self.secrets for line in secret.splitlines() if len(line) >= SECRET_LINE_LENGTH}
+        for secret in sorted(self.secrets - {""} | lines, key=len, reverse=True):
+            text = text.replace(secret, "[redacted]")
+        return text
 
     def uncacheable(self, reason: str) -> None:
         self._uncacheable.append(reason)

@@ -61,3 +61,12 @@ def test_a_collector_takes_other_nodes_exports_and_its_own_current_ones():
 def test_two_nodes_that_export_one_title_are_both_named():
     fleet = Fleet(web1="@@notify { 'a': }", web2="@@notify { 'a': }")
     assert "exported by web2 and also exported by web1" in refusal("Notify <<| |>>", inventory=fleet)
+
+
+def test_decrypted_text_in_an_export_is_kept_out_of_logs_and_errors():
+    fleet = Fleet(web1="define d($key) { } @@d { 'a': key => 'hunter2' }")
+    fleet.exports[0]["secrets"] = ["hunter2"]
+    code = 'define d($key) { CALL("the key is ${key}") } D <<| |>>'
+    result = compiled(code.replace("CALL", "notice"), inventory=fleet)
+    assert (result.messages, result.secrets) == ([("notice", "the key is [redacted]")], {"hunter2"})
+    assert "the key is [redacted]" in refusal(code.replace("CALL", "fail"), inventory=fleet)

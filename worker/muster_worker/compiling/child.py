@@ -26,14 +26,9 @@ LOG_LINES = 1000
 class ParentInventory:
     def __init__(self, pipe: Pipe) -> None:
         self._pipe = pipe
-        self.secrets: set[str] = set()
-        """Decrypted text in the exports that it gave."""
 
     def exported(self, type_name: str) -> list[dict[str, Any]]:
-        rows = self._ask("exported", type_name)
-        for row in rows:
-            self.secrets.update(row.pop("secrets", None) or ())
-        return rows
+        return self._ask("exported", type_name)
 
     def query(self, query: str) -> list[Any]:
         return self._ask("query", query)
@@ -73,10 +68,9 @@ class Tasks:
     def _compile(self, environment: Environment, task: Frame) -> Frame:
         facts, classification = unpack(task.parts[0]), orjson.loads(task.parts[1])
         node = Node(task.head["node"], facts, task.head["extensions"], **classification)
-        inventory = ParentInventory(self._pipe)
-        compiled = environment.compile(node, inventory)
+        compiled = environment.compile(node, ParentInventory(self._pipe))
         catalog = orjson.dumps(compiled.catalog)
-        secrets = sorted((compiled.secrets | inventory.secrets) - {""}, key=lambda secret: (-len(secret), secret))
+        secrets = sorted(compiled.secrets - {""}, key=lambda secret: (-len(secret), secret))
         # The agent must hide the secrets that its catalog holds, and has no business with any other.
         held = [secret for secret in secrets if orjson.dumps(secret)[1:-1] in catalog]
         document = orjson.dumps({"catalog": orjson.Fragment(catalog), "sources": compiled.sources, "secrets": held})
@@ -84,7 +78,7 @@ class Tasks:
         head = {
             "digest": hashlib.sha256(document).hexdigest(),
             "blobs": list({each for entries in compiled.sources.values() for each in (entries or {}).values() if each}),
-            "logs": [(message.level, _without(secrets, message.text)) for message in compiled.messages[:LOG_LINES]],
+            "logs": [(message.level, message.text) for message in compiled.messages[:LOG_LINES]],
             "uncacheable": reads["uncacheable"],
         }
         return Frame(head, [compress(document), pack(compiled.exports), pack(reads), pack(secrets)])
@@ -93,12 +87,6 @@ class Tasks:
         from muster_language.validation.files import validate_files
 
         return Frame({"errors": [str(error) for error in validate_files(environment).errors[:LOG_LINES]]}, [])
-
-
-def _without(secrets: list[str], text: str) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "[redacted]")
-    return text
 
 
 def main() -> None:
