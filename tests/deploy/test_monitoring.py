@@ -51,9 +51,8 @@ def query(fleet, tmp_path_factory):
     (folder / "muster/token").write_text(fleet.muster("tokens", "create", "prometheus").stdout)
     promtool("check", "config", config)
     listen, processes = f"127.0.0.1:{free_ports(['web'])['web']}", Processes(folder)
-    processes.start(
-        "prometheus", "prometheus", ["prometheus", f"--config.file={config}", f"--web.listen-address={listen}"]
-    )
+    options = [f"--config.file={config}", f"--web.listen-address={listen}", f"--storage.tsdb.path={folder}/data"]
+    processes.start("prometheus", "prometheus", ["prometheus", *options])
     web = httpx.Client(base_url=f"http://{listen}/api/v1", trust_env=False, timeout=60)
 
     def numbers(expression):
