@@ -5,18 +5,21 @@ It uses the standard library's client, since an idle agent can't spare the memor
 
 import hashlib
 import http.client
+import socket
 import ssl
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Final
 
 import orjson
+from cryptography import x509
 from google.protobuf.message import Message
 
 from muster_proto import messages
 from muster_proto.broker import split_address
 from muster_proto.envelope import ORCHESTRATOR, Post, parse
 from muster_proto.errors import Refused, Unavailable
+from muster_proto.identity import Role, identity_of
 from muster_proto.packing import DOCUMENT_LIMIT
 from muster_proto.snapshot import Manifest
 
@@ -41,6 +44,9 @@ def call(
         connection = http.client.HTTPSConnection(*orchestrator_address(url), timeout=TIMEOUT_SECONDS, context=context)
         answered = False
         try:
+            connection.connect()
+            if context.verify_mode != ssl.CERT_NONE:
+                _check_is_orchestrator(connection.sock)
             headers = {"Content-Type": "application/x-protobuf"}
             connection.request("GET" if body is None else "POST", f"/fleet/v1/{route}", body, headers)
             response = connection.getresponse()
@@ -57,6 +63,14 @@ def call(
         if answered:
             break
     raise Unavailable(f"The orchestrator is not available ({trouble})")
+
+
+def _check_is_orchestrator(peer: socket.socket) -> None:
+    """The broker and gateways have certificates from the same CA, and may share the orchestrator's host name."""
+    assert isinstance(peer, ssl.SSLSocket)
+    holder = identity_of(x509.load_der_x509_certificate(peer.getpeercert(binary_form=True) or b""))
+    if holder.role is not Role.ORCHESTRATOR:
+        raise ConnectionError(f"the certificate there is that of {holder.name}")
 
 
 def _detail(response: http.client.HTTPResponse) -> str:

@@ -76,6 +76,11 @@ class Letter(Generic[M_co]):
     header: Header
     message: M_co
 
+    @property
+    def waited(self) -> float:
+        """Seconds since it was sent. It is bounded, so that one node's clock can't swamp the fleet's figures."""
+        return min(max(0, time.time() - self.header.sent), HOUR)
+
 
 class Post:
     """One identity's envelopes. Safe to share among threads.
@@ -158,6 +163,8 @@ class Post:
             raise Refused(f"The {header.kind} from {sender.name} has expired, or a clock is wrong")
         if len(header.id) > 64 or not INBOX.fullmatch(header.inbox):
             raise Refused(f"The {header.kind} from {sender.name} has a malformed id or inbox")
+        if not 0 <= header.sent <= 10 * FOREVER:
+            raise Refused(f"The {header.kind} from {sender.name} has a malformed time")
         if header.seal_key:
             payload = self.seal_key.unseal(header.seal_key, payload, signed_header)
         return Letter(sender, header, parse(kind, payload))

@@ -1,7 +1,7 @@
 """JSON compressed with zstd, with limits on what it may expand to."""
 
 import threading
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import orjson
 import zstandard
@@ -12,7 +12,22 @@ DOCUMENT_LIMIT: Final = 128 * 2**20
 FACTS_LIMIT: Final = 4 * 2**20
 FACTS_DEPTH_LIMIT: Final = 32
 NOT_STRUCTURE: Final = bytes(set(range(256)) - set(b'"[]{}'))
+NOT_BEFORE_VALUE: Final = bytes(set(range(256)) - set(b'"[{,'))
 BRACES_AS_BRACKETS: Final = bytes.maketrans(b"{}", b"[]")
+
+
+class Bounds(NamedTuple):
+    """What comes from nodes is held to tighter limits than other documents."""
+
+    subject: str
+    size: int
+    depth: int
+    values: int
+    takes_nul: bool
+
+
+FACTS: Final = Bounds("Facts", FACTS_LIMIT, FACTS_DEPTH_LIMIT, 250_000, takes_nul=False)
+REPORT: Final = Bounds("A report", 32 * 2**20, 64, 500_000, takes_nul=True)
 
 
 class _Contexts(threading.local):
@@ -48,17 +63,24 @@ def unpack(packed: bytes, limit: int = DOCUMENT_LIMIT) -> Any:
 
 
 def unpack_facts(packed: bytes) -> dict[str, Any]:
-    """Facts come from nodes, so they are held to tighter limits than other documents."""
-    text = expand(packed, FACTS_LIMIT)
-    facts = _parse(text)
-    if not isinstance(facts, dict):
-        raise Refused("Facts must be a JSON object")
+    return _from_node(packed, FACTS)
+
+
+def unpack_report(packed: bytes) -> dict[str, Any]:
+    return _from_node(packed, REPORT)
+
+
+def _from_node(packed: bytes, bounds: Bounds) -> dict[str, Any]:
+    """The bounds are checked on the text: once parsed, a few kilobytes of zstd could take gigabytes."""
+    text = expand(packed, bounds.size)
     plain = text.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in text else text
-    if b"\\u0000" in plain:
-        raise Refused("Facts may not hold NUL characters")
-    if _too_deep(plain):
-        raise Refused(f"Facts may not nest more than {FACTS_DEPTH_LIMIT} deep")
-    return facts
+    if not bounds.takes_nul and b"\\u0000" in plain:
+        raise Refused(f"{bounds.subject} may not hold NUL characters")
+    _check_structure(plain, bounds)
+    document = _parse(text)
+    if not isinstance(document, dict):
+        raise Refused(f"{bounds.subject} must be a JSON object")
+    return document
 
 
 def _parse(text: bytes) -> Any:
@@ -68,12 +90,24 @@ def _parse(text: bytes) -> Any:
         raise Refused(f"The document is not valid JSON: {error.msg}") from None
 
 
-def _too_deep(plain: bytes) -> bool:
+def _check_structure(plain: bytes, bounds: Bounds) -> None:
     """Peels the innermost brackets off JSON that has no escaped quotes, which is far quicker than walking its value."""
-    structure = plain.translate(BRACES_AS_BRACKETS, NOT_STRUCTURE).replace(b'""', b"")
-    brackets = b"".join(structure.split(b'"')[::2])
-    for _ in range(FACTS_DEPTH_LIMIT):
-        brackets = brackets.replace(b"[]", b"")
-        if not brackets:
-            return False
-    return True
+    # Most documents are too short to hold too many values, and are spared the counting.
+    if len(plain) > bounds.values and _has_more_values(plain, bounds.values):
+        raise Refused(f"{bounds.subject} may not hold more than {bounds.values:,} values")
+    brackets = _outside_strings(plain.translate(BRACES_AS_BRACKETS, NOT_STRUCTURE))
+    for _ in range(bounds.depth):
+        if not (brackets := brackets.replace(b"[]", b"")):
+            return
+    if 2 * brackets.count(b"[") != len(brackets):
+        raise Refused("The document is not valid JSON: its brackets don't match")
+    raise Refused(f"{bounds.subject} may not nest more than {bounds.depth} deep")
+
+
+def _has_more_values(plain: bytes, most: int) -> bool:
+    """A value has two strings at most, with its key, and all but the outermost follow a comma or a bracket."""
+    return plain.count(b'"') > 4 * most or len(_outside_strings(plain.translate(None, NOT_BEFORE_VALUE))) > most
+
+
+def _outside_strings(marks: bytes) -> bytes:
+    return b"".join(marks.replace(b'""', b"").split(b'"')[::2])

@@ -10,8 +10,8 @@ from muster_agent.engine.settings import RunSettings
 from muster_agent.errors import ResourceError, RunRefusedError
 from muster_agent.facts import FactSettings, gather_facts
 from muster_proto.children import Frame, Pipe, parent_pipe
-from muster_proto.errors import FleetError
-from muster_proto.packing import pack, unpack
+from muster_proto.errors import FleetError, Refused
+from muster_proto.packing import pack, unpack, unpack_report
 
 if TYPE_CHECKING:
     from muster_agent.engine.report import Report
@@ -94,7 +94,18 @@ class Steps:
 
     def _send(self, report: "Report") -> None:
         head = {"status": report.status, "error": report.error, "counts": report.counts, "usable": not report.refusal}
-        self._pipe.send(head, pack(report.to_json()))
+        self._pipe.send(head, packed_report(report.to_json()))
+
+
+def packed_report(details: dict[str, Any]) -> bytes:
+    """One past the fleet's limits would be refused whole, and its run lost, so only its totals go."""
+    packed = pack(details)
+    try:
+        unpack_report(packed)
+    except Refused as error:
+        note = {"level": "warning", "source": "muster", "message": f"The resources and logs are left out. {error}"}
+        return pack({**details, "resources": [], "flapping": [], "logs": [note]})
+    return packed
 
 
 def main() -> None:

@@ -58,18 +58,18 @@ class Orders:
                 self._jobs[job_id] = replace(job, stage=CommandAck.CANCELLED)
 
     def learn(self, state: NodeState, *, from_orchestrator: bool) -> bool:
-        """Takes a state unless it is older than the one held, and gives whether it did."""
+        """Takes a state unless it is older than the one held, and gives whether it did.
+
+        Revocations count at any age, or a worker could put itself beyond them by naming a huge number.
+        """
         with self._lock:
-            if state.number < self.state.number:
-                return False
+            kept = state if state.number >= self.state.number else self.state
             revoked = sorted({*self.state.revoked, *(state.revoked if from_orchestrator else ())})
-            new = NodeState(
-                number=state.number, frozen=state.frozen, freeze_reason=state.freeze_reason, revoked=revoked
-            )
+            new = NodeState(number=kept.number, frozen=kept.frozen, freeze_reason=kept.freeze_reason, revoked=revoked)
             if new != self.state:
                 self.state = new
                 self._try_to_save()
-            return True
+            return kept is state
 
     def accept(self, letter: Letter[RunCommand], envelope: bytes) -> CommandAck.Stage:
         """The stage that the job has reached. Raises `OSError` rather than take a job that it can't remember."""

@@ -42,7 +42,7 @@ def list_workers(client: "Client", output: "Output") -> None:
 @click.argument("name")
 @with_client
 def revoke(client: "Client", output: "Output", name: str) -> None:
-    """Revoke a worker's certificate, and cut it off."""
+    """Revoke a worker's certificate, and cut it off. For a gateway, NAME is gateway:NAME."""
     from muster.operator.client import step
 
     revoked = client.delete(f"/workers/{step(name)}")

@@ -13,10 +13,11 @@ from typing import Any, Final
 
 import psutil
 
-from muster_proto.errors import Unavailable
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.storage import write_file
 
 STOP_ORDER: Final = (("agent",), ("worker",), ("orchestrator",), ("broker",), ("epmd",))
+FORMAT: Final = 1
 STOP_SECONDS: Final = 30
 READY_SECONDS: Final = 240
 
@@ -46,6 +47,8 @@ class Processes:
             listed = json.loads(self.path.read_bytes())
         except (FileNotFoundError, NotADirectoryError, ValueError):
             listed = []
+        if any(entry.get("format", FORMAT) > FORMAT for entry in listed):
+            raise Refused(f"{self.path} is from a newer muster. Use that release on this fleet.")
         self._entries: dict[str, dict[str, Any]] = {entry["name"]: entry for entry in listed}
 
     def log(self, name: str) -> Path:
@@ -66,7 +69,7 @@ class Processes:
                 start_new_session=True,
             )
         started = psutil.Process(child.pid).create_time()
-        self._entries[name] = {"role": role, "name": name, "pid": child.pid, "started": started}
+        self._entries[name] = {"format": FORMAT, "role": role, "name": name, "pid": child.pid, "started": started}
         self._save()
 
     def find(self, name: str) -> psutil.Process | None:

@@ -10,7 +10,9 @@ from muster_orchestrator.errors import Forbidden, TooLarge, Unauthenticated
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Window
 from muster_orchestrator.trust import audit
+from muster_orchestrator.trust.members import require_member
 from muster_orchestrator.trust.tokens import Caller, authenticate
+from muster_proto.envelope import Letter, M
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 Number = Annotated[int, Path(ge=1, le=2**53)]
@@ -59,6 +61,14 @@ async def _window(
 
 
 Paged = Annotated[Window, Depends(_window)]
+
+
+def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> Letter[M]:
+    """The database has the last word: this replica's list of revocations may be a moment old."""
+    letter = service.post.read(body, kind)
+    with service.site.database.read() as connection:
+        require_member(connection, letter.sender)
+    return letter
 
 
 def raw_body(limit: int) -> object:

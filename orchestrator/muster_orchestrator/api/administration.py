@@ -80,8 +80,9 @@ def list_workers(service: Service) -> Record:
 
 @router.delete("/workers/{name}")
 def revoke_worker(service: Service, caller: Admin, name: str) -> Record:
-    """Revokes its certificate, and tells every node to take no more catalogs from it."""
-    user = common_name(Role.WORKER, name.removeprefix("worker:"))
+    """Revokes its certificate, and tells every node to take no more catalogs from it. A gateway is `gateway:NAME`."""
+    role = Role.GATEWAY if name.startswith("gateway:") else Role.WORKER
+    user = common_name(role, name.removeprefix(f"{role}:"))
     with service.site.database.write() as connection:
         members.revoke(connection, user)
         forget_worker(connection, user)

@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response, StreamingResponse
 from google.protobuf.message import Message
 
-from muster_orchestrator.api.access import Service, raw_body
+from muster_orchestrator.api.access import Service, from_member, raw_body
 from muster_orchestrator.code.blobs import absent_blobs, read_blob
 from muster_orchestrator.errors import Forbidden, NotFound, TooLarge
 from muster_orchestrator.inventory.exports import read_exports
@@ -60,20 +60,20 @@ def renew(service: Service, body: Content) -> Response:
 
 @router.post("/state")
 def state(service: Service, body: Content) -> Response:
-    service.post.read(body, messages.StateRequest)
+    from_member(service, body, messages.StateRequest)
     return Response(service.sender.state_envelope(service.sender.state()), media_type=PROTOBUF)
 
 
 @router.post("/manifest")
 def manifest(service: Service, body: Content) -> Response:
-    version = check_digest(service.post.read(body, messages.ManifestRequest).message.version)
+    version = check_digest(from_member(service, body, messages.ManifestRequest).message.version)
     with service.site.database.read() as connection:
         return Response(service.site.snapshots.require(connection, version).encode(), media_type="application/json")
 
 
 @router.post("/blobs")
 def blobs(service: Service, body: Content) -> Response:
-    letter = service.post.read(body, messages.BlobRequest)
+    letter = from_member(service, body, messages.BlobRequest)
     digests, shown = [check_digest(digest) for digest in letter.message.digests], letter.message.grants
     if len(digests) > BLOBS_A_CALL:
         raise TooLarge(f"One call may ask for {BLOBS_A_CALL} files at most")
@@ -101,7 +101,7 @@ def _contents(site: Site, digests: Sequence[str]) -> Iterator[bytes]:
 
 @router.post("/inventory")
 def inventory(service: Service, body: Content) -> Response:
-    site, request = service.site, service.post.read(body, messages.InventoryRequest).message
+    site, request = service.site, from_member(service, body, messages.InventoryRequest).message
     with site.database.read() as connection:
         check_may_collect(connection)
         revision = counter(connection, "exports")

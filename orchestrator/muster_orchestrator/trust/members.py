@@ -14,12 +14,12 @@ from muster_orchestrator.inventory.exports import publish_exports
 from muster_orchestrator.inventory.facts import forget_facts
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store import tables
-from muster_orchestrator.store.database import Record, fetch_one, insert_missing, lock, upsert
+from muster_orchestrator.store.database import Record, fetch_all, fetch_one, insert_missing, lock, upsert
 from muster_orchestrator.store.tables import broker_users, certificates, job_nodes, nodes
 from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import Authority
 from muster_proto.identity import Identity, Role, common_name
-from muster_proto.keys import PublicKey
+from muster_proto.keys import PublicKey, key_fingerprint
 
 BROKER_ROLES: Final = (Role.NODE, Role.WORKER, Role.GATEWAY, Role.ORCHESTRATOR)
 RENEWAL_SECONDS: Final = 3600.0
@@ -70,16 +70,26 @@ def certificate_der(row: Record) -> bytes:
     return x509.load_pem_x509_certificate(row["pem"].encode()).public_bytes(Encoding.DER)
 
 
+def require_member(connection: Connection, holder: Identity) -> Record:
+    """The newest certificate of the holder's name and key.
+
+    It goes by the key, since a restored database lacks the serial numbers that were issued after its backup.
+    """
+    mine = (certificates.c.name == holder.name) & (certificates.c.key_fingerprint == key_fingerprint(holder.key))
+    held = fetch_all(connection, select(certificates).where(mine).order_by(certificates.c.issued_at.desc()))
+    live = [row for row in held if row["revoked_at"] is None]
+    if not live or any(row["serial"] == holder.serial and row["revoked_at"] is not None for row in held):
+        raise Forbidden(f"The certificate of {holder.name} is revoked or unknown")
+    return live[0]
+
+
 def renew(connection: Connection, authority: Authority, holder: Identity, days: float) -> bytes:
     """The same key, name and extensions: a renewal can ask for nothing new."""
     lock(connection, f"identity {holder.name}")
-    shown = fetch_one(connection, select(certificates).where(certificates.c.serial == holder.serial))
-    newest = live_certificate(connection, holder.name)
-    if shown is None or shown["revoked_at"] is not None or newest is None:
-        raise Forbidden(f"The certificate of {holder.name} is revoked or unknown")
-    if newest["key_fingerprint"] == shown["key_fingerprint"] and newest["issued_at"] > time.time() - RENEWAL_SECONDS:
+    newest = require_member(connection, holder)
+    if newest["issued_at"] > time.time() - RENEWAL_SECONDS:
         return str(newest["pem"]).encode()
-    names = x509.load_pem_x509_certificate(shown["pem"].encode()).extensions
+    names = x509.load_pem_x509_certificate(newest["pem"].encode()).extensions
     hosts = [
         str(entry.value)
         for extension in names

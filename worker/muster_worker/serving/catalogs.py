@@ -48,7 +48,7 @@ class CatalogService:
         record = CompileRecord(
             run_id=request.run_id[:64],
             requested=now,
-            queue_seconds=max(0, now - letter.header.sent),
+            queue_seconds=letter.waited,
             through_gateway=letter.sender.role is Role.GATEWAY,
         )
         try:

@@ -1,6 +1,5 @@
 """Verifies a delivery, has it answered, and settles it once the broker holds the answer."""
 
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -62,8 +61,7 @@ class Desk:
             else {CatalogRequest: self._catalog, LocateRequest: self._locate}
         )
         letter = self.post.read(delivery.body, *handlers, user=delivery.user)
-        waited = max(0, time.time() - letter.header.sent)
-        self.metrics.queue_seconds.labels(delivery.queue.rpartition(".")[2]).observe(waited)
+        self.metrics.queue_seconds.labels(delivery.queue.rpartition(".")[2]).observe(letter.waited)
         given_up = None
         if delivery.earlier_tries >= TRIES:
             given_up = Failed(Failure.CRASHED, f"The request was given up after {TRIES} tries: its compile kept dying")
