@@ -22,6 +22,7 @@ from muster_proto.errors import Refused
 from muster_proto.identity import Role
 
 OWN_NAME: Final = "main"
+KEY_MARK: Final = "key mark"
 
 
 def bootstrap(settings: Settings, issuer: Issuer | None = None) -> Site:
@@ -60,11 +61,16 @@ def _authority(settings: Settings, database: Database, issuer: Issuer | None) ->
     return _authority(settings, database, issuer)
 
 
+def key_mark(vault: Vault) -> int:
+    """What ties a database to its keys."""
+    return int(vault.digest("fleet")[:15], 16)
+
+
 def _check_same_fleet(settings: Settings, database: Database, vault: Vault) -> None:
-    mark = int(vault.digest("fleet")[:15], 16)
+    mark = key_mark(vault)
     with database.write() as connection:
-        insert_missing(connection, counters, [{"name": "key mark", "value": mark}])
-        if counter(connection, "key mark") != mark:
+        insert_missing(connection, counters, [{"name": KEY_MARK, "value": mark}])
+        if counter(connection, KEY_MARK) != mark:
             raise Refusal(f"The keys in {settings.state_dir} belong to another fleet than the database does")
 
 

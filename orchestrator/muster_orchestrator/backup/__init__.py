@@ -1,0 +1,1 @@
+"""A fleet's keys and database in one file, and the way back."""
