@@ -20,7 +20,7 @@ from muster_orchestrator.jobs.store import forgive_silence
 from muster_orchestrator.metrics import Metrics
 from muster_orchestrator.retention import retain
 from muster_orchestrator.site import Site
-from muster_orchestrator.store.database import shared_time
+from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_orchestrator.webhooks import send_webhooks
 from muster_proto.bus import Bus
@@ -43,6 +43,7 @@ class Orchestrator:
         self._stirred = threading.Event()
         self._resumed = threading.Event()
         self._prepared = False
+        self._drive_pause = 0.0
         self._bus = Bus(site.settings.broker, self.post.credentials, self._sending_resumed)
         self.sender = Sender(site, self.post, self._bus)
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
@@ -139,8 +140,9 @@ class Orchestrator:
 
     def _drive(self) -> None:
         # Many reports arrive together, and one look at the jobs serves them all.
-        self._stop.wait(0.05)
+        self._stop.wait(self._drive_pause)
         self._stirred.clear()
+        began = time.thread_time()
         try:
             self.sender.state(repeat=self._resumed.is_set())
             if not self._is_connected():
@@ -156,10 +158,12 @@ class Orchestrator:
         except DATABASE_DOWN:
             self._resumed.set()
             raise
+        # A look at a job of thousands is costly, and must leave most of the process to storing their reports.
+        self._drive_pause = min(0.05 + 10 * (time.thread_time() - began), 5)
 
     def _step(self, job: int) -> None:
         with self.site.database.read() as connection:
-            now = shared_time(connection)
+            now = connection.execute(select(SHARED_TIME)).scalar_one()
         made = step(self.site, job, now, now - (time.monotonic() - self._inbox.heard_until))
         if made.commands or made.finished:
             self.sender.command(made.commands, now)

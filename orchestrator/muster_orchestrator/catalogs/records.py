@@ -4,19 +4,21 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any, Final
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, bindparam, select, update
 
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.resources import index_resources
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
-from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.inventory.nodes import change_node, claim_node
 from muster_orchestrator.store.database import Record, fetch_one, insert_missing, storable, upsert
-from muster_orchestrator.store.tables import catalogs, deploys, environments, file_reads, nodes
+from muster_orchestrator.store.tables import catalogs, deploys, environments, file_reads
 from muster_orchestrator.store.vault import Vault
 
 _UNPROVEN: Final = ("canary", "halted", "rolled back", "abandoned")
 STATE: Final = tuple(column for column in catalogs.c if column.name != "sealed")
+_READ_STATE: Final = select(*STATE).where(catalogs.c.node == bindparam("owner"))
+_CHANGE_STATE: Final = update(catalogs).where(catalogs.c.node == bindparam("owner"))
 
 
 @dataclass(frozen=True)
@@ -61,12 +63,12 @@ def store_compile(connection: Connection, vault: Vault, record: Compile) -> None
             connection.execute(update(catalogs).where(same).values(checked_at=record.at))
     elif _store_catalog(connection, vault, record):
         seen |= {"environment": record.environment, "expired": False}
-    connection.execute(update(nodes).where(nodes.c.name == record.node), seen)
+    change_node(connection, record.node, seen)
 
 
 def _store_catalog(connection: Connection, vault: Vault, record: Compile) -> bool:
-    mine = catalogs.c.node == record.node
-    held = fetch_one(connection, select(*STATE).where(mine))
+    mine = {"owner": record.node}
+    held = fetch_one(connection, _READ_STATE, **mine)
     # The catalog of an earlier record is still wanted when a later one only said that the node holds it.
     if held and held["checked_at"] > record.at and (held["current"] or held["compiled_at"] > record.at):
         return False
@@ -75,11 +77,11 @@ def _store_catalog(connection: Connection, vault: Vault, record: Compile) -> boo
     elif held is None:
         return True
     elif record.error is not None or held["digest"] != record.digest:
-        connection.execute(update(catalogs).where(mine), {"current": False, "checked_at": record.at})
+        connection.execute(_CHANGE_STATE, {**mine, "current": False, "checked_at": record.at})
         return True
     else:
         checked = {"environment": record.environment, "version": record.version, "checked_at": record.at}
-        connection.execute(update(catalogs).where(mine), {**checked, "current": True})
+        connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True})
     collected = record.reads.exports if record.reads else held["reads"]["exports"] if held else []
     if collected or (held and held["reads"]["exports"]):
         note_collector(connection, record.node, collected, record.state_number)

@@ -3,11 +3,12 @@
 import os
 import socket
 import time
+from functools import cache
 from typing import Final
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Executable, func, select
 
-from muster_orchestrator.store.database import Record, insert
+from muster_orchestrator.store.database import Record, insert_in
 from muster_orchestrator.store.tables import activity
 from muster_proto.messages import CompileRecord
 
@@ -30,11 +31,16 @@ def count_request(connection: Connection, record: CompileRecord) -> None:
 
 
 def _add(connection: Connection, at: float, amounts: dict[str, float]) -> None:
-    statement = insert(connection, activity)
-    sums = {name: activity.c[name] + statement.excluded[name] for name in amounts}
     # Each replica has rows of its own, or all would queue for the lock on the current minute.
     key = {"minute": int(at // 60), "writer": f"{socket.gethostname()} {os.getpid()}"}
-    connection.execute(statement.on_conflict_do_update(index_elements=list(key), set_=sums), key | amounts)
+    connection.execute(_adding(connection.dialect.name, tuple(amounts)), key | amounts)
+
+
+@cache
+def _adding(dialect: str, names: tuple[str, ...]) -> Executable:
+    statement = insert_in(dialect, activity)
+    sums = {name: activity.c[name] + statement.excluded[name] for name in names}
+    return statement.on_conflict_do_update(index_elements=["minute", "writer"], set_=sums)
 
 
 def read_activity(connection: Connection, now: float, minutes: int, count: int) -> list[Record]:

@@ -1,9 +1,11 @@
 """Keeps which resources have drifted or flapped on which nodes, whether or not a run put them right."""
 
-from sqlalchemy import Connection, case, func, select
+from functools import cache
+
+from sqlalchemy import Connection, Executable, case, func, select
 
 from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
-from muster_orchestrator.store.database import Record, fetch_all, insert
+from muster_orchestrator.store.database import Record, fetch_all, insert_in
 from muster_orchestrator.store.paging import Window, by_name
 from muster_orchestrator.store.tables import drifts, resource_names
 
@@ -16,13 +18,18 @@ def note_drift(connection: Connection, node: str, resources: list[Record], repor
     name_resources(connection, found)
     by_id = {resource_id(*name): each for name, each in found.items()}
     run = {"node": node, "at": at, "report": report, "runs": 1}
-    statement = insert(connection, drifts)
-    newer = {name: statement.excluded[name] for name in ("at", "report", "status")}
     connection.execute(
-        statement.on_conflict_do_update(
-            index_elements=["cause", "resource", "node"], set_={**newer, "runs": drifts.c.runs + 1}
-        ),
+        _another_drift(connection.dialect.name),
         [{**run, "resource": key, "cause": each["cause"], "status": each["status"]} for key, each in by_id.items()],
+    )
+
+
+@cache
+def _another_drift(dialect: str) -> Executable:
+    statement = insert_in(dialect, drifts)
+    newer = {name: statement.excluded[name] for name in ("at", "report", "status")}
+    return statement.on_conflict_do_update(
+        index_elements=["cause", "resource", "node"], set_={**newer, "runs": drifts.c.runs + 1}
     )
 
 

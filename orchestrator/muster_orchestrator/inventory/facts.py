@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Final
 
 import orjson
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, bindparam, delete, select
 
 from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one, storable, upsert
 from muster_orchestrator.store.tables import fact_values, factsets
@@ -15,6 +15,7 @@ from muster_orchestrator.store.vault import Vault
 MAX_INDEXED: Final = 50_000
 MAX_PATH: Final = 500
 MAX_TEXT: Final = 1000
+_FACTSET: Final = select(factsets).where(factsets.c.node == bindparam("node"))
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, tuple[str, float | None]]]:
@@ -44,7 +45,7 @@ def _differing(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any]
 
 def read_facts(connection: Connection, vault: Vault, node: str) -> Record | None:
     """`at` and `facts`."""
-    row = fetch_one(connection, select(factsets).where(factsets.c.node == node))
+    row = fetch_one(connection, _FACTSET, node=node)
     return row and {"at": row["at"], "facts": vault.open(row["sealed"], f"facts of {node}")}
 
 

@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, and_, case, func, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, func, select, update
 
 from muster_orchestrator.errors import NotFound
-from muster_orchestrator.store.database import Record, chunks, fetch_all
+from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one
 from muster_orchestrator.store.tables import freezes, nodes, pins
 
 EVERY_NODE: Final = "*"
 """In the table of freezes, it stands for the whole fleet and for nodes yet to join it."""
 
 active: Final = nodes.c.retired_at.is_(None)
+_CLAIM: Final = select(nodes).where(nodes.c.name == bindparam("node"), active).with_for_update()
+_CHANGE: Final = update(nodes).where(nodes.c.name == bindparam("node"))
 
 
 def shown_status(stale_before: float) -> ColumnElement[str]:
@@ -61,5 +63,8 @@ def count_by_status(connection: Connection, stale_before: float) -> dict[str, in
 
 def claim_node(connection: Connection, name: str) -> Record | None:
     """An active node's row, locked so that replicas take turns at all that belongs to the node."""
-    found = fetch_all(connection, select(nodes).where(nodes.c.name == name, active).with_for_update())
-    return found[0] if found else None
+    return fetch_one(connection, _CLAIM, node=name)
+
+
+def change_node(connection: Connection, name: str, values: Record) -> None:
+    connection.execute(_CHANGE, {"node": name, **values})

@@ -2,17 +2,18 @@
 
 import time
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Final
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, Executable, select
 
 from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
 from muster_orchestrator.errors import NotFound
 from muster_orchestrator.inventory.activity import count_run
 from muster_orchestrator.inventory.drift import note_drift
-from muster_orchestrator.inventory.nodes import claim_node
-from muster_orchestrator.store.database import Record, fetch_one, insert, storable
-from muster_orchestrator.store.tables import environments, last_changes, nodes, reports
+from muster_orchestrator.inventory.nodes import change_node, claim_node
+from muster_orchestrator.store.database import Record, fetch_one, insert_in, storable
+from muster_orchestrator.store.tables import environments, last_changes, reports
 from muster_orchestrator.store.vault import Vault
 
 COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
@@ -88,7 +89,7 @@ def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | Non
         "sealed": vault.seal(run.body, f"report of {run.node}"),
         **run.counts,
     }
-    report = connection.scalar(insert(connection, reports).on_conflict_do_nothing().returning(reports.c.id), row)
+    report = connection.scalar(_new_report(connection.dialect.name), row)
     if report is None:
         return None
     _note_changes(connection, run, report, at)
@@ -112,8 +113,13 @@ def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | Non
             current = (environments.c.name == run.environment) & (environments.c.version == run.version)
             since = connection.scalar(select(environments.c.since).where(current))
             convergence = None if since is None else max(at - max(since, node["enrolled_at"]), 0)
-    connection.execute(update(nodes).where(nodes.c.name == run.node), state)
+    change_node(connection, run.node, state)
     return Stored(report, _new_drift(connection, vault, run, node), convergence)
+
+
+@cache
+def _new_report(dialect: str) -> Executable:
+    return insert_in(dialect, reports).on_conflict_do_nothing().returning(reports.c.id)
 
 
 def _drifted(resources: list[Record]) -> list[str]:
@@ -141,14 +147,8 @@ def _note_changes(connection: Connection, run: Run, report: int, at: float) -> N
         return
     name_resources(connection, changed)
     kinds = {resource_id(*name): kind for name, kind in changed.items()}
-    statement = insert(connection, last_changes)
-    newer = {name: statement.excluded[name] for name in ("at", "kind", "report")}
     connection.execute(
-        statement.on_conflict_do_update(
-            index_elements=["node", "resource"],
-            set_={**newer, "drifts": last_changes.c.drifts + statement.excluded.drifts},
-            where=last_changes.c.at <= statement.excluded.at,
-        ),
+        _newer_change(connection.dialect.name),
         [
             {
                 "node": run.node,
@@ -160,6 +160,17 @@ def _note_changes(connection: Connection, run: Run, report: int, at: float) -> N
             }
             for key, kind in kinds.items()
         ],
+    )
+
+
+@cache
+def _newer_change(dialect: str) -> Executable:
+    statement = insert_in(dialect, last_changes)
+    newer = {name: statement.excluded[name] for name in ("at", "kind", "report")}
+    return statement.on_conflict_do_update(
+        index_elements=["node", "resource"],
+        set_={**newer, "drifts": last_changes.c.drifts + statement.excluded.drifts},
+        where=last_changes.c.at <= statement.excluded.at,
     )
 
 

@@ -6,20 +6,35 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Final
 
-from sqlalchemy import Connection, case, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 
 from muster_orchestrator.errors import Conflict, NotFound
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.reports import Run
 from muster_orchestrator.jobs.rules import Options, waves
-from muster_orchestrator.store.database import Record, fetch_all, fetch_one, shared_time, storable
+from muster_orchestrator.store.clock import SHARED_TIME
+from muster_orchestrator.store.database import Record, fetch_all, fetch_one, storable
 from muster_orchestrator.store.tables import environments, freezes, job_nodes, jobs, nodes, pins
 
 STATUSES: Final = ("waiting", "sent", "running", "unchanged", "changed", "failed", "unreachable", "skipped")
 SUMMARY: Final = tuple(column for column in jobs.c if column.name not in ("key", "stop"))
 LISTED_CHANGES: Final = 25
 _NO_OUTCOME: Final = {"cached": False, "noop": False, "changed": 0, "drift": 0, "pending": 0, "error": None}
+
+_MEMBER: Final = update(job_nodes).where(
+    job_nodes.c.job == select(jobs.c.id).where(jobs.c.key == bindparam("key")).scalar_subquery(),
+    job_nodes.c.node == bindparam("member"),
+)
+_UNDER_WAY: Final = _MEMBER.where((job_nodes.c.status == "sent") | (job_nodes.c.status == "running"))
+_HEARD: Final = _UNDER_WAY.values(
+    status="running",
+    started_at=case((job_nodes.c.status == "sent", SHARED_TIME), else_=job_nodes.c.started_at),
+    heard_at=SHARED_TIME,
+)
+_REPORTED: Final = _MEMBER.where(job_nodes.c.started_at.is_not(None), job_nodes.c.report.is_(None)).values(
+    finished_at=SHARED_TIME
+)
 
 
 def options_of(job: Record) -> Options:
@@ -127,26 +142,20 @@ def retry_job(connection: Connection, job: int, actor: str, *, skipped: bool = F
 
 def note_acknowledged(connection: Connection, node: str, key: str, *, dropped: bool = False) -> None:
     """`dropped` is the node's word that it cancelled the run before starting it."""
-    job = fetch_one(connection, select(jobs.c.id, jobs.c.deploy).where(jobs.c.key == key))
-    if job is None:
-        return
-    now, status = shared_time(connection), job_nodes.c.status
-    mine = update(job_nodes).where(
-        job_nodes.c.job == job["id"], job_nodes.c.node == node, status.in_(("sent", "running"))
-    )
+    mine = {"member": node, "key": key}
     if not dropped:
-        began = case((status == "sent", now), else_=job_nodes.c.started_at)
-        connection.execute(mine.values(status="running", started_at=began, heard_at=now))
+        connection.execute(_HEARD, mine)
         return
-    skipping = mine.values(status="skipped", finished_at=now, outcome={"error": "The job was cancelled"})
-    if connection.execute(skipping).rowcount and job["deploy"]:
-        connection.execute(delete(pins).where(pins.c.node == node, pins.c.deploy == job["deploy"]))
+    skipping = _UNDER_WAY.values(status="skipped", finished_at=SHARED_TIME, outcome={"error": "The job was cancelled"})
+    deploy = connection.scalar(select(jobs.c.deploy).where(jobs.c.key == key))
+    if connection.execute(skipping, mine).rowcount and deploy:
+        connection.execute(delete(pins).where(pins.c.node == node, pins.c.deploy == deploy))
         note_change(connection)
 
 
 def forgive_silence(connection: Connection) -> None:
     """While the orchestrator could not hear them, nodes were not silent: each gets its full time again."""
-    now = shared_time(connection)
+    now = SHARED_TIME
     running = job_nodes.c.job.in_(select(jobs.c.id).where(jobs.c.state == "running"))
     connection.execute(update(job_nodes).where(running, job_nodes.c.status == "sent").values(started_at=now, sent_at=0))
     connection.execute(update(job_nodes).where(running, job_nodes.c.status == "running").values(heard_at=now))
@@ -180,13 +189,6 @@ def note_reported(connection: Connection, run: Run, report: int) -> None:
         "error": run.failure,
         "changes": changes[:LISTED_CHANGES],
     }
-    connection.execute(
-        update(job_nodes)
-        .where(
-            job_nodes.c.job.in_(select(jobs.c.id).where(jobs.c.key.in_(run.jobs))),
-            job_nodes.c.node == run.node,
-            job_nodes.c.started_at.is_not(None),
-            job_nodes.c.report.is_(None),
-        )
-        .values(status=run.status, finished_at=shared_time(connection), report=report, outcome=outcome)
-    )
+    ending = {"member": run.node, "status": run.status, "report": report, "outcome": outcome}
+    for key in run.jobs:
+        connection.execute(_REPORTED, {"key": key, **ending})

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, select, update
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.catalogs.secrets import HIDDEN, Secrets
 from muster_orchestrator.inventory.reports import Run
-from muster_orchestrator.store.database import Record, shared_time
+from muster_orchestrator.store.clock import SHARED_TIME
+from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import job_nodes, jobs, reports
 from muster_orchestrator.store.vault import Vault
 
@@ -18,7 +19,7 @@ FLAPPING_RUNS: Final = 3
 def note_pulled(connection: Connection, node: str, run: str, at: float) -> None:
     """A request for a catalog starts the run that a job is waiting for."""
     waiting = (job_nodes.c.node == node) & (job_nodes.c.status == "sent") & (job_nodes.c.started_at <= at)
-    now = shared_time(connection)
+    now = SHARED_TIME
     connection.execute(update(job_nodes).where(waiting).values(status="running", run=run, started_at=now, heard_at=now))
 
 

@@ -1,7 +1,6 @@
 """Transactions on SQLite or PostgreSQL, and the few statements that differ between them."""
 
 import threading
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
@@ -108,16 +107,14 @@ def lock(connection: Connection, name: str) -> None:
         connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"muster {name}", 0))))
 
 
-def shared_time(connection: Connection) -> float:
-    """The database's clock, on which replicas agree however wrong their own are."""
-    if connection.dialect.name == "postgresql":
-        return float(connection.exec_driver_sql("SELECT extract(epoch FROM clock_timestamp())").scalar_one())
-    return time.time()
-
-
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An insert that has the `on_conflict` methods."""
-    return postgresql.insert(table) if connection.dialect.name == "postgresql" else sqlite.insert(table)
+    return insert_in(connection.dialect.name, table)
+
+
+def insert_in(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """For a statement that is built once and kept, since building one costs more than running it."""
+    return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
 
 
 def upsert(connection: Connection, table: Table, rows: Sequence[Record]) -> None:
@@ -128,8 +125,7 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Record]) -> None
 
 @cache
 def _upsert(dialect: str, table: Table, names: tuple[str, ...]) -> Executable:
-    """Building a statement costs more than running it."""
-    statement = postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
+    statement = insert_in(dialect, table)
     keys = [column.name for column in table.primary_key]
     changes = {name: statement.excluded[name] for name in names if name not in keys}
     return statement.on_conflict_do_update(index_elements=keys, set_=changes)
@@ -140,14 +136,14 @@ def insert_missing(connection: Connection, table: Table, rows: Sequence[Record])
         connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
 
 
-def fetch_all(connection: Connection, statement: Executable) -> list[Record]:
-    result = connection.execute(statement)
+def fetch_all(connection: Connection, statement: Executable, **values: object) -> list[Record]:
+    result = connection.execute(statement, values)
     names = [str(name) for name in result.keys()]  # noqa: SIM118 - a result is not a dict
     return [dict(zip(names, row, strict=True)) for row in result]
 
 
-def fetch_one(connection: Connection, statement: Executable) -> Record | None:
-    return next(iter(fetch_all(connection, statement)), None)
+def fetch_one(connection: Connection, statement: Executable, **values: object) -> Record | None:
+    return next(iter(fetch_all(connection, statement, **values)), None)
 
 
 def count_up(connection: Connection, name: str) -> int:
