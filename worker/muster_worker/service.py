@@ -103,8 +103,9 @@ class Worker:
             self._presence.metrics_url = monitor.url
         bus.subscribe(topology.private_queue(name, self._instance), topology.STATE, self._take_state)
         for route in topology.COMPILE_ROUTES:
-            # Few, so that an idle worker gets the rest; the spare ones cover the wait for confirms.
-            bus.consume(route.key, self._pool.submit, self._presence.max_processes + 2)
+            # Few, so that an idle worker gets the rest. For each process, one is in work, one awaits its
+            # confirms, and one waits here: without that last, the pool can't tell that it should grow.
+            bus.consume(route.key, self._pool.submit, 3 * self._presence.max_processes)
         self._pool.start()
         bus.start()
         threading.Thread(target=self._keep_current, name="upkeep", daemon=True).start()
