@@ -127,9 +127,15 @@ class _FleetGauges(Collector):
         for row in connection.execute(select(environments)):
             code.add_metric([row.name, row.version[:12]], 1)
         yield code
+        # A node that has gone, or a worker that was scaled away, will never renew, and needs no alert.
+        in_use = (
+            certificates.c.role.not_in(("node", "worker"))
+            | certificates.c.name.in_(select(nodes.c.name).where(active, ~nodes.c.expired))
+            | certificates.c.name.in_([worker["name"] for worker in pool])
+        )
         holders = select(certificates.c.role, func.max(certificates.c.expires_at).label("expiry"))
         newest = (
-            holders.where(certificates.c.revoked_at.is_(None))
+            holders.where(certificates.c.revoked_at.is_(None), in_use)
             .group_by(certificates.c.name, certificates.c.role)
             .subquery()
         )
