@@ -166,7 +166,7 @@ class Inputs:
             Footprint(self._files, self._used).all_files(),
             frozenset(self._exports),
             frozenset(self._queries),
-            tuple(dict.fromkeys(self._uncacheable)),
+            tuple(dict.fromkeys(map(self.without_secrets, self._uncacheable))),
         )
 
 

@@ -75,6 +75,9 @@ def inline_epp(scope: Scope, text: str, arguments: Hash | None = None) -> Value:
 @builtin("file", "String+", scope=True)
 def file(scope: Scope, *references: str) -> str:
     for reference in references:
+        # The usual last resort, for a file that may be absent. Other devices are not read.
+        if reference == "/dev/null":
+            return ""
         if source := _source(scope, "files", reference):
             return source.text
     raise _not_found(scope, "files", *references)
