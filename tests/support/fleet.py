@@ -51,6 +51,10 @@ class Fleet(LocalFleet):
         with closing(self.client()) as client:
             return client.post(path, body)
 
+    def delete(self, path):
+        with closing(self.client()) as client:
+            return client.delete(path)
+
     def deploy(self, code, environment="production", modulepath=None):
         with closing(self.client()) as client:
             return deploy_folder(client, code, environment, modulepath)

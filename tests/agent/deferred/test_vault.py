@@ -1,36 +1,17 @@
 import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
 from muster_language.errors import PuppetError
-
-SECRET = "correct-horse-battery"
-ANSWERS = {
-    "/v1/secret/data/db": {"data": {"data": {"password": SECRET}, "metadata": {"version": 1}}},
-    "/v1/kv/db": {"data": {"password": SECRET}},
-    "/v1/odd": ["not", "a", "secret"],
-}
-
-
-class Vault(BaseHTTPRequestHandler):
-    def do_GET(self):
-        allowed = self.headers["X-Vault-Token"] == "the-token"
-        self.send_response(403 if not allowed else 200 if self.path in ANSWERS else 404)
-        self.end_headers()
-        self.wfile.write(json.dumps(ANSWERS.get(self.path) if allowed else {}).encode())
+from tests.support.vault import SECRET, running_vault
 
 
 @pytest.fixture(autouse=True)
 def vault(monkeypatch):
-    server = HTTPServer(("127.0.0.1", 0), Vault)
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    monkeypatch.setenv("VAULT_ADDR", f"http://127.0.0.1:{server.server_port}")
-    monkeypatch.setenv("VAULT_TOKEN", "the-token")
-    yield
-    server.shutdown()
-    server.server_close()
+    with running_vault() as address:
+        monkeypatch.setenv("VAULT_ADDR", address)
+        monkeypatch.setenv("VAULT_TOKEN", "the-token")
+        yield
 
 
 def lookup(path="kv/db", options=""):

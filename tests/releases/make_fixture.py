@@ -1,0 +1,133 @@
+"""Saves what this release stores and sends, for every later one to open: `python -m tests.releases.make_fixture`.
+
+Run it once for each release, and never change a released file. Its keys are made here and belong to no fleet.
+"""
+
+import base64
+import json
+import tarfile
+import tempfile
+import time
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+
+from google.protobuf.json_format import MessageToDict
+
+from muster_agent.backups import store
+from muster_agent.engine.history import History
+from muster_agent.engine.lock import disable
+from muster_agent.machine.files import Entry
+from muster_agent.machine.system import System
+from muster_agent.service.last_good import Held, LastGood
+from muster_agent.service.orders import Orders
+from muster_agent.service.spool import Spool
+from muster_orchestrator.backup.saving import back_up
+from muster_orchestrator.bootstrap import bootstrap
+from muster_orchestrator.inventory.freezes import freeze
+from muster_orchestrator.jobs.rules import Options
+from muster_orchestrator.jobs.store import create_job
+from muster_orchestrator.settings import Settings
+from muster_orchestrator.trust.tokens import create_token
+from muster_proto import messages
+from muster_proto.credentials import Credentials
+from muster_proto.envelope import FOREVER, POOL, SENDERS, Post
+from muster_proto.identity import Role
+from muster_proto.keeper import StateKeeper
+from muster_proto.packing import pack
+from muster_proto.sealing import SealKey
+from tests.support.broker import issue
+from tests.support.ledger import Ledger, changed, resource
+
+CATALOG = {"name": "web1", "resources": [resource("Notify", "hello", message="hunter2")], "edges": []}
+SAMPLES = {str: "é", bytes: b"\0\xff", bool: True, int: 1, float: 1.5}
+
+
+def fill_store(ledger):
+    """Gives an API token."""
+    ledger.enrol("db1", pp_role="database")
+    ledger.deploy({"manifests/site.pp": "notify { 'hello': }"})
+    told = {"exports": [resource("Host", "web1")], "secrets": ["hunter2"], "files": ["manifests/site.pp"]}
+    ledger.compile("web1", CATALOG["resources"], facts={"os": {"family": "Debian"}}, **told)
+    ledger.report("web1", "changed", [changed("Notify[hello]", "drift")])
+    ledger.write(create_job, "web1", ["web1"], Options(noop=True), "admin")
+    ledger.write(freeze, ["db1"], "moving disks", "admin")
+    return ledger.write(create_token, "api", "admin", "admin", "admin")["token"]
+
+
+def fill_agent(folder, orchestrator):
+    command = messages.RunCommand(job_id="done", run_id="run", tags=["web"])
+    envelope, orders = orchestrator.write(command, "web1", lifetime=FOREVER), Orders(folder / "orders.json")
+    orders.learn(messages.NodeState(number=7, frozen=True, freeze_reason="why", revoked=["ab"]), from_orchestrator=True)
+    orders.accept(orchestrator.read(envelope, messages.RunCommand, recipient="web1"), envelope)
+    orders.finish(["done"])
+    catalog = messages.Catalog(digest="d", document=pack({"catalog": CATALOG, "sources": {}, "secrets": ["hunter2"]}))
+    LastGood(folder / "catalog.json").save(Held(catalog, "production", "v", ""))
+    details = pack({"version": 1, "counts": {"changed": 1}, "resources": [changed("Notify[hello]")]})
+    Spool(folder / "spool").add(messages.Report(run_id="run", finished=time.time(), details=details))
+    history = History(str(folder))
+    history.settle("Notify[hello]", history.fingerprint("desired"), changed=True)
+    history.save(System())
+    disable(folder, "moving disks")
+    (folder / "motd").write_text("old\n")
+    with Entry(str(folder / "motd")) as entry:
+        store(entry, str(folder))
+    (folder / "motd").unlink()
+    index = folder / "backups.jsonl"
+    for path in (index, *folder.rglob("paths")):
+        path.write_text(path.read_text().replace(str(folder), "/var/lib/muster/agent"))
+
+
+def filled(message):
+    """With a value in every field, and in the last of each oneof."""
+    for field in message.DESCRIPTOR.fields:
+        held = getattr(message, field.name)
+        if field.message_type and field.message_type.GetOptions().map_entry:
+            if field.message_type.fields_by_name["value"].message_type:
+                filled(held["key"])
+            else:
+                held["key"] = SAMPLES[type(held["key"])]
+        elif field.message_type:
+            filled(held.add() if field.is_repeated else held)
+        elif field.is_repeated:
+            held.append(SAMPLES[str])
+        else:
+            setattr(message, field.name, SAMPLES[type(held)])
+    return message
+
+
+def sample_messages(site, folder):
+    posts = {role: Post(issue(site.authority.issuer, folder / role, role, "one")) for role in Role}
+    key = SealKey(site.authority.pool_secret).public
+    for kind, roles in SENDERS.items():
+        message = filled(kind())
+        envelope = base64.b64encode(posts[roles[0]].write(message, POOL, seal_to=key)).decode()
+        yield {"kind": kind.__name__, "fields": MessageToDict(message), "envelope": envelope}
+
+
+def make(folder, scratch):
+    with closing(bootstrap(Settings(state_dir=scratch / "state"))) as site:
+        site.issue("web1", Role.NODE, folder / "agent" / "identity")
+        site.issue("one", Role.WORKER, folder / "worker" / "identity")
+        token, orchestrator = fill_store(Ledger(site)), Post(Credentials.load(scratch / "state" / "identity"))
+        fill_agent(folder / "agent", orchestrator)
+        state = orchestrator.write(messages.FleetState(number=7, environments={"production": {"version": "v"}}), POOL)
+        StateKeeper(folder / "worker" / "fleet-state.json", orchestrator, bytes).offer(state)
+        with (folder / "backup.tar").open("wb") as output:
+            back_up(site.settings, output)
+        notes = {"made_at": time.time(), "token": token, "messages": list(sample_messages(site, scratch))}
+        (folder / "notes.json").write_text(json.dumps(notes))
+
+
+def without_owner(member):
+    member.uid, member.gid, member.uname, member.gname = 0, 0, "", ""
+    return member
+
+
+if __name__ == "__main__":
+    path = Path(__file__).with_name(f"{version('muster')}.tar.xz")
+    with tempfile.TemporaryDirectory() as scratch:
+        make(Path(scratch, "release"), Path(scratch))
+        with tarfile.open(path, "w:xz") as archive:
+            archive.add(Path(scratch, "release"), ".", filter=without_owner)
+    print(f"Wrote {path}")
