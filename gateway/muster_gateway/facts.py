@@ -1,6 +1,6 @@
 """Reads the facts that Puppet's agent sends."""
 
-from typing import Any
+from typing import Any, Final
 
 import orjson
 
@@ -8,9 +8,14 @@ from muster_gateway.errors import Forbidden
 from muster_proto.errors import Refused
 from muster_proto.packing import pack, unpack_facts
 
+MOST_VALUES: Final = 3_000_000
+"""Parsed, a list of empty lists takes thirty times its text."""
+
 
 def read_object(content: bytes, what: str) -> dict[str, Any]:
     """PSON, which an agent falls back on, is JSON whose strings may hold any bytes."""
+    if sum(map(content.count, (b",", b"[", b"{"))) > MOST_VALUES:
+        raise Refused(f"{what} may not hold more than {MOST_VALUES:,} values")
     try:
         document = orjson.loads(content if content.isascii() else content.decode(errors="replace"))
     except orjson.JSONDecodeError as error:

@@ -9,6 +9,7 @@ from contextlib import closing
 import httpx
 import pytest
 
+from muster_orchestrator.puppet.handover import hold_collecting
 from muster_proto.certificates import make_csr
 from muster_proto.keys import make_key
 from tests.support.fleet import eventually, running_fleet
@@ -244,6 +245,40 @@ def test_the_query_api_needs_a_token(gateway, web):
         answer = client.post("/pdb/query/v4/nodes", json={"query": ["=", "certname", "web"], "include_total": True})
         assert ([row["certname"] for row in answer.json()], answer.headers["X-Records"]) == (["web"], "1")
         assert client.get("/pdb/query/v4/packages").status_code == 400
+
+
+def test_a_collector_gets_the_exports_that_were_imported(gateway, web, tmp_path):
+    export = {"type": "Notify", "title": "saved", "tags": ["notify"], "parameters": {}, "exported": True}
+    saved = {
+        "facts.json": json.dumps([{"certname": "unmoved", "name": "kernel", "value": "Plan9"}]),
+        "exports.json": json.dumps([{"certname": "unmoved", **export}]),
+    }
+    write_files(tmp_path, {**saved, "code/manifests/site.pp": "Notify <<| |>>"})
+    gateway.fleet.deploy(tmp_path / "code", "collecting")
+    with gateway.fleet.site.database.write() as connection:
+        hold_collecting(connection)
+    assert "muster migrate import" in web.catalog(environment="collecting").json()["message"]
+    done = gateway.fleet.muster(
+        "migrate", "import", "--facts", tmp_path / "facts.json", "--exports", tmp_path / "exports.json"
+    )
+    assert done.stdout == "Imported 1 node and 1 exported resource.\n"
+    assert titles(web.catalog(environment="collecting")) == ["saved"]
+    gateway.fleet.muster("migrate", "import", "--waive")
+    assert titles(web.catalog(environment="collecting")) == ["saved"]
+    assert gateway.fleet.get("/nodes/unmoved/facts")["facts"] == {"kernel": "Plan9"}
+
+
+def test_runs_go_on_while_the_orchestrator_is_down(gateway):
+    node, unseen = gateway.enrol("steady"), gateway.enrol("unseen")
+    node.get("file_content/modules/base/motd").raise_for_status()
+    gateway.fleet.kill("orchestrator")
+    try:
+        assert titles(unseen.catalog()) == ["for unseen"]
+        assert node.get("file_content/modules/base/motd").text == "first"
+        node.report(node.catalog().json()).raise_for_status()
+    finally:
+        gateway.fleet.add_orchestrator()
+    eventually(lambda: gateway.fleet.get("/reports", node="steady")["items"])
 
 
 def test_overload_is_answered_at_once_and_the_waiting_are_served_later(gateway, web):

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -207,3 +208,14 @@ def test_a_frozen_node_changes_nothing(scene):
     assert not (scene.agent.sandbox / "marker").exists()
     scene.fleet.muster("thaw", NAME)
     assert scene.run(status=2)["changed"] == 3
+
+
+def test_the_agent_comes_back_when_told_to_retry(scene):
+    scene.fleet.stop("worker1", scene.gateway.name)
+    scene.gateway.start(catalog_seconds=3, retry_seconds=1)
+    refusals = 'muster_gateway_requests_total{route="file_metadatas",status="503"}'
+    with ThreadPoolExecutor(1) as threads:
+        run = threads.submit(scene.run, status=0)
+        eventually(lambda: scene.gateway.metric(refusals))
+        scene.fleet.add_worker("worker1")
+        assert run.result()["status"] == "unchanged"

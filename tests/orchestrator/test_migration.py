@@ -5,10 +5,12 @@ from contextlib import closing
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from sqlalchemy import update
 
+from muster.main import main
 from muster_gateway.reports import convert
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.bus.decoding import run_of
@@ -23,11 +25,12 @@ from muster_orchestrator.puppet.runs import completed
 from muster_orchestrator.retention import retain
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.tables import nodes
+from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import retire_node
-from muster_proto.certificates import Issuer, pem
+from muster_proto.certificates import Issuer, fingerprint, make_csr, pem
 from muster_proto.errors import Refused
 from muster_proto.identity import Role, Trust, identity_of
-from muster_proto.keys import key_pem, make_key
+from muster_proto.keys import SHA256, key_pem, make_key
 from tests.support.gateway import puppet_report, resource_status, write_revocations
 from tests.support.ledger import Ledger, resource
 
@@ -84,6 +87,22 @@ def test_an_import_takes_certificates_and_revocations_and_can_be_repeated(old, t
         assert import_ca(settings, read_ca_folder(old.folder)).certificates == 0
 
 
+def test_the_commands_found_a_fleet_on_the_ca_and_exchange_revocations(old, tmp_path):
+    def muster(*arguments):
+        done = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+        assert done.exit_code == 0, done.output
+        return done.stdout
+
+    web, config = old.sign("web"), ("--config", tmp_path / "orchestrator.toml")
+    places = ("--config-dir", tmp_path, "--state-dir", tmp_path / "state", "--puppet-ca", old.folder)
+    broker = ("--broker", "127.0.0.1", "--broker-admin", "http://admin:unused@127.0.0.1")
+    assert fingerprint(old.issuer.certificate) in muster("init", "--name", "localhost", *places, *broker)
+    write_revocations(old.folder, web.serial_number)
+    assert muster("ca", "import", old.folder, *config) == "Imported 0 certificates and 1 revocation.\n"
+    crl = x509.load_pem_x509_crl(muster("ca", "crl", *config).encode())
+    assert [each.serial_number for each in crl] == [web.serial_number]
+
+
 def test_a_fleet_that_has_a_ca_keeps_it(old, tmp_path):
     settings = Settings(state_dir=tmp_path / "state")
     bootstrap(settings).close()
@@ -108,6 +127,32 @@ def test_a_damaged_ca_folder_is_refused(old, file, content, words):
         (old.folder / file).write_bytes(content)
     with pytest.raises(Refusal, match=words):
         read_ca_folder(old.folder)
+
+
+def test_what_the_root_signs_for_others_is_no_member():
+    root, key = Issuer.create("root"), make_key()
+    middle = x509.CertificateBuilder(
+        root.certificate.subject,
+        x509.Name.from_rfc4514_string("CN=middle"),
+        key.public_key(),
+        2,
+        root.certificate.not_valid_before_utc,
+        root.certificate.not_valid_after_utc,
+    ).sign(root.key, SHA256)
+    trust = Trust(pem(middle) + pem(root.certificate))
+    ours, theirs = (each.issue(make_key().public_key(), Role.NODE, "web") for each in (Issuer(key, middle), root))
+    assert trust.identify(ours.public_bytes(Encoding.DER)).name == "web"
+    with pytest.raises(Refused, match="not from this fleet's CA"):
+        trust.identify(theirs.public_bytes(Encoding.DER))
+
+
+def test_a_key_of_puppets_is_adopted_and_not_enrolled(ledger):
+    key = make_key()
+    certificates.submit(
+        ledger.site, "web", make_csr(key, "web", attributes={"challengePassword": ledger.site.join_token()})
+    )
+    with pytest.raises(Conflict, match="puppet_ssldir"):
+        enrol(ledger.site, read_csr(make_csr(key, "web")), "")
 
 
 def test_adoption_and_its_way_back_decide_whom_a_gateway_may_speak_for(ledger):

@@ -49,6 +49,7 @@ This line joins one node, within {hours} hours. `muster tokens join` makes token
 @click.option("--operator-port", type=PORT, default=8144, show_default=True, help="For the API and the dashboard.")
 @click.option("--config-dir", type=FOLDER, default="/etc/muster", show_default=True)
 @click.option("--state-dir", type=FOLDER, default="/var/lib/muster/orchestrator", show_default=True)
+@click.option("--puppet-ca", type=FOLDER, metavar="CADIR", help="Import this Puppet CA, in place of making a new one.")
 @click.option("--user", help="Who will run the orchestrator.  [default: muster, if there is such a user]")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
@@ -62,6 +63,7 @@ def command(
     operator_port: int,
     config_dir: Path,
     state_dir: Path,
+    puppet_ca: Path | None,
     user: str | None,
     as_json: bool,
 ) -> None:
@@ -88,7 +90,7 @@ def command(
             broker_admin=broker_admin,
         )
         try:
-            founded = found_fleet(settings, config_dir, user)
+            founded = found_fleet(settings, config_dir, user, puppet_ca)
         except Refusal as error:
             raise click.ClickException(str(error)) from None
     output = Output(as_json)

@@ -5,6 +5,7 @@ import os
 import pwd
 import re
 import shlex
+import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from urllib.parse import urlsplit
 
 import tomli_w
 
+from muster.migration.authority import take_over
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.settings import Settings
 from muster_proto.broker import split_address
@@ -35,7 +37,7 @@ class Founded:
     """The line that joins one node."""
 
 
-def found_fleet(settings: Settings, folder: Path, user: str | None) -> Founded:
+def found_fleet(settings: Settings, folder: Path, user: str | None, puppet_ca: Path | None = None) -> Founded:
     """The settings file is written last, so an attempt that failed can simply be made again."""
     config = folder / "orchestrator.toml"
     if os.path.lexists(config):
@@ -45,6 +47,8 @@ def found_fleet(settings: Settings, folder: Path, user: str | None) -> Founded:
     if owner and settings.state_dir.exists() and any(settings.state_dir.iterdir()):
         _check_is_state(settings.state_dir)
     folder.mkdir(0o755, parents=True, exist_ok=True)
+    if puppet_ca:
+        print(take_over(settings, puppet_ca), file=sys.stderr)
     with closing(bootstrap(settings)) as site:
         site.write_broker_files(folder / "broker")
         site.write_operator_config(folder / "operator.toml")

@@ -108,6 +108,8 @@ def _already_admitted(connection: Connection, applicant: Applicant) -> Admission
     for row in fetch_all(connection, same_key.order_by(certificates.c.issued_at.desc())):
         if row["revoked_at"] is not None:
             raise Forbidden(f"This key was revoked with {row['name']}. Remove the node's key and enrol again.")
+        if row["from_puppet"] and not applicant.from_puppet:
+            raise Conflict(f"This key has the Puppet certificate of {row['name']}. Set puppet_ssldir to adopt it.")
         if row["name"] == common_name(Role(row["role"]), applicant.name) and row["expires_at"] > time.time():
             return Admission(row["name"], Role(row["role"]), row["pem"].encode())
     return None
