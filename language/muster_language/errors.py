@@ -100,3 +100,7 @@ def closest(name: str, known: Iterable[str]) -> str | None:
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     meant = closest(name, known)
     return f"Did you mean {meant}?" if meant else None
+
+
+class RubyKilledError(PuppetError):
+    """Ruby's process was killed, probably by no fault of the code, so another try may succeed."""

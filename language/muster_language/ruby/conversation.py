@@ -6,7 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any, Final
 
 from muster_language.catalog.core_types import CORE_TYPES
-from muster_language.errors import Place, PuppetError, Source
+from muster_language.errors import Place, PuppetError, RubyKilledError, Source
 from muster_language.ruby.call import Call
 from muster_language.ruby.memo import Step
 from muster_language.ruby.process import Ended, RubyProcess
@@ -56,7 +56,8 @@ class Conversation:
             return self._conclude(call, self._ask_ruby(call, request, exchanges, memorable))
         except Ended as ended:
             where = call.read(ended.last_words)[2:] if ended.last_words else []
-            raise _failure(call, ended.reason, *where) from None
+            failure = _failure(call, ended.reason, *where)
+            raise (RubyKilledError(failure.message, failure.place) if ended.killed else failure) from None
 
     def _conclude(self, call: Call, outcome: Step) -> Value:
         run = self._run

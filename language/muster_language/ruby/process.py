@@ -26,7 +26,8 @@ _LAST_WORDS_SECONDS: Final = 5.0
 class Ended(Exception):
     """The process is gone. `last_words` is its account of where it was, if it could give one."""
 
-    def __init__(self, reason: str, last_words: bytes = b"") -> None:
+    def __init__(self, reason: str, last_words: bytes = b"", *, killed: bool = False) -> None:
+        self.killed = killed
         self.reason = reason
         self.last_words = last_words
 
@@ -119,7 +120,8 @@ class RubyProcess:
             self._child.wait(1)
         self.close()
         status = self._child.returncode
-        return Ended(f"Ruby ended with status {status}" if status >= 0 else f"Ruby was ended by signal {-status}")
+        reason = f"Ruby ended with status {status}" if status >= 0 else f"Ruby was ended by signal {-status}"
+        return Ended(reason, killed=status == -signal.SIGKILL)
 
     def close(self) -> None:
         if self.closed:

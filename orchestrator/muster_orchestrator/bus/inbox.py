@@ -17,13 +17,14 @@ from muster_orchestrator.bus.decoding import compile_of, run_of
 from muster_orchestrator.catalogs.records import store_compile
 from muster_orchestrator.inventory.activity import count_request
 from muster_orchestrator.inventory.facts import store_facts
-from muster_orchestrator.inventory.nodes import claim_node
-from muster_orchestrator.inventory.reports import store_report
+from muster_orchestrator.inventory.nodes import claim_node, claim_nodes
+from muster_orchestrator.inventory.reports import Run, Stored, store_reports
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
 from muster_orchestrator.metrics import Metrics
 from muster_orchestrator.puppet.runs import completed, note_pulled
 from muster_orchestrator.site import Site
+from muster_orchestrator.store.database import storable
 from muster_orchestrator.webhooks import announce
 from muster_proto import messages, topology
 from muster_proto.bus import Bus, Delivery
@@ -34,11 +35,11 @@ from muster_proto.packing import unpack_facts
 
 PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
 BATCH_SECONDS: Final = 0.2
+BATCH_BYTES: Final = 100_000
 # What a node or worker said stays true however long it waited in a queue, and storing it twice does nothing.
 GRACE_SECONDS: Final = 30 * 86_400.0
 DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTimeout)
 """PostgreSQL counts as internal a write to a standby, and a transaction that it ended for its silence."""
-AfterCommit = Callable[[], None] | None
 log = structlog.get_logger()
 
 
@@ -51,7 +52,7 @@ class Inbox:
         self._metrics = metrics
         self._on_stored = on_stored
         self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
-        self._handlers: dict[type[Message], Callable[[Connection, Letter[Any]], AfterCommit]] = {
+        self._handlers: dict[type[Message], Callable[[Connection, Letter[Any]], Run | None]] = {
             messages.Report: self._report,
             messages.CompileRecord: self._record,
             messages.FactsUpload: self._facts,
@@ -83,7 +84,7 @@ class Inbox:
 
     def _store_some(self, held: deque[Delivery], stop: threading.Event) -> None:
         try:
-            self._commit(held, BATCH_SECONDS)
+            self._commit(held, BATCH_BYTES)
         except Exception:
             # One at a time finds the message at fault, and ends a deadlock with another replica's batch.
             for _ in range(len(held)):
@@ -104,70 +105,86 @@ class Inbox:
                 held.popleft().reject()
                 return
 
-    def _commit(self, held: deque[Delivery], seconds: float) -> None:
+    def _commit(self, held: deque[Delivery], size: int) -> None:
         """Stores at least one delivery, in one transaction. If that fails, `held` is as it was."""
-        outcomes: list[AfterCommit | Refused] = []
+        letters = self._open(held, size)
+        outcomes: list[Run | Refused | None] = []
         with self._site.database.write() as connection:
-            until = time.monotonic() + seconds
-            for delivery in held:
-                try:
-                    letter = self._post.read(delivery.body, *self._handlers, user=delivery.user, grace=GRACE_SECONDS)
-                    outcomes.append(self._handlers[type(letter.message)](connection, letter))
-                except Refused as refusal:
-                    outcomes.append(refusal)
+            claim_nodes(connection, {_node_of(letter) for letter in letters if isinstance(letter, Letter)})
+            until = time.monotonic() + BATCH_SECONDS
+            for letter in letters:
+                outcomes.append(self._handle(connection, letter))
                 if time.monotonic() >= until:
                     break
+            new = self._store_runs(connection, [outcome for outcome in outcomes if isinstance(outcome, Run)])
         for outcome in outcomes:
             delivery = held.popleft()
             if isinstance(outcome, Refused):
                 log.warning("message_refused", queue=delivery.queue, sender=delivery.user, reason=str(outcome))
                 self._metrics.refused.inc()
                 delivery.reject()
-                continue
-            delivery.ack()
-            if outcome:
-                outcome()
-
-    def _report(self, connection: Connection, letter: Letter[messages.Report]) -> AfterCommit:
-        report = letter.message
-        if letter.sender.role is Role.GATEWAY:
-            run = run_of(self._post.trust.puppet_node(report.node_certificate).name, report, through_gateway=True)
-            run = completed(connection, self._site.vault, run, report.started)
-        else:
-            run = run_of(letter.sender.name, report)
-        stored = store_report(connection, self._site.vault, run)
-        if stored is None:
-            return None
-        note_reported(connection, run, stored.report)
-        if stored.new_drift:
-            detail = {"node": run.node, "report": stored.report, "resources": stored.new_drift[:100]}
-            announce(connection, self._site.settings, "drift", detail)
-
-        def count() -> None:
+            else:
+                delivery.ack()
+        for run, stored in new:
             self._metrics.count_run(run, stored)
             log.info("report_stored", node=run.node, run_id=run.run, status=run.status, report=stored.report)
 
-        return count
+    def _open(self, held: deque[Delivery], size: int) -> list[Letter[Any] | Refused]:
+        """At least one, and no more once they come to `size` bytes."""
+        letters: list[Letter[Any] | Refused] = []
+        for delivery in held:
+            try:
+                letters.append(self._post.read(delivery.body, *self._handlers, user=delivery.user, grace=GRACE_SECONDS))
+            except Refused as refusal:
+                letters.append(refusal)
+            if (size := size - len(delivery.body)) <= 0:
+                break
+        return letters
 
-    def _record(self, connection: Connection, letter: Letter[messages.CompileRecord]) -> AfterCommit:
+    def _handle(self, connection: Connection, letter: Letter[Any] | Refused) -> Run | Refused | None:
+        try:
+            return letter if isinstance(letter, Refused) else self._handlers[type(letter.message)](connection, letter)
+        except Refused as refusal:
+            return refusal
+
+    def _report(self, connection: Connection, letter: Letter[messages.Report]) -> Run:
+        """It is stored with the others of its batch."""
+        report = letter.message
+        if letter.sender.role is not Role.GATEWAY:
+            return run_of(letter.sender.name, report)
+        run = run_of(self._post.trust.puppet_node(report.node_certificate).name, report, through_gateway=True)
+        return completed(connection, self._site.vault, run, report.started)
+
+    def _store_runs(self, connection: Connection, runs: list[Run]) -> list[tuple[Run, Stored]]:
+        """Gives those that were new."""
+        outcomes = zip(runs, store_reports(connection, self._site.vault, runs), strict=True)
+        new = [(run, stored) for run, stored in outcomes if stored]
+        for run, stored in new:
+            note_reported(connection, run, stored.report)
+            if stored.new_drift:
+                detail = {"node": run.node, "report": stored.report, "resources": stored.new_drift[:100]}
+                announce(connection, self._site.settings, "drift", detail)
+        return new
+
+    def _record(self, connection: Connection, letter: Letter[messages.CompileRecord]) -> None:
         store_compile(connection, self._site.vault, compile_of(letter.message))
         count_request(connection, letter.message)
         if letter.message.through_gateway:
             note_pulled(connection, letter.message.node, letter.message.run_id, letter.message.requested)
-        return None
 
-    def _facts(self, connection: Connection, letter: Letter[messages.FactsUpload]) -> AfterCommit:
+    def _facts(self, connection: Connection, letter: Letter[messages.FactsUpload]) -> None:
         node, facts = self._post.trust.puppet_node(letter.message.node_certificate).name, letter.message.facts
         if claim_node(connection, node):
             store_facts(connection, self._site.vault, node, unpack_facts(facts), min(letter.header.sent, time.time()))
-        return None
 
-    def _acknowledgement(self, connection: Connection, letter: Letter[messages.CommandAck]) -> AfterCommit:
+    def _acknowledgement(self, connection: Connection, letter: Letter[messages.CommandAck]) -> None:
         dropped = letter.message.stage == messages.CommandAck.CANCELLED
         if letter.message.job_id.isalnum():
             note_acknowledged(connection, letter.sender.name, letter.message.job_id, dropped=dropped)
-        return None
 
-    def _presence(self, connection: Connection, letter: Letter[messages.WorkerPresence]) -> AfterCommit:
+    def _presence(self, connection: Connection, letter: Letter[messages.WorkerPresence]) -> None:
         note_worker(connection, letter.sender.name, letter.message, letter.header.sent)
-        return None
+
+
+def _node_of(letter: Letter[Any]) -> str:
+    return storable(letter.message.node) if isinstance(letter.message, messages.CompileRecord) else letter.sender.name

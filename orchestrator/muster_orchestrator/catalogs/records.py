@@ -10,7 +10,7 @@ from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.resources import index_resources
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
-from muster_orchestrator.inventory.nodes import change_node, claim_node
+from muster_orchestrator.inventory.nodes import change_nodes, claim_node
 from muster_orchestrator.store.database import Record, fetch_one, insert_missing, storable, upsert
 from muster_orchestrator.store.tables import catalogs, deploys, environments, file_reads
 from muster_orchestrator.store.vault import Vault
@@ -63,7 +63,7 @@ def store_compile(connection: Connection, vault: Vault, record: Compile) -> None
             connection.execute(update(catalogs).where(same).values(checked_at=record.at))
     elif _store_catalog(connection, vault, record):
         seen |= {"environment": record.environment, "expired": False}
-    change_node(connection, record.node, seen)
+    change_nodes(connection, {record.node: seen})
 
 
 def _store_catalog(connection: Connection, vault: Vault, record: Compile) -> bool:

@@ -3,6 +3,8 @@
 import os
 import socket
 import time
+from collections import Counter
+from collections.abc import Iterable
 from functools import cache
 from typing import Final
 
@@ -15,10 +17,15 @@ from muster_proto.messages import CompileRecord
 MEASURES: Final = tuple(column.name for column in activity.c if not column.primary_key)
 
 
-def count_run(connection: Connection, at: float, status: str, drifted: bool) -> None:
+def count_runs(connection: Connection, reports: Iterable[Record]) -> None:
     """A run counts under one heading, its gravest."""
-    if status != "skipped":
-        _add(connection, at, {"drifted" if drifted and status != "failed" else status: 1})
+    headings = Counter(
+        (report["at"] // 60, "drifted" if report["drift"] and report["status"] != "failed" else report["status"])
+        for report in reports
+        if report["status"] != "skipped"
+    )
+    for (minute, heading), count in headings.items():
+        _add(connection, minute * 60, {heading: count})
 
 
 def count_request(connection: Connection, record: CompileRecord) -> None:

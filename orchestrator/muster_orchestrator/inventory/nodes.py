@@ -1,6 +1,6 @@
 """The fleet's nodes as people see them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Final
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, func, select, update
@@ -14,6 +14,9 @@ EVERY_NODE: Final = "*"
 
 active: Final = nodes.c.retired_at.is_(None)
 _CLAIM: Final = select(nodes).where(nodes.c.name == bindparam("node"), active).with_for_update()
+_CLAIM_SEVERAL: Final = (
+    select(nodes).where(nodes.c.name.in_(bindparam("names")), active).order_by(nodes.c.name).with_for_update()
+)
 _CHANGE: Final = update(nodes).where(nodes.c.name == bindparam("node"))
 
 
@@ -66,5 +69,14 @@ def claim_node(connection: Connection, name: str) -> Record | None:
     return fetch_one(connection, _CLAIM, node=name)
 
 
-def change_node(connection: Connection, name: str, values: Record) -> None:
-    connection.execute(_CHANGE, {"node": name, **values})
+def claim_nodes(connection: Connection, names: Collection[str]) -> dict[str, Record]:
+    """Like `claim_node`. The locks are taken in one order, so two replicas can't each wait for the other."""
+    return {row["name"]: row for row in fetch_all(connection, _CLAIM_SEVERAL, names=list(names))} if names else {}
+
+
+def change_nodes(connection: Connection, changes: Mapping[str, Record]) -> None:
+    alike: dict[frozenset[str], list[Record]] = {}
+    for name, values in changes.items():
+        alike.setdefault(frozenset(values), []).append({"node": name, **values})
+    for rows in alike.values():
+        connection.execute(_CHANGE, rows)

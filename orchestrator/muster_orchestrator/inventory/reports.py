@@ -1,6 +1,7 @@
 """Stores the report of each run, exactly once, and what follows from it."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Final
@@ -9,9 +10,9 @@ from sqlalchemy import Connection, Executable, select
 
 from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
 from muster_orchestrator.errors import NotFound
-from muster_orchestrator.inventory.activity import count_run
+from muster_orchestrator.inventory.activity import count_runs
 from muster_orchestrator.inventory.drift import note_drift
-from muster_orchestrator.inventory.nodes import change_node, claim_node
+from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
 from muster_orchestrator.store.database import Record, fetch_one, insert_in, storable
 from muster_orchestrator.store.tables import environments, last_changes, reports
 from muster_orchestrator.store.vault import Vault
@@ -67,16 +68,41 @@ class Stored:
 
 def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | None:
     """None for a report that is already stored, or whose node is retired."""
-    node = claim_node(connection, run.node)
-    if node is None:
-        return None
+    return store_reports(connection, vault, [run])[0]
+
+
+def store_reports(connection: Connection, vault: Vault, runs: Sequence[Run]) -> list[Stored | None]:
+    """As `store_report` for each in turn, with a few statements for them all."""
+    claimed = claim_nodes(connection, {run.node for run in runs})
+    rows: dict[tuple[str, str], Record] = {}
+    for run in runs:
+        if run.node in claimed:
+            rows.setdefault((run.node, run.run), _row(vault, run))
+    inserted = connection.execute(_new_report(connection.dialect.name), list(rows.values())) if rows else ()
+    numbers = {(node, run): number for node, run, number in inserted}
+    count_runs(connection, [rows[key] for key in numbers])
+    outcomes: list[Stored | None] = []
+    changes: dict[str, Record] = {}
+    for run in runs:
+        stored = None
+        if number := numbers.pop((run.node, run.run), None):
+            row = {**rows[run.node, run.run], "id": number}
+            stored, state = _follow_up(connection, vault, run, row, claimed[run.node])
+            if state:
+                claimed[run.node].update(state)
+                changes.setdefault(run.node, {}).update(state)
+        outcomes.append(stored)
+    change_nodes(connection, changes)
+    return outcomes
+
+
+def _row(vault: Vault, run: Run) -> Record:
     now = time.time()
-    # A node's clock may be wrong, and a time in the future would hide its later reports.
-    at = min(run.at, now)
-    row = {
+    return {
         "node": run.node,
         "run": run.run,
-        "at": at,
+        # A node's clock may be wrong, and a time in the future would hide its later reports.
+        "at": min(run.at, now),
         "received_at": now,
         "seconds": float(run.body.get("seconds", 0)),
         "environment": run.environment,
@@ -89,18 +115,19 @@ def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | Non
         "sealed": vault.seal(run.body, f"report of {run.node}"),
         **run.counts,
     }
-    report = connection.scalar(_new_report(connection.dialect.name), row)
-    if report is None:
-        return None
+
+
+def _follow_up(connection: Connection, vault: Vault, run: Run, row: Record, node: Record) -> tuple[Stored, Record]:
+    """Also gives what is to change in the node's row."""
+    report, at = row["id"], row["at"]
     _note_changes(connection, run, report, at)
-    count_run(connection, at, run.status, run.counts["drift"] > 0)
     # Only a job can ask for another environment, so even a noop on the timer shows the node's own.
     elsewhere = run.preview and run.jobs and run.environment != (node["environment"] or run.environment)
     if elsewhere or (node["reported_at"] or 0) > at:
-        return Stored(report, [], None)
+        return Stored(report, [], None), {}
     note_drift(connection, run.node, run.resources, report, at)
     state = {name: row[name] for name in ("status", "error", "changed", "drift", "flapping", "pending")}
-    state |= {"report": report, "reported_at": at, "seen_at": now, "cached": run.catalog == "cached"}
+    state |= {"report": report, "reported_at": at, "seen_at": row["received_at"], "cached": run.catalog == "cached"}
     if run.preview and not run.jobs and run.environment:
         state["environment"] = run.environment
     if run.status == "skipped":
@@ -113,13 +140,12 @@ def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | Non
             current = (environments.c.name == run.environment) & (environments.c.version == run.version)
             since = connection.scalar(select(environments.c.since).where(current))
             convergence = None if since is None else max(at - max(since, node["enrolled_at"]), 0)
-    change_node(connection, run.node, state)
-    return Stored(report, _new_drift(connection, vault, run, node), convergence)
+    return Stored(report, _new_drift(connection, vault, run, node), convergence), state
 
 
 @cache
 def _new_report(dialect: str) -> Executable:
-    return insert_in(dialect, reports).on_conflict_do_nothing().returning(reports.c.id)
+    return insert_in(dialect, reports).on_conflict_do_nothing().returning(reports.c.node, reports.c.run, reports.c.id)
 
 
 def _drifted(resources: list[Record]) -> list[str]:

@@ -13,7 +13,7 @@ import orjson
 
 from muster_language.code.tree import SnapshotTree
 from muster_language.compiler import Compiler, Environment
-from muster_language.errors import PuppetError
+from muster_language.errors import PuppetError, RubyKilledError
 from muster_language.node import Node
 from muster_language.settings import Settings
 from muster_proto.children import Frame, Pipe, parent_pipe
@@ -47,13 +47,15 @@ class Tasks:
         self._pipe = pipe
         self._environment = lru_cache(OPEN_ENVIRONMENTS)(self._open)
 
-    def do(self, task: Frame) -> Frame:
+    def do(self, task: Frame, tries: int = 3) -> Frame:
         try:
             settings = task.head["settings"]
             settings["basemodulepath"] = tuple(settings["basemodulepath"])
             environment = self._environment(task.head["snapshot"], Settings(**settings))
             return self._compile(environment, task) if task.head["task"] == "compile" else self._validate(environment)
         except PuppetError as error:
+            if isinstance(error, RubyKilledError) and tries > 1:
+                return self.do(task, tries - 1)
             return Frame({"error": str(error).encode(errors="replace").decode()}, [])
         except Exception as error:
             # Its text may quote the node's data, so only its kind and its places are passed on.
