@@ -11,6 +11,7 @@ scrape_configs:
   - job_name: muster-orchestrator
     scheme: https
     authorization:
+      type: Bearer
       credentials_file: muster/token
     tls_config:
       ca_file: muster/ca.pem
@@ -22,6 +23,8 @@ scrape_configs:
       - url: https://muster:8144/discovery/workers
         refresh_interval: 15s
         authorization:
+          # In service discovery, Prometheus 2.42 has no default for this.
+          type: Bearer
           credentials_file: muster/token
         tls_config:
           ca_file: muster/ca.pem
