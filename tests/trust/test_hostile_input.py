@@ -7,10 +7,11 @@ import pytest
 import zstandard
 
 from muster_agent.service.child import packed_report
+from muster_gateway.facts import MOST_VALUES, read_object
 from muster_orchestrator.bus.decoding import run_of
 from muster_proto import messages, topology
 from muster_proto.envelope import ENVELOPE_LIMIT
-from muster_proto.errors import Unavailable
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.packing import FACTS, REPORT, compress, pack
 from tests.support.fleet import eventually
 from tests.support.members import await_refusals
@@ -86,6 +87,11 @@ def test_nul_in_a_reports_text_is_stored_as_text(fleet, rogue, capped):
     rogue.publish(topology.REPORTS, rogue.to_orchestrator(report))
     stored = eventually(lambda: [each for each in fleet.get("/reports")["items"] if each["run"] == "nul"])
     assert stored[0]["error"] == "a\ufffdb"
+
+
+def test_a_gateway_counts_the_values_of_a_report_before_it_parses_them():
+    with pytest.raises(Refused, match="hold more than"):
+        read_object(b'{"logs":[%s[]]}' % (b"[]," * MOST_VALUES), "A report")
 
 
 def test_an_agent_cuts_a_report_down_to_its_totals_rather_than_have_it_refused():
