@@ -14,7 +14,7 @@ from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.rules import Options
-from muster_orchestrator.jobs.store import create_job
+from muster_orchestrator.jobs.store import create_job, note_acknowledged
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store import database
 from muster_orchestrator.store.tables import jobs
@@ -64,6 +64,16 @@ def test_drivers_that_race_for_a_job_start_each_node_once(site):
         with ThreadPoolExecutor(4) as drivers:
             sent = [command.node for made in drivers.map(drive, [job] * 4, [time.time()] * 4) for command in made]
         assert sorted(sent) == names[:5]
+
+
+def test_a_driver_passes_over_a_node_whose_answer_is_being_stored(site):
+    with site.database.write() as connection:
+        job = create_job(connection, "*", ["heard", "silent"], Options(), "test")
+    now = time.time()
+    key = step(site, job, now, now).commands[0].job
+    with site.database.write() as inbox:
+        note_acknowledged(inbox, "heard", key)
+        assert [command.node for command in step(site, job, now + 5, now + 5).commands] == ["silent"]
 
 
 def test_a_replica_that_hangs_loses_its_hold_on_a_job(site, monkeypatch):

@@ -81,3 +81,9 @@ def test_a_job_succeeds_only_if_every_node_is_unchanged_or_changed():
     good = [Member("a", 1, "changed"), Member("b", 1, "unchanged")]
     assert after(good) == [Finish("succeeded")]
     assert after([*good, Member("c", 1, "unreachable")]) == [Finish("failed")]
+
+
+def test_a_command_is_not_sent_again_while_answers_to_it_may_lie_unread():
+    sent = [Member("a", 1, "sent", 100, 100)]
+    assert after(sent, 108, heard_until=101) == []
+    assert after(sent, 108, heard_until=107) == [Resend("a")]

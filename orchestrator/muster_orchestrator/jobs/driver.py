@@ -67,6 +67,8 @@ def step(site: Site, number: int, now: float, heard_until: float) -> Step:
         driver = _Driver(site, connection, job, now)
         while job["state"] == "running" and (actions := advance(_load(connection, job), now, heard_until)):
             driver.carry_out(actions)
+            if all(isinstance(action, Resend) for action in actions):
+                break
         return Step(driver.commands, None if job["state"] == "running" else job["state"])
 
 
@@ -89,7 +91,7 @@ class _Driver:
         self.commands: list[Command] = []
 
     def carry_out(self, actions: list[Action]) -> None:
-        self._send([action.name for action in actions if isinstance(action, Resend)], {})
+        self._send(self._unlocked([action.name for action in actions if isinstance(action, Resend)]), {})
         endings: dict[tuple[str, str], list[str]] = {}
         for action in actions:
             if isinstance(action, Start):
@@ -104,6 +106,13 @@ class _Driver:
                 self._finish(action.state)
         for (status, error), names in endings.items():
             self._end(names, status, error)
+
+    def _unlocked(self, names: list[str]) -> list[str]:
+        """The others are being heard from at this moment, and waiting for them could deadlock with the inbox."""
+        free = select(job_nodes.c.node).where(job_nodes.c.job == self._job["id"]).with_for_update(skip_locked=True)
+        return [
+            name for part in chunks(names) for name in self._connection.scalars(free.where(job_nodes.c.node.in_(part)))
+        ]
 
     def _send(self, names: list[str], values: Record) -> None:
         options = options_of(self._job)

@@ -130,7 +130,8 @@ def _watch(member: Member, job: Job, now: float, heard_until: float) -> Action |
             return End(member.name, "skipped", "The job was cancelled") if expired else None
         # The longer a node is away, the less often it is called.
         interval = min(max(RESEND_SECONDS, (now - member.started_at) / 4), PROBE_SECONDS / 2)
-        due = member.sent_at + interval <= now < member.started_at + options.wait
+        # Its answer may be among those not yet read, and asking again would only add to them.
+        due = member.sent_at + interval <= heard_until and now < member.started_at + options.wait
         return Resend(member.name) if due else None
     if member.status == "running":
         if heard_until > member.started_at + options.timeout:
@@ -138,7 +139,7 @@ def _watch(member: Member, job: Job, now: float, heard_until: float) -> Action |
         if heard_until > member.heard_at + max(SILENCE_SECONDS, options.wait):
             return End(member.name, "failed", "The node fell silent during its run")
         # An agent acknowledges a repeat without running it, which shows that it is alive.
-        if now >= max(member.sent_at, member.heard_at) + PROBE_SECONDS:
+        if heard_until >= max(member.sent_at, member.heard_at) + PROBE_SECONDS:
             return Resend(member.name)
     return None
 

@@ -4,6 +4,7 @@ import math
 import os
 import random
 import shutil
+import signal
 import tempfile
 import time
 from functools import partial
@@ -21,6 +22,7 @@ from tests.availability.chaos.stage import staged
 @click.option("--faults", type=click.IntRange(1, 10_000), default=225, help="Rounded up to as many of each kind.")
 def main(seed, faults):
     """Inflicts faults on a fleet of its own, and checks that nothing was lost or wrongly applied."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     folder, began = Path(tempfile.mkdtemp(prefix="muster-chaos-")), time.monotonic()
     click.echo(f"Seed {seed}. Unless all holds, the logs stay in {folder}")
     with staged(folder, brokers=3, agents=4) as stage:

@@ -5,9 +5,11 @@ from collections.abc import Callable
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+import httpx
 import psutil
 
 from tests.availability.chaos.stage import WORKERS
+from tests.support.fleet import eventually
 
 SKEWS = (-3600, -400, -20, 20, 400, 3600)
 
@@ -52,6 +54,23 @@ def _killing_child(is_victim):
         yield _soon(kill_one)
 
     return kill
+
+
+@contextmanager
+def kill_orchestrator(stage, random):
+    fleet = stage.fleet
+    with _killing(lambda _: list(fleet.replicas))(stage, random) as name:
+        yield name
+
+    def has_started():
+        # It won't start without its database, and leaves the next try to its service manager.
+        if not fleet.processes.find(name):
+            fleet.restart(name)
+        with suppress(httpx.HTTPError):
+            return httpx.get(f"{fleet.url(name)}/live", trust_env=False, verify=False, timeout=120).is_success
+        return False
+
+    eventually(has_started, 300)
 
 
 @contextmanager
@@ -133,7 +152,7 @@ QUICK_KINDS = (
     Kind("kill a Ruby process", _killing_child(lambda child: child.name().startswith("ruby")), "workers"),
     # The first has the small disk. Reports that a full disk keeps in memory can't outlive their agent.
     Kind("kill an agent", _killing(lambda stage: stage.nodes[1:]), "agents"),
-    Kind("kill an orchestrator", _killing(lambda stage: list(stage.fleet.replicas)), "store"),
+    Kind("kill an orchestrator", kill_orchestrator, "store"),
     Kind("kill a broker node", kill_broker, "broker"),
     Kind("raise the memory alarm", raise_memory_alarm, "broker"),
     Kind("stop the database", stop_database, "store"),
