@@ -26,7 +26,7 @@ chaos: test-environment
 
 load: environment
 	@scripts/install-packages rabbitmq-server postgresql
-	python -m benchmarks.load $(PARTS)
+	python -m benchmarks.load $(LOAD)
 
 lint: environment
 	ruff check .

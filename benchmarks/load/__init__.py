@@ -1,0 +1,1 @@
+"""A real orchestrator, worker, broker and database under thousands of simulated agents."""

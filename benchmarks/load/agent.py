@@ -1,0 +1,127 @@
+"""A node with its own key, certificate, connection and queue, which speaks the whole protocol and applies nothing."""
+
+import time
+from collections import Counter
+
+from pika.spec import Basic, BasicProperties
+
+from benchmarks.load import workload
+from muster_proto import topology
+from muster_proto.broker import backoff
+from muster_proto.envelope import ORCHESTRATOR, POOL, Post, new_id
+from muster_proto.errors import Refused
+from muster_proto.link import GatheringConnection
+from muster_proto.membership import Membership
+from muster_proto.messages import CatalogAnswer, CatalogRequest, CommandAck, Receipt, Report, RunCommand
+
+
+class LightAgent:
+    """Only the thread of its loop may call it. It adds what happens to a tally that it shares with the others."""
+
+    def __init__(self, membership: Membership, loop, tally: Counter[str]) -> None:
+        self.name = membership.credentials.identity.name
+        self._membership, self._loop, self._tally = membership, loop, tally
+        self._post = Post(membership.credentials)
+        self._parameters = membership.broker.parameters(membership.credentials)[0]
+        self._channel = self._receipt = None
+        self._failures = self._runs = self._state_number = 0
+        self._jobs: set[str] = set()
+        self._asked: dict[str, Report] = {}
+        self._last = Report()
+
+    def connect(self) -> None:
+        GatheringConnection(self._parameters, self._opened, self._ended, self._ended, self._loop)
+
+    def run(self, command: RunCommand | None = None) -> None:
+        self._runs += 1
+        report = Report(run_id=command.run_id if command else new_id(), started=time.time())
+        report.job_ids.extend([command.job_id] if command else [])
+        request = CatalogRequest(
+            run_id=report.run_id,
+            facts=workload.facts(self.name, self._runs),
+            state_number=self._state_number,
+            receipt=self._receipt,
+            plugins="",
+        )
+        self._asked[sent := new_id()] = report
+        body = self._post.write(request, POOL, seal_to=self._membership.pool_key, lifetime=600, message_id=sent)
+        self._publish(topology.ON_DEMAND if command else topology.SCHEDULED, body)
+        self._tally["asked"] += 1
+
+    def report(self, report: Report | None = None) -> None:
+        """Without one, it tells of another run of its last catalog. One report in ten has changes."""
+        if report is None:
+            report = self._last
+            report.run_id = new_id()
+            report.ClearField("job_ids")
+        changed = self._tally["reported"] % 10 == 0
+        report.status, report.finished = Report.CHANGED if changed else Report.UNCHANGED, time.time()
+        report.details, self._last = workload.details(self.name, changed), report
+        self._tell(topology.REPORTS, report)
+        self._tally["reported"] += 1
+
+    def _opened(self, connection) -> None:
+        connection.channel(on_open_callback=self._set_up)
+
+    def _set_up(self, channel) -> None:
+        def ready(_) -> None:
+            self._channel, self._failures = channel, 0
+            self._tally["connected"] += 1
+
+        channel.add_on_close_callback(lambda *_: channel.connection.is_open and channel.connection.close())
+        channel.add_on_return_callback(lambda *_: self._tally.update(["error: a message had no queue"]))
+        channel.confirm_delivery(self._confirmed, callback=lambda _: None)
+        channel.basic_consume(topology.node_queue(self.name), self._receive, callback=ready)
+
+    def _ended(self, _, __) -> None:
+        if self._channel:
+            self._tally.update(connected=-1, disconnections=1)
+        self._channel = None
+        self._loop.call_later(backoff(self._failures), self.connect)
+        self._failures += 1
+
+    def _confirmed(self, frame) -> None:
+        if not isinstance(frame.method, Basic.Ack):
+            self._tally["error: the broker refused a message"] += 1
+
+    def _receive(self, channel, method, properties, body: bytes) -> None:
+        channel.basic_ack(method.delivery_tag)
+        try:
+            letter = self._post.read(body, RunCommand, CatalogAnswer, user=properties.user_id)
+        except Refused:
+            # A command that expired on its way is sent again.
+            return
+        message = letter.message
+        self._state_number = max(self._state_number, message.state.number)
+        if isinstance(message, RunCommand):
+            self._tell(topology.EVENTS, CommandAck(job_id=message.job_id))
+            if message.job_id not in self._jobs:
+                self._jobs.add(message.job_id)
+                self.run(message)
+        elif report := self._asked.pop(letter.header.answers, None):
+            self._tally["answered"] += 1
+            self._finish(report, message)
+
+    def _finish(self, report: Report, answer: CatalogAnswer) -> None:
+        if answer.HasField("catalog"):
+            self._receipt = Receipt.FromString(answer.catalog.receipt.SerializeToString())
+            report.source, report.catalog_digest = Report.COMPILED, answer.catalog.digest
+        elif answer.HasField("unchanged"):
+            self._receipt.claim = answer.unchanged.claim
+            report.source, report.catalog_digest = Report.CACHED, answer.unchanged.digest
+        else:
+            self._tally[f"error: {answer.failure.message or 'no catalog'}"] += 1
+            return
+        report.environment, report.version = answer.environment, answer.version
+        for job in report.job_ids:
+            self._tell(topology.EVENTS, CommandAck(job_id=job, stage=CommandAck.STARTED))
+        self.report(report)
+
+    def _tell(self, route: topology.Route, message) -> None:
+        self._publish(route, self._post.write(message, ORCHESTRATOR, seal_to=self._membership.orchestrator_key))
+
+    def _publish(self, route: topology.Route, body: bytes) -> None:
+        if self._channel and self._channel.is_open:
+            self._channel.basic_publish(*route, body, BasicProperties(delivery_mode=2, user_id=self.name), True)
+        else:
+            self._tally["error: an agent had no connection"] += 1
