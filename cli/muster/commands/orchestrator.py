@@ -26,6 +26,7 @@ def command(
     config: Path | None, write_operator_config: Path | None, write_broker_files: Path | None, rotate_pool_secret: bool
 ) -> None:
     """Serve the fleet: enrolment, deploys, jobs, reports and the API."""
+    import gc
     import signal
     from contextlib import closing
 
@@ -51,6 +52,8 @@ def command(
                 return
             signal.signal(signal.SIGTERM, signal.default_int_handler)
             with serving(site):
+                # A page that reads every node sets off full collections, which need not walk all that was imported.
+                gc.freeze()
                 while True:
                     signal.pause()
     except KeyboardInterrupt:

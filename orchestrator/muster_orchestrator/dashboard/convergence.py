@@ -59,7 +59,7 @@ def node_states(connection: Connection, stale_before: float, *names: str) -> dic
         .outerjoin(pins, pins.c.node == nodes.c.name)
         .where(and_(active, nodes.c.name.in_(names)) if names else active)
     )
-    return {name: found for name, found in connection.execute(statement.order_by(nodes.c.name)).all()}  # noqa: C416
+    return dict(sorted(map(tuple, connection.execute(statement).all())))
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def failure_causes(connection: Connection, stale_before: float) -> list[Cause]:
     )
     general = cache(lambda line: _INCIDENTAL.sub("…", line))
     causes: dict[tuple[str, bool], Cause] = {}
-    for name, error, report, catalog in connection.execute(failed.order_by(nodes.c.name)).all():
+    for name, error, report, catalog in sorted(map(tuple, connection.execute(failed).all())):
         line = (error or "The report gives no reason").strip().partition("\n")[0]
         same = general(_without_name(line, name)), catalog in ("none", "last_good")
         if same not in causes:
