@@ -33,7 +33,11 @@ NATIVE = MappingProxyType(
 )
 """Each as `module:Class` below this package. A run imports only those that its catalog uses."""
 
-_FINDERS = ("muster_agent.types.python:find_python_type", "muster_agent.promises.type:find_promise_type", "muster_agent.bridge.type:find_ruby_type",)
+_FINDERS = (
+    "muster_agent.types.python:find_python_type",
+    "muster_agent.promises.type:find_promise_type",
+    "muster_agent.bridge.type:find_ruby_type",
+)
 """Each is a function of a name and the context, which gives a type or None."""
 
 
