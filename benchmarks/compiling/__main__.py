@@ -4,6 +4,7 @@ import argparse
 import json
 import os
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 
@@ -65,7 +66,9 @@ def main() -> None:
     options = parser.parse_args()
     configure_logging("benchmark", "error")
     reference, ours, load = Reference(options.conformance.resolve()), {}, os.getloadavg()[0]
+    server = reference.time_puppet() if options.server else None
     on_ruby = reference.time_puppet("--ruby")
+    print(f"Puppet on Ruby: {on_ruby}; Puppet Server: {server}\n", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         folder.chmod(0o755)  # Compiles run as another user.
@@ -74,7 +77,7 @@ def main() -> None:
         with running_pool(folder, reference) as pool:
             ours |= pool.first_catalog() | pool.misses() | pool.hits()
             ours |= pool.memory(options.catalogs) | pool.deploys() | pool.four_workers()
-    report(ours, growth, on_ruby, reference.time_puppet() if options.server else None)
+    report(ours, growth, on_ruby, server)
     print(f"\n{os.cpu_count()} processors; load {load:.1f} at the start and {os.getloadavg()[0]:.1f} at the end")
 
 
