@@ -1,5 +1,6 @@
 """Finds a type by its name: a native one, else a module's Python type, a promise module, or its Ruby code."""
 
+from collections.abc import Callable
 from importlib import import_module
 from types import MappingProxyType
 from typing import Any
@@ -50,19 +51,17 @@ def implementation(resource: Resource, context: Context) -> str:
 
 
 def find_type(name: str, context: Context) -> ResourceType[Any, Any] | None:
-    found: ResourceType[Any, Any] | None
     if name in NATIVE:
-        found = _load(f"{__package__}.{NATIVE[name]}")(context)
-        return found
+        return _load(f"{__package__}.{NATIVE[name]}")(context)
     if name.endswith(_IN_RUBY):
-        found = _load("muster_agent.bridge.type:RubyType")(context, name.removesuffix(_IN_RUBY))
-        return found
+        return _load("muster_agent.bridge.type:RubyType")(context, name.removesuffix(_IN_RUBY))
     for finder in _FINDERS:
         if (found := _load(finder)(name, context)) is not None:
             return found
     return None
 
 
-def _load(place: str) -> Any:
+def _load(place: str) -> Callable[..., ResourceType[Any, Any] | None]:
     module, _, attribute = place.partition(":")
-    return getattr(import_module(module), attribute)
+    maker: Callable[..., ResourceType[Any, Any] | None] = getattr(import_module(module), attribute)
+    return maker
