@@ -86,7 +86,8 @@ def test_a_gateway_speaks_for_nodes_of_puppets_and_for_nobody_else(origin, worke
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"facts": compress(b"[" * 100 + b"]" * 100)}, "must be a JSON object"),
+        ({"facts": compress(b"[]")}, "must be a JSON object"),
+        ({"facts": compress(b"[" * 100 + b"]" * 100)}, "may not nest more than 32 deep"),
         ({"facts": compress(b" " * 2**23)}, "limit"),
         ({"environment": "../etc"}, "not a valid environment"),
         ({"environment": "absent"}, "No code is deployed to the environment absent"),

@@ -30,7 +30,8 @@ _HEADERS: Final = {
 
 def link(path: str, **query: object) -> str:
     given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{path}?{urlencode(given)}" if given else path
+    # The server refuses a URL that holds a NUL, which a node can put in a title.
+    return f"{path}?{urlencode(given).replace('%00', '')}" if given else path
 
 
 def _same_view(request: Request, **changes: object) -> str:
