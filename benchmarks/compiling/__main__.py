@@ -30,7 +30,7 @@ def report(ours: dict, growth: dict, on_ruby: dict, server: dict | None) -> None
         return f"; Puppet Server {server[name]:g} {unit}: {server[name] / figure:.0f} times" if server else ""
 
     puppet = min(each["cpu_ms"] for each in (on_ruby, server) if each)
-    miss, hit, first, memory = (ours[name] for name in ("miss_ms", "hit_ms", "first_catalog_s", "memory_mb"))
+    miss, first, memory = (ours[name] for name in ("miss_ms", "first_catalog_s", "memory_mb"))
     one, four = ours["workers_1_ms"], ours["workers_4_ms"]
     row("Measure", "Result", "Goal")
     row("---", "---", "---")
@@ -38,7 +38,8 @@ def report(ours: dict, growth: dict, on_ruby: dict, server: dict | None) -> None
     if server:
         row("CPU a catalog, Puppet Server", f"{server['cpu_ms']} ms", "")
     row("CPU a catalog, node never seen", f"{miss:.0f} ms: {puppet / miss:.0f} times less", "15 times")
-    row("CPU a request answered `Unchanged`", f"{hit:.2f} ms: {puppet / hit:.0f} times less", "500 times")
+    for manner, hit in (("with requests waiting", ours["hit_ms"]), ("one at a time", ours["lone_hit_ms"])):
+        row(f"CPU an `Unchanged`, {manner}", f"{hit:.2f} ms: {puppet / hit:.0f} times less", "500 times")
     row("Repeat requests that are hits", f"{ours['hit_share']:.1%}", "99%")
     row("Start to first catalog", f"{first:.1f} s" + against_server("first_catalog_s", first, "s"), "30 times")
     sizes = ", ".join(map(str, ours["memory_mb_by_fifth"]))

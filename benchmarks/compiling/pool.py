@@ -3,6 +3,7 @@
 import shutil
 import statistics
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from tests.support.fleet import Fleet
 WARMING = 36
 TIMED = 240
 REPEATS = 5
+QUEUED = 8
 DEPLOYS = 5
 CHANGED_MANIFEST = "site-modules/profile/manifests/base.pp"
 """Every node reads it."""
@@ -59,10 +61,12 @@ class Pool:
         nodes = self._caller.new_nodes(TIMED)
         self._caller.ask(nodes, at_once=2)
         self._compiled += TIMED
-        cpu = cpu_seconds(self._processes())
-        outcomes = self._caller.ask(nodes * REPEATS)
-        spent = cpu_seconds(self._processes()) - cpu
-        return {"hit_ms": spent / outcomes.total() * 1000, "hit_share": outcomes["unchanged"] / outcomes.total()}
+        figures, outcomes = {}, Counter()
+        for name, at_once in (("lone_hit_ms", 1), ("hit_ms", QUEUED)):
+            cpu = cpu_seconds(self._processes())
+            outcomes += self._caller.ask(nodes * REPEATS, at_once)
+            figures[name] = (cpu_seconds(self._processes()) - cpu) / (len(nodes) * REPEATS) * 1000
+        return figures | {"hit_share": outcomes["unchanged"] / outcomes.total()}
 
     def memory(self, catalogs: int) -> dict[str, float]:
         """The compile process with its Ruby, at each fifth of the way."""

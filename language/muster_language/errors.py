@@ -9,12 +9,19 @@ from typing import NamedTuple
 class Source:
     """The text of one file, under the name that messages give it."""
 
-    __slots__ = ("_starts", "path", "text")
+    __slots__ = ("_lines", "_starts", "path", "text")
 
     def __init__(self, path: str, text: str) -> None:
         self.path = path
         self.text = text
         self._starts: list[int] | None = None
+        self._lines: dict[int, int] = {}
+
+    def line_at(self, offset: int) -> int:
+        line = self._lines.get(offset)
+        if line is None:
+            line = self._lines[offset] = bisect_right(self.line_starts(), offset)
+        return line
 
     def line_starts(self) -> list[int]:
         if self._starts is None:
@@ -36,7 +43,7 @@ class Place(NamedTuple):
 
     @property
     def line(self) -> int:
-        return bisect_right(self.source.line_starts(), self.start)
+        return self.source.line_at(self.start)
 
     @property
     def column(self) -> int:

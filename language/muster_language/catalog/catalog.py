@@ -10,6 +10,7 @@ from muster_language.catalog.names import Tags, split_reference, tags_of
 from muster_language.catalog.resource import Resource, unique_key
 from muster_language.catalog.schema import INHERITED_METAPARAMETERS, Schema
 from muster_language.errors import PuppetError, closest
+from muster_language.types import ResourceType
 from muster_language.values import Value, flatten
 
 RESOURCE_LIMIT: Final = 100_000
@@ -39,8 +40,12 @@ class Catalog:
             self.add_aliases(resource)
         if isinstance(kind, Schema):
             keys = kind.key_attributes
-            if not kind.isomorphic or (len(keys) == 1 and not kind.parse_title and keys[0] not in parameters):
+            if not kind.isomorphic:
                 return
+            if len(keys) == 1:
+                key = parameters.get(keys[0]) or kind.from_title(resource.title).get(keys[0])
+                if key == resource.title:
+                    return
         elif "name" not in parameters:
             return
         self._alias(resource, unique_key(resource.type, resource.title, kind, parameters))
@@ -72,6 +77,11 @@ class Catalog:
         return found
 
     def resolve(self, reference: Value) -> Resource | None:
+        # Most references are spelled just as the resource was.
+        is_typed = isinstance(reference, ResourceType) and reference.title
+        text = f"{reference.type_name}[{reference.title}]" if is_typed else reference
+        if type(text) is str and text in self._named:
+            return self._named[text]
         parts = split_reference(reference)
         return self.find(*parts) if parts else None
 

@@ -13,6 +13,7 @@ from muster_language.types import ClassType, ResourceType
 from muster_language.values import Sensitive, Value, flatten, make_hash, pairs
 
 _SCALARS: Final = frozenset({str, int, bool, type(None)})
+_TEXT: Final = frozenset({str})
 _REFERENCES: Final = (ResourceType, ClassType)
 _KINDS: Final = {"Class": "class", "Node": "unknown"}
 
@@ -29,7 +30,7 @@ def _data(value: Value) -> Any:
     kind = type(value)
     if kind is list:
         return [item if type(item) in _SCALARS else _data(item) for item in value]
-    if kind is dict and "__ptype" not in value and all(type(key) is str for key in value):
+    if kind is dict and "__ptype" not in value and _TEXT.issuperset(map(type, value)):
         return {key: item if type(item) in _SCALARS else _data(item) for key, item in value.items()}
     if isinstance(value, _REFERENCES):
         return reference_text(value)
@@ -45,6 +46,17 @@ def _holds_reference(items: list[Value]) -> bool:
     return False
 
 
+def _attribute_data(name: str, value: Value) -> Any:
+    if type(value) is list:
+        if _TEXT.issuperset(map(type, value)):
+            return value.copy()
+        if name in RELATIONSHIPS:
+            value = [item for item in flatten(value) if item is not None]
+        elif _holds_reference(value):
+            value = flatten(value)
+    return _data(value)
+
+
 def resource_document(resource: Resource) -> dict[str, Any]:
     kind, title = resource.kind, resource.title
     namevar, parameters = (
@@ -52,29 +64,27 @@ def resource_document(resource: Resource) -> dict[str, Any]:
     )
     sensitive = []
     for name, value in resource.parameters.items():
+        if value is None:
+            continue
         if type(value) not in _SCALARS:
             if type(value) is Sensitive:
                 sensitive.append(name)
                 value = value.value
-            if type(value) is list:
-                if name in RELATIONSHIPS:
-                    value = [item for item in flatten(value) if item is not None]
-                elif _holds_reference(value):
-                    value = flatten(value)
             try:
-                value = _data(value)
+                value = _attribute_data(name, value)
             except PuppetError as error:
                 raise error.at(resource.place_of(name)) from None
-        if value is not None:
-            parameters[namevar if name == "name" else name.lower()] = value
+            if value is None:
+                continue
+        parameters[namevar if name == "name" else name if name.islower() else name.lower()] = value
     # Puppet leaves out a namevar that equals the title, but holds `main` as a symbol, which equals no string.
     is_text = resource.number is None and (resource.frame is not None or title != "main")
     if is_text and parameters.get(namevar) == title:
         del parameters[namevar]
     document: dict[str, Any] = {"type": resource.type, "title": title, "tags": list(resource.tags)}
-    if resource.place is not None:
-        document["file"] = resource.place.source.path
-        document["line"] = resource.place.line
+    if place := resource.place:
+        document["file"] = place.source.path
+        document["line"] = place.source.line_at(place.start)
     document["exported"] = resource.exported
     document["kind"] = "compilable_type" if isinstance(kind, Schema) else _KINDS.get(resource.type, "defined_type")
     if parameters:

@@ -58,18 +58,15 @@ def _sources(end: Value) -> list[Resource | str]:
 
 
 def check_relationships(catalog: Catalog) -> None:
-    known: set[Value] = {None}
     for resource in catalog.resources:
-        if resource.virtual:
+        parameters = resource.parameters
+        if resource.virtual or _VERBS.keys().isdisjoint(parameters):
             continue
-        for name in resource.parameters.keys() & _VERBS.keys():
-            value = resource.parameters[name]
+        for name in _VERBS:
+            value = parameters.get(name)
             for reference in flatten(value) if type(value) is list else (value,):
-                if type(reference) is not dict and reference in known:
-                    continue
-                if catalog.resolve(reference) is None:
+                if reference is not None and catalog.resolve(reference) is None:
                     raise _dangling(catalog, resource, name, reference)
-                known.add(reference)
 
 
 def _dangling(catalog: Catalog, resource: Resource, name: str, reference: Value) -> PuppetError:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from muster_language.catalog.names import Tags, add_tags, tags_of
-from muster_language.catalog.schema import METAPARAMETERS, Schema
+from muster_language.catalog.schema import Schema, settable
 from muster_language.errors import Place, PuppetError, did_you_mean
 from muster_language.values import Value, identity
 
@@ -68,7 +68,7 @@ class Resource:
         """Where the declaration set each attribute."""
         self.settings: dict[str, Setting] | None = None
         """The attributes that came from somewhere other than the declaration."""
-        self.tags: Tags = tags_of(type_name) | tags_of(title)
+        self.tags: Tags = {**tags_of(type_name), **tags_of(title)}
         self.virtual = self.exported = self.evaluated = False
         if "tag" in parameters:
             self.tag(parameters["tag"])
@@ -104,16 +104,11 @@ class Resource:
             resource = resource.frame.resource
         return True
 
-    def unknown_attributes(self) -> set[str]:
-        known = self.kind.attributes
-        if known is None or self.parameters.keys() <= known:
-            return set()
-        return self.parameters.keys() - known - METAPARAMETERS - {"name"}
-
     def check_attributes(self) -> None:
-        if unknown := self.unknown_attributes():
-            name = min(unknown)
-            hint = did_you_mean(name, METAPARAMETERS.union(self.kind.attributes or ()))
+        known = self.kind.attributes
+        if known is not None and not settable(known).issuperset(self.parameters):
+            name = min(self.parameters.keys() - settable(known))
+            hint = did_you_mean(name, settable(known))
             raise PuppetError(f"{self.ref} has no parameter named '{name}'", self.place_of(name), hint).at(self.place)
 
 
@@ -123,10 +118,12 @@ def unique_key(type_name: str, title: str, kind: Schema | Definition, parameters
         name = parameters.get("name")
         values = [title if name is None else name]
     else:
-        implied = kind.from_title(title)
-        given = implied | {key: parameters[key] for key in kind.key_attributes if parameters.get(key) is not None}
-        name = given.get(kind.namevar) or parameters.get("name") or title
-        values = [given.get(key) or (name if key in ("name", kind.namevar) else None) for key in kind.key_attributes]
+        implied, namevar = kind.from_title(title), kind.namevar
+        name = parameters.get(namevar) or implied.get(namevar) or parameters.get("name") or title
+        values = [
+            parameters.get(key) or implied.get(key) or (name if key in ("name", namevar) else None)
+            for key in kind.key_attributes
+        ]
     if len(values) == 1 and type(values[0]) is str:
         return f"{type_name}[{values[0]}]"
     return (type_name, identity(values))

@@ -1,6 +1,7 @@
 """What the compiler knows of a resource type that the agent implements."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Final, NamedTuple
 
 from muster_language.values import Value
@@ -8,6 +9,12 @@ from muster_language.values import Value
 RELATIONSHIPS: Final = ("before", "require", "notify", "subscribe")
 INHERITED_METAPARAMETERS: Final = ("noop", "schedule", "audit", "loglevel", "alias", "tag", "stage")
 METAPARAMETERS: Final = frozenset(RELATIONSHIPS + INHERITED_METAPARAMETERS)
+
+
+@lru_cache(maxsize=4096)
+def settable(attributes: frozenset[str]) -> frozenset[str]:
+    """A type's own attributes, with those that every type has."""
+    return attributes | METAPARAMETERS | {"name"}
 
 
 class Schema(NamedTuple):

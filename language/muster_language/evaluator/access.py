@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Final
 
 from muster_language import operators
 from muster_language.catalog.names import capitalized, reference_text
-from muster_language.catalog.schema import METAPARAMETERS
+from muster_language.catalog.schema import settable
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
 from muster_language.evaluator.expressions import scalar_of
@@ -172,7 +172,7 @@ def _attributes(scope: Scope, reference: ResourceType | ClassType, keys: list[Va
         raise PuppetError(f"{reference_text(reference)} is not declared yet, so its attributes cannot be read")
     known, values = resource.kind.attributes, []
     for name in _strings(keys, "An attribute's name"):
-        if known is not None and name not in known and name not in METAPARAMETERS and name != "name":
+        if known is not None and name not in settable(known):
             raise PuppetError(f"{resource.ref} has no parameter named '{name}'")
         value = resource.get(name)
         if value is None and resource.frame and (default := resource.frame.defaults_for(resource.type).get(name)):

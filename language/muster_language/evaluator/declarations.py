@@ -155,7 +155,24 @@ def resources(builder: Builder, node: nodes.ResourceDeclaration) -> Code:
             raise
         return references
 
-    return declare
+    if len(bodies) > 1:
+        return declare
+    only_title, only_place, only_attributes, only_places = bodies[0]
+
+    def declare_one(scope: Scope) -> list[Value]:
+        name = type_name(scope)
+        try:
+            title = only_title(scope)
+            if type(title) is str and title:
+                titles = [title]
+            else:
+                titles = [each for each in _titles(title, set(), only_place) if each is not DEFAULT]
+            return scope.run.declare_all(scope, name, titles, only_attributes(scope), form, place, only_places)
+        except PuppetError as error:
+            error.at(place)
+            raise
+
+    return declare_one
 
 
 def defaults(builder: Builder, node: nodes.ResourceDefaults) -> Code:
@@ -248,7 +265,7 @@ def _ends(scope: Scope, value: Value) -> list[Value]:
         if not isinstance(each, ResourceType | ClassType | Collector):
             raise PuppetError(f"An arrow joins resources, classes and collectors, not {inspect(each)}")
         ends.append(each)
-    return list(dict.fromkeys(ends))
+    return list(dict.fromkeys(ends)) if len(ends) > 1 else ends
 
 
 def _spelled(ends: list[Value]) -> list[Value]:

@@ -78,10 +78,10 @@ class Scope:
         value = self.declared(name)
         return self.run.inputs.fact_or_view((name,)) if value is MISSING else value
 
-    def declared(self, name: str) -> Value:
-        """Like `find`, but it does not look among the single facts."""
+    def declared(self, name: str, short_of: Scope | None = None) -> Value:
+        """Like `find`, but it does not look among the single facts, nor in `short_of` and beyond."""
         scope: Scope | None = self
-        while scope is not None:
+        while scope is not None and scope is not short_of:
             if name in scope.variables:
                 return scope.variables[name]
             if scope.unusual is not None and name in scope.unusual:
@@ -101,15 +101,12 @@ class Scope:
         if not class_name:
             return self.run.top.find(name)
         scope = self.run.class_scopes.get(class_name)
-        if scope is None and class_name == "settings":
-            return self.run.setting(name)
-        while scope is not None and scope is not scope.frame.outermost:
-            if name in scope.variables:
-                return scope.variables[name]
-            if scope.unusual is not None and name in scope.unusual:
-                return scope._unusual(name)
-            scope = scope.parent
-        return MISSING
+        if scope is None:
+            return self.run.setting(name) if class_name == "settings" else MISSING
+        base = scope
+        while base.parent is not None and base.parent is not base.frame.outermost:
+            base = base.parent
+        return scope.declared(name, short_of=base.parent)
 
     def capture(self, number: int) -> Value:
         scope: Scope | None = self

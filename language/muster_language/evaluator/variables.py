@@ -52,6 +52,8 @@ def variable(builder: Builder, node: nodes.Variable, views: bool) -> Code:
 
     def read(scope: Scope) -> Value:
         value = scope.variables.get(name, MISSING)
+        if value is MISSING and scope.unusual is None and scope.parent is not None:
+            value = scope.parent.variables.get(name, MISSING)
         return search(scope) if value is MISSING else value
 
     def read_qualified(scope: Scope) -> Value:

@@ -1,6 +1,7 @@
 """`versioncmp`, which orders version strings of any shape."""
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from muster_language.errors import PuppetError
@@ -10,6 +11,7 @@ _PART: Final = re.compile(r"[-.]|[0-9]+|[^-.0-9]+")
 
 
 @builtin("versioncmp", "String", "String", "Boolean?")
+@lru_cache(maxsize=1024)
 def versioncmp(left: str, right: str, ignore_trailing_zeroes: bool = False) -> int:
     if ignore_trailing_zeroes:
         left, right = _without_zeroes(left), _without_zeroes(right)

@@ -8,7 +8,7 @@ from fastapi.responses import Response, StreamingResponse
 from google.protobuf.message import Message
 
 from muster_orchestrator.api.access import Service, from_member, raw_body
-from muster_orchestrator.code.blobs import absent_blobs, read_blob
+from muster_orchestrator.code.blobs import blob_sizes, read_blobs
 from muster_orchestrator.errors import Forbidden, NotFound, TooLarge
 from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.puppet.handover import check_may_collect
@@ -82,21 +82,24 @@ def blobs(service: Service, body: Content) -> Response:
         if len(shown) != len(digests) or not all(map(grants.allows, [name] * len(digests), digests, shown)):
             raise Forbidden(f"{name} may fetch only the files that its catalog or its plugins name")
     with service.site.database.read() as connection:
-        if absent := absent_blobs(connection, digests):
-            raise NotFound(f"There is no file with the digest {absent[0]}")
-    return StreamingResponse(_contents(service.site, digests), media_type="application/octet-stream")
+        sizes = blob_sizes(connection, digests)
+    if absent := set(digests) - sizes.keys():
+        raise NotFound(f"There is no file with the digest {min(absent)}")
+    return StreamingResponse(_contents(service.site, digests, sizes), media_type="application/octet-stream")
 
 
-def _contents(site: Site, digests: Sequence[str]) -> Iterator[bytes]:
+def _contents(site: Site, digests: Sequence[str], sizes: dict[str, int]) -> Iterator[bytes]:
     """No transaction stays open while a slow client reads."""
     waiting = list(reversed(digests))
     while waiting:
-        chunk = bytearray()
+        batch, size = [], 0
+        while waiting and size < CHUNK_BYTES:
+            batch.append(waiting.pop())
+            size += sizes[batch[-1]]
         with site.database.read() as connection:
-            while waiting and len(chunk) < CHUNK_BYTES:
-                content = read_blob(connection, site.vault, waiting.pop()) or b""
-                chunk += len(content).to_bytes(8) + content
-        yield bytes(chunk)
+            found = read_blobs(connection, site.vault, batch)
+        contents = [found.get(digest, b"") for digest in batch]
+        yield b"".join(len(content).to_bytes(8) + content for content in contents)
 
 
 @router.post("/inventory")

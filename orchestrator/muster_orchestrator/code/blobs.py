@@ -40,8 +40,19 @@ def read_blob(connection: Connection, vault: Vault, digest: str, limit: int = MA
     return None if sealed is None else vault.open_bytes(sealed, f"file {digest}")
 
 
-def absent_blobs(connection: Connection, digests: Iterable[str]) -> list[str]:
-    absent = set(digests)
-    for part in chunks(absent):
-        absent.difference_update(connection.scalars(select(blobs.c.digest).where(blobs.c.digest.in_(part))))
-    return sorted(absent)
+def read_blobs(connection: Connection, vault: Vault, digests: Iterable[str]) -> dict[str, bytes]:
+    """Those that are present, by digest."""
+    return {
+        digest: vault.open_bytes(sealed, f"file {digest}")
+        for part in chunks(set(digests))
+        for digest, sealed in connection.execute(select(blobs.c.digest, blobs.c.sealed).where(blobs.c.digest.in_(part)))
+    }
+
+
+def blob_sizes(connection: Connection, digests: Iterable[str]) -> dict[str, int]:
+    """Of those that are present, by digest."""
+    return {
+        digest: size
+        for part in chunks(set(digests))
+        for digest, size in connection.execute(select(blobs.c.digest, blobs.c.size).where(blobs.c.digest.in_(part)))
+    }

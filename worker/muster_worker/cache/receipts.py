@@ -14,7 +14,7 @@ import orjson
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import muster_language
-from muster_language.code.reads import fact_at, replay
+from muster_language.code.reads import fact_at
 from muster_language.values import MISSING
 from muster_proto.envelope import parse
 from muster_proto.errors import FleetError, Refused
@@ -145,8 +145,7 @@ class Receipts:
         }
 
     def _files_digest(self, order: Order, files: list[Any]) -> bytes:
-        tree = order.snapshot.tree
-        return self._digest([replay(tree, read) for read in files])
+        return self._digest(list(map(order.snapshot.replay, map(tuple, files))))
 
     def _digest(self, value: Any) -> bytes:
         return hashlib.blake2b(orjson.dumps(value), key=self._key, digest_size=20).digest()

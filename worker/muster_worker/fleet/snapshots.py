@@ -6,15 +6,18 @@ import shutil
 import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Final, Protocol
 
 import structlog
 
+from muster_language.code.reads import replay
 from muster_language.code.tree import SnapshotTree
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.snapshot import Entry, Manifest, check_digest
 
+REPLAYED_LIMIT: Final = 20_000
 KEPT_UNUSED: Final = 4
 IN_USE_SECONDS: Final = 900
 
@@ -33,6 +36,7 @@ class Snapshot:
         self.folder = folder
         self.manifest = manifest
         self.tree = SnapshotTree(folder / "code", {path: entry.digest for path, entry in manifest.files.items()})
+        self.replay = lru_cache(REPLAYED_LIMIT)(partial(replay, self.tree))
         self.used = time.monotonic()
 
 
@@ -103,19 +107,26 @@ class Snapshots:
 
     def _fetch(self, manifest: Manifest) -> int:
         lacking: dict[str, set[Entry]] = {}
+        on_disk: set[str] | None = None
         for entry in manifest.files.values():
             name = _blob_name(entry)
-            if name in self._sound_blobs or _holds(f"{self._blobs}/{name}", entry):
+            if name in self._sound_blobs:
+                continue
+            on_disk = set(os.listdir(self._blobs)) if on_disk is None else on_disk
+            if name in on_disk and _holds(f"{self._blobs}/{name}", entry):
                 self._sound_blobs.add(name)
-            else:
-                lacking.setdefault(entry.digest, set()).add(entry)
+                continue
+            if name in on_disk:
+                on_disk.remove(name)
+                os.unlink(f"{self._blobs}/{name}")
+            lacking.setdefault(entry.digest, set()).add(entry)
         for digest, content in self._source.blobs(list(lacking)):
             for entry in lacking[digest]:
-                blob = self._blobs / _blob_name(entry)
-                blob.unlink(missing_ok=True)
-                blob.write_bytes(content)
-                blob.chmod(0o555 if entry.executable else 0o444)
-                self._sound_blobs.add(blob.name)
+                name = _blob_name(entry)
+                with open(f"{self._blobs}/{name}", "wb") as blob:
+                    blob.write(content)
+                    os.fchmod(blob.fileno(), 0o555 if entry.executable else 0o444)
+                self._sound_blobs.add(name)
         return len(lacking)
 
     def _lay_out(self, folder: Path, manifest: Manifest) -> None:
