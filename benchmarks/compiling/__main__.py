@@ -76,8 +76,10 @@ def main() -> None:
         ours |= measure_commands(folder / "one", reference)
         growth = measure_growth(folder)
         with running_pool(folder, reference) as pool:
-            ours |= pool.first_catalog() | pool.misses() | pool.hits()
-            ours |= pool.memory(options.catalogs) | pool.deploys() | pool.four_workers()
+            for measure in (pool.first_catalog, pool.misses, pool.hits, pool.deploys, pool.four_workers):
+                ours |= measure()
+            print(f"So far: {ours}\n", file=sys.stderr, flush=True)
+            ours |= pool.memory(options.catalogs)
     report(ours, growth, on_ruby, server)
     print(f"\n{os.cpu_count()} processors; load {load:.1f} at the start and {os.getloadavg()[0]:.1f} at the end")
 

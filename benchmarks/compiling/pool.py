@@ -29,18 +29,19 @@ class Pool:
         self._fleet, self._caller, self._reference = fleet, caller, reference
         self._code = fleet.folder / "code"
         shutil.copytree(reference.code, self._code, copy_function=shutil.copyfile)
-        self._compiled = 0
 
     def _processes(self) -> list:
         processes = self._fleet.processes
         return [each for name in processes.running("worker") for each in family(processes.find(name))]
+
+    def _stop_workers(self) -> None:
+        self._fleet.stop(*self._fleet.processes.running("worker"))
 
     def _compile(self, count: int, at_once: int = 1) -> tuple[float, float]:
         """CPU seconds a catalog, and catalogs a second, for nodes never seen."""
         nodes = self._caller.new_nodes(count)
         cpu, started = cpu_seconds(self._processes()), time.perf_counter()
         self._caller.ask(nodes, at_once)
-        self._compiled += count
         return (cpu_seconds(self._processes()) - cpu) / count, count / (time.perf_counter() - started)
 
     def first_catalog(self) -> dict[str, float]:
@@ -60,7 +61,6 @@ class Pool:
     def hits(self) -> dict[str, float]:
         nodes = self._caller.new_nodes(TIMED)
         self._caller.ask(nodes, at_once=2)
-        self._compiled += TIMED
         figures, outcomes = {}, Counter()
         for name, at_once in (("lone_hit_ms", 1), ("hit_ms", QUEUED)):
             cpu = cpu_seconds(self._processes())
@@ -69,13 +69,14 @@ class Pool:
         return figures | {"hit_share": outcomes["unchanged"] / outcomes.total()}
 
     def memory(self, catalogs: int) -> dict[str, float]:
-        """The compile process with its Ruby, at each fifth of the way."""
+        """The compile process of a new worker with its Ruby, at each fifth of the way."""
+        self._stop_workers()
+        self._fleet.add_worker("lasting")
         sizes = []
-        for fifth in range(1, 6):
-            while (left := catalogs * fifth // 5 - self._compiled) > 0:
-                self._compile(min(left, TIMED), at_once=2)
+        for _ in range(5):
+            self._compile(catalogs // 5, at_once=2)
             sizes.append(round(resident_mb(self._processes()[1:])))
-        return {"catalogs": self._compiled, "memory_mb": sizes[-1], "memory_mb_by_fifth": sizes}
+        return {"catalogs": catalogs // 5 * 5, "memory_mb": sizes[-1], "memory_mb_by_fifth": sizes}
 
     def deploys(self) -> dict[str, float]:
         """From before the deploy to the first catalog, less the separate process that validates the deploy."""
@@ -94,7 +95,7 @@ class Pool:
 
     def four_workers(self) -> dict[str, float]:
         """New workers for both figures, which are taken one after the other."""
-        self._fleet.stop("worker1")
+        self._stop_workers()
         figures = {}
         for names in (["a"], ["b", "c", "d"]):
             for name in names:
