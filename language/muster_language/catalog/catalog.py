@@ -34,10 +34,10 @@ class Catalog:
             raise PuppetError(f"The catalog has more than {RESOURCE_LIMIT:,} resources", resource.place)
         self.by_type.setdefault(resource.type, []).append(resource)
         if container is not None:
-            self.contents.setdefault(container, {})[resource] = None
+            self.contain(container, resource)
         parameters, kind = resource.parameters, resource.kind
         if "alias" in parameters:
-            self.add_aliases(resource)
+            self._add_aliases(resource)
         if isinstance(kind, Schema):
             keys = kind.key_attributes
             if not kind.isomorphic:
@@ -50,7 +50,7 @@ class Catalog:
             return
         self._alias(resource, unique_key(resource.type, resource.title, kind, parameters))
 
-    def add_aliases(self, resource: Resource) -> None:
+    def _add_aliases(self, resource: Resource) -> None:
         for alias in flatten([resource.parameters["alias"]]):
             if alias is not None:
                 self._alias(resource, f"{resource.type}[{alias}]")
