@@ -5,10 +5,10 @@ from typing import Final
 
 from muster_language.errors import PuppetError
 
-_DIGITS: Final = r"[0-9]++(?:_[0-9]++)*+"
+_DIGITS: Final = r"[0-9]++(?>(?:_[0-9]++)*)"
 _FLOAT: Final = re.compile(rf"\s*+([-+]?(?:{_DIGITS}(?:\.{_DIGITS})?|\.{_DIGITS})(?:[eE][-+]?{_DIGITS})?)", re.ASCII)
 _HEX_FLOAT: Final = re.compile(r"\s*+[-+]?0x[0-9a-f]++(?:\.[0-9a-f]++)?(?:p[-+]?\d{1,3})?\s*+", re.ASCII | re.I)
-_INTEGER: Final = re.compile(r"\s*+([-+]?)(0[xbod]|0_?(?=\d))?([0-9a-f]++(?:_[0-9a-f]++)*+)\s*+", re.ASCII | re.I)
+_INTEGER: Final = re.compile(r"\s*+([-+]?)(0[xbod]|0_?(?=\d))?([0-9a-f]++(?>(?:_[0-9a-f]++)*))\s*+", re.ASCII | re.I)
 _LEADING_INTEGER: Final = re.compile(r"\s*+[-+]?[0-9](?:_?[0-9]){0,1000}", re.ASCII)
 _BASES: Final = {"": 10, "0d": 10, "0x": 16, "0b": 2}
 

@@ -10,7 +10,7 @@ from muster_language.functions.sizes import check_length
 from muster_language.functions.sprintf_fields import Field, format_field
 from muster_language.values import MISSING, Value
 
-_DIRECTIVE: Final = re.compile(r"%((?:[-+ #$.*0-9]++|<[^>]*+>)*+)(\{[^}]*+\}|.?)", re.DOTALL)
+_DIRECTIVE: Final = re.compile(r"%((?>(?:[-+ #$.*0-9]++|<[^>]*+>)*))(\{[^}]*+\}|.?)", re.DOTALL)
 _OPTION: Final = re.compile(r"([-+ #0])|<([^>]*)>|(\d{1,12})\$|(\.?)(?:(\*)(?:(\d{1,12})\$)?|(\d{0,12}))")
 
 

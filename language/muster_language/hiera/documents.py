@@ -61,7 +61,7 @@ def read_json(source: Source) -> Value:
         try:
             value = json.loads(text, parse_constant=refuse)
         except json.JSONDecodeError:
-            text = re.sub(r'(?s)("(?:[^"\\]|\\.)*+"?)|//[^\n]*|/\*(?:.*?\*/|(.*))', _as_standard, text)
+            text = re.sub(r'(?s)("(?>(?:[^"\\]|\\.)*)"?)|//[^\n]*|/\*(?:.*?\*/|(.*))', _as_standard, text)
             value = json.loads(text, parse_constant=refuse) if text.strip() else None
     except json.JSONDecodeError as error:
         cause = error.msg.removesuffix(" at").removesuffix(" starting")

@@ -10,11 +10,11 @@ from muster_language.text import ruby_text
 from muster_language.values import MISSING, Hash, Value
 
 _WORK_LIMIT: Final = 1_000_000
-_GAP: Final = re.compile(r"(?:\s+|(?:#|//)[^\n]*)*+")
+_GAP: Final = re.compile(r"(?>(?:\s+|(?:#|//)[^\n]*)*)")
 _LINE_GAP: Final = re.compile(r"[^\S\n]*(?:(?:#|//)[^\n]*)?")
-_KEY_PART: Final = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(?:(?!//)[^$"{}\[\]:=,+#`^?!@*&\\\n.])+|\.')
+_KEY_PART: Final = re.compile(r'"(?>(?:[^"\\\n]|\\.)*)"|(?:(?!//)[^$"{}\[\]:=,+#`^?!@*&\\\n.])+|\.')
 _VALUE_PART: Final = re.compile(
-    r'''"""(?P<raw>.*?"*)"""|(?P<quoted>"(?:[^"\\\n]|\\.)*+")|\$\{(?P<optional>\??)(?P<path>[^}]*)\}
+    r'''"""(?P<raw>.*?"*)"""|(?P<quoted>"(?>(?:[^"\\\n]|\\.)*)")|\$\{(?P<optional>\??)(?P<path>[^}]*)\}
     |(?P<space>[^\S\n]+)|(?P<number>-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)|(?P<bare>(?:(?!//)[^$"{}\[\]:=,+\#`^?!@*&\\\s])+)''',
     re.VERBOSE | re.DOTALL,
 )

@@ -71,7 +71,9 @@ def _safe_length(piece: Piece) -> int:
 
 
 def _repeated(piece: Piece, least: int, most: int | None, manner: str) -> Piece:
-    text = f"{piece.text}{{{least},{'' if most is None else most}}}{manner}"
+    text = f"{piece.text}{{{least},{'' if most is None else most}}}"
+    # Before Python 3.11.5, a possessive repeat of a group matches wrongly. An atomic group means the same.
+    text = f"(?>{text})" if manner == "+" else text + manner
     if piece.ways == 1 and piece.degree == 0:
         ways, degree = (1, 1) if most is None or most - least > 8 else (most - least + 1, 0)
     elif most is None or most > 16:

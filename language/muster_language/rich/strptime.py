@@ -19,8 +19,8 @@ _PATTERNS: Final = {
     **dict.fromkeys("uw", "[0-7]"),
     "j": "[0-9]{1,3}+",
     "N": "[0-9]++",
-    "b": "(?i:" + "|".join(f"{name[:3]}(?:{name[3:]})?+" for name in MONTHS) + ")",
-    "a": "(?i:" + "|".join(f"{name[:3]}(?:{name[3:]})?+" for name in WEEKDAYS) + ")",
+    "b": "(?i:" + "|".join(f"{name[:3]}(?>(?:{name[3:]})?)" for name in MONTHS) + ")",
+    "a": "(?i:" + "|".join(f"{name[:3]}(?>(?:{name[3:]})?)" for name in WEEKDAYS) + ")",
     "p": r"(?i:[ap](?:m|\.m\.))",
     "Z": r"(?i:(?:gmt|utc?)?[-+][0-9:]++|[a-z]+ (?:standard|daylight) time|[a-z]++(?: dst)?)",
 }

@@ -6,7 +6,7 @@ from typing import Final
 from muster_language.errors import PuppetError, Source
 from muster_language.syntax.limits import MAX_DEPTH
 
-_BASE64: Final = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?")
+_BASE64: Final = re.compile(r"(?>(?:[A-Za-z0-9+/]{4})*)(?:[A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?")
 
 
 def check_syntax(syntax: str, text: str) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from muster_language.syntax.grammar import Parser
 
 _CONSTANTS: Final = {"true": True, "false": False, "undef": None, "default": DEFAULT}
-_VARIABLE_NAME: Final = re.compile(r"(?:::)?(?:[a-z]\w*+::)*+[a-z_]\w*+|0|[1-9]\d*+")
+_VARIABLE_NAME: Final = re.compile(r"(?:::)?(?>(?:[a-z]\w*+::)*)[a-z_]\w*+|0|[1-9]\d*+")
 _ZERO_WITH_EXPONENT: Final = re.compile(r"0\.0*[eE]")
 _WORDS_IN_COLLECTIONS: Final = frozenset({"type", "function"})
 _AFTER_ITEM: Final = frozenset({",", "=>", "]", "}", ")"})

@@ -8,32 +8,32 @@ from muster_language.syntax.escapes import DOUBLE_QUOTED, unescape
 from muster_language.syntax.limits import MAX_DEPTH, MAX_TOKENS, TOO_DEEP, TOO_MANY
 from muster_language.syntax.tokens import BLANKS, KEYWORDS, ScanError, Token
 
-_VARIABLE_NAME: Final = r"(?:::)?\w++(?:::\w++)*+"
+_VARIABLE_NAME: Final = r"(?:::)?\w++(?>(?:::\w++)*)"
 _TOKEN: Final = re.compile(
-    rf"""(?:[{BLANKS}\r\n]++|\#[^\n]*+|/\*.*?\*/)*+(?:
+    rf"""(?>(?:[{BLANKS}\r\n]++|\#[^\n]*+|/\*.*?\*/)*)(?:
       (=>|[,;\]).?*]|:(?!:)|==|=~|=|!=|!~|!|->|~>|<-|<~|<<\||<\||\|>>|\|>|\||<<|<=|<|>>|>=|>|\+>|\+=|-=|\+|@@)
     | \$({_VARIABLE_NAME}|)
-    | ((?:::)?[a-z]\w*+(?:::[a-z]\w*+)*+(?!-++\w|::_))
-    | '('(?=')|[^'\\]*+(?:\\.[^'\\]*+)*+)'
-    | ((?:::)?[A-Z]\w*+(?:::[A-Z]\w*+)*+)
-    | ((?:(?:::)?[a-z_](?:-*+\w++)*+)++)
+    | ((?:::)?[a-z]\w*+(?>(?:::[a-z]\w*+)*)(?!-++\w|::_))
+    | '('(?=')|[^'\\]*+(?>(?:\\.[^'\\]*+)*))'
+    | ((?:::)?[A-Z]\w*+(?>(?:::[A-Z]\w*+)*))
+    | ((?>(?:(?:::)?[a-z_](?>(?:-*+\w++)*))+))
     | ((?:0[xX][0-9A-Fa-f]+|\d+(?:\.\d+)?(?:[eE]-?\d+)?)\b)
     | (.|\Z))""",
     re.ASCII | re.DOTALL | re.VERBOSE,
 )
 _OPERATOR, _VARIABLE, _NAME, _QUOTED, _TYPE, _WORD, _NUMBER = range(1, 8)
-_LINE_END: Final = re.compile(rf"(?:[{BLANKS}\r]++|#[^\n]*+|/\*.*?\*/)*+\n", re.DOTALL)
+_LINE_END: Final = re.compile(rf"(?>(?:[{BLANKS}\r]++|#[^\n]*+|/\*.*?\*/)*)\n", re.DOTALL)
 _BARE_VARIABLE: Final = re.compile(_VARIABLE_NAME, re.ASCII)
 _QUOTE_ESCAPE: Final = re.compile(r"\\([\\'])")
-_REGEX: Final = re.compile(r"/((?:[^/\\]++|\\.)*+)/", re.DOTALL)
+_REGEX: Final = re.compile(r"/((?>(?:[^/\\]++|\\.)*))/", re.DOTALL)
 _BAD_OCTAL: Final = re.compile(r"0(?![.xX]|[0-7]*\Z)")
 
 # Each finds the text up to a string's end or its next interpolation.
 # As in Puppet, a quote at the very start is text if another delimiter follows it, here and in single quotes.
 _INTERPOLATES: Final = r"\$(?!\{|(?:::)?\w)"
-_QUOTED_TEXT: Final = re.compile(rf'(?:"(?=["$]))?(?:[^"$\\]++|\\.|{_INTERPOLATES})*+', re.ASCII | re.DOTALL)
-_ESCAPED_TEXT: Final = re.compile(rf"(?:[^$\\]++|\\.?|{_INTERPOLATES})*+", re.ASCII | re.DOTALL)
-_RAW_TEXT: Final = re.compile(rf"(?:[^$]++|{_INTERPOLATES})*+", re.ASCII)
+_QUOTED_TEXT: Final = re.compile(rf'(?:"(?=["$]))?(?>(?:[^"$\\]++|\\.|{_INTERPOLATES})*)', re.ASCII | re.DOTALL)
+_ESCAPED_TEXT: Final = re.compile(rf"(?>(?:[^$\\]++|\\.?|{_INTERPOLATES})*)", re.ASCII | re.DOTALL)
+_RAW_TEXT: Final = re.compile(rf"(?>(?:[^$]++|{_INTERPOLATES})*)", re.ASCII)
 _ALL_TEXT: Final = re.compile(r".*", re.DOTALL)
 
 _BEFORE_DIVISION: Final = frozenset(

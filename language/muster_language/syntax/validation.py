@@ -11,7 +11,7 @@ from muster_language.syntax.embedded import check_syntax
 from muster_language.syntax.nodes import Node
 from muster_language.values import DEFAULT
 
-_DEFINITION_NAME: Final = re.compile(r"[a-z]\w*+(?:::[a-z]\w*+)*+")
+_DEFINITION_NAME: Final = re.compile(r"[a-z]\w*+(?>(?:::[a-z]\w*+)*)")
 _PARAMETER_NAME: Final = re.compile(r"[a-z_]\w*")
 _HOST_NAME: Final = re.compile(r"[-\w.]*", re.ASCII)
 _TYPE_NAMES: Final = frozenset(
