@@ -1,7 +1,6 @@
 """A gateway's parts, put together."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import structlog
 
@@ -32,7 +31,7 @@ class Gateway:
         self.post = post = Post(membership.credentials)
         self.client = client = Client(settings.orchestrators, post, membership.orchestrator_key)
         self.state = StateKeeper(settings.state_dir / "fleet-state.json", post, client.state)
-        broker = replace(membership.broker, addresses=settings.brokers or membership.broker.addresses)
+        broker = settings.broker_for(membership)
         self.bus = Bus(broker, membership.credentials, self._connected)
         self.bus.subscribe(topology.private_queue(post.credentials.identity.name, new_id()), topology.STATE, self._take)
         self.exchange = Exchange(self.bus, post, membership, settings.catalog_seconds)

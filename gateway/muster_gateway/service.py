@@ -12,7 +12,7 @@ from muster_gateway.api.application import application
 from muster_gateway.api.server import serving
 from muster_gateway.parts import Gateway
 from muster_gateway.settings import Settings
-from muster_proto.enrolment import Application, join, renew_if_due
+from muster_proto.enrolment import join, renew_if_due
 from muster_proto.envelope import HOUR
 from muster_proto.errors import FleetError, Refused
 from muster_proto.identity import Role
@@ -27,8 +27,7 @@ log = structlog.get_logger()
 
 def serve(settings: Settings, stop: threading.Event) -> None:
     with sole_use(settings.state_dir, "gateway"):
-        name = settings.name or socket.gethostname().lower()
-        joining = Application(settings.orchestrators, name, settings.token, settings.ca_fingerprint)
+        joining = settings.application(settings.name or socket.gethostname().lower())
         membership = join(settings.state_dir / "identity", joining, stop)
         if membership is None:
             return

@@ -1,22 +1,15 @@
 """What an operator can set about a gateway."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from muster_proto.client import orchestrator_address
 from muster_proto.errors import Refused
+from muster_proto.member import MemberSettings
 
 
 @dataclass(frozen=True)
-class Settings:
-    orchestrators: tuple[str, ...] = ("https://muster:8143",)
-    name: str = ""
-    """By default, the host's."""
-    token: str = field(default="", repr=False)
-    ca_fingerprint: str = ""
+class Settings(MemberSettings):
     state_dir: Path = Path("/var/lib/muster/gateway")
-    brokers: tuple[str, ...] = ()
-    """By default, those that enrolment gave."""
     listen: str = "127.0.0.1"
     port: int = 8140
     max_waiting: int = 200
@@ -25,12 +18,10 @@ class Settings:
     cache_mb: int = 512
     files_mb: int = 2048
     metrics_listen: str = "127.0.0.1:0"
-    log_level: str = "info"
 
     def __post_init__(self) -> None:
         if self.port > 65535:
             raise Refused("A port is at most 65535")
         if not (self.max_waiting and self.catalog_seconds and self.retry_seconds):
             raise Refused("max_waiting, catalog_seconds and retry_seconds must be more than zero")
-        for url in self.orchestrators:
-            orchestrator_address(url)
+        super().__post_init__()

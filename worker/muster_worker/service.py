@@ -5,7 +5,6 @@ import os
 import socket
 import threading
 import time
-from dataclasses import replace
 from importlib.metadata import version as release_of
 from typing import Final
 
@@ -14,7 +13,7 @@ import structlog
 from muster_proto import topology
 from muster_proto.bus import Bus, Delivery
 from muster_proto.client import Client
-from muster_proto.enrolment import Application, join, renew_if_due
+from muster_proto.enrolment import join, renew_if_due
 from muster_proto.envelope import HOUR, ORCHESTRATOR, Post, new_id
 from muster_proto.errors import FleetError, Refused
 from muster_proto.identity import Role
@@ -47,8 +46,7 @@ log = structlog.get_logger()
 def serve(settings: Settings, stop: threading.Event) -> None:
     # Others may pass through the folder but not list it: the compile user needs the snapshots inside.
     with sole_use(settings.state_dir, "worker", 0o711):
-        name = settings.name or socket.gethostname().lower()
-        application = Application(settings.orchestrators, name, settings.token, settings.ca_fingerprint)
+        application = settings.application(settings.name or socket.gethostname().lower())
         membership = join(settings.identity_dir or settings.state_dir / "identity", application, stop)
         if membership is None:
             return
@@ -68,8 +66,7 @@ class Worker:
         self._client = client = Client(settings.orchestrators, post, membership.orchestrator_key)
         self._state = state = StateKeeper(settings.state_dir / "fleet-state.json", post, client.state)
         self._snapshots = snapshots = Snapshots(settings.state_dir / "snapshots", client)
-        broker = replace(membership.broker, addresses=settings.brokers or membership.broker.addresses)
-        self._bus = Bus(broker, membership.credentials, self._connected)
+        self._bus = Bus(settings.broker_for(membership), membership.credentials, self._connected)
         self._metrics = metrics = Metrics()
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)

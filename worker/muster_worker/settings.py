@@ -1,25 +1,18 @@
 """What an operator can set about a worker."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from muster_proto.client import orchestrator_address
 from muster_proto.errors import Refused
+from muster_proto.member import MemberSettings
 
 
 @dataclass(frozen=True)
-class Settings:
-    orchestrators: tuple[str, ...] = ("https://muster:8143",)
-    name: str = ""
-    """By default, the host's."""
-    token: str = field(default="", repr=False)
-    ca_fingerprint: str = ""
+class Settings(MemberSettings):
     state_dir: Path = Path("/var/lib/muster/worker")
     identity_dir: Path | None = None
     """By default, `identity` in `state_dir`."""
-    brokers: tuple[str, ...] = ()
-    """By default, those that enrolment gave."""
     processes: str = "1"
     grow_seconds: float = 0.5
     shrink_seconds: float = 60.0
@@ -34,12 +27,10 @@ class Settings:
     strict: bool = False
     hiera_config: Path | None = None
     metrics_listen: str = "127.0.0.1:0"
-    log_level: str = "info"
 
     def __post_init__(self) -> None:
         self.process_range()
-        for url in self.orchestrators:
-            orchestrator_address(url)
+        super().__post_init__()
 
     def process_range(self) -> tuple[int, int]:
         if found := re.fullmatch(r"(\d{1,3})(?::(\d{1,3}))?", self.processes):

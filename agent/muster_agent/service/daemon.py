@@ -57,7 +57,7 @@ def _first_membership(settings: Settings, stop: threading.Event) -> Membership |
 
 def application_of(settings: Settings) -> Application:
     name = common_name(Role.NODE, settings.name or socket.getfqdn().lower())
-    application = Application(settings.orchestrators, name, settings.token, settings.ca_fingerprint)
+    application = settings.application(name)
     if settings.csr_attributes is None:
         return application
     from muster_agent.service.csr_attributes import read_csr_attributes
@@ -79,7 +79,7 @@ class Agent:
         self._spool = Spool(settings.state_dir / "spool")
         self._orders = Orders(settings.state_dir / "orders.json")
         post.trust.revoked = frozenset(self._orders.state.revoked)
-        broker = replace(membership.broker, addresses=settings.brokers or membership.broker.addresses)
+        broker = settings.broker_for(membership)
         self._bus = Bus(broker, membership.credentials, self._spool.filled.set)
         self._exchange = Exchange(self._bus, post, membership.pool_key, stop)
         plugins = PluginStore(settings.state_dir / "plugins", self._client)

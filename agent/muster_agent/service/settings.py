@@ -4,22 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from muster_proto.client import orchestrator_address
+from muster_proto.member import MemberSettings
 
 
 @dataclass(frozen=True)
-class Settings:
-    orchestrators: tuple[str, ...] = ("https://muster:8143",)
-    name: str = ""
-    """By default, the host's full name."""
-    token: str = field(default="", repr=False)
-    ca_fingerprint: str = ""
+class Settings(MemberSettings):
     csr_attributes: Path | None = None
     puppet_ssldir: Path | None = None
     """Set, the agent adopts the certificate there and doesn't enrol."""
     state_dir: Path = Path("/var/lib/muster/agent")
-    brokers: tuple[str, ...] = ()
-    """By default, those that enrolment gave."""
     environment: str = "production"
     interval: float = 1800.0
     """0 turns the timer off."""
@@ -39,11 +32,6 @@ class Settings:
     legacy_facts: bool = True
     cloud_facts: bool = False
     metrics_listen: str = ""
-    log_level: str = "info"
-
-    def __post_init__(self) -> None:
-        for url in self.orchestrators:
-            orchestrator_address(url)
 
     @property
     def identity_dir(self) -> Path:

@@ -1,7 +1,6 @@
 """Checks an agent, a worker or a gateway: its identity, and its ways to the broker and the orchestrator."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from muster.doctor.broker import check_broker
@@ -15,7 +14,7 @@ from muster_proto.membership import load_membership
 
 def check_member(service: str, config: Path | None) -> Iterator[Finding]:
     member = load_member(service, config)
-    folder, brokers = member.identity_dir, member.brokers
+    folder = member.identity_dir
     try:
         membership = load_membership(folder)
     except Refused as error:
@@ -27,8 +26,8 @@ def check_member(service: str, config: Path | None) -> Iterator[Finding]:
     credentials = membership.credentials
     yield check_credentials(credentials)
     yield check_ca(credentials)
-    yield from check_broker(replace(membership.broker, addresses=brokers or membership.broker.addresses), credentials)
-    for url in member.orchestrators:
+    yield from check_broker(member.settings.broker_for(membership), credentials)
+    for url in member.settings.orchestrators:
         try:
             with call([url], credentials.client_context(), "ca", None) as response:
                 clock = check_clock(response.getheader("Date"), url)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from muster_proto.enrolment import Application
 from muster_proto.identity import Role, common_name
+from muster_proto.member import MemberSettings
 from muster_proto.settings import load_settings
 
 
 @dataclass(frozen=True)
 class Member:
+    settings: MemberSettings
     state_dir: Path
     identity_dir: Path
-    orchestrators: tuple[str, ...]
-    brokers: tuple[str, ...]
     application: Callable[[], Application]
     """Put off until it is needed, since it may look up the host's name."""
 
@@ -29,7 +29,7 @@ def _agent(config: Path | None, name: str | None) -> Member:
     from muster_agent.service.settings import Settings
 
     own = load_settings(Settings, config, name=name)
-    return Member(own.state_dir, own.identity_dir, own.orchestrators, own.brokers, lambda: application_of(own))
+    return Member(own, own.state_dir, own.identity_dir, lambda: application_of(own))
 
 
 def _worker(config: Path | None, name: str | None) -> Member:
@@ -37,14 +37,14 @@ def _worker(config: Path | None, name: str | None) -> Member:
 
     own = load_settings(Settings, config, name=name)
     identity_dir = own.identity_dir or own.state_dir / "identity"
-    return Member(own.state_dir, identity_dir, own.orchestrators, own.brokers, lambda: _named(own.name))
+    return Member(own, own.state_dir, identity_dir, lambda: _named(own.name))
 
 
 def _gateway(config: Path | None, name: str | None) -> Member:
     from muster_gateway.settings import Settings
 
     own = load_settings(Settings, config, name=name)
-    return Member(own.state_dir, own.state_dir / "identity", own.orchestrators, own.brokers, lambda: _named(own.name))
+    return Member(own, own.state_dir, own.state_dir / "identity", lambda: _named(own.name))
 
 
 def _named(name: str) -> Application:

@@ -9,7 +9,8 @@ from muster_language.types.literal import Trail
 from muster_language.values import Value
 
 
-def capitalized(name: str) -> str:
+def _as_type_name(name: str) -> str:
+    """Unlike in a catalog, a name that starts with a capital keeps its spelling."""
     return name if name[:1].isupper() else "::".join(segment.capitalize() for segment in name.split("::"))
 
 
@@ -61,14 +62,14 @@ class ResourceType(CatalogEntryType):
         if self.type_name is not None:
             return ResourceType(self.type_name, *self.expect(arguments, 1, 1, "a title", str))
         kind, *title = self.expect(arguments, 1, 2, "a resource type and a title", str, ResourceType)
-        base = ResourceType(capitalized(kind)) if type(kind) is str else kind
+        base = ResourceType(_as_type_name(kind)) if type(kind) is str else kind
         return base.parameterize(title) if title else base
 
     def key(self) -> Hashable:
         return self.type_name and self.type_name.lower(), self.title
 
     def write(self, trail: Trail) -> str:
-        name = capitalized(self.type_name or "Resource")
+        name = _as_type_name(self.type_name or "Resource")
         return name if self.title is None else f"{name}[{quoted(self.title)}]"
 
 
