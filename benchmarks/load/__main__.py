@@ -6,7 +6,8 @@ import sys
 
 import click
 
-from benchmarks.load import crowd
+from benchmarks.load.crowd import crowd
+from benchmarks.load.herd import herd
 from benchmarks.load.ingestion import ingest
 from benchmarks.load.rig import rigged
 from benchmarks.load.soak import soak
@@ -17,14 +18,14 @@ PARTS = ("ingestion", "crowd", "herd", "soak")
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--large", type=click.IntRange(5, 1000), default=100, help="Nodes in ingestion, with 60 reports each.")
-@click.option("--connected", type=click.IntRange(1, 15_000), default=2000, help="Nodes in the on-demand runs.")
-@click.option("--herd", type=click.IntRange(1, 15_000), default=10_000, help="Nodes that ask at once.")
+@click.option("--connected", type=click.IntRange(1, 15_000), default=2000, help="Nodes connected at once.")
+@click.option("--herd", "asking", type=click.IntRange(1, 15_000), default=10_000, help="Nodes that ask at once.")
 @click.option("--minutes", type=click.IntRange(1, 1440), default=20, help="Of the soak.")
-def main(parts: tuple[str, ...], large: int, connected: int, herd: int, minutes: int) -> None:
+def main(parts: tuple[str, ...], large: int, connected: int, asking: int, minutes: int) -> None:
     """Measures each part on a fleet of its own, and fails if any falls short."""
     sys.stdout.reconfigure(line_buffering=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _allow_files(max(connected, herd) + 2000)
+    _allow_files(connected * 2 + 2000)
     shortfalls = []
     for part in parts or PARTS:
         # The soak's cache is small, so that it is full before growth is judged.
@@ -34,20 +35,20 @@ def main(parts: tuple[str, ...], large: int, connected: int, herd: int, minutes:
             elif part == "soak":
                 soak(rig, minutes)
             elif part == "crowd":
-                crowd.crowd(rig, connected)
+                crowd(rig, connected)
             else:
-                crowd.herd(rig, herd)
+                herd(rig, asking, connected)
             shortfalls += rig.shortfalls
     if shortfalls:
         raise click.ClickException("; ".join(shortfalls))
 
 
 def _allow_files(needed: int) -> None:
-    """The services inherit it."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    """The services inherit it. The broker closes the files of idle queues to stay within it."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if hard < needed:
         raise click.ClickException(f"This needs {needed} open files, and the hard limit is {hard}")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, needed), hard))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (needed, hard))
 
 
 main()

@@ -27,10 +27,15 @@ class LightAgent:
         self._failures = self._runs = self._state_number = 0
         self._jobs: set[str] = set()
         self._asked: dict[str, Report] = {}
-        self._last = Report()
+        self._last, self._leaving = Report(), False
 
     def connect(self) -> None:
+        self._leaving = False
         GatheringConnection(self._parameters, self._opened, self._ended, self._ended, self._loop)
+
+    def disconnect(self) -> None:
+        self._leaving = True
+        self._channel.connection.close()
 
     def run(self, command: RunCommand | None = None) -> None:
         self._runs += 1
@@ -75,10 +80,11 @@ class LightAgent:
 
     def _ended(self, _, __) -> None:
         if self._channel:
-            self._tally.update(connected=-1, disconnections=1)
+            self._tally.update(connected=-1, disconnections=int(not self._leaving))
         self._channel = None
-        self._loop.call_later(backoff(self._failures), self.connect)
-        self._failures += 1
+        if not self._leaving:
+            self._loop.call_later(backoff(self._failures), self.connect)
+            self._failures += 1
 
     def _confirmed(self, frame) -> None:
         if not isinstance(frame.method, Basic.Ack):

@@ -1,38 +1,23 @@
-"""Many nodes at once: an on-demand run, a broker restart, and a herd of requests."""
-
-import time
+"""Many nodes connected at once: an on-demand run, and a broker restart."""
 
 from benchmarks.compiling.usage import resident_mb
-from benchmarks.load.agent import LightAgent
 from benchmarks.load.rig import Rig, wait_for
-from muster_proto import topology
 
 
 def crowd(rig: Rig, size: int) -> None:
-    names = _names(size)
+    names = small_names(size)
     with rig.measuring(f"Enrolling {len(names):,} nodes", len(names)):
         agents = rig.enrol(names)
     with rig.measuring("Connecting them", len(names)):
         rig.connect(agents)
-    _show_memory(rig)
+    print(f"  The broker holds {resident_mb(rig.services()['broker']):.0f} MB with {len(rig.agents):,} connected")
     run_on_demand(rig, "A first on-demand run")
     restart_broker(rig)
     run_on_demand(rig, "An on-demand run with unchanged catalogs")
 
 
-def herd(rig: Rig, size: int) -> None:
-    with rig.measuring(f"Importing and connecting {size:,} nodes", size):
-        rig.import_and_connect(_names(size))
-    _show_memory(rig)
-    ask_at_once(rig)
-
-
-def _names(count: int) -> list[str]:
+def small_names(count: int) -> list[str]:
     return [f"small-{number}.example.com" for number in range(count)]
-
-
-def _show_memory(rig: Rig) -> None:
-    print(f"  The broker holds {resident_mb(rig.services()['broker']):.0f} MB with {len(rig.agents):,} connected")
 
 
 def run_on_demand(rig: Rig, title: str) -> None:
@@ -58,24 +43,3 @@ def restart_broker(rig: Rig) -> None:
         rig.await_connections()
     rig.fleet.wait_for_orchestrator()
     rig.fleet.wait_for_worker("worker1")
-
-
-def ask_at_once(rig: Rig) -> None:
-    count, depths, began = len(rig.agents), [], time.monotonic()
-    wanted, disconnections = rig.tally["answered"] + count, rig.tally["disconnections"]
-
-    def all_answered() -> bool:
-        depths.append(rig.depths()[topology.SCHEDULED.key])
-        return rig.tally["answered"] >= wanted
-
-    with rig.measuring(f"{count:,} nodes asking at once, to the last report stored", count):
-        rig.have(rig.agents, LightAgent.run)
-        wait_for("answers", all_answered, 2)
-        print(
-            f"The queue peaked at {max(depths):,}, and the broker holds {resident_mb(rig.services()['broker']):.0f} MB"
-        )
-        print(f"  All were answered within {time.monotonic() - began:.0f} s")
-        rig.expect_no_errors()
-        rig.await_reports()
-    rig.expect(rig.tally["disconnections"] == disconnections, "Connections were lost")
-    rig.expect_no_errors()

@@ -67,17 +67,14 @@ class Rig:
         wait_for("broker users", lambda: not self.scalar("SELECT count(*) FROM broker_users WHERE NOT settled"), 1)
         return agents
 
-    def import_and_connect(self, names: list[str]) -> None:
-        host = self.fleet.site.settings.broker.virtual_host
+    def import_all(self, names: list[str]) -> list[LightAgent]:
+        host, agents = self.fleet.site.settings.broker.virtual_host, []
         for part in chunks(names, 125):
             # The broker may close a kept connection just as it is used again.
             options = {"headers": {"Connection": "close"}, "timeout": PATIENCE}
             self._cluster.admin.post("/definitions", json=definitions(host, part), **options).raise_for_status()
-            agents = self._admit(part, on_broker=True)
-            self.await_connections()
-            self.agents += agents
-            self.have(agents, LightAgent.connect)
-        self.await_connections()
+            agents += self._admit(part, on_broker=True)
+        return agents
 
     def _admit(self, names: list[str], *, on_broker: bool) -> list[LightAgent]:
         members = admit_all(self.fleet.site, names, on_broker=on_broker)
@@ -92,6 +89,11 @@ class Rig:
             self.have(part, LightAgent.connect)
             self.await_connections()
             gc.freeze()
+
+    def disconnect_all(self) -> None:
+        leaving, self.agents = self.agents, []
+        self.have(leaving, LightAgent.disconnect)
+        self.await_connections()
 
     def await_connections(self) -> None:
         wait_for("connections", lambda: self.tally["connected"] == len(self.agents), 0.1)
