@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Final, NamedTuple
@@ -33,6 +33,14 @@ def check_path(path: str) -> str:
     return path
 
 
+def _check_paths(paths: Collection[str]) -> None:
+    """One search of them all tells whether there is a bad one to name."""
+    joined = f"/{'/'.join(paths)}/"
+    if any(fault in joined for fault in ("\0", "//", "/./", "/../")):
+        for path in paths:
+            check_path(path)
+
+
 @dataclass(frozen=True)
 class Manifest:
     """It holds regular files alone: whoever makes one follows links."""
@@ -42,6 +50,10 @@ class Manifest:
     """The folders in it that hold modules from outside the environment."""
 
     def encode(self) -> bytes:
+        return self._encoded
+
+    @cached_property
+    def _encoded(self) -> bytes:
         files = {path: tuple(entry) for path, entry in self.files.items()}
         document = {"format": FORMAT, "basemodulepath": self.basemodulepath, "files": files}
         return orjson.dumps(document, option=orjson.OPT_SORT_KEYS)
@@ -56,9 +68,11 @@ class Manifest:
             document = orjson.loads(content)
             if document["format"] > FORMAT:
                 raise Refused(f"The snapshot has format {document['format']}, from a newer muster")
+            rows = document["files"]
+            _check_paths(rows)
             files = {
-                check_path(path): Entry(check_digest(digest), int(size), bool(executable))
-                for path, (digest, size, executable) in document["files"].items()
+                path: Entry(check_digest(digest), int(size), bool(executable))
+                for path, (digest, size, executable) in rows.items()
             }
             return cls(files, tuple(map(check_path, document["basemodulepath"])))
         except (ValueError, TypeError, KeyError, AttributeError):
@@ -70,9 +84,15 @@ def changed_reads(old: Manifest, new: Manifest) -> set[tuple[str, str]]:
 
     A change of `basemodulepath` is not among them: it touches every catalog.
     """
-    before, after = ({(path, entry.digest) for path, entry in each.files.items()} for each in (old, new))
-    changed = {("file", path) for path, _ in before ^ after}
-    for path in old.files.keys() ^ new.files.keys():
+    before, after = old.files, new.files
+    added_or_removed = before.keys() ^ after.keys()
+    changed = {("file", path) for path, entry in before.items() if after.get(path, entry).digest != entry.digest}
+    if old.version != new.version:
+        changed.add(("root", "."))
+    if not added_or_removed:
+        return changed
+    for path in added_or_removed:
+        changed.add(("file", path))
         steps = path.split("/")
         for place in range(len(steps) - 1):
             changed.add(("holders", "/".join((*(steps[:place] or ["."]), "*", *steps[place + 1 :]))))
@@ -81,8 +101,6 @@ def changed_reads(old: Manifest, new: Manifest) -> set[tuple[str, str]]:
     for path in old_listings.keys() | new_listings.keys():
         if old_listings.get(path) != new_listings.get(path):
             changed.add(("listing", path))
-    if old.version != new.version:
-        changed.add(("root", "."))
     return changed
 
 

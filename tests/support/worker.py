@@ -85,7 +85,7 @@ class WorkerParts:
     def __init__(self, origin, folder=None, **settings):
         self.origin, self.folder, settings = origin, folder or origin.new_folder(), Settings(**settings)
         self.post = origin.member(Role.WORKER, "one", SealKey(origin.secret))
-        self.snapshots = Snapshots(self.folder / "snapshots", origin)
+        self.snapshots = Snapshots(self.folder / "snapshots", origin, lambda: self.state.fleet.versions())
         self.state = StateKeeper(self.folder / "state.json", self.post, origin.state)
         self.inventory = Inventory(self.state, origin.inventory)
         self.process = CompileProcess(Limits(settings.compile_seconds), self.inventory.rows)
@@ -94,7 +94,7 @@ class WorkerParts:
             self.state,
             self.snapshots,
             Orders(settings, self.post.trust, None),
-            Receipts(origin.secret, self.inventory.rows, self.snapshots.manifest),
+            Receipts(origin.secret, self.inventory.rows, self.snapshots.changes),
             CatalogMemory(settings.cache_mb << 20),
             Grants(origin.secret),
             Allowance(settings.requests_per_minute),

@@ -65,13 +65,15 @@ class Worker:
         self._post = post = Post(membership.credentials, SealKey(secret))
         self._client = client = Client(settings.orchestrators, post, membership.orchestrator_key)
         self._state = state = StateKeeper(settings.state_dir / "fleet-state.json", post, client.state)
-        self._snapshots = snapshots = Snapshots(settings.state_dir / "snapshots", client)
+        snapshots = self._snapshots = Snapshots(
+            settings.state_dir / "snapshots", client, lambda: state.fleet.versions()
+        )
         self._bus = Bus(settings.broker_for(membership), membership.credentials, self._connected)
         self._metrics = metrics = Metrics()
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
         inventory, orders = Inventory(state, client.inventory), Orders(settings, post.trust, user)
-        receipts, memory = Receipts(secret, inventory.rows, snapshots.manifest), CatalogMemory(settings.cache_mb << 20)
+        receipts, memory = Receipts(secret, inventory.rows, snapshots.changes), CatalogMemory(settings.cache_mb << 20)
         allowance = Allowance(settings.requests_per_minute)
         catalogs = CatalogService(post, state, snapshots, orders, receipts, memory, Grants(secret), allowance)
         previews = PreviewService(state, snapshots, orders)
@@ -154,7 +156,7 @@ class Worker:
                 fleet = self._state.at_least(0)
                 if version := fleet.version(DEFAULT_ENVIRONMENT, ""):
                     self._snapshots.get(version)
-                self._snapshots.prune(fleet.versions())
+                self._snapshots.prune()
             except (FleetError, OSError) as error:
                 log.warning("upkeep_failed", reason=str(error))
             if time.monotonic() >= renewal_due:

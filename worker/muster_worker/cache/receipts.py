@@ -14,14 +14,13 @@ import orjson
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import muster_language
-from muster_language.code.reads import fact_at
+from muster_language.code.reads import FileRead, fact_at
 from muster_language.values import MISSING
 from muster_proto.envelope import parse
 from muster_proto.errors import FleetError, Refused
 from muster_proto.messages import Receipt, ReceiptClaim
 from muster_proto.packing import pack, unpack
 from muster_proto.sealing import decrypt, derive, encrypt
-from muster_proto.snapshot import Manifest, changed_reads
 from muster_worker.compiling.order import Order, Product
 from muster_worker.fleet.inventory import Question, Rows
 
@@ -35,6 +34,8 @@ CONTEXT_CHANGES: Final = {
     "classification": "the classifier's answer changed",
 }
 
+Changes = Callable[[str, str], Mapping[FileRead, str]]
+
 
 def compiler_digest() -> bytes:
     """Of the language's source, since a patched install can differ from another of the same release."""
@@ -45,14 +46,12 @@ def compiler_digest() -> bytes:
 
 
 class Receipts:
-    def __init__(
-        self, pool_secret: bytes, inventory: Callable[[Question], Rows], manifest: Callable[[str], Manifest]
-    ) -> None:
+    def __init__(self, pool_secret: bytes, inventory: Callable[[Question], Rows], changes: Changes) -> None:
         self._cipher = AESGCM(derive(pool_secret, "receipt"))
         self._key = derive(pool_secret, "receipt digests")
         self._compiler = compiler_digest()
         self._inventory = inventory
-        self._manifest = manifest
+        self._changes = changes
         # The nodes of a role read the same facts.
         self._names = lru_cache(256)(orjson.loads)
 
@@ -117,7 +116,7 @@ class Receipts:
                     f"the fact {'.'.join(path)} changed" if path else "a fact changed, and it reads them all"
                 )
         if claim.files_digest != self._files_digest(order, reads["files"]):
-            reasons += self._file_changes(claim.version, order.snapshot.manifest, reads["files"])
+            reasons += self._file_changes(claim.version, order.snapshot.version, reads["files"])
         reasons += self._inventory_changes(inventory)
         reasons = list(dict.fromkeys(reasons))
         if len(reasons) > REASONS_LIMIT:
@@ -163,16 +162,15 @@ class Receipts:
             except FleetError:
                 yield f"{subject} could not be checked"
 
-    def _file_changes(self, old_version: str, new: Manifest, files: list[Any]) -> list[str]:
+    def _file_changes(self, old_version: str, new_version: str, files: list[Any]) -> list[str]:
         try:
-            old = self._manifest(old_version)
+            changes = self._changes(old_version, new_version)
         except FleetError:
             return ["the code changed"]
         reasons = []
-        for kind, path in sorted(changed_reads(old, new).intersection(map(tuple, files))):
+        for kind, path in sorted(changes.keys() & map(tuple, files)):
             if kind == "file":
-                change = "was added" if path not in old.files else "changed" if path in new.files else "was removed"
-                reasons.append(f"the file {path} {change}")
+                reasons.append(f"the file {path} {changes[kind, path]}")
             elif kind == "holders":
                 reasons.append(f"a file like {path} was added or removed")
             elif kind != "root":

@@ -1,24 +1,23 @@
-"""Versions of the code on the worker's disk. Each is a folder of hard links, so a deploy stores only what changed."""
+"""The versions of the code that a worker has open."""
 
-import hashlib
-import os
-import shutil
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+import weakref
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Final, Protocol
 
 import structlog
 
-from muster_language.code.reads import replay
+from muster_language.code.reads import FileRead, replay
 from muster_language.code.tree import SnapshotTree
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.snapshot import Entry, Manifest, check_digest
+from muster_proto.snapshot import Manifest, changed_reads, check_digest
+from muster_worker.fleet.folders import Folders
 
 REPLAYED_LIMIT: Final = 20_000
-KEPT_UNUSED: Final = 4
 IN_USE_SECONDS: Final = 900
 
 log = structlog.get_logger()
@@ -31,6 +30,8 @@ class CodeSource(Protocol):
 
 
 class Snapshot:
+    """Its folder stays as it is for as long as anything refers to this object."""
+
     def __init__(self, version: str, folder: Path, manifest: Manifest) -> None:
         self.version = version
         self.folder = folder
@@ -41,15 +42,16 @@ class Snapshot:
 
 
 class Snapshots:
-    def __init__(self, folder: Path, source: CodeSource) -> None:
-        self._versions = folder / "versions"
-        self._blobs = folder / "blobs"
+    def __init__(self, folder: Path, source: CodeSource, current: Callable[[], Collection[str]]) -> None:
+        """`current` gives the versions that are deployed, or that a node is pinned to."""
+        self._folders = Folders(folder, source.blobs)
         self._source = source
+        self._current = current
         self._open: dict[str, Snapshot] = {}
-        self._sound_blobs: set[str] = set()
+        self._converted: Manifest | None = None
+        """The last version whose folder went to another. Most nodes' receipts may still be for it."""
         self._lock = threading.Lock()
-        for each in (folder, self._versions, self._blobs):
-            _make_folder(str(each))
+        self.changes = lru_cache(16)(self._changes)
 
     def get(self, version: str) -> Snapshot:
         snapshot = self._open.get(version)
@@ -59,113 +61,60 @@ class Snapshots:
         snapshot.used = time.monotonic()
         return snapshot
 
-    def manifest(self, version: str) -> Manifest:
-        """Without fetching the files."""
-        if snapshot := self._open.get(version):
-            return snapshot.manifest
-        return self._stored_manifest(check_digest(version)) or self._source.manifest(version)
-
-    def prune(self, current: Collection[str]) -> None:
-        """Removes all but the current versions, those that a compile may be using, and a few for rollbacks."""
+    def prune(self) -> None:
+        """Keeps the current versions, those that a compile may be using, and one to make the next version from."""
         with self._lock:
             recent = time.monotonic() - IN_USE_SECONDS
-            kept = {*current, *(version for version, snapshot in self._open.items() if snapshot.used > recent)}
-            unused = sorted((each for each in self._versions.iterdir() if each.name not in kept), key=os.path.getmtime)
+            kept = {version for version, snapshot in self._open.items() if snapshot.used > recent}
+            kept.update(self._current(), self._retired()[-1:])
             self._open = {version: snapshot for version, snapshot in self._open.items() if version in kept}
-            for folder in unused[:-KEPT_UNUSED]:
-                (folder / "manifest.json").unlink(missing_ok=True)
-                shutil.rmtree(folder)
-            if unused[:-KEPT_UNUSED]:
-                for blob in self._blobs.iterdir():
-                    if blob.stat().st_nlink == 1:
-                        self._sound_blobs.discard(blob.name)
-                        blob.unlink()
+            self._folders.prune(kept)
 
-    def _stored_manifest(self, version: str) -> Manifest | None:
-        try:
-            content = (self._versions / version / "manifest.json").read_bytes()
-        except FileNotFoundError:
-            return None
-        return Manifest.decode(content) if hashlib.sha256(content).hexdigest() == version else None
+    def _changes(self, old_version: str, new_version: str) -> dict[FileRead, str]:
+        """The reads that two versions answer differently. For a file, what happened to it."""
+        old, new = self._manifest(old_version), self._manifest(new_version)
+        return {
+            (kind, path): "was added" if path not in old.files else "changed" if path in new.files else "was removed"
+            for kind, path in changed_reads(old, new)
+        }
+
+    def _manifest(self, version: str) -> Manifest:
+        if snapshot := self._open.get(version):
+            return snapshot.manifest
+        if (converted := self._converted) and converted.version == version:
+            return converted
+        return self._folders.manifest(check_digest(version)) or self._source.manifest(version)
+
+    def _retired(self) -> list[str]:
+        """The open versions that are not current, the one used longest ago first."""
+        return sorted(self._open.keys() - self._current(), key=lambda version: self._open[version].used)
 
     def _load(self, version: str) -> Snapshot:
-        """Nothing here is synced to disk, so what an earlier process left is checked against its digests."""
-        folder = self._versions / version
+        folders = self._folders
         try:
-            stored = self._stored_manifest(version)
-            if stored and all(_holds(f"{folder}/code/{path}", entry) for path, entry in stored.files.items()):
-                return Snapshot(version, folder, stored)
+            stored = folders.manifest(version)
             manifest = stored or self._source.manifest(version)
-            fetched = self._fetch(manifest)
-            self._lay_out(folder, manifest)
+            if not (stored and folders.is_whole(stored)):
+                self._lay_out(manifest)
+                log.info("snapshot_ready", version=version, files=len(manifest.files))
         except OSError as error:
             raise Unavailable(f"The worker can't store version {version[:12]} of the code: {error.strerror}") from None
         except Refused as error:
             raise Unavailable(f"The worker can't get version {version[:12]} of the code: {error}") from None
-        log.info("snapshot_ready", version=version, files=len(manifest.files), fetched=fetched)
-        return Snapshot(version, folder, manifest)
+        return Snapshot(version, folders.path(version), manifest)
 
-    def _fetch(self, manifest: Manifest) -> int:
-        lacking: dict[str, set[Entry]] = {}
-        on_disk: set[str] | None = None
-        for entry in manifest.files.values():
-            name = _blob_name(entry)
-            if name in self._sound_blobs:
-                continue
-            on_disk = set(os.listdir(self._blobs)) if on_disk is None else on_disk
-            if name in on_disk and _holds(f"{self._blobs}/{name}", entry):
-                self._sound_blobs.add(name)
-                continue
-            if name in on_disk:
-                on_disk.remove(name)
-                os.unlink(f"{self._blobs}/{name}")
-            lacking.setdefault(entry.digest, set()).add(entry)
-        for digest, content in self._source.blobs(list(lacking)):
-            for entry in lacking[digest]:
-                name = _blob_name(entry)
-                with open(f"{self._blobs}/{name}", "wb") as blob:
-                    blob.write(content)
-                    os.fchmod(blob.fileno(), 0o555 if entry.executable else 0o444)
-                self._sound_blobs.add(name)
-        return len(lacking)
+    def _lay_out(self, manifest: Manifest) -> None:
+        if spare := next(filter(None, map(self._close_if_unused, self._retired())), None):
+            self._converted = spare
+            with suppress(OSError):
+                self._folders.convert(spare, manifest)
+                return
+        self._folders.lay_out(manifest)
 
-    def _lay_out(self, folder: Path, manifest: Manifest) -> None:
-        """The manifest comes last, so a folder that has one is whole."""
-        shutil.rmtree(folder, ignore_errors=True)
-        code, blobs = f"{folder}/code", str(self._blobs)
-        _make_folder(code)
-        for parent in {path.rpartition("/")[0] for path in manifest.files}:
-            _make_folder(f"{code}/{parent}".rstrip("/"))
-        for path, entry in manifest.files.items():
-            try:
-                os.link(f"{blobs}/{_blob_name(entry)}", f"{code}/{path}")
-            except OSError:
-                # A file system allows a file only so many links, and some allow none.
-                shutil.copy(f"{blobs}/{_blob_name(entry)}", f"{code}/{path}")
-        (folder / "manifest.json").write_bytes(manifest.encode())
-        (folder / "manifest.json").chmod(0o444)
-
-
-def _make_folder(path: str) -> None:
-    """Readable by the compile user, whatever the umask."""
-    try:
-        os.mkdir(path)
-    except FileExistsError:
-        return
-    except FileNotFoundError:
-        _make_folder(os.path.dirname(path))
-        os.mkdir(path)
-    os.chmod(path, 0o755)
-
-
-def _blob_name(entry: Entry) -> str:
-    """Links share their mode, so executable content is stored apart."""
-    return entry.digest + ".x" * entry.executable
-
-
-def _holds(path: str, entry: Entry) -> bool:
-    try:
-        with open(path, "rb") as file:
-            return hashlib.sha256(file.read()).hexdigest() == entry.digest
-    except FileNotFoundError:
-        return False
+    def _close_if_unused(self, version: str) -> Manifest | None:
+        """A request that comes for it afterwards waits for the lock, and then has it laid out again."""
+        manifest, watched = self._open[version].manifest, weakref.ref(self._open.pop(version))
+        if in_use := watched():
+            self._open[version] = in_use
+            return None
+        return manifest

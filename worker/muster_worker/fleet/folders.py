@@ -1,0 +1,141 @@
+"""Versions of the code on the worker's disk. Each is a folder of hard links, so a deploy stores only what changed."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+from muster_proto.snapshot import Entry, Manifest
+
+KEPT_UNUSED: Final = 4
+
+Download = Callable[[Sequence[str]], Iterator[tuple[str, bytes]]]
+
+
+class Folders:
+    """For one thread at a time. A folder's manifest is written last, so a folder that has one is whole."""
+
+    def __init__(self, root: Path, download: Download) -> None:
+        self._versions = root / "versions"
+        self._blobs = root / "blobs"
+        self._download = download
+        for each in (root, self._versions, self._blobs):
+            _make_folder(str(each))
+        self._sound_blobs: set[str] = set()
+        self._unchecked_blobs = set(os.listdir(self._blobs))
+        """What an earlier process left. Nothing here is synced to disk, so it is checked before it is used."""
+        self._maybe_unused = set(self._unchecked_blobs)
+
+    def path(self, version: str) -> Path:
+        return self._versions / version
+
+    def manifest(self, version: str) -> Manifest | None:
+        try:
+            content = (self.path(version) / "manifest.json").read_bytes()
+        except FileNotFoundError:
+            return None
+        return Manifest.decode(content) if hashlib.sha256(content).hexdigest() == version else None
+
+    def is_whole(self, manifest: Manifest) -> bool:
+        code = self.path(manifest.version) / "code"
+        return all(_holds(f"{code}/{path}", entry) for path, entry in manifest.files.items())
+
+    def lay_out(self, manifest: Manifest) -> None:
+        self._fetch(manifest.files.values())
+        folder = self.path(manifest.version)
+        shutil.rmtree(folder, ignore_errors=True)
+        self._fill(folder, manifest.files, manifest)
+
+    def convert(self, old: Manifest, new: Manifest) -> None:
+        """Makes one version's folder into another's, which touches only the files that differ."""
+        gone = {path: entry for path, entry in old.files.items() if new.files.get(path) != entry}
+        added = {path: entry for path, entry in new.files.items() if path in gone or path not in old.files}
+        self._fetch(added.values())
+        folder = self.path(new.version)
+        shutil.rmtree(folder, ignore_errors=True)
+        (self.path(old.version) / "manifest.json").unlink()
+        self.path(old.version).rename(folder)
+        self._maybe_unused.update(map(_blob_name, gone.values()))
+        for path in gone:
+            os.unlink(f"{folder}/code/{path}")
+            with suppress(OSError):
+                while path := path.rpartition("/")[0]:
+                    os.rmdir(f"{folder}/code/{path}")
+        self._fill(folder, added, new)
+
+    def prune(self, kept: Collection[str]) -> None:
+        """Removes the other versions but for the latest few, and the blobs that no version has."""
+        unused = sorted((each for each in self._versions.iterdir() if each.name not in kept), key=os.path.getmtime)
+        for folder in unused[:-KEPT_UNUSED]:
+            (folder / "manifest.json").unlink(missing_ok=True)
+            shutil.rmtree(folder)
+        for name in os.listdir(self._blobs) if unused[:-KEPT_UNUSED] else self._maybe_unused:
+            with suppress(FileNotFoundError):
+                if (self._blobs / name).stat().st_nlink == 1:
+                    self._sound_blobs.discard(name)
+                    (self._blobs / name).unlink()
+        self._maybe_unused.clear()
+
+    def _fetch(self, entries: Iterable[Entry]) -> None:
+        lacking: dict[str, set[Entry]] = {}
+        for entry in entries:
+            name = _blob_name(entry)
+            if name in self._unchecked_blobs:
+                if _holds(f"{self._blobs}/{name}", entry):
+                    self._sound_blobs.add(name)
+                else:
+                    (self._blobs / name).unlink(missing_ok=True)
+                self._unchecked_blobs.remove(name)
+            if name not in self._sound_blobs:
+                lacking.setdefault(entry.digest, set()).add(entry)
+        for digest, content in self._download(list(lacking)):
+            for entry in lacking[digest]:
+                name = _blob_name(entry)
+                with open(f"{self._blobs}/{name}", "wb") as blob:
+                    blob.write(content)
+                    os.fchmod(blob.fileno(), 0o555 if entry.executable else 0o444)
+                self._sound_blobs.add(name)
+
+    def _fill(self, folder: Path, files: Mapping[str, Entry], manifest: Manifest) -> None:
+        code, blobs = f"{folder}/code", str(self._blobs)
+        _make_folder(code)
+        for parent in {path.rpartition("/")[0] for path in files}:
+            _make_folder(f"{code}/{parent}".rstrip("/"))
+        for path, entry in files.items():
+            try:
+                os.link(f"{blobs}/{_blob_name(entry)}", f"{code}/{path}")
+            except FileExistsError:
+                raise
+            except OSError:
+                # A file system allows a file only so many links, and some allow none.
+                shutil.copy(f"{blobs}/{_blob_name(entry)}", f"{code}/{path}")
+        (folder / "manifest.json").write_bytes(manifest.encode())
+        (folder / "manifest.json").chmod(0o444)
+
+
+def _make_folder(path: str) -> None:
+    """Readable by the compile user, whatever the umask."""
+    try:
+        os.mkdir(path)
+    except FileExistsError:
+        return
+    except FileNotFoundError:
+        _make_folder(os.path.dirname(path))
+        os.mkdir(path)
+    os.chmod(path, 0o755)
+
+
+def _blob_name(entry: Entry) -> str:
+    """Links share their mode, so executable content is stored apart."""
+    return entry.digest + ".x" * entry.executable
+
+
+def _holds(path: str, entry: Entry) -> bool:
+    try:
+        with open(path, "rb") as file:
+            return hashlib.sha256(file.read()).hexdigest() == entry.digest
+    except FileNotFoundError:
+        return False
