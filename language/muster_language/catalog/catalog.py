@@ -14,6 +14,7 @@ from muster_language.types import ResourceType
 from muster_language.values import Value, flatten
 
 RESOURCE_LIMIT: Final = 100_000
+_INHERITED: Final = frozenset(INHERITED_METAPARAMETERS)
 
 
 class Catalog:
@@ -32,13 +33,18 @@ class Catalog:
         self.resources.append(resource)
         if len(self.resources) > RESOURCE_LIMIT:
             raise PuppetError(f"The catalog has more than {RESOURCE_LIMIT:,} resources", resource.place)
-        self.by_type.setdefault(resource.type, []).append(resource)
-        if container is not None:
-            self.contain(container, resource)
+        if resource.type in self.by_type:
+            self.by_type[resource.type].append(resource)
+        else:
+            self.by_type[resource.type] = [resource]
+        if container in self.contents:
+            self.contents[container][resource] = None
+        elif container is not None:
+            self.contents[container] = {resource: None}
         parameters, kind = resource.parameters, resource.kind
         if "alias" in parameters:
             self._add_aliases(resource)
-        if isinstance(kind, Schema):
+        if type(kind) is Schema:
             keys = kind.key_attributes
             if not kind.isomorphic:
                 return
@@ -110,11 +116,8 @@ class Catalog:
             done.add(container)
             values = inherited.get(container) or _inheritable(container)
             for resource in self.contents.get(container, ()):
-                for name, value in values.items():
-                    if resource.parameters.get(name) is None:
-                        resource.parameters[name] = value
-                        if name == "tag":
-                            resource.tag(value)
+                if values:
+                    _inherit(resource, values)
                 resource.tags.update(container.tags)
                 if resource in self.contents:
                     queue.append(resource)
@@ -122,8 +125,18 @@ class Catalog:
                         inherited[resource] = values | _inheritable(resource)
 
 
+def _inherit(resource: Resource, values: dict[str, Value]) -> None:
+    for name, value in values.items():
+        if resource.parameters.get(name) is None:
+            resource.parameters[name] = value
+            if name == "tag":
+                resource.tag(value)
+
+
 def _inheritable(resource: Resource) -> dict[str, Value]:
     given = resource.parameters
+    if _INHERITED.isdisjoint(given):
+        return {}
     return {name: given[name] for name in INHERITED_METAPARAMETERS if given.get(name) is not None}
 
 

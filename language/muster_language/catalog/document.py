@@ -47,6 +47,8 @@ def _holds_reference(items: list[Value]) -> bool:
 
 
 def _attribute_data(name: str, value: Value) -> Any:
+    if isinstance(value, _REFERENCES):
+        return reference_text(value)
     if type(value) is list:
         if _TEXT.issuperset(map(type, value)):
             return value.copy()
@@ -58,15 +60,17 @@ def _attribute_data(name: str, value: Value) -> Any:
 
 
 def resource_document(resource: Resource) -> dict[str, Any]:
-    kind, title = resource.kind, resource.title
-    namevar, parameters = (
-        (kind.namevar, kind.from_title(title)) if isinstance(kind, Schema) else ("name", {"name": title})
-    )
+    kind, title, given = resource.kind, resource.title, resource.parameters
+    if type(kind) is Schema:
+        namevar, parameters, label = kind.namevar, kind.from_title(title), "compilable_type"
+    else:
+        namevar, parameters, label = "name", {"name": title}, _KINDS.get(resource.type, "defined_type")
+    as_written = (namevar == "name" or "name" not in given) and "".join(given).islower()
     sensitive = []
-    for name, value in resource.parameters.items():
+    for name, value in given.items():
         if value is None:
             continue
-        if type(value) not in _SCALARS:
+        if type(value) is not str and type(value) not in _SCALARS:
             if type(value) is Sensitive:
                 sensitive.append(name)
                 value = value.value
@@ -76,17 +80,23 @@ def resource_document(resource: Resource) -> dict[str, Any]:
                 raise error.at(resource.place_of(name)) from None
             if value is None:
                 continue
-        parameters[namevar if name == "name" else name if name.islower() else name.lower()] = value
+        parameters[name if as_written else namevar if name == "name" else name.lower()] = value
     # Puppet leaves out a namevar that equals the title, but holds `main` as a symbol, which equals no string.
     is_text = resource.number is None and (resource.frame is not None or title != "main")
     if is_text and parameters.get(namevar) == title:
         del parameters[namevar]
-    document: dict[str, Any] = {"type": resource.type, "title": title, "tags": list(resource.tags)}
-    if place := resource.place:
-        document["file"] = place.source.path
-        document["line"] = place.source.line_at(place.start)
-    document["exported"] = resource.exported
-    document["kind"] = "compilable_type" if isinstance(kind, Schema) else _KINDS.get(resource.type, "defined_type")
+    place = resource.place
+    document: dict[str, Any] = {
+        "type": resource.type,
+        "title": title,
+        "tags": [*resource.tags],
+        "file": place and place.source.path,
+        "line": place and place.source.line_at(place.start),
+        "exported": resource.exported,
+        "kind": label,
+    }
+    if place is None:
+        del document["file"], document["line"]
     if parameters:
         document["parameters"] = parameters
     if sensitive:

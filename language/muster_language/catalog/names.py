@@ -21,7 +21,7 @@ def capitalized(name: str) -> str:
     return "::".join(segment.capitalize() for segment in name.removeprefix("::").split("::"))
 
 
-@lru_cache(maxsize=16384)
+@lru_cache(maxsize=4096)
 def tags_of(name: str) -> Tags:
     """The tags that a name gives: none if it is no tag, and for `a::b` its parts too. Callers must not change them."""
     if not _TAG.match(name):
@@ -58,6 +58,10 @@ def split_reference(value: Value) -> tuple[str, str] | None:
 
 def reference_text(value: Value) -> str:
     """A reference as a catalog spells it."""
+    if isinstance(value, ResourceType) and value.type_name and value.title is not None:
+        type_name = capitalized(value.type_name)
+        if type_name != "Class":
+            return f"{type_name}[{value.title}]"
     if parts := split_reference(value):
         return f"{parts[0]}[{parts[1]}]"
     if isinstance(value, ResourceType) and value.type_name:

@@ -60,13 +60,12 @@ def _sources(end: Value) -> list[Resource | str]:
 def check_relationships(catalog: Catalog) -> None:
     for resource in catalog.resources:
         parameters = resource.parameters
-        if resource.virtual or _VERBS.keys().isdisjoint(parameters):
-            continue
         for name in _VERBS:
-            value = parameters.get(name)
-            for reference in flatten(value) if type(value) is list else (value,):
-                if reference is not None and catalog.resolve(reference) is None:
-                    raise _dangling(catalog, resource, name, reference)
+            if name in parameters and not resource.virtual:
+                value = parameters[name]
+                for reference in flatten(value) if type(value) is list else (value,):
+                    if reference is not None and catalog.resolve(reference) is None:
+                        raise _dangling(catalog, resource, name, reference)
 
 
 def _dangling(catalog: Catalog, resource: Resource, name: str, reference: Value) -> PuppetError:

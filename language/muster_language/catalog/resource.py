@@ -6,7 +6,7 @@ from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from muster_language.catalog.names import Tags, add_tags, tags_of
-from muster_language.catalog.schema import Schema, settable
+from muster_language.catalog.schema import Schema
 from muster_language.errors import Place, PuppetError, did_you_mean
 from muster_language.values import Value, identity
 
@@ -46,15 +46,14 @@ class Resource:
 
     def __init__(
         self,
-        type_name: str,
-        title: str,
         kind: Schema | Definition,
+        title: str,
         parameters: dict[str, Value],
         frame: Frame | None,
         place: Place | None = None,
         places: Mapping[str, Place] = NO_PLACES,
     ) -> None:
-        self.type = type_name
+        self.type = type_name = kind.type_name
         self.title = title
         self.number: int | float | None = None
         """The title, if `create_resources` was given it as a number."""
@@ -68,7 +67,7 @@ class Resource:
         """Where the declaration set each attribute."""
         self.settings: dict[str, Setting] | None = None
         """The attributes that came from somewhere other than the declaration."""
-        self.tags: Tags = {**tags_of(type_name), **tags_of(title)}
+        self.tags: Tags = kind.tags.copy() if "/" in title else kind.tags | tags_of(title)
         self.virtual = self.exported = self.evaluated = False
         if "tag" in parameters:
             self.tag(parameters["tag"])
@@ -105,10 +104,10 @@ class Resource:
         return True
 
     def check_attributes(self) -> None:
-        known = self.kind.attributes
-        if known is not None and not settable(known).issuperset(self.parameters):
-            name = min(self.parameters.keys() - settable(known))
-            hint = did_you_mean(name, settable(known))
+        known = self.kind.settable
+        if known is not None and not known.issuperset(self.parameters):
+            name = min(self.parameters.keys() - known)
+            hint = did_you_mean(name, known)
             raise PuppetError(f"{self.ref} has no parameter named '{name}'", self.place_of(name), hint).at(self.place)
 
 

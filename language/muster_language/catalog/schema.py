@@ -1,9 +1,10 @@
 """What the compiler knows of a resource type that the agent implements."""
 
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Final, NamedTuple
+from sys import intern
+from typing import Final, final
 
+from muster_language.catalog.names import capitalized, tags_of
 from muster_language.values import Value
 
 RELATIONSHIPS: Final = ("before", "require", "notify", "subscribe")
@@ -11,25 +12,43 @@ INHERITED_METAPARAMETERS: Final = ("noop", "schedule", "audit", "loglevel", "ali
 METAPARAMETERS: Final = frozenset(RELATIONSHIPS + INHERITED_METAPARAMETERS)
 
 
-@lru_cache(maxsize=4096)
 def settable(attributes: frozenset[str]) -> frozenset[str]:
     """A type's own attributes, with those that every type has."""
-    return attributes | METAPARAMETERS | {"name"}
+    return frozenset(map(intern, attributes)) | METAPARAMETERS | {"name"}
 
 
-class Schema(NamedTuple):
-    name: str
-    attributes: frozenset[str] | None
-    """Besides `name` and the metaparameters. None allows any."""
-    key_attributes: tuple[str, ...]
-    isomorphic: bool = True
-    """Whether two resources with the same key attributes are the same thing, and so a duplicate."""
-    parse_title: Callable[[str], dict[str, Value]] | None = None
-    """The attributes that a title implies. None when the title is simply the first key attribute."""
+@final
+class Schema:
+    __slots__ = (
+        "attributes",
+        "from_title",
+        "isomorphic",
+        "key_attributes",
+        "name",
+        "namevar",
+        "settable",
+        "tags",
+        "type_name",
+    )
 
-    @property
-    def namevar(self) -> str:
-        return self.key_attributes[0] if len(self.key_attributes) == 1 else "name"
-
-    def from_title(self, title: str) -> dict[str, Value]:
-        return self.parse_title(title) if self.parse_title else {(self.key_attributes or ("name",))[0]: title}
+    def __init__(
+        self,
+        name: str,
+        attributes: frozenset[str] | None,
+        key_attributes: tuple[str, ...],
+        isomorphic: bool = True,
+        parse_title: Callable[[str], dict[str, Value]] | None = None,
+    ) -> None:
+        self.name = name
+        self.type_name = intern(capitalized(name))
+        self.tags = tags_of(self.type_name)
+        self.attributes = attributes
+        """Besides `name` and the metaparameters. None allows any."""
+        self.settable = None if attributes is None else settable(attributes)
+        self.key_attributes = key_attributes = tuple(map(intern, key_attributes))
+        self.namevar = key_attributes[0] if len(key_attributes) == 1 else "name"
+        self.isomorphic = isomorphic
+        """Whether two resources with the same key attributes are the same thing, and so a duplicate."""
+        first = key_attributes[0] if key_attributes else "name"
+        self.from_title = parse_title or (lambda title: {first: title})
+        """The attributes that a title implies, in a new hash."""

@@ -18,9 +18,8 @@ def static_sources(resources: list[dict[str, Any]], inputs: Inputs, layout: Layo
     """Reading them here puts them in the read set, so a changed file makes a new catalog."""
     sources = {}
     for resource in resources:
-        source = resource.get("parameters", {}).get("source")
-        if source is not None and resource["kind"] == "compilable_type":
-            for url in flatten([source]):
+        if "parameters" in resource and "source" in resource["parameters"] and resource["kind"] == "compilable_type":
+            for url in flatten([resource["parameters"]["source"]]):
                 if type(url) is str and url.startswith("puppet://"):
                     sources[url] = inputs.remembered(("source", url), _entries, url, inputs, layout)
     return sources

@@ -43,6 +43,10 @@ class Inputs:
         self._fact_paths.add(path)
         return fact_at(self._facts, path)
 
+    def note_fact(self, path: FactPath) -> None:
+        """Counts a fact as read, where the caller knows its value already."""
+        self._fact_paths.add(path)
+
     def fact_or_view(self, path: FactPath) -> Value:
         """Like `fact`, but a hash comes as a `FactView`, so that only the entries that are used count as read."""
         value = fact_at(self._facts, path)
@@ -120,6 +124,9 @@ class Inputs:
         self._used.add(entry[1])
         value: T = entry[0]
         return value
+
+    def forget(self, key: Hashable) -> None:
+        self._remembered.pop(key, None)
 
     def _remember(self, key: Hashable, make: Callable[..., Any], arguments: Iterable[Any], lasting: bool) -> Remembered:
         files, used, doubts = self._files, self._used, len(self._uncacheable)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Final
 
 from muster_language import operators
 from muster_language.catalog.names import capitalized, reference_text
-from muster_language.catalog.schema import settable
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
 from muster_language.evaluator.expressions import scalar_of
@@ -77,6 +76,8 @@ def access(builder: Builder, node: nodes.Access, views: bool) -> Code:
                     return None if value is MISSING else value
                 value = value.whole()
             if isinstance(value, ResourceType):
+                if value.title is None and value.type_name and len(keys) == 1 and type(keys[0]) is str:
+                    return ResourceType(value.type_name, keys[0])
                 return _index_resource(scope, value, keys)
             if isinstance(value, ClassType):
                 return _index_class(scope, value, keys)
@@ -170,9 +171,9 @@ def _attributes(scope: Scope, reference: ResourceType | ClassType, keys: list[Va
     resource = scope.run.catalog.resolve(reference)
     if resource is None:
         raise PuppetError(f"{reference_text(reference)} is not declared yet, so its attributes cannot be read")
-    known, values = resource.kind.attributes, []
+    known, values = resource.kind.settable, []
     for name in _strings(keys, "An attribute's name"):
-        if known is not None and name not in settable(known):
+        if known is not None and name not in known:
             raise PuppetError(f"{resource.ref} has no parameter named '{name}'")
         value = resource.get(name)
         if value is None and resource.frame and (default := resource.frame.defaults_for(resource.type).get(name)):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from sys import intern
 from typing import TYPE_CHECKING, Any, Final
 
 from muster_language import types
@@ -26,7 +27,7 @@ def _is_method_call(builder: Builder, node: nodes.Call) -> bool:
 
 
 def call(builder: Builder, node: nodes.Call, views: bool) -> Code:
-    name, place = node.name.removeprefix("::"), builder.place(node)
+    name, place = intern(node.name.removeprefix("::")), builder.place(node)
     may_view = any(type(each) in (nodes.Variable, nodes.Access, nodes.Call) for each in node.arguments)
     evaluate_arguments = value_list(builder, node.arguments, may_view)
     make_block = _lambda(builder, node.block) if node.block else None
@@ -43,8 +44,11 @@ def call(builder: Builder, node: nodes.Call, views: bool) -> Code:
                 if result is not MISSING:
                     return result
             function = run.functions.get(name) or run.required_function(name)
-            if may_view and FactView in map(type, arguments) and not getattr(function, "takes_views", False):
-                arguments = [unviewed(argument) for argument in arguments]
+            if may_view:
+                for argument in arguments:
+                    if type(argument) is FactView and not getattr(function, "takes_views", False):
+                        arguments = list(map(unviewed, arguments))
+                        break
             result = function(scope, arguments, block)
         except PuppetError as error:
             error.at(place)

@@ -88,9 +88,9 @@ class Compilation:
 
     def _open_top_scope(self) -> Scope:
         main_class = Class("", "", Source("", ""), [], nodes.Sequence(0, 0, []))
-        stage = Resource("Stage", "main", CORE_TYPES["stage"], {}, None)
-        settings = Resource("Class", "Settings", main_class, {}, None)
-        main = Resource("Class", "main", main_class, {}, None)
+        stage = Resource(CORE_TYPES["stage"], "main", {}, None)
+        settings = Resource(main_class, "Settings", {}, None)
+        main = Resource(main_class, "main", {}, None)
         del stage.tags["main"], main.tags["main"]
         self.catalog.add(stage)
         self.catalog.add_class("settings")
@@ -201,13 +201,13 @@ class Compilation:
         places: Mapping[str, Place] = NO_PLACES,
     ) -> Resource:
         """Adds a resource to the catalog. It takes `parameters` for its own."""
-        type_name = capitalized(kind.name) if isinstance(kind, Schema) else kind.type_name
-        resource = Resource(type_name, title, kind, parameters, frame, place, places)
+        type_name = kind.type_name
+        resource = Resource(kind, title, parameters, frame, place, places)
         if type_name in self.types_with_defaults:
             for name, setting in frame.defaults_for(type_name).items():
                 if name not in parameters:
                     resource.put(name, setting)
-        if isinstance(kind, Class):
+        if type(kind) is Class:
             if kind.parent is not None:
                 self.ensure_class(frame, self.loader.ancestors(kind)[0])
         elif parameters.get("stage"):
@@ -215,7 +215,7 @@ class Compilation:
         if type_name in ("Class", "Node"):
             self.catalog.tags.update(resource.tags)
         self.catalog.add(resource, None if type_name in ("Class", "Stage") else frame.resource)
-        if not isinstance(kind, Schema):
+        if type(kind) is not Schema:
             self.unevaluated.append(resource)
         return resource
 
@@ -240,7 +240,7 @@ class Compilation:
                 )
                 references.append(ClassType(found.name))
             return references
-        kind = self.loader.required_kind(type_name)
+        kind = self.loader.kinds.get(type_name) or self.loader.required_kind(type_name)
         for title in titles:
             resource = self.declare(scope.frame, kind, title, parameters.copy(), place, places)
             if form != "regular":

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from functools import cached_property
+from sys import intern
 from typing import TYPE_CHECKING
 
-from muster_language.catalog.names import capitalized
+from muster_language.catalog.names import capitalized, tags_of
 from muster_language.catalog.passed import MAY_HOLD_REFERENCES, as_passed
 from muster_language.catalog.resource import Resource
-from muster_language.catalog.schema import METAPARAMETERS
+from muster_language.catalog.schema import METAPARAMETERS, settable
 from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.builder import Builder
 from muster_language.evaluator.jumps import Next, Return
 from muster_language.evaluator.scope import Code, Frame, Scope
 from muster_language.evaluator.signature import Signature
 from muster_language.syntax import nodes
-from muster_language.values import MISSING, Sensitive, Value
+from muster_language.values import Sensitive, Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
@@ -29,10 +30,12 @@ class Definition:
     def __init__(
         self, name: str, module_name: str, source: Source, parameters: list[nodes.Parameter], body: nodes.Node
     ) -> None:
-        self.name = name
+        self.name = intern(name)
         self.module_name = module_name
-        self.type_name = capitalized(self.keyword if self.keyword != "define" else name)
+        self.type_name = intern(capitalized(self.keyword if self.keyword != "define" else name))
         self.attributes = frozenset(parameter.name for parameter in parameters)
+        self.settable = settable(self.attributes)
+        self.tags = tags_of(self.type_name)
         self.place = Place(source, body.start, body.start)
         self._source = source
         self._parameters = parameters
@@ -60,14 +63,14 @@ class Definition:
     def _bind(self, scope: Scope, resource: Resource) -> None:
         resource.check_attributes()
         parameters, signature = resource.parameters, self.signature
-        given = {
-            name: as_passed(value) if type(value) in MAY_HOLD_REFERENCES else value
-            for name, value in parameters.items()
-            if name != "name"
-        }
+        given = parameters.copy()
+        given.pop("name", None)
+        for name, value in given.items():
+            if type(value) in MAY_HOLD_REFERENCES:
+                given[name] = as_passed(value)
         signature.bind_names(scope, given, resource.ref, resource.place)
         variables = scope.variables
-        for name in (*signature.literals_in_catalog, *signature.computed):
+        for name in signature.defaults_in_catalog:
             if parameters.get(name) is None:
                 value = variables[name]
                 parameters[name] = variables[name] = as_passed(value) if type(value) in MAY_HOLD_REFERENCES else value
@@ -99,7 +102,7 @@ class Define(Definition):
         assert resource.frame is not None
         scope = self._open_scope(run, resource, resource.frame, resource.frame.outermost)
         title, name = resource.title if resource.number is None else resource.number, resource.parameters.get("name")
-        scope.variables.update(title=title, name=title if name is None else name)
+        scope.variables["title"], scope.variables["name"] = title, title if name is None else name
         self._bind(scope, resource)
         self._run_body(scope)
 
@@ -132,11 +135,8 @@ class Class(Definition):
         self._run_body(scope)
 
     def _look_up_parameters(self, scope: Scope, parameters: dict[str, Value]) -> None:
-        for name, key in self._keys:
-            if parameters.get(name) is None:
-                value = scope.run.hiera.class_parameter(scope, key)
-                if value is not MISSING:
-                    parameters[name] = value
+        if wanted := [each for each in self._keys if parameters.get(each[0]) is None]:
+            scope.run.hiera.fill_parameters(scope, wanted, parameters)
 
     def _join_stage(self, run: Compilation, resource: Resource, declarer: Resource) -> None:
         named = resource.parameters.get("stage") or declarer.parameters.get("stage")

@@ -24,6 +24,8 @@ class Loader:
 
     def __init__(self, run: Compilation) -> None:
         self._run = run
+        self.kinds: dict[str, Schema | Define] = {**CORE_TYPES}
+        """What `required_kind` has given. Only declarations may use it, since it records no read."""
 
     def module_file(self, name: str, folder: str) -> Unit | None:
         """The file in a module's `manifests`, `functions` or `types` that a qualified name leads to."""
@@ -99,6 +101,7 @@ class Loader:
             is_class = self.definition(name) is not None
             hint = f"{name} is a class: use `include {name}`" if is_class else self._hint(name, list(CORE_TYPES))
             raise PuppetError(f"Unknown resource type {name}", hint=hint)
+        self.kinds[name] = found
         return found
 
     def names_in(self, module_name: str, folder: str, suffix: str = ".pp") -> list[str]:

@@ -64,7 +64,7 @@ def _finish(run: Compilation) -> None:
                 overrides.apply(resource, override)
         if not resource.evaluated and resource.frame is not None:
             resource.tags.update(resource.frame.resource.tags)
-        if isinstance(resource.kind, Schema):
+        if type(resource.kind) is Schema:
             resource.check_attributes()
         elif not resource.evaluated or resource in overrides.late:
             resource.kind.check_unevaluated(run, resource)

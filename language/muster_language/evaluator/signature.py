@@ -48,8 +48,11 @@ class Signature:
         # Literal defaults are bound in one step, unless an earlier default could see that they came early.
         scalars = {each.name: scalar_of(each.default) for each in parameters if each.default and not looks_ahead}
         self._literals = {name: value for name, value in scalars.items() if value is not MISSING}
-        self.literals_in_catalog = {name: value for name, value in self._literals.items() if value is not None}
         self.computed = {name: code for name, code in self.defaults.items() if name not in self._literals}
+        self.defaults_in_catalog = (
+            *(name for name, value in self._literals.items() if value is not None),
+            *self.computed,
+        )
         self._pending = dict.fromkeys(self.names, PENDING)
 
     def checks(self, scope: Scope) -> Checks:
@@ -90,8 +93,10 @@ class Signature:
         if self.is_typed:
             types, doubtful = self.checks(scope.run.top)
             for name in (*given, *doubtful):
-                if name in types and not types[name].matches(variables[name]):
-                    raise self.mismatch(what, name, types[name], variables[name], place)
+                if name in types:
+                    expected, value = types[name], variables[name]
+                    if type(value) not in expected.classes and not expected.matches(value):
+                        raise self.mismatch(what, name, expected, value, place)
 
     def mismatch(self, what: str, name: str, expected: PType, value: Value, place: Place | None) -> PuppetError:
         message = f"{what}: parameter '{name}' {describe_mismatch(expected, value)}"

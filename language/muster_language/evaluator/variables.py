@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from sys import intern
 from typing import TYPE_CHECKING, Any
 
 from muster_language.code.inputs import FactView, unviewed
@@ -36,7 +37,7 @@ def variable(builder: Builder, node: nodes.Variable, views: bool) -> Code:
         number = int(name)
         return lambda scope: scope.capture(number)
     class_name, qualified, leaf = name.rpartition("::")
-    class_name = class_name.removeprefix("::").lower()
+    class_name, leaf = intern(class_name.removeprefix("::").lower()), intern(leaf)
     builder.names_read.add(leaf)
 
     def search(scope: Scope) -> Value:
@@ -51,10 +52,15 @@ def variable(builder: Builder, node: nodes.Variable, views: bool) -> Code:
         return value.whole() if type(value) is FactView and not views else value
 
     def read(scope: Scope) -> Value:
-        value = scope.variables.get(name, MISSING)
-        if value is MISSING and scope.unusual is None and scope.parent is not None:
-            value = scope.parent.variables.get(name, MISSING)
-        return search(scope) if value is MISSING else value
+        variables = scope.variables
+        if name in variables:
+            return variables[name]
+        holder = scope
+        while holder.unusual is None and holder.parent is not None:
+            holder = holder.parent
+            if name in holder.variables:
+                return holder.variables[name]
+        return search(scope)
 
     def read_qualified(scope: Scope) -> Value:
         other = scope.run.class_scopes.get(class_name)

@@ -45,6 +45,11 @@ def fqdn_rand(scope: Scope, bound: float | str, seed: Value = None, downcase: Va
     if downcase is not False:
         fqdn = required_text(fqdn, "fqdn_rand").lower()
     material = join([fqdn, limit, *legacy_arguments([seed], "fqdn_rand")], ":")
+    return seeded_number(material, limit)
+
+
+def seeded_number(material: str, limit: int) -> int:
+    """The number below `limit` that Ruby draws first when it is seeded with the MD5 of a text."""
     return _draw(Random(int(md5(material), 16)), limit - 1)
 
 

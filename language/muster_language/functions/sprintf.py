@@ -1,6 +1,7 @@
 """`sprintf`, with Ruby's directives."""
 
 import re
+from functools import lru_cache
 from typing import Final
 
 from muster_language.errors import PuppetError
@@ -12,6 +13,8 @@ from muster_language.values import MISSING, Value
 
 _DIRECTIVE: Final = re.compile(r"%((?>(?:[-+ #$.*0-9]++|<[^>]*+>)*))(\{[^}]*+\}|.?)", re.DOTALL)
 _OPTION: Final = re.compile(r"([-+ #0])|<([^>]*)>|(\d{1,12})\$|(\.?)(?:(\*)(?:(\d{1,12})\$)?|(\d{0,12}))")
+_PLAIN: Final = re.compile(r"%-?(?:[1-9][0-9]?)?s|%[-0]?(?:[1-9][0-9]?)?d")
+_PLAIN_LENGTH: Final = 200
 
 
 class _Arguments:
@@ -53,6 +56,10 @@ class _Arguments:
 @builtin("sprintf", "Any+")
 def sprintf(*given: Value) -> str:
     template, *values = legacy_arguments(given, "sprintf")
+    if type(template) is str and (kinds := _plain_kinds(template)) and kinds == tuple(map(type, values)):
+        text = template % tuple(values)
+        check_length(len(text), "sprintf")
+        return text
     arguments = _Arguments(values)
     length = 0
 
@@ -64,6 +71,14 @@ def sprintf(*given: Value) -> str:
         return text
 
     return _DIRECTIVE.sub(expand, required_text(template, "sprintf"))
+
+
+@lru_cache(maxsize=256)
+def _plain_kinds(template: str) -> tuple[type, ...] | None:
+    """The types of the arguments with which Python formats this just as Ruby does, if there are such."""
+    if len(template) > _PLAIN_LENGTH or "%" in _PLAIN.sub("", template):
+        return None
+    return tuple(str if directive[-1] == "s" else int for directive in _PLAIN.findall(template))
 
 
 def _expand(options: str, conversion: str, arguments: _Arguments) -> str:

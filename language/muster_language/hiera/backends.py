@@ -28,6 +28,7 @@ READERS: Final[dict[tuple[str, str], Callable[[str, bytes], DataFile]]] = {
     ("lookup_key", "eyaml_lookup_key"): yaml_file,
 }
 """The built-in backends, which are run without the cost of a function call."""
+_INERT: Final = frozenset({int, float, bool, type(None)})
 
 
 class Location:
@@ -57,8 +58,12 @@ class FileLocation(Location):
 
     def find(self, search: Search, key: LookupKey) -> Value:
         value = self.file.data.get(key.root, MISSING)
-        if value is MISSING:
-            return MISSING
+        if (
+            value is MISSING
+            or type(value) in _INERT
+            or (type(value) is str and "%{" not in value and "ENC[" not in value)
+        ):
+            return value
         try:
             return self._resolve(search, _checked(key, value))
         except PuppetError as error:

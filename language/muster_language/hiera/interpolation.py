@@ -52,12 +52,17 @@ def interpolate(search: Search, value: Value, in_config: bool = False) -> Value:
         return _fill(search, value, in_config) if "%{" in value else value
     if kind is list:
         search.hiera.spend(len(value))
-        return [interpolate(search, item, in_config) for item in value]
+        return [
+            item if type(item) is str and "%{" not in item else interpolate(search, item, in_config) for item in value
+        ]
     if kind is dict:
         search.hiera.spend(len(value))
-        return {
-            interpolate_key(search, key, in_config): interpolate(search, item, in_config) for key, item in value.items()
-        }
+        copy = {}
+        for key, item in value.items():
+            if type(key) is str and "%{" in key:
+                key = interpolate_key(search, key, in_config)
+            copy[key] = item if type(item) is str and "%{" not in item else interpolate(search, item, in_config)
+        return copy
     return value
 
 

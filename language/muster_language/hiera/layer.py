@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from muster_language.code.inputs import FactView, Inputs
 from muster_language.errors import PuppetError
@@ -24,11 +24,13 @@ from muster_language.hiera.merge import FIRST, Strategy
 from muster_language.hiera.search import NOTHING, Explanation, Search
 from muster_language.values import MISSING, Hash, Value, identity, pairs
 
+_PER_NODE: Final = re.compile("certname|clientcert|fqdn|hostname")
+
 
 class _Resolved(NamedTuple):
     levels: list[tuple[Level, list[Location]]]
     present: list[Location]
-    tables: list[Hash] | None
+    tables: list[tuple[Hash, Location]] | None
     """The data of all that is present, unless a custom backend is among it."""
     variables: dict[str, Value]
     """The variables that it was made from and that may differ at a later lookup."""
@@ -53,24 +55,21 @@ class Layer:
         if resolved is None or (resolved.variables and not _unchanged(search, resolved.variables)):
             resolved = self._resolved = self._resolve(search)
         hiera = search.hiera
+        holder = None
         if resolved.tables is not None and hiera.explanation is None:
             root = key.root
-            for table in resolved.tables:
+            for table, holder in resolved.tables:  # noqa: B007
                 if root in table:
                     break
             else:
                 return MISSING
         hiera.enter(key.text)
         try:
+            if holder is not None and strategy is FIRST:
+                return holder.find(search, key)
             if hiera.explanation:
                 return self._explain(search, key, strategy, resolved, hiera.explanation)
-
-            def find(location: Location) -> Value:
-                return location.find(search, key)
-
-            if strategy is FIRST:
-                return FIRST.search(resolved.present, find)
-            return strategy.search(resolved.levels, lambda level: strategy.search(level[1], find))
+            return _search(resolved, search, key, strategy)
         except PuppetError as error:
             if error.place is None and strategy is not FIRST:
                 error.message += f" for the key '{key.root}'"
@@ -111,7 +110,9 @@ class Layer:
             except PuppetError as error:
                 raise error.at(level.place) from None
         present = [location for _, locations in levels for location in locations if location.exists]
-        tables = [location.file.data for location in present if isinstance(location, FileLocation)]
+        tables: list[tuple[Hash, Location]] = [
+            (location.file.data, location) for location in present if isinstance(location, FileLocation)
+        ]
         return _Resolved(levels, present, tables if len(tables) == len(present) else None, variables)
 
     def _locations(self, search: Search, level: Level) -> list[Location]:
@@ -139,6 +140,15 @@ class Layer:
             else Location(path, pattern)
             for pattern, path in paths
         ]
+
+
+def _search(resolved: _Resolved, search: Search, key: LookupKey, strategy: Strategy) -> Value:
+    def find(location: Location) -> Value:
+        return location.find(search, key)
+
+    if strategy is FIRST:
+        return FIRST.search(resolved.present, find)
+    return strategy.search(resolved.levels, lambda level: strategy.search(level[1], find))
 
 
 def _files_with(resolved: _Resolved, key: LookupKey) -> list[FileLocation]:
@@ -208,8 +218,12 @@ def _file(
     search: Search, level: Level, reader: Callable[[str, bytes], DataFile], options: Hash, pattern: str, text: str
 ) -> Location:
     inputs = search.hiera.run.inputs
-    location = inputs.remembered(("hiera file", reader, pattern, text), _open, inputs, reader, pattern, text)
+    key = ("hiera file", reader, pattern, text)
+    location = inputs.remembered(key, _open, inputs, reader, pattern, text)
     if not isinstance(location, FileLocation):
+        # There is such a path for every node, so keeping them would grow with the fleet.
+        if _PER_NODE.search(pattern):
+            inputs.forget(key)
         return location
     note_if_not_a_hash(search, location.file)
     if level.kind == "lookup_key":

@@ -54,9 +54,13 @@ class Hiera:
         self._tokens = 0
         self._silent = False
 
-    def class_parameter(self, scope: "Scope", name: str) -> Value:
-        """The automatic lookup of a class's parameter: its value, or MISSING."""
-        return self.lookup(Search(self, scope, NOTHING, NOTHING), name, None)
+    def fill_parameters(self, scope: "Scope", wanted: list[tuple[str, str]], parameters: dict[str, Value]) -> None:
+        """The automatic lookup of a class's parameters, which are given with their keys."""
+        search = Search(self, scope, NOTHING, NOTHING)
+        for parameter, name in wanted:
+            value = self.lookup(search, name, None)
+            if value is not MISSING:
+                parameters[parameter] = value
 
     def lookup(self, search: Search, name: str, merge: Value) -> Value:
         """The key's value or MISSING. A `merge` of None leaves the choice to lookup_options."""

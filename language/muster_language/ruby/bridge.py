@@ -17,6 +17,7 @@ from muster_language.ruby.overloads import Overloads
 from muster_language.ruby.pool import RubyPool
 from muster_language.ruby.schema import make_schema
 from muster_language.ruby.template import facts_by_instance_variable, gather, names_in
+from muster_language.ruby.twins import TWINS, with_twin
 from muster_language.types import PType
 from muster_language.values import Block, Value
 
@@ -61,8 +62,11 @@ class Ruby:
         return self._request(Call(self, self._run.top, path, []), [question, path, *details])
 
     def function(self, name: str, path: str, legacy: bool) -> Function:
-        if legacy:
-            return partial(self._call_legacy, name, path)
+        function = partial(self._call_legacy, name, path) if legacy else self._modern_function(name, path)
+        twin = TWINS.get((name, self._run.inputs.digest(path)))
+        return with_twin(twin, function) if twin else function
+
+    def _modern_function(self, name: str, path: str) -> Function:
         overloads = self.overloads(path)
         if overloads.name != name:
             raise PuppetError(f"{path} must define the function {name}, not {overloads.name}")

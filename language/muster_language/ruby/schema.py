@@ -17,10 +17,10 @@ def make_schema(description: dict[str, Any], in_ruby: TitleParser) -> Schema:
     name, patterns = description["name"], description["title_patterns"]
     parse_title: TitleParser | None = None
     if description["titles_need_ruby"]:
-        parse_title = lru_cache(maxsize=4096)(in_ruby)
+        parse_title = _remembering(in_ruby)
     elif patterns is not None:
         compiled = [(Regexp(source), attributes) for source, attributes in patterns]
-        parse_title = lru_cache(maxsize=4096)(partial(_parse_title, name, compiled))
+        parse_title = _remembering(partial(_parse_title, name, compiled))
     attributes = description["attributes"]
     return Schema(
         name,
@@ -29,6 +29,11 @@ def make_schema(description: dict[str, Any], in_ruby: TitleParser) -> Schema:
         description["isomorphic"],
         parse_title,
     )
+
+
+def _remembering(parse: TitleParser) -> TitleParser:
+    remembered = lru_cache(maxsize=1024)(parse)
+    return lambda title: remembered(title).copy()
 
 
 def _parse_title(name: str, patterns: list[tuple[Regexp, list[str]]], title: str) -> dict[str, Value]:

@@ -51,8 +51,8 @@ def gather(scope: Scope, names: Names, facts: dict[str, str]) -> tuple[dict[str,
         elif name in facts:
             unread[name] = facts[name]
         else:
-            scope.run.inputs.fact((name,))
-            scope.run.inputs.fact((ODD_NAMES,))
+            scope.run.inputs.note_fact((name,))
+            scope.run.inputs.note_fact((ODD_NAMES,))
     for name, class_name, leaf in names.lookups:
         try:
             value = scope.find_in_class(class_name, leaf)

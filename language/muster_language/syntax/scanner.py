@@ -1,6 +1,7 @@
 """Splits source text into tokens."""
 
 import re
+from sys import intern
 from typing import Final
 
 from muster_language.syntax import epp, heredoc
@@ -100,12 +101,14 @@ class _Scanner:
             if group == _OPERATOR:
                 add((value, value, start, position))
             elif group == _VARIABLE:
-                add(("VARIABLE", value, start - 1, position))
+                add(("VARIABLE", intern(value), start - 1, position))
             elif group == _NAME:
-                add((value if value in KEYWORDS else "NAME", value, start, position))
+                add((value if value in KEYWORDS else "NAME", intern(value), start, position))
             elif group == _QUOTED:
                 position += 1
-                add(("STRING", _QUOTE_ESCAPE.sub(r"\1", value) if "\\" in value else value, start - 1, position))
+                add(
+                    ("STRING", _QUOTE_ESCAPE.sub(r"\1", value) if "\\" in value else intern(value), start - 1, position)
+                )
             elif group == _TYPE:
                 if text.startswith("::", position):
                     raise ScanError("Each part of a type's name must start with a capital letter", start)
@@ -199,7 +202,7 @@ class _Scanner:
             add(("HEAD" if first else "MIDDLE", value, start, position))
             first = False
             if name := _BARE_VARIABLE.match(text, position + 1):
-                add(("VARIABLE", name[0], position, name.end()))
+                add(("VARIABLE", intern(name[0]), position, name.end()))
                 start = position = name.end()
             else:
                 start = position = self._interpolation(position)

@@ -37,13 +37,16 @@ class Site:
         text = f"Puppet::Parser::Functions.newfunction(:{name}, {options}) do |args|\n{body}\nend\n"
         self.write(f"lib/puppet/parser/functions/{name}.rb", text)
 
-    def compile(self, code, **facts):
+    def environment(self, code):
         self.snapshots += 1
         root = self.folder / str(self.snapshots)
         for path, text in (self.files | {"manifests/site.pp": code}).items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_text(text)
-        return self.compiler.environment(FolderTree(root), self.settings).compile(Node("a.example.com", FACTS | facts))
+        return self.compiler.environment(FolderTree(root), self.settings)
+
+    def compile(self, code, **facts):
+        return self.environment(code).compile(Node("a.example.com", FACTS | facts))
 
     def evaluate(self, expression, before="", **facts):
         """The expression's value in the catalog. What it read is left in `reads`."""

@@ -1,6 +1,7 @@
 import pytest
 
 from muster_language.errors import PuppetError
+from muster_language.node import Node
 
 PAIR = """
 Puppet::Type.newtype(:pair) do
@@ -21,6 +22,15 @@ def parameters(site, code):
 def test_title_patterns_give_attributes(site, convert, right):
     site.write("lib/puppet/type/pair.rb", PAIR % convert)
     assert parameters(site, "pair { 'a:b': size => 1 }") == {"left": "a", "right": right, "size": 1}
+
+
+@pytest.mark.parametrize("convert", ["nil", "->(x) { x }"])
+def test_one_node_s_attributes_do_not_reach_the_next_with_the_same_title(site, convert):
+    site.write("lib/puppet/type/pair.rb", PAIR % convert)
+    environment = site.environment("pair { 'a:b': size => $facts['size'] }")
+    first, second = (environment.compile(Node("a", facts)).catalog["resources"][-1] for facts in ({"size": 1}, {}))
+    assert first["parameters"] == {"left": "a", "right": "b", "size": 1}
+    assert second["parameters"] == {"left": "a", "right": "b"}
 
 
 @pytest.mark.parametrize(
