@@ -98,7 +98,7 @@ class Environment:
             run.close()
 
     def compile(self, node: Node, inventory: Inventory | None = None, profile: Profile | None = None) -> Compiled:
-        with _collector_paused():
+        with collector_paused():
             with self._running(self.memory, node, inventory) as run:
                 run.profile = profile
                 compiled = _compiled(run)
@@ -147,7 +147,7 @@ def _compiled(run: Compilation) -> Compiled:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """Most of what a compile makes lives until its end, so looking for garbage sooner only costs time."""
     was_enabled = gc.isenabled()
     gc.disable()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from muster_language import operators
 from muster_language.errors import PuppetError
-from muster_language.evaluator.expressions import constant, is_splat, scalar_of
+from muster_language.evaluator.expressions import constant, is_splat, local_name, scalar_of
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.syntax import nodes
 from muster_language.text import inspect
@@ -52,9 +52,10 @@ def if_else(builder: Builder, node: nodes.If, views: bool) -> Code:
     matching = builder.matching
     test, then = builder.build(node.test, views=True), builder.build(node.then, views)
     otherwise = builder.build(node.otherwise, views) if node.otherwise else None
+    name = local_name(node.test)
 
     def branch(scope: Scope) -> Value:
-        value = test(scope)
+        value = scope.variables[name] if name in scope.variables else test(scope)
         if value is not None and value is not False:
             return then(scope)
         return None if otherwise is None else otherwise(scope)

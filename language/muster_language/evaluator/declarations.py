@@ -12,7 +12,7 @@ from muster_language.catalog.overrides import Override
 from muster_language.catalog.relationships import Arrow
 from muster_language.catalog.resource import Setting
 from muster_language.errors import Place, PuppetError
-from muster_language.evaluator.expressions import scalar_of
+from muster_language.evaluator.expressions import local_name, scalar_of
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.syntax import nodes
 from muster_language.text import inspect, to_text
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder
 
 ARROW_ATTRIBUTES: Final = {"->": "before", "<-": "before", "~>": "notify", "<~": "notify"}
+_APPENDED: Final = frozenset(ARROW_ATTRIBUTES.values())
 
 
 def _attributes(builder: Builder, attributes: list[nodes.Attribute]) -> Callable[[Scope], dict[str, Value]]:
@@ -31,13 +32,17 @@ def _attributes(builder: Builder, attributes: list[nodes.Attribute]) -> Callable
             second = [each for each in attributes if each.name == name][1]
             return _refusal(f"The attribute '{name}' is set twice", builder.place(second))
     literals = {each.name: scalar_of(each.value) for each in attributes if each.name != "*"}
-    computed = [(each.name, _value(builder, each)) for each in attributes if literals.get(each.name) is MISSING]
+    computed = [
+        (each.name, MISSING if each.name in _APPENDED else local_name(each.value), _value(builder, each))
+        for each in attributes
+        if literals.get(each.name) is MISSING
+    ]
     splats = [(builder.build(each.value), builder.place(each)) for each in attributes if each.name == "*"]
 
     def evaluate(scope: Scope) -> dict[str, Value]:
-        parameters = literals.copy()
-        for name, code in computed:
-            parameters[name] = code(scope)
+        parameters, variables = literals.copy(), scope.variables
+        for name, local, code in computed:
+            parameters[name] = variables[local] if local in variables else code(scope)
         for code, place in splats:
             for name, value in attribute_hash(code(scope), place).items():
                 if name in parameters:
@@ -59,7 +64,7 @@ def _refusal(message: str, place: Place) -> Callable[[Scope], NoReturn]:
 
 def _value(builder: Builder, attribute: nodes.Attribute) -> Code:
     code = builder.build(attribute.value)
-    if attribute.name in ("before", "notify"):
+    if attribute.name in _APPENDED:
         return lambda scope: _unshared(code(scope))
     return code
 
@@ -75,7 +80,7 @@ def attribute_hash(value: Value, place: Place | None) -> dict[str, Value]:
     for name in value:
         if type(name) is not str:
             raise PuppetError("An attribute's name must be a String", place)
-    return {name: _unshared(item) if name in ("before", "notify") else item for name, item in value.items()}
+    return {name: _unshared(item) if name in _APPENDED else item for name, item in value.items()}
 
 
 def _settings(builder: Builder, attributes: list[nodes.Attribute]) -> Callable[[Scope], dict[str, Setting]]:

@@ -28,6 +28,11 @@ def scalar_of(node: nodes.Node) -> Value:
     return node.name if type(node) is nodes.Word else MISSING
 
 
+def local_name(node: nodes.Node) -> Value:
+    """The name of a plain variable, which code may look for in its scope to save a call, or MISSING."""
+    return node.name if type(node) is nodes.Variable and node.name.isidentifier() and node.name != "facts" else MISSING
+
+
 def is_splat(node: nodes.Node) -> TypeGuard[nodes.Unary]:
     return type(node) is nodes.Unary and node.operator == "*"
 
@@ -54,29 +59,29 @@ def _text(value: Value) -> str:
 
 
 def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
-    steps: list[tuple[str, Code]] = []
+    steps: list[tuple[str, Value, Code]] = []
     tail = ""
     for part in node.parts:
         if type(part) is nodes.Literal and type(part.value) is str:
             tail += part.value
         else:
-            steps.append((tail, builder.build(part)))
+            steps.append((tail, local_name(part), builder.build(part)))
             tail = ""
     place = builder.place(node)
 
     if len(steps) == 1:
-        head, only = steps[0]
+        head, name, only = steps[0]
 
         def interpolate_one(scope: Scope) -> Value:
-            value = only(scope)
+            value = scope.variables[name] if name in scope.variables else only(scope)
             return f"{head}{value if type(value) is str else _text(value)}{tail}"
 
         return interpolate_one
 
     def interpolate(scope: Scope) -> Value:
-        text = ""
-        for before, code in steps:
-            value = code(scope)
+        text, variables = "", scope.variables
+        for before, name, code in steps:
+            value = variables[name] if name in variables else code(scope)
             text = f"{text}{before}{value if type(value) is str else _text(value)}"
         if len(text) > MAX_TEXT:
             raise PuppetError(f"This string is longer than {MAX_TEXT:,} characters", place)
@@ -115,6 +120,8 @@ def value_list(builder: Builder, items: list[nodes.Node], views: bool = False) -
         return lambda scope: [first(scope)]
     if len(codes) == 2:
         first, second = codes
+        if (last := scalars[1]) is not MISSING:
+            return lambda scope: [first(scope), last]
         return lambda scope: [first(scope), second(scope)]
     if len(codes) == 3:
         first, second, third = codes
@@ -133,14 +140,31 @@ def hash_literal(builder: Builder, node: nodes.HashLiteral) -> Code:
         entries = list(zip([builder.build(key) for key, _ in node.entries], values, strict=True))
         code: Code = lambda scope: {to_key(key(scope)): value(scope) for key, value in entries}  # noqa: E731
     else:
-        fixed = list(zip(map(to_key, keys), values, strict=True))
-        code = lambda scope: {key: value(scope) for key, value in fixed}  # noqa: E731
+        code = _hash_with_keys(list(map(to_key, keys)), [value for _, value in node.entries], values)
     seen = set()
     for key in keys:
         if key is not MISSING and to_key(key) in seen:
             return _frowned_on(code, f"The key {inspect(key)} is in this hash twice", builder, node)
         seen.add(to_key(key))
     return code
+
+
+def _hash_with_keys(keys: list[Value], values: list[nodes.Node], codes: list[Code]) -> Code:
+    literals = dict(zip(keys, map(scalar_of, values), strict=True))
+    repeats = len(literals) < len(keys)
+    computed = [
+        (key, local_name(value), code)
+        for key, value, code in zip(keys, values, codes, strict=True)
+        if repeats or literals[key] is MISSING
+    ]
+
+    def make(scope: Scope) -> Value:
+        made, variables = literals.copy(), scope.variables
+        for key, name, code in computed:
+            made[key] = variables[name] if name in variables else code(scope)
+        return made
+
+    return make
 
 
 def _frowned_on(code: Code, message: str, builder: Builder, node: nodes.Node) -> Code:

@@ -75,11 +75,10 @@ class Conversation:
 
     def _ask_ruby(self, call: Call, request: bytes, exchanges: Exchanges, memorable: bool) -> Step:
         process, run = self.process, self._run
-        if not self._begun:
-            self._begun = True
-            process.send(call.write(["begin", run.environment.tree.root]))
+        opening = b"" if self._begun else call.write(["begin", run.environment.tree.root])
+        self._begun = True
         try:
-            process.send(request)
+            process.send(opening + request)
             line, account = self._converse(call, exchanges)
         except BaseException:
             process.close()  # We no longer know whose turn it is.

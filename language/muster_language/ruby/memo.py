@@ -10,6 +10,7 @@ from typing import Any, Final
 SIZE_LIMIT: Final = 24 << 20
 CONVERSATION_LIMIT: Final = 1 << 20
 _OVERHEAD: Final = 400
+_SEEN_LIMIT: Final = 8192
 
 
 class Step:
@@ -29,11 +30,13 @@ class Memo:
     def __init__(self) -> None:
         self.requests: dict[bytes, Step] = {}
         self._size = 0
+        self._seen: set[int] = set()
 
     def keep(self, request: bytes, exchanges: list[tuple[Step, bytes]], outcome: Step) -> None:
         steps = [*(step for step, _ in exchanges), outcome]
         keys = [request, *(answer for _, answer in exchanges)]
-        if sum(map(len, keys)) + sum(len(step.line) + _OVERHEAD for step in steps) > CONVERSATION_LIMIT:
+        size = sum(map(len, keys)) + sum(len(step.line) + _OVERHEAD for step in steps)
+        if size > CONVERSATION_LIMIT or not self._seen_before(keys):
             return
         if self._size > SIZE_LIMIT:
             self.requests, self._size = {}, 0
@@ -41,6 +44,17 @@ class Memo:
         for key, step in zip(keys, steps, strict=True):
             known = choices.get(key)
             if known is None or known.line != step.line:
-                known = choices[key] = Step(step.line, step.message, step.reads)
+                # orjson's bytes keep the whole buffer that they were written in, so the key is copied.
+                known = choices[bytes(memoryview(key))] = Step(step.line, step.message, step.reads)
                 self._size += len(key) + 2 * len(step.line) + _OVERHEAD
             choices = known.next
+
+    def _seen_before(self, keys: list[bytes]) -> bool:
+        """Many conversations hold one node's name or address, and never come again."""
+        mark = hash(tuple(keys))
+        if mark in self._seen:
+            return True
+        if len(self._seen) >= _SEEN_LIMIT:
+            self._seen.clear()
+        self._seen.add(mark)
+        return False

@@ -80,7 +80,7 @@ def test_a_missing_ruby_is_named(site, monkeypatch, tmp_path):
 def test_a_process_stays_warm_across_deploys_of_other_files(site, monkeypatch):
     site.function("def f = 1", before="require_relative '../../../helper'\n")
     site.write("lib/helper.rb", "")
-    site.evaluate("m::f()")
+    site.evaluate("m::f() + m::f()")
     first = site.processes()
     site.write("lib/unloaded.rb", "")
     monkeypatch.setattr(RubyProcess, "send", None)  # The call is remembered, so nothing is sent.
