@@ -14,6 +14,7 @@ from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import FleetState
 from muster_proto.state import Fleet
 from muster_proto.storage import read_record, write_record
+from muster_proto.waiting import before_waiting
 
 FORMAT: Final = 1
 RETRY_SECONDS: Final = 10
@@ -55,6 +56,7 @@ class StateKeeper:
     def at_least(self, number: int) -> Fleet:
         """Catches up first if it may be behind. Without the orchestrator, the state on disk serves if it can."""
         if self._is_behind(number):
+            before_waiting()
             with self._fetching:
                 if self._is_behind(number):
                     self._catch_up()

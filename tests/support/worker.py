@@ -102,7 +102,7 @@ class WorkerParts:
 
     def answer(self, post, request):
         body = post.write(request, POOL, seal_to=self.post.seal_key.public)
-        return self.catalogs.answer(self.post.read(body, CatalogRequest), self.process, None)
+        return self.catalogs.answer(self.post.read(body, CatalogRequest), self.process.compile, None)
 
 
 class Asker:

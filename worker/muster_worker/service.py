@@ -77,7 +77,7 @@ class Worker:
         allowance = Allowance(settings.requests_per_minute)
         catalogs = CatalogService(post, state, snapshots, orders, receipts, memory, Grants(secret), allowance)
         previews = PreviewService(state, snapshots, orders)
-        desk = Desk(self._bus, post, membership.orchestrator_key, catalogs, previews, metrics)
+        self._desk = desk = Desk(self._bus, post, membership.orchestrator_key, catalogs, previews, metrics)
         self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), desk.serve)
         metrics.processes.set_function(lambda: pool.size)
         metrics.max_processes.set(settings.process_range()[1])
@@ -104,7 +104,7 @@ class Worker:
         for route in topology.COMPILE_ROUTES:
             # Few, so that an idle worker gets the rest. For each process, one is in work, one awaits its
             # confirms, and one waits here: without that last, the pool can't tell that it should grow.
-            bus.consume(route.key, self._pool.submit, 3 * self._presence.max_processes)
+            bus.consume(route.key, self._take_request, 3 * self._presence.max_processes)
         self._pool.start()
         bus.start()
         threading.Thread(target=self._keep_current, name="upkeep", daemon=True).start()
@@ -126,6 +126,10 @@ class Worker:
     def _connected(self) -> None:
         self._state.doubt()
         self._announce()
+
+    def _take_request(self, delivery: Delivery) -> None:
+        if not self._desk.serve_at_once(delivery):
+            self._pool.submit(delivery)
 
     def _take_state(self, delivery: Delivery) -> None:
         try:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from muster_proto.messages import Compilation, CompileRecord, Receipt
+from muster_proto.waiting import before_waiting
 from muster_worker.cache.memory import CatalogMemory, Stored
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.order import Order, Product
@@ -26,6 +27,7 @@ def find_catalog(
 ) -> Found:
     if claim := receipts.check(order, receipt):
         return Found(CompileRecord.UNCHANGED, claim.catalog_digest, Receipt(claim=receipts.renew(order, claim)))
+    before_waiting()
     why = receipts.explain(order, receipt)
     for stored in memory.candidates(order.node.name):
         if claim := receipts.check(order, stored.receipt):

@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from muster_language.code.tree import SnapshotTree
-from muster_language.compiler import Compiler, Environment
+from muster_language.compiler import Compiler, Environment, collector_paused
 from muster_language.errors import PuppetError, RubyKilledError
 from muster_language.node import Node
 from muster_language.settings import Settings
@@ -52,7 +52,10 @@ class Tasks:
             settings = task.head["settings"]
             settings["basemodulepath"] = tuple(settings["basemodulepath"])
             environment = self._environment(task.head["snapshot"], Settings(**settings))
-            return self._compile(environment, task) if task.head["task"] == "compile" else self._validate(environment)
+            if task.head["task"] != "compile":
+                return self._validate(environment)
+            with collector_paused():
+                return self._compile(environment, task)
         except PuppetError as error:
             if isinstance(error, RubyKilledError) and tries > 1:
                 return self.do(task, tries - 1)

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 
 from muster_proto.keeper import StateKeeper
 from muster_proto.messages import InventoryAnswer, InventoryRequest
+from muster_proto.waiting import before_waiting
 
 COPIES_LIMIT: Final = 1000
 
@@ -39,5 +40,6 @@ class Inventory:
         return copy
 
     def _fetch(self, request: InventoryRequest) -> Rows:
+        before_waiting()
         answer = self._ask(request)
         return Rows(answer.rows, hashlib.sha256(answer.rows).hexdigest(), answer.exports_revision)

@@ -15,6 +15,7 @@ from muster_language.code.reads import FileRead, replay
 from muster_language.code.tree import SnapshotTree
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.snapshot import Manifest, changed_reads, check_digest
+from muster_proto.waiting import before_waiting
 from muster_worker.fleet.folders import Folders
 
 REPLAYED_LIMIT: Final = 20_000
@@ -56,6 +57,7 @@ class Snapshots:
     def get(self, version: str) -> Snapshot:
         snapshot = self._open.get(version)
         if snapshot is None:
+            before_waiting()
             with self._lock:
                 snapshot = self._open[version] = self._open.get(version) or self._load(check_digest(version))
         snapshot.used = time.monotonic()

@@ -1,6 +1,7 @@
 """Answers a node's request for its catalog, and writes the record of it."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Final
 from weakref import WeakKeyDictionary
@@ -13,11 +14,11 @@ from muster_proto.keeper import StateKeeper
 from muster_proto.messages import CatalogAnswer, CatalogRequest, CompileRecord, Failure
 from muster_proto.packing import unpack_facts
 from muster_proto.sealing import Grants
+from muster_proto.waiting import WouldWait
 from muster_worker.cache.lookup import Found, find_catalog
 from muster_worker.cache.memory import CatalogMemory
 from muster_worker.cache.receipts import Receipts
-from muster_worker.compiling.order import Failed, Order
-from muster_worker.compiling.process import CompileProcess
+from muster_worker.compiling.order import Failed, Order, Product
 from muster_worker.fleet.plugins import PluginSet, plugins_of
 from muster_worker.fleet.snapshots import Snapshot, Snapshots
 from muster_worker.serving.orders import Orders, as_failure
@@ -40,7 +41,7 @@ class CatalogService:
     _plugins: WeakKeyDictionary[Snapshot, dict[str, PluginSet]] = field(default_factory=WeakKeyDictionary)
 
     def answer(
-        self, letter: Letter[CatalogRequest], process: CompileProcess, given_up: Failed | None
+        self, letter: Letter[CatalogRequest], compile: Callable[[Order], Product], given_up: Failed | None
     ) -> tuple[CatalogAnswer, CompileRecord | None]:
         """There is no record when the answer only sends the node for plugins or elsewhere, or turns away a flood."""
         request, now = letter.message, time.time()
@@ -65,8 +66,11 @@ class CatalogService:
                 elsewhere = request.check_environment and answer.environment != request.environment
                 if elsewhere or self._send_for_plugins(order, request, answer):
                     return answer, None
-                found = find_catalog(order, request.receipt, self.receipts, self.memory, process.compile)
+                found = find_catalog(order, request.receipt, self.receipts, self.memory, compile)
                 self._fill(node.name, found, answer, record)
+        except WouldWait:
+            self.allowance.refund(record.node)
+            raise
         except Failed as failed:
             answer.failure.CopyFrom(failed.failure)
             record.result, record.error = CompileRecord.FAILED, failed.failure.message

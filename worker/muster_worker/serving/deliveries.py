@@ -12,8 +12,17 @@ from muster_proto import topology
 from muster_proto.bus import Bus, Delivery
 from muster_proto.envelope import HOUR, ORCHESTRATOR, Letter, Post
 from muster_proto.errors import Refused
-from muster_proto.messages import CatalogRequest, CompileRecord, Failure, LocateRequest, PreviewRequest, ValidateRequest
-from muster_worker.compiling.order import Failed
+from muster_proto.messages import (
+    CatalogAnswer,
+    CatalogRequest,
+    CompileRecord,
+    Failure,
+    LocateRequest,
+    PreviewRequest,
+    ValidateRequest,
+)
+from muster_proto.waiting import WouldWait, without_waiting
+from muster_worker.compiling.order import Failed, Order, Product
 from muster_worker.compiling.process import Crashed
 from muster_worker.metrics import Metrics
 from muster_worker.serving.catalogs import CatalogService
@@ -39,6 +48,22 @@ class Desk:
     previews: PreviewService
     metrics: Metrics
 
+    def serve_at_once(self, delivery: Delivery) -> bool:
+        """For the bus's thread, since handing over to another costs as much as checking a receipt that holds."""
+        if delivery.queue == topology.PREVIEWS.key or delivery.earlier_tries:
+            return False
+        try:
+            with without_waiting():
+                letter = self.post.read(delivery.body, CatalogRequest, user=delivery.user)
+                if not letter.message.receipt.claim:
+                    return False
+                answer, record = self.catalogs.answer(letter, _no_process, None)
+        except Exception:  # `serve` meets any fault again, and deals with it.
+            return False
+        self._note_wait(delivery, letter)
+        _when_confirmed(self.bus.publish_all(self._outcome(letter, answer, record)), delivery.ack, delivery.retry)
+        return True
+
     def serve(self, delivery: Delivery, slot: Slot) -> None:
         try:
             self._serve(delivery, slot)
@@ -61,16 +86,21 @@ class Desk:
             else {CatalogRequest: self._catalog, LocateRequest: self._locate}
         )
         letter = self.post.read(delivery.body, *handlers, user=delivery.user)
-        self.metrics.queue_seconds.labels(delivery.queue.rpartition(".")[2]).observe(letter.waited)
+        self._note_wait(delivery, letter)
         given_up = None
         if delivery.earlier_tries >= TRIES:
             given_up = Failed(Failure.CRASHED, f"The request was given up after {TRIES} tries: its compile kept dying")
         sent = self.bus.publish_all(handlers[type(letter.message)](letter, slot, given_up))
         _when_confirmed(sent, delivery.reject if given_up else delivery.ack, delivery.retry)
 
+    def _note_wait(self, delivery: Delivery, letter: Letter[Message]) -> None:
+        self.metrics.queue_seconds.labels(delivery.queue.rpartition(".")[2]).observe(letter.waited)
+
     def _catalog(self, letter: Letter[CatalogRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
         process = slot.preview_process if letter.message.command else slot.process
-        answer, record = self.catalogs.answer(letter, process, given_up)
+        return self._outcome(letter, *self.catalogs.answer(letter, process.compile, given_up))
+
+    def _outcome(self, letter: Letter[CatalogRequest], answer: CatalogAnswer, record: CompileRecord | None) -> Outgoing:
         if record is None:
             return [self._reply(letter, answer)]
         result = CompileRecord.Result.Name(record.result).lower()
@@ -97,6 +127,10 @@ class Desk:
 
     def _reply(self, letter: Letter[Message], answer: Message) -> tuple[topology.Route, bytes]:
         return topology.answer_route(letter.sender, letter.header.inbox), self.post.answer(letter, answer)
+
+
+def _no_process(order: Order) -> Product:
+    raise WouldWait
 
 
 def _when_confirmed(sent: list[Future[bool]], confirmed: Callable[[], None], lost: Callable[[], None]) -> None:

@@ -8,6 +8,7 @@ from muster_language.settings import Settings as LanguageSettings
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.identity import Identity, Role, Trust, check_environment
 from muster_proto.messages import Failure
+from muster_proto.waiting import before_waiting
 from muster_worker.compiling.order import Failed
 from muster_worker.fleet.classifier import Classification, classify
 from muster_worker.fleet.snapshots import Snapshot
@@ -30,6 +31,7 @@ class Orders:
     def classification(self, node: str) -> Classification:
         if self._settings.classifier is None:
             return Classification()
+        before_waiting()
         return classify(self._settings.classifier, node, self._settings.classifier_seconds, self._user)
 
     def language_settings(self, environment: str, snapshot: Snapshot) -> LanguageSettings:

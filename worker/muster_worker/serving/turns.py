@@ -52,3 +52,9 @@ class Allowance:
             if len(self._buckets) > TRACKED_NODES:
                 self._buckets.popitem(last=False)
         return left >= 1 or not self.per_minute
+
+    def refund(self, node: str) -> None:
+        with self._lock:
+            if node in self._buckets:
+                left, then = self._buckets[node]
+                self._buckets[node] = (left + 1, then)

@@ -1,0 +1,54 @@
+"""What the bus's thread may answer by itself."""
+
+import pytest
+
+from muster_proto.waiting import WouldWait, without_waiting
+
+SITE = "manifests/site.pp"
+CODE = {SITE: "Notify <<| |>> notify { \"a${facts['colour']}\": }"}
+
+
+def test_a_receipt_that_holds_needs_no_waiting(origin, worker, node):
+    origin.deploy(CODE)
+    node.ask(worker)
+    with without_waiting():
+        assert node.ask(worker) == "unchanged"
+
+
+def new_state(origin, worker, node):
+    origin.fleet.number += 1
+
+
+def new_code(origin, worker, node):
+    origin.deploy(CODE | {"README": ""})
+    worker.state.at_least(origin.fleet.number)
+
+
+def new_exports(origin, worker, node):
+    origin.export([])
+    worker.state.at_least(origin.fleet.number)
+
+
+def new_fact(origin, worker, node):
+    node.facts["colour"] = "red"
+
+
+@pytest.mark.parametrize("change", [new_state, new_code, new_exports, new_fact])
+def test_what_needs_the_orchestrator_or_a_compile_is_put_off_and_counts_once(origin, new_worker, node, change):
+    origin.deploy(CODE)
+    node.ask(worker := new_worker(requests_per_minute=2))
+    change(origin, worker, node)
+    with without_waiting(), pytest.raises(WouldWait):
+        node.ask(worker)
+    assert node.ask(worker) == ("compiled" if change is new_fact else "unchanged")
+
+
+def test_a_classifier_is_waited_for(origin, new_worker, node, tmp_path):
+    origin.deploy({SITE: ""})
+    (classifier := tmp_path / "classifier").write_text("#!/bin/sh\necho 'classes: {}'")
+    classifier.chmod(0o755)
+    classifying = new_worker(classifier=classifier)
+    node.ask(classifying)
+    assert node.ask(classifying) == "unchanged"
+    with without_waiting(), pytest.raises(WouldWait):
+        node.ask(classifying)
