@@ -10,10 +10,12 @@ from pathlib import Path
 
 from benchmarks.agent import MUSTER, timed
 from benchmarks.compiling.growth import measure_growth
-from benchmarks.compiling.pool import running_pool
+from benchmarks.compiling.pool import Pool, running_pool
 from benchmarks.compiling.reference import Reference
 from muster_proto.logs import configure_logging
 from tests.support.catalogs import write_files
+
+ROUNDS = 4
 
 
 def measure_commands(folder: Path, reference: Reference) -> dict[str, float]:
@@ -22,19 +24,28 @@ def measure_commands(folder: Path, reference: Reference) -> dict[str, float]:
     return {name: statistics.median(timed([MUSTER, *words])[0] for _ in range(9)) for name, words in commands.items()}
 
 
-def report(ours: dict, growth: dict, on_ruby: dict, server: dict | None) -> None:
+def measure_in_turn(pool: Pool, reference: Reference) -> dict[str, float]:
+    """A shared machine's speed drifts from minute to minute, so Puppet and muster take turns, and each gets a mean."""
+    rounds = []
+    for _ in range(ROUNDS):
+        rounds.append({"ruby_ms": reference.time_puppet("--ruby")["cpu_ms"]} | pool.misses() | pool.hits())
+        print({name: round(figure, 2) for name, figure in rounds[-1].items()}, file=sys.stderr, flush=True)
+    return {name: statistics.mean(each[name] for each in rounds) for name in rounds[0]}
+
+
+def report(ours: dict, growth: dict, server: dict | None) -> None:
     def row(measure: str, figure: str, goal: str) -> None:
         print(f"| {measure} | {figure} | {goal} |")
 
     def against_server(name: str, figure: float, unit: str) -> str:
         return f"; Puppet Server {server[name]:g} {unit}: {server[name] / figure:.0f} times" if server else ""
 
-    puppet = min(each["cpu_ms"] for each in (on_ruby, server) if each)
+    puppet = min(ours["ruby_ms"], server["cpu_ms"]) if server else ours["ruby_ms"]
     miss, first, memory = (ours[name] for name in ("miss_ms", "first_catalog_s", "memory_mb"))
     one, four = ours["workers_1_ms"], ours["workers_4_ms"]
     row("Measure", "Result", "Goal")
     row("---", "---", "---")
-    row("CPU a catalog, Puppet on Ruby", f"{on_ruby['cpu_ms']} ms", "")
+    row("CPU a catalog, Puppet on Ruby", f"{ours['ruby_ms']:.0f} ms", "")
     if server:
         row("CPU a catalog, Puppet Server", f"{server['cpu_ms']} ms", "")
     row("CPU a catalog, node never seen", f"{miss:.0f} ms: {puppet / miss:.0f} times less", "15 times")
@@ -68,19 +79,19 @@ def main() -> None:
     configure_logging("benchmark", "error")
     reference, ours, load = Reference(options.conformance.resolve()), {}, os.getloadavg()[0]
     server = reference.time_puppet() if options.server else None
-    on_ruby = reference.time_puppet("--ruby")
-    print(f"Puppet on Ruby: {on_ruby}; Puppet Server: {server}\n", file=sys.stderr, flush=True)
+    print(f"Puppet Server: {server}", file=sys.stderr, flush=True)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         folder.chmod(0o755)  # Compiles run as another user.
         ours |= measure_commands(folder / "one", reference)
         growth = measure_growth(folder)
         with running_pool(folder, reference) as pool:
-            for measure in (pool.first_catalog, pool.misses, pool.hits, pool.deploys, pool.four_workers):
-                ours |= measure()
+            ours |= pool.first_catalog()
+            ours |= measure_in_turn(pool, reference)
+            ours |= pool.deploys() | pool.four_workers()
             print(f"So far: {ours}\n", file=sys.stderr, flush=True)
             ours |= pool.memory(options.catalogs)
-    report(ours, growth, on_ruby, server)
+    report(ours, growth, server)
     print(f"\n{os.cpu_count()} processors; load {load:.1f} at the start and {os.getloadavg()[0]:.1f} at the end")
 
 

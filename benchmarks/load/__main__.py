@@ -10,7 +10,7 @@ from benchmarks.load.crowd import crowd
 from benchmarks.load.herd import herd
 from benchmarks.load.ingestion import ingest
 from benchmarks.load.rig import rigged
-from benchmarks.load.soak import soak
+from benchmarks.load.soak import SMALL_BUFFERS, soak
 
 PARTS = ("ingestion", "crowd", "herd", "soak")
 
@@ -28,8 +28,7 @@ def main(parts: tuple[str, ...], large: int, connected: int, asking: int, minute
     _allow_files(connected * 2 + 2000)
     shortfalls = []
     for part in parts or PARTS:
-        # The soak's cache is small, so that it is full before growth is judged.
-        with rigged(**({"cache_mb": 1} if part == "soak" else {})) as rig:
+        with rigged(**(SMALL_BUFFERS if part == "soak" else {})) as rig:
             if part == "ingestion":
                 ingest(rig, large)
             elif part == "soak":

@@ -154,10 +154,10 @@ class Rig:
 
 
 @contextmanager
-def rigged(**worker) -> Iterator[Rig]:
+def rigged(broker: dict | None = None, **worker) -> Iterator[Rig]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="muster-load-")))
-        cluster = stack.enter_context(running_cluster(folder, 1, settings=BROKER_SETTINGS))
+        cluster = stack.enter_context(running_cluster(folder, 1, settings=BROKER_SETTINGS | (broker or {})))
         postgres = stack.enter_context(running_postgres(durable=True))
         url = postgres.new_database()
         fleet = stack.enter_context(closing(ReplicatedFleet(folder, cluster, url, replicas=1)))

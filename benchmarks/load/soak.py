@@ -15,6 +15,8 @@ RUNS_A_SECOND = 5
 REAL_AGENT = "real.example.com"
 NOISE = {"MB": 3, "handles": 3, "messages": 10}
 NOISY_SHARE = 0.05
+SMALL_BUFFERS = {"cache_mb": 1, "broker": {"raft.wal_max_size_bytes": 2 * 2**20}}
+"""The worker's cache, and the log that the broker also holds in memory, must be full before growth is judged."""
 
 
 def soak(rig: Rig, minutes: int) -> None:
