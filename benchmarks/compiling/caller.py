@@ -3,12 +3,11 @@
 import queue
 import random
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from benchmarks.compiling.reference import Reference
 from muster_proto import topology
 from muster_proto.bus import Bus, Delivery
 from muster_proto.envelope import POOL, Post, new_id
@@ -29,9 +28,9 @@ class Asking:
 
 
 class Caller:
-    def __init__(self, broker, fleet, reference: Reference) -> None:
-        """Make it before the orchestrator starts, which then gives it a broker user."""
-        self._issuer, self._reference, self._inbox = broker.issuer, reference, new_id()
+    def __init__(self, issuer, fleet, node: Callable[[int], tuple[str, dict]]) -> None:
+        """`node` gives a name and facts by number. The orchestrator makes the broker user, soonest as it starts."""
+        self._issuer, self._node, self._inbox = issuer, node, new_id()
         fleet.site.issue("benchmark", Role.GATEWAY, fleet.folder / "caller")
         self._membership = load_membership(fleet.folder / "caller")
         self._post = Post(self._membership.credentials)
@@ -54,7 +53,7 @@ class Caller:
     def new_nodes(self, count: int) -> list[Asking]:
         """Nodes that no worker has seen."""
         numbers, self._seen = range(self._seen, self._seen + count), self._seen + count
-        return [Asking(self._certify(name), facts) for name, facts in map(self._reference.node, numbers)]
+        return [Asking(self._certify(name), facts) for name, facts in map(self._node, numbers)]
 
     def _certify(self, name: str) -> bytes:
         return self._issuer.issue(make_key().public_key(), Role.NODE, name, for_puppet=True).public_bytes(Encoding.DER)
@@ -66,12 +65,14 @@ class Caller:
         for node in nodes:
             if len(waiting) >= at_once:
                 outcomes[self._receive(waiting)] += 1
-            waiting[self._send(node)] = node
-        while waiting:
-            outcomes[self._receive(waiting)] += 1
-        return outcomes
+            waiting[self.send(node)] = node
+        return outcomes + self.collect(waiting)
 
-    def _send(self, node: Asking) -> str:
+    def collect(self, waiting: dict[str, Asking]) -> Counter[str]:
+        """Takes the answers to requests, which are given by what `send` returned."""
+        return Counter(self._receive(waiting) for _ in range(len(waiting)))
+
+    def send(self, node: Asking) -> str:
         self._stir(node.facts)
         request = CatalogRequest(facts=pack(node.facts), node_certificate=node.certificate, receipt=node.receipt)
         sent = new_id()

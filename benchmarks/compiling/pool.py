@@ -115,7 +115,7 @@ def running_pool(folder: Path, reference: Reference) -> Iterator[Pool]:
         broker.start()
         address = Broker(broker.addresses, broker.virtual_host())
         fleet = Fleet(folder / "fleet", address, broker.admin_url, issuer=broker.issuer)
-        caller = Caller(broker, fleet, reference)
+        caller = Caller(broker.issuer, fleet, reference.node)
         try:
             fleet.write_operator_config([reference.modules])
             fleet.add_orchestrator()

@@ -7,21 +7,22 @@ import sys
 import click
 
 from benchmarks.load.crowd import crowd
-from benchmarks.load.herd import herd
+from benchmarks.load.herd import herd, herd_at_gateway
 from benchmarks.load.ingestion import ingest
 from benchmarks.load.rig import rigged
 from benchmarks.load.soak import SMALL_BUFFERS, soak
 
-PARTS = ("ingestion", "crowd", "herd", "soak")
+PARTS = ("ingestion", "crowd", "herd", "gateway", "soak")
 
 
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--large", type=click.IntRange(5, 1000), default=100, help="Nodes in ingestion, with 60 reports each.")
 @click.option("--connected", type=click.IntRange(1, 15_000), default=2000, help="Nodes connected at once.")
-@click.option("--herd", "asking", type=click.IntRange(1, 15_000), default=10_000, help="Nodes that ask at once.")
+@click.option("--herd", "asking", type=click.IntRange(1, 15_000), default=2000, help="Agents that ask at once.")
+@click.option("--gateway", type=click.IntRange(1, 100_000), default=10_000, help="Nodes that ask through a gateway.")
 @click.option("--minutes", type=click.IntRange(1, 1440), default=20, help="Of the soak.")
-def main(parts: tuple[str, ...], large: int, connected: int, asking: int, minutes: int) -> None:
+def main(parts: tuple[str, ...], large: int, connected: int, asking: int, gateway: int, minutes: int) -> None:
     """Measures each part on a fleet of its own, and fails if any falls short."""
     sys.stdout.reconfigure(line_buffering=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -35,6 +36,8 @@ def main(parts: tuple[str, ...], large: int, connected: int, asking: int, minute
                 soak(rig, minutes)
             elif part == "crowd":
                 crowd(rig, connected)
+            elif part == "gateway":
+                herd_at_gateway(rig, gateway)
             else:
                 herd(rig, asking, connected)
             shortfalls += rig.shortfalls

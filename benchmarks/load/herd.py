@@ -1,24 +1,47 @@
-"""Every node's request is in the queue at the same moment, and then one worker answers them all.
+"""Every node's request is in the queue at the same moment, and then one worker answers them all."""
 
-The nodes connect a wave at a time, once to ask and once to take their answers, so that a small machine can hold them.
-"""
+from contextlib import closing
 
+from benchmarks.compiling.caller import Caller
 from benchmarks.compiling.usage import resident_mb
+from benchmarks.load import workload
 from benchmarks.load.agent import LightAgent
 from benchmarks.load.crowd import small_names
 from benchmarks.load.rig import Rig, wait_for
 from muster_orchestrator.store.database import chunks
 from muster_proto import topology
+from muster_proto.packing import unpack
+
+
+def herd_at_gateway(rig: Rig, size: int) -> None:
+    """Each node has its own certificate, and they share a gateway's connection and queue, as Puppet's agents do."""
+    names = small_names(size)
+    rig.fleet.stop("worker1")
+    with closing(
+        Caller(rig.broker_issuer, rig.fleet, lambda n: (names[n], unpack(workload.facts(names[n], 0))))
+    ) as caller:
+        caller.connect()
+        waiting = {caller.send(node): node for node in caller.new_nodes(size)}
+        wait_for("requests", lambda: _waiting(rig) >= size, 1)
+        _show_queue(rig)
+        with rig.measuring("One worker's start, to the last answer", size):
+            rig.fleet.add_worker("worker1")
+            outcomes = caller.collect(waiting)
+    print(f"  Answers: {dict(outcomes)}")
+    wait_for("empty queues", lambda: not any(rig.depths()[route.key] for route in topology.SHARED_ROUTES), 1)
+    rig.expect(outcomes["catalog"] == size, "Catalogs are missing")
+    rig.expect_no_errors()
 
 
 def herd(rig: Rig, size: int, connected: int) -> None:
+    """Each node has its own queue. They connect a wave at a time, once to ask and once to take their answers."""
     with rig.measuring(f"Importing {size:,} nodes", size):
         waves = list(chunks(rig.import_all(small_names(size)), connected))
     rig.fleet.stop("worker1")
     with rig.measuring(f"Connecting and asking, {connected:,} at a time", size):
         for wave in waves:
             _ask(rig, wave)
-    print(f"  {_waiting(rig):,} requests wait, and the broker holds {resident_mb(rig.services()['broker']):.0f} MB")
+    _show_queue(rig)
     with rig.measuring("One worker's start, to the last answer", size):
         rig.fleet.add_worker("worker1")
         wait_for("an empty queue", lambda: not _waiting(rig), 1)
@@ -29,6 +52,10 @@ def herd(rig: Rig, size: int, connected: int) -> None:
     rig.expect(rig.stored() == size, "Reports are missing")
     rig.expect(not rig.tally["disconnections"], "Connections were lost")
     rig.expect_no_errors()
+
+
+def _show_queue(rig: Rig) -> None:
+    print(f"  {_waiting(rig):,} requests wait, and the broker holds {resident_mb(rig.services()['broker']):.0f} MB")
 
 
 def _waiting(rig: Rig) -> int:

@@ -48,7 +48,7 @@ def wait_for(what: str, check: Callable[[], object], pause: float = 0.25) -> Non
 class Rig:
     def __init__(self, cluster, postgres, fleet: ReplicatedFleet, database: psycopg.Connection) -> None:
         self._cluster, self.broker, self.fleet = cluster, cluster.members[0], fleet
-        self._postgres, self._database = postgres, database
+        self._postgres, self._database, self.broker_issuer = postgres, database, cluster.issuer
         self._loop = IOLoop()
         self.agents: list[LightAgent] = []
         self.tally: Counter[str] = Counter()
