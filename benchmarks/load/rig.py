@@ -29,6 +29,7 @@ from tests.support.repos import write_files
 BROKER_SETTINGS = {
     "collect_statistics_interval": 60_000,
     "raft.wal_max_size_bytes": 32 * 2**20,
+    **{f"management.sample_retention_policies.{kind}.minute": 15 for kind in ("global", "basic", "detailed")},
     "num_acceptors.ssl": 30,
     "ssl_handshake_timeout": 30_000,
     "handshake_timeout": 30_000,
