@@ -41,8 +41,7 @@ class Caller:
 
     def connect(self) -> None:
         name = self._post.credentials.identity.name
-        mine = topology.private_queue(name, self._inbox)
-        self._bus.subscribe(mine, topology.inbox(name, self._inbox), self._answers.put)
+        self._bus.subscribe(topology.inbox(name, self._inbox), self._answers.put)
         self._bus.start()
         if not self._bus.ready.wait(PATIENCE):
             raise SystemExit("The broker did not let the benchmark in")

@@ -35,7 +35,7 @@ class Exchange:
         self._instance = new_id()
         self._awaited: dict[str, Future[Message]] = {}
         me = post.credentials.identity.name
-        bus.subscribe(topology.private_queue(me, self._instance), topology.inbox(me, self._instance), self._answered)
+        bus.subscribe(topology.inbox(me, self._instance), self._answered)
 
     def ask(self, question: Message, route: Route, kind: type[A]) -> A:
         key = new_id()

@@ -16,7 +16,7 @@ from muster_gateway.settings import Settings
 from muster_proto import topology
 from muster_proto.bus import Bus, Delivery
 from muster_proto.client import Client
-from muster_proto.envelope import Post, new_id
+from muster_proto.envelope import Post
 from muster_proto.errors import Refused
 from muster_proto.keeper import StateKeeper
 from muster_proto.membership import Membership
@@ -33,7 +33,7 @@ class Gateway:
         self.state = StateKeeper(settings.state_dir / "fleet-state.json", post, client.state)
         broker = settings.broker_for(membership)
         self.bus = Bus(broker, membership.credentials, self._connected)
-        self.bus.subscribe(topology.private_queue(post.credentials.identity.name, new_id()), topology.STATE, self._take)
+        self.bus.subscribe(topology.STATE, self._take)
         self.exchange = Exchange(self.bus, post, membership, settings.catalog_seconds)
         self.callers = Callers(post.trust, self.state, client)
         self.blobs = Blobs(settings.state_dir / "files", client)

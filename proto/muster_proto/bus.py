@@ -37,9 +37,9 @@ class Bus:
         """Reads a durable queue. Call it before `start`."""
         self._consumers.append(Consumer(queue, handler, prefetch, None))
 
-    def subscribe(self, queue: str, route: Route, handler: Callable[[Delivery], None], prefetch: int = 100) -> None:
+    def subscribe(self, route: Route, handler: Callable[[Delivery], None], prefetch: int = 100) -> None:
         """Reads a private queue bound to a route. What is sent there while the bus is away is lost."""
-        self._consumers.append(Consumer(queue, handler, prefetch, route))
+        self._consumers.append(Consumer("", handler, prefetch, route))
 
     def start(self) -> None:
         self._thread.start()

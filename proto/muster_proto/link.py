@@ -13,8 +13,9 @@ import structlog
 from pika.channel import Channel
 from pika.spec import Basic, BasicProperties
 
+from muster_proto.envelope import new_id
 from muster_proto.errors import Unavailable
-from muster_proto.topology import Route
+from muster_proto.topology import Route, private_queue
 
 log = structlog.get_logger()
 
@@ -48,7 +49,7 @@ class Consumer(NamedTuple):
     handler: Callable[[Delivery], None]
     prefetch: int
     route: Route | None
-    """What to bind a private queue to."""
+    """What to bind a private queue to, instead of reading `queue`."""
 
 
 class GatheringConnection(pika.SelectConnection):
@@ -175,9 +176,11 @@ class Link:
         with self._lock:
             self._usable = True
         for consumer in self._consumers:
-            if consumer.route:
+            if route := consumer.route:
+                # A new name, since the broker may still hold the last one for a connection or a node that has died.
+                consumer = consumer._replace(queue=private_queue(self._user, new_id()))
                 channel.queue_declare(consumer.queue, exclusive=True, callback=_ignore)
-                channel.queue_bind(consumer.queue, *consumer.route, callback=_ignore)
+                channel.queue_bind(consumer.queue, *route, callback=_ignore)
             channel.basic_qos(prefetch_count=consumer.prefetch, callback=_ignore)
             tag = channel.basic_consume(consumer.queue, partial(self._delivered, consumer), callback=_ignore)
             if not consumer.route:

@@ -136,7 +136,8 @@ trusted = ssl.create_default_context(cafile="/etc/muster/broker/ca.pem")
 url = "https://keda:k3da@mq.example.com:15671/api/queues/muster/muster.compile.scheduled"
 print(httpx.get(url, verify=trusted).text)
 """
-    assert json.loads(hosts[ORCHESTRATOR].run(f"/opt/muster/bin/python -c '{script}'"))["messages"] == 0
+    # The broker samples its queues, and may have caught a request in passing.
+    eventually(lambda: json.loads(hosts[ORCHESTRATOR].run(f"/opt/muster/bin/python -c '{script}'"))["messages"] == 0)
 
 
 def test_the_guide_gives_a_working_fleet(tmp_path, bare_debian, packages):

@@ -1,6 +1,7 @@
 """The client and the permissions, on a real broker."""
 
 import queue
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 
 import pytest
@@ -13,6 +14,7 @@ from muster_proto.identity import Role
 from tests.support.broker import issue
 from tests.support.cluster import rabbitmq_4, running_cluster
 from tests.support.fleet import eventually
+from tests.support.relay import Relay
 
 WAIT = 120
 
@@ -96,6 +98,33 @@ def test_it_passes_over_a_dead_address_and_comes_back_after_losing_its_connectio
     stale.ack()
     assert node.ready.wait(WAIT)
     assert node.publish(topology.REPORTS, b"").result(WAIT)
+
+
+def test_a_service_comes_back_while_the_broker_still_holds_its_last_private_queue(site, connect):
+    orchestrator, received = connect("main"), queue.Queue()
+
+    def heard():
+        orchestrator.publish(topology.STATE, b"news").result(WAIT)
+        with suppress(queue.Empty):
+            return received.get(timeout=1)
+
+    def take_name(name):
+        with suppress(Unavailable), ExitStack() as trial:
+            trial.enter_context(site.address.channel(site.members["one"])).queue_declare(name, exclusive=True)
+            return held.enter_context(trial.pop_all())
+
+    with closing(Relay(site.address.addresses[0])) as relay, ExitStack() as held:
+        worker = held.enter_context(
+            closing(Bus(replace(site.address, addresses=(relay.address,)), site.members["one"]))
+        )
+        worker.subscribe(topology.STATE, received.put)
+        worker.start()
+        last = eventually(heard).queue
+        relay.flowing.clear()
+        relay.cut()
+        eventually(lambda: take_name(last))
+        relay.flowing.set()
+        eventually(lambda: (delivery := heard()) and delivery.queue != last)
 
 
 FORBIDDEN = {

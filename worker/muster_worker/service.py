@@ -100,7 +100,7 @@ class Worker:
         if self._settings.metrics_listen:
             monitor = Monitor(self._settings.metrics_listen, self._metrics.registry, self._is_ready)
             self._presence.metrics_url = monitor.url
-        bus.subscribe(topology.private_queue(name, self._instance), topology.STATE, self._take_state)
+        bus.subscribe(topology.STATE, self._take_state)
         for route in topology.COMPILE_ROUTES:
             # Few, so that an idle worker gets the rest. For each process, one is in work, one awaits its
             # confirms, and one waits here: without that last, the pool can't tell that it should grow.

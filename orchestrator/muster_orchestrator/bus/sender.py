@@ -64,7 +64,7 @@ class Sender:
         self._repeat_at = 0.0
         self._turn = threading.Lock()
         me = post.credentials.identity.name
-        bus.subscribe(topology.private_queue(me, self._instance), topology.inbox(me, self._instance), self._answered)
+        bus.subscribe(topology.inbox(me, self._instance), self._answered)
 
     def state(self, *, repeat: bool = False) -> State:
         """The current fleet state, which is published first if it is new."""
