@@ -20,6 +20,7 @@ TIMED = 240
 REPEATS = 5
 QUEUED = 8
 DEPLOYS = 5
+STARTS = 5
 CHANGED_MANIFEST = "site-modules/profile/manifests/base.pp"
 """Every node reads it."""
 
@@ -45,14 +46,17 @@ class Pool:
         return (cpu_seconds(self._processes()) - cpu) / count, count / (time.perf_counter() - started)
 
     def first_catalog(self) -> dict[str, float]:
-        """Another worker takes the deploy, so that this one starts with nothing on disk and has to enrol."""
+        """Another worker takes the deploy, so that each of these starts with nothing on disk and has to enrol."""
         self._fleet.add_worker("validator")
         self._fleet.deploy(self._code)
-        self._fleet.stop("validator")
-        nodes, started = self._caller.new_nodes(1), time.perf_counter()
-        self._fleet.start_worker("worker1")
-        self._caller.ask(nodes)
-        return {"first_catalog_s": time.perf_counter() - started}
+        seconds = []
+        for number in range(STARTS):
+            self._stop_workers()
+            nodes, started = self._caller.new_nodes(1), time.perf_counter()
+            self._fleet.start_worker(f"worker{number}")
+            self._caller.ask(nodes)
+            seconds.append(time.perf_counter() - started)
+        return {"first_catalog_s": statistics.median(seconds)}
 
     def misses(self) -> dict[str, float]:
         self._compile(WARMING)

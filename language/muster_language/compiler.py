@@ -8,6 +8,7 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self
 
 from muster_language.catalog.document import catalog_document, resource_document
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from muster_language.ruby.pool import RubyPool
 
 _RECENT_ENVIRONMENTS: Final = 8
+_LOADED_LATE: Final = ("hiera.lookup", "hiera.yaml_reader", "ruby.bridge", "functions.lookup", "functions.templates")
 _PYTHON_FRAMES: Final = 12_000
 """Enough for calls nested to the language's own limit, and few enough for the C stack."""
 
@@ -59,6 +61,12 @@ class Compiler:
         from muster_language.ruby.pool import RubyPool
 
         return RubyPool()
+
+    def prepare(self) -> None:
+        """Does now, for a process that is waiting anyway, what a first compile would have to."""
+        self.ruby_pool.start_early()
+        for name in _LOADED_LATE:
+            import_module(f"muster_language.{name}")
 
     def environment(self, tree: Tree, settings: Settings | None = None) -> Environment:
         settings = settings or Settings()

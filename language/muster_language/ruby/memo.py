@@ -10,6 +10,7 @@ from typing import Any, Final
 SIZE_LIMIT: Final = 24 << 20
 CONVERSATION_LIMIT: Final = 1 << 20
 _OVERHEAD: Final = 400
+_FREELY_KEPT: Final = 1 << 20
 _SEEN_LIMIT: Final = 8192
 
 
@@ -36,7 +37,7 @@ class Memo:
         steps = [*(step for step, _ in exchanges), outcome]
         keys = [request, *(answer for _, answer in exchanges)]
         size = sum(map(len, keys)) + sum(len(step.line) + _OVERHEAD for step in steps)
-        if size > CONVERSATION_LIMIT or not self._seen_before(keys):
+        if size > CONVERSATION_LIMIT or (self._size > _FREELY_KEPT and not self._seen_before(keys)):
             return
         if self._size > SIZE_LIMIT:
             self.requests, self._size = {}, 0

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 
+from muster_language.errors import PuppetError
 from muster_language.ruby.process import RubyProcess
 
 if TYPE_CHECKING:
@@ -28,6 +30,11 @@ class RubyPool:
                 self._idle.remove(process)
                 return process
         return RubyProcess()
+
+    def start_early(self) -> None:
+        """Without Ruby this does nothing, since the code may have no need of it."""
+        with suppress(PuppetError):
+            self._idle.append(RubyProcess())
 
     def give_back(self, process: RubyProcess) -> None:
         if process.resident_bytes() > RESIDENT_LIMIT:

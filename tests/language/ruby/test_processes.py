@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from muster_language.ruby.memo import Memo, Step
 from muster_language.ruby.pool import IDLE_LIMIT
 from muster_language.ruby.process import RubyProcess
 from muster_language.settings import Settings
@@ -142,3 +143,26 @@ def test_a_fork_does_not_share_its_parents_process(site):
     site.snapshots += 1
     assert site.render("<%= @uptime %>", uptime=7) == "7"
     assert site.processes() == parents
+
+
+def test_a_process_that_was_started_early_serves_the_first_compile(site):
+    site.compiler.prepare()
+    (early,) = site.processes()
+    site.function("def f = 1")
+    assert site.evaluate("m::f()") == 1
+    assert site.processes() == {early}
+
+
+def test_preparing_needs_no_ruby(site, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    site.compiler.prepare()
+    assert site.evaluate("1 + 1") == 2
+
+
+def test_a_memo_that_has_filled_a_little_keeps_only_what_comes_twice():
+    memo = Memo()
+    for number in range(10_000):
+        memo.keep(b"node %d" % number, [], Step(b"done", None, ()))
+    assert 0 < len(memo.requests) < 5000
+    memo.keep(b"node 9999", [], Step(b"done", None, ()))
+    assert b"node 9999" in memo.requests

@@ -97,9 +97,12 @@ class Tasks:
 def main() -> None:
     pipe = parent_pipe()
     with suppress(EOFError), Compiler() as compiler:
-        if memory := pipe.receive().head["memory"]:
+        opening = pipe.receive().head
+        if memory := opening["memory"]:
             with suppress(ValueError):
                 resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+        if opening["early"]:
+            compiler.prepare()
         tasks = Tasks(compiler, pipe)
         gc.freeze()
         while True:

@@ -39,10 +39,11 @@ class CompileProcess:
         self._child: Child | None = None
         self.used = time.monotonic()
 
-    def start(self) -> Child:
+    def start(self, early: bool = False) -> Child:
+        """`early` is for a start before there is any work."""
         if self._child is None:
             self._child = Child("muster_worker.compiling.child", self._limits.user)
-            self._child.pipe.send({"memory": self._limits.memory})
+            self._child.pipe.send({"memory": self._limits.memory, "early": early})
         return self._child
 
     def close(self, patience: float = 2) -> int | None:

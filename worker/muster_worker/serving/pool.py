@@ -94,7 +94,7 @@ class Pool:
 
     def _work(self, slot: Slot) -> None:
         try:
-            slot.process.start()
+            slot.process.start(early=True)
         except (OSError, EOFError) as error:
             log.error("compile_process_not_started", reason=repr(error))
         while delivery := self._next(slot):
