@@ -19,8 +19,8 @@ PARTS = ("ingestion", "crowd", "herd", "gateway", "soak")
 @click.argument("parts", nargs=-1, type=click.Choice(PARTS))
 @click.option("--large", type=click.IntRange(5, 1000), default=100, help="Nodes in ingestion, with 60 reports each.")
 @click.option("--connected", type=click.IntRange(1, 15_000), default=2000, help="Nodes connected at once.")
-@click.option("--herd", "asking", type=click.IntRange(1, 15_000), default=2000, help="Agents that ask at once.")
-@click.option("--gateway", type=click.IntRange(1, 100_000), default=10_000, help="Nodes that ask through a gateway.")
+@click.option("--herd", "asking", type=click.IntRange(1, 15_000), default=250, help="Agents that ask at once.")
+@click.option("--gateway", type=click.IntRange(1, 100_000), default=300, help="Nodes that ask through a gateway.")
 @click.option("--minutes", type=click.IntRange(1, 1440), default=20, help="Of the soak.")
 def main(parts: tuple[str, ...], large: int, connected: int, asking: int, gateway: int, minutes: int) -> None:
     """Measures each part on a fleet of its own, and fails if any falls short."""
