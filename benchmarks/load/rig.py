@@ -26,15 +26,11 @@ from tests.support.postgres import running_postgres
 from tests.support.replicas import ReplicatedFleet
 from tests.support.repos import write_files
 
-BROKER_SETTINGS = {
-    "collect_statistics_interval": 60_000,
-    "raft.wal_max_size_bytes": 32 * 2**20,
-    **{f"management.sample_retention_policies.{kind}.minute": 15 for kind in ("global", "basic", "detailed")},
-    "num_acceptors.ssl": 30,
-    "ssl_handshake_timeout": 30_000,
-    "handshake_timeout": 30_000,
-}
-"""As in deploy/rabbitmq/muster.conf, but for rarer statistics: no autoscaler reads them here."""
+SHIPPED = (Path(__file__).parents[2] / "deploy/rabbitmq/muster.conf").read_text().splitlines()
+TUNING = ("raft.", "management.sample_retention_policies.", "num_acceptors.", "ssl_handshake_", "handshake_")
+BROKER_SETTINGS = dict(line.split(" = ") for line in SHIPPED if line.startswith(TUNING))
+# Rarer than is shipped, since no autoscaler reads them here.
+BROKER_SETTINGS["collect_statistics_interval"] = "60000"
 PATIENCE = 1200
 
 
