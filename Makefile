@@ -1,6 +1,6 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
-PACKAGES := language proto worker agent orchestrator gateway cli
+PACKAGES := model language proto worker agent orchestrator gateway cli
 CONFORMANCE ?= ../shared/conformance
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 

@@ -18,7 +18,7 @@ from muster_orchestrator.settings import Settings as OrchestratorSettings
 from muster_worker.settings import Settings as WorkerSettings
 
 ROOT = Path(__file__).parents[2]
-PACKAGES = ("agent", "cli", "gateway", "language", "orchestrator", "proto", "worker")
+PACKAGES = ("agent", "cli", "gateway", "language", "model", "orchestrator", "proto", "worker")
 UNSAFE_MODULES = {"pickle", "_pickle", "shelve", "dill", "cloudpickle"}
 UNSAFE_YAML = {"unsafe_load", "full_load", "Loader", "CLoader", "UnsafeLoader", "CUnsafeLoader", "FullLoader"}
 
