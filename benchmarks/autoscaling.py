@@ -20,14 +20,14 @@ import httpx
 
 from muster.local.fleet import LocalFleet
 from muster.local.launch import launch
-from muster_proto import topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.envelope import POOL, Post, new_id
-from muster_proto.identity import Role
-from muster_proto.logs import configure_logging
-from muster_proto.membership import load_membership
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
+from muster_proto.fleet.membership import load_membership
 from muster_proto.messages import CatalogAnswer, CatalogRequest
-from muster_proto.packing import pack
+from muster_proto.pki.identity import Role
+from muster_proto.runtime.logs import configure_logging
+from muster_proto.wire.envelope import POOL, EnvelopeCodec, new_id
+from muster_proto.wire.packing import pack
 
 NODES = 25
 PATIENCE_SECONDS = 600
@@ -51,19 +51,19 @@ class Node:
         assert membership
         self.compiled: list[str] = []
         self._pool_key = membership.pool_key
-        self._post = Post(membership.credentials)
+        self._codec = EnvelopeCodec(membership.credentials)
         self.bus = Bus(membership.broker, membership.credentials)
         self.bus.consume(topology.node_queue(name), self._receive, 100)
         self.bus.start()
 
     def write_request(self, request_id: str) -> bytes:
         request = CatalogRequest(run_id=request_id, facts=pack({"build": request_id}), environment="production")
-        return self._post.write(request, POOL, seal_to=self._pool_key, message_id=request_id)
+        return self._codec.write(request, POOL, seal_to=self._pool_key, message_id=request_id)
 
     def _receive(self, delivery: Delivery) -> None:
-        letter = self._post.read(delivery.body, CatalogAnswer, user=delivery.user)
-        if letter.message.HasField("catalog") and not letter.message.catalog.cached:
-            self.compiled.append(letter.header.answers)
+        verified = self._codec.read(delivery.body, CatalogAnswer, user=delivery.user)
+        if verified.message.HasField("catalog") and not verified.message.catalog.cached:
+            self.compiled.append(verified.header.answers)
         delivery.ack()
 
 

@@ -1,3 +1,3 @@
 """Fixtures for every folder of tests."""
 
-pytest_plugins = ["tests.support.broker", "tests.support.fleet"]
+pytest_plugins = ["tests.support.broker", "tests.support.fleet", "tests.support.released_names"]

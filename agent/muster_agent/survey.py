@@ -25,7 +25,7 @@ def managed_names(catalog_file: Path | None, state_dir: Path) -> set[Name]:
 
 def _last_good(state_dir: Path) -> Any:
     from muster_agent.service.last_good import LastGood
-    from muster_proto.packing import unpack
+    from muster_proto.wire.packing import unpack
 
     held = LastGood(state_dir / "catalog.json").load()
     if held is None:

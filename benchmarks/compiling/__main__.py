@@ -12,7 +12,7 @@ from benchmarks.agent import MUSTER, timed
 from benchmarks.compiling.growth import measure_growth
 from benchmarks.compiling.pool import Pool, running_pool
 from benchmarks.compiling.reference import Reference
-from muster_proto.logs import configure_logging
+from muster_proto.runtime.logs import configure_logging
 from tests.support.catalogs import write_files
 
 ROUNDS = 4

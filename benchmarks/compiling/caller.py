@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from muster_proto import topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.envelope import POOL, Post, new_id
-from muster_proto.identity import Role
-from muster_proto.keys import make_key
-from muster_proto.membership import load_membership
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
+from muster_proto.fleet.membership import load_membership
 from muster_proto.messages import CatalogAnswer, CatalogRequest, Receipt
-from muster_proto.packing import pack
+from muster_proto.pki.identity import Role
+from muster_proto.pki.keys import make_key
+from muster_proto.wire.envelope import POOL, EnvelopeCodec, new_id
+from muster_proto.wire.packing import pack
 
 PATIENCE = 300
 
@@ -33,14 +33,14 @@ class Caller:
         self._issuer, self._node, self._inbox = issuer, node, new_id()
         fleet.site.issue("benchmark", Role.GATEWAY, fleet.folder / "caller")
         self._membership = load_membership(fleet.folder / "caller")
-        self._post = Post(self._membership.credentials)
+        self._codec = EnvelopeCodec(self._membership.credentials)
         self._answers: queue.Queue[Delivery] = queue.Queue()
         self._bus = Bus(self._membership.broker, self._membership.credentials)
         self._seen = 0
         self._random = random.Random(0)
 
     def connect(self) -> None:
-        name = self._post.credentials.identity.name
+        name = self._codec.credentials.identity.name
         self._bus.subscribe(topology.inbox(name, self._inbox), self._answers.put)
         self._bus.start()
         if not self._bus.ready.wait(PATIENCE):
@@ -75,7 +75,7 @@ class Caller:
         self._stir(node.facts)
         request = CatalogRequest(facts=pack(node.facts), node_certificate=node.certificate, receipt=node.receipt)
         sent = new_id()
-        body = self._post.write(request, POOL, seal_to=self._membership.pool_key, message_id=sent, inbox=self._inbox)
+        body = self._codec.write(request, POOL, seal_to=self._membership.pool_key, message_id=sent, inbox=self._inbox)
         self._bus.publish(topology.SCHEDULED, body)
         return sent
 
@@ -90,8 +90,8 @@ class Caller:
     def _receive(self, waiting: dict[str, Asking]) -> str:
         delivery = self._answers.get(timeout=PATIENCE)
         delivery.ack()
-        letter = self._post.read(delivery.body, CatalogAnswer, user=delivery.user)
-        node, answer = waiting.pop(letter.header.answers), letter.message
+        verified = self._codec.read(delivery.body, CatalogAnswer, user=delivery.user)
+        node, answer = waiting.pop(verified.header.answers), verified.message
         if answer.HasField("failure"):
             raise SystemExit(answer.failure.message)
         if answer.HasField("unchanged"):

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.compiling.caller import Caller
 from benchmarks.compiling.reference import Reference
 from benchmarks.compiling.usage import cpu_seconds, family, resident_mb
-from muster_proto.broker import Broker
+from muster_proto.amqp.broker import Broker
 from tests.support.broker import SharedBroker
 from tests.support.fleet import Fleet
 

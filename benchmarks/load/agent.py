@@ -6,13 +6,13 @@ from collections import Counter
 from pika.spec import Basic, BasicProperties
 
 from benchmarks.load import workload
-from muster_proto import topology
-from muster_proto.broker import backoff
-from muster_proto.envelope import ORCHESTRATOR, POOL, Post, new_id
+from muster_proto.amqp import topology
+from muster_proto.amqp.broker import backoff
+from muster_proto.amqp.connection import GatheringConnection
 from muster_proto.errors import Refused
-from muster_proto.link import GatheringConnection
-from muster_proto.membership import Membership
+from muster_proto.fleet.membership import Membership
 from muster_proto.messages import CatalogAnswer, CatalogRequest, CommandAck, Receipt, Report, RunCommand
+from muster_proto.wire.envelope import ORCHESTRATOR, POOL, EnvelopeCodec, new_id
 
 
 class LightAgent:
@@ -21,7 +21,7 @@ class LightAgent:
     def __init__(self, membership: Membership, loop, tally: Counter[str]) -> None:
         self.name = membership.credentials.identity.name
         self._membership, self._loop, self._tally = membership, loop, tally
-        self._post = Post(membership.credentials)
+        self._codec = EnvelopeCodec(membership.credentials)
         self._parameters = membership.broker.parameters(membership.credentials)[0]
         self._channel = self._receipt = None
         self._failures = self._runs = self._state_number = 0
@@ -49,7 +49,7 @@ class LightAgent:
             plugins="",
         )
         self._asked[sent := new_id()] = report
-        body = self._post.write(request, POOL, seal_to=self._membership.pool_key, lifetime=600, message_id=sent)
+        body = self._codec.write(request, POOL, seal_to=self._membership.pool_key, lifetime=600, message_id=sent)
         self._publish(topology.ON_DEMAND if command else topology.SCHEDULED, body)
         self._tally["asked"] += 1
 
@@ -93,18 +93,18 @@ class LightAgent:
     def _receive(self, channel, method, properties, body: bytes) -> None:
         channel.basic_ack(method.delivery_tag)
         try:
-            letter = self._post.read(body, RunCommand, CatalogAnswer, user=properties.user_id)
+            verified = self._codec.read(body, RunCommand, CatalogAnswer, user=properties.user_id)
         except Refused:
             # A command that expired on its way is sent again.
             return
-        message = letter.message
+        message = verified.message
         self._state_number = max(self._state_number, message.state.number)
         if isinstance(message, RunCommand):
             self._tell(topology.EVENTS, CommandAck(job_id=message.job_id))
             if message.job_id not in self._jobs:
                 self._jobs.add(message.job_id)
                 self.run(message)
-        elif report := self._asked.pop(letter.header.answers, None):
+        elif report := self._asked.pop(verified.header.answers, None):
             self._tally["answered"] += 1
             self._finish(report, message)
 
@@ -124,7 +124,7 @@ class LightAgent:
         self.report(report)
 
     def _tell(self, route: topology.Route, message) -> None:
-        self._publish(route, self._post.write(message, ORCHESTRATOR, seal_to=self._membership.orchestrator_key))
+        self._publish(route, self._codec.write(message, ORCHESTRATOR, seal_to=self._membership.orchestrator_key))
 
     def _publish(self, route: topology.Route, body: bytes) -> None:
         if self._channel and self._channel.is_open:

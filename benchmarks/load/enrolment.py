@@ -8,12 +8,12 @@ from sqlalchemy import insert
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.tables import broker_users, certificates, nodes
 from muster_orchestrator.trust.authority import certificate_row
-from muster_proto import topology
-from muster_proto.certificates import pem
-from muster_proto.credentials import Credentials
-from muster_proto.identity import Role, identity_of
-from muster_proto.keys import key_pem, make_key
-from muster_proto.membership import Membership
+from muster_proto.amqp import topology
+from muster_proto.fleet.membership import Membership
+from muster_proto.pki.certificates import pem
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role, identity_of
+from muster_proto.pki.keys import key_pem, make_key
 
 
 def admit_all(site: Site, names: list[str], *, on_broker: bool) -> list[Membership]:

@@ -9,8 +9,8 @@ from benchmarks.load.agent import LightAgent
 from benchmarks.load.crowd import small_names
 from benchmarks.load.rig import Rig, wait_for
 from muster_orchestrator.store.database import chunks
-from muster_proto import topology
-from muster_proto.packing import unpack
+from muster_proto.amqp import topology
+from muster_proto.wire.packing import unpack
 
 
 def herd_at_gateway(rig: Rig, size: int) -> None:

@@ -5,7 +5,7 @@ import time
 
 from benchmarks.load.agent import LightAgent
 from benchmarks.load.rig import Rig, wait_for
-from muster_proto import topology
+from muster_proto.amqp import topology
 
 WANTED_RATE = 300
 SIZE = "SELECT pg_database_size(current_database())"

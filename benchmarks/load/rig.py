@@ -19,8 +19,8 @@ from benchmarks.load import workload
 from benchmarks.load.agent import LightAgent
 from benchmarks.load.enrolment import admit_all, definitions
 from muster_orchestrator.store.database import chunks
-from muster_proto import topology
-from muster_proto.credentials import Credentials
+from muster_proto.amqp import topology
+from muster_proto.pki.credentials import Credentials
 from tests.support.cluster import running_cluster
 from tests.support.postgres import running_postgres
 from tests.support.replicas import ReplicatedFleet

@@ -1,7 +1,7 @@
 """The code, facts and reports of simulated nodes. Those named large-* have 700 resources, and the rest 10."""
 
 from muster_agent.engine.report import Event, Log, Outcome, Report
-from muster_proto.packing import pack
+from muster_proto.wire.packing import pack
 
 SITE = """
 $count = if $trusted['certname'] =~ /^large-/ { 700 } else { 10 }

@@ -26,7 +26,7 @@ orchestrator_config: Final = click.option(
 def orchestrator_settings(config: Path | None) -> Iterator["Settings"]:
     from muster_orchestrator.errors import Refusal
     from muster_orchestrator.settings import Settings
-    from muster_proto.settings import load_settings
+    from muster_proto.runtime.settings import load_settings
 
     if config is None and (chosen := os.environ.get("MUSTER_CONFIG")):
         # The usual file may be that of another fleet than the chosen one.

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Final
 
 from muster_gateway.errors import Forbidden
-from muster_proto.client import Client
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.identity import Trust
-from muster_proto.keeper import StateKeeper
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import PuppetCaRequest
+from muster_proto.pki.identity import Trust
 
 RETRY_SECONDS: Final = 60
 
@@ -22,7 +22,7 @@ class Node:
 
 
 class Callers:
-    def __init__(self, trust: Trust, state: StateKeeper, client: Client) -> None:
+    def __init__(self, trust: Trust, state: FleetStateCache, client: OrchestratorClient) -> None:
         self._trust = trust
         self._state = state
         self._client = client

@@ -6,13 +6,13 @@ from typing import Final, TypeVar
 import structlog
 from google.protobuf.message import Message
 
-from muster_proto import topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.envelope import HOUR, ORCHESTRATOR, POOL, Post, new_id
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
+from muster_proto.amqp.topology import Route
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.membership import Membership
+from muster_proto.fleet.membership import Membership
 from muster_proto.messages import CatalogAnswer, LocateAnswer
-from muster_proto.topology import Route
+from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, POOL, EnvelopeCodec, new_id
 
 A = TypeVar("A", CatalogAnswer, LocateAnswer)
 
@@ -27,19 +27,19 @@ log = structlog.get_logger()
 class Exchange:
     """Its methods block, and raise `Unavailable`."""
 
-    def __init__(self, bus: Bus, post: Post, membership: Membership, seconds: float) -> None:
+    def __init__(self, bus: Bus, codec: EnvelopeCodec, membership: Membership, seconds: float) -> None:
         self._bus = bus
-        self._post = post
+        self._codec = codec
         self._membership = membership
         self._seconds = seconds
         self._instance = new_id()
         self._awaited: dict[str, Future[Message]] = {}
-        me = post.credentials.identity.name
+        me = codec.credentials.identity.name
         bus.subscribe(topology.inbox(me, self._instance), self._answered)
 
     def ask(self, question: Message, route: Route, kind: type[A]) -> A:
         key = new_id()
-        body = self._post.write(
+        body = self._codec.write(
             question,
             POOL,
             seal_to=self._membership.pool_key,
@@ -62,7 +62,7 @@ class Exchange:
     def tell(self, news: Message, route: Route) -> None:
         """Returns once the broker holds it."""
         key = self._membership.orchestrator_key
-        self._send(route, self._post.write(news, ORCHESTRATOR, seal_to=key, lifetime=NEWS_LIFETIME))
+        self._send(route, self._codec.write(news, ORCHESTRATOR, seal_to=key, lifetime=NEWS_LIFETIME))
 
     def abandon(self) -> None:
         """Ends every wait, since answers that were sent while the connection was down are lost."""
@@ -81,9 +81,9 @@ class Exchange:
     def _answered(self, delivery: Delivery) -> None:
         delivery.ack()
         try:
-            letter = self._post.read(delivery.body, *ANSWERS, user=delivery.user)
+            verified = self._codec.read(delivery.body, *ANSWERS, user=delivery.user)
         except Refused as error:
             log.warning("message_refused", user=delivery.user, reason=str(error))
             return
-        if awaited := self._awaited.pop(letter.header.answers, None):
-            awaited.set_result(letter.message)
+        if awaited := self._awaited.pop(verified.header.answers, None):
+            awaited.set_result(verified.message)

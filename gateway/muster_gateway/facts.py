@@ -6,7 +6,7 @@ import orjson
 
 from muster_gateway.errors import Forbidden
 from muster_proto.errors import Refused
-from muster_proto.packing import pack, unpack_facts
+from muster_proto.wire.packing import pack, unpack_facts
 
 MOST_VALUES: Final = 3_000_000
 """Parsed, a list of empty lists takes thirty times its text."""

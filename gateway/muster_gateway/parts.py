@@ -13,14 +13,14 @@ from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import Library
 from muster_gateway.metrics import Metrics
 from muster_gateway.settings import Settings
-from muster_proto import topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.client import Client
-from muster_proto.envelope import Post
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import Refused
-from muster_proto.keeper import StateKeeper
-from muster_proto.membership import Membership
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.membership import Membership
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import LocateAnswer, LocateRequest
+from muster_proto.wire.envelope import EnvelopeCodec
 
 log = structlog.get_logger()
 
@@ -28,21 +28,21 @@ log = structlog.get_logger()
 class Gateway:
     def __init__(self, settings: Settings, membership: Membership) -> None:
         self.settings = settings
-        self.post = post = Post(membership.credentials)
-        self.client = client = Client(settings.orchestrators, post, membership.orchestrator_key)
-        self.state = StateKeeper(settings.state_dir / "fleet-state.json", post, client.state)
+        self.codec = codec = EnvelopeCodec(membership.credentials)
+        self.client = client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
+        self.state = FleetStateCache(settings.state_dir / "fleet-state.json", codec, client.state)
         broker = settings.broker_for(membership)
         self.bus = Bus(broker, membership.credentials, self._connected)
         self.bus.subscribe(topology.STATE, self._take)
-        self.exchange = Exchange(self.bus, post, membership, settings.catalog_seconds)
-        self.callers = Callers(post.trust, self.state, client)
+        self.exchange = Exchange(self.bus, codec, membership, settings.catalog_seconds)
+        self.callers = Callers(codec.trust, self.state, client)
         self.blobs = Blobs(settings.state_dir / "files", client)
         self.library = Library(client.manifest, self._modules)
         holdings = Holdings(settings.cache_mb << 20)
         self.catalogs = CatalogSource(self.exchange, self.state, holdings, self.library, self.blobs)
         self.metrics = Metrics()
         self.metrics.cache_bytes.set_function(lambda: holdings.size)
-        self.metrics.certificate_expiry.set_function(lambda: post.credentials.identity.not_after)
+        self.metrics.certificate_expiry.set_function(lambda: codec.credentials.identity.not_after)
 
     def is_ready(self) -> bool:
         return self.bus.ready.is_set() and self.state.fleet.state.number > 0
@@ -59,7 +59,7 @@ class Gateway:
 
     def _connected(self) -> None:
         self.exchange.abandon()
-        self.state.doubt()
+        self.state.mark_unconfirmed()
 
     def _take(self, delivery: Delivery) -> None:
         delivery.ack()

@@ -12,12 +12,12 @@ from muster_gateway.api.application import application
 from muster_gateway.api.server import serving
 from muster_gateway.parts import Gateway
 from muster_gateway.settings import Settings
-from muster_proto.enrolment import join, renew_if_due
-from muster_proto.envelope import HOUR
 from muster_proto.errors import FleetError, Refused
-from muster_proto.identity import Role
-from muster_proto.monitoring import Monitor
-from muster_proto.storage import sole_use
+from muster_proto.fleet.enrolment import join, renew_if_due
+from muster_proto.pki.identity import Role
+from muster_proto.runtime.monitoring import Monitor
+from muster_proto.runtime.storage import exclusive_lock
+from muster_proto.wire.envelope import HOUR
 
 UPKEEP_SECONDS: Final = 10
 PRUNE_SECONDS: Final = 600
@@ -26,7 +26,7 @@ log = structlog.get_logger()
 
 
 def serve(settings: Settings, stop: threading.Event) -> None:
-    with sole_use(settings.state_dir, "gateway"):
+    with exclusive_lock(settings.state_dir, "gateway"):
         joining = settings.application(settings.name or socket.gethostname().lower())
         membership = join(settings.state_dir / "identity", joining, stop)
         if membership is None:
@@ -39,7 +39,7 @@ def serve(settings: Settings, stop: threading.Event) -> None:
 
 def _run(gateway: Gateway, stop: threading.Event) -> None:
     settings, metrics_url = gateway.settings, ""
-    with serving(application(gateway), settings.listen, settings.port, gateway.post.credentials.folder) as reload:
+    with serving(application(gateway), settings.listen, settings.port, gateway.codec.credentials.folder) as reload:
         if settings.metrics_listen:
             ready = lambda: gateway.is_ready() and not stop.is_set()  # noqa: E731
             metrics_url = Monitor(settings.metrics_listen, gateway.metrics.registry, ready).url
@@ -60,7 +60,7 @@ def _keep_current(gateway: Gateway, reload_certificate: Callable[[], None]) -> N
         try:
             if time.monotonic() >= renewal_due:
                 renewal_due = time.monotonic() + HOUR
-                renew_if_due(gateway.post, gateway.client)
+                renew_if_due(gateway.codec, gateway.client)
                 reload_certificate()
             if time.monotonic() >= pruning_due:
                 pruning_due = time.monotonic() + PRUNE_SECONDS

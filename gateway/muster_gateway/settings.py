@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from muster_proto.errors import Refused
-from muster_proto.member import MemberSettings
+from muster_proto.fleet.settings import MemberSettings
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from muster_orchestrator.store.database import Database, counter, insert_missing
 from muster_orchestrator.store.tables import certificates, counters
 from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
-from muster_proto.certificates import Issuer
-from muster_proto.credentials import Credentials
 from muster_proto.errors import Refused
-from muster_proto.identity import Role
+from muster_proto.pki.certificates import Issuer
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role
 
 OWN_NAME: Final = "main"
 KEY_MARK: Final = "key mark"

@@ -29,7 +29,7 @@ def serving(site: Site) -> Iterator[Orchestrator]:
         operators = stack.enter_context(_listen(settings.operator_listen, settings.operator_port))
         stack.callback(orchestrator.close)
         orchestrator.start()
-        folder = orchestrator.post.credentials.folder
+        folder = orchestrator.codec.credentials.folder
         tls = {"ssl_certfile": str(folder / "certificate.pem"), "ssl_keyfile": str(folder / "key.pem")}
         # A node that enrols has no certificate yet. Every other route asks for a signed envelope.
         mutual = {**tls, "ssl_cert_reqs": ssl.CERT_OPTIONAL, "ssl_ca_certs": str(site.ca_file)}

@@ -23,10 +23,10 @@ from muster_orchestrator.site import Site
 from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_orchestrator.webhooks import send_webhooks
-from muster_proto.bus import Bus
-from muster_proto.envelope import Post
+from muster_proto.amqp.bus import Bus
 from muster_proto.errors import FleetError
-from muster_proto.sealing import SealKey
+from muster_proto.wire.envelope import EnvelopeCodec
+from muster_proto.wire.sealing import SealKey
 
 DEPTHS_SECONDS: Final = 5.0
 log = structlog.get_logger()
@@ -35,8 +35,8 @@ log = structlog.get_logger()
 class Orchestrator:
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.post = Post(own_credentials(site), SealKey(site.authority.seal_secret))
-        self.administration = Administration(site, self.post)
+        self.codec = EnvelopeCodec(own_credentials(site), SealKey(site.authority.seal_secret))
+        self.administration = Administration(site, self.codec)
         self.metrics = Metrics(site, self.depths)
         self.on_renewal: list[Callable[[], None]] = []
         self._stop = threading.Event()
@@ -44,11 +44,11 @@ class Orchestrator:
         self._resumed = threading.Event()
         self._prepared = False
         self._drive_pause = 0.0
-        self._bus = Bus(site.settings.broker, self.post.credentials, self._sending_resumed)
-        self.sender = Sender(site, self.post, self._bus)
+        self._bus = Bus(site.settings.broker, self.codec.credentials, self._sending_resumed)
+        self.sender = Sender(site, self.codec, self._bus)
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
-        self._intake = Bus(site.settings.broker, self.post.credentials, self._connected)
-        self._inbox = Inbox(site, self.post, self._intake, self.metrics, self.stir)
+        self._intake = Bus(site.settings.broker, self.codec.credentials, self._connected)
+        self._inbox = Inbox(site, self.codec, self._intake, self.metrics, self.stir)
         self._threads: list[threading.Thread] = []
         self._depths: tuple[float, dict[str, int]] = (0.0, {})
         self._depths_turn = threading.Lock()
@@ -186,8 +186,8 @@ class Orchestrator:
 
     def _keep_house(self) -> None:
         credentials = own_credentials(self.site)
-        if credentials.certificate != self.post.credentials.certificate:
-            self.post.credentials = credentials
+        if credentials.certificate != self.codec.credentials.certificate:
+            self.codec.credentials = credentials
             for reload in self.on_renewal:
                 reload()
         # Reports that waited out a stop must be in before anything is judged by its age.

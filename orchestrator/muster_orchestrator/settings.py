@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import urlsplit
 
-from muster_proto.broker import Broker
+from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
 
 EVENTS: Final = ("job_failed", "drift")

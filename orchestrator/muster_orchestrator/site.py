@@ -17,12 +17,12 @@ from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import Authority
 from muster_orchestrator.trust.members import admit
 from muster_orchestrator.trust.tokens import create_token
-from muster_proto.broker import split_address
-from muster_proto.credentials import Credentials
-from muster_proto.identity import Role
-from muster_proto.keys import make_key
-from muster_proto.membership import save_enrolment
-from muster_proto.storage import write_file
+from muster_proto.amqp.broker import split_address
+from muster_proto.fleet.membership import save_enrolment
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role
+from muster_proto.pki.keys import make_key
+from muster_proto.runtime.storage import write_file
 
 LOCAL_ACTOR: Final = "the orchestrator's host"
 BROKER_DAYS: Final = 5 * 365

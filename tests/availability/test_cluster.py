@@ -5,7 +5,7 @@ import tomllib
 import pytest
 import tomli_w
 
-from muster_proto.topology import node_queue
+from muster_proto.amqp.topology import node_queue
 from tests.support.cluster import rabbitmq_4, running_cluster
 from tests.support.fleet import eventually
 from tests.support.replicas import replicated_fleet

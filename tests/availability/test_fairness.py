@@ -6,12 +6,12 @@ from contextlib import closing
 
 import pytest
 
-from muster_proto import topology
-from muster_proto.bus import Bus
-from muster_proto.envelope import POOL, Post
-from muster_proto.membership import load_membership
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus
+from muster_proto.fleet.membership import load_membership
 from muster_proto.messages import CatalogAnswer, CatalogRequest, Failure
-from muster_proto.packing import pack
+from muster_proto.wire.envelope import POOL, EnvelopeCodec
+from muster_proto.wire.packing import pack
 from tests.support.fleet import eventually, running_fleet
 from tests.support.repos import write_files
 
@@ -31,7 +31,7 @@ class Asker:
     def __init__(self, fleet, name):
         fleet.site.issue(name, "node", fleet.folder / name)
         self._membership = load_membership(fleet.folder / name)
-        self._post, self._answers = Post(self._membership.credentials), queue.Queue()
+        self._codec, self._answers = EnvelopeCodec(self._membership.credentials), queue.Queue()
         self._bus = Bus(self._membership.broker, self._membership.credentials)
         self._bus.consume(topology.node_queue(name), self._receive, 100)
         self._bus.start()
@@ -39,7 +39,7 @@ class Asker:
 
     def ask(self, route, count=1, **facts):
         requests = [CatalogRequest(facts=pack({"number": number, **facts})) for number in range(count)]
-        bodies = [self._post.write(request, POOL, seal_to=self._membership.pool_key) for request in requests]
+        bodies = [self._codec.write(request, POOL, seal_to=self._membership.pool_key) for request in requests]
         assert all(sent.result(WAIT) for sent in self._bus.publish_all([(route, body) for body in bodies]))
 
     def answer(self):
@@ -49,7 +49,7 @@ class Asker:
         self._bus.close()
 
     def _receive(self, delivery):
-        self._answers.put(self._post.read(delivery.body, CatalogAnswer, user=delivery.user).message)
+        self._answers.put(self._codec.read(delivery.body, CatalogAnswer, user=delivery.user).message)
         delivery.ack()
 
 

@@ -7,7 +7,7 @@ from muster_agent.resource import Resource
 from muster_agent.service.last_good import Held, LastGood
 from muster_agent.survey import as_code
 from muster_proto.messages import Catalog
-from muster_proto.packing import pack
+from muster_proto.wire.packing import pack
 from tests.support.machine import Machine
 
 

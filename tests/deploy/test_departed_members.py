@@ -13,9 +13,9 @@ from muster_orchestrator.retention import DAY, retain
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.tables import broker_users
 from muster_orchestrator.trust.members import admit
-from muster_proto.identity import Role
-from muster_proto.keys import make_key
 from muster_proto.messages import WorkerPresence
+from muster_proto.pki.identity import Role
+from muster_proto.pki.keys import make_key
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import pytest
 import yaml
 
 from muster_orchestrator.settings import Settings as OrchestratorSettings
-from muster_proto import topology
+from muster_proto.amqp import topology
 from muster_worker.settings import Settings as WorkerSettings
 from tests.support.chroot import PROJECT
 

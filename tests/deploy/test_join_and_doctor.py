@@ -10,7 +10,7 @@ from muster.doctor.ruby import check_ruby
 from muster.doctor.trust import DAY, check_clock, check_expiry
 from muster.local.processes import free_ports
 from muster.main import main
-from muster_proto.certificates import Issuer, pem
+from muster_proto.pki.certificates import Issuer, pem
 from tests.support.fleet import eventually, muster, running_fleet
 
 

@@ -5,15 +5,15 @@ import time
 
 import pytest
 
-from muster_proto import topology
-from muster_proto.bus import Bus
-from muster_proto.client import Client
-from muster_proto.credentials import Credentials
-from muster_proto.envelope import Post
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus
 from muster_proto.errors import Refused
-from muster_proto.identity import Role
-from muster_proto.membership import load_membership
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.membership import load_membership
 from muster_proto.messages import RunCommand
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role
+from muster_proto.wire.envelope import EnvelopeCodec
 from tests.support.broker import issue
 from tests.support.fleet import eventually, muster, scrape
 
@@ -33,7 +33,7 @@ def command(small_fleet):
     assert bus.ready.wait(120)
 
     def send(job_id, lifetime=600, signer=credentials):
-        body = Post(signer).write(RunCommand(job_id=job_id, run_id=f"run-{job_id}"), NODE, lifetime=lifetime)
+        body = EnvelopeCodec(signer).write(RunCommand(job_id=job_id, run_id=f"run-{job_id}"), NODE, lifetime=lifetime)
         assert bus.publish(topology.inbox(NODE), body).result(120)
 
     yield send
@@ -53,8 +53,8 @@ def test_plugins_arrive_before_the_facts_that_need_them_and_manifests_never_do(s
 def test_a_node_can_fetch_only_the_content_that_a_worker_granted_it(small_fleet, deploy):
     deploy("", {"data/secret.yaml": "key: value\n"})
     membership = load_membership(small_fleet.agent_folder(NODE) / "identity")
-    client = Client(
-        [f"127.0.0.1:{small_fleet.ports['port']}"], Post(membership.credentials), membership.orchestrator_key
+    client = OrchestratorClient(
+        [f"127.0.0.1:{small_fleet.ports['port']}"], EnvelopeCodec(membership.credentials), membership.orchestrator_key
     )
     with pytest.raises(Refused):
         list(client.blobs([hashlib.sha256(b"key: value\n").hexdigest()], {}))

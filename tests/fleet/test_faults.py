@@ -4,8 +4,8 @@ import psutil
 import pytest
 
 from muster.operator.options import Problem
-from muster_proto import topology
-from muster_proto.credentials import Credentials
+from muster_proto.amqp import topology
+from muster_proto.pki.credentials import Credentials
 from tests.support.fleet import eventually
 
 NODE = "node1.example.com"

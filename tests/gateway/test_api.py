@@ -10,8 +10,8 @@ import httpx
 import pytest
 
 from muster_orchestrator.puppet.handover import hold_collecting
-from muster_proto.certificates import make_csr
-from muster_proto.keys import make_key
+from muster_proto.pki.certificates import make_csr
+from muster_proto.pki.keys import make_key
 from tests.support.fleet import eventually, running_fleet
 from tests.support.gateway import GATEWAY_NAMES, Caller, resource_status, running_gateway
 from tests.support.repos import write_files

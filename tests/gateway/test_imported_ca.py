@@ -7,7 +7,7 @@ import pytest
 
 from muster.local.processes import free_ports
 from muster.local.rabbitmq import HOSTS, LocalBroker
-from muster_proto.broker import Broker
+from muster_proto.amqp.broker import Broker
 from tests.support.fleet import Fleet, eventually, muster
 from tests.support.gateway import GATEWAY_NAMES, RunningGateway, serial_of, write_revocations
 from tests.support.puppet import StockAgent, StockCa

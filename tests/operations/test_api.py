@@ -10,10 +10,10 @@ from pathlib import Path
 import httpx
 import pytest
 
-from muster_proto.client import Client
-from muster_proto.enrolment import Application, join
-from muster_proto.envelope import Post
 from muster_proto.errors import Refused
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.enrolment import Application, join
+from muster_proto.wire.envelope import EnvelopeCodec
 from tests.support.fleet import eventually, scrape
 from tests.support.shop import ask, write_shop
 
@@ -68,7 +68,7 @@ def orchestrator_settings(receiver, repository):
 
 @pytest.fixture
 def web(fleet):
-    with httpx.Client(base_url=fleet.api.config.url, trust_env=False, timeout=120) as client:
+    with httpx.OrchestratorClient(base_url=fleet.api.config.url, trust_env=False, timeout=120) as client:
         yield client
 
 
@@ -211,7 +211,7 @@ def test_a_node_joins_by_approval_and_may_fetch_no_code(fleet, tmp_path):
     finally:
         stop.set()
     assert (fleet.get("/nodes", target="trusted.pp_role = visitor")["total"], member.pool_secret) == (1, b"")
-    client = Client(urls, Post(member.credentials), member.orchestrator_key)
+    client = OrchestratorClient(urls, EnvelopeCodec(member.credentials), member.orchestrator_key)
     with pytest.raises(Refused, match="may fetch only"):
         list(client.blobs([hashlib.sha256((fleet.code / "hiera.yaml").read_bytes()).hexdigest()], {}))
     with pytest.raises(Refused, match="may not send"):

@@ -24,8 +24,8 @@ from muster_orchestrator.jobs.store import create_job, find_job
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store import tables
 from muster_orchestrator.trust import members
-from muster_proto.identity import Role, identity_of
-from muster_proto.keys import make_key
+from muster_proto.pki.identity import Role, identity_of
+from muster_proto.pki.keys import make_key
 from tests.support.ledger import Ledger, changed, resource
 
 on_sqlite = pytest.mark.parametrize("site", ["sqlite"], indirect=True)

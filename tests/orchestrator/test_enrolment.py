@@ -8,9 +8,9 @@ from muster_orchestrator.errors import Conflict, Forbidden, Refusal
 from muster_orchestrator.store.tables import certificates
 from muster_orchestrator.trust.enrolment import approve, enrol, read_csr, reject
 from muster_orchestrator.trust.members import renew, retire_node
-from muster_proto.certificates import make_csr
-from muster_proto.identity import Role, identity_of
-from muster_proto.keys import make_key
+from muster_proto.pki.certificates import make_csr
+from muster_proto.pki.identity import Role, identity_of
+from muster_proto.pki.keys import make_key
 
 
 def applicant(name, key=None, **extensions):

@@ -13,10 +13,10 @@ from muster_orchestrator.inventory.facts import read_facts, store_facts
 from muster_orchestrator.inventory.reports import read_report, store_report
 from muster_orchestrator.jobs.store import note_reported
 from muster_orchestrator.puppetdb.answers import answer_query
-from muster_proto.envelope import parse
 from muster_proto.errors import Refused
 from muster_proto.messages import Report
-from muster_proto.packing import compress, pack, unpack_facts
+from muster_proto.wire.envelope import parse
+from muster_proto.wire.packing import compress, pack, unpack_facts
 from tests.support.ledger import changed, resource
 from tests.support.mutations import ROUNDS, chance, damaged_bytes, damaged_text, damaged_value
 

@@ -27,10 +27,10 @@ from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.tables import nodes
 from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import retire_node
-from muster_proto.certificates import Issuer, fingerprint, make_csr, pem
 from muster_proto.errors import Refused
-from muster_proto.identity import Role, Trust, identity_of
-from muster_proto.keys import SHA256, key_pem, make_key
+from muster_proto.pki.certificates import Issuer, fingerprint, make_csr, pem
+from muster_proto.pki.identity import Role, Trust, identity_of
+from muster_proto.pki.keys import SHA256, key_pem, make_key
 from tests.support.gateway import puppet_report, resource_status, write_revocations
 from tests.support.ledger import Ledger, resource
 

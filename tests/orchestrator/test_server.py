@@ -4,18 +4,20 @@ from contextlib import closing
 import pytest
 
 from muster.local.processes import free_ports
-from muster.operator.client import Client
+from muster.operator.client import OrchestratorClient
 from muster.operator.deploying import deploy_folder
 from muster.operator.options import Problem
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.server import serving
 from muster_orchestrator.settings import Settings
-from muster_proto import client, messages, topology
-from muster_proto.broker import Broker
-from muster_proto.bus import Bus
-from muster_proto.enrolment import Application, join, renew_if_due
-from muster_proto.envelope import ORCHESTRATOR, Post
-from muster_proto.packing import pack
+from muster_proto import messages
+from muster_proto.amqp import topology
+from muster_proto.amqp.broker import Broker
+from muster_proto.amqp.bus import Bus
+from muster_proto.fleet import client
+from muster_proto.fleet.enrolment import Application, join, renew_if_due
+from muster_proto.wire.envelope import ORCHESTRATOR, EnvelopeCodec
+from muster_proto.wire.packing import pack
 from tests.support.fleet import eventually
 from tests.support.shop import write_shop
 
@@ -32,7 +34,7 @@ def service(broker, tmp_path_factory):
         site.write_operator_config(folder / "operator.toml")
         orchestrator.urls = [f"https://127.0.0.1:{settings.port}"]
         eventually(lambda: orchestrator.unready() is None)
-        with closing(Client.from_file(folder / "operator.toml")) as orchestrator.api:
+        with closing(OrchestratorClient.from_file(folder / "operator.toml")) as orchestrator.api:
             yield orchestrator
     broker.remove(address.virtual_host)
 
@@ -45,15 +47,18 @@ def joined(service, folder, name):
 def test_a_node_renews_its_certificate_by_itself(service, tmp_path, monkeypatch):
     monkeypatch.setattr("muster_orchestrator.trust.members.RENEWAL_SECONDS", 0)
     member = joined(service, tmp_path, "renewing")
-    post = Post(member.credentials)
-    renew_if_due(post, client.Client(service.urls, post, member.orchestrator_key))
-    old, new = member.credentials.identity, post.credentials.identity
+    codec = EnvelopeCodec(member.credentials)
+    renew_if_due(codec, client.OrchestratorClient(service.urls, codec, member.orchestrator_key))
+    old, new = member.credentials.identity, codec.credentials.identity
     assert (new.name, new.serial != old.serial) == ("renewing", True)
 
 
 def test_malformed_reports_go_to_dead_letters_and_a_repeated_one_is_stored_once(service, tmp_path):
     member = joined(service, tmp_path, "reporting")
-    post, good = Post(member.credentials), messages.Report(run_id="good", finished=1, details=pack({"seconds": 1}))
+    codec, good = (
+        EnvelopeCodec(member.credentials),
+        messages.Report(run_id="good", finished=1, details=pack({"seconds": 1})),
+    )
     bad = [
         messages.Report(run_id="no\0good"),
         messages.Report(run_id="a", finished=float("nan")),
@@ -66,7 +71,7 @@ def test_malformed_reports_go_to_dead_letters_and_a_repeated_one_is_stored_once(
         bus.start()
         assert bus.ready.wait(120)
         for message in (good, *bad, good):
-            bus.publish(topology.REPORTS, post.write(message, ORCHESTRATOR, seal_to=member.orchestrator_key)).result(
+            bus.publish(topology.REPORTS, codec.write(message, ORCHESTRATOR, seal_to=member.orchestrator_key)).result(
                 120
             )
         bus.publish(topology.REPORTS, b"not an envelope").result(120)

@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from muster_proto.certificates import Issuer
-from muster_proto.envelope import Post
+from muster_proto.pki.certificates import Issuer
+from muster_proto.wire.envelope import EnvelopeCodec
 from tests.support.broker import issue
 
 
@@ -17,6 +17,6 @@ def member(issuer, tmp_path):
     numbers = itertools.count()
 
     def member(role, name="one", by=issuer, **options):
-        return Post(issue(by, tmp_path / str(next(numbers)), role, name, **options))
+        return EnvelopeCodec(issue(by, tmp_path / str(next(numbers)), role, name, **options))
 
     return member

@@ -30,12 +30,12 @@ from muster_orchestrator.jobs.store import create_job
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.trust.tokens import create_token
 from muster_proto import messages
-from muster_proto.credentials import Credentials
-from muster_proto.envelope import FOREVER, POOL, SENDERS, Post
-from muster_proto.identity import Role
-from muster_proto.keeper import StateKeeper
-from muster_proto.packing import pack
-from muster_proto.sealing import SealKey
+from muster_proto.fleet.state_cache import FleetStateCache
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role
+from muster_proto.wire.envelope import FOREVER, POOL, SENDERS, EnvelopeCodec
+from muster_proto.wire.packing import pack
+from muster_proto.wire.sealing import SealKey
 from tests.support.broker import issue
 from tests.support.ledger import Ledger, changed, resource
 
@@ -97,11 +97,11 @@ def filled(message):
 
 
 def sample_messages(site, folder):
-    posts = {role: Post(issue(site.authority.issuer, folder / role, role, "one")) for role in Role}
+    codecs = {role: EnvelopeCodec(issue(site.authority.issuer, folder / role, role, "one")) for role in Role}
     key = SealKey(site.authority.pool_secret).public
     for kind, roles in SENDERS.items():
         message = filled(kind())
-        envelope = base64.b64encode(posts[roles[0]].write(message, POOL, seal_to=key)).decode()
+        envelope = base64.b64encode(codecs[roles[0]].write(message, POOL, seal_to=key)).decode()
         yield {"kind": kind.__name__, "fields": MessageToDict(message), "envelope": envelope}
 
 
@@ -109,10 +109,10 @@ def make(folder, scratch):
     with closing(bootstrap(Settings(state_dir=scratch / "state"))) as site:
         site.issue("web1", Role.NODE, folder / "agent" / "identity")
         site.issue("one", Role.WORKER, folder / "worker" / "identity")
-        token, orchestrator = fill_store(Ledger(site)), Post(Credentials.load(scratch / "state" / "identity"))
+        token, orchestrator = fill_store(Ledger(site)), EnvelopeCodec(Credentials.load(scratch / "state" / "identity"))
         fill_agent(folder / "agent", orchestrator)
         state = orchestrator.write(messages.FleetState(number=7, environments={"production": {"version": "v"}}), POOL)
-        StateKeeper(folder / "worker" / "fleet-state.json", orchestrator, bytes).offer(state)
+        FleetStateCache(folder / "worker" / "fleet-state.json", orchestrator, bytes).offer(state)
         with (folder / "backup.tar").open("wb") as output:
             back_up(site.settings, output)
         notes = {"made_at": time.time(), "token": token, "messages": list(sample_messages(site, scratch))}

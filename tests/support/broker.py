@@ -9,12 +9,12 @@ import pytest
 
 from muster.local.processes import Processes
 from muster.local.rabbitmq import HOSTS, LocalBroker
-from muster_proto import topology
-from muster_proto.broker import Broker
-from muster_proto.certificates import Issuer, pem
-from muster_proto.credentials import Credentials
-from muster_proto.identity import Role
-from muster_proto.keys import make_key
+from muster_proto.amqp import topology
+from muster_proto.amqp.broker import Broker
+from muster_proto.pki.certificates import Issuer, pem
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role
+from muster_proto.pki.keys import make_key
 
 
 def issue(issuer, folder, role, name, key=None, **options):

@@ -12,8 +12,8 @@ import httpx
 
 from muster.local.processes import Processes
 from muster.local.rabbitmq import HOSTS, LocalBroker, find_programs
-from muster_proto.certificates import Issuer
-from muster_proto.identity import Role
+from muster_proto.pki.certificates import Issuer
+from muster_proto.pki.identity import Role
 from tests.support.broker import SharedBroker, issue
 from tests.support.fleet import eventually
 

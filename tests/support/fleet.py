@@ -14,7 +14,7 @@ import pytest
 
 from muster.local.fleet import LocalFleet, node_name
 from muster.operator.deploying import deploy_folder
-from muster_proto.broker import Broker
+from muster_proto.amqp.broker import Broker
 
 
 def eventually(check, seconds=120):

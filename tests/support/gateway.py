@@ -14,10 +14,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from muster.local.processes import free_ports
-from muster_proto.certificates import make_csr
-from muster_proto.children import python_command
-from muster_proto.credentials import Credentials
-from muster_proto.keys import SHA256, load_key, make_key
+from muster_proto.pki.certificates import make_csr
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.keys import SHA256, load_key, make_key
+from muster_proto.runtime.children import python_command
 from tests.support.fleet import scrape
 
 GATEWAY_NAMES = {"gateway_names": ["localhost"]}

@@ -13,8 +13,8 @@ from muster_orchestrator.inventory.reports import Run, store_report
 from muster_orchestrator.jobs.store import note_reported
 from muster_orchestrator.query.selection import select_nodes
 from muster_orchestrator.trust.members import admit
-from muster_proto.identity import Role
-from muster_proto.keys import make_key
+from muster_proto.pki.identity import Role
+from muster_proto.pki.keys import make_key
 from muster_proto.snapshot import Entry, Manifest
 
 

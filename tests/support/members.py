@@ -6,13 +6,13 @@ from urllib.parse import quote
 
 from pika import BasicProperties
 
-from muster_proto import topology
-from muster_proto.client import Client
-from muster_proto.enrolment import Application, join
-from muster_proto.envelope import ORCHESTRATOR, POOL, Post, new_id
-from muster_proto.identity import Role
+from muster_proto.amqp import topology
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.enrolment import Application, join
 from muster_proto.messages import CatalogAnswer, CatalogRequest
-from muster_proto.packing import pack
+from muster_proto.pki.identity import Role
+from muster_proto.wire.envelope import ORCHESTRATOR, POOL, EnvelopeCodec, new_id
+from muster_proto.wire.packing import pack
 from tests.support.broker import issue
 from tests.support.fleet import eventually
 
@@ -20,7 +20,7 @@ from tests.support.fleet import eventually
 class Caller:
     def __init__(self, fleet, credentials):
         self.fleet, self.credentials, self.name = fleet, credentials, credentials.identity.name
-        self.post = Post(credentials)
+        self.codec = EnvelopeCodec(credentials)
 
     def channel(self):
         return self.fleet.site.settings.broker.channel(self.credentials)
@@ -42,22 +42,22 @@ class Member(Caller):
         urls = [f"https://127.0.0.1:{fleet.ports['port']}"]
         self.membership = join(folder, Application(urls, name, fleet.site.join_token(role=role)), threading.Event())
         super().__init__(fleet, self.membership.credentials)
-        self.client = Client(urls, self.post, self.membership.orchestrator_key)
+        self.client = OrchestratorClient(urls, self.codec, self.membership.orchestrator_key)
 
     def to_pool(self, message, **options):
-        return self.post.write(message, POOL, seal_to=self.membership.pool_key, **options)
+        return self.codec.write(message, POOL, seal_to=self.membership.pool_key, **options)
 
     def to_orchestrator(self, message):
-        return self.post.write(message, ORCHESTRATOR, seal_to=self.membership.orchestrator_key)
+        return self.codec.write(message, ORCHESTRATOR, seal_to=self.membership.orchestrator_key)
 
     def ask(self, *, inbox="", reply_to=None, **fields):
         """The pool's answer to a request for a catalog."""
         request, key = CatalogRequest(**{"facts": pack({"sandbox": "/nowhere"}), **fields}), new_id()
         self.publish(topology.ON_DEMAND, self.to_pool(request, message_id=key, inbox=inbox), reply_to=reply_to)
         (body,) = eventually(lambda: self.take(topology.node_queue(self.name)))
-        letter = self.post.read(body, CatalogAnswer)
-        assert letter.header.answers == key
-        return letter.message
+        verified = self.codec.read(body, CatalogAnswer)
+        assert verified.header.answers == key
+        return verified.message
 
 
 class BrokerHolder(Caller):

@@ -4,7 +4,7 @@ import socket
 import threading
 from contextlib import suppress
 
-from muster_proto.broker import split_address
+from muster_proto.amqp.broker import split_address
 
 
 class Relay:

@@ -10,7 +10,7 @@ import tomli_w
 
 from muster.local.processes import free_ports
 from muster.operator.client import Client
-from muster_proto.broker import Broker
+from muster_proto.amqp.broker import Broker
 from tests.support.fleet import Fleet
 
 SHARED_FILES = ("ca.pem", "ca-key.pem", "secrets.json")

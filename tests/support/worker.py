@@ -4,15 +4,15 @@ import hashlib
 import itertools
 import textwrap
 
-from muster_proto.certificates import Issuer
-from muster_proto.envelope import FOREVER, POOL, Post
 from muster_proto.errors import Unavailable
-from muster_proto.identity import Role
-from muster_proto.keeper import StateKeeper
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import CatalogRequest, FleetState, InventoryAnswer
-from muster_proto.packing import pack, unpack
-from muster_proto.sealing import Grants, SealKey, make_secret
+from muster_proto.pki.certificates import Issuer
+from muster_proto.pki.identity import Role
 from muster_proto.snapshot import Entry, Manifest
+from muster_proto.wire.envelope import FOREVER, POOL, EnvelopeCodec
+from muster_proto.wire.packing import pack, unpack
+from muster_proto.wire.sealing import Grants, SealKey, make_secret
 from muster_worker.cache.memory import CatalogMemory
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
@@ -31,7 +31,7 @@ class Origin:
     def __init__(self, folder):
         self.folder, self.issuer, self.secret = folder, Issuer.create(), make_secret()
         self._numbers = itertools.count()
-        self.post = self.member(Role.ORCHESTRATOR, "main")
+        self.codec = self.member(Role.ORCHESTRATOR, "main")
         self.fleet = FleetState(number=1)
         self.manifests, self.contents, self.rows, self.fetched = {}, {}, [], []
         self.up = True
@@ -40,7 +40,7 @@ class Origin:
         return self.folder / str(next(self._numbers))
 
     def member(self, role, name, seal_key=None, **options):
-        return Post(issue(self.issuer, self.new_folder(), role, name, **options), seal_key)
+        return EnvelopeCodec(issue(self.issuer, self.new_folder(), role, name, **options), seal_key)
 
     def store(self, files):
         entries = {}
@@ -63,7 +63,7 @@ class Origin:
         self.fleet.number += 1
 
     def state(self):
-        return self._served(self.post.write(self.fleet, POOL, lifetime=FOREVER))
+        return self._served(self.codec.write(self.fleet, POOL, lifetime=FOREVER))
 
     def manifest(self, version):
         return self._served(self.manifests[version])
@@ -84,38 +84,38 @@ class Origin:
 class WorkerParts:
     def __init__(self, origin, folder=None, **settings):
         self.origin, self.folder, settings = origin, folder or origin.new_folder(), Settings(**settings)
-        self.post = origin.member(Role.WORKER, "one", SealKey(origin.secret))
+        self.codec = origin.member(Role.WORKER, "one", SealKey(origin.secret))
         self.snapshots = Snapshots(self.folder / "snapshots", origin, lambda: self.state.fleet.versions())
-        self.state = StateKeeper(self.folder / "state.json", self.post, origin.state)
+        self.state = FleetStateCache(self.folder / "state.json", self.codec, origin.state)
         self.inventory = Inventory(self.state, origin.inventory)
         self.process = CompileProcess(Limits(settings.compile_seconds), self.inventory.rows)
         self.catalogs = CatalogService(
-            self.post,
+            self.codec,
             self.state,
             self.snapshots,
-            Orders(settings, self.post.trust, None),
+            Orders(settings, self.codec.trust, None),
             Receipts(origin.secret, self.inventory.rows, self.snapshots.changes),
             CatalogMemory(settings.cache_mb << 20),
             Grants(origin.secret),
             Allowance(settings.requests_per_minute),
         )
 
-    def answer(self, post, request):
-        body = post.write(request, POOL, seal_to=self.post.seal_key.public)
-        return self.catalogs.answer(self.post.read(body, CatalogRequest), self.process.compile, None)
+    def answer(self, codec, request):
+        body = codec.write(request, POOL, seal_to=self.codec.seal_key.public)
+        return self.catalogs.answer(self.codec.read(body, CatalogRequest), self.process.compile, None)
 
 
 class Asker:
     """A node that keeps its catalog and receipt as an agent does."""
 
     def __init__(self, origin, name="web1.example.com", **options):
-        self.origin, self.post = origin, origin.member(Role.NODE, name, **options)
+        self.origin, self.codec = origin, origin.member(Role.NODE, name, **options)
         self.facts, self.receipt, self.document = {}, None, None
 
     def ask(self, worker, **fields):
         """The record's result, in lower case."""
         usual = {"facts": pack(self.facts), "receipt": self.receipt, "state_number": self.origin.fleet.number}
-        self.answer, self.record = worker.answer(self.post, CatalogRequest(**usual | fields))
+        self.answer, self.record = worker.answer(self.codec, CatalogRequest(**usual | fields))
         if self.answer.HasField("catalog"):
             self.receipt, self.document = self.answer.catalog.receipt, unpack(self.answer.catalog.document)
         elif self.answer.HasField("unchanged"):

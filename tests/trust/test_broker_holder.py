@@ -8,12 +8,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from structlog.testing import capture_logs
 
-from muster_proto import messages, topology
-from muster_proto.enrolment import Application, join
-from muster_proto.envelope import parse
+from muster_proto import messages
+from muster_proto.amqp import topology
 from muster_proto.errors import Refused
-from muster_proto.packing import pack
+from muster_proto.fleet.enrolment import Application, join
 from muster_proto.schema.envelope_pb2 import Envelope, Header
+from muster_proto.wire.envelope import parse
+from muster_proto.wire.packing import pack
 from tests.support.fleet import eventually
 from tests.support.members import await_refusals
 
@@ -36,7 +37,7 @@ def test_all_that_a_run_says_of_its_node_crosses_the_broker_sealed(fleet, holder
     assert sealed >= {"CatalogRequest", "CatalogAnswer", "CompileRecord", "Report"}
     assert {header.kind for header in map(header_of, bodies) if not header.seal_key} <= {"RunCommand", "FleetState"}
     with pytest.raises(Refused, match="sealed to another key"):
-        holder.post.read(last_of("CatalogAnswer", bodies), messages.CatalogAnswer, recipient=NODE)
+        holder.codec.read(last_of("CatalogAnswer", bodies), messages.CatalogAnswer, recipient=NODE)
 
 
 def test_an_agent_that_awaits_a_catalog_takes_no_forged_altered_foreign_or_old_one(fleet, holder, rogue):
@@ -54,7 +55,7 @@ def test_an_agent_that_awaits_a_catalog_takes_no_forged_altered_foreign_or_old_o
             file = {"type": "File", "title": str(planted), "parameters": {"content": "x"}}
             document = pack({"catalog": {"resources": [file]}, "sources": {}, "secrets": []})
             answer = messages.CatalogAnswer(state={"number": 2**60}, catalog={"document": document})
-            forged = holder.post.write(answer, NODE, seal_to=asked.reply_key, answers=asked.id)
+            forged = holder.codec.write(answer, NODE, seal_to=asked.reply_key, answers=asked.id)
             relabelled = parse(Envelope, forged)
             relabelled.certificate = parse(Envelope, old).certificate
             holder.publish(topology.inbox(NODE), forged)
@@ -76,7 +77,7 @@ def test_a_command_that_the_broker_plays_again_or_to_another_node_runs_nothing(f
     run = fleet.run(NODE)[NODE]["run"]
     assert [line["run_id"] for line in fleet.logged(NODE)[seen:] if line["event"] == "run_started"] == [run]
     with pytest.raises(Refused, match="another recipient"):
-        rogue.post.read(command, messages.RunCommand)
+        rogue.codec.read(command, messages.RunCommand)
 
 
 def test_the_brokers_certificate_cannot_stand_in_for_the_orchestrators(fleet, holder, tmp_path):

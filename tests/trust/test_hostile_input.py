@@ -9,10 +9,11 @@ import zstandard
 from muster_agent.service.child import packed_report
 from muster_gateway.facts import MOST_VALUES, read_object
 from muster_orchestrator.bus.decoding import run_of
-from muster_proto import messages, topology
-from muster_proto.envelope import ENVELOPE_LIMIT
+from muster_proto import messages
+from muster_proto.amqp import topology
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.packing import FACTS, REPORT, compress, pack
+from muster_proto.wire.envelope import ENVELOPE_LIMIT
+from muster_proto.wire.packing import FACTS, REPORT, compress, pack
 from tests.support.fleet import eventually
 from tests.support.members import await_refusals
 

@@ -11,14 +11,15 @@ from pika.adapters.utils.connection_workflow import AMQPConnectorException
 from pika.exceptions import AMQPError
 
 from muster_agent.service.last_good import LastGood
-from muster_proto import messages, topology
-from muster_proto.certificates import Issuer, pem
-from muster_proto.credentials import Credentials
-from muster_proto.envelope import POOL, Post
+from muster_proto import messages
+from muster_proto.amqp import topology
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.identity import Role
-from muster_proto.keys import make_key
-from muster_proto.packing import pack, unpack
+from muster_proto.pki.certificates import Issuer, pem
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role
+from muster_proto.pki.keys import make_key
+from muster_proto.wire.envelope import POOL, EnvelopeCodec
+from muster_proto.wire.packing import pack, unpack
 from tests.support.fleet import eventually
 from tests.support.members import await_refusals
 
@@ -118,7 +119,9 @@ def test_a_node_cannot_pose_as_a_worker_or_as_another_node(fleet, rogue):
     certificate = Credentials.load(fleet.agent_folder(NODE) / "identity").certificate
     report = messages.Report(run_id="forged", node_certificate=certificate)
     rogue.publish(topology.RECORDS, rogue.to_orchestrator(record), rogue.to_orchestrator(messages.WorkerPresence()))
-    rogue.publish(topology.REPORTS, Post(posing).write(report, "role:orchestrator"), rogue.to_orchestrator(report))
+    rogue.publish(
+        topology.REPORTS, EnvelopeCodec(posing).write(report, "role:orchestrator"), rogue.to_orchestrator(report)
+    )
     await_refusals(fleet, "orchestrator", "send 'CompileRecord'", "send 'WorkerPresence'", "another name", after=seen)
     stored = eventually(lambda: [each for each in fleet.get("/reports")["items"] if each["run"] == "forged"])
     assert [each["node"] for each in stored] == [rogue.name]
@@ -128,10 +131,10 @@ def test_a_node_cannot_pose_as_a_worker_or_as_another_node(fleet, rogue):
 def test_a_node_cannot_start_a_run_or_a_preview(fleet, rogue):
     command, seen = messages.RunCommand(job_id="mine", environment="production"), len(fleet.logged("worker1"))
     with pytest.raises(Unavailable, match="ACCESS_REFUSED"):
-        rogue.publish(topology.inbox(NODE), rogue.post.write(command, NODE))
-    assert "may not send" in rogue.ask(command=rogue.post.write(command, rogue.name)).failure.message
+        rogue.publish(topology.inbox(NODE), rogue.codec.write(command, NODE))
+    assert "may not send" in rogue.ask(command=rogue.codec.write(command, rogue.name)).failure.message
     rogue.publish(topology.PREVIEWS, rogue.to_pool(messages.PreviewRequest()))
-    rogue.publish(topology.SCHEDULED, rogue.post.write(messages.FleetState(number=2**60), POOL))
+    rogue.publish(topology.SCHEDULED, rogue.codec.write(messages.FleetState(number=2**60), POOL))
     await_refusals(fleet, "worker1", "send 'PreviewRequest'", "send 'FleetState'", after=seen)
     for token in ("", fleet.site.join_token().partition(".")[0]):
         url, headers = f"{fleet.site.settings.operator_url}/api/v1/jobs", {"Authorization": f"Bearer {token}".strip()}

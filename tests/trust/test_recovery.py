@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from muster_proto.membership import FLEET_FILE, load_membership
+from muster_proto.fleet.membership import FLEET_FILE, load_membership
 from tests.support.postgres import running_postgres
 from tests.support.repos import write_files
 

@@ -4,11 +4,12 @@ import pytest
 
 from muster_agent.service.orders import Orders
 from muster_orchestrator.fleet_state import current_state
-from muster_proto import messages, topology
-from muster_proto.bus import Bus
+from muster_proto import messages
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.identity import Role
-from muster_proto.packing import pack
+from muster_proto.pki.identity import Role
+from muster_proto.wire.packing import pack
 from tests.support.broker import issue
 from tests.support.fleet import eventually
 from tests.support.members import await_refusals
@@ -51,7 +52,7 @@ def test_the_last_holder_of_a_name_cannot_read_or_speak_for_the_next(fleet, enro
     new.publish(topology.ON_DEMAND, new.to_pool(messages.CatalogRequest(facts=pack({}))))
     (stolen,) = eventually(lambda: old.take(topology.node_queue("reused")))
     with pytest.raises(Refused, match="sealed to another key"):
-        old.post.read(stolen, messages.CatalogAnswer)
+        old.codec.read(stolen, messages.CatalogAnswer)
     old.publish(topology.REPORTS, old.to_orchestrator(messages.Report(run_id="old")))
     await_refusals(fleet, "orchestrator", "reused is revoked", after=seen)
 
@@ -63,14 +64,14 @@ def test_a_revoked_service_gets_no_code_and_nodes_take_nothing_from_it(fleet, en
     assert fleet.delete(f"/workers/{service.name}")["delivered"]
     with pytest.raises(Refused, match="revoked"):
         service.client.state()
-    holder.publish(topology.inbox(NODE), service.post.write(messages.CatalogAnswer(), NODE), user_id=service.name)
+    holder.publish(topology.inbox(NODE), service.codec.write(messages.CatalogAnswer(), NODE), user_id=service.name)
     await_refusals(fleet, NODE, f"{role}:lost is revoked", after=seen)
 
 
 def test_a_certificate_that_the_database_does_not_know_gets_no_code(broker, fleet, enrol, tmp_path):
     """Nothing could revoke it."""
     worker = enrol("known", "worker")
-    worker.post.credentials = issue(broker.issuer, tmp_path / "unknown", Role.WORKER, "known")
+    worker.codec.credentials = issue(broker.issuer, tmp_path / "unknown", Role.WORKER, "known")
     with pytest.raises(Refused, match="revoked or unknown"):
         worker.client.state()
 

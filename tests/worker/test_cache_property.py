@@ -136,7 +136,7 @@ class World:
         """From a compiler that has seen nothing else, on a plain folder."""
         tree = FolderTree(write_files(self.origin.new_folder(), self.files))
         with Compiler() as compiler:
-            subject = Node(node.post.credentials.identity.name, node.facts, **self.classification)
+            subject = Node(node.codec.credentials.identity.name, node.facts, **self.classification)
             try:
                 compiled = compiler.environment(tree, Settings(strict=self.strict)).compile(subject)
             except PuppetError:

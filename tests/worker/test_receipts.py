@@ -1,7 +1,7 @@
 import pytest
 
 from muster_proto.messages import Failure
-from muster_proto.sealing import make_secret
+from muster_proto.wire.sealing import make_secret
 from tests.support.worker import Asker
 
 SITE = "manifests/site.pp"
@@ -91,7 +91,7 @@ def test_without_the_store_exports_come_from_a_current_copy_or_the_compile_fails
     node.ask(worker)
     origin.up = False
     assert node.ask(worker) == "unchanged"
-    worker.state.doubt()
+    worker.state.mark_unconfirmed()
     assert (node.ask(worker), node.answer.failure.cause) == ("failed", Failure.UNAVAILABLE)
     assert "site.pp:1" in node.answer.failure.message
 

@@ -1,9 +1,9 @@
 import pytest
 
-from muster_proto.identity import Role
 from muster_proto.messages import CatalogRequest, Failure, RunCommand
-from muster_proto.packing import compress, pack
-from muster_proto.sealing import Grants
+from muster_proto.pki.identity import Role
+from muster_proto.wire.packing import compress, pack
+from muster_proto.wire.sealing import Grants
 from tests.support.worker import Asker
 
 SITE = "manifests/site.pp"
@@ -57,7 +57,7 @@ def test_an_older_fleet_state_is_ignored(origin, worker):
 
 def test_a_node_revoked_in_a_state_that_the_worker_had_yet_to_fetch_gets_no_catalog(origin, worker, node):
     origin.deploy({SITE: ""})
-    origin.fleet.revoked.append(node.post.credentials.identity.serial)
+    origin.fleet.revoked.append(node.codec.credentials.identity.serial)
     assert node.ask(worker) == "failed"
     assert "revoked" in node.answer.failure.message
 
@@ -66,7 +66,7 @@ def test_the_name_and_trusted_data_come_from_the_certificate_and_not_the_facts(o
     origin.deploy(saying("\"${trusted['certname']} ${trusted['extensions']['pp_role']}\""))
     node = Asker(origin, extensions={"pp_role": "web"})
     node.facts = {"clientcert": "db", "trusted": {"certname": "db", "extensions": {"pp_role": "db"}}}
-    node.ask(worker, node_certificate=Asker(origin, "db").post.credentials.certificate)
+    node.ask(worker, node_certificate=Asker(origin, "db").codec.credentials.certificate)
     assert node.notices == ["web1.example.com web"]
 
 
@@ -74,12 +74,12 @@ def test_a_gateway_speaks_for_nodes_of_puppets_and_for_nobody_else(origin, worke
     origin.deploy({SITE: ""})
     gateway, stock = origin.member(Role.GATEWAY, "one"), origin.member(Role.NODE, "old.example.com", for_puppet=True)
 
-    def ask_for(post):
-        return worker.answer(gateway, CatalogRequest(facts=pack({}), node_certificate=post.credentials.certificate))
+    def ask_for(codec):
+        return worker.answer(gateway, CatalogRequest(facts=pack({}), node_certificate=codec.credentials.certificate))
 
     _, record = ask_for(stock)
     assert (record.node, record.result, record.through_gateway) == ("old.example.com", record.COMPILED, True)
-    for other in (node.post, origin.post):
+    for other in (node.codec, origin.codec):
         assert "no gateway speaks for it" in ask_for(other)[0].failure.message
 
 
@@ -138,9 +138,9 @@ def test_the_classifier_overrules_the_node_and_only_the_orchestrator_overrules_i
     node.ask(worker, environment="feature")
     assert node.notices == ["staging web1.example.com"]
     command = RunCommand(environment="feature")
-    assert node.ask(worker, command=node.post.write(command, "web1.example.com")) == "failed"
-    assert node.ask(worker, command=origin.post.write(command, "web2.example.com")) == "failed"
-    node.ask(worker, command=origin.post.write(command, "web1.example.com"))
+    assert node.ask(worker, command=node.codec.write(command, "web1.example.com")) == "failed"
+    assert node.ask(worker, command=origin.codec.write(command, "web2.example.com")) == "failed"
+    node.ask(worker, command=origin.codec.write(command, "web1.example.com"))
     assert (node.notices, node.record.preview) == (["feature web1.example.com"], True)
 
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from muster_proto.amqp.topology import ON_DEMAND, PREVIEWS, SCHEDULED
 from muster_proto.errors import Refused
-from muster_proto.topology import ON_DEMAND, PREVIEWS, SCHEDULED
 from muster_worker.serving.pool import Pool
 from muster_worker.serving.turns import Allowance, Backlog
 from muster_worker.settings import Settings

@@ -4,7 +4,7 @@ from typing import Final
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from muster_proto.topology import COMPILE_ROUTES
+from muster_proto.amqp.topology import COMPILE_ROUTES
 
 RESULTS: Final = ("compiled", "cached", "unchanged", "failed")
 SECONDS: Final = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)

@@ -10,19 +10,19 @@ from typing import Final
 
 import structlog
 
-from muster_proto import topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.client import Client
-from muster_proto.enrolment import join, renew_if_due
-from muster_proto.envelope import HOUR, ORCHESTRATOR, Post, new_id
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import FleetError, Refused
-from muster_proto.identity import Role
-from muster_proto.keeper import StateKeeper
-from muster_proto.membership import Membership
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.enrolment import join, renew_if_due
+from muster_proto.fleet.membership import Membership
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import WorkerPresence
-from muster_proto.monitoring import Monitor
-from muster_proto.sealing import Grants, SealKey
-from muster_proto.storage import sole_use
+from muster_proto.pki.identity import Role
+from muster_proto.runtime.monitoring import Monitor
+from muster_proto.runtime.storage import exclusive_lock
+from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, new_id
+from muster_proto.wire.sealing import Grants, SealKey
 from muster_worker.cache.memory import CatalogMemory
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
@@ -45,7 +45,7 @@ log = structlog.get_logger()
 
 def serve(settings: Settings, stop: threading.Event) -> None:
     # Others may pass through the folder but not list it: the compile user needs the snapshots inside.
-    with sole_use(settings.state_dir, "worker", 0o711):
+    with exclusive_lock(settings.state_dir, "worker", 0o711):
         application = settings.application(settings.name or socket.gethostname().lower())
         membership = join(settings.identity_dir or settings.state_dir / "identity", application, stop)
         if membership is None:
@@ -62,9 +62,9 @@ class Worker:
         self._settings = settings
         self._orchestrator_key = membership.orchestrator_key
         self._instance = new_id()
-        self._post = post = Post(membership.credentials, SealKey(secret))
-        self._client = client = Client(settings.orchestrators, post, membership.orchestrator_key)
-        self._state = state = StateKeeper(settings.state_dir / "fleet-state.json", post, client.state)
+        self._codec = codec = EnvelopeCodec(membership.credentials, SealKey(secret))
+        self._client = client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
+        self._state = state = FleetStateCache(settings.state_dir / "fleet-state.json", codec, client.state)
         snapshots = self._snapshots = Snapshots(
             settings.state_dir / "snapshots", client, lambda: state.fleet.versions()
         )
@@ -72,19 +72,19 @@ class Worker:
         self._metrics = metrics = Metrics()
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
-        inventory, orders = Inventory(state, client.inventory), Orders(settings, post.trust, user)
+        inventory, orders = Inventory(state, client.inventory), Orders(settings, codec.trust, user)
         receipts, memory = Receipts(secret, inventory.rows, snapshots.changes), CatalogMemory(settings.cache_mb << 20)
         allowance = Allowance(settings.requests_per_minute)
-        catalogs = CatalogService(post, state, snapshots, orders, receipts, memory, Grants(secret), allowance)
+        catalogs = CatalogService(codec, state, snapshots, orders, receipts, memory, Grants(secret), allowance)
         previews = PreviewService(state, snapshots, orders)
-        self._desk = desk = Desk(self._bus, post, membership.orchestrator_key, catalogs, previews, metrics)
+        self._desk = desk = Desk(self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics)
         self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), desk.serve)
         metrics.processes.set_function(lambda: pool.size)
         metrics.max_processes.set(settings.process_range()[1])
         metrics.busy.set_function(lambda: pool.busy)
         metrics.cache_bytes.set_function(lambda: memory.size)
         metrics.state_number.set_function(lambda: state.fleet.state.number)
-        metrics.certificate_expiry.set_function(lambda: post.credentials.identity.not_after)
+        metrics.certificate_expiry.set_function(lambda: codec.credentials.identity.not_after)
         self._leaving = False
         self._presence = WorkerPresence(
             instance=self._instance,
@@ -96,7 +96,7 @@ class Worker:
         self._presence.min_processes, self._presence.max_processes = settings.process_range()
 
     def run(self, stop: threading.Event) -> None:
-        bus, name = self._bus, self._post.credentials.identity.name
+        bus, name = self._bus, self._codec.credentials.identity.name
         if self._settings.metrics_listen:
             monitor = Monitor(self._settings.metrics_listen, self._metrics.registry, self._is_ready)
             self._presence.metrics_url = monitor.url
@@ -124,7 +124,7 @@ class Worker:
         return self._bus.ready.is_set() and self._state.fleet.state.number > 0 and not self._leaving
 
     def _connected(self) -> None:
-        self._state.doubt()
+        self._state.mark_unconfirmed()
         self._announce()
 
     def _take_request(self, delivery: Delivery) -> None:
@@ -146,7 +146,7 @@ class Worker:
         )
         now.MergeFrom(self._presence)
         # It outlives an outage of the orchestrator as a valid message, so that it doesn't end in dead letters.
-        body = self._post.write(now, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=30 * 24 * HOUR)
+        body = self._codec.write(now, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=30 * 24 * HOUR)
         self._bus.publish(topology.EVENTS, body)
 
     def _keep_current(self) -> None:
@@ -165,4 +165,4 @@ class Worker:
                 log.warning("upkeep_failed", reason=str(error))
             if time.monotonic() >= renewal_due:
                 renewal_due = time.monotonic() + HOUR
-                renew_if_due(self._post, self._client)
+                renew_if_due(self._codec, self._client)

@@ -6,15 +6,15 @@ from pathlib import Path
 import structlog
 
 from muster_agent.service.settings import Settings
-from muster_proto.broker import backoff
-from muster_proto.client import call
-from muster_proto.credentials import Credentials
-from muster_proto.enrolment import ANSWER_LIMIT
-from muster_proto.envelope import ORCHESTRATOR, Post, parse
+from muster_proto.amqp.broker import backoff
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.keys import load_key
-from muster_proto.membership import Membership, save_enrolment
+from muster_proto.fleet.client import call
+from muster_proto.fleet.enrolment import ANSWER_LIMIT
+from muster_proto.fleet.membership import Membership, save_enrolment
 from muster_proto.messages import Enrolment, RenewRequest
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.keys import load_key
+from muster_proto.wire.envelope import ORCHESTRATOR, EnvelopeCodec, parse
 
 log = structlog.get_logger()
 
@@ -33,7 +33,7 @@ def adopt(ssldir: Path, settings: Settings, stop: threading.Event) -> Membership
         raise Refused(f"Cannot adopt the certificate of {name} from {ssldir}: {error}") from None
     tries = 0
     while not stop.is_set():
-        request = Post(credentials).write(RenewRequest(), ORCHESTRATOR, lifetime=300)
+        request = EnvelopeCodec(credentials).write(RenewRequest(), ORCHESTRATOR, lifetime=300)
         try:
             with call(settings.orchestrators, credentials.client_context(), "adopt", request) as response:
                 enrolment = parse(Enrolment, response.read(ANSWER_LIMIT))

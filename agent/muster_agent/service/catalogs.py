@@ -13,9 +13,9 @@ from muster_agent.service.orders import Orders, Run
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.process import RunProcess
 from muster_agent.service.settings import Settings
+from muster_proto.amqp.topology import ON_DEMAND, SCHEDULED
 from muster_proto.errors import Unavailable
 from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
-from muster_proto.topology import ON_DEMAND, SCHEDULED
 
 ROUNDS: Final = 8
 

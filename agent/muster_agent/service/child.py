@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 from muster_agent.engine.settings import RunSettings
 from muster_agent.errors import ResourceError, RunRefusedError
 from muster_agent.facts import FactSettings, gather_facts
-from muster_proto.children import Frame, Pipe, parent_pipe
 from muster_proto.errors import FleetError, Refused
-from muster_proto.packing import pack, unpack, unpack_report
+from muster_proto.runtime.children import Frame, Pipe, parent_pipe
+from muster_proto.wire.packing import pack, unpack, unpack_report
 
 if TYPE_CHECKING:
     from muster_agent.engine.report import Report
-    from muster_proto.client import Client
+    from muster_proto.fleet.client import OrchestratorClient
 
 
 class Content:
@@ -27,15 +27,17 @@ class Content:
         self._grants = grants
 
     @cached_property
-    def _client(self) -> "Client":
-        from muster_proto.client import Client
-        from muster_proto.envelope import Post
-        from muster_proto.membership import load_membership
+    def _client(self) -> "OrchestratorClient":
+        from muster_proto.fleet.client import OrchestratorClient
+        from muster_proto.fleet.membership import load_membership
+        from muster_proto.wire.envelope import EnvelopeCodec
 
         membership = load_membership(Path(self._identity))
         if membership is None:
             raise ResourceError(f"the agent's identity is gone from {self._identity}")
-        return Client(self._orchestrators, Post(membership.credentials), membership.orchestrator_key)
+        return OrchestratorClient(
+            self._orchestrators, EnvelopeCodec(membership.credentials), membership.orchestrator_key
+        )
 
     def fetch(self, digest: str) -> bytes:
         try:

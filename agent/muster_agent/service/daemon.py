@@ -21,16 +21,16 @@ from muster_agent.service.plugins import PluginStore
 from muster_agent.service.runner import Runner
 from muster_agent.service.settings import Settings
 from muster_agent.service.spool import Spool
-from muster_proto import topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.client import Client
-from muster_proto.enrolment import Application, join, renew_if_due
-from muster_proto.envelope import HOUR, ORCHESTRATOR, Letter, Post
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import FleetError, Refused, Unavailable
-from muster_proto.identity import Role, common_name
-from muster_proto.membership import Membership, load_membership
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.enrolment import Application, join, renew_if_due
+from muster_proto.fleet.membership import Membership, load_membership
 from muster_proto.messages import CancelCommand, CatalogAnswer, CommandAck, NodeState, Report, RunCommand
-from muster_proto.storage import sole_use
+from muster_proto.pki.identity import Role, common_name
+from muster_proto.runtime.storage import exclusive_lock
+from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, VerifiedMessage
 
 RESULT_LIFETIME: Final = 30 * 24 * HOUR
 CONFIRM_SECONDS: Final = 60
@@ -39,7 +39,7 @@ log = structlog.get_logger()
 
 
 def serve(settings: Settings, stop: threading.Event) -> None:
-    with sole_use(settings.state_dir, "agent"):
+    with exclusive_lock(settings.state_dir, "agent"):
         membership = load_membership(settings.identity_dir) or _first_membership(settings, stop)
         if membership is None:
             return
@@ -74,14 +74,14 @@ class Agent:
         self._name = membership.credentials.identity.name
         self._release = release_of("muster")
         self._orchestrator_key = membership.orchestrator_key
-        self._post = post = Post(membership.credentials)
-        self._client = Client(settings.orchestrators, post, membership.orchestrator_key)
+        self._codec = codec = EnvelopeCodec(membership.credentials)
+        self._client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
         self._spool = Spool(settings.state_dir / "spool")
         self._orders = Orders(settings.state_dir / "orders.json")
-        post.trust.revoked = frozenset(self._orders.state.revoked)
+        codec.trust.revoked = frozenset(self._orders.state.revoked)
         broker = settings.broker_for(membership)
         self._bus = Bus(broker, membership.credentials, self._spool.filled.set)
-        self._exchange = Exchange(self._bus, post, membership.pool_key, stop)
+        self._exchange = Exchange(self._bus, codec, membership.pool_key, stop)
         plugins = PluginStore(settings.state_dir / "plugins", self._client)
         source = CatalogSource(settings, self._exchange, self._orders, plugins)
         self._runner = Runner(self._name, source, self._started, self._finished)
@@ -116,9 +116,9 @@ class Agent:
     def _serve_metrics(self) -> None:
         if self._settings.metrics_listen:
             from muster_agent.service.metrics import Metrics
-            from muster_proto.monitoring import Monitor
+            from muster_proto.runtime.monitoring import Monitor
 
-            metrics = Metrics(self._spool.__len__, lambda: self._post.credentials.identity.not_after)
+            metrics = Metrics(self._spool.__len__, lambda: self._codec.credentials.identity.not_after)
             self._observe = metrics.observe
             monitor = Monitor(self._settings.metrics_listen, metrics.registry, self._bus.ready.is_set)
             log.info("metrics_served", url=monitor.url)
@@ -135,30 +135,30 @@ class Agent:
     def _receive(self, delivery: Delivery) -> None:
         try:
             kinds: tuple[type[Message], ...] = (RunCommand, CancelCommand, NodeState, CatalogAnswer)
-            self._handle(self._post.read(delivery.body, *kinds, user=delivery.user), delivery.body)
+            self._handle(self._codec.read(delivery.body, *kinds, user=delivery.user), delivery.body)
         except Refused as error:
             log.warning("message_refused", user=delivery.user, reason=str(error))
         except OSError as error:
             log.error("command_not_saved", reason=str(error))
         delivery.ack()
 
-    def _handle(self, letter: Letter[Message], envelope: bytes) -> None:
-        message = letter.message
+    def _handle(self, verified: VerifiedMessage[Message], envelope: bytes) -> None:
+        message = verified.message
         if isinstance(message, CatalogAnswer):
-            self._exchange.offer(Letter(letter.sender, letter.header, message))
+            self._exchange.offer(VerifiedMessage(verified.sender, verified.header, message))
         elif isinstance(message, NodeState):
             self._learn(message)
         elif isinstance(message, CancelCommand):
-            self._acknowledge(message.job_id, self._orders.cancel(message.job_id, letter.header.expires))
+            self._acknowledge(message.job_id, self._orders.cancel(message.job_id, verified.header.expires))
         elif isinstance(message, RunCommand):
             self._learn(message.state)
-            stage = self._orders.accept(Letter(letter.sender, letter.header, message), envelope)
+            stage = self._orders.accept(VerifiedMessage(verified.sender, verified.header, message), envelope)
             self._acknowledge(message.job_id, stage)
             self._wake.set()
 
     def _learn(self, state: NodeState) -> None:
         self._orders.learn(state, from_orchestrator=True)
-        self._post.trust.revoked = frozenset(self._orders.state.revoked)
+        self._codec.trust.revoked = frozenset(self._orders.state.revoked)
         if self._orders.state.frozen:
             self._runner.stop_watching()
 
@@ -194,7 +194,7 @@ class Agent:
 
     def _keep_certificate(self) -> None:
         while not self._stop.is_set():
-            renew_if_due(self._post, self._client)
+            renew_if_due(self._codec, self._client)
             self._stop.wait(HOUR)
 
     def _wake_when_stopped(self) -> None:
@@ -202,4 +202,4 @@ class Agent:
         self._wake.set()
 
     def _to_orchestrator(self, message: Message) -> bytes:
-        return self._post.write(message, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=RESULT_LIFETIME)
+        return self._codec.write(message, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=RESULT_LIFETIME)

@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 from typing import Final
 
-from muster_proto.bus import Bus
-from muster_proto.envelope import POOL, Letter, Post, new_id
+from muster_proto.amqp.bus import Bus
+from muster_proto.amqp.topology import Route
 from muster_proto.errors import Unavailable
 from muster_proto.messages import CatalogAnswer, CatalogRequest
-from muster_proto.topology import Route
+from muster_proto.wire.envelope import POOL, EnvelopeCodec, VerifiedMessage, new_id
 
 BROKER_PATIENCE: Final = 30.0
 CLOCK_ALLOWANCE: Final = 300.0
@@ -22,24 +22,24 @@ class Stopping(Exception):
 
 
 class Exchange:
-    def __init__(self, bus: Bus, post: Post, pool_key: bytes, stop: threading.Event) -> None:
+    def __init__(self, bus: Bus, codec: EnvelopeCodec, pool_key: bytes, stop: threading.Event) -> None:
         self._bus = bus
-        self._post = post
+        self._codec = codec
         self._pool_key = pool_key
         self._stop = stop
         self._awaited: dict[str, queue.SimpleQueue[CatalogAnswer]] = {}
 
-    def offer(self, letter: Letter[CatalogAnswer]) -> None:
+    def offer(self, verified: VerifiedMessage[CatalogAnswer]) -> None:
         """Late and repeated answers are dropped."""
-        if answers := self._awaited.get(letter.header.answers):
-            answers.put(letter.message)
+        if answers := self._awaited.get(verified.header.answers):
+            answers.put(verified.message)
 
     def ask(self, request: CatalogRequest, route: Route, deadline: float) -> CatalogAnswer:
         request_id, answers = new_id(), queue.SimpleQueue[CatalogAnswer]()
         self._awaited = {request_id: answers}
         lifetime = deadline - time.monotonic() + CLOCK_ALLOWANCE
         try:
-            body = self._post.write(request, POOL, seal_to=self._pool_key, lifetime=lifetime, message_id=request_id)
+            body = self._codec.write(request, POOL, seal_to=self._pool_key, lifetime=lifetime, message_id=request_id)
             self._send(route, body, min(deadline, time.monotonic() + BROKER_PATIENCE))
             while left := self._next_wait(deadline):
                 with suppress(queue.Empty):

@@ -6,10 +6,10 @@ from typing import Final, NamedTuple
 
 import structlog
 
-from muster_proto.envelope import parse
 from muster_proto.errors import Refused
 from muster_proto.messages import Catalog
-from muster_proto.storage import read_record, write_record
+from muster_proto.runtime.storage import read_record, write_record
+from muster_proto.wire.envelope import parse
 
 FORMAT: Final = 1
 

@@ -10,9 +10,9 @@ from typing import Final
 
 import structlog
 
-from muster_proto.envelope import HOUR, Letter, new_id
 from muster_proto.messages import CommandAck, NodeState, RunCommand
-from muster_proto.storage import read_record, write_record
+from muster_proto.runtime.storage import read_record, write_record
+from muster_proto.wire.envelope import HOUR, VerifiedMessage, new_id
 
 FORMAT: Final = 1
 REMEMBERED_SECONDS: Final = 24 * HOUR
@@ -71,9 +71,9 @@ class Orders:
                 self._try_to_save()
             return kept is state
 
-    def accept(self, letter: Letter[RunCommand], envelope: bytes) -> CommandAck.Stage:
+    def accept(self, verified: VerifiedMessage[RunCommand], envelope: bytes) -> CommandAck.Stage:
         """The stage that the job has reached. Raises `OSError` rather than take a job that it can't remember."""
-        command, expires = letter.message, letter.header.expires
+        command, expires = verified.message, verified.header.expires
         proof = base64.b64encode(envelope).decode() if command.environment else ""
         asked = (command.noop, list(command.tags), list(command.skip_tags), command.environment, proof)
         with self._lock:

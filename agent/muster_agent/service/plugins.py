@@ -5,14 +5,14 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
-from muster_proto.client import Client
+from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.messages import PluginFile, Plugins
+from muster_proto.runtime.storage import write_file
 from muster_proto.snapshot import check_digest, check_path
-from muster_proto.storage import write_file
 
 
 class PluginStore:
-    def __init__(self, folder: Path, client: Client) -> None:
+    def __init__(self, folder: Path, client: OrchestratorClient) -> None:
         self._folder = folder
         self._client = client
         folder.mkdir(0o700, exist_ok=True)

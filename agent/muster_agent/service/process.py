@@ -12,7 +12,7 @@ import structlog
 from muster_agent.service.last_good import Held
 from muster_agent.service.orders import Job
 from muster_agent.service.settings import Settings
-from muster_proto.children import Child, Frame
+from muster_proto.runtime.children import Child, Frame
 
 FACTS_SECONDS: Final = 900
 OVERRUN_SECONDS: Final = 120

@@ -13,10 +13,10 @@ from muster_agent.service.catalogs import CatalogSource
 from muster_agent.service.last_good import Held, LastGood
 from muster_agent.service.orders import Run
 from muster_agent.service.process import RunDied, RunProcess
-from muster_proto.children import Frame
-from muster_proto.envelope import ENVELOPE_LIMIT
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Failure, Report
+from muster_proto.runtime.children import Frame
+from muster_proto.wire.envelope import ENVELOPE_LIMIT
 
 DETAILS_LIMIT: Final = ENVELOPE_LIMIT - 2**20
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from muster_proto.member import MemberSettings
+from muster_proto.fleet.settings import MemberSettings
 
 
 @dataclass(frozen=True)

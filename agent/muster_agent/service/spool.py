@@ -9,10 +9,10 @@ from typing import Final
 
 import structlog
 
-from muster_proto.envelope import parse
 from muster_proto.errors import Refused
 from muster_proto.messages import Report
-from muster_proto.storage import read_record, write_record
+from muster_proto.runtime.storage import read_record, write_record
+from muster_proto.wire.envelope import parse
 
 FORMAT: Final = 1
 KEPT_REPORTS: Final = 2000

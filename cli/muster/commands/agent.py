@@ -18,8 +18,8 @@ def command(context: click.Context, config: Path | None) -> None:
     stop = stop_on_signals()
     from muster_agent.service.daemon import serve
     from muster_agent.service.settings import Settings
-    from muster_proto.logs import configure_logging
-    from muster_proto.settings import load_settings
+    from muster_proto.runtime.logs import configure_logging
+    from muster_proto.runtime.settings import load_settings
 
     with fleet_errors():
         settings = load_settings(Settings, config)
@@ -56,7 +56,7 @@ def _switch(config: Path | None, reason: str | None) -> None:
     from muster_agent.engine import lock
     from muster_agent.errors import ResourceError
     from muster_agent.service.settings import Settings
-    from muster_proto.settings import load_settings
+    from muster_proto.runtime.settings import load_settings
 
     with fleet_errors():
         folder = load_settings(Settings, config).state_dir

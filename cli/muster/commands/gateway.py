@@ -14,8 +14,8 @@ def command(config: Path | None) -> None:
     stop = stop_on_signals()
     from muster_gateway.service import serve
     from muster_gateway.settings import Settings
-    from muster_proto.logs import configure_logging
-    from muster_proto.settings import load_settings
+    from muster_proto.runtime.logs import configure_logging
+    from muster_proto.runtime.settings import load_settings
 
     with fleet_errors():
         settings = load_settings(Settings, config)

@@ -74,7 +74,7 @@ def command(
     from muster.production.founding import TOKEN_HOURS, found_fleet
     from muster_orchestrator.errors import Refusal
     from muster_orchestrator.settings import Settings
-    from muster_proto.broker import Broker
+    from muster_proto.amqp.broker import Broker
 
     with fleet_errors():
         settings = Settings(

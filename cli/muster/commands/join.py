@@ -21,7 +21,7 @@ from muster.services import fleet_errors
 def command(url: str, token: str, role: str, name: str | None, config: Path | None, wait: float) -> None:
     """Enrol this host with the orchestrator at URL."""
     from muster.production.joining import join_fleet
-    from muster_proto.logs import configure_logging
+    from muster_proto.runtime.logs import configure_logging
 
     service = "agent" if role == "node" else role
     with fleet_errors():

@@ -35,8 +35,8 @@ def command(
     from muster_orchestrator.server import serving
     from muster_orchestrator.settings import Settings
     from muster_proto.errors import FleetError
-    from muster_proto.logs import configure_logging
-    from muster_proto.settings import load_settings
+    from muster_proto.runtime.logs import configure_logging
+    from muster_proto.runtime.settings import load_settings
 
     try:
         settings = load_settings(Settings, config)

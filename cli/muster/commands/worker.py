@@ -13,8 +13,8 @@ from muster.services import config_option, fleet_errors, stop_on_signals
 def command(config: Path | None, processes: str | None) -> None:
     """Serve catalogs from the fleet's queues. SIGTERM drains it."""
     stop = stop_on_signals()
-    from muster_proto.logs import configure_logging
-    from muster_proto.settings import load_settings
+    from muster_proto.runtime.logs import configure_logging
+    from muster_proto.runtime.settings import load_settings
     from muster_worker.service import serve
     from muster_worker.settings import Settings
 

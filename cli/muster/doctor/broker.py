@@ -9,9 +9,9 @@ from typing import Final
 
 from muster.doctor.findings import Finding
 from muster.doctor.trust import check_expiry
-from muster_proto.broker import Broker, split_address
-from muster_proto.credentials import Credentials
+from muster_proto.amqp.broker import Broker, split_address
 from muster_proto.errors import Unavailable
+from muster_proto.pki.credentials import Credentials
 
 PATIENCE_SECONDS: Final = 10
 

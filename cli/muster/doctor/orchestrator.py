@@ -18,9 +18,9 @@ from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.database import Database
 from muster_orchestrator.store.tables import nodes
 from muster_orchestrator.trust.authority import Authority
-from muster_proto.credentials import Credentials
 from muster_proto.errors import Refused
-from muster_proto.settings import load_settings
+from muster_proto.pki.credentials import Credentials
+from muster_proto.runtime.settings import load_settings
 
 
 def check_orchestrator(config: Path | None) -> Iterator[Finding]:

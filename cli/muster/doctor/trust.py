@@ -7,9 +7,9 @@ from typing import Final
 from cryptography import x509
 
 from muster.doctor.findings import Finding
-from muster_proto.credentials import Credentials
 from muster_proto.errors import Refused
-from muster_proto.identity import Trust
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Trust
 
 DAY: Final = 86_400
 WARNING_DAYS: Final = 14

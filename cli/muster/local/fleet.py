@@ -15,15 +15,15 @@ from muster.operator.options import Problem
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.site import Site
-from muster_proto.broker import Broker
-from muster_proto.certificates import Issuer
-from muster_proto.children import python_command
-from muster_proto.credentials import Credentials
+from muster_proto.amqp.broker import Broker
+from muster_proto.amqp.topology import node_queue
 from muster_proto.errors import Unavailable
-from muster_proto.membership import FLEET_FILE
-from muster_proto.settings import load_settings
-from muster_proto.storage import write_file
-from muster_proto.topology import node_queue
+from muster_proto.fleet.membership import FLEET_FILE
+from muster_proto.pki.certificates import Issuer
+from muster_proto.pki.credentials import Credentials
+from muster_proto.runtime.children import python_command
+from muster_proto.runtime.settings import load_settings
+from muster_proto.runtime.storage import write_file
 
 MEMBER_DAYS: Final = 3650
 """A local fleet may lie stopped for longer than a certificate's usual life, with nothing there to renew it."""

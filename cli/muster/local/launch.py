@@ -9,10 +9,10 @@ from muster.local.fleet import LocalFleet, node_name
 from muster.local.processes import Processes
 from muster.local.rabbitmq import HOSTS, LocalBroker, find_programs
 from muster.operator.deploying import deploy_folder
-from muster_proto.broker import Broker
+from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
-from muster_proto.identity import Role
-from muster_proto.storage import read_record, sole_use, write_record
+from muster_proto.pki.identity import Role
+from muster_proto.runtime.storage import exclusive_lock, read_record, write_record
 
 FORMAT: Final = 1
 
@@ -35,7 +35,7 @@ def example_code() -> Path:
 def launch(folder: Path, code: Path | None, **changes: Any) -> LocalFleet:
     """Returns when the fleet is ready. If it can't be made so, nothing is left running."""
     find_programs()
-    with sole_use(folder, "fleet", 0o755):
+    with exclusive_lock(folder, "fleet", 0o755):
         if Processes(folder).any_running():
             raise Refused(f"A fleet is running in {folder}. End it first: muster down --dir {folder}")
         record = read_record(folder / "fleet.json", FORMAT) or {}

@@ -14,7 +14,7 @@ from typing import Any, Final
 import psutil
 
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.storage import write_file
+from muster_proto.runtime.storage import write_file
 
 STOP_ORDER: Final = (("agent",), ("worker",), ("orchestrator",), ("broker",), ("epmd",))
 FORMAT: Final = 1

@@ -9,7 +9,7 @@ from typing import Final
 
 from muster.local.processes import Processes, free_ports
 from muster_proto.errors import Refused
-from muster_proto.storage import read_record, write_file, write_record
+from muster_proto.runtime.storage import read_record, write_file, write_record
 
 FORMAT: Final = 1
 PORTS: Final = ("amqps", "admin", "epmd", "distribution")

@@ -8,7 +8,7 @@ import orjson
 from muster.migration.saved import Record, SavedNode
 from muster.operator.client import Client
 from muster.operator.options import Problem
-from muster_proto.identity import NAME
+from muster_proto.pki.identity import NAME
 
 BATCH_BYTES: Final = 2**20
 NODE_BYTES: Final = 4 * 2**20

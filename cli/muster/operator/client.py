@@ -13,7 +13,7 @@ import httpx
 
 from muster.operator.options import Problem
 from muster_proto.errors import Refused
-from muster_proto.settings import load_settings
+from muster_proto.runtime.settings import load_settings
 
 DEFAULT_FILES: Final = ("~/.config/muster/operator.toml", "/etc/muster/operator.toml")
 PAGE: Final = 1000

@@ -17,9 +17,9 @@ import tomli_w
 from muster.migration.authority import take_over
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.settings import Settings
-from muster_proto.broker import split_address
+from muster_proto.amqp.broker import split_address
 from muster_proto.errors import Refused
-from muster_proto.storage import write_file
+from muster_proto.runtime.storage import write_file
 
 SERVICE_USER: Final = "muster"
 TOKEN_HOURS: Final = 24

@@ -9,14 +9,14 @@ import tomli_w
 from cryptography import x509
 
 from muster.production.members import load_member
-from muster_proto.certificates import fingerprint
-from muster_proto.client import orchestrator_address
-from muster_proto.credentials import Credentials
-from muster_proto.enrolment import join
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.identity import Role, common_name
-from muster_proto.membership import FLEET_FILE, load_membership
-from muster_proto.storage import sole_use, write_file
+from muster_proto.fleet.client import orchestrator_address
+from muster_proto.fleet.enrolment import join
+from muster_proto.fleet.membership import FLEET_FILE, load_membership
+from muster_proto.pki.certificates import fingerprint
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role, common_name
+from muster_proto.runtime.storage import exclusive_lock, write_file
 
 
 def join_fleet(service: str, url: str, token: str, config: Path, name: str | None, seconds: float) -> str:
@@ -35,7 +35,7 @@ def join_fleet(service: str, url: str, token: str, config: Path, name: str | Non
     timer = threading.Timer(seconds, too_late.set)
     timer.daemon = True
     timer.start()
-    with sole_use(member.state_dir, service, 0o711 if role is Role.WORKER else 0o700):
+    with exclusive_lock(member.state_dir, service, 0o711 if role is Role.WORKER else 0o700):
         membership = join(
             member.identity_dir, replace(member.application(), orchestrators=(url,), token=token), too_late
         )

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from muster_proto.enrolment import Application
-from muster_proto.identity import Role, common_name
-from muster_proto.member import MemberSettings
-from muster_proto.settings import load_settings
+from muster_proto.fleet.enrolment import Application
+from muster_proto.fleet.settings import MemberSettings
+from muster_proto.pki.identity import Role, common_name
+from muster_proto.runtime.settings import load_settings
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from muster_proto.messages import PuppetCaRequest
 
 def certificate(call: Call) -> Response:
     if call.key == "ca":
-        return PlainTextResponse(call.gateway.post.credentials.ca)
+        return PlainTextResponse(call.gateway.codec.credentials.ca)
     found = call.gateway.client.puppet_ca(PuppetCaRequest(name=call.key, certificate=True))
     if not found:
         raise NotFound(f"There is no certificate for {call.key[:200]!r}")

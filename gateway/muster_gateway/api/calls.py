@@ -10,7 +10,7 @@ from starlette.responses import Response
 from muster_gateway.callers import Node
 from muster_gateway.errors import Forbidden
 from muster_gateway.parts import Gateway
-from muster_proto.identity import check_environment
+from muster_proto.pki.identity import check_environment
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ from muster_gateway.api.calls import Call, json_answer
 from muster_gateway.errors import Forbidden
 from muster_gateway.facts import packed_facts, read_object
 from muster_gateway.reports import convert, run_id
-from muster_proto import topology
+from muster_proto.amqp import topology
 from muster_proto.errors import Refused
-from muster_proto.identity import check_environment
 from muster_proto.messages import CatalogRequest, FactsUpload, LocateRequest
+from muster_proto.pki.identity import check_environment
 
 RICH_JSON: Final = "application/vnd.puppet.rich+json"
 MOST_FIELDS: Final = 50
@@ -43,7 +43,7 @@ def catalog(call: Call) -> Response:
     document = call.gateway.catalogs.obtain(caller, request, static=static)
     rich = RICH_JSON in call.headers.get("Accept", "")
     answer = json_answer(document, media_type=RICH_JSON if rich else "application/json")
-    answer.headers["X-Puppet-Compiler-Name"] = call.gateway.post.credentials.identity.name
+    answer.headers["X-Puppet-Compiler-Name"] = call.gateway.codec.credentials.identity.name
     return answer
 
 

@@ -11,17 +11,17 @@ from muster_gateway.errors import error_of
 from muster_gateway.exchange import Exchange
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import Library
+from muster_proto.amqp.topology import SCHEDULED
 from muster_proto.errors import Unavailable
-from muster_proto.keeper import StateKeeper
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
-from muster_proto.packing import unpack
-from muster_proto.topology import SCHEDULED
+from muster_proto.wire.packing import unpack
 
 
 @dataclass(frozen=True)
 class CatalogSource:
     exchange: Exchange
-    state: StateKeeper
+    state: FleetStateCache
     holdings: Holdings
     library: Library
     blobs: Blobs

@@ -8,15 +8,15 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Final
 
-from muster_proto.client import Client
-from muster_proto.storage import write_file
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.runtime.storage import write_file
 
 LITE_BYTES: Final = 512
 REMEMBERED_CHECKSUMS: Final = 100_000
 
 
 class Blobs:
-    def __init__(self, folder: Path, client: Client) -> None:
+    def __init__(self, folder: Path, client: OrchestratorClient) -> None:
         folder.mkdir(0o700, exist_ok=True)
         self._folder = folder
         self._client = client

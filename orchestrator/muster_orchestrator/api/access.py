@@ -12,7 +12,7 @@ from muster_orchestrator.store.paging import Window
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import require_member
 from muster_orchestrator.trust.tokens import Caller, authenticate
-from muster_proto.envelope import Letter, M
+from muster_proto.wire.envelope import M, VerifiedMessage
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 Number = Annotated[int, Path(ge=1, le=2**53)]
@@ -63,12 +63,12 @@ async def _window(
 Paged = Annotated[Window, Depends(_window)]
 
 
-def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> Letter[M]:
+def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> VerifiedMessage[M]:
     """The database has the last word: this replica's list of revocations may be a moment old."""
-    letter = service.post.read(body, kind)
+    verified = service.codec.read(body, kind)
     with service.site.database.read() as connection:
-        require_member(connection, letter.sender)
-    return letter
+        require_member(connection, verified.sender)
+    return verified
 
 
 def raw_body(limit: int) -> object:

@@ -13,7 +13,7 @@ from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.paging import by_name, newest_first
 from muster_orchestrator.store.tasks import add_task
 from muster_orchestrator.trust import audit, enrolment, members, tokens
-from muster_proto.identity import Role, common_name
+from muster_proto.pki.identity import Role, common_name
 
 router = APIRouter(tags=["administration"], dependencies=[viewer])
 

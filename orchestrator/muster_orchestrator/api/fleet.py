@@ -18,12 +18,12 @@ from muster_orchestrator.store.database import counter
 from muster_orchestrator.trust import members
 from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_proto import messages
-from muster_proto.client import BLOBS_A_CALL
-from muster_proto.envelope import parse
-from muster_proto.identity import Role
-from muster_proto.packing import pack
-from muster_proto.sealing import Grants
+from muster_proto.fleet.client import BLOBS_A_CALL
+from muster_proto.pki.identity import Role
 from muster_proto.snapshot import check_digest
+from muster_proto.wire.envelope import parse
+from muster_proto.wire.packing import pack
+from muster_proto.wire.sealing import Grants
 
 PROTOBUF: Final = "application/x-protobuf"
 CHUNK_BYTES: Final = 2**20
@@ -52,7 +52,7 @@ def enrol_member(service: Service, body: Content) -> Response:
 
 @router.post("/renew")
 def renew(service: Service, body: Content) -> Response:
-    site, holder = service.site, service.post.read(body, messages.RenewRequest).sender
+    site, holder = service.site, service.codec.read(body, messages.RenewRequest).sender
     with site.database.write() as connection:
         certificate = members.renew(connection, site.authority, holder, site.settings.certificate_days)
     return _answer(site.authority.enrolment(certificate, holder.role, site.settings.broker))
@@ -73,12 +73,12 @@ def manifest(service: Service, body: Content) -> Response:
 
 @router.post("/blobs")
 def blobs(service: Service, body: Content) -> Response:
-    letter = from_member(service, body, messages.BlobRequest)
-    digests, shown = [check_digest(digest) for digest in letter.message.digests], letter.message.grants
+    verified = from_member(service, body, messages.BlobRequest)
+    digests, shown = [check_digest(digest) for digest in verified.message.digests], verified.message.grants
     if len(digests) > BLOBS_A_CALL:
         raise TooLarge(f"One call may ask for {BLOBS_A_CALL} files at most")
-    if letter.sender.role is Role.NODE:
-        grants, name = Grants(service.site.authority.pool_secret), letter.sender.name
+    if verified.sender.role is Role.NODE:
+        grants, name = Grants(service.site.authority.pool_secret), verified.sender.name
         if len(shown) != len(digests) or not all(map(grants.allows, [name] * len(digests), digests, shown)):
             raise Forbidden(f"{name} may fetch only the files that its catalog or its plugins name")
     with service.site.database.read() as connection:

@@ -14,10 +14,10 @@ from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.trust import audit
 from muster_proto import messages
-from muster_proto.envelope import parse
-from muster_proto.identity import NAME, Role
-from muster_proto.packing import pack, unpack_facts
+from muster_proto.pki.identity import NAME, Role
 from muster_proto.schema.envelope_pb2 import Envelope
+from muster_proto.wire.envelope import parse
+from muster_proto.wire.packing import pack, unpack_facts
 
 Content = Annotated[bytes, raw_body(2**17)]
 NodeName = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
@@ -40,9 +40,9 @@ def puppet_ca(service: Service, body: Content) -> Response:
             return Response(certificates.revocation_lists(site))
         case "renewal":
             with site.database.write() as connection:
-                return Response(certificates.renew(site, connection, service.post.trust.puppet_node(request.renewal)))
+                return Response(certificates.renew(site, connection, service.codec.trust.puppet_node(request.renewal)))
         case "introduction":
-            holder = service.post.trust.puppet_node(request.introduction)
+            holder = service.codec.trust.puppet_node(request.introduction)
             with site.database.write() as connection:
                 certificates.introduce(connection, holder, request.introduction)
             return Response()
@@ -52,7 +52,7 @@ def puppet_ca(service: Service, body: Content) -> Response:
 @fleet_router.post("/adopt")
 def adopt(service: Service, body: Content) -> Response:
     """Its envelope is not sealed, since the node has yet to learn the key."""
-    site, holder = service.site, service.post.read(body, messages.RenewRequest).sender
+    site, holder = service.site, service.codec.read(body, messages.RenewRequest).sender
     if not holder.from_puppet:
         raise Forbidden(f"The certificate of {holder.name} is not one of Puppet's")
     with site.database.write() as connection:

@@ -27,7 +27,7 @@ from muster_orchestrator.store.database import Database, counter, lock, upsert
 from muster_orchestrator.store.tasks import add_task
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
-from muster_proto.storage import write_file
+from muster_proto.runtime.storage import write_file
 
 REASON: Final = "The orchestrator was restored from a backup"
 

@@ -14,9 +14,9 @@ from muster_orchestrator.settings import Settings
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, chunks, fetch_all
 from muster_orchestrator.store.tables import broker_users
-from muster_proto import topology
-from muster_proto.envelope import Post
-from muster_proto.identity import Role
+from muster_proto.amqp import topology
+from muster_proto.pki.identity import Role
+from muster_proto.wire.envelope import EnvelopeCodec
 
 USERS_A_STEP: Final = 100
 
@@ -40,10 +40,10 @@ def management_client(settings: Settings, spare: str = "") -> httpx.Client:
 class Administration:
     """Users go through RabbitMQ's management API, and queues through AMQP."""
 
-    def __init__(self, site: Site, post: Post) -> None:
+    def __init__(self, site: Site, codec: EnvelopeCodec) -> None:
         settings = site.settings
         self._site = site
-        self._post = post
+        self._codec = codec
         self._host = quote(settings.broker.virtual_host, safe="")
         self._apis = deque(management_client(settings, spare) for spare in ("", *settings.spare_broker_admins))
         self._turn = threading.Lock()
@@ -86,10 +86,10 @@ class Administration:
                     return True
                 return not topology.permissions(Role(role), name)._asdict().items() <= rights.get(name, {}).items()
 
-            me = self._post.credentials.identity
+            me = self._codec.credentials.identity
             if lacks(me.name, me.role):
                 self._grant(me.name, me.role)
-            with self._site.settings.broker.channel(self._post.credentials) as channel:
+            with self._site.settings.broker.channel(self._codec.credentials) as channel:
                 topology.declare(channel)
             with self._site.database.write() as connection:
                 users = connection.execute(select(broker_users.c.name, broker_users.c.role)).all()
@@ -120,7 +120,7 @@ class Administration:
                 self._call("DELETE", f"users/{quote(user['name'], safe='')}")
         if nodes := [user for user in users if user["role"] == Role.NODE]:
             replicated = self._site.settings.replicate_node_queues
-            with self._site.settings.broker.channel(self._post.credentials) as channel:
+            with self._site.settings.broker.channel(self._codec.credentials) as channel:
                 for node in nodes:
                     if node["wanted"]:
                         topology.declare_node(channel, node["name"], replicated=replicated)
@@ -139,7 +139,7 @@ class Administration:
 
     def depths(self) -> dict[str, int]:
         """The messages waiting in each shared queue, by its name without the prefix."""
-        with self._site.settings.broker.channel(self._post.credentials) as channel:
+        with self._site.settings.broker.channel(self._codec.credentials) as channel:
             return {
                 route.key.removeprefix("muster."): channel.queue_declare(route.key, passive=True).method.message_count
                 or 0

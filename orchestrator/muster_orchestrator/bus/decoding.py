@@ -13,7 +13,7 @@ from muster_orchestrator.catalogs.records import Compile, Reads
 from muster_orchestrator.inventory.reports import Run
 from muster_proto import messages
 from muster_proto.errors import Refused
-from muster_proto.packing import unpack, unpack_facts, unpack_report
+from muster_proto.wire.packing import unpack, unpack_facts, unpack_report
 
 DETAILS_FORMAT: Final = 1
 _WORD: Final = re.compile(r"[\w.:-]{0,100}", re.ASCII)

@@ -26,12 +26,13 @@ from muster_orchestrator.puppet.runs import completed, note_pulled
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import storable
 from muster_orchestrator.webhooks import announce
-from muster_proto import messages, topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.envelope import Letter, Post
+from muster_proto import messages
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import Refused
-from muster_proto.identity import Role
-from muster_proto.packing import unpack_facts
+from muster_proto.pki.identity import Role
+from muster_proto.wire.envelope import EnvelopeCodec, VerifiedMessage
+from muster_proto.wire.packing import unpack_facts
 
 PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
 BATCH_SECONDS: Final = 0.2
@@ -46,13 +47,15 @@ log = structlog.get_logger()
 class Inbox:
     """One thread takes all three queues in order of arrival, so a run's record is normally stored before its report."""
 
-    def __init__(self, site: Site, post: Post, bus: Bus, metrics: Metrics, on_stored: Callable[[], None]) -> None:
+    def __init__(
+        self, site: Site, codec: EnvelopeCodec, bus: Bus, metrics: Metrics, on_stored: Callable[[], None]
+    ) -> None:
         self._site = site
-        self._post = post
+        self._codec = codec
         self._metrics = metrics
         self._on_stored = on_stored
         self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
-        self._handlers: dict[type[Message], Callable[[Connection, Letter[Any]], Run | None]] = {
+        self._handlers: dict[type[Message], Callable[[Connection, VerifiedMessage[Any]], Run | None]] = {
             messages.Report: self._report,
             messages.CompileRecord: self._record,
             messages.FactsUpload: self._facts,
@@ -107,13 +110,13 @@ class Inbox:
 
     def _commit(self, held: deque[Delivery], size: int) -> None:
         """Stores at least one delivery, in one transaction. If that fails, `held` is as it was."""
-        letters = self._open(held, size)
+        batch = self._open(held, size)
         outcomes: list[Run | Refused | None] = []
         with self._site.database.write() as connection:
-            claim_nodes(connection, {_node_of(letter) for letter in letters if isinstance(letter, Letter)})
+            claim_nodes(connection, {_node_of(verified) for verified in batch if isinstance(verified, VerifiedMessage)})
             until = time.monotonic() + BATCH_SECONDS
-            for letter in letters:
-                outcomes.append(self._handle(connection, letter))
+            for verified in batch:
+                outcomes.append(self._handle(connection, verified))
                 if time.monotonic() >= until:
                     break
             new = self._store_runs(connection, [outcome for outcome in outcomes if isinstance(outcome, Run)])
@@ -129,30 +132,34 @@ class Inbox:
             self._metrics.count_run(run, stored)
             log.info("report_stored", node=run.node, run_id=run.run, status=run.status, report=stored.report)
 
-    def _open(self, held: deque[Delivery], size: int) -> list[Letter[Any] | Refused]:
+    def _open(self, held: deque[Delivery], size: int) -> list[VerifiedMessage[Any] | Refused]:
         """At least one, and no more once they come to `size` bytes."""
-        letters: list[Letter[Any] | Refused] = []
+        batch: list[VerifiedMessage[Any] | Refused] = []
         for delivery in held:
             try:
-                letters.append(self._post.read(delivery.body, *self._handlers, user=delivery.user, grace=GRACE_SECONDS))
+                batch.append(self._codec.read(delivery.body, *self._handlers, user=delivery.user, grace=GRACE_SECONDS))
             except Refused as refusal:
-                letters.append(refusal)
+                batch.append(refusal)
             if (size := size - len(delivery.body)) <= 0:
                 break
-        return letters
+        return batch
 
-    def _handle(self, connection: Connection, letter: Letter[Any] | Refused) -> Run | Refused | None:
+    def _handle(self, connection: Connection, verified: VerifiedMessage[Any] | Refused) -> Run | Refused | None:
         try:
-            return letter if isinstance(letter, Refused) else self._handlers[type(letter.message)](connection, letter)
+            return (
+                verified
+                if isinstance(verified, Refused)
+                else self._handlers[type(verified.message)](connection, verified)
+            )
         except Refused as refusal:
             return refusal
 
-    def _report(self, connection: Connection, letter: Letter[messages.Report]) -> Run:
+    def _report(self, connection: Connection, verified: VerifiedMessage[messages.Report]) -> Run:
         """It is stored with the others of its batch."""
-        report = letter.message
-        if letter.sender.role is not Role.GATEWAY:
-            return run_of(letter.sender.name, report)
-        run = run_of(self._post.trust.puppet_node(report.node_certificate).name, report, through_gateway=True)
+        report = verified.message
+        if verified.sender.role is not Role.GATEWAY:
+            return run_of(verified.sender.name, report)
+        run = run_of(self._codec.trust.puppet_node(report.node_certificate).name, report, through_gateway=True)
         return completed(connection, self._site.vault, run, report.started)
 
     def _store_runs(self, connection: Connection, runs: list[Run]) -> list[tuple[Run, Stored]]:
@@ -166,25 +173,29 @@ class Inbox:
                 announce(connection, self._site.settings, "drift", detail)
         return new
 
-    def _record(self, connection: Connection, letter: Letter[messages.CompileRecord]) -> None:
-        store_compile(connection, self._site.vault, compile_of(letter.message))
-        count_request(connection, letter.message)
-        if letter.message.through_gateway:
-            note_pulled(connection, letter.message.node, letter.message.run_id, letter.message.requested)
+    def _record(self, connection: Connection, verified: VerifiedMessage[messages.CompileRecord]) -> None:
+        store_compile(connection, self._site.vault, compile_of(verified.message))
+        count_request(connection, verified.message)
+        if verified.message.through_gateway:
+            note_pulled(connection, verified.message.node, verified.message.run_id, verified.message.requested)
 
-    def _facts(self, connection: Connection, letter: Letter[messages.FactsUpload]) -> None:
-        node, facts = self._post.trust.puppet_node(letter.message.node_certificate).name, letter.message.facts
+    def _facts(self, connection: Connection, verified: VerifiedMessage[messages.FactsUpload]) -> None:
+        node, facts = self._codec.trust.puppet_node(verified.message.node_certificate).name, verified.message.facts
         if claim_node(connection, node):
-            store_facts(connection, self._site.vault, node, unpack_facts(facts), min(letter.header.sent, time.time()))
+            store_facts(connection, self._site.vault, node, unpack_facts(facts), min(verified.header.sent, time.time()))
 
-    def _acknowledgement(self, connection: Connection, letter: Letter[messages.CommandAck]) -> None:
-        dropped = letter.message.stage == messages.CommandAck.CANCELLED
-        if letter.message.job_id.isalnum():
-            note_acknowledged(connection, letter.sender.name, letter.message.job_id, dropped=dropped)
+    def _acknowledgement(self, connection: Connection, verified: VerifiedMessage[messages.CommandAck]) -> None:
+        dropped = verified.message.stage == messages.CommandAck.CANCELLED
+        if verified.message.job_id.isalnum():
+            note_acknowledged(connection, verified.sender.name, verified.message.job_id, dropped=dropped)
 
-    def _presence(self, connection: Connection, letter: Letter[messages.WorkerPresence]) -> None:
-        note_worker(connection, letter.sender.name, letter.message, letter.header.sent)
+    def _presence(self, connection: Connection, verified: VerifiedMessage[messages.WorkerPresence]) -> None:
+        note_worker(connection, verified.sender.name, verified.message, verified.header.sent)
 
 
-def _node_of(letter: Letter[Any]) -> str:
-    return storable(letter.message.node) if isinstance(letter.message, messages.CompileRecord) else letter.sender.name
+def _node_of(verified: VerifiedMessage[Any]) -> str:
+    return (
+        storable(verified.message.node)
+        if isinstance(verified.message, messages.CompileRecord)
+        else verified.sender.name
+    )

@@ -15,11 +15,12 @@ from muster_orchestrator.inventory.nodes import EVERY_NODE
 from muster_orchestrator.inventory.workers import ABSENT_SECONDS, present_workers
 from muster_orchestrator.jobs.driver import Command
 from muster_orchestrator.site import Site
-from muster_proto import messages, topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.envelope import FOREVER, HOUR, POOL, Post, new_id
+from muster_proto import messages
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import Refused
-from muster_proto.sealing import SealKey
+from muster_proto.wire.envelope import FOREVER, HOUR, POOL, EnvelopeCodec, new_id
+from muster_proto.wire.sealing import SealKey
 
 REPEAT_STATE_SECONDS: Final = 30.0
 CONFIRM_SECONDS: Final = 30.0
@@ -52,9 +53,9 @@ def node_message(state: State, node: str) -> messages.NodeState:
 
 
 class Sender:
-    def __init__(self, site: Site, post: Post, bus: Bus) -> None:
+    def __init__(self, site: Site, codec: EnvelopeCodec, bus: Bus) -> None:
         self._site = site
-        self._post = post
+        self._codec = codec
         self._bus = bus
         self._pool_key = SealKey(site.authority.pool_secret).public
         self._instance = new_id()
@@ -63,7 +64,7 @@ class Sender:
         self._state: State | None = None
         self._repeat_at = 0.0
         self._turn = threading.Lock()
-        me = post.credentials.identity.name
+        me = codec.credentials.identity.name
         bus.subscribe(topology.inbox(me, self._instance), self._answered)
 
     def state(self, *, repeat: bool = False) -> State:
@@ -72,18 +73,18 @@ class Sender:
             known = self._state
             state = self._state = current_state(self._site.database, known)
             if state is not known:
-                self._post.trust.revoked = frozenset(state.revoked)
-                self._post.trust.adopted = frozenset(state.adopted)
+                self._codec.trust.revoked = frozenset(state.revoked)
+                self._codec.trust.adopted = frozenset(state.adopted)
             if repeat or state is not known or time.monotonic() > self._repeat_at:
                 self._bus.publish(topology.STATE, self.state_envelope(state))
                 self._repeat_at = time.monotonic() + REPEAT_STATE_SECONDS
             return state
 
     def state_envelope(self, state: State) -> bytes:
-        return self._post.write(fleet_message(state), POOL, lifetime=FOREVER)
+        return self._codec.write(fleet_message(state), POOL, lifetime=FOREVER)
 
     def _to_node(self, node: str, message: Message, lifetime: float) -> Future[bool]:
-        body = self._post.write(message, node, lifetime=lifetime)
+        body = self._codec.write(message, node, lifetime=lifetime)
         return self._bus.publish(topology.inbox(node), body, lifetime=lifetime)
 
     def command(self, commands: Sequence[Command], now: float) -> None:
@@ -121,7 +122,7 @@ class Sender:
         key = new_id()
         answer = self._questions[key] = Future()
         answer.add_done_callback(lambda _: self._questions.pop(key, None))
-        body = self._post.write(
+        body = self._codec.write(
             question, POOL, seal_to=self._pool_key, lifetime=seconds, message_id=key, inbox=self._instance
         )
 
@@ -153,10 +154,10 @@ class Sender:
         delivery.ack()
         kinds: tuple[type[Message], ...] = (messages.PreviewAnswer, messages.ValidateAnswer)
         try:
-            letter = self._post.read(delivery.body, *kinds, user=delivery.user)
+            verified = self._codec.read(delivery.body, *kinds, user=delivery.user)
         except Refused as error:
             log.warning("message_refused", queue="answers", reason=str(error))
             return
-        answer = self._questions.pop(letter.header.answers, None)
+        answer = self._questions.pop(verified.header.answers, None)
         if answer is not None and answer.set_running_or_notify_cancel():
-            answer.set_result(letter.message)
+            answer.set_result(verified.message)

@@ -28,7 +28,7 @@ from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import certificate_der, live_certificate
 from muster_proto.errors import FleetError
 from muster_proto.messages import Failure, PreviewAnswer, PreviewRequest
-from muster_proto.packing import pack
+from muster_proto.wire.packing import pack
 
 NODES_AT_ONCE: Final = 16
 ANSWER_SECONDS: Final = 600.0

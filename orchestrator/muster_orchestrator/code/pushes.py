@@ -22,7 +22,7 @@ from muster_orchestrator.store.tasks import add_task, finish_task, take_task
 from muster_orchestrator.trust import audit
 from muster_orchestrator.webhooks import signature
 from muster_proto.errors import FleetError
-from muster_proto.identity import ENVIRONMENT
+from muster_proto.pki.identity import ENVIRONMENT
 
 ACTOR: Final = "git webhook"
 ATTEMPTS: Final = 6

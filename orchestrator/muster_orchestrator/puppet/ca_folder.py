@@ -9,9 +9,9 @@ from typing import Final
 from cryptography import x509
 
 from muster_orchestrator.errors import Refusal
-from muster_proto.certificates import Issuer, pem
 from muster_proto.errors import Refused
-from muster_proto.keys import load_key
+from muster_proto.pki.certificates import Issuer, pem
+from muster_proto.pki.keys import load_key
 
 _CRL: Final = re.compile(rb"-----BEGIN X509 CRL-----.*?-----END X509 CRL-----", re.DOTALL)
 

@@ -21,8 +21,8 @@ from muster_orchestrator.store.tables import certificates, nodes
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import live_certificate, retire_node
 from muster_proto.errors import Refused
-from muster_proto.identity import Trust
-from muster_proto.storage import write_file
+from muster_proto.pki.identity import Trust
+from muster_proto.runtime.storage import write_file
 
 
 @dataclass

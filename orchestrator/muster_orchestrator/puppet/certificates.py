@@ -20,9 +20,9 @@ from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import certificate_row
 from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node, live_certificate
-from muster_proto.certificates import BACKDATING, pem
-from muster_proto.identity import Identity, Role
-from muster_proto.keys import SHA256, key_fingerprint
+from muster_proto.pki.certificates import BACKDATING, pem
+from muster_proto.pki.identity import Identity, Role
+from muster_proto.pki.keys import SHA256, key_fingerprint
 
 UPPER_CRLS_FILE: Final = "upper-crls.pem"
 

@@ -11,14 +11,14 @@ from cryptography import x509
 from sqlalchemy import Connection, insert
 
 from muster_orchestrator.store.tables import certificates
-from muster_proto.broker import Broker
-from muster_proto.certificates import Issuer, fingerprint, pem
+from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
-from muster_proto.identity import Role, identity_of
-from muster_proto.keys import PublicKey, key_fingerprint, key_pem, load_key
 from muster_proto.messages import Enrolment
-from muster_proto.sealing import SealKey, make_secret
-from muster_proto.storage import read_record, write_file, write_record
+from muster_proto.pki.certificates import Issuer, fingerprint, pem
+from muster_proto.pki.identity import Role, identity_of
+from muster_proto.pki.keys import PublicKey, key_fingerprint, key_pem, load_key
+from muster_proto.runtime.storage import read_record, write_file, write_record
+from muster_proto.wire.sealing import SealKey, make_secret
 
 FORMAT: Final = 1
 SECRETS_FILE: Final = "secrets.json"

@@ -22,9 +22,9 @@ from muster_orchestrator.store.tables import broker_users, certificates, enrolme
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import PUPPET_DAYS, admit, live_certificate
 from muster_orchestrator.trust.tokens import spend_join_token
-from muster_proto.extensions import AUTHORISATION_ARC, trusted_extensions
-from muster_proto.identity import Role, common_name
-from muster_proto.keys import PublicKey, key_fingerprint, usable_key
+from muster_proto.pki.extensions import AUTHORISATION_ARC, trusted_extensions
+from muster_proto.pki.identity import Role, common_name
+from muster_proto.pki.keys import PublicKey, key_fingerprint, usable_key
 
 MAX_CSR_BYTES: Final = 32_000
 MAX_PENDING: Final = 10_000

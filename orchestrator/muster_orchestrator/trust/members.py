@@ -18,8 +18,8 @@ from muster_orchestrator.store.database import Record, fetch_all, fetch_one, ins
 from muster_orchestrator.store.tables import broker_users, certificates, job_nodes, nodes
 from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import Authority
-from muster_proto.identity import Identity, Role, common_name
-from muster_proto.keys import PublicKey, key_fingerprint
+from muster_proto.pki.identity import Identity, Role, common_name
+from muster_proto.pki.keys import PublicKey, key_fingerprint
 
 BROKER_ROLES: Final = (Role.NODE, Role.WORKER, Role.GATEWAY, Role.ORCHESTRATOR)
 RENEWAL_SECONDS: Final = 3600.0

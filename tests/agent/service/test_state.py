@@ -9,14 +9,16 @@ from muster_agent.service.orders import Orders
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.settings import Settings
 from muster_agent.service.spool import Spool
-from muster_proto.envelope import Letter
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import CommandAck, NodeState, PluginFile, Plugins, Report, RunCommand
 from muster_proto.schema.envelope_pb2 import Header
+from muster_proto.wire.envelope import VerifiedMessage
 
 
 def give(orders, job_id, lifetime=600, **fields):
-    return orders.accept(Letter(None, Header(expires=time.time() + lifetime), RunCommand(job_id=job_id, **fields)), b"")
+    return orders.accept(
+        VerifiedMessage(None, Header(expires=time.time() + lifetime), RunCommand(job_id=job_id, **fields)), b""
+    )
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 from contextlib import ExitStack, contextmanager, suppress
 
-from muster_proto import topology
-from muster_proto.broker import Broker
+from muster_proto.amqp import topology
+from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Unavailable
-from muster_proto.identity import Role
+from muster_proto.pki.identity import Role
 from tests.support.broker import issue
 from tests.support.fleet import eventually
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from muster.local.fleet import node_name
-from muster_proto.children import python_command
+from muster_proto.runtime.children import python_command
 from tests.availability.chaos.disk import SmallDisk
 from tests.availability.chaos.meddler import Meddler
 from tests.support.cluster import Cluster, running_cluster

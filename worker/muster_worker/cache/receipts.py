@@ -16,11 +16,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 import muster_language
 from muster_language.code.reads import FileRead, fact_at
 from muster_language.values import MISSING
-from muster_proto.envelope import parse
 from muster_proto.errors import FleetError, Refused
 from muster_proto.messages import Receipt, ReceiptClaim
-from muster_proto.packing import pack, unpack
-from muster_proto.sealing import decrypt, derive, encrypt
+from muster_proto.wire.envelope import parse
+from muster_proto.wire.packing import pack, unpack
+from muster_proto.wire.sealing import decrypt, derive, encrypt
 from muster_worker.compiling.order import Order, Product
 from muster_worker.fleet.inventory import Question, Rows
 

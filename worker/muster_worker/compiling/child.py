@@ -16,8 +16,8 @@ from muster_language.compiler import Compiler, Environment, collector_paused
 from muster_language.errors import PuppetError, RubyKilledError
 from muster_language.node import Node
 from muster_language.settings import Settings
-from muster_proto.children import Frame, Pipe, parent_pipe
-from muster_proto.packing import compress, pack, unpack
+from muster_proto.runtime.children import Frame, Pipe, parent_pipe
+from muster_proto.wire.packing import compress, pack, unpack
 
 OPEN_ENVIRONMENTS = 8
 LOG_LINES = 1000

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from muster_language.settings import Settings
-from muster_proto.identity import Identity
 from muster_proto.messages import Compilation, Failure
+from muster_proto.pki.identity import Identity
 from muster_worker.fleet.classifier import Classification
 from muster_worker.fleet.inventory import Question
 from muster_worker.fleet.snapshots import Snapshot

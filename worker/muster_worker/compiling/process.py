@@ -8,9 +8,9 @@ from typing import Any
 import structlog
 
 from muster_language.settings import Settings
-from muster_proto.children import Child, Frame
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Compilation, Failure, LogLine
+from muster_proto.runtime.children import Child, Frame
 from muster_worker.compiling.order import Failed, Order, Product
 from muster_worker.fleet.inventory import Question, Rows
 from muster_worker.fleet.snapshots import Snapshot

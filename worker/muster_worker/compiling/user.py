@@ -8,8 +8,8 @@ from pathlib import Path
 import structlog
 
 import muster_language
-from muster_proto.children import child_options, python_command
 from muster_proto.errors import Refused
+from muster_proto.runtime.children import child_options, python_command
 
 CAN_READ = "import os, sys; sys.exit(not all(os.access(path, os.R_OK | os.X_OK) for path in sys.argv[1:]))"
 

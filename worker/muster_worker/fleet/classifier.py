@@ -8,7 +8,7 @@ import orjson
 import structlog
 
 from muster_language.errors import PuppetError, Source
-from muster_proto.children import child_options, kill_group
+from muster_proto.runtime.children import child_options, kill_group
 
 log = structlog.get_logger()
 

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from typing import Final, NamedTuple
 
-from muster_proto.keeper import StateKeeper
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import InventoryAnswer, InventoryRequest
 from muster_proto.waiting import before_waiting
 
@@ -21,7 +21,7 @@ class Rows(NamedTuple):
 
 
 class Inventory:
-    def __init__(self, state: StateKeeper, ask: Callable[[InventoryRequest], InventoryAnswer]) -> None:
+    def __init__(self, state: FleetStateCache, ask: Callable[[InventoryRequest], InventoryAnswer]) -> None:
         self._state = state
         self._ask = ask
         self._copies: dict[str, Rows] = {}

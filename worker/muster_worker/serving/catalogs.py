@@ -7,14 +7,14 @@ from typing import Final
 from weakref import WeakKeyDictionary
 
 from muster_proto import messages
-from muster_proto.envelope import ENVELOPE_LIMIT, HOUR, Letter, Post
 from muster_proto.errors import Refused
-from muster_proto.identity import Identity, Role, check_environment
-from muster_proto.keeper import StateKeeper
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import CatalogAnswer, CatalogRequest, CompileRecord, Failure
-from muster_proto.packing import unpack_facts
-from muster_proto.sealing import Grants
+from muster_proto.pki.identity import Identity, Role, check_environment
 from muster_proto.waiting import WouldWait
+from muster_proto.wire.envelope import ENVELOPE_LIMIT, HOUR, EnvelopeCodec, VerifiedMessage
+from muster_proto.wire.packing import unpack_facts
+from muster_proto.wire.sealing import Grants
 from muster_worker.cache.lookup import Found, find_catalog
 from muster_worker.cache.memory import CatalogMemory
 from muster_worker.cache.receipts import Receipts
@@ -30,8 +30,8 @@ MESSAGE_LIMIT: Final = ENVELOPE_LIMIT - 2**16
 
 @dataclass(frozen=True)
 class CatalogService:
-    post: Post
-    state: StateKeeper
+    codec: EnvelopeCodec
+    state: FleetStateCache
     snapshots: Snapshots
     orders: Orders
     receipts: Receipts
@@ -41,22 +41,22 @@ class CatalogService:
     _plugins: WeakKeyDictionary[Snapshot, dict[str, PluginSet]] = field(default_factory=WeakKeyDictionary)
 
     def answer(
-        self, letter: Letter[CatalogRequest], compile: Callable[[Order], Product], given_up: Failed | None
+        self, verified: VerifiedMessage[CatalogRequest], compile: Callable[[Order], Product], given_up: Failed | None
     ) -> tuple[CatalogAnswer, CompileRecord | None]:
         """There is no record when the answer only sends the node for plugins or elsewhere, or turns away a flood."""
-        request, now = letter.message, time.time()
+        request, now = verified.message, time.time()
         answer = CatalogAnswer(preview=request.preview)
         record = CompileRecord(
             run_id=request.run_id[:64],
             requested=now,
-            queue_seconds=letter.waited,
-            through_gateway=letter.sender.role is Role.GATEWAY,
+            queue_seconds=verified.waited,
+            through_gateway=verified.sender.role is Role.GATEWAY,
         )
         try:
             with as_failure():
-                node = letter.sender
+                node = verified.sender
                 if record.through_gateway:
-                    node = self.post.trust.puppet_node(request.node_certificate)
+                    node = self.codec.trust.puppet_node(request.node_certificate)
                 if not self.allowance.spend(node.name, time.monotonic()):
                     raise Refused(f"{node.name} has asked more than {self.allowance.per_minute} times in a minute")
                 record.node = node.name
@@ -80,7 +80,7 @@ class CatalogService:
     def _order(self, node: Identity, request: CatalogRequest, answer: CatalogAnswer, record: CompileRecord) -> Order:
         """Notes each thing as it is learnt, so that a failure tells as much as was known."""
         fleet = self.state.at_least(request.state_number)
-        if node.serial in self.post.trust.revoked:
+        if node.serial in self.codec.trust.revoked:
             raise Refused(f"The certificate of {node.name} is revoked")
         answer.state.CopyFrom(fleet.node_state(node.name))
         answer.preview = request.preview or answer.state.frozen or bool(request.command)
@@ -103,8 +103,8 @@ class CatalogService:
         """Only the orchestrator's word overrules the classifier. A busy node may come to a command late."""
         if not request.command:
             return ""
-        letter = self.post.read(request.command, messages.RunCommand, recipient=node.name, grace=HOUR)
-        return letter.message.environment
+        verified = self.codec.read(request.command, messages.RunCommand, recipient=node.name, grace=HOUR)
+        return verified.message.environment
 
     def _send_for_plugins(self, order: Order, request: CatalogRequest, answer: CatalogAnswer) -> bool:
         if not request.HasField("plugins"):

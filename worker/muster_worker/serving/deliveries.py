@@ -8,9 +8,8 @@ from typing import Any, Final
 import structlog
 from google.protobuf.message import Message
 
-from muster_proto import topology
-from muster_proto.bus import Bus, Delivery
-from muster_proto.envelope import HOUR, ORCHESTRATOR, Letter, Post
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import Refused
 from muster_proto.messages import (
     CatalogAnswer,
@@ -22,6 +21,7 @@ from muster_proto.messages import (
     ValidateRequest,
 )
 from muster_proto.waiting import WouldWait, without_waiting
+from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, VerifiedMessage
 from muster_worker.compiling.order import Failed, Order, Product
 from muster_worker.compiling.process import Crashed
 from muster_worker.metrics import Metrics
@@ -42,7 +42,7 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class Desk:
     bus: Bus
-    post: Post
+    codec: EnvelopeCodec
     orchestrator_key: bytes
     catalogs: CatalogService
     previews: PreviewService
@@ -54,14 +54,14 @@ class Desk:
             return False
         try:
             with without_waiting():
-                letter = self.post.read(delivery.body, CatalogRequest, user=delivery.user)
-                if not letter.message.receipt.claim:
+                verified = self.codec.read(delivery.body, CatalogRequest, user=delivery.user)
+                if not verified.message.receipt.claim:
                     return False
-                answer, record = self.catalogs.answer(letter, _no_process, None)
+                answer, record = self.catalogs.answer(verified, _no_process, None)
         except Exception:  # `serve` meets any fault again, and deals with it.
             return False
-        self._note_wait(delivery, letter)
-        _when_confirmed(self.bus.publish_all(self._outcome(letter, answer, record)), delivery.ack, delivery.retry)
+        self._note_wait(delivery, verified)
+        _when_confirmed(self.bus.publish_all(self._outcome(verified, answer, record)), delivery.ack, delivery.retry)
         return True
 
     def serve(self, delivery: Delivery, slot: Slot) -> None:
@@ -80,29 +80,31 @@ class Desk:
             delivery.retry()
 
     def _serve(self, delivery: Delivery, slot: Slot) -> None:
-        handlers: dict[type[Message], Callable[[Letter[Any], Slot, Failed | None], Outgoing]] = (
+        handlers: dict[type[Message], Callable[[VerifiedMessage[Any], Slot, Failed | None], Outgoing]] = (
             {PreviewRequest: self._preview, ValidateRequest: self._validate}
             if delivery.queue == topology.PREVIEWS.key
             else {CatalogRequest: self._catalog, LocateRequest: self._locate}
         )
-        letter = self.post.read(delivery.body, *handlers, user=delivery.user)
-        self._note_wait(delivery, letter)
+        verified = self.codec.read(delivery.body, *handlers, user=delivery.user)
+        self._note_wait(delivery, verified)
         given_up = None
         if delivery.earlier_tries >= TRIES:
             given_up = Failed(Failure.CRASHED, f"The request was given up after {TRIES} tries: its compile kept dying")
-        sent = self.bus.publish_all(handlers[type(letter.message)](letter, slot, given_up))
+        sent = self.bus.publish_all(handlers[type(verified.message)](verified, slot, given_up))
         _when_confirmed(sent, delivery.reject if given_up else delivery.ack, delivery.retry)
 
-    def _note_wait(self, delivery: Delivery, letter: Letter[Message]) -> None:
-        self.metrics.queue_seconds.labels(delivery.queue.rpartition(".")[2]).observe(letter.waited)
+    def _note_wait(self, delivery: Delivery, verified: VerifiedMessage[Message]) -> None:
+        self.metrics.queue_seconds.labels(delivery.queue.rpartition(".")[2]).observe(verified.waited)
 
-    def _catalog(self, letter: Letter[CatalogRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
-        process = slot.preview_process if letter.message.command else slot.process
-        return self._outcome(letter, *self.catalogs.answer(letter, process.compile, given_up))
+    def _catalog(self, verified: VerifiedMessage[CatalogRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
+        process = slot.preview_process if verified.message.command else slot.process
+        return self._outcome(verified, *self.catalogs.answer(verified, process.compile, given_up))
 
-    def _outcome(self, letter: Letter[CatalogRequest], answer: CatalogAnswer, record: CompileRecord | None) -> Outgoing:
+    def _outcome(
+        self, verified: VerifiedMessage[CatalogRequest], answer: CatalogAnswer, record: CompileRecord | None
+    ) -> Outgoing:
         if record is None:
-            return [self._reply(letter, answer)]
+            return [self._reply(verified, answer)]
         result = CompileRecord.Result.Name(record.result).lower()
         self.metrics.requests[result].inc()
         if record.result == CompileRecord.COMPILED:
@@ -110,23 +112,23 @@ class Desk:
             if not answer.catalog.HasField("receipt"):
                 self.metrics.uncacheable.inc()
         log.info("catalog", run_id=record.run_id, node=record.node, result=result, why=list(record.why))
-        body = self.post.write(record, ORCHESTRATOR, seal_to=self.orchestrator_key, lifetime=RECORD_LIFETIME)
-        return [(topology.RECORDS, body), self._reply(letter, answer)]
+        body = self.codec.write(record, ORCHESTRATOR, seal_to=self.orchestrator_key, lifetime=RECORD_LIFETIME)
+        return [(topology.RECORDS, body), self._reply(verified, answer)]
 
-    def _locate(self, letter: Letter[LocateRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
+    def _locate(self, verified: VerifiedMessage[LocateRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
         locations = LocationService(self.catalogs.snapshots, self.catalogs.orders)
-        return [] if given_up else [self._reply(letter, locations.locate(letter.message))]
+        return [] if given_up else [self._reply(verified, locations.locate(verified.message))]
 
-    def _preview(self, letter: Letter[PreviewRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
-        answer = self.previews.compile(letter.message, slot.preview_process, given_up)
+    def _preview(self, verified: VerifiedMessage[PreviewRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
+        answer = self.previews.compile(verified.message, slot.preview_process, given_up)
         self.metrics.previews.inc()
-        return [self._reply(letter, answer)]
+        return [self._reply(verified, answer)]
 
-    def _validate(self, letter: Letter[ValidateRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
-        return [self._reply(letter, self.previews.validate(letter.message, slot.preview_process, given_up))]
+    def _validate(self, verified: VerifiedMessage[ValidateRequest], slot: Slot, given_up: Failed | None) -> Outgoing:
+        return [self._reply(verified, self.previews.validate(verified.message, slot.preview_process, given_up))]
 
-    def _reply(self, letter: Letter[Message], answer: Message) -> tuple[topology.Route, bytes]:
-        return topology.answer_route(letter.sender, letter.header.inbox), self.post.answer(letter, answer)
+    def _reply(self, verified: VerifiedMessage[Message], answer: Message) -> tuple[topology.Route, bytes]:
+        return topology.answer_route(verified.sender, verified.header.inbox), self.codec.answer(verified, answer)
 
 
 def _no_process(order: Order) -> Product:

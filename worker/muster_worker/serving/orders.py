@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from muster_language.errors import PuppetError
 from muster_language.settings import Settings as LanguageSettings
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.identity import Identity, Role, Trust, check_environment
 from muster_proto.messages import Failure
+from muster_proto.pki.identity import Identity, Role, Trust, check_environment
 from muster_proto.waiting import before_waiting
 from muster_worker.compiling.order import Failed
 from muster_worker.fleet.classifier import Classification, classify

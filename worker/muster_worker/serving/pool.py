@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from muster_proto.bus import Delivery
+from muster_proto.amqp.bus import Delivery
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.serving.turns import Backlog
 from muster_worker.settings import Settings

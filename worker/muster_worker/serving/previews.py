@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from muster_proto.keeper import StateKeeper
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import PreviewAnswer, PreviewRequest, ValidateAnswer, ValidateRequest
-from muster_proto.packing import unpack_facts
+from muster_proto.wire.packing import unpack_facts
 from muster_worker.compiling.order import Failed, Order
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.fleet.snapshots import Snapshots
@@ -13,7 +13,7 @@ from muster_worker.serving.orders import Orders, as_failure
 
 @dataclass(frozen=True)
 class PreviewService:
-    state: StateKeeper
+    state: FleetStateCache
     snapshots: Snapshots
     orders: Orders
 

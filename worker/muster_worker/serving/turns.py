@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict, deque
 from typing import Final, Generic, TypeVar
 
-from muster_proto.topology import ON_DEMAND, PREVIEWS, SCHEDULED
+from muster_proto.amqp.topology import ON_DEMAND, PREVIEWS, SCHEDULED
 
 T = TypeVar("T")
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from muster_proto.broker import Broker
+from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
-from muster_proto.settings import load_settings
-from muster_proto.storage import read_record, sole_use, write_record
+from muster_proto.runtime.settings import load_settings
+from muster_proto.runtime.storage import exclusive_lock, read_record, write_record
 
 
 @dataclass(frozen=True)
@@ -59,5 +59,9 @@ def test_stored_state_from_a_newer_release_is_refused(tmp_path):
 
 
 def test_two_services_cannot_share_a_folder(tmp_path):
-    with sole_use(tmp_path, "agent"), pytest.raises(Refused, match="Another agent"), sole_use(tmp_path, "agent"):
+    with (
+        exclusive_lock(tmp_path, "agent"),
+        pytest.raises(Refused, match="Another agent"),
+        exclusive_lock(tmp_path, "agent"),
+    ):
         pass

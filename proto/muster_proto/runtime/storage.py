@@ -47,7 +47,7 @@ def read_record(path: Path, known_format: int) -> dict[str, Any] | None:
 
 
 @contextmanager
-def sole_use(folder: Path, service: str, mode: int = 0o700) -> Iterator[None]:
+def exclusive_lock(folder: Path, service: str, mode: int = 0o700) -> Iterator[None]:
     """Makes a service's folder, and keeps a second copy of the service out of it."""
     try:
         folder.mkdir(mode, parents=True, exist_ok=True)

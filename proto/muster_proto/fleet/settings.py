@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from muster_proto.broker import Broker
-from muster_proto.client import orchestrator_address
-from muster_proto.enrolment import Application
-from muster_proto.membership import Membership
+from muster_proto.amqp.broker import Broker
+from muster_proto.fleet.client import orchestrator_address
+from muster_proto.fleet.enrolment import Application
+from muster_proto.fleet.membership import Membership
 
 
 @dataclass(frozen=True)

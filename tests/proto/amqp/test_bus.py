@@ -7,10 +7,10 @@ from dataclasses import replace
 import pytest
 
 from muster.local.processes import free_ports
-from muster_proto import topology
-from muster_proto.bus import Bus
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import Bus
 from muster_proto.errors import Unavailable
-from muster_proto.identity import Role
+from muster_proto.pki.identity import Role
 from tests.support.broker import issue
 from tests.support.cluster import rabbitmq_4, running_cluster
 from tests.support.fleet import eventually

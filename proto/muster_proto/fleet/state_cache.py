@@ -9,12 +9,12 @@ from typing import Final
 
 import structlog
 
-from muster_proto.envelope import POOL, Post, parse
 from muster_proto.errors import FleetError, Unavailable
+from muster_proto.fleet.state import Fleet
 from muster_proto.messages import FleetState
-from muster_proto.state import Fleet
-from muster_proto.storage import read_record, write_record
+from muster_proto.runtime.storage import read_record, write_record
 from muster_proto.waiting import before_waiting
+from muster_proto.wire.envelope import POOL, EnvelopeCodec, parse
 
 FORMAT: Final = 1
 RETRY_SECONDS: Final = 10
@@ -22,10 +22,10 @@ RETRY_SECONDS: Final = 10
 log = structlog.get_logger()
 
 
-class StateKeeper:
-    def __init__(self, path: Path, post: Post, fetch: Callable[[], bytes]) -> None:
+class FleetStateCache:
+    def __init__(self, path: Path, codec: EnvelopeCodec, fetch: Callable[[], bytes]) -> None:
         self._path = path
-        self._post = post
+        self._codec = codec
         self._fetch = fetch
         self._changing = threading.Lock()
         self._fetching = threading.Lock()
@@ -36,13 +36,13 @@ class StateKeeper:
         record = read_record(path, FORMAT)
         self._adopt(parse(FleetState, base64.b64decode(record["state"])) if record else FleetState())
 
-    def doubt(self) -> None:
+    def mark_unconfirmed(self) -> None:
         self.confirmed = False
         self._next_fetch = 0.0
         self.changed.set()
 
     def offer(self, envelope: bytes, user: str | None = None) -> None:
-        state = self._post.read(envelope, FleetState, user=user, recipient=POOL).message
+        state = self._codec.read(envelope, FleetState, user=user, recipient=POOL).message
         with self._changing:
             if state.number > self.fleet.state.number:
                 self._adopt(state)
@@ -62,7 +62,7 @@ class StateKeeper:
                     self._catch_up()
         fleet = self.fleet
         if fleet.state.number < max(number, 1):
-            role = self._post.credentials.identity.role
+            role = self._codec.credentials.identity.role
             raise Unavailable(
                 f"This {role} has fleet state {fleet.state.number} and can't get {max(number, 1)} from the orchestrator"
             )
@@ -79,7 +79,7 @@ class StateKeeper:
             log.warning("fleet_state_not_fetched", reason=str(error))
 
     def _adopt(self, state: FleetState) -> None:
-        self._post.trust.revoked = frozenset(state.revoked)
-        self._post.trust.adopted = frozenset(state.adopted)
+        self._codec.trust.revoked = frozenset(state.revoked)
+        self._codec.trust.adopted = frozenset(state.adopted)
         self.fleet = Fleet(state)
         self.changed.set()

@@ -4,12 +4,12 @@ from datetime import timedelta
 import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from muster_proto.certificates import Issuer
-from muster_proto.envelope import ENVELOPE_LIMIT, POOL, SENDERS
 from muster_proto.errors import Refused
-from muster_proto.identity import Role
 from muster_proto.messages import CatalogAnswer, CatalogRequest, Report, RunCommand
+from muster_proto.pki.certificates import Issuer
+from muster_proto.pki.identity import Role
 from muster_proto.schema.envelope_pb2 import Envelope, Header
+from muster_proto.wire.envelope import ENVELOPE_LIMIT, POOL, SENDERS
 
 REQUEST = CatalogRequest(run_id="a plain secret")
 
@@ -26,10 +26,10 @@ def worker(member):
 
 def test_a_sealed_request_and_its_answer_are_readable_only_by_their_recipients(member, node, worker):
     body = node.write(REQUEST, POOL, seal_to=worker.seal_key.public)
-    letter = worker.read(body, CatalogRequest, user="one")
-    assert (letter.sender.name, letter.message) == ("one", REQUEST)
-    answer = worker.answer(letter, CatalogAnswer(version="a plain secret"))
-    assert node.read(answer, CatalogAnswer).header.answers == letter.header.id
+    verified = worker.read(body, CatalogRequest, user="one")
+    assert (verified.sender.name, verified.message) == ("one", REQUEST)
+    answer = worker.answer(verified, CatalogAnswer(version="a plain secret"))
+    assert node.read(answer, CatalogAnswer).header.answers == verified.header.id
     assert b"plain secret" not in body + answer
     with pytest.raises(Refused, match="sealed to another key"):
         member(Role.NODE).read(answer, CatalogAnswer)

@@ -8,9 +8,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from muster_proto.errors import Refused
-from muster_proto.identity import Identity, identity_of
-from muster_proto.keys import PrivateKey, key_pem, load_key
-from muster_proto.storage import write_file
+from muster_proto.pki.identity import Identity, identity_of
+from muster_proto.pki.keys import PrivateKey, key_pem, load_key
+from muster_proto.runtime.storage import write_file
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from functools import partial
 import pika
 import structlog
 
-from muster_proto.broker import Broker, backoff
-from muster_proto.credentials import Credentials
+from muster_proto.amqp.broker import Broker, backoff
+from muster_proto.amqp.connection import Connection, Consumer, Delivery
+from muster_proto.amqp.topology import Route
 from muster_proto.errors import Unavailable
-from muster_proto.link import Consumer, Delivery, Link
-from muster_proto.topology import Route
+from muster_proto.pki.credentials import Credentials
 
 __all__ = ["Bus", "Delivery"]
 
@@ -27,7 +27,7 @@ class Bus:
         self._credentials = credentials
         self._on_ready = on_ready
         self._consumers: list[Consumer] = []
-        self._link: Link | None = None
+        self._connection: Connection | None = None
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._stay_connected, name="bus", daemon=True)
         self.ready = threading.Event()
@@ -53,13 +53,13 @@ class Bus:
     ) -> list[Future[bool]]:
         """Like `publish` for each, in one write."""
         futures: list[Future[bool]] = [Future() for _ in messages]
-        link = self._link
+        connection = self._connection
 
-        def send(link: Link) -> None:
+        def send(connection: Connection) -> None:
             for (route, body), future in zip(messages, futures, strict=True):
-                link.publish(route, body, lifetime, future)
+                connection.publish(route, body, lifetime, future)
 
-        if link is None or not link.call(partial(send, link)):
+        if connection is None or not connection.call(partial(send, connection)):
             for future in futures:
                 future.set_exception(Unavailable("There is no connection to the broker"))
         return futures
@@ -67,19 +67,19 @@ class Bus:
     def stop_consuming(self) -> None:
         """Takes no more from the durable queues. Deliveries in hand can still be settled."""
         self._consumers = [consumer for consumer in self._consumers if consumer.route]
-        if link := self._link:
-            link.call(link.cancel_durable)
+        if connection := self._connection:
+            connection.call(connection.cancel_durable)
 
     def flush(self, timeout: float) -> None:
         """Waits until what was published is confirmed or lost, and what that settles is on its way."""
-        link, flushed = self._link, threading.Event()
-        if link and link.call(partial(link.after_confirms, flushed.set)):
+        connection, flushed = self._connection, threading.Event()
+        if connection and connection.call(partial(connection.after_confirms, flushed.set)):
             flushed.wait(timeout)
 
     def close(self) -> None:
         self._closing.set()
-        if link := self._link:
-            link.call(link.close)
+        if connection := self._connection:
+            connection.call(connection.close)
         if self._thread.is_alive():
             self._thread.join(5)
 
@@ -98,9 +98,11 @@ class Bus:
 
     def _serve(self, parameters: pika.ConnectionParameters) -> bool:
         """Runs one connection to its end, and gives whether it ever worked."""
-        link = self._link = Link(parameters, self._credentials.identity.name, self._consumers, self._became_ready)
+        connection = self._connection = Connection(
+            parameters, self._credentials.identity.name, self._consumers, self._became_ready
+        )
         try:
-            reason = link.run()
+            reason = connection.run()
         finally:
             worked = self.ready.is_set()
             self.ready.clear()
@@ -108,9 +110,9 @@ class Bus:
             log.warning("broker_lost", address=f"{parameters.host}:{parameters.port}", reason=reason)
         return worked
 
-    def _became_ready(self, link: Link) -> None:
+    def _became_ready(self, connection: Connection) -> None:
         if self._closing.is_set():
-            link.close()
+            connection.close()
             return
         log.info("broker_connected")
         self.ready.set()

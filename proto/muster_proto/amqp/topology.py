@@ -6,7 +6,7 @@ from pika.adapters.blocking_connection import BlockingChannel
 from pika.exceptions import ChannelClosedByBroker
 from pika.spec import PRECONDITION_FAILED
 
-from muster_proto.identity import Identity, Role
+from muster_proto.pki.identity import Identity, Role
 
 REQUESTS_EXCHANGE: Final = "muster.requests"
 REPORTS_EXCHANGE: Final = "muster.results"

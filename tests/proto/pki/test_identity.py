@@ -4,11 +4,11 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from muster_proto.certificates import make_csr, pem
 from muster_proto.errors import Refused
-from muster_proto.extensions import oid_named, trusted_extensions
-from muster_proto.identity import Role, Trust, common_name
-from muster_proto.keys import SHA256, make_key
+from muster_proto.pki.certificates import make_csr, pem
+from muster_proto.pki.extensions import oid_named, trusted_extensions
+from muster_proto.pki.identity import Role, Trust, common_name
+from muster_proto.pki.keys import SHA256, make_key
 
 
 def identify_bare(issuer, name, *extensions):

@@ -4,12 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
 
-from muster_proto.broker import Broker
-from muster_proto.credentials import Credentials
+from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
-from muster_proto.keys import PrivateKey
 from muster_proto.messages import Enrolment
-from muster_proto.storage import read_record, write_record
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.keys import PrivateKey
+from muster_proto.runtime.storage import read_record, write_record
 
 FORMAT: Final = 1
 FLEET_FILE: Final = "fleet.json"

@@ -2,7 +2,7 @@ import pytest
 import zstandard
 
 from muster_proto.errors import Refused
-from muster_proto.packing import FACTS_DEPTH_LIMIT, FACTS_LIMIT, compress, pack, unpack_facts
+from muster_proto.wire.packing import FACTS_DEPTH_LIMIT, FACTS_LIMIT, compress, pack, unpack_facts
 
 
 def nested(depth):

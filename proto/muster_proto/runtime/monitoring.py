@@ -8,7 +8,7 @@ from socketserver import ThreadingTCPServer
 
 from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
 
-from muster_proto.broker import split_address
+from muster_proto.amqp.broker import split_address
 from muster_proto.errors import Refused
 
 

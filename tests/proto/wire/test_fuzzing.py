@@ -5,13 +5,13 @@ from collections import Counter
 
 import orjson
 
-from muster_proto.envelope import POOL, _signed, parse
 from muster_proto.errors import Refused
-from muster_proto.identity import Role
-from muster_proto.keys import sign
 from muster_proto.messages import CatalogRequest
-from muster_proto.packing import Bounds, _from_node, pack
+from muster_proto.pki.identity import Role
+from muster_proto.pki.keys import sign
 from muster_proto.schema.envelope_pb2 import Envelope, Header
+from muster_proto.wire.envelope import POOL, _signed, parse
+from muster_proto.wire.packing import Bounds, _from_node, pack
 from tests.support.mutations import ROUNDS, chance, damaged_bytes, damaged_value
 
 
@@ -29,13 +29,17 @@ def test_a_damaged_envelope_that_its_sender_signed_is_read_as_that_senders_or_re
             setattr(envelope, part, damaged_bytes(rng, getattr(envelope, part)))
         envelope.signature = sign(node.credentials.key, _signed(envelope.header, envelope.payload))
         try:
-            letter = worker.read(envelope.SerializeToString(), CatalogRequest, user="one")
-            worker.answer(letter, request)
+            verified = worker.read(envelope.SerializeToString(), CatalogRequest, user="one")
+            worker.answer(verified, request)
         except Refused:
             outcomes["refused"] += 1
         else:
             outcomes["read"] += 1
-            assert (letter.sender.name, letter.sender.role, 0 <= letter.waited <= 3600) == ("one", Role.NODE, True)
+            assert (verified.sender.name, verified.sender.role, 0 <= verified.waited <= 3600) == (
+                "one",
+                Role.NODE,
+                True,
+            )
     assert min(outcomes["read"], outcomes["refused"]) > ROUNDS // 100
 
 

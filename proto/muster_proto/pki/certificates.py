@@ -12,9 +12,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from muster_proto.extensions import oid_named, text_extension
-from muster_proto.identity import ROLE_URI, Role, common_name
-from muster_proto.keys import SHA256, PrivateKey, PublicKey, make_key
+from muster_proto.pki.extensions import oid_named, text_extension
+from muster_proto.pki.identity import ROLE_URI, Role, common_name
+from muster_proto.pki.keys import SHA256, PrivateKey, PublicKey, make_key
 
 BACKDATING: Final = timedelta(days=1)
 NO_HOST: Final = "node.invalid"

@@ -9,12 +9,12 @@ from typing import Final, Generic, TypeVar
 from google.protobuf.message import DecodeError, Message
 
 from muster_proto import messages
-from muster_proto.credentials import Credentials
 from muster_proto.errors import Refused
-from muster_proto.identity import Identity, Role, Trust
-from muster_proto.keys import sign, verifies
+from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Identity, Role, Trust
+from muster_proto.pki.keys import sign, verifies
 from muster_proto.schema.envelope_pb2 import Envelope, Header
-from muster_proto.sealing import SealKey
+from muster_proto.wire.sealing import SealKey
 
 M = TypeVar("M", bound=Message)
 M_co = TypeVar("M_co", bound=Message, covariant=True)
@@ -69,7 +69,7 @@ def parse(kind: type[M], content: bytes) -> M:
 
 
 @dataclass(frozen=True, slots=True)
-class Letter(Generic[M_co]):
+class VerifiedMessage(Generic[M_co]):
     """A message whose sender, recipient and expiry have been verified."""
 
     sender: Identity
@@ -82,7 +82,7 @@ class Letter(Generic[M_co]):
         return min(max(0, time.time() - self.header.sent), HOUR)
 
 
-class Post:
+class EnvelopeCodec:
     """One identity's envelopes. Safe to share among threads.
 
     `seal_key` opens what is sealed to it: the pool's for a worker, the orchestrator's own, or a random one.
@@ -131,13 +131,13 @@ class Post:
         )
         return _within_limit(envelope.SerializeToString())
 
-    def answer(self, letter: Letter[Message], message: Message) -> bytes:
-        header = letter.header
-        return self.write(message, letter.sender.name, seal_to=header.reply_key, answers=header.id)
+    def answer(self, verified: VerifiedMessage[Message], message: Message) -> bytes:
+        header = verified.header
+        return self.write(message, verified.sender.name, seal_to=header.reply_key, answers=header.id)
 
     def read(
         self, content: bytes, *kinds: type[M], user: str | None = None, recipient: str | None = None, grace: float = 0
-    ) -> Letter[M]:
+    ) -> VerifiedMessage[M]:
         """Raises `Refused` unless this is one of `kinds`, for us, from a role that may send it.
 
         `user` is the broker's word on who published it, and is given for everything that came from a queue.
@@ -167,7 +167,7 @@ class Post:
             raise Refused(f"The {header.kind} from {sender.name} has a malformed time")
         if header.seal_key:
             payload = self.seal_key.unseal(header.seal_key, payload, signed_header)
-        return Letter(sender, header, parse(kind, payload))
+        return VerifiedMessage(sender, header, parse(kind, payload))
 
 
 def _signed(header: bytes, payload: bytes) -> bytes:

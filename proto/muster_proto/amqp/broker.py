@@ -13,8 +13,8 @@ from pika.adapters.utils.connection_workflow import AMQPConnectorException
 from pika.credentials import ExternalCredentials
 from pika.exceptions import AMQPError
 
-from muster_proto.credentials import Credentials
 from muster_proto.errors import Refused, Unavailable
+from muster_proto.pki.credentials import Credentials
 
 AMQPS_PORT: Final = 5671
 HEARTBEAT_SECONDS: Final = 30

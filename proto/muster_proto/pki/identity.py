@@ -13,8 +13,8 @@ from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.x509.oid import NameOID
 
 from muster_proto.errors import Refused
-from muster_proto.extensions import trusted_extensions
-from muster_proto.keys import PublicKey, usable_key
+from muster_proto.pki.extensions import trusted_extensions
+from muster_proto.pki.keys import PublicKey, usable_key
 
 ROLE_URI: Final = "urn:muster:role:"
 NAME: Final = re.compile(r"[a-z0-9_][a-z0-9_.-]{0,199}")

@@ -16,12 +16,12 @@ from cryptography import x509
 from google.protobuf.message import Message
 
 from muster_proto import messages
-from muster_proto.broker import split_address
-from muster_proto.envelope import ORCHESTRATOR, Post, parse
+from muster_proto.amqp.broker import split_address
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.identity import Role, identity_of
-from muster_proto.packing import DOCUMENT_LIMIT
+from muster_proto.pki.identity import Role, identity_of
 from muster_proto.snapshot import Manifest
+from muster_proto.wire.envelope import ORCHESTRATOR, EnvelopeCodec, parse
+from muster_proto.wire.packing import DOCUMENT_LIMIT
 
 DEFAULT_PORT: Final = 8143
 BLOBS_A_CALL: Final = 2000
@@ -80,12 +80,12 @@ def _detail(response: http.client.HTTPResponse) -> str:
         return f"{response.status} {response.reason}"
 
 
-class Client:
+class OrchestratorClient:
     """Each method raises `Unavailable` or `Refused`. Safe to share among threads."""
 
-    def __init__(self, urls: Sequence[str], post: Post, orchestrator_key: bytes) -> None:
+    def __init__(self, urls: Sequence[str], codec: EnvelopeCodec, orchestrator_key: bytes) -> None:
         self._urls = urls
-        self._post = post
+        self._codec = codec
         self._key = orchestrator_key
 
     def renew(self, csr: bytes) -> messages.Enrolment:
@@ -124,5 +124,5 @@ class Client:
             return response.read(DOCUMENT_LIMIT)
 
     def _call(self, route: str, message: Message) -> AbstractContextManager[http.client.HTTPResponse]:
-        body = self._post.write(message, ORCHESTRATOR, seal_to=self._key, lifetime=300)
-        return call(self._urls, self._post.credentials.client_context(), route, body)
+        body = self._codec.write(message, ORCHESTRATOR, seal_to=self._key, lifetime=300)
+        return call(self._urls, self._codec.credentials.client_context(), route, body)

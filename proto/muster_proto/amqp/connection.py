@@ -1,4 +1,4 @@
-"""One AMQP connection, from its opening to its end. Only `Link.call` and deliveries may be used from other threads."""
+"""One AMQP connection, from its opening to its end."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -13,9 +13,9 @@ import structlog
 from pika.channel import Channel
 from pika.spec import Basic, BasicProperties
 
-from muster_proto.envelope import new_id
+from muster_proto.amqp.topology import Route, private_queue
 from muster_proto.errors import Unavailable
-from muster_proto.topology import Route, private_queue
+from muster_proto.wire.envelope import new_id
 
 log = structlog.get_logger()
 
@@ -29,19 +29,19 @@ class Delivery:
     """Who the broker says published it; empty when the publisher didn't say."""
     queue: str
     earlier_tries: int
-    _link: "Link"
+    _connection: "Connection"
     _tag: int
 
     def ack(self) -> None:
-        self._link.call(partial(self._link.settle, self._tag, None))
+        self._connection.call(partial(self._connection.settle, self._tag, None))
 
     def retry(self) -> None:
         """Puts it back, which counts toward the queue's delivery limit."""
-        self._link.call(partial(self._link.settle, self._tag, True))
+        self._connection.call(partial(self._connection.settle, self._tag, True))
 
     def reject(self) -> None:
         """Sends it to dead letters."""
-        self._link.call(partial(self._link.settle, self._tag, False))
+        self._connection.call(partial(self._connection.settle, self._tag, False))
 
 
 class Consumer(NamedTuple):
@@ -70,7 +70,9 @@ class GatheringConnection(pika.SelectConnection):
             super()._adapter_emit_data(b"".join(frames))  # type: ignore[misc]
 
 
-class Link:
+class Connection:
+    """A pika connection with one confirming channel. Only `call` and its deliveries may be used from other threads."""
+
     _channel: Channel
 
     def __init__(
@@ -78,7 +80,7 @@ class Link:
         parameters: pika.ConnectionParameters,
         user: str,
         consumers: Sequence[Consumer],
-        on_ready: Callable[["Link"], None],
+        on_ready: Callable[["Connection"], None],
     ) -> None:
         self._user = user
         self._consumers = consumers
@@ -92,17 +94,17 @@ class Link:
         self._unconfirmed: dict[int, Future[bool]] = {}
         self._returned: set[int] = set()
         self._durable_tags: list[str] = []
-        self._connection = GatheringConnection(parameters, self._opened, self._ended, self._ended)
+        self._pika = GatheringConnection(parameters, self._opened, self._ended, self._ended)
 
     def run(self) -> str:
         """Gives the reason why the connection ended."""
         try:
-            self._connection.ioloop.start()
+            self._pika.ioloop.start()
         finally:
             with self._lock:
                 self._usable = False
             self._run_calls()
-            self._connection.ioloop.close()
+            self._pika.ioloop.close()
             for future in self._unconfirmed.values():
                 future.set_exception(Unavailable("The connection ended before the broker confirmed the message"))
         return self._reason
@@ -116,7 +118,7 @@ class Link:
             if self._usable:
                 self._calls.append(action)
                 if len(self._calls) == 1:
-                    self._connection.ioloop.add_callback_threadsafe(self._run_calls)
+                    self._pika.ioloop.add_callback_threadsafe(self._run_calls)
             return self._usable
 
     def publish(self, route: Route, body: bytes, lifetime: float | None, future: Future[bool]) -> None:
@@ -151,8 +153,8 @@ class Link:
 
     def close(self, reason: str = "closed") -> None:
         self._reason = self._reason or reason
-        if self._connection.is_open:
-            self._connection.close()
+        if self._pika.is_open:
+            self._pika.close()
 
     def _run_calls(self) -> None:
         with self._lock:

@@ -1,0 +1,1 @@
+"""RabbitMQ: its topology, the connection to it, and requests with replies over it."""

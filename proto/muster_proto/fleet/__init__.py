@@ -1,0 +1,1 @@
+"""Being a member of a fleet: enrolment, calls to the orchestrator, and the fleet state."""

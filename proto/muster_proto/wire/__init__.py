@@ -1,0 +1,1 @@
+"""What a message is on the wire: packed, sealed and signed."""

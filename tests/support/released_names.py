@@ -1,0 +1,38 @@
+"""Lets the tests of earlier releases run as they were written, so that they can't drift with the code that they check.
+
+They import private names, some of which have since moved. Only while they are collected do the old names lead here.
+"""
+
+import sys
+from importlib import import_module
+from types import ModuleType
+
+import pytest
+
+MOVED = {
+    "muster_proto.envelope.Post": "muster_proto.wire.envelope.EnvelopeCodec",
+    "muster_proto.keeper.StateKeeper": "muster_proto.fleet.state_cache.FleetStateCache",
+    "muster_proto.membership.load_membership": "muster_proto.fleet.membership.load_membership",
+    "muster_proto.packing.pack": "muster_proto.wire.packing.pack",
+    "muster_proto.packing.unpack": "muster_proto.wire.packing.unpack",
+    "muster_proto.sealing.SealKey": "muster_proto.wire.sealing.SealKey",
+}
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    with pytest.MonkeyPatch.context() as patch:
+        if collector.path.parent.name == "releases":
+            for old, new in MOVED.items():
+                _alias(patch, old, new)
+        return (yield)
+
+
+def _alias(patch, old, new):
+    (old_module, _, old_name), (new_module, _, new_name) = old.rpartition("."), new.rpartition(".")
+    try:
+        module = import_module(old_module)
+    except ModuleNotFoundError:
+        module = ModuleType(old_module)
+        patch.setitem(sys.modules, old_module, module)
+    patch.setattr(module, old_name, getattr(import_module(new_module), new_name), raising=False)
