@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSION, chosen_version
+
 if TYPE_CHECKING:
     from muster_language.code.tree import FolderTree
     from muster_language.compiler import Environment
@@ -24,7 +26,7 @@ class Code:
     folder: str
     modulepath: tuple[str, ...] = ()
     environment: str = "production"
-    strict: bool = False
+    puppet: int = DEFAULT_VERSION
     hiera_config: str | None = None
 
     def tree(self) -> "FolderTree":
@@ -35,7 +37,7 @@ class Code:
     def settings(self) -> "Settings":
         from muster_language.settings import Settings
 
-        return Settings(self.environment, self.modulepath, self.strict, self.hiera_config)
+        return Settings(self.environment, self.modulepath, self.puppet, self.hiera_config)
 
     @contextmanager
     def open(self) -> Iterator["Environment"]:
@@ -53,6 +55,23 @@ def _folders(context: click.Context, parameter: click.Parameter, text: str) -> t
     return folders
 
 
+def puppet_option(help: str) -> Callable[[Command], Command]:
+    """`--puppet 7|8`, which gives the command a number, or None."""
+    return click.option(
+        "--puppet",
+        type=click.Choice([str(version) for version in RELEASES]),
+        callback=lambda context, parameter, text: text and int(text),
+        help=help,
+    )
+
+
+def _version(puppet: int | None, strict: bool) -> int:
+    try:
+        return chosen_version(puppet, strict)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+
+
 _OPTIONS = (
     click.option(
         "--code",
@@ -63,7 +82,8 @@ _OPTIONS = (
     ),
     click.option("--modulepath", default="", metavar="A:B", callback=_folders, help="More folders of modules."),
     click.option("--environment", default="production", metavar="NAME", show_default=True, help="Sets $environment."),
-    click.option("--strict", is_flag=True, help="Refuse what Puppet 8 refuses, such as unknown variables."),
+    puppet_option(f"The version of Puppet that the code is for; OpenVox is 8.  [default: {DEFAULT_VERSION}]"),
+    click.option("--strict", is_flag=True, help=f"The same as --puppet {STRICT_VERSION}."),
     click.option(
         "--hiera-config",
         metavar="FILE",
@@ -78,10 +98,18 @@ def code_options(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_code(
-        code: str, modulepath: tuple[str, ...], environment: str, strict: bool, hiera_config: str | None, **rest: Any
+        code: str,
+        modulepath: tuple[str, ...],
+        environment: str,
+        puppet: int | None,
+        strict: bool,
+        hiera_config: str | None,
+        **rest: Any,
     ) -> None:
         hiera_config = hiera_config and os.path.abspath(hiera_config)
-        command(code=Code(os.path.abspath(code), modulepath, environment, strict, hiera_config), **rest)
+        command(
+            code=Code(os.path.abspath(code), modulepath, environment, _version(puppet, strict), hiera_config), **rest
+        )
 
     decorated: Command = with_code
     for option in reversed(_OPTIONS):

@@ -1,6 +1,9 @@
 """What an operator can set about compiling."""
 
 from dataclasses import dataclass
+from functools import cached_property
+
+from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSION
 
 
 @dataclass(frozen=True)
@@ -10,9 +13,19 @@ class Settings:
     environment: str = "production"
     basemodulepath: tuple[str, ...] = ()
     """Folders of modules shared by environments: absolute, or relative to the code's root."""
-    strict: bool = False
-    """Puppet 8's behaviour: unknown variables, arithmetic on strings and duplicate hash keys are errors."""
+    puppet: int = DEFAULT_VERSION
+    """The major version of Puppet whose language the code is in."""
     hiera_config: str | None = None
     """The hiera.yaml of the global layer."""
     ruby_seconds: float = 60.0
     """How long one call into module Ruby may take."""
+
+    @property
+    def release(self) -> str:
+        """What code sees as Puppet's version, such as `8.10.0`."""
+        return RELEASES[self.puppet]
+
+    @cached_property
+    def strict(self) -> bool:
+        """Whether unknown variables, arithmetic on strings and duplicate hash keys are errors."""
+        return self.puppet >= STRICT_VERSION

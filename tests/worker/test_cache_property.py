@@ -138,7 +138,7 @@ class World:
         with Compiler() as compiler:
             subject = Node(node.codec.credentials.identity.name, node.facts, **self.classification)
             try:
-                compiled = compiler.environment(tree, Settings(strict=self.strict)).compile(subject)
+                compiled = compiler.environment(tree, Settings(puppet=8 if self.strict else 7)).compile(subject)
             except PuppetError:
                 return None
         return orjson.dumps({"catalog": compiled.catalog, "sources": compiled.sources, "secrets": []})

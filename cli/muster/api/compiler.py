@@ -17,6 +17,7 @@ from muster_language.evaluator.scope import Function
 from muster_language.functions.python import PythonFunction, from_python, to_python
 from muster_language.node import Node
 from muster_language.values import MISSING
+from muster_model.puppet_version import chosen_version
 
 Path: TypeAlias = str | os.PathLike[str]
 FactsProvider: TypeAlias = Callable[[str], Mapping[str, Any]]
@@ -40,6 +41,7 @@ class Compiler:
         facts: Facts | None = None,
         functions: Functions | None = None,
         environment: str = "production",
+        puppet: int | None = None,
         strict: bool = False,
         hiera_config: Path | None = None,
     ) -> None:
@@ -48,12 +50,13 @@ class Compiler:
         for folder in [*modulepath] if code is None else [code, *modulepath]:
             if not os.path.isdir(folder):
                 raise PuppetError(f"{os.fspath(folder)} is not a folder")
+        version = chosen_version(puppet, strict)
         self._resources = ExitStack()
         if code is None:
             code = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="muster-"))
         folders = tuple(os.path.abspath(folder) for folder in modulepath)
         global_layer = None if hiera_config is None else os.path.abspath(hiera_config)
-        self._code = Code(os.path.abspath(code), folders, environment, strict, global_layer)
+        self._code = Code(os.path.abspath(code), folders, environment, version, global_layer)
         self._facts = facts
         self._functions: dict[str, Function] = {
             name: PythonFunction(name, body) for name, body in (functions or {}).items()
@@ -133,10 +136,11 @@ def compile_string(
     facts: Facts | None = None,
     modulepath: Sequence[Path] = (),
     functions: Functions | None = None,
+    puppet: int | None = None,
     strict: bool = False,
 ) -> Catalog:
     """The catalog of a manifest's text."""
-    with Compiler(modulepath=modulepath, functions=functions, strict=strict) as once:
+    with Compiler(modulepath=modulepath, functions=functions, puppet=puppet, strict=strict) as once:
         return once.compile(node, manifest=manifest, facts=facts)
 
 
@@ -147,8 +151,9 @@ def compile_repo(
     facts: Facts | None = None,
     modulepath: Sequence[Path] = (),
     functions: Functions | None = None,
+    puppet: int | None = None,
     strict: bool = False,
 ) -> Catalog:
     """One node's catalog from a control repo. For more than one, a `Compiler` is much faster."""
-    with Compiler(code, modulepath=modulepath, functions=functions, strict=strict) as once:
+    with Compiler(code, modulepath=modulepath, functions=functions, puppet=puppet, strict=strict) as once:
         return once.compile(node, facts=facts)

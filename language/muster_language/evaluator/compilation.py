@@ -24,13 +24,13 @@ from muster_language.evaluator.function_names import find_function, unknown_func
 from muster_language.evaluator.loader import Loader
 from muster_language.evaluator.scope import Frame, Function, Scope
 from muster_language.evaluator.site import Site, read_site
-from muster_language.evaluator.top_scope import puppet_setting, top_variables
+from muster_language.evaluator.top_scope import puppet_settings, top_variables
 from muster_language.evaluator.type_names import TypeNames
 from muster_language.node import Node
 from muster_language.syntax import nodes
 from muster_language.syntax.parser import parse_manifest
 from muster_language.types import ClassType, PType, ResourceType
-from muster_language.values import Block, Value
+from muster_language.values import MISSING, Block, Value
 
 if TYPE_CHECKING:
     from muster_language.compiler import Environment
@@ -151,7 +151,12 @@ class Compilation:
             self.log("warning", f"{place}: {text}" if place else text)
 
     def setting(self, name: str) -> Value:
-        return puppet_setting(name, self.settings, self.in_fleet)
+        """What `$settings::NAME` is, or MISSING."""
+        return self._puppet_settings.get(name, MISSING)
+
+    @cached_property
+    def _puppet_settings(self) -> dict[str, Value]:
+        return puppet_settings(self.settings, self.in_fleet)
 
     def function(self, name: str) -> Function | None:
         name = name.removeprefix("::")

@@ -72,7 +72,8 @@ def _setting(run: Compilation, name: str) -> Value:
     if name in ("modulepath", "basemodulepath"):
         folders = run.layout.modulepath if name == "modulepath" else run.settings.basemodulepath
         return ":".join(map(run.inputs.real_path, folders))
-    return run.setting(name)
+    value = run.setting(name)
+    return None if value is MISSING else value
 
 
 def _member(run: Compilation, value: Value, name: str, arguments: list[Value]) -> list[Value]:

@@ -58,7 +58,6 @@ def test_several_variables_take_values_from_an_array_a_hash_or_a_class():
         ("$kernel = 'x'", "$kernel is a fact"),
         ("$facts = {}", "facts"),
         ("[$a, $b] = [1]", "Cannot assign 1 values to 2 variables"),
-        ("notice($settings::no_such)", "no $settings::no_such"),
     ],
 )
 def test_refuses(code, cause):
@@ -71,11 +70,11 @@ def test_an_unknown_variable_is_undef_with_one_warning():
 
 
 def test_strict_refuses_an_unknown_variable_and_suggests_a_near_one():
-    assert "Did you mean $colour?" in refusal("$colour = 1 notice($color)", strict=True)
+    assert "Did you mean $colour?" in refusal("$colour = 1 notice($color)", puppet=8)
 
 
 def test_strict_refuses_a_repeated_hash_key():
-    assert "twice" in refusal("$h = { 'a' => 1, 'a' => 2 }", strict=True)
+    assert "twice" in refusal("$h = { 'a' => 1, 'a' => 2 }", puppet=8)
 
 
 def test_trusted_data_comes_from_the_certificate_whatever_the_facts_say():

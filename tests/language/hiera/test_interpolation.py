@@ -44,7 +44,7 @@ def test_a_bad_interpolation_is_refused(repo, text, message):
 
 def test_strict_refuses_an_unknown_variable_in_data_but_not_in_the_hierarchy(repo):
     files = {"hiera.yaml": "version: 5\nhierarchy: [{name: A, paths: ['%{role}.yaml', low.yaml]}]"}
-    code = repo(files, Settings(strict=True), low="good: 1\nbad: '%{role}'")
+    code = repo(files, Settings(puppet=8), low="good: 1\nbad: '%{role}'")
     assert code.lookup("good") == 1
     with pytest.raises(PuppetError, match="'role' is interpolated, but is not defined"):
         code.lookup("bad")

@@ -69,7 +69,7 @@ def test_facts_cannot_be_changed(site):
 
 def test_an_unknown_variable_is_an_error_only_when_strict(site):
     assert site.render("<%= scope['nope'].inspect %>") == "nil"
-    site.settings = Settings(strict=True)
+    site.settings = Settings(puppet=8)
     assert "Unknown variable $nope" in site.error("template('m/t.erb')")
 
 
