@@ -24,8 +24,8 @@ orchestrator_config: Final = click.option(
 
 @contextmanager
 def orchestrator_settings(config: Path | None) -> Iterator["Settings"]:
-    from muster_orchestrator.errors import Refusal
     from muster_orchestrator.settings import Settings
+    from muster_proto.errors import FleetError
     from muster_proto.runtime.settings import load_settings
 
     if config is None and (chosen := os.environ.get("MUSTER_CONFIG")):
@@ -36,5 +36,5 @@ def orchestrator_settings(config: Path | None) -> Iterator["Settings"]:
     try:
         with fleet_errors():
             yield load_settings(Settings, config)
-    except Refusal as error:
+    except FleetError as error:
         raise click.ClickException(str(error)) from None

@@ -4,8 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import Final
 
-from muster_gateway.errors import Forbidden
-from muster_proto.errors import Refused, Unavailable
+from muster_proto.errors import Forbidden, Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import PuppetCaRequest

@@ -1,34 +1,24 @@
-"""The answers other than success, each with its HTTP status and Puppet's name for its kind."""
+"""How the fleet's errors are put to Puppet's agents."""
 
-from typing import ClassVar
-
-from muster_proto.errors import FleetError, Refused, Unavailable
+from muster_proto.errors import FleetError, Forbidden, NotFound, Refused, Unavailable
 from muster_proto.messages import Failure
 
 
-class Problem(FleetError):
-    status: ClassVar[int] = 500
-    kind: ClassVar[str] = "RUNTIME_ERROR"
-
-
-class Forbidden(Problem):
-    status = 403
-    kind = "FAILED_AUTHORIZATION"
-
-
-class NotFound(Problem):
-    status = 404
-    kind = "RESOURCE_NOT_FOUND"
-
-
 class NoEnvironment(NotFound):
-    kind = "ENVIRONMENT_NOT_FOUND"
+    """The agent asked for an environment that is not deployed, which makes it fall back to another."""
 
 
-class TooLarge(Problem):
-    status = 413
+def issue_kind(error: FleetError) -> str:
+    """Puppet's name for the kind of an error."""
+    if isinstance(error, NoEnvironment):
+        return "ENVIRONMENT_NOT_FOUND"
+    if isinstance(error, NotFound):
+        return "RESOURCE_NOT_FOUND"
+    if isinstance(error, Forbidden):
+        return "FAILED_AUTHORIZATION"
+    return "RUNTIME_ERROR"
 
 
 def error_of(failure: Failure) -> FleetError:
     kinds = {Failure.REFUSED: Refused, Failure.UNAVAILABLE: Unavailable}
-    return kinds.get(failure.cause, Problem)(failure.message)
+    return kinds.get(failure.cause, FleetError)(failure.message)

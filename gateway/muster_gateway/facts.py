@@ -4,8 +4,7 @@ from typing import Any, Final
 
 import orjson
 
-from muster_gateway.errors import Forbidden
-from muster_proto.errors import Refused
+from muster_proto.errors import Forbidden, Refused
 from muster_proto.wire.packing import pack, unpack_facts
 
 MOST_VALUES: Final = 3_000_000

@@ -9,14 +9,13 @@ from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from muster_orchestrator.code.snapshots import Snapshots
-from muster_orchestrator.errors import Refusal, Unavailable
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Database, counter, insert_missing
 from muster_orchestrator.store.tables import certificates, counters
 from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
-from muster_proto.errors import Refused
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.pki.certificates import Issuer
 from muster_proto.pki.credentials import Credentials
 from muster_proto.pki.identity import Role
@@ -42,7 +41,7 @@ def bootstrap(settings: Settings, issuer: Issuer | None = None) -> Site:
             site = Site(settings, authority, database, vault, Snapshots(vault))
             own_credentials(site)
     except OSError as error:
-        raise Refusal(f"Cannot use {error.filename or folder}: {error.strerror}") from None
+        raise Refused(f"Cannot use {error.filename or folder}: {error.strerror}") from None
     except DBAPIError as error:
         raise Unavailable(f"Cannot open the database: {error.orig}") from None
     return site
@@ -53,7 +52,7 @@ def _authority(settings: Settings, database: Database, issuer: Issuer | None) ->
         return authority
     with database.read() as connection:
         if connection.scalar(select(certificates.c.serial).limit(1)):
-            raise Refusal(
+            raise Refused(
                 f"The database holds a fleet, but {settings.state_dir} lacks its keys. "
                 f"Copy ca.pem, ca-key.pem and {SECRETS_FILE} from another replica or a backup."
             )
@@ -71,7 +70,7 @@ def _check_same_fleet(settings: Settings, database: Database, vault: Vault) -> N
     with database.write() as connection:
         insert_missing(connection, counters, [{"name": KEY_MARK, "value": mark}])
         if counter(connection, KEY_MARK) != mark:
-            raise Refusal(f"The keys in {settings.state_dir} belong to another fleet than the database does")
+            raise Refused(f"The keys in {settings.state_dir} belong to another fleet than the database does")
 
 
 def own_credentials(site: Site) -> Credentials:

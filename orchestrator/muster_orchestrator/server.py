@@ -13,9 +13,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from muster_orchestrator.api.apps import fleet_app, operator_app
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.site import Site
+from muster_proto.errors import Refused
 
 log = structlog.get_logger()
 
@@ -47,7 +47,7 @@ def _listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        raise Refusal(f"Cannot listen on {host}:{port}: {error.strerror}") from None
+        raise Refused(f"Cannot listen on {host}:{port}: {error.strerror}") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -60,7 +60,7 @@ def _serve(orchestrator: Orchestrator, app: FastAPI, listener: socket.socket, tl
     try:
         config.load()
     except OSError as error:
-        raise Refusal(f"Cannot use {tls['ssl_certfile']} with {tls['ssl_keyfile']}: {error.strerror}") from None
+        raise Refused(f"Cannot use {tls['ssl_certfile']} with {tls['ssl_keyfile']}: {error.strerror}") from None
     if config.ssl is not None:
         orchestrator.on_renewal.append(partial(config.ssl.load_cert_chain, tls["ssl_certfile"], tls["ssl_keyfile"]))
     server = uvicorn.Server(config)

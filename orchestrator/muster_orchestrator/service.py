@@ -13,7 +13,6 @@ from muster_orchestrator.bus.administration import Administration
 from muster_orchestrator.bus.inbox import DATABASE_DOWN, Inbox
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code.pushes import deploy_pushes
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.jobs.collectors import run_outdated_collectors
 from muster_orchestrator.jobs.driver import running_jobs, step
 from muster_orchestrator.jobs.store import forgive_silence
@@ -119,7 +118,7 @@ class Orchestrator:
             try:
                 chore()
                 complaint = None
-            except (Refusal, FleetError, *DATABASE_DOWN) as error:
+            except (FleetError, *DATABASE_DOWN) as error:
                 if complaint != (complaint := str(getattr(error, "orig", error))):
                     log.warning("chore_delayed", chore=name, reason=complaint)
             except Exception:

@@ -17,13 +17,13 @@ from muster_orchestrator.backup.saving import back_up
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.code.blobs import read_blob
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job, find_job
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store import tables
 from muster_orchestrator.trust import members
+from muster_proto.errors import Refused
 from muster_proto.pki.identity import Role, identity_of
 from muster_proto.pki.keys import make_key
 from tests.support.ledger import Ledger, changed, resource
@@ -132,18 +132,18 @@ def test_a_node_that_renewed_after_the_backup_can_renew_again_until_it_is_retire
     with closing(bootstrap(elsewhere)) as restored:
         assert Ledger(restored).write(members.renew, restored.authority, later, 90)
         Ledger(restored).write(members.retire_node, restored.vault, "web1")
-        with pytest.raises(Refusal, match="revoked"):
+        with pytest.raises(Refused, match="revoked"):
             Ledger(restored).read(members.require_member, later)
 
 
 def test_a_restore_overwrites_no_fleet(lived_in, elsewhere):
     site, before = lived_in.site, rows_of(lived_in.site)
-    with pytest.raises(Refusal, match="already holds a fleet"):
+    with pytest.raises(Refused, match="already holds a fleet"):
         restore(site.settings, io.BytesIO(saved(site)))
     bootstrap(elsewhere).close()
-    with pytest.raises(Refusal, match="keys of another fleet"):
+    with pytest.raises(Refused, match="keys of another fleet"):
         restore(elsewhere, io.BytesIO(saved(site)))
-    with pytest.raises(Refusal, match="belong to another fleet"):
+    with pytest.raises(Refused, match="belong to another fleet"):
         back_up(replace(elsewhere, database=site.settings.database_url), io.BytesIO())
     assert rows_of(site) == before
 
@@ -175,7 +175,7 @@ def test_a_damaged_or_newer_backup_is_refused_and_a_good_one_can_follow(site, el
         ("format 2, from a newer muster", repacked(backup, {"backup.json": orjson.dumps({"format": 2})})),
         ("format 99, from a newer muster", saved(site)),
     ):
-        with pytest.raises(Refusal, match=words):
+        with pytest.raises(Refused, match=words):
             restore(elsewhere, io.BytesIO(content))
         assert [path.name for path in elsewhere.state_dir.iterdir()] == ["lock"]
     assert restore(elsewhere, io.BytesIO(backup)).ca_fingerprint == site.authority.fingerprint

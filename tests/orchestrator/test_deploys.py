@@ -3,12 +3,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from muster_orchestrator.errors import Conflict
 from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.inventory.freezes import freeze
 from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import find_job, job_members, note_acknowledged, retry_job, stop_job
+from muster_proto.errors import Conflict
 from tests.support.ledger import resource
 
 OLD = {"web.pp": "old", "db.pp": "old"}

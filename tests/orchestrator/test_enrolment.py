@@ -4,10 +4,10 @@ import pytest
 from cryptography import x509
 from sqlalchemy import update
 
-from muster_orchestrator.errors import Conflict, Forbidden, Refusal
 from muster_orchestrator.store.tables import certificates
 from muster_orchestrator.trust.enrolment import approve, enrol, read_csr, reject
 from muster_orchestrator.trust.members import renew, retire_node
+from muster_proto.errors import Conflict, Forbidden, Refused
 from muster_proto.pki.certificates import make_csr
 from muster_proto.pki.identity import Role, identity_of
 from muster_proto.pki.keys import make_key
@@ -77,7 +77,7 @@ def test_the_autosign_policy_gets_the_name_and_the_request_and_has_a_time_limit(
 def test_a_request_may_not_ask_for_authority():
     with pytest.raises(Forbidden, match="authorisation extensions"):
         applicant("a", pp_auth_role="admin")
-    with pytest.raises(Refusal, match="not a certificate request"):
+    with pytest.raises(Refused, match="not a certificate request"):
         read_csr(b"nonsense")
 
 

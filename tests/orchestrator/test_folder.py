@@ -3,7 +3,7 @@ import os
 import pytest
 
 from muster_orchestrator.code.folder import Folder
-from muster_orchestrator.errors import Refusal
+from muster_proto.errors import Refused
 
 
 def write(root, files):
@@ -52,21 +52,21 @@ def test_a_checkout_may_not_reach_outside_itself(tmp_path):
     write(tmp_path, {"private/key": "", "a/manifests/site.pp": "", "b/environment.conf": "modulepath = ../private"})
     (tmp_path / "a/key").symlink_to(tmp_path / "private/key")
     for name in "ab":
-        with pytest.raises(Refusal, match="leads outside the repository"):
+        with pytest.raises(Refused, match="leads outside the repository"):
             Folder(tmp_path / name, "production", confined=True)
 
 
 def test_what_is_not_an_environment_is_refused(tmp_path):
-    with pytest.raises(Refusal, match="is not a folder"):
+    with pytest.raises(Refused, match="is not a folder"):
         Folder(tmp_path / "absent", "production")
-    with pytest.raises(Refusal, match="not an environment"):
+    with pytest.raises(Refused, match="not an environment"):
         Folder(tmp_path, "production")
-    with pytest.raises(Refusal, match="in the module path, is not a folder"):
+    with pytest.raises(Refused, match="in the module path, is not a folder"):
         Folder(write(tmp_path, {"manifests/site.pp": ""}), "production", [tmp_path / "absent"])
 
 
 def test_a_file_that_changes_during_the_upload_is_noticed(tmp_path):
     folder = Folder(write(tmp_path, {"manifests/site.pp": "one"}), "production")
     write(tmp_path, {"manifests/site.pp": "two"})
-    with pytest.raises(Refusal, match="changed while it was being read"):
+    with pytest.raises(Refused, match="changed while it was being read"):
         text_of(folder, "manifests/site.pp")

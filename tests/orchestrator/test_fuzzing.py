@@ -8,7 +8,6 @@ import orjson
 import pytest
 
 from muster_orchestrator.bus.decoding import run_of
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.inventory.facts import read_facts, store_facts
 from muster_orchestrator.inventory.reports import read_report, store_report
 from muster_orchestrator.jobs.store import note_reported
@@ -61,7 +60,7 @@ class Tally(Counter):
     def trying(self, given):
         try:
             yield
-        except (Refused, Refusal):
+        except Refused:
             self["refused"] += 1
         except Exception as error:
             error.add_note(f"The input was {given!r:.2000}")

@@ -14,7 +14,6 @@ from muster.main import main
 from muster_gateway.reports import convert
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.bus.decoding import run_of
-from muster_orchestrator.errors import Conflict, Refusal
 from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.inventory.nodes import describe_node
 from muster_orchestrator.inventory.reports import read_report, store_report
@@ -27,7 +26,7 @@ from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.tables import nodes
 from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import retire_node
-from muster_proto.errors import Refused
+from muster_proto.errors import Conflict, Refused
 from muster_proto.pki.certificates import Issuer, fingerprint, make_csr, pem
 from muster_proto.pki.identity import Role, Trust, identity_of
 from muster_proto.pki.keys import SHA256, key_pem, make_key
@@ -125,7 +124,7 @@ def test_a_damaged_ca_folder_is_refused(old, file, content, words):
     (old.folder / file).unlink()
     if content is not None:
         (old.folder / file).write_bytes(content)
-    with pytest.raises(Refusal, match=words):
+    with pytest.raises(Refused, match=words):
         read_ca_folder(old.folder)
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.puppetdb.answers import answer_query
+from muster_proto.errors import Refused
 from tests.support.ledger import resource
 
 
@@ -60,5 +60,5 @@ def test_common_queries_are_answered(ledger):
 
 def test_what_cannot_be_answered_is_refused(ledger):
     for query, words in REFUSALS.items():
-        with pytest.raises(Refusal, match=words):
+        with pytest.raises(Refused, match=words):
             ledger.read(answer_query, ledger.site.vault, query)

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from muster_orchestrator.errors import NotFound, Refusal
 from muster_orchestrator.puppetdb import answers
 from muster_orchestrator.puppetdb.endpoints import answer_call
 from muster_orchestrator.puppetdb.source import Source
+from muster_proto.errors import NotFound, Refused
 from tests.support.ledger import resource
 
 DAY = 86_400
@@ -54,7 +54,7 @@ def test_reports_are_ordered_paged_and_counted(call, monkeypatch):
     rows, total = call("reports", order_by=NEWEST_FIRST, limit="1", include_total="true")
     assert ([row["certname"] for row in rows], total) == (["db"], 3)
     assert [log["message"] for log in rows[0]["logs"]["data"]] == ["no catalog"]
-    with pytest.raises(Refusal, match="more than 2 rows"):
+    with pytest.raises(Refused, match="more than 2 rows"):
         call("reports")
     within = ["and", [">=", "end_time", "1970-01-02T00:00:00"], ["<", "end_time", "1970-01-04T00:00:00Z"]]
     assert call("reports", ["extract", [COUNT, "status"], within, ["group_by", "status"]]) == [
@@ -108,6 +108,6 @@ def test_what_cannot_be_answered_is_refused(call):
         ("nodes", None, {"limit": "-1"}),
         ("", None, {}),
     ):
-        with pytest.raises(Refusal) as refused:
+        with pytest.raises(Refused) as refused:
             call(path, query, **parameters)
         assert refused.value.status == 400

@@ -2,11 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muster_orchestrator.errors import BadQuery, NotFound
 from muster_orchestrator.inventory.freezes import freeze
+from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.matching import searcher
 from muster_orchestrator.query.parser import parse_query
 from muster_orchestrator.query.selection import require_nodes
+from muster_proto.errors import NotFound
 from tests.support.ledger import changed, resource
 
 MATCHES = {

@@ -7,11 +7,11 @@ from alembic.runtime.migration import MigrationContext
 from sqlalchemy import select, text
 
 from muster_orchestrator.bootstrap import bootstrap
-from muster_orchestrator.errors import Refusal, Unavailable
 from muster_orchestrator.inventory.freezes import freeze
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.tables import metadata
 from muster_orchestrator.store.vault import Vault
+from muster_proto.errors import Refused, Unavailable
 from tests.support.ledger import changed, resource
 
 
@@ -30,16 +30,16 @@ def test_a_second_start_keeps_the_ca_and_the_data(ledger):
 def test_a_database_from_a_newer_release_is_refused(site):
     with site.database.write() as connection:
         connection.execute(text("UPDATE alembic_version SET version_num = '999'"))
-    with pytest.raises(Refusal, match="format 999, from a newer muster"):
+    with pytest.raises(Refused, match="format 999, from a newer muster"):
         bootstrap(site.settings)
 
 
 def test_a_database_is_refused_without_its_own_keys(site, tmp_path):
     elsewhere = replace(site.settings, state_dir=tmp_path / "other", database=site.settings.database_url)
-    with pytest.raises(Refusal, match="lacks its keys"):
+    with pytest.raises(Refused, match="lacks its keys"):
         bootstrap(elsewhere)
     bootstrap(Settings(state_dir=tmp_path / "other")).close()
-    with pytest.raises(Refusal, match="belong to another fleet"):
+    with pytest.raises(Refused, match="belong to another fleet"):
         bootstrap(elsewhere)
 
 

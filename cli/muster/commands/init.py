@@ -72,9 +72,9 @@ def command(
 
     from muster.operator.output import Output
     from muster.production.founding import TOKEN_HOURS, found_fleet
-    from muster_orchestrator.errors import Refusal
     from muster_orchestrator.settings import Settings
     from muster_proto.amqp.broker import Broker
+    from muster_proto.errors import FleetError
 
     with fleet_errors():
         settings = Settings(
@@ -91,7 +91,7 @@ def command(
         )
         try:
             founded = found_fleet(settings, config_dir, user, puppet_ca)
-        except Refusal as error:
+        except FleetError as error:
             raise click.ClickException(str(error)) from None
     output = Output(as_json)
     output.document({name: str(value) for name, value in vars(founded).items()})

@@ -31,7 +31,6 @@ def command(
     from contextlib import closing
 
     from muster_orchestrator.bootstrap import bootstrap
-    from muster_orchestrator.errors import Refusal
     from muster_orchestrator.server import serving
     from muster_orchestrator.settings import Settings
     from muster_proto.errors import FleetError
@@ -58,5 +57,5 @@ def command(
                     signal.pause()
     except KeyboardInterrupt:
         pass
-    except (Refusal, FleetError, OSError) as error:
+    except (FleetError, OSError) as error:
         raise click.ClickException(str(error)) from None

@@ -29,7 +29,7 @@ from muster.services import fleet_errors
 def command(folder: Path, code: Path | None, modulepath: str | None, detach: bool, **shape: int | None) -> None:
     """Start a broker, an orchestrator, workers and agents on loopback."""
     from muster.local.launch import launch
-    from muster_orchestrator.errors import Refusal
+    from muster_proto.errors import FleetError
 
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
@@ -38,7 +38,7 @@ def command(folder: Path, code: Path | None, modulepath: str | None, detach: boo
     with fleet_errors():
         try:
             fleet = launch(folder.resolve(), code, modulepath=modules, **shape)
-        except Refusal as refusal:
+        except FleetError as refusal:
             raise click.ClickException(str(refusal)) from None
     with closing(fleet.client()) as client:
         dashboard = client.get("/status")["dashboard"]

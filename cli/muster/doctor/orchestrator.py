@@ -12,13 +12,12 @@ from muster.doctor.broker import PATIENCE_SECONDS, check_broker
 from muster.doctor.findings import Finding
 from muster.doctor.trust import check_ca, check_clock, check_credentials
 from muster_orchestrator.bus.administration import management_client
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.database import Database
 from muster_orchestrator.store.tables import nodes
 from muster_orchestrator.trust.authority import Authority
-from muster_proto.errors import Refused
+from muster_proto.errors import FleetError, Refused
 from muster_proto.pki.credentials import Credentials
 from muster_proto.runtime.settings import load_settings
 
@@ -40,7 +39,7 @@ def check_orchestrator(config: Path | None) -> Iterator[Finding]:
         try:
             with closing(management_client(settings, spare)) as api:
                 yield from _check_management(api)
-        except Refusal as error:
+        except FleetError as error:
             yield Finding("management", "failed", str(error))
 
 
@@ -61,7 +60,7 @@ def _check_database(settings: Settings) -> Finding:
     try:
         with closing(Database(url.render_as_string(hide_password=False))) as database, database.read() as connection:
             count = connection.execute(select(func.count()).select_from(nodes).where(active)).scalar_one()
-    except Refusal as error:
+    except FleetError as error:
         return Finding("database", "failed", str(error))
     except DBAPIError as error:
         return Finding("database", "failed", f"{place}: {str(error.orig).splitlines()[0]}")

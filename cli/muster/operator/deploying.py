@@ -15,7 +15,7 @@ from muster.operator.options import Problem
 from muster.operator.output import Output, counted, printable
 from muster_orchestrator.code import git
 from muster_orchestrator.code.folder import Folder, is_environment
-from muster_orchestrator.errors import Refusal
+from muster_proto.errors import FleetError
 
 DIGESTS_A_CALL: Final = 20_000
 
@@ -33,7 +33,7 @@ class Code:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except Refusal as refusal:
+    except FleetError as refusal:
         raise Problem(str(refusal)) from None
 
 

@@ -17,9 +17,9 @@ from muster_gateway.api import authority, files, runs
 from muster_gateway.api.calls import Call, json_answer
 from muster_gateway.api.lanes import Lane
 from muster_gateway.api.server import CERTIFICATE
-from muster_gateway.errors import NotFound, Problem, TooLarge
+from muster_gateway.errors import issue_kind
 from muster_gateway.parts import Gateway
-from muster_proto.errors import FleetError, Refused, Unavailable
+from muster_proto.errors import FleetError, NotFound, Refused, TooLarge, Unavailable
 
 BODY_SECONDS: Final = 60
 OPEN_LANE_WIDTH: Final = 16
@@ -83,7 +83,7 @@ def application(gateway: Gateway) -> ASGIApp:
                 log.warning("request_refused", route=name, status=answer.status_code, reason=reason)
         except Exception:
             log.exception("request_failed", route=name)
-            answer = _refusal(Problem("The gateway failed. Its log says why."), 0)
+            answer = _refusal(FleetError("The gateway failed. Its log says why."), 0)
         gateway.metrics.requests.labels(name, answer.status_code).inc()
         gateway.metrics.seconds.labels(name).observe(time.monotonic() - began)
         await answer(scope, receive, send)
@@ -128,10 +128,8 @@ async def _body(request: Request, limit: int) -> bytes:
 
 
 def _refusal(error: FleetError, retry_seconds: int) -> Response:
-    status = error.status if isinstance(error, Problem) else 503 if isinstance(error, Unavailable) else 400
-    kind = error.kind if isinstance(error, Problem) else Problem.kind
-    answer = json_answer({"message": str(error), "issue_kind": kind}, status)
-    if status == 503:
+    answer = json_answer({"message": str(error), "issue_kind": issue_kind(error)}, error.status)
+    if isinstance(error, Unavailable):
         # Spread out, so that a herd doesn't come back as one.
         answer.headers["Retry-After"] = str(random.randint(1, retry_seconds))
     return answer

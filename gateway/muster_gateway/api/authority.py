@@ -3,7 +3,7 @@
 from starlette.responses import PlainTextResponse, Response
 
 from muster_gateway.api.calls import Call
-from muster_gateway.errors import NotFound
+from muster_proto.errors import NotFound
 from muster_proto.messages import PuppetCaRequest
 
 

@@ -8,8 +8,8 @@ from starlette.datastructures import Headers, QueryParams
 from starlette.responses import Response
 
 from muster_gateway.callers import Node
-from muster_gateway.errors import Forbidden
 from muster_gateway.parts import Gateway
+from muster_proto.errors import Forbidden
 from muster_proto.pki.identity import check_environment
 
 

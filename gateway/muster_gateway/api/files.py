@@ -3,10 +3,10 @@
 from starlette.responses import FileResponse, Response
 
 from muster_gateway.api.calls import Call, json_answer
-from muster_gateway.errors import NoEnvironment, NotFound
+from muster_gateway.errors import NoEnvironment
 from muster_gateway.files.metadata import Wishes, describe, describe_tree
 from muster_gateway.files.mounts import Mounts
-from muster_proto.errors import Refused
+from muster_proto.errors import NotFound, Refused
 from muster_proto.snapshot import check_digest
 
 

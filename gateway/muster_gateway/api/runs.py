@@ -6,11 +6,10 @@ from urllib.parse import unquote_to_bytes
 from starlette.responses import Response
 
 from muster_gateway.api.calls import Call, json_answer
-from muster_gateway.errors import Forbidden
 from muster_gateway.facts import packed_facts, read_object
 from muster_gateway.reports import convert, run_id
 from muster_proto.amqp import topology
-from muster_proto.errors import Refused
+from muster_proto.errors import Forbidden, Refused
 from muster_proto.messages import CatalogRequest, FactsUpload, LocateRequest
 from muster_proto.pki.identity import check_environment
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Final
 
-from muster_gateway.errors import NotFound
+from muster_proto.errors import NotFound
 from muster_proto.snapshot import Entry, Manifest
 
 Folder = dict[str, "Entry | Folder"]

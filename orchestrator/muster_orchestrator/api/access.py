@@ -6,12 +6,12 @@ from typing import Annotated
 from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from muster_orchestrator.errors import Forbidden, TooLarge, Unauthenticated
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Window
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import require_member
 from muster_orchestrator.trust.tokens import Caller, authenticate
+from muster_proto.errors import Forbidden, TooLarge, Unauthenticated
 from muster_proto.wire.envelope import M, VerifiedMessage
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]

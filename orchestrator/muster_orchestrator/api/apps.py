@@ -14,9 +14,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from muster_orchestrator.api import administration, code, fleet, health, jobs, nodes, puppet, puppetdb, reports
 from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.dashboard.app import add_dashboard
-from muster_orchestrator.errors import BadQuery, Refusal
+from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.service import Orchestrator
-from muster_proto.errors import FleetError, Refused
+from muster_proto.errors import FleetError
 
 PREFIX: Final = "/api/v1"
 JSON_LIMIT: Final = 5 * 2**20
@@ -46,13 +46,13 @@ def fleet_app(orchestrator: Orchestrator) -> FastAPI:
 def _finished(app: FastAPI, orchestrator: Orchestrator, own_limits: Sequence[str]) -> FastAPI:
     app.state.orchestrator = orchestrator
     app.add_middleware(_Guard, own_limits=own_limits)
-    for kind in (Refusal, FleetError, RequestValidationError, ClientDisconnect, *DATABASE_DOWN):
+    for kind in (FleetError, RequestValidationError, ClientDisconnect, *DATABASE_DOWN):
         app.add_exception_handler(kind, _answer)
     return app
 
 
 async def _answer(_: Request, error: Exception) -> Response:
-    if isinstance(error, Refusal):
+    if isinstance(error, FleetError):
         place = {"position": error.position} if isinstance(error, BadQuery) else {}
         challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
         return JSONResponse({"detail": str(error), **place}, error.status, challenge)
@@ -60,11 +60,9 @@ async def _answer(_: Request, error: Exception) -> Response:
         first = error.errors()[0]
         field = ".".join(map(str, first["loc"][1:])).encode(errors="replace").decode() or first["loc"][0]
         return JSONResponse({"detail": f"{field[:200]}: {first['msg']}"}, 400)
-    if isinstance(error, Refused | ClientDisconnect):
+    if isinstance(error, ClientDisconnect):
         return JSONResponse({"detail": str(error)}, 400)
-    return JSONResponse(
-        {"detail": str(error) if isinstance(error, FleetError) else "The database is not available"}, 503
-    )
+    return JSONResponse({"detail": "The database is not available"}, 503)
 
 
 class _Guard:

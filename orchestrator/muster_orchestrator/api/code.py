@@ -14,11 +14,11 @@ from muster_orchestrator.code.blobs import missing_blobs, store_blobs
 from muster_orchestrator.code.folder import BATCH_BYTES, MAX_FILE_BYTES
 from muster_orchestrator.code.pushes import accept_push
 from muster_orchestrator.code.validation import validate
-from muster_orchestrator.errors import NotFound, Refusal
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import Record, fetch_one
 from muster_orchestrator.store.paging import by_name, newest_first
 from muster_orchestrator.trust import audit
+from muster_proto.errors import NotFound, Refused
 from muster_proto.snapshot import Manifest
 
 OWN_LIMITS: Final = ("/code/files", "/code/snapshots")
@@ -41,7 +41,7 @@ def upload_files(
     while at < len(body):
         size = int.from_bytes(body[at : at + 8])
         if size > MAX_FILE_BYTES or at + 8 + size > len(body):
-            raise Refusal(f"The upload is cut short, or holds too large a file, at byte {at}")
+            raise Refused(f"The upload is cut short, or holds too large a file, at byte {at}")
         content = body[at + 8 : at + 8 + size]
         contents[hashlib.sha256(content).hexdigest()] = content
         at += 8 + size

@@ -9,7 +9,6 @@ from google.protobuf.message import Message
 
 from muster_orchestrator.api.access import Service, from_member, raw_body
 from muster_orchestrator.code.blobs import blob_sizes, read_blobs
-from muster_orchestrator.errors import Forbidden, NotFound, TooLarge
 from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
@@ -18,6 +17,7 @@ from muster_orchestrator.store.database import counter
 from muster_orchestrator.trust import members
 from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_proto import messages
+from muster_proto.errors import Forbidden, NotFound, TooLarge
 from muster_proto.fleet.client import BLOBS_A_CALL
 from muster_proto.pki.identity import Role
 from muster_proto.snapshot import check_digest

@@ -8,11 +8,11 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from sqlalchemy import func, select
 
 from muster_orchestrator.api.access import Bearer, Service, Viewer, identify
-from muster_orchestrator.errors import Unavailable
 from muster_orchestrator.inventory.nodes import count_by_status
 from muster_orchestrator.inventory.workers import present_workers
 from muster_orchestrator.store.database import Record, fetch_all
 from muster_orchestrator.store.tables import deploys, enrolments, environments, freezes, jobs
+from muster_proto.errors import Unavailable
 
 router = APIRouter(tags=["health"])
 status_router = APIRouter(tags=["health"])

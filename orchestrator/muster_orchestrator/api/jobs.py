@@ -7,13 +7,13 @@ from sqlalchemy import select
 
 from muster_orchestrator.api import requests
 from muster_orchestrator.api.access import Number, Operator, Paged, Service, viewer
-from muster_orchestrator.errors import Conflict
 from muster_orchestrator.jobs import store
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.paging import newest_first, page
 from muster_orchestrator.store.tables import jobs
 from muster_orchestrator.trust import audit
+from muster_proto.errors import Conflict
 
 router = APIRouter(tags=["jobs"], dependencies=[viewer])
 

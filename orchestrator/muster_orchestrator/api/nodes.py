@@ -8,7 +8,6 @@ from sqlalchemy import Connection, select
 from muster_orchestrator.api import requests
 from muster_orchestrator.api.access import Admin, Operator, Paged, Service, viewer
 from muster_orchestrator.catalogs.records import STATE, read_content, read_files
-from muster_orchestrator.errors import NotFound, Unavailable
 from muster_orchestrator.inventory import freezes
 from muster_orchestrator.inventory.facts import fact_of_nodes, read_facts
 from muster_orchestrator.inventory.nodes import EVERY_NODE, describe_node, describe_nodes
@@ -20,7 +19,7 @@ from muster_orchestrator.store.paging import by_name, names_in, page
 from muster_orchestrator.store.tasks import add_task
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import retire_node
-from muster_proto.errors import FleetError
+from muster_proto.errors import FleetError, NotFound, Unavailable
 
 router = APIRouter(tags=["nodes"], dependencies=[viewer])
 

@@ -9,11 +9,11 @@ from pydantic import Field
 from muster_orchestrator.api.access import Admin, Service, from_member, raw_body, viewer
 from muster_orchestrator.api.nodes import spread
 from muster_orchestrator.api.requests import Body, Environment
-from muster_orchestrator.errors import Forbidden, Refusal
 from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.trust import audit
 from muster_proto import messages
+from muster_proto.errors import Forbidden, Refused
 from muster_proto.pki.identity import NAME, Role
 from muster_proto.schema.envelope_pb2 import Envelope
 from muster_proto.wire.envelope import parse
@@ -46,7 +46,7 @@ def puppet_ca(service: Service, body: Content) -> Response:
             with site.database.write() as connection:
                 certificates.introduce(connection, holder, request.introduction)
             return Response()
-    raise Refusal("The request is from a newer muster")
+    raise Refused("The request is from a newer muster")
 
 
 @fleet_router.post("/adopt")

@@ -9,12 +9,12 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.responses import Response
 
 from muster_orchestrator.api.access import Service, raw_body
-from muster_orchestrator.errors import NotFound, Refusal, Unauthenticated
 from muster_orchestrator.puppetdb.catalogs import count_resources
 from muster_orchestrator.puppetdb.endpoints import answer_call
 from muster_orchestrator.puppetdb.source import Source, time_text
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.trust.tokens import authenticate
+from muster_proto.errors import NotFound, Refused, Unauthenticated
 
 API_VERSION: Final = "7.0.0-muster"
 POPULATION: Final = "puppetlabs.puppetdb.population"
@@ -59,7 +59,7 @@ def query(service: Service, request: Request, path: str, body: Annotated[bytes, 
     except orjson.JSONDecodeError:
         parameters = None
     if not isinstance(parameters, dict):
-        raise Refusal("The body must be a JSON object")
+        raise Refused("The body must be a JSON object")
     with service.site.database.read() as connection:
         rows, total = answer_call(Source(connection, service.site.vault), path.strip("/"), parameters)
     headers = {} if total is None else {"X-Records": str(total)}

@@ -11,9 +11,9 @@ from typing import IO, Final
 
 import orjson
 
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.puppet.certificates import UPPER_CRLS_FILE
 from muster_orchestrator.trust.authority import SECRETS_FILE
+from muster_proto.errors import Refused
 
 FORMAT: Final = 1
 INDEX_FILE: Final = "backup.json"
@@ -43,15 +43,15 @@ def read_archive(source: IO[bytes], folder: Path) -> float:
             while member := archive.next():
                 # Only names that this module knows become paths.
                 if member.name not in MEMBERS & lacking.keys() or not member.isfile():
-                    raise Refusal(f"The backup is damaged: it holds {member.name[:100]!r}")
+                    raise Refused(f"The backup is damaged: it holds {member.name[:100]!r}")
                 with (folder / member.name).open("xb") as file:
                     shutil.copyfileobj(archive.extractfile(member) or io.BytesIO(), file)
                 if _digest(folder / member.name) != lacking.pop(member.name):
-                    raise Refusal(f"The backup is damaged: its {member.name} has the wrong digest")
+                    raise Refused(f"The backup is damaged: its {member.name} has the wrong digest")
     except (tarfile.TarError, EOFError):
-        raise Refusal("This is not a file from `muster backup`, or it is cut short") from None
+        raise Refused("This is not a file from `muster backup`, or it is cut short") from None
     if absent := [name for name in {*lacking, *MEMBERS - {UPPER_CRLS_FILE}} if not (folder / name).exists()]:
-        raise Refusal(f"The backup is cut short: it lacks {min(absent)[:100]}")
+        raise Refused(f"The backup is cut short: it lacks {min(absent)[:100]}")
     return made_at
 
 
@@ -59,14 +59,14 @@ def _index(archive: tarfile.TarFile) -> tuple[float, dict[str, str]]:
     first = archive.next()
     file = archive.extractfile(first) if first and first.isfile() and first.name == INDEX_FILE else None
     if file is None:
-        raise Refusal("This is not a file from `muster backup`")
+        raise Refused("This is not a file from `muster backup`")
     try:
         index = orjson.loads(file.read(INDEX_LIMIT))
         if index["format"] > FORMAT:
-            raise Refusal(f"The backup has format {index['format']}, from a newer muster. Upgrade muster to open it.")
+            raise Refused(f"The backup has format {index['format']}, from a newer muster. Upgrade muster to open it.")
         return float(index["made_at"]), dict(index["files"].items())
     except (ValueError, TypeError, KeyError, AttributeError):
-        raise Refusal(f"The backup is damaged: its {INDEX_FILE} is malformed") from None
+        raise Refused(f"The backup is damaged: its {INDEX_FILE} is malformed") from None
 
 
 def _member(name: str, size: int, at: float) -> tarfile.TarInfo:

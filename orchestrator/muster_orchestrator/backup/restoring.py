@@ -14,7 +14,6 @@ from sqlalchemy.exc import DBAPIError
 
 from muster_orchestrator.backup.archive import DATABASE_FILE, KEY_FILES, read_archive
 from muster_orchestrator.backup.rows import copy_rows
-from muster_orchestrator.errors import Conflict, Unavailable
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.freezes import freeze
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active
@@ -27,6 +26,7 @@ from muster_orchestrator.store.database import Database, counter, lock, upsert
 from muster_orchestrator.store.tasks import add_task
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
+from muster_proto.errors import Conflict, Unavailable
 from muster_proto.runtime.storage import write_file
 
 REASON: Final = "The orchestrator was restored from a backup"

@@ -14,18 +14,18 @@ from sqlalchemy.exc import DBAPIError
 from muster_orchestrator.backup.archive import DATABASE_FILE, KEY_FILES, write_archive
 from muster_orchestrator.backup.rows import copy_rows
 from muster_orchestrator.bootstrap import KEY_MARK, key_mark
-from muster_orchestrator.errors import Refusal, Unavailable
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.database import Database, counter
 from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import Authority
+from muster_proto.errors import Refused, Unavailable
 
 
 def back_up(settings: Settings, output: IO[bytes], scratch: Path | None = None) -> None:
     """`scratch` is a folder with room for a copy of the database."""
     authority = Authority.load(settings.state_dir)
     if authority is None:
-        raise Refusal(f"{settings.state_dir} holds no fleet. Give the orchestrator's settings with --config.")
+        raise Refused(f"{settings.state_dir} holds no fleet. Give the orchestrator's settings with --config.")
     with tempfile.TemporaryDirectory(prefix=".muster-backup-", dir=scratch) as name:
         folder = Path(name)
         for key_file in KEY_FILES:
@@ -34,9 +34,9 @@ def back_up(settings: Settings, output: IO[bytes], scratch: Path | None = None) 
         try:
             with closing(Database(settings.database_url)) as database, database.read() as connection:
                 if _format(connection) is None:
-                    raise Refusal("The database holds no fleet. Check the `database` setting.")
+                    raise Refused("The database holds no fleet. Check the `database` setting.")
                 if counter(connection, KEY_MARK) != key_mark(Vault(authority.storage_secret)):
-                    raise Refusal(f"The keys in {settings.state_dir} belong to another fleet than the database does")
+                    raise Refused(f"The keys in {settings.state_dir} belong to another fleet than the database does")
                 copy = _copy_pages if connection.dialect.name == "sqlite" else _copy_tables
                 copy(connection, folder / DATABASE_FILE)
         except (DBAPIError, sqlite3.Error) as error:
@@ -56,7 +56,7 @@ def _copy_tables(connection: Connection, path: Path) -> None:
         copy.migrate()
         with copy.write() as target:
             if (found := _format(connection)) != (own := _format(target)):
-                raise Refusal(
+                raise Refused(
                     f"The database has format {found}, and this muster copies format {own}. "
                     "Back it up with the release that the orchestrator runs."
                 )

@@ -9,12 +9,12 @@ from urllib.parse import quote
 import httpx
 from sqlalchemy import delete, select, update
 
-from muster_orchestrator.errors import Refusal, Unavailable
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, chunks, fetch_all
 from muster_orchestrator.store.tables import broker_users
 from muster_proto.amqp import topology
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.pki.identity import Role
 from muster_proto.wire.envelope import EnvelopeCodec
 
@@ -23,7 +23,7 @@ USERS_A_STEP: Final = 100
 
 def management_client(settings: Settings, spare: str = "") -> httpx.Client:
     if not settings.broker_admin:
-        raise Refusal("The setting broker_admin is needed: the URL of RabbitMQ's management API, with a login")
+        raise Refused("The setting broker_admin is needed: the URL of RabbitMQ's management API, with a login")
     url = httpx.URL(spare or settings.broker_admin)
     trusted = ssl.create_default_context(cafile=settings.broker_admin_ca or settings.state_dir / "ca.pem")
     # Puppet's CA lets every node serve TLS under its common name, and this connection carries a password.

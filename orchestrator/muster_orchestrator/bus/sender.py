@@ -9,7 +9,6 @@ from typing import Final
 import structlog
 from google.protobuf.message import Message
 
-from muster_orchestrator.errors import Unavailable
 from muster_orchestrator.fleet_state import State, current_state
 from muster_orchestrator.inventory.nodes import EVERY_NODE
 from muster_orchestrator.inventory.workers import ABSENT_SECONDS, present_workers
@@ -18,7 +17,7 @@ from muster_orchestrator.site import Site
 from muster_proto import messages
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
-from muster_proto.errors import Refused
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.wire.envelope import FOREVER, HOUR, POOL, EnvelopeCodec, new_id
 from muster_proto.wire.sealing import SealKey
 

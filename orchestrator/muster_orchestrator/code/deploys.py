@@ -8,7 +8,6 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from muster_orchestrator.code.impact import assess
 from muster_orchestrator.code.snapshots import Snapshots
-from muster_orchestrator.errors import Conflict, NotFound
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.jobs.rollouts import switch_environment
 from muster_orchestrator.jobs.rules import Options
@@ -16,6 +15,7 @@ from muster_orchestrator.jobs.store import create_job, stop_job
 from muster_orchestrator.store.database import Record, fetch_one, lock
 from muster_orchestrator.store.tables import deploys, environments, nodes, pins
 from muster_orchestrator.store.vault import Vault
+from muster_proto.errors import Conflict, NotFound
 
 UNDER_WAY: Final = ("canary", "rolling")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
-from muster_orchestrator.errors import Refusal
+from muster_proto.errors import Refused
 from muster_proto.snapshot import Entry, Manifest
 
 MAX_FILE_BYTES: Final = 256 * 2**20
@@ -32,9 +32,9 @@ class Folder:
         self, root: Path, environment: str, modulepath: Sequence[Path] = (), *, confined: bool = False
     ) -> None:
         if not root.is_dir():
-            raise Refusal(f"{root} is not a folder")
+            raise Refused(f"{root} is not a folder")
         if not is_environment(root):
-            raise Refusal(f"{root} has no environment.conf, manifests or modules, so it is not an environment")
+            raise Refused(f"{root} has no environment.conf, manifests or modules, so it is not an environment")
         self._root = root.resolve()
         self._allowed = [self._root, *(folder.resolve() for folder in modulepath)] if confined else None
         self._files: dict[str, Entry] = {}
@@ -45,11 +45,11 @@ class Folder:
             self._add(self._root, "", ())
             for folder in modulepath:
                 if not folder.is_dir():
-                    raise Refusal(f"{folder}, in the module path, is not a folder")
+                    raise Refused(f"{folder}, in the module path, is not a folder")
             base = tuple(self._carry(folder) for folder in modulepath)
             self._carry_configured(environment)
         except OSError as error:
-            raise Refusal(f"Cannot read {error.filename}: {error.strerror}") from None
+            raise Refused(f"Cannot read {error.filename}: {error.strerror}") from None
         self.manifest = Manifest(self._files, base)
 
     def batches(self, digests: Iterable[str]) -> Iterator[dict[str, bytes]]:
@@ -61,9 +61,9 @@ class Folder:
             try:
                 content = place if isinstance(place, bytes) else place.read_bytes()
             except OSError as error:
-                raise Refusal(f"Cannot read {error.filename}: {error.strerror}") from None
+                raise Refused(f"Cannot read {error.filename}: {error.strerror}") from None
             if hashlib.sha256(content).hexdigest() != digest:
-                raise Refusal(f"{place!s} changed while it was being read. Try again.")
+                raise Refused(f"{place!s} changed while it was being read. Try again.")
             if batch and size + len(content) > BATCH_BYTES:
                 yield batch
                 batch, size = {}, 0
@@ -75,17 +75,17 @@ class Folder:
     def _add(self, place: Path, path: str, above: tuple[tuple[int, int], ...]) -> None:
         self._visits += 1
         if self._visits > 2 * MAX_FILES or len(self._files) >= MAX_FILES or len(above) > MAX_DEPTH:
-            raise Refusal(f"A snapshot holds at most {MAX_FILES:,} files, {MAX_DEPTH} folders deep; passed at {place}")
+            raise Refused(f"A snapshot holds at most {MAX_FILES:,} files, {MAX_DEPTH} folders deep; passed at {place}")
         if not path.isprintable():
-            raise Refusal(f"The name of {str(place)!r} is not printable UTF-8")
+            raise Refused(f"The name of {str(place)!r} is not printable UTF-8")
         if place.is_symlink() and not place.exists():
             return
         if self._allowed is not None and not any(map(place.resolve().is_relative_to, self._allowed)):
-            raise Refusal(f"{path} leads outside the repository and its module path")
+            raise Refused(f"{path} leads outside the repository and its module path")
         found = place.stat()
         if stat.S_ISREG(found.st_mode):
             if found.st_size > MAX_FILE_BYTES:
-                raise Refusal(f"{place} is larger than {MAX_FILE_BYTES // 2**20} MiB")
+                raise Refused(f"{place} is larger than {MAX_FILE_BYTES // 2**20} MiB")
             with place.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             self._files[path] = Entry(digest, found.st_size, bool(found.st_mode & 0o111))
@@ -122,7 +122,7 @@ class Folder:
             entries = setting[3].strip("\"'").split(":")
             carried = [path for entry in entries for path in moved(entry)]
             if setting[2] == "manifest" and not carried:
-                raise Refusal(f"The manifest of environment.conf, {setting[3]}, does not exist")
+                raise Refused(f"The manifest of environment.conf, {setting[3]}, does not exist")
             return setting[0] if carried == entries else setting[1] + ":".join(carried)
 
         text = (self._root / "environment.conf").read_bytes().decode("utf-8-sig", errors="replace")

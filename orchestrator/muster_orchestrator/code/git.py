@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Final
 
-from muster_orchestrator.errors import Refusal
+from muster_proto.errors import Refused
 
 TIMEOUT_SECONDS: Final = 900
 
@@ -34,7 +34,7 @@ def checkout(
 ) -> Iterator[tuple[Path, str]]:
     """A temporary folder with the ref's files, after `prepare` has run in it, and words for where they came from."""
     if not re.fullmatch(r"[^\s:+*^~?\[\\\0-][^\s:*^~?\[\\\0]*", ref):
-        raise Refusal(f"{ref[:100]!r} is not a branch, a tag or a commit")
+        raise Refused(f"{ref[:100]!r} is not a branch, a tag or a commit")
     with tempfile.TemporaryDirectory(prefix="muster-checkout-") as name:
         folder = Path(name)
         _run(["git", "init", "--quiet"], folder)
@@ -44,7 +44,7 @@ def checkout(
         if prepare:
             _run(list(prepare), folder)
         elif _wants_modules(folder) and not has_modules:
-            raise Refusal(
+            raise Refused(
                 "The Puppetfile names modules that the repository does not hold. Give a command that installs them, "
                 "such as `r10k puppetfile install`, as --prepare or git.prepare, or give a module path."
             )
@@ -77,9 +77,9 @@ def _run(command: list[str], folder: Path | None) -> str:
             timeout=TIMEOUT_SECONDS,
         )
     except OSError as error:
-        raise Refusal(f"Cannot run {command[0]}: {error.strerror}") from None
+        raise Refused(f"Cannot run {command[0]}: {error.strerror}") from None
     except subprocess.TimeoutExpired:
-        raise Refusal(f"{command[0]} took more than {TIMEOUT_SECONDS} s") from None
+        raise Refused(f"{command[0]} took more than {TIMEOUT_SECONDS} s") from None
     if done.returncode:
-        raise Refusal(f"{command[0]} failed: {without_credentials(done.stderr.strip())[-2000:]}")
+        raise Refused(f"{command[0]} failed: {without_credentials(done.stderr.strip())[-2000:]}")
     return done.stdout

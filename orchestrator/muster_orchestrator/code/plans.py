@@ -17,7 +17,6 @@ from muster_orchestrator.catalogs.difference import MAX_DIFF_BYTES, catalog_chan
 from muster_orchestrator.catalogs.records import read_content, with_collected_secrets
 from muster_orchestrator.code.blobs import read_blob
 from muster_orchestrator.code.impact import assess
-from muster_orchestrator.errors import NotFound, Refusal, Unavailable
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.site import Site
@@ -26,7 +25,7 @@ from muster_orchestrator.store.paging import Window, by_name
 from muster_orchestrator.store.tables import environments, plan_nodes, plans
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import certificate_der, live_certificate
-from muster_proto.errors import FleetError
+from muster_proto.errors import FleetError, NotFound, Unavailable
 from muster_proto.messages import Failure, PreviewAnswer, PreviewRequest
 from muster_proto.wire.packing import pack
 
@@ -113,7 +112,7 @@ class Planner:
                     asked.popleft()
             for name, answers in asked:
                 self._compare(name, answers)
-        except (Refusal, FleetError) as refusal:
+        except FleetError as refusal:
             error = str(refusal)
         except Exception:
             log.exception("plan_failed", plan=self._plan["id"])

@@ -14,14 +14,13 @@ from muster_orchestrator.code.blobs import missing_blobs, store_blobs
 from muster_orchestrator.code.deploys import Change, deploy, remove_environment
 from muster_orchestrator.code.folder import Folder
 from muster_orchestrator.code.validation import validate
-from muster_orchestrator.errors import Conflict, NotFound, Refusal, Unauthenticated, Unavailable
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import storable
 from muster_orchestrator.store.tasks import add_task, finish_task, take_task
 from muster_orchestrator.trust import audit
 from muster_orchestrator.webhooks import signature
-from muster_proto.errors import FleetError
+from muster_proto.errors import Conflict, FleetError, NotFound, Refused, Unauthenticated, Unavailable
 from muster_proto.pki.identity import ENVIRONMENT
 
 ACTOR: Final = "git webhook"
@@ -42,7 +41,7 @@ def accept_push(site: Site, headers: Mapping[str, str], body: bytes) -> str | No
     try:
         ref = orjson.loads(body).get("ref")
     except (ValueError, AttributeError):
-        raise Refusal("The webhook's body must be a JSON object") from None
+        raise Refused("The webhook's body must be a JSON object") from None
     if not isinstance(ref, str) or not ref.startswith("refs/heads/") or not ref.isprintable():
         return None
     branch = ref.removeprefix("refs/heads/")
@@ -61,11 +60,11 @@ def deploy_pushes(site: Site, sender: Sender) -> None:
         branch = task["content"]["branch"]
         try:
             _deploy_branch(site, sender, branch)
-        except (Refusal, FleetError) as error:
+        except FleetError as error:
             log.warning("push_not_deployed", branch=branch, reason=str(error))
             with site.database.write() as connection:
                 audit.record(connection, ACTOR, "refuse push", branch, reason=storable(str(error)))
-            if isinstance(error, Unavailable | Conflict | FleetError) and task["attempts"] < ATTEMPTS:
+            if isinstance(error, Unavailable | Conflict) and task["attempts"] < ATTEMPTS:
                 continue
         finish_task(site.database, task)
 
@@ -79,7 +78,7 @@ def _deploy_branch(site: Site, sender: Sender, branch: str) -> None:
             audit.record(connection, ACTOR, "remove environment", environment)
         return
     if len(rivals) > 1:
-        raise Refusal(f"The branches {' and '.join(rivals)} would both be the environment {environment}")
+        raise Refused(f"The branches {' and '.join(rivals)} would both be the environment {environment}")
     ref, has_modules = f"refs/heads/{branch}", bool(settings.modulepath)
     with git.checkout(settings.url, ref, settings.prepare, has_modules=has_modules) as (root, source):
         folder = Folder(root, environment, settings.modulepath, confined=True)

@@ -8,10 +8,10 @@ from typing import Final
 from sqlalchemy import Connection, select
 
 from muster_orchestrator.code.blobs import missing_blobs
-from muster_orchestrator.errors import Conflict, NotFound, Refusal
 from muster_orchestrator.store.database import upsert
 from muster_orchestrator.store.tables import snapshots
 from muster_orchestrator.store.vault import Vault
+from muster_proto.errors import Conflict, NotFound, Refused
 from muster_proto.snapshot import Manifest
 
 AT_HAND: Final = 8
@@ -28,7 +28,7 @@ class Snapshots:
             folder = path
             while folder := folder.rpartition("/")[0]:
                 if folder in manifest.files:
-                    raise Refusal(f"{folder[:200]!r} is both a file and a folder in the snapshot")
+                    raise Refused(f"{folder[:200]!r} is both a file and a folder in the snapshot")
         if missing := missing_blobs(connection, (entry.digest for entry in manifest.files.values())):
             raise Conflict(f"The content of {len(missing)} of the snapshot's files has not been uploaded")
         sealed = self._vault.seal_bytes(manifest.encode(), f"snapshot {manifest.version}")

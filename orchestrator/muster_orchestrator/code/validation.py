@@ -3,7 +3,7 @@
 from typing import Final
 
 from muster_orchestrator.bus.sender import Sender
-from muster_orchestrator.errors import Refusal, Unavailable
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import ValidateAnswer, ValidateRequest
 
 VALIDATE_SECONDS: Final = 300.0
@@ -19,6 +19,6 @@ def validate(sender: Sender, environment: str, version: str) -> None:
         raise Unavailable(f"The code could not be validated: {answer.failure.message}")
     if errors := list(answer.errors):
         more = [f"and {len(errors) - LISTED_ERRORS} more"] if len(errors) > LISTED_ERRORS else []
-        raise Refusal(
+        raise Refused(
             "\n".join(["The code does not validate, so nothing was deployed.", *errors[:LISTED_ERRORS], *more])
         )

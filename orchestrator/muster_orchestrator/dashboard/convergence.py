@@ -10,9 +10,9 @@ from typing import Final, NamedTuple
 
 from sqlalchemy import Connection, and_, case, func, select
 
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.inventory.nodes import active, shown_status
 from muster_orchestrator.store.tables import environments, fact_values, nodes, pins, reports
+from muster_proto.errors import Refused
 
 
 class State(NamedTuple):
@@ -92,7 +92,7 @@ def grouping_values(connection: Connection, by: str) -> dict[str, str]:
     elif named := re.fullmatch(r"trusted\.(?:extensions\.)?([\w.]+)", by, re.ASCII):
         statement = select(nodes.c.name, nodes.c.extensions[named[1]].as_string())
     else:
-        raise Refusal(f"Nodes are grouped by environment, facts.PATH or trusted.NAME, not by {by[:100]!r}")
+        raise Refused(f"Nodes are grouped by environment, facts.PATH or trusted.NAME, not by {by[:100]!r}")
     return {name: value for name, value in connection.execute(statement).all() if value is not None}
 
 

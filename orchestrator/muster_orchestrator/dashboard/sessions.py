@@ -7,11 +7,11 @@ from typing import Final
 
 from sqlalchemy import delete, insert, select
 
-from muster_orchestrator.errors import Unauthenticated, Unavailable
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.tables import sessions
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.tokens import Caller, authenticate
+from muster_proto.errors import Unauthenticated, Unavailable
 
 SECONDS: Final = 12 * 3600
 VIEWER_SECONDS: Final = 30 * 86_400

@@ -18,12 +18,12 @@ from muster_orchestrator.api.access import Service
 from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.dashboard.rendering import Renderer
 from muster_orchestrator.dashboard.sessions import Session, resume_session
-from muster_orchestrator.errors import Forbidden, Refusal, Unauthenticated
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import enrolments, jobs
 from muster_orchestrator.trust.tokens import ROLES
+from muster_proto.errors import FleetError, Forbidden, Refused, Unauthenticated
 
 _LONGEST_FIELD: Final = 4 * 2**20
 """A job's target may name every node."""
@@ -59,7 +59,7 @@ class PageRoute(APIRoute):
             except Unauthenticated:
                 here = f"{request.url.path}?{request.url.query}".removesuffix("?") if request.method == "GET" else "/"
                 return redirect("/sign-in" if here == "/" else f"/sign-in?{urlencode({'next': here})}")
-            except Refusal as refusal:
+            except FleetError as refusal:
                 return problem_page(request, refusal.status, str(refusal))
             except HTTPException as refusal:
                 return problem_page(request, refusal.status_code, refusal.detail)
@@ -126,7 +126,7 @@ async def _own_form(request: Request) -> Mapping[str, str]:
     form = await request.form(max_files=0, max_part_size=_LONGEST_FIELD)
     fields = {name: value for name, value in form.items() if isinstance(value, str)}
     if any("\0" in value for value in fields.values()):
-        raise Refusal("A form may not hold a NUL character")
+        raise Refused("A form may not hold a NUL character")
     return fields
 
 

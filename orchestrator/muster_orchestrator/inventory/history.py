@@ -3,15 +3,15 @@
 from sqlalchemy import Connection, and_, select
 
 from muster_orchestrator.catalogs.resources import resource_id, split_reference
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.paging import Window, by_name
 from muster_orchestrator.store.tables import last_changes, node_resources
+from muster_proto.errors import Refused
 
 
 def resource_history(connection: Connection, reference: str, window: Window) -> Record:
     if "[" not in reference or not reference.endswith("]"):
-        raise Refusal(f"A resource is written Type[title], such as File[/etc/motd], not {reference!r}")
+        raise Refused(f"A resource is written Type[title], such as File[/etc/motd], not {reference!r}")
     same = and_(last_changes.c.node == node_resources.c.node, last_changes.c.resource == node_resources.c.resource)
     statement = (
         select(

@@ -5,9 +5,9 @@ from typing import Any, Final
 
 from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, func, select, update
 
-from muster_orchestrator.errors import NotFound
 from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one
 from muster_orchestrator.store.tables import freezes, nodes, pins
+from muster_proto.errors import NotFound
 
 EVERY_NODE: Final = "*"
 """In the table of freezes, it stands for the whole fleet and for nodes yet to join it."""

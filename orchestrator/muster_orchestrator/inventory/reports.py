@@ -9,13 +9,13 @@ from typing import Any, Final
 from sqlalchemy import Connection, Executable, select
 
 from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
-from muster_orchestrator.errors import NotFound
 from muster_orchestrator.inventory.activity import count_runs
 from muster_orchestrator.inventory.drift import note_drift
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
 from muster_orchestrator.store.database import Record, fetch_one, insert_in, storable
 from muster_orchestrator.store.tables import environments, last_changes, reports
 from muster_orchestrator.store.vault import Vault
+from muster_proto.errors import NotFound
 
 COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
 SUMMARY: Final = tuple(column for column in reports.c if column.name != "sealed")

@@ -8,7 +8,6 @@ from typing import Final
 
 from sqlalchemy import Connection, bindparam, case, delete, func, insert, select, update
 
-from muster_orchestrator.errors import Conflict, NotFound
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.reports import Run
@@ -16,6 +15,7 @@ from muster_orchestrator.jobs.rules import Options, waves
 from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.database import Record, fetch_all, fetch_one, storable
 from muster_orchestrator.store.tables import environments, freezes, job_nodes, jobs, nodes, pins
+from muster_proto.errors import Conflict, NotFound
 
 STATUSES: Final = ("waiting", "sent", "running", "unchanged", "changed", "failed", "unreachable", "skipped")
 SUMMARY: Final = tuple(column for column in jobs.c if column.name not in ("key", "stop"))

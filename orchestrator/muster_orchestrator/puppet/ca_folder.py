@@ -8,7 +8,6 @@ from typing import Final
 
 from cryptography import x509
 
-from muster_orchestrator.errors import Refusal
 from muster_proto.errors import Refused
 from muster_proto.pki.certificates import Issuer, pem
 from muster_proto.pki.keys import load_key
@@ -35,13 +34,13 @@ def read_ca_folder(folder: Path) -> PuppetCa:
         crls = _crls(folder / "ca_crl.pem")
         signed = {path.name: path.read_bytes() for path in sorted((folder / "signed").glob("*.pem"))}
     except OSError as error:
-        raise Refusal(
+        raise Refused(
             f"Cannot read {error.filename}: {error.strerror}. "
             "Give the folder that `puppet config print --section server cadir` names."
         ) from None
     own = [crl for crl in crls if crl.issuer == issuer.certificate.subject]
     if not own or not all(crl.is_signature_valid(issuer.key.public_key()) for crl in own):
-        raise Refusal(f"{folder / 'ca_crl.pem'} has no list of revocations that this CA signed")
+        raise Refused(f"{folder / 'ca_crl.pem'} has no list of revocations that this CA signed")
     revoked = {format(each.serial_number, "x"): each.revocation_date_utc.timestamp() for crl in own for each in crl}
     return PuppetCa(issuer, revoked, [crl for crl in crls if crl not in own], signed)
 
@@ -50,22 +49,22 @@ def _issuer(folder: Path) -> Issuer:
     try:
         key = load_key((folder / "ca_key.pem").read_bytes())
     except Refused as error:
-        raise Refusal(f"{folder / 'ca_key.pem'}: {error}") from None
+        raise Refused(f"{folder / 'ca_key.pem'}: {error}") from None
     path = folder / "ca_crt.pem"
     try:
         bundle = x509.load_pem_x509_certificates(path.read_bytes())
     except ValueError:
-        raise Refusal(f"{path} holds no certificate in PEM") from None
+        raise Refused(f"{path} holds no certificate in PEM") from None
     own = next((each for each in bundle if each.public_key() == key.public_key()), None)
     if own is None:
-        raise Refusal(f"No certificate in {path} is for the key in ca_key.pem")
+        raise Refused(f"No certificate in {path} is for the key in ca_key.pem")
     if own.not_valid_after_utc < datetime.now(UTC):
-        raise Refusal(f"The CA in {path} expired on {own.not_valid_after_utc:%Y-%m-%d}. Extend it first.")
+        raise Refused(f"The CA in {path} expired on {own.not_valid_after_utc:%Y-%m-%d}. Extend it first.")
     by_subject, chain = {each.subject: each for each in bundle}, [own]
     while chain[-1].issuer != chain[-1].subject:
         above = by_subject.pop(chain[-1].issuer, None)
         if above is None:
-            raise Refusal(f"{path} lacks the certificate of {chain[-1].issuer.rfc4514_string()}")
+            raise Refused(f"{path} lacks the certificate of {chain[-1].issuer.rfc4514_string()}")
         chain.append(above)
     return Issuer(key, own, b"".join(map(pem, chain[1:])))
 
@@ -74,4 +73,4 @@ def _crls(path: Path) -> list[x509.CertificateRevocationList]:
     try:
         return [x509.load_pem_x509_crl(block) for block in _CRL.findall(path.read_bytes())]
     except (ValueError, x509.InvalidVersion):
-        raise Refusal(f"{path} is damaged") from None
+        raise Refused(f"{path} is damaged") from None

@@ -9,7 +9,6 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from sqlalchemy import Connection, select, update
 
 from muster_orchestrator.bootstrap import bootstrap
-from muster_orchestrator.errors import Conflict
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.puppet.ca_folder import PuppetCa
 from muster_orchestrator.puppet.certificates import UPPER_CRLS_FILE, introduce
@@ -20,7 +19,7 @@ from muster_orchestrator.store.database import fetch_one, insert_missing
 from muster_orchestrator.store.tables import certificates, nodes
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import live_certificate, retire_node
-from muster_proto.errors import Refused
+from muster_proto.errors import Conflict, Refused
 from muster_proto.pki.identity import Trust
 from muster_proto.runtime.storage import write_file
 
@@ -55,7 +54,7 @@ def import_ca(settings: Settings, ca: PuppetCa) -> Imported:
                         made.certificates += introduce(connection, trust.puppet_node(der), der)
                 except (ValueError, x509.InvalidVersion):
                     made.left_out[name] = "It is not a certificate in PEM"
-                except (Refused, Conflict) as error:
+                except Refused as error:
                     made.left_out[name] = str(error)
             note_change(connection)
             counts = {"certificates": made.certificates, "revocations": made.revocations}

@@ -10,7 +10,6 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import AttributeOID
 from sqlalchemy import Connection, insert, select, update
 
-from muster_orchestrator.errors import Conflict, NotFound, Refusal
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.site import Site
@@ -20,6 +19,7 @@ from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import certificate_row
 from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node, live_certificate
+from muster_proto.errors import Conflict, NotFound, Refused
 from muster_proto.pki.certificates import BACKDATING, pem
 from muster_proto.pki.identity import Identity, Role
 from muster_proto.pki.keys import SHA256, key_fingerprint
@@ -31,7 +31,7 @@ def submit(site: Site, name: str, csr: bytes) -> None:
     """A join token may stand as the request's challengePassword."""
     applicant = replace(read_csr(csr), from_puppet=True)
     if applicant.name != name:
-        raise Refusal(f"The request is for {applicant.name}, and was sent for another name")
+        raise Refused(f"The request is for {applicant.name}, and was sent for another name")
     try:
         attribute = x509.load_pem_x509_csr(csr).attributes.get_attribute_for_oid(AttributeOID.CHALLENGE_PASSWORD)
         password = attribute.value.decode().strip()

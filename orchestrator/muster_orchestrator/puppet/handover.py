@@ -7,13 +7,13 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, select, update
 
-from muster_orchestrator.errors import Conflict
 from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store.database import Record, counter, insert_missing, upsert
 from muster_orchestrator.store.tables import catalogs, counters, nodes
 from muster_orchestrator.store.vault import Vault
+from muster_proto.errors import Conflict
 
 _HOLD: Final = "awaiting PuppetDB"
 

@@ -7,13 +7,13 @@ from typing import Any, Final
 import orjson
 from sqlalchemy import Connection
 
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.puppetdb.conditions import comparable, compile_condition, getter, unsupported
 from muster_orchestrator.puppetdb.entities import ENTITIES
 from muster_orchestrator.puppetdb.pql import MAX_DEPTH, parse_pql
 from muster_orchestrator.puppetdb.source import Source
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.vault import Vault
+from muster_proto.errors import Refused
 
 MAX_LENGTH: Final = 100_000
 MAX_ROWS: Final = 200_000
@@ -28,11 +28,11 @@ def answer_query(connection: Connection, vault: Vault, text: str) -> list[Record
 
 def read_query(text: str) -> list[Any]:
     if len(text) > MAX_LENGTH or "\0" in text or "\\u0000" in text:
-        raise Refusal(f"A query may have at most {MAX_LENGTH:,} characters, and no NUL")
+        raise Refused(f"A query may have at most {MAX_LENGTH:,} characters, and no NUL")
     try:
         query = orjson.loads(text) if text.lstrip().startswith("[") else parse_pql(text)
     except orjson.JSONDecodeError as error:
-        raise Refusal(f"Bad query at position {error.pos + 1}: it is not JSON") from None
+        raise Refused(f"Bad query at position {error.pos + 1}: it is not JSON") from None
     _check_depth(query, 4 * MAX_DEPTH)
     return list(query)
 
@@ -40,7 +40,7 @@ def read_query(text: str) -> list[Any]:
 def _check_depth(part: Any, room: int) -> None:
     if isinstance(part, list | dict):
         if room == 0:
-            raise Refusal("The query nests too deep")
+            raise Refused("The query nests too deep")
         for entry in part.values() if isinstance(part, dict) else part:
             _check_depth(entry, room - 1)
 
@@ -54,7 +54,7 @@ def answer_with_total(source: Source, query: Any) -> tuple[list[Record], int]:
     match query:
         case ["from", str(entity), *clauses] if all(isinstance(clause, list) and clause for clause in clauses):
             if entity not in ENTITIES:
-                raise Refusal(f"muster answers queries of {', '.join(ENTITIES)}, and not of {entity[:100]!r}")
+                raise Refused(f"muster answers queries of {', '.join(ENTITIES)}, and not of {entity[:100]!r}")
         case _:
             raise unsupported(query)
     body = [clause for clause in clauses if clause[0] not in _PAGING]
@@ -72,7 +72,7 @@ def answer_with_total(source: Source, query: Any) -> tuple[list[Record], int]:
         page, total = _paged(entity, rows, paging)
         whole = ENTITIES[entity].whole
         if whole and len(page) > MAX_WHOLE_ROWS:
-            raise Refusal(f"The query matches more than {MAX_WHOLE_ROWS:,} {entity}: give a limit, or extract fields")
+            raise Refused(f"The query matches more than {MAX_WHOLE_ROWS:,} {entity}: give a limit, or extract fields")
         return [whole(source, row) if whole else row for row in page], total
     if count and columns == [_COUNT] and groups is None and not paging and _only_names_owners(condition):
         return [{"count": count(source, _known(condition))}], 1
@@ -146,7 +146,7 @@ def _paged(
         total += 1
         if len(kept) > MAX_ROWS:
             if end > MAX_ROWS // 2:
-                raise Refusal(f"The query matches more than {MAX_ROWS:,} rows")
+                raise Refused(f"The query matches more than {MAX_ROWS:,} rows")
             trim()
     trim()
     return kept[window["offset"] :], total

@@ -8,21 +8,21 @@ from typing import Any, Final
 
 import orjson
 
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.inventory.facts import dig
 from muster_orchestrator.puppetdb.entities import ENTITIES
 from muster_orchestrator.puppetdb.source import moment_of
 from muster_orchestrator.query.matching import searcher
 from muster_orchestrator.query.parser import check_pattern
 from muster_orchestrator.store.database import Record
+from muster_proto.errors import Refused
 
 Test = Callable[[Record], bool]
 Answer = Callable[[list[Any]], list[Record]]
 _ORDERINGS: Final = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def unsupported(part: Any) -> Refusal:
-    return Refusal(f"muster cannot answer this part of a PuppetDB query: {str(part)[:200]}")
+def unsupported(part: Any) -> Refused:
+    return Refused(f"muster cannot answer this part of a PuppetDB query: {str(part)[:200]}")
 
 
 def comparable(value: Any) -> bytes:
@@ -40,7 +40,7 @@ def getter(entity: str, field: Any) -> Callable[[Record], Any]:
         case _:
             raise unsupported(field)
     if not steps or steps[0] not in ENTITIES[entity].fields.split():
-        raise Refusal(f"{entity} has no field {str(field)[:100]!r} in muster. It has: {ENTITIES[entity].fields}")
+        raise Refused(f"{entity} has no field {str(field)[:100]!r} in muster. It has: {ENTITIES[entity].fields}")
     return lambda row: dig(row, ["tags"] if steps == ["tag"] else steps)
 
 
@@ -95,7 +95,7 @@ def _comparison(sign: str, field: Any, wanted: Any) -> Callable[[Any], bool]:
     if sign != "~" and isinstance(field, str) and field.endswith(("timestamp", "_time")) and "." not in field:
         moment, compare = moment_of(wanted), _ORDERINGS.get(sign, operator.eq)
         if moment is None:
-            raise Refusal(f"{field} must be compared with a time such as 2026-01-31T12:00:00Z")
+            raise Refused(f"{field} must be compared with a time such as 2026-01-31T12:00:00Z")
         return lambda value: value is not None and compare(datetime.fromisoformat(value), moment)
     if sign == "=":
         same = comparable(wanted.lower() if field in ("tag", "tags") and isinstance(wanted, str) else wanted)

@@ -5,10 +5,10 @@ from typing import Any, Final
 
 import orjson
 
-from muster_orchestrator.errors import NotFound, Refusal
 from muster_orchestrator.puppetdb.answers import answer, answer_with_total, read_query
 from muster_orchestrator.puppetdb.source import Source
 from muster_orchestrator.store.database import Record
+from muster_proto.errors import NotFound, Refused
 
 _PAGING: Final = ("order_by", "limit", "offset")
 _PARAMETERS: Final = ("query", "include_total", "pretty", "timeout", "origin", *_PAGING)
@@ -24,7 +24,7 @@ def answer_call(source: Source, path: str, parameters: Record) -> tuple[Any, int
     """The answer, with the number of rows before paging if that was asked for. `path` is what follows `v4/`."""
     allowed = {"event-counts": ("query", "summarize_by", "count_by"), "fact-names": ()}.get(path, _PARAMETERS)
     if unknown := sorted(parameters.keys() - set(allowed)):
-        raise Refusal(f"muster does not take the parameter {unknown[0][:100]!r} here")
+        raise Refused(f"muster does not take the parameter {unknown[0][:100]!r} here")
     given = parameters.get("query")
     query = given and read_query(given if isinstance(given, str) else orjson.dumps(given).decode())
     if path == "event-counts":
@@ -35,7 +35,7 @@ def answer_call(source: Source, path: str, parameters: Record) -> tuple[Any, int
     paging = [_paging(name, parameters[name]) for name in _PAGING if name in parameters]
     if not path:
         if not query:
-            raise Refusal("This needs a query, in PQL or as an AST that starts with `from`")
+            raise Refused("This needs a query, in PQL or as an AST that starts with `from`")
         rows, total = answer_with_total(source, [*query, *paging])
     else:
         entity, fixed, single = _route(path)
@@ -67,7 +67,7 @@ def _route(path: str) -> tuple[str, dict[str, str], str | None]:
         case ["facts" | "resources" as entity, first, *rest]:
             keys = ("name", "value") if entity == "facts" else ("type", "title")
             return entity, {keys[0]: first} | ({keys[1]: "/".join(rest)} if rest else {}), None
-    raise Refusal(f"muster does not answer at {path[:300]!r}")
+    raise Refused(f"muster does not answer at {path[:300]!r}")
 
 
 def _narrowed(query: Any, fixed: dict[str, str]) -> list[Any]:
@@ -89,16 +89,16 @@ def _paging(name: str, value: Any) -> list[Any]:
             return [name, [[key["field"], key.get("order", "asc").lower()] for key in value]]
     except (ValueError, TypeError, KeyError, AttributeError):
         wanted = 'a list such as [{"field": "certname", "order": "desc"}]' if name == "order_by" else "a number"
-        raise Refusal(f"{name} must be {wanted}") from None
+        raise Refused(f"{name} must be {wanted}") from None
     return [name, value]
 
 
 def _event_counts(source: Source, query: Any, parameters: Record) -> list[Record]:
     kind, unit = str(parameters.get("summarize_by")), parameters.get("count_by", "resource")
     if kind not in _SUBJECTS or unit not in ("resource", "certname"):
-        raise Refusal(f"summarize_by must be one of {', '.join(_SUBJECTS)}, and count_by resource or certname")
+        raise Refused(f"summarize_by must be one of {', '.join(_SUBJECTS)}, and count_by resource or certname")
     if query and query[0] == "extract":
-        raise Refusal("muster can't extract fields of event counts")
+        raise Refused("muster can't extract fields of event counts")
     subject = _SUBJECTS[kind]
     fields = list(dict.fromkeys([*subject, "status", "certname"]))
     grouping = ["extract", [*fields, ["function", "count"]], *_narrowed(query, {}), ["group_by", *fields]]

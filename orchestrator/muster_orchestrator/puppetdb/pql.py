@@ -3,7 +3,7 @@
 import re
 from typing import Any, Final
 
-from muster_orchestrator.errors import BadQuery
+from muster_orchestrator.query.errors import BadQuery
 
 MAX_DEPTH: Final = 40
 _TOKEN: Final = re.compile(

@@ -9,7 +9,7 @@ from typing import Any, Final
 
 import regex
 
-from muster_orchestrator.errors import BadQuery
+from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.parser import Test
 
 PATTERN_SECONDS: Final = 2.0

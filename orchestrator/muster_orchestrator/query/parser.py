@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 import regex
 
-from muster_orchestrator.errors import BadQuery
+from muster_orchestrator.query.errors import BadQuery
 
 MAX_LENGTH: Final = 4_000_000
 MAX_DEPTH: Final = 50

@@ -6,12 +6,13 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, and_, or_, select
 
 from muster_orchestrator.catalogs.resources import resource_id, split_reference
-from muster_orchestrator.errors import BadQuery, NotFound
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
+from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.matching import matcher, number_matcher
 from muster_orchestrator.query.parser import All, Name, Not, Query, Test, parse_query
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.tables import fact_values, freezes, node_resources, nodes, resource_names
+from muster_proto.errors import NotFound
 
 
 def select_nodes(connection: Connection, target: str, stale_before: float) -> list[str]:

@@ -16,8 +16,8 @@ from sqlalchemy import Connection, Engine, Executable, Table, create_engine, eve
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError
 
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.store.tables import counters
+from muster_proto.errors import Refused
 
 T = TypeVar("T")
 Record = dict[str, Any]
@@ -62,7 +62,7 @@ class Database:
             lock(connection, "migration")
             found = MigrationContext.configure(connection).get_current_revision()
             if found is not None and found not in known:
-                raise Refusal(f"The database has format {found}, from a newer muster. Upgrade muster to open it.")
+                raise Refused(f"The database has format {found}, from a newer muster. Upgrade muster to open it.")
             config.attributes["connection"] = connection
             command.upgrade(config, "head")
 
@@ -74,7 +74,7 @@ def _engine(text: str) -> Engine:
     try:
         url = make_url(text)
     except ArgumentError:
-        raise Refusal("The `database` setting is not a URL such as postgresql://user@host/muster") from None
+        raise Refused("The `database` setting is not a URL such as postgresql://user@host/muster") from None
     options: dict[str, Any] = {
         "json_serializer": lambda value: orjson.dumps(value).decode(),
         "json_deserializer": orjson.loads,
@@ -87,9 +87,9 @@ def _engine(text: str) -> Engine:
             url = url.set(drivername="postgresql+psycopg", query={**NETWORK_PATIENCE, **url.query})
             return create_engine(url, pool_pre_ping=True, **options)
         except ImportError:
-            raise Refusal("PostgreSQL needs its driver: install muster[postgres]") from None
+            raise Refused("PostgreSQL needs its driver: install muster[postgres]") from None
     if url.get_backend_name() != "sqlite":
-        raise Refusal(f"muster stores its data in SQLite or PostgreSQL, not {url.get_backend_name()}")
+        raise Refused(f"muster stores its data in SQLite or PostgreSQL, not {url.get_backend_name()}")
     engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, **options)
 
     @event.listens_for(engine, "connect")

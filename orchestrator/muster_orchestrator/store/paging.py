@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, Select
 
-from muster_orchestrator.errors import Refusal
 from muster_orchestrator.store.database import Record, fetch_all
+from muster_proto.errors import Refused
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ def page(items: list[Record], key: str, window: Window) -> Record:
 def newest_first(connection: Connection, statement: Select[Any], key: Column[Any], window: Window) -> Record:
     if window.after is not None:
         if not (window.after.isascii() and window.after.isdigit() and len(window.after) < 19):
-            raise Refusal("`after` must be the `next` of an earlier page")
+            raise Refused("`after` must be the `next` of an earlier page")
         statement = statement.where(key < int(window.after))
     return page(fetch_all(connection, statement.order_by(key.desc()).limit(window.limit + 1)), key.name, window)
 

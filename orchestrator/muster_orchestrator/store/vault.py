@@ -10,7 +10,7 @@ import zstandard
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from muster_orchestrator.errors import Unavailable
+from muster_proto.errors import Unavailable
 
 FORMAT: Final = 1
 SALT_BYTES: Final = 24

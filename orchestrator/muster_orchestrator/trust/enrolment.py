@@ -15,13 +15,13 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat,
 from cryptography.x509.oid import NameOID
 from sqlalchemy import Connection, func, select, update
 
-from muster_orchestrator.errors import Conflict, Forbidden, NotFound, Refusal, Unavailable
 from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, fetch_all, fetch_one, lock, upsert
 from muster_orchestrator.store.tables import broker_users, certificates, enrolments
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import PUPPET_DAYS, admit, live_certificate
 from muster_orchestrator.trust.tokens import spend_join_token
+from muster_proto.errors import Conflict, Forbidden, NotFound, Refused, Unavailable
 from muster_proto.pki.extensions import AUTHORISATION_ARC, trusted_extensions
 from muster_proto.pki.identity import Role, common_name
 from muster_proto.pki.keys import PublicKey, key_fingerprint, usable_key
@@ -51,15 +51,15 @@ class Admission:
 
 def read_csr(content: bytes) -> Applicant:
     if len(content) > MAX_CSR_BYTES:
-        raise Refusal(f"A certificate request may have at most {MAX_CSR_BYTES:,} bytes")
+        raise Refused(f"A certificate request may have at most {MAX_CSR_BYTES:,} bytes")
     try:
         csr = x509.load_pem_x509_csr(content)
         (name,) = (str(attribute.value) for attribute in csr.subject.get_attributes_for_oid(NameOID.COMMON_NAME))
         key, signed, requested = usable_key(csr.public_key()), csr.is_signature_valid, list(csr.extensions)
     except (ValueError, UnsupportedAlgorithm, x509.InvalidVersion, x509.DuplicateExtension):
-        raise Refusal("This is not a certificate request in PEM with one common name") from None
+        raise Refused("This is not a certificate request in PEM with one common name") from None
     if not signed:
-        raise Refusal("The certificate request is not signed by its own key")
+        raise Refused("The certificate request is not signed by its own key")
     for extension in requested:
         if isinstance(extension.value, x509.SubjectAlternativeName):
             raise Forbidden("A certificate request may not ask for alternative names")
@@ -67,7 +67,7 @@ def read_csr(content: bytes) -> Applicant:
             raise Forbidden("A certificate request may not ask for authorisation extensions")
     extensions = trusted_extensions(requested)
     if any("\0" in value for value in extensions.values()):
-        raise Refusal("A certificate extension may not hold a NUL character")
+        raise Refused("A certificate extension may not hold a NUL character")
     return Applicant(common_name(Role.NODE, name), key, extensions, content)
 
 

@@ -8,7 +8,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from sqlalchemy import Connection, delete, select, update
 
-from muster_orchestrator.errors import Forbidden, NotFound
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.exports import publish_exports
 from muster_orchestrator.inventory.facts import forget_facts
@@ -18,6 +17,7 @@ from muster_orchestrator.store.database import Record, fetch_all, fetch_one, ins
 from muster_orchestrator.store.tables import broker_users, certificates, job_nodes, nodes
 from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import Authority
+from muster_proto.errors import Forbidden, NotFound
 from muster_proto.pki.identity import Identity, Role, common_name
 from muster_proto.pki.keys import PublicKey, key_fingerprint
 

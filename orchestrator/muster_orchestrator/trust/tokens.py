@@ -10,9 +10,9 @@ from typing import Final
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from muster_orchestrator.errors import Conflict, Forbidden, NotFound, Unauthenticated
 from muster_orchestrator.store.database import Record, fetch_one, lock
 from muster_orchestrator.store.tables import tokens
+from muster_proto.errors import Conflict, Forbidden, NotFound, Unauthenticated
 
 ROLES: Final = ("viewer", "operator", "admin")
 """Each may do all that those before it may."""

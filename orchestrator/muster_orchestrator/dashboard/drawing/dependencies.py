@@ -9,8 +9,8 @@ from typing import Any, Final, NamedTuple
 from muster_orchestrator.catalogs.resources import capitalised, split_reference
 from muster_orchestrator.dashboard.drawing.layers import Edge, Layout, lay_out
 from muster_orchestrator.dashboard.wording import counted
-from muster_orchestrator.errors import NotFound
 from muster_orchestrator.store.database import Record
+from muster_proto.errors import NotFound
 
 MOST_BOXES: Final = 150
 MOST_ARROWS: Final = 400

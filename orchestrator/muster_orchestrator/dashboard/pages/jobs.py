@@ -10,8 +10,8 @@ from muster_orchestrator.dashboard.pages.nodes import Filtered
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.dashboard.visits import KeyedForm, PageRoute, Visiting, redirect
 from muster_orchestrator.dashboard.wording import quoted
-from muster_orchestrator.errors import BadQuery
 from muster_orchestrator.jobs.store import job_members
+from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.paging import Window, page
 

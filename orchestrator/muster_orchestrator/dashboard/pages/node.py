@@ -12,10 +12,10 @@ from muster_orchestrator.dashboard.drawing.dependencies import Dependencies
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
 from muster_orchestrator.dashboard.visits import PageRoute, Visit, Visiting
 from muster_orchestrator.dashboard.wording import value_text
-from muster_orchestrator.errors import NotFound
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.paging import Window
+from muster_proto.errors import NotFound
 
 _GRAVEST_LAST: Final = ("changed", "pending", "skipped", "failed")
 router = APIRouter(route_class=PageRoute, prefix="/nodes/{name}")

@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 from muster_orchestrator.dashboard.convergence import STATES, Cause, Tally, failure_causes, node_states
 from muster_orchestrator.dashboard.slices import PageNumber, slice_of
 from muster_orchestrator.dashboard.visits import PageRoute, Visiting
-from muster_orchestrator.errors import BadQuery, Refusal
 from muster_orchestrator.inventory.nodes import describe_nodes
+from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.selection import select_nodes
+from muster_proto.errors import Refused
 
 UNCONVERGED: Final = "unconverged"
 router = APIRouter(route_class=PageRoute)
@@ -34,7 +35,7 @@ class Filter:
 
     def choose(self, connection: Connection, stale_before: float) -> Chosen:
         if self.state not in ("", UNCONVERGED, *STATES):
-            raise Refusal(f"A state is {UNCONVERGED} or one of {', '.join(STATES)}")
+            raise Refused(f"A state is {UNCONVERGED} or one of {', '.join(STATES)}")
         states, cause = node_states(connection, stale_before), None
         if self.q.strip():
             states = {name: states[name] for name in select_nodes(connection, self.q, stale_before)}

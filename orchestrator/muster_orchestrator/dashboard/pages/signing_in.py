@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from muster_orchestrator.api.access import Service
 from muster_orchestrator.dashboard.sessions import begin_session, end_session
 from muster_orchestrator.dashboard.visits import KeyedForm, OwnForm, PageRoute, Visiting, cookie_name, redirect, render
-from muster_orchestrator.errors import Unauthenticated
+from muster_proto.errors import Unauthenticated
 
 router = APIRouter(route_class=PageRoute)
 
