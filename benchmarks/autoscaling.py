@@ -46,7 +46,7 @@ class Node:
 
     def __init__(self, fleet: LocalFleet, name: str) -> None:
         folder = fleet.folder / "senders" / name
-        fleet.site.issue(name, Role.NODE, folder)
+        fleet.context.issue(name, Role.NODE, folder)
         membership = load_membership(folder)
         assert membership
         self.compiled: list[str] = []
@@ -154,7 +154,7 @@ def main() -> None:
         (code / "manifests/site.pp").write_text(MANIFEST)
         fleet = launch(Path(name, "fleet"), code, workers=1, agents=0)
         try:
-            with closing(fleet.site):
+            with closing(fleet.context):
                 passed = measure(fleet, given.requests, given.processes, given.shrink_seconds)
         finally:
             fleet.processes.stop_all()

@@ -31,7 +31,7 @@ class Caller:
     def __init__(self, issuer, fleet, node: Callable[[int], tuple[str, dict]]) -> None:
         """`node` gives a name and facts by number. The orchestrator makes the broker user, soonest as it starts."""
         self._issuer, self._node, self._inbox = issuer, node, new_id()
-        fleet.site.issue("benchmark", Role.GATEWAY, fleet.folder / "caller")
+        fleet.context.issue("benchmark", Role.GATEWAY, fleet.folder / "caller")
         self._membership = load_membership(fleet.folder / "caller")
         self._codec = EnvelopeCodec(self._membership.credentials)
         self._answers: queue.Queue[Delivery] = queue.Queue()

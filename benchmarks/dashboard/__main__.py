@@ -27,9 +27,9 @@ GOAL_MS = 300
 
 def pages(fleet: LocalFleet, history: History) -> list[str]:
     node = f"/nodes/{history.names[0]}"
-    with fleet.site.database.read() as connection:
+    with fleet.context.database.read() as connection:
         report = connection.scalar(select(func.max(reports.c.id)).where(reports.c.node == history.names[0]))
-        causes = failure_causes(connection, fleet.site.stale_before())
+        causes = failure_causes(connection, fleet.context.stale_before())
     return [
         *("/", "/?range=7d&by=facts.datacenter", "/failures"),
         *("/nodes", "/nodes?state=unconverged&page=2", *(f"/nodes?cause={cause.key}" for cause in causes[:1])),
@@ -87,7 +87,7 @@ def main() -> None:
         def seeded(name: str, nodes: int, stored: int) -> Iterator[tuple[LocalFleet, History, httpx.Client]]:
             settings = {"database": postgres.new_database()} if postgres else {}
             with running_fleet(broker, folder / name, example_code(), agents=0, orchestrator=settings) as fleet:
-                history = History(fleet.site, nodes)
+                history = History(fleet.context, nodes)
                 history.write(stored)
                 with signed_in(fleet) as browser:
                     yield fleet, history, browser

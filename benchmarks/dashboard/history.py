@@ -14,10 +14,10 @@ from benchmarks.dashboard.machines import Machine, make_machines
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.difference import catalog_changes
 from muster_orchestrator.catalogs.records import Compile, Reads, store_compile
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.reports import COUNTS, Run, store_report
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job
-from muster_orchestrator.site import Site
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import chunks
 
@@ -31,20 +31,20 @@ def _digest(text: str) -> str:
 class History:
     """Production must have been deployed. The first node is outsized: 1,000 resources, 600 facts and a long report."""
 
-    def __init__(self, site: Site, nodes: int) -> None:
-        self.site, self.now, self.chance = site, time.time(), random.Random(1)
+    def __init__(self, context: AppContext, nodes: int) -> None:
+        self.context, self.now, self.chance = context, time.time(), random.Random(1)
         self.machines = make_machines(nodes, self.chance)
         self.names = [machine.name for machine in self.machines]
-        with site.database.read() as connection:
+        with context.database.read() as connection:
             self.version: str = connection.execute(select(tables.environments.c.version)).scalar_one()
 
     def write(self, reports: int) -> None:
         for machines in chunks(self.machines, 500):
-            with self.site.database.write() as connection:
+            with self.context.database.write() as connection:
                 for machine in machines:
                     self._add_node(connection, machine)
         self._add_reports(-(-reports // len(self.machines)))
-        with self.site.database.write() as connection:
+        with self.context.database.write() as connection:
             self._add_code(connection)
             self._add_jobs(connection)
             self._add_plans(connection)
@@ -67,7 +67,7 @@ class History:
             Reads([["os", "name"], ["networking", "ip"]], [["file", path] for path in files]),
             "the file modules/chrony.pp changed",
         )
-        store_compile(connection, self.site.vault, record)
+        store_compile(connection, self.context.cipher, record)
 
     def _add_reports(self, rounds: int) -> None:
         """Runs in which nothing happened are inserted in bulk. The others, and each node's last, are ingested."""
@@ -75,7 +75,7 @@ class History:
         minutes: dict[int, Counter[str]] = defaultdict(Counter)
         for left in reversed(range(rounds)):
             plain = []
-            with self.site.database.write() as connection:
+            with self.context.database.write() as connection:
                 for machine in self.machines:
                     # A few nodes fell silent six hours ago.
                     silent = 6 if machine.number % 97 == 0 else 0
@@ -90,7 +90,7 @@ class History:
                     run = Run(machine.name, uuid.uuid4().hex, at, machine.environment, version, **(fields or quiet))
                     self._count_request(minutes[int(at // 60)], run)
                     if fields or not left:
-                        store_report(connection, self.site.vault, run)
+                        store_report(connection, self.context.cipher, run)
                     else:
                         plain.append(self._row(run))
                         minutes[int(at // 60)]["unchanged"] += 1
@@ -98,7 +98,7 @@ class History:
                     connection.execute(insert(tables.reports), plain)
         names = [column.name for column in tables.activity.c]
         rows = [{name: sums[name] for name in names} | {"minute": at, "writer": ""} for at, sums in minutes.items()]
-        with self.site.database.write() as connection:
+        with self.context.database.write() as connection:
             connection.execute(insert(tables.activity), rows)
 
     def _count_request(self, sums: Counter[str], run: Run) -> None:
@@ -109,7 +109,7 @@ class History:
 
     def _row(self, run: Run) -> dict[str, Any]:
         copied = {name: getattr(run, name) for name in ("node", "run", "at", "environment", "version", "status")}
-        sealed = self.site.vault.seal(run.body, f"report of {run.node}")
+        sealed = self.context.cipher.seal(run.body, f"report of {run.node}")
         rest = {"received_at": run.at, "seconds": 1.2, "catalog": "cached", "noop": False, "sealed": sealed}
         return copied | rest | dict.fromkeys(COUNTS, 0)
 
@@ -158,7 +158,7 @@ class History:
             times = dict.fromkeys(("created_at", "heard_at", "finished_at"), self.now - (3 - age) * HOUR)
             sizes = {"total": len(names), "untouched": len(self.names) - len(names)}
             plan = connection.scalar(insert(tables.plans).returning(tables.plans.c.id), row | times | sizes)
-            sealed = {name: self.site.vault.seal(result, f"plan of {name}") for name in names}
+            sealed = {name: self.context.cipher.seal(result, f"plan of {name}") for name in names}
             rows = [{"plan": plan, "node": name, "differs": True, "sealed": sealed[name]} for name in names]
             connection.execute(insert(tables.plan_nodes), rows)
 

@@ -5,7 +5,7 @@ import time
 from cryptography.hazmat.primitives.serialization import Encoding
 from sqlalchemy import insert
 
-from muster_orchestrator.site import Site
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.store.tables import broker_users, certificates, nodes
 from muster_orchestrator.trust.authority import certificate_row
 from muster_proto.amqp import topology
@@ -16,23 +16,23 @@ from muster_proto.pki.identity import Role, identity_of
 from muster_proto.pki.keys import key_pem, make_key
 
 
-def admit_all(site: Site, names: list[str], *, on_broker: bool) -> list[Membership]:
+def admit_all(context: AppContext, names: list[str], *, on_broker: bool) -> list[Membership]:
     """Unless they are `on_broker` already, the orchestrator then makes their users and queues."""
-    authority, now = site.authority, time.time()
-    given, members, rows = authority.enrolment(b"", Role.NODE, site.settings.broker), [], []
+    authority, now = context.authority, time.time()
+    given, members, rows = authority.enrolment(b"", Role.NODE, context.settings.broker), [], []
     for name in names:
-        key, folder = make_key(), site.settings.state_dir.with_name("agents") / name
+        key, folder = make_key(), context.settings.state_dir.with_name("agents") / name
         certificate = authority.issuer.issue(key.public_key(), Role.NODE, name)
         folder.mkdir(parents=True)
         (folder / "key.pem").write_bytes(key_pem(key))
         (folder / "certificate.pem").write_bytes(pem(certificate))
-        (folder / "ca.pem").symlink_to(site.ca_file)
+        (folder / "ca.pem").symlink_to(context.ca_file)
         der = certificate.public_bytes(Encoding.DER)
         credentials = Credentials(folder, key, der, authority.ca, identity_of(certificate))
-        members.append(Membership(credentials, site.settings.broker, given.pool_key, given.orchestrator_key, b""))
+        members.append(Membership(credentials, context.settings.broker, given.pool_key, given.orchestrator_key, b""))
         rows.append(certificate_row(certificate))
     node, user = {"extensions": {}, "enrolled_at": now, "seen_at": now}, {"role": "node", "wanted": True}
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         connection.execute(insert(certificates), rows)
         connection.execute(insert(nodes), [{"name": name, **node} for name in names])
         connection.execute(insert(broker_users), [{"name": name, "settled": on_broker, **user} for name in names])

@@ -65,7 +65,7 @@ class Rig:
         return agents
 
     def import_all(self, names: list[str]) -> list[LightAgent]:
-        host, agents = self.fleet.site.settings.broker.virtual_host, []
+        host, agents = self.fleet.context.settings.broker.virtual_host, []
         for part in chunks(names, 125):
             # The broker may close a kept connection just as it is used again.
             options = {"headers": {"Connection": "close"}, "timeout": PATIENCE}
@@ -74,7 +74,7 @@ class Rig:
         return agents
 
     def _admit(self, names: list[str], *, on_broker: bool) -> list[LightAgent]:
-        members = admit_all(self.fleet.site, names, on_broker=on_broker)
+        members = admit_all(self.fleet.context, names, on_broker=on_broker)
         agents = [LightAgent(member, self._loop, self.tally) for member in members]
         # The collector would otherwise walk every agent again and again.
         gc.freeze()
@@ -113,7 +113,7 @@ class Rig:
         return self._database.execute(statement).fetchone()[0]
 
     def depths(self) -> dict[str, int]:
-        settings = self.fleet.site.settings
+        settings = self.fleet.context.settings
         with settings.broker.channel(Credentials.load(settings.state_dir / "identity")) as channel:
             routes = (*topology.SHARED_ROUTES, topology.DEAD_LETTERS)
             return {route.key: channel.queue_declare(route.key, passive=True).method.message_count for route in routes}

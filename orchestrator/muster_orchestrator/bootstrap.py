@@ -8,12 +8,12 @@ from cryptography import x509
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
-from muster_orchestrator.code.snapshots import Snapshots
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.site import Site
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Database, counter, insert_missing
+from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.tables import certificates, counters
-from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.pki.certificates import Issuer
@@ -24,27 +24,27 @@ OWN_NAME: Final = "main"
 KEY_MARK: Final = "key mark"
 
 
-def bootstrap(settings: Settings, issuer: Issuer | None = None) -> Site:
+def bootstrap(settings: Settings, issuer: Issuer | None = None) -> AppContext:
     """`issuer` is a CA to adopt at the first start, in place of a new one."""
     folder = settings.state_dir
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
-        with open(folder / "lock", "w") as turn:
-            fcntl.flock(turn, fcntl.LOCK_EX)
+        with open(folder / "lock", "w") as lock_file:
+            fcntl.flock(lock_file, fcntl.LOCK_EX)
             if not settings.database:
                 (folder / "muster.db").touch(0o600)
             database = Database(settings.database_url)
             database.migrate()
             authority = _authority(settings, database, issuer)
-            vault = Vault(authority.storage_secret)
-            _check_same_fleet(settings, database, vault)
-            site = Site(settings, authority, database, vault, Snapshots(vault))
-            own_credentials(site)
+            cipher = ColumnCipher(authority.storage_secret)
+            _check_same_fleet(settings, database, cipher)
+            context = AppContext(settings, authority, database, cipher, SnapshotStore(cipher))
+            own_credentials(context)
     except OSError as error:
         raise Refused(f"Cannot use {error.filename or folder}: {error.strerror}") from None
     except DBAPIError as error:
         raise Unavailable(f"Cannot open the database: {error.orig}") from None
-    return site
+    return context
 
 
 def _authority(settings: Settings, database: Database, issuer: Issuer | None) -> Authority:
@@ -60,22 +60,22 @@ def _authority(settings: Settings, database: Database, issuer: Issuer | None) ->
     return _authority(settings, database, issuer)
 
 
-def key_mark(vault: Vault) -> int:
+def key_mark(cipher: ColumnCipher) -> int:
     """What ties a database to its keys."""
-    return int(vault.digest("fleet")[:15], 16)
+    return int(cipher.digest("fleet")[:15], 16)
 
 
-def _check_same_fleet(settings: Settings, database: Database, vault: Vault) -> None:
-    mark = key_mark(vault)
+def _check_same_fleet(settings: Settings, database: Database, cipher: ColumnCipher) -> None:
+    mark = key_mark(cipher)
     with database.write() as connection:
         insert_missing(connection, counters, [{"name": KEY_MARK, "value": mark}])
         if counter(connection, KEY_MARK) != mark:
             raise Refused(f"The keys in {settings.state_dir} belong to another fleet than the database does")
 
 
-def own_credentials(site: Site) -> Credentials:
+def own_credentials(context: AppContext) -> Credentials:
     """The orchestrator's, issued anew when a third of their life is left or `names` has changed."""
-    folder = site.settings.state_dir / "identity"
+    folder = context.settings.state_dir / "identity"
     try:
         held = Credentials.load(folder)
     except Refused:
@@ -84,7 +84,7 @@ def own_credentials(site: Site) -> Credentials:
         extensions = x509.load_der_x509_certificate(held.certificate).extensions
         names = {str(name.value) for name in extensions.get_extension_for_class(x509.SubjectAlternativeName).value}
         left = held.identity.not_after - time.time()
-        if names.issuperset(site.settings.names) and left > site.settings.certificate_days * 86_400 / 3:
+        if names.issuperset(context.settings.names) and left > context.settings.certificate_days * 86_400 / 3:
             return held
-    site.issue(OWN_NAME, Role.ORCHESTRATOR, folder, site.settings.names)
+    context.issue(OWN_NAME, Role.ORCHESTRATOR, folder, context.settings.names)
     return Credentials.load(folder)

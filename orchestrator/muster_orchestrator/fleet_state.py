@@ -6,12 +6,12 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from muster_orchestrator.store.database import Database, count_up, counter, fetch_one, lock, upsert
+from muster_orchestrator.store.database import Database, counter, fetch_one, increment, lock, upsert
 from muster_orchestrator.store.tables import certificates, environments, fleet_state, freezes, nodes, pins
 
 
 @dataclass(frozen=True)
-class State:
+class FleetState:
     number: int
     environments: dict[str, str]
     pins: dict[str, list[str]]
@@ -27,21 +27,21 @@ class State:
 
 def note_change(connection: Connection) -> None:
     """To be called in each transaction that changes what the state holds."""
-    count_up(connection, "changes")
+    increment(connection, "changes")
 
 
-def current_state(database: Database, known: State | None = None) -> State:
+def current_state(database: Database, known: FleetState | None = None) -> FleetState:
     """It reflects every change committed before the call. One number never stands for two contents."""
     with database.read() as connection:
         row = fetch_one(connection, select(fleet_state.c.number, fleet_state.c.changes))
         if row and row["changes"] == counter(connection, "changes"):
             if known and known.number == row["number"]:
                 return known
-            return State(row["number"], **connection.execute(select(fleet_state.c.content)).scalar_one())
+            return FleetState(row["number"], **connection.execute(select(fleet_state.c.content)).scalar_one())
     with database.write() as connection:
         lock(connection, "fleet state")
         # Counting locks the counter, so no change can commit between the reads below.
-        changes = count_up(connection, "changes")
+        changes = increment(connection, "changes")
         revoked = connection.execute(
             select(certificates.c.serial, certificates.c.role).where(
                 certificates.c.revoked_at.is_not(None), certificates.c.expires_at > time.time()
@@ -61,4 +61,4 @@ def current_state(database: Database, known: State | None = None) -> State:
         # The clock keeps numbers rising after a database is restored: agents refuse any below one they have seen.
         number = max((connection.scalar(select(fleet_state.c.number)) or 0) + 1, int(time.time() * 1000))
         upsert(connection, fleet_state, [{"id": 1, "number": number, "changes": changes, "content": content}])
-    return State(number, **content)
+    return FleetState(number, **content)

@@ -10,10 +10,10 @@ from prometheus_client.registry import Collector
 from sqlalchemy import Connection, func, select
 from sqlalchemy.exc import DBAPIError
 
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.nodes import active, count_by_status
-from muster_orchestrator.inventory.reports import Run, Stored
+from muster_orchestrator.inventory.reports import Run, StoredReport
 from muster_orchestrator.inventory.workers import present_workers
-from muster_orchestrator.site import Site
 from muster_orchestrator.store.tables import certificates, enrolments, environments, freezes, jobs, nodes
 
 DEAD_LETTERS: Final = "dead-letters"
@@ -24,7 +24,7 @@ _LONG: Final = (1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 86
 class Metrics:
     """Counters are of this replica, so add them up. Gauges are of the fleet, so take any one replica's."""
 
-    def __init__(self, site: Site, depths: Callable[[], dict[str, int]]) -> None:
+    def __init__(self, context: AppContext, depths: Callable[[], dict[str, int]]) -> None:
         registry = self.registry = CollectorRegistry()
         self._reports = Counter("muster_reports", "Reports stored", ["status"], registry=registry)
         self._resources = {
@@ -55,9 +55,9 @@ class Metrics:
         for state in ("succeeded", "failed", "halted", "cancelled"):
             self.jobs.labels(state)
         ProcessCollector(registry=registry)
-        registry.register(_FleetGauges(site, depths))
+        registry.register(_FleetGauges(context, depths))
 
-    def count_run(self, run: Run, stored: Stored) -> None:
+    def count_run(self, run: Run, stored: StoredReport) -> None:
         self._reports.labels(run.status).inc()
         for name, counter in self._resources.items():
             counter.inc(len(stored.new_drift) if name == "drift" else run.body.get("counts", {}).get(name, 0))
@@ -88,8 +88,8 @@ def nodes_on_current_code(connection: Connection) -> int:
 
 
 class _FleetGauges(Collector):
-    def __init__(self, site: Site, depths: Callable[[], dict[str, int]]) -> None:
-        self._site = site
+    def __init__(self, context: AppContext, depths: Callable[[], dict[str, int]]) -> None:
+        self._context = context
         self._depths = depths
 
     def collect(self) -> Iterator[Metric]:
@@ -100,7 +100,7 @@ class _FleetGauges(Collector):
             yield _gauges("queue_depth", "Messages waiting", "queue", queues)
             yield _gauge("dead_letters", "Messages that were given up on", depths[DEAD_LETTERS])
         try:
-            with self._site.database.read() as connection:
+            with self._context.database.read() as connection:
                 stored = list(self._stored(connection))
         except DBAPIError:
             stored = []
@@ -108,7 +108,9 @@ class _FleetGauges(Collector):
         yield from stored
 
     def _stored(self, connection: Connection) -> Iterator[Metric]:
-        yield _gauges("nodes", "Nodes by last status", "status", count_by_status(connection, self._site.stale_before()))
+        yield _gauges(
+            "nodes", "Nodes by last status", "status", count_by_status(connection, self._context.stale_before())
+        )
         yield _gauge(
             "nodes_on_current_code", "Nodes that last applied the deployed code", nodes_on_current_code(connection)
         )
@@ -141,5 +143,5 @@ class _FleetGauges(Collector):
         )
         rows = connection.execute(select(newest.c.role, func.min(newest.c.expiry)).group_by(newest.c.role))
         expiries = {row[0]: row[1] for row in rows}
-        expiries["ca"] = self._site.authority.issuer.certificate.not_valid_after_utc.timestamp()
+        expiries["ca"] = self._context.authority.issuer.certificate.not_valid_after_utc.timestamp()
         yield _gauges("certificate_expiry_timestamp_seconds", "When the first certificate expires", "role", expiries)

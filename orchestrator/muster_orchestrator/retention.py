@@ -5,9 +5,9 @@ from typing import Final
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_, update
 
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
 from muster_orchestrator.inventory.nodes import active, claim_node
-from muster_orchestrator.site import Site
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import chunks, lock
 from muster_orchestrator.store.tables import blobs, catalogs, deploys, jobs, nodes, plans, snapshots
@@ -17,105 +17,105 @@ ROWS_A_STEP: Final = 200
 DAY: Final = 86_400.0
 
 
-def retain(site: Site, now: float) -> Iterator[None]:
+def apply_retention(context: AppContext, now: float) -> Iterator[None]:
     """Yields after each transaction, for the caller to pause or stop."""
-    settings = site.settings
+    settings = context.settings
     if settings.expire_days:
-        yield from _expire_nodes(site)
+        yield from _expire_nodes(context)
     if settings.report_days:
         old = now - settings.report_days * DAY
         # A node's last report stays, since it is what explains the node's status.
         last = exists().where(nodes.c.name == tables.reports.c.node, nodes.c.report == tables.reports.c.id, active)
-        yield from _drop(site, tables.reports, (tables.reports.c.at < old) & ~last)
-        yield from _drop(site, tables.drifts, tables.drifts.c.at < old)
-        yield from _drop(site, tables.activity, tables.activity.c.minute < int(old // 60))
+        yield from _drop(context, tables.reports, (tables.reports.c.at < old) & ~last)
+        yield from _drop(context, tables.drifts, tables.drifts.c.at < old)
+        yield from _drop(context, tables.activity, tables.activity.c.minute < int(old // 60))
         ended, made = jobs.c.finished_at < old, plans.c.created_at < old
-        yield from _drop(site, tables.job_nodes, tables.job_nodes.c.job.in_(select(jobs.c.id).where(ended)))
-        yield from _drop(site, jobs, ended)
-        yield from _drop(site, tables.plan_nodes, tables.plan_nodes.c.plan.in_(select(plans.c.id).where(made)))
-        yield from _drop(site, plans, made)
-        yield from _drop(site, nodes, nodes.c.retired_at < old)
-        yield from _drop(site, tables.enrolments, tables.enrolments.c.requested_at < old)
+        yield from _drop(context, tables.job_nodes, tables.job_nodes.c.job.in_(select(jobs.c.id).where(ended)))
+        yield from _drop(context, jobs, ended)
+        yield from _drop(context, tables.plan_nodes, tables.plan_nodes.c.plan.in_(select(plans.c.id).where(made)))
+        yield from _drop(context, plans, made)
+        yield from _drop(context, nodes, nodes.c.retired_at < old)
+        yield from _drop(context, tables.enrolments, tables.enrolments.c.requested_at < old)
     if settings.audit_days:
-        yield from _drop(site, tables.audit, tables.audit.c.at < now - settings.audit_days * DAY)
-    yield from _drop(site, tables.workers, tables.workers.c.seen_at < now - DAY)
-    yield from _revoke_lapsed_workers(site, now)
-    yield from _drop(site, tables.tokens, tables.tokens.c.expires_at < now - DAY)
-    yield from _drop(site, tables.sessions, tables.sessions.c.expires_at < now)
+        yield from _drop(context, tables.audit, tables.audit.c.at < now - settings.audit_days * DAY)
+    yield from _drop(context, tables.workers, tables.workers.c.seen_at < now - DAY)
+    yield from _revoke_lapsed_workers(context, now)
+    yield from _drop(context, tables.tokens, tables.tokens.c.expires_at < now - DAY)
+    yield from _drop(context, tables.sessions, tables.sessions.c.expires_at < now)
     reads = tables.file_reads.c.digest
-    yield from _drop(site, tables.file_reads, ~exists().where(catalogs.c.file_reads == reads))
-    yield from _drop_code(site, now)
+    yield from _drop(context, tables.file_reads, ~exists().where(catalogs.c.file_reads == reads))
+    yield from _drop_code(context, now)
 
 
-def _drop(site: Site, table: Table, condition: ColumnElement[bool]) -> Iterator[None]:
+def _drop(context: AppContext, table: Table, condition: ColumnElement[bool]) -> Iterator[None]:
     """The rows are found without a lock, and checked again as they are deleted."""
     key = list(table.primary_key)
     while True:
-        with site.database.read() as connection:
+        with context.database.read() as connection:
             found = [tuple(row) for row in connection.execute(select(*key).where(condition).limit(ROWS_A_STEP))]
         if not found:
             return
-        with site.database.write() as connection:
+        with context.database.write() as connection:
             connection.execute(delete(table).where(tuple_(*key).in_(found), condition))
         yield
 
 
-def _expire_nodes(site: Site) -> Iterator[None]:
+def _expire_nodes(context: AppContext) -> Iterator[None]:
     """Time is counted to the last word from any node, so an outage of muster itself expires nobody."""
-    with site.database.read() as connection:
-        limit = (connection.scalar(select(func.max(nodes.c.seen_at))) or 0) - site.settings.expire_days * DAY
+    with context.database.read() as connection:
+        limit = (connection.scalar(select(func.max(nodes.c.seen_at))) or 0) - context.settings.expire_days * DAY
         silent = select(nodes.c.name).where(active, ~nodes.c.expired, nodes.c.seen_at < limit)
         # A node that Puppet Server still serves is silent here, and its exports must stay.
         names = connection.scalars(silent.where(~(nodes.c.pull_only & borrowed_exports))).all()
     for name in names:
-        with site.database.write() as connection:
+        with context.database.write() as connection:
             node = claim_node(connection, name)
             if node and node["seen_at"] < limit:
-                publish_exports(connection, site.vault, name, [])
+                publish_exports(connection, context.cipher, name, [])
                 connection.execute(update(catalogs).where(catalogs.c.node == name).values(exports_held=True))
                 connection.execute(delete(tables.collectors).where(tables.collectors.c.node == name))
                 connection.execute(update(nodes).where(nodes.c.name == name).values(expired=True))
         yield
 
 
-def _revoke_lapsed_workers(site: Site, now: float) -> Iterator[None]:
+def _revoke_lapsed_workers(context: AppContext, now: float) -> Iterator[None]:
     """An autoscaled pool leaves identities behind, each with a user in the broker."""
     held = tables.certificates.c
     holders = select(held.name).where(held.role == "worker", held.revoked_at.is_(None)).group_by(held.name)
     lapsed = holders.having(func.max(held.expires_at) < now - DAY)
-    with site.database.read() as connection:
+    with context.database.read() as connection:
         names = connection.scalars(lapsed).all()
     for name in names:
-        with site.database.write() as connection:
+        with context.database.write() as connection:
             lock(connection, f"identity {name}")
             if connection.scalar(lapsed.where(held.name == name)):
                 revoke(connection, name)
         yield
 
 
-def _drop_code(site: Site, now: float) -> Iterator[None]:
+def _drop_code(context: AppContext, now: float) -> Iterator[None]:
     """Keeps each environment's last deploys, and whatever was uploaded or offered again in the last day."""
     rank = func.row_number().over(partition_by=deploys.c.environment, order_by=deploys.c.id.desc()).label("rank")
     living = deploys.c.environment.in_(select(tables.environments.c.name))
     ranked = select(deploys.c.version, rank).where(living).subquery()
-    kept = select(ranked.c.version).where(ranked.c.rank <= site.settings.kept_deploys)
+    kept = select(ranked.c.version).where(ranked.c.rank <= context.settings.kept_deploys)
     unused = snapshots.c.version.not_in(kept) & (snapshots.c.wanted_at < now - DAY)
     for table in (tables.environments, tables.pins):
         unused &= snapshots.c.version.not_in(select(table.c.version))
     dropped = False
-    for _ in _drop(site, snapshots, unused):
+    for _ in _drop(context, snapshots, unused):
         dropped = True
         yield
     if not dropped:
         return
     idle = blobs.c.wanted_at < now - DAY
-    with site.database.read() as connection:
+    with context.database.read() as connection:
         spare = set(connection.scalars(select(blobs.c.digest).where(idle)))
         for version in connection.scalars(select(snapshots.c.version)).all():
             spare.difference_update(
-                entry.digest for entry in site.snapshots.require(connection, version).files.values()
+                entry.digest for entry in context.snapshots.require(connection, version).files.values()
             )
     for digests in chunks(spare, 20):
-        with site.database.write() as connection:
+        with context.database.write() as connection:
             connection.execute(delete(blobs).where(blobs.c.digest.in_(digests), idle))
         yield

@@ -12,18 +12,18 @@ import structlog
 import uvicorn
 from fastapi import FastAPI
 
-from muster_orchestrator.api.apps import fleet_app, operator_app
+from muster_orchestrator.apps import fleet_app, operator_app
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.site import Site
 from muster_proto.errors import Refused
 
 log = structlog.get_logger()
 
 
 @contextmanager
-def serving(site: Site) -> Iterator[Orchestrator]:
-    settings = site.settings
-    orchestrator = Orchestrator(site)
+def serving(context: AppContext) -> Iterator[Orchestrator]:
+    settings = context.settings
+    orchestrator = Orchestrator(context)
     with ExitStack() as stack:
         fleet = stack.enter_context(_listen(settings.listen, settings.port))
         operators = stack.enter_context(_listen(settings.operator_listen, settings.operator_port))
@@ -32,7 +32,7 @@ def serving(site: Site) -> Iterator[Orchestrator]:
         folder = orchestrator.codec.credentials.folder
         tls = {"ssl_certfile": str(folder / "certificate.pem"), "ssl_keyfile": str(folder / "key.pem")}
         # A node that enrols has no certificate yet. Every other route asks for a signed envelope.
-        mutual = {**tls, "ssl_cert_reqs": ssl.CERT_OPTIONAL, "ssl_ca_certs": str(site.ca_file)}
+        mutual = {**tls, "ssl_cert_reqs": ssl.CERT_OPTIONAL, "ssl_ca_certs": str(context.ca_file)}
         stack.enter_context(_serve(orchestrator, fleet_app(orchestrator), fleet, mutual))
         if settings.operator_certificate:
             tls = {"ssl_certfile": str(settings.operator_certificate), "ssl_keyfile": str(settings.operator_key)}

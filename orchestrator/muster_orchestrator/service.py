@@ -9,16 +9,16 @@ import structlog
 from sqlalchemy import select
 
 from muster_orchestrator.bootstrap import own_credentials
-from muster_orchestrator.bus.administration import Administration
+from muster_orchestrator.bus.broker_admin import BrokerAdmin
 from muster_orchestrator.bus.inbox import DATABASE_DOWN, Inbox
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code.pushes import deploy_pushes
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.jobs.collectors import run_outdated_collectors
 from muster_orchestrator.jobs.driver import running_jobs, step
-from muster_orchestrator.jobs.store import forgive_silence
+from muster_orchestrator.jobs.store import reset_timeouts
 from muster_orchestrator.metrics import Metrics
-from muster_orchestrator.retention import retain
-from muster_orchestrator.site import Site
+from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_orchestrator.webhooks import send_webhooks
@@ -32,36 +32,36 @@ log = structlog.get_logger()
 
 
 class Orchestrator:
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self.codec = EnvelopeCodec(own_credentials(site), SealKey(site.authority.seal_secret))
-        self.administration = Administration(site, self.codec)
-        self.metrics = Metrics(site, self.depths)
+    def __init__(self, context: AppContext) -> None:
+        self.context = context
+        self.codec = EnvelopeCodec(own_credentials(context), SealKey(context.authority.seal_secret))
+        self.broker_admin = BrokerAdmin(context, self.codec)
+        self.metrics = Metrics(context, self.queue_depths)
         self.on_renewal: list[Callable[[], None]] = []
         self._stop = threading.Event()
-        self._stirred = threading.Event()
+        self._woken = threading.Event()
         self._resumed = threading.Event()
         self._prepared = False
         self._drive_pause = 0.0
-        self._bus = Bus(site.settings.broker, self.codec.credentials, self._sending_resumed)
-        self.sender = Sender(site, self.codec, self._bus)
+        self._bus = Bus(context.settings.broker, self.codec.credentials, self._sending_resumed)
+        self.sender = Sender(context, self.codec, self._bus)
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
-        self._intake = Bus(site.settings.broker, self.codec.credentials, self._connected)
-        self._inbox = Inbox(site, self.codec, self._intake, self.metrics, self.stir)
+        self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
+        self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake)
         self._threads: list[threading.Thread] = []
         self._depths: tuple[float, dict[str, int]] = (0.0, {})
-        self._depths_turn = threading.Lock()
+        self._depths_lock = threading.Lock()
 
     def start(self) -> None:
         # Before any message is read, so that revocations are known.
         self.sender.state()
         for name, chore, seconds, woken_by in (
             ("inbox", lambda: self._inbox.run(self._stop), 1.0, self._stop),
-            ("jobs", self._drive, 0.5, self._stirred),
+            ("jobs", self._drive, 0.5, self._woken),
             ("broker", self._administer, 1.0, self._stop),
-            ("webhooks", lambda: send_webhooks(self.site.database, self.site.settings), 1.0, self._stop),
-            ("pushes", lambda: deploy_pushes(self.site, self.sender), 1.0, self._stop),
-            ("retention", self._keep_house, 600.0, self._stop),
+            ("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0, self._stop),
+            ("pushes", lambda: deploy_pushes(self.context, self.sender), 1.0, self._stop),
+            ("retention", self._run_retention, 600.0, self._stop),
         ):
             thread = threading.Thread(
                 target=self._repeat, args=(name, chore, seconds, woken_by), name=name, daemon=True
@@ -71,46 +71,46 @@ class Orchestrator:
 
     def close(self) -> None:
         self._stop.set()
-        self._stirred.set()
+        self._woken.set()
         deadline = time.monotonic() + 5
         for thread in self._threads:
             thread.join(max(deadline - time.monotonic(), 0))
         self._intake.close()
         self._bus.close()
-        self.administration.close()
+        self.broker_admin.close()
 
-    def stir(self) -> None:
+    def wake(self) -> None:
         """Has the jobs looked at now, rather than at the next tick."""
-        self._stirred.set()
+        self._woken.set()
 
     def unready(self) -> str | None:
         """Why it can't do its work, if so."""
         if not (self._is_connected() and self._prepared):
             return "There is no connection to the broker"
         try:
-            with self.site.database.read() as connection:
+            with self.context.database.read() as connection:
                 connection.execute(select(1))
         except DATABASE_DOWN:
             return "The database does not answer"
         return None
 
-    def depths(self) -> dict[str, int]:
+    def queue_depths(self) -> dict[str, int]:
         """Messages waiting in each queue, a few seconds ago at most. Empty while the broker is away."""
-        with self._depths_turn:
+        with self._depths_lock:
             if not self._bus.ready.is_set():
                 return {}
             if time.monotonic() > self._depths[0]:
                 try:
-                    self._depths = (time.monotonic() + DEPTHS_SECONDS, self.administration.depths())
+                    self._depths = (time.monotonic() + DEPTHS_SECONDS, self.broker_admin.queue_depths())
                 except FleetError:
                     return {}
             return self._depths[1]
 
-    def tell_nodes(self) -> None:
+    def notify_nodes(self) -> None:
         """Sends the news that `tell` tasks hold. What fails is tried again later."""
-        while task := take_task(self.site.database, "tell", 10):
-            self.sender.tell(task["content"]["nodes"])
-            finish_task(self.site.database, task)
+        while task := take_task(self.context.database, "tell", 10):
+            self.sender.send_node_states(task["content"]["nodes"])
+            finish_task(self.context.database, task)
 
     def _repeat(self, name: str, chore: Callable[[], None], seconds: float, woken_by: threading.Event) -> None:
         complaint = None
@@ -135,24 +135,24 @@ class Orchestrator:
 
     def _connected(self) -> None:
         self._resumed.set()
-        self.stir()
+        self.wake()
 
     def _drive(self) -> None:
         # Many reports arrive together, and one look at the jobs serves them all.
         self._stop.wait(self._drive_pause)
-        self._stirred.clear()
+        self._woken.clear()
         began = time.thread_time()
         try:
             self.sender.state(repeat=self._resumed.is_set())
             if not self._is_connected():
                 return
             if self._resumed.is_set():
-                with self.site.database.write() as connection:
-                    forgive_silence(connection)
+                with self.context.database.write() as connection:
+                    reset_timeouts(connection)
                 self._resumed.clear()
-            if self.site.settings.run_collectors:
-                run_outdated_collectors(self.site, time.time())
-            for job in running_jobs(self.site):
+            if self.context.settings.run_collectors:
+                run_outdated_collectors(self.context, time.time())
+            for job in running_jobs(self.context):
                 self._step(job)
         except DATABASE_DOWN:
             self._resumed.set()
@@ -161,9 +161,9 @@ class Orchestrator:
         self._drive_pause = min(0.05 + 10 * (time.thread_time() - began), 5)
 
     def _step(self, job: int) -> None:
-        with self.site.database.read() as connection:
+        with self.context.database.read() as connection:
             now = connection.execute(select(SHARED_TIME)).scalar_one()
-        made = step(self.site, job, now, now - (time.monotonic() - self._inbox.heard_until))
+        made = step(self.context, job, now, now - (time.monotonic() - self._inbox.heard_until))
         if made.commands or made.finished:
             self.sender.command(made.commands, now)
         if made.finished:
@@ -173,18 +173,18 @@ class Orchestrator:
     def _administer(self) -> None:
         """A broker that won't have the orchestrator may have lost its data, so it is then prepared again."""
         if not self._prepared:
-            self.administration.prepare()
-            self.administration.settle()
+            self.broker_admin.prepare()
+            self.broker_admin.sync_users()
             self._bus.start()
             self._intake.start()
             self._prepared = True
         elif not self._bus.ready.wait(5):
-            self.administration.prepare()
-        self.administration.settle()
-        self.tell_nodes()
+            self.broker_admin.prepare()
+        self.broker_admin.sync_users()
+        self.notify_nodes()
 
-    def _keep_house(self) -> None:
-        credentials = own_credentials(self.site)
+    def _run_retention(self) -> None:
+        credentials = own_credentials(self.context)
         if credentials.certificate != self.codec.credentials.certificate:
             self.codec.credentials = credentials
             for reload in self.on_renewal:
@@ -192,6 +192,6 @@ class Orchestrator:
         # Reports that waited out a stop must be in before anything is judged by its age.
         if self._stop.wait(60) or self._inbox.heard_until < time.monotonic() - 60:
             return
-        for _ in retain(self.site, time.time()):
+        for _ in apply_retention(self.context, time.time()):
             if self._stop.wait(0.05):
                 return

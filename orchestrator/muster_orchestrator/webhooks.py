@@ -29,7 +29,7 @@ def _known_as(url: str) -> str:
     return hashlib.sha256(url.encode()).hexdigest()[:16]
 
 
-def announce(connection: Connection, settings: Settings, event: str, detail: Record) -> None:
+def queue_webhook(connection: Connection, settings: Settings, event: str, detail: Record) -> None:
     """It is sent only if the transaction commits."""
     if event in settings.webhook_events:
         body = {"id": uuid.uuid4().hex, "event": event, "at": time.time(), **detail}

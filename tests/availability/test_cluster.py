@@ -35,7 +35,7 @@ def test_the_fleet_runs_enrols_and_restarts_with_a_broker_node_dead(programs, po
         replicated_fleet(tmp_path, cluster, postgres.new_database(), counting_code, NODES) as fleet,
     ):
         replicate_node_queues(fleet)
-        queues = cluster.admin.get(f"/queues/{fleet.site.settings.broker.virtual_host}").json()
+        queues = cluster.admin.get(f"/queues/{fleet.context.settings.broker.virtual_host}").json()
         assert [queue["type"] for queue in queues if queue["name"] in map(node_queue, NODES)] == ["quorum"] * 2
         assert statuses(fleet) == ["changed"] * 2
 

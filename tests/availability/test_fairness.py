@@ -29,7 +29,7 @@ notify { "request ${facts['number']}": }
 
 class Asker:
     def __init__(self, fleet, name):
-        fleet.site.issue(name, "node", fleet.folder / name)
+        fleet.context.issue(name, "node", fleet.folder / name)
         self._membership = load_membership(fleet.folder / name)
         self._codec, self._answers = EnvelopeCodec(self._membership.credentials), queue.Queue()
         self._bus = Bus(self._membership.broker, self._membership.credentials)

@@ -34,11 +34,11 @@ def fleet(broker, postgres, counting_code, tmp_path_factory):
     ):
         up.relay = relay
         yield up
-    broker.remove(up.site.settings.broker.virtual_host)
+    broker.remove(up.context.settings.broker.virtual_host)
 
 
 @pytest.fixture
-def site(postgres, tmp_path):
+def context(postgres, tmp_path):
     with closing(bootstrap(Settings(state_dir=tmp_path, database=postgres.new_database()))) as opened:
         yield opened
 
@@ -51,42 +51,42 @@ def ending(client, job):
     return list(client.follow(f"/jobs/{job}"))[-1]["state"]
 
 
-def test_drivers_that_race_for_a_job_start_each_node_once(site):
+def test_drivers_that_race_for_a_job_start_each_node_once(context):
     names, together = [f"node{number}" for number in range(20)], threading.Barrier(4)
 
     def drive(job, now):
         together.wait()
-        return step(site, job, now, now).commands
+        return step(context, job, now, now).commands
 
     for _ in range(10):
-        with site.database.write() as connection:
+        with context.database.write() as connection:
             job = create_job(connection, "*", names, Options(batch="5"), "test")
         with ThreadPoolExecutor(4) as drivers:
             sent = [command.node for made in drivers.map(drive, [job] * 4, [time.time()] * 4) for command in made]
         assert sorted(sent) == names[:5]
 
 
-def test_a_driver_passes_over_a_node_whose_answer_is_being_stored(site):
-    with site.database.write() as connection:
+def test_a_driver_passes_over_a_node_whose_answer_is_being_stored(context):
+    with context.database.write() as connection:
         job = create_job(connection, "*", ["heard", "silent"], Options(), "test")
     now = time.time()
-    key = step(site, job, now, now).commands[0].job
-    with site.database.write() as inbox:
+    key = step(context, job, now, now).commands[0].job
+    with context.database.write() as inbox:
         note_acknowledged(inbox, "heard", key)
-        assert [command.node for command in step(site, job, now + 5, now + 5).commands] == ["silent"]
+        assert [command.node for command in step(context, job, now + 5, now + 5).commands] == ["silent"]
 
 
-def test_a_replica_that_hangs_loses_its_hold_on_a_job(site, monkeypatch):
-    with site.database.write() as connection:
+def test_a_replica_that_hangs_loses_its_hold_on_a_job(context, monkeypatch):
+    with context.database.write() as connection:
         job = create_job(connection, "*", ["node"], Options(), "test")
 
     def hang_until_another_has_driven():
         with monkeypatch.context() as patch:
             patch.setattr(database, "SILENT_SECONDS", 1)
-            with site.database.write() as hung:
+            with context.database.write() as hung:
                 patch.undo()
                 hung.execute(update(jobs).values(reason="never committed"))
-                eventually(lambda: step(site, job, time.time(), 0).commands)
+                eventually(lambda: step(context, job, time.time(), 0).commands)
 
     with pytest.raises(DBAPIError) as ended:
         hang_until_another_has_driven()
@@ -107,7 +107,7 @@ def test_a_job_outlives_the_replica_that_took_it_and_runs_each_node_once(fleet):
 
 
 def test_reports_outlast_a_database_that_takes_no_writes_and_a_dozen_lost_connections(fleet, postgres):
-    name = fleet.site.settings.database.rpartition("/")[2]
+    name = fleet.context.settings.database.rpartition("/")[2]
 
     def set_read_only(value):
         with psycopg.connect(postgres.url(), autocommit=True) as server:

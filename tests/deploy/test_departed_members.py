@@ -9,7 +9,7 @@ from sqlalchemy import select
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.metrics import Metrics
-from muster_orchestrator.retention import DAY, retain
+from muster_orchestrator.retention import DAY, apply_retention
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.tables import broker_users
 from muster_orchestrator.trust.members import admit
@@ -19,22 +19,22 @@ from muster_proto.pki.keys import make_key
 
 
 @pytest.fixture
-def site(tmp_path):
-    with closing(bootstrap(Settings(state_dir=tmp_path))) as site:
-        with site.database.write() as connection:
+def context(tmp_path):
+    with closing(bootstrap(Settings(state_dir=tmp_path))) as context:
+        with context.database.write() as connection:
             for name, days in (("gone", 2), ("here", 1), ("here", 60)):
-                admit(connection, site.authority, make_key().public_key(), Role.WORKER, name, days)
+                admit(connection, context.authority, make_key().public_key(), Role.WORKER, name, days)
             note_worker(connection, "worker:here", WorkerPresence(instance="a"), time.time())
-        yield site
+        yield context
 
 
-def test_only_workers_that_are_present_count_towards_certificate_expiry(site):
-    registry = Metrics(site, dict).registry
+def test_only_workers_that_are_present_count_towards_certificate_expiry(context):
+    registry = Metrics(context, dict).registry
     expiry = registry.get_sample_value("muster_certificate_expiry_timestamp_seconds", {"role": "worker"})
     assert round((expiry - time.time()) / DAY) == 60
 
 
-def test_a_worker_loses_its_broker_user_once_all_its_certificates_have_lapsed(site):
-    list(retain(site, time.time() + 10 * DAY))
-    with site.database.read() as connection:
+def test_a_worker_loses_its_broker_user_once_all_its_certificates_have_lapsed(context):
+    list(apply_retention(context, time.time() + 10 * DAY))
+    with context.database.read() as connection:
         assert connection.scalars(select(broker_users.c.name).where(~broker_users.c.wanted)).all() == ["worker:gone"]

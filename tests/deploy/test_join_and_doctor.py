@@ -29,7 +29,7 @@ def config(tmp_path):
 
 def join(fleet, config, name, *options, token=None, status=0):
     url = f"https://127.0.0.1:{fleet.ports['port']}"
-    token = token or fleet.site.join_token()
+    token = token or fleet.context.join_token()
     return muster("join", url, token, "--config", config, "--name", name, *options, status=status)
 
 
@@ -42,7 +42,7 @@ def doctor(*arguments, **variables):
 
 
 def test_join_enrols_keeps_the_operators_settings_and_may_be_repeated(fleet, config):
-    token = fleet.site.join_token()
+    token = fleet.context.join_token()
     for _ in range(2):
         assert join(fleet, config, "web1.example.com", token=token).stdout == "Joined as web1.example.com.\n"
     text = config.read_text()
@@ -56,16 +56,17 @@ def test_join_enrols_keeps_the_operators_settings_and_may_be_repeated(fleet, con
 def test_a_gateway_joins_and_is_checked_too(fleet, tmp_path):
     config = tmp_path / "gateway.toml"
     config.write_text('state_dir = "state"\n')
-    done = join(fleet, config, "door", "--role", "gateway", token=fleet.site.join_token(role="gateway"))
+    done = join(fleet, config, "door", "--role", "gateway", token=fleet.context.join_token(role="gateway"))
     assert (done.stdout, doctor("--config", tmp_path)) == ("Joined as gateway:door.\n", {})
 
 
 def test_join_takes_only_a_token_of_the_right_fleet_and_role(fleet, config):
     before = config.read_bytes()
-    forged = fleet.site.join_token().replace(fleet.site.authority.fingerprint, "0" * 64)
+    forged = fleet.context.join_token().replace(fleet.context.authority.fingerprint, "0" * 64)
     assert "fingerprint" in join(fleet, config, "web3", token=forged, status=1).stderr
     assert (
-        "was for a worker" in join(fleet, config, "web3", token=fleet.site.join_token(role="worker"), status=1).stderr
+        "was for a worker"
+        in join(fleet, config, "web3", token=fleet.context.join_token(role="worker"), status=1).stderr
     )
     assert config.read_bytes() == before
     assert "muster join" in doctor("--config", config)["certificate"]
@@ -84,7 +85,7 @@ def test_doctor_finds_a_fleets_files_and_warns_of_an_empty_pool(fleet):
 def test_doctor_names_each_fault_of_a_worker(fleet, tmp_path):
     config = tmp_path / "worker.toml"
     config.write_text('state_dir = "state"\n')
-    join(fleet, config, "spare", "--role", "worker", token=fleet.site.join_token(role="worker"))
+    join(fleet, config, "spare", "--role", "worker", token=fleet.context.join_token(role="worker"))
     closed = f"127.0.0.1:{free_ports(['closed'])['closed']}"
     found = doctor("--config", config, MUSTER_BROKERS=closed, MUSTER_ORCHESTRATORS=closed, PATH=str(tmp_path))
     assert found.keys() == {"broker", "orchestrator", "ruby"}

@@ -47,7 +47,7 @@ def query(fleet, tmp_path_factory):
     address = f"127.0.0.1:{fleet.ports['operator_port']}"
     config.write_text(config.read_text().replace("muster:8144", address).replace("https", "http").replace("15s", "2s"))
     (folder / "muster").mkdir()
-    shutil.copy(fleet.site.ca_file, folder / "muster")
+    shutil.copy(fleet.context.ca_file, folder / "muster")
     (folder / "muster/token").write_text(fleet.muster("tokens", "create", "prometheus").stdout)
     promtool("check", "config", config)
     listen, processes = f"127.0.0.1:{free_ports(['web'])['web']}", Processes(folder)

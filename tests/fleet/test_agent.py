@@ -27,8 +27,8 @@ def finished_runs(fleet, node=NODE):
 @pytest.fixture
 def command(small_fleet):
     """Sends the node commands as the orchestrator would."""
-    credentials = Credentials.load(small_fleet.site.settings.state_dir / "identity")
-    bus = Bus(small_fleet.site.settings.broker, credentials)
+    credentials = Credentials.load(small_fleet.context.settings.state_dir / "identity")
+    bus = Bus(small_fleet.context.settings.broker, credentials)
     bus.start()
     assert bus.ready.wait(120)
 
@@ -144,7 +144,7 @@ def test_a_node_approved_by_hand_gets_the_extensions_of_its_csr_attributes(small
     node = "approved.example.com"
     deploy("""file { "${root}/role": content => "${trusted['extensions']['pp_role']}" }""")
     (tmp_path / "attributes.yaml").write_text("extension_requests:\n  pp_role: 007\n")
-    fingerprint = small_fleet.site.authority.fingerprint
+    fingerprint = small_fleet.context.authority.fingerprint
     small_fleet.start_agent(
         node, token="", ca_fingerprint=fingerprint, csr_attributes=str(tmp_path / "attributes.yaml")
     )

@@ -13,8 +13,8 @@ MARK = 'file { "${root}/mark": content => "made" }'
 
 
 def waiting(fleet, queue):
-    credentials = Credentials.load(fleet.site.settings.state_dir / "identity")
-    with fleet.site.settings.broker.channel(credentials) as channel:
+    credentials = Credentials.load(fleet.context.settings.state_dir / "identity")
+    with fleet.context.settings.broker.channel(credentials) as channel:
         return channel.queue_declare(queue, passive=True).method.message_count
 
 

@@ -81,7 +81,7 @@ def test_no_node_acts_for_another(gateway, web):
 
 
 def test_only_a_certificate_made_for_puppets_agent_is_served(gateway, tmp_path):
-    gateway.fleet.site.issue("native", "node", tmp_path)
+    gateway.fleet.context.issue("native", "node", tmp_path)
     for caller in (
         Caller(gateway, "web", None),
         Caller(gateway, "native", tmp_path),
@@ -174,13 +174,13 @@ def test_uploaded_facts_reach_the_inventory(gateway):
 
 
 def test_a_request_waits_for_approval_and_only_a_nodes_token_signs_it(gateway):
-    key, site = make_key(), gateway.fleet.site
+    key, context = make_key(), gateway.fleet.context
     with gateway.web() as stranger:
         assert stranger.get("/status/v1/simple/server").text == "running"
-        assert stranger.get("/puppet-ca/v1/certificate/ca").content == site.authority.ca
+        assert stranger.get("/puppet-ca/v1/certificate/ca").content == context.authority.ca
         assert stranger.get("/puppet-ca/v1/certificate/worker:worker1").status_code == 404
         path = "/puppet-ca/v1/certificate_request/patient"
-        as_worker = make_csr(key, "patient", attributes={"challengePassword": site.join_token(role="worker")})
+        as_worker = make_csr(key, "patient", attributes={"challengePassword": context.join_token(role="worker")})
         for csr in (as_worker, make_csr(key, "another"), b"junk"):
             assert stranger.put(path, content=csr).status_code == 400
         stranger.put(path, content=make_csr(key, "patient")).raise_for_status()
@@ -255,7 +255,7 @@ def test_a_collector_gets_the_exports_that_were_imported(gateway, web, tmp_path)
     }
     write_files(tmp_path, {**saved, "code/manifests/site.pp": "Notify <<| |>>"})
     gateway.fleet.deploy(tmp_path / "code", "collecting")
-    with gateway.fleet.site.database.write() as connection:
+    with gateway.fleet.context.database.write() as connection:
         hold_collecting(connection)
     assert "muster migrate import" in web.catalog(environment="collecting").json()["message"]
     done = gateway.fleet.muster(

@@ -34,7 +34,7 @@ def test_a_fleet_moves_on_puppets_certificates_and_back(tmp_path_factory):
 
     fleet = Fleet(folder, Broker(broker.addresses), broker.admin_url, orchestrator=GATEWAY_NAMES)
     try:
-        fleet.site.issue("local", "broker", broker.identity, HOSTS)
+        fleet.context.issue("local", "broker", broker.identity, HOSTS)
         broker.start(fleet.processes)
         broker.wait_until_ready(fleet.processes)
         fleet.write_operator_config()
@@ -92,4 +92,4 @@ def test_a_fleet_moves_on_puppets_certificates_and_back(tmp_path_factory):
     finally:
         fleet.kill(*fleet.processes.running("gateway"))
         fleet.processes.stop_all()
-        fleet.site.close()
+        fleet.context.close()

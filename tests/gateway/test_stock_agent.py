@@ -87,7 +87,7 @@ def scene(broker, tmp_path_factory):
         running_gateway(fleet) as gateway,
     ):
         scene = Scene(fleet, gateway, StockAgent(folder / "agent", NAME, gateway.port), folder / "code")
-        scene.agent.offer_token(fleet.site.join_token())
+        scene.agent.offer_token(fleet.context.join_token())
         scene.run(status=2)
         scene.run(status=0)
         (scene.agent.sandbox / "tree/deep/er/c").write_text("edited")

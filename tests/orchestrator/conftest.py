@@ -15,12 +15,12 @@ def postgres():
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def site(request, tmp_path):
+def context(request, tmp_path):
     database = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else ""
     with closing(bootstrap(Settings(state_dir=tmp_path / "state", database=database))) as opened:
         yield opened
 
 
 @pytest.fixture
-def ledger(site):
-    return Ledger(site)
+def ledger(context):
+    return Ledger(context)

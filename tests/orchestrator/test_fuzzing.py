@@ -89,20 +89,20 @@ def damaged_document(rng, document):
     )()
 
 
-def test_damaged_facts_are_stored_as_they_came_or_refused(site, tally):
+def test_damaged_facts_are_stored_as_they_came_or_refused(context, tally):
     rng = chance()
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         for _ in range(ROUNDS // 2):
             packed = damaged_document(rng, FACTS)
             with tally.trying(packed):
                 facts = unpack_facts(packed)
-                store_facts(connection, site.vault, "web1", facts, time.time())
-                assert read_facts(connection, site.vault, "web1")["facts"] == facts
+                store_facts(connection, context.cipher, "web1", facts, time.time())
+                assert read_facts(connection, context.cipher, "web1")["facts"] == facts
 
 
-def test_damaged_reports_are_stored_and_can_be_queried_or_are_refused(site, tally):
+def test_damaged_reports_are_stored_and_can_be_queried_or_are_refused(context, tally):
     rng = chance()
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         for number in range(ROUNDS // 2):
             report = Report(run_id=f"r{number}", job_ids=["j"], finished=time.time(), error="e", details=pack(DETAILS))
             content = damaged_bytes(rng, report.SerializeToString())
@@ -111,12 +111,12 @@ def test_damaged_reports_are_stored_and_can_be_queried_or_are_refused(site, tall
                 content = report.SerializeToString()
             with tally.trying(content):
                 run = run_of("web1", parse(Report, content))
-                if stored := store_report(connection, site.vault, run):
+                if stored := store_report(connection, context.cipher, run):
                     note_reported(connection, run, stored.report)
-                    orjson.dumps(read_report(connection, site.vault, stored.report))
+                    orjson.dumps(read_report(connection, context.cipher, stored.report))
         # One node's odd report must not break a query of the whole fleet.
         for entity in ("reports", "events", "nodes"):
-            assert orjson.dumps(answer_query(connection, site.vault, f"{entity} {{}}")) != b"[]"
+            assert orjson.dumps(answer_query(connection, context.cipher, f"{entity} {{}}")) != b"[]"
 
 
 def test_damaged_targets_pick_nodes_or_are_refused(ledger, tally):
@@ -132,4 +132,4 @@ def test_damaged_puppetdb_queries_are_answered_or_refused(ledger, tally):
     for number in range(ROUNDS):
         query = damaged_text(rng, PQL) if number % 2 else orjson.dumps(damaged_value(rng, rng.choice(AST))).decode()
         with tally.trying(query):
-            orjson.dumps(ledger.read(answer_query, ledger.site.vault, query))
+            orjson.dumps(ledger.read(answer_query, ledger.context.cipher, query))

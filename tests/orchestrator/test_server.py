@@ -30,8 +30,8 @@ def service(broker, tmp_path_factory):
     settings = Settings(
         folder, broker=address, broker_admin=broker.admin_url, operator_tls=True, certificate_days=0.25, **ports
     )
-    with closing(bootstrap(settings, broker.issuer)) as site, serving(site) as orchestrator:
-        site.write_operator_config(folder / "operator.toml")
+    with closing(bootstrap(settings, broker.issuer)) as context, serving(context) as orchestrator:
+        context.write_operator_config(folder / "operator.toml")
         orchestrator.urls = [f"https://127.0.0.1:{settings.port}"]
         eventually(lambda: orchestrator.unready() is None)
         with closing(OrchestratorClient.from_file(folder / "operator.toml")) as orchestrator.api:

@@ -96,9 +96,9 @@ def filled(message):
     return message
 
 
-def sample_messages(site, folder):
-    codecs = {role: EnvelopeCodec(issue(site.authority.issuer, folder / role, role, "one")) for role in Role}
-    key = SealKey(site.authority.pool_secret).public
+def sample_messages(context, folder):
+    codecs = {role: EnvelopeCodec(issue(context.authority.issuer, folder / role, role, "one")) for role in Role}
+    key = SealKey(context.authority.pool_secret).public
     for kind, roles in SENDERS.items():
         message = filled(kind())
         envelope = base64.b64encode(codecs[roles[0]].write(message, POOL, seal_to=key)).decode()
@@ -106,16 +106,19 @@ def sample_messages(site, folder):
 
 
 def make(folder, scratch):
-    with closing(bootstrap(Settings(state_dir=scratch / "state"))) as site:
-        site.issue("web1", Role.NODE, folder / "agent" / "identity")
-        site.issue("one", Role.WORKER, folder / "worker" / "identity")
-        token, orchestrator = fill_store(Ledger(site)), EnvelopeCodec(Credentials.load(scratch / "state" / "identity"))
+    with closing(bootstrap(Settings(state_dir=scratch / "state"))) as context:
+        context.issue("web1", Role.NODE, folder / "agent" / "identity")
+        context.issue("one", Role.WORKER, folder / "worker" / "identity")
+        token, orchestrator = (
+            fill_store(Ledger(context)),
+            EnvelopeCodec(Credentials.load(scratch / "state" / "identity")),
+        )
         fill_agent(folder / "agent", orchestrator)
         state = orchestrator.write(messages.FleetState(number=7, environments={"production": {"version": "v"}}), POOL)
         FleetStateCache(folder / "worker" / "fleet-state.json", orchestrator, bytes).offer(state)
         with (folder / "backup.tar").open("wb") as output:
-            back_up(site.settings, output)
-        notes = {"made_at": time.time(), "token": token, "messages": list(sample_messages(site, scratch))}
+            back_up(context.settings, output)
+        notes = {"made_at": time.time(), "token": token, "messages": list(sample_messages(context, scratch))}
         (folder / "notes.json").write_text(json.dumps(notes))
 
 

@@ -124,7 +124,7 @@ def running_fleet(
         yield fleet
     finally:
         fleet.kill(*fleet.processes.running("agent", "worker", "orchestrator"))
-        fleet.site.close()
+        fleet.context.close()
         broker.remove(address.virtual_host)
 
 

@@ -35,7 +35,7 @@ class RunningGateway:
             "name": self.name,
             "state_dir": str(self.folder),
             "orchestrators": [f"https://127.0.0.1:{self.fleet.ports['port']}"],
-            "token": self.fleet.site.join_token(role="gateway"),
+            "token": self.fleet.context.join_token(role="gateway"),
             "port": self.port,
             "metrics_listen": self.monitor,
         }
@@ -55,7 +55,7 @@ class RunningGateway:
 
     def web(self, identity=None):
         """`identity` is a folder with certificate.pem and key.pem."""
-        context = ssl.create_default_context(cafile=self.fleet.site.ca_file)
+        context = ssl.create_default_context(cafile=self.fleet.context.ca_file)
         if identity:
             context.load_cert_chain(identity / "certificate.pem", identity / "key.pem")
         return httpx.Client(base_url=f"https://localhost:{self.port}", verify=context, trust_env=False, timeout=120)
@@ -63,10 +63,10 @@ class RunningGateway:
     def enrol(self, name):
         key, folder = make_key(), self.fleet.folder / "stock" / name
         with self.web() as stranger:
-            csr = make_csr(key, name, attributes={"challengePassword": self.fleet.site.join_token()})
+            csr = make_csr(key, name, attributes={"challengePassword": self.fleet.context.join_token()})
             stranger.put(f"/puppet-ca/v1/certificate_request/{name}", content=csr).raise_for_status()
             certificate = stranger.get(f"/puppet-ca/v1/certificate/{name}").raise_for_status().content
-        Credentials.save(folder, key, certificate, self.fleet.site.authority.ca)
+        Credentials.save(folder, key, certificate, self.fleet.context.authority.ca)
         return Caller(self, name, folder)
 
 

@@ -7,11 +7,11 @@ import uuid
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.records import Compile, Reads, store_compile
 from muster_orchestrator.code import deploys
-from muster_orchestrator.code.blobs import store_blobs
 from muster_orchestrator.fleet_state import current_state
 from muster_orchestrator.inventory.reports import Run, store_report
 from muster_orchestrator.jobs.store import note_reported
 from muster_orchestrator.query.selection import select_nodes
+from muster_orchestrator.store.blobs import store_blobs
 from muster_orchestrator.trust.members import admit
 from muster_proto.pki.identity import Role
 from muster_proto.pki.keys import make_key
@@ -27,40 +27,44 @@ def changed(reference, cause="intended", status="changed"):
 
 
 class Ledger:
-    def __init__(self, site):
-        self.site = site
+    def __init__(self, context):
+        self.context = context
 
     def read(self, function, *arguments, **named):
-        with self.site.database.read() as connection:
+        with self.context.database.read() as connection:
             return function(connection, *arguments, **named)
 
     def write(self, function, *arguments, **named):
-        with self.site.database.write() as connection:
+        with self.context.database.write() as connection:
             return function(connection, *arguments, **named)
 
     def state(self):
-        return current_state(self.site.database)
+        return current_state(self.context.database)
 
     def select(self, target):
-        return self.read(select_nodes, target, self.site.stale_before())
+        return self.read(select_nodes, target, self.context.stale_before())
 
     def enrol(self, *names, **extensions):
         for name in names:
-            self.write(admit, self.site.authority, make_key().public_key(), Role.NODE, name, 90, extensions=extensions)
+            self.write(
+                admit, self.context.authority, make_key().public_key(), Role.NODE, name, 90, extensions=extensions
+            )
 
     def snapshot(self, files):
         contents = {path: text.encode() for path, text in files.items()}
         entries = {path: Entry(hashlib.sha256(text).hexdigest(), len(text)) for path, text in contents.items()}
-        self.write(store_blobs, self.site.vault, {entries[path].digest: text for path, text in contents.items()})
-        self.write(self.site.snapshots.store, Manifest(entries))
+        self.write(store_blobs, self.context.cipher, {entries[path].digest: text for path, text in contents.items()})
+        self.write(self.context.snapshots.store, Manifest(entries))
         return Manifest(entries).version
 
     def deploy(self, files, run=None):
         change = deploys.Change("production", self.snapshot(files), "a test", "tester", run)
-        return self.write(deploys.deploy, self.site.vault, self.site.snapshots, change)
+        return self.write(deploys.deploy, self.context.cipher, self.context.snapshots, change)
 
     def rollback(self, to=None, run=False):
-        return self.write(deploys.rollback, self.site.vault, self.site.snapshots, "production", to, "tester", run)
+        return self.write(
+            deploys.rollback, self.context.cipher, self.context.snapshots, "production", to, "tester", run
+        )
 
     def compile(self, node, resources=(), *, exports=(), secrets=(), files=(), collects=(), uncacheable=(), **fields):
         """Under the version that a worker would now use for the node, unless `fields` say otherwise."""
@@ -70,13 +74,13 @@ class Ledger:
             "at": time.time(),
             "environment": "production",
             "version": state.pins[node][1] if node in state.pins else state.environments.get("production", "none"),
-            "digest": self.site.vault.digest(content.catalog),
+            "digest": self.context.cipher.digest(content.catalog),
             "facts": {},
             "content": content,
             "reads": Reads([], [["file", path] for path in files], list(collects), [], list(uncacheable)),
             "state_number": state.number,
         }
-        self.write(store_compile, self.site.vault, Compile(node, **{**record, **fields}))
+        self.write(store_compile, self.context.cipher, Compile(node, **{**record, **fields}))
 
     def report(self, node, status="unchanged", resources=(), **fields):
         counts = {
@@ -86,6 +90,6 @@ class Ledger:
         body = {"resources": list(resources), "counts": counts}
         told = {"run": uuid.uuid4().hex, "at": time.time(), "environment": "production", "version": "v", "body": body}
         run = Run(node, **{**told, "catalog": "compiled", "status": status, **fields})
-        if stored := self.write(store_report, self.site.vault, run):
+        if stored := self.write(store_report, self.context.cipher, run):
             self.write(note_reported, run, stored.report)
         return stored

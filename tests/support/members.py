@@ -23,7 +23,7 @@ class Caller:
         self.codec = EnvelopeCodec(credentials)
 
     def channel(self):
-        return self.fleet.site.settings.broker.channel(self.credentials)
+        return self.fleet.context.settings.broker.channel(self.credentials)
 
     def publish(self, route, *bodies, **properties):
         with self.channel() as channel:
@@ -40,7 +40,7 @@ class Caller:
 class Member(Caller):
     def __init__(self, fleet, folder, name, role="node"):
         urls = [f"https://127.0.0.1:{fleet.ports['port']}"]
-        self.membership = join(folder, Application(urls, name, fleet.site.join_token(role=role)), threading.Event())
+        self.membership = join(folder, Application(urls, name, fleet.context.join_token(role=role)), threading.Event())
         super().__init__(fleet, self.membership.credentials)
         self.client = OrchestratorClient(urls, self.codec, self.membership.orchestrator_key)
 
@@ -78,7 +78,7 @@ class BrokerHolder(Caller):
 @contextmanager
 def holding_the_broker(broker, fleet, folder):
     credentials = issue(broker.issuer, folder, Role.BROKER, "holder", hosts=["127.0.0.1"])
-    user, host = quote(credentials.identity.name, safe=""), fleet.site.settings.broker.virtual_host
+    user, host = quote(credentials.identity.name, safe=""), fleet.context.settings.broker.virtual_host
     broker.admin.put(f"/users/{user}", json={"password_hash": "", "tags": "impersonator"}).raise_for_status()
     try:
         rights = dict.fromkeys(topology.Permissions._fields, ".*")

@@ -1,6 +1,6 @@
 """Lets the tests of earlier releases run as they were written, so that they can't drift with the code that they check.
 
-They import private names, some of which have since moved. Only while they are collected do the old names lead here.
+They import private names, some of which have since moved. The old names lead to the new for these tests alone.
 """
 
 import sys
@@ -9,7 +9,10 @@ from types import ModuleType
 
 import pytest
 
+from muster_orchestrator.context import AppContext
+
 MOVED = {
+    "muster_orchestrator.code.blobs.read_blob": "muster_orchestrator.store.blobs.read_blob",
     "muster_proto.envelope.Post": "muster_proto.wire.envelope.EnvelopeCodec",
     "muster_proto.keeper.StateKeeper": "muster_proto.fleet.state_cache.FleetStateCache",
     "muster_proto.membership.load_membership": "muster_proto.fleet.membership.load_membership",
@@ -25,6 +28,14 @@ def pytest_make_collect_report(collector):
         if collector.path.parent.name == "releases":
             for old, new in MOVED.items():
                 _alias(patch, old, new)
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    with pytest.MonkeyPatch.context() as patch:
+        if item.path.parent.name == "releases":
+            patch.setattr(AppContext, "vault", property(lambda context: context.cipher), raising=False)
         return (yield)
 
 

@@ -32,7 +32,7 @@ class ReplicatedFleet(Fleet):
     def _copy_orchestrator(self, name):
         (self.folder / name).mkdir(0o700)
         for file in SHARED_FILES:
-            shutil.copy(self.site.settings.state_dir / file, self.folder / name)
+            shutil.copy(self.context.settings.state_dir / file, self.folder / name)
         self.replicas[name] = free_ports(self.ports)
         settings = tomllib.loads((self.folder / "orchestrator.toml").read_text())
         settings |= {"state_dir": str(self.folder / name), **self.replicas[name]}
@@ -62,7 +62,7 @@ class ReplicatedFleet(Fleet):
 
     def close(self):
         self.kill(*self.processes.running("agent", "worker", "orchestrator"))
-        self.site.close()
+        self.context.close()
 
 
 @contextmanager

@@ -99,7 +99,7 @@ def test_the_brokers_certificate_cannot_stand_in_for_the_orchestrators(fleet, ho
     with HTTPServer(("127.0.0.1", 0), Posing) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        application = Application([f"https://127.0.0.1:{server.server_port}"], "new", fleet.site.join_token())
+        application = Application([f"https://127.0.0.1:{server.server_port}"], "new", fleet.context.join_token())
         with capture_logs() as logs:
             assert join(tmp_path / "new", application, stop) is None
         server.shutdown()

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from muster_agent.service.settings import Settings as AgentSettings
-from muster_orchestrator.api.apps import operator_app
+from muster_orchestrator.apps import operator_app
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.settings import Settings as OrchestratorSettings
 from muster_worker.settings import Settings as WorkerSettings
@@ -47,8 +47,11 @@ def test_metrics_name_no_node_and_no_resource(fleet, rogue):
 @pytest.mark.parametrize("path", ["/metrics", "/discovery/workers"])
 def test_metrics_need_a_token_once_the_port_leaves_loopback(fleet, path):
     """The application is called in process, so nothing listens."""
-    settings = replace(fleet.site.settings, operator_listen="0.0.0.0", open_metrics=False)
-    with closing(Orchestrator(replace(fleet.site, settings=settings))) as service, closing(fleet.client()) as operator:
+    settings = replace(fleet.context.settings, operator_listen="0.0.0.0", open_metrics=False)
+    with (
+        closing(Orchestrator(replace(fleet.context, settings=settings))) as service,
+        closing(fleet.client()) as operator,
+    ):
         web = httpx.AsyncClient(transport=httpx.ASGITransport(operator_app(service)), base_url="https://localhost")
         for headers, status in (({}, 401), ({"Authorization": f"Bearer {operator.config.token}"}, 200)):
             assert asyncio.run(web.get(path, headers=headers)).status_code == status

@@ -36,12 +36,12 @@ def catalog_of_node1(fleet):
 
 
 def test_the_broker_takes_no_login_but_a_certificate_of_the_fleet(fleet, rogue, tmp_path):
-    address, key = fleet.site.settings.broker, make_key()
+    address, key = fleet.context.settings.broker, make_key()
     foreign = pem(Issuer.create().issue(key.public_key(), Role.NODE, rogue.name))
     with pytest.raises(Unavailable), address.channel(Credentials.save(tmp_path, key, foreign, rogue.credentials.ca)):
         pass
     (anonymous,), (by_password,) = address.parameters(rogue.credentials), address.parameters(rogue.credentials)
-    anonymous.ssl_options = pika.SSLOptions(ssl.create_default_context(cafile=fleet.site.ca_file), "127.0.0.1")
+    anonymous.ssl_options = pika.SSLOptions(ssl.create_default_context(cafile=fleet.context.ca_file), "127.0.0.1")
     by_password.credentials = pika.PlainCredentials("orchestrator:main", "")
     for parameters in (anonymous, by_password):
         with pytest.raises((AMQPError, AMQPConnectorException, OSError)):
@@ -49,7 +49,7 @@ def test_the_broker_takes_no_login_but_a_certificate_of_the_fleet(fleet, rogue, 
 
 
 def test_each_member_is_a_broker_user_with_no_password_no_tag_and_only_its_rights(broker, fleet, rogue):
-    granted = broker.admin.get(f"/vhosts/{fleet.site.settings.broker.virtual_host}/permissions").json()
+    granted = broker.admin.get(f"/vhosts/{fleet.context.settings.broker.virtual_host}/permissions").json()
     rights = {each["user"]: (each["configure"], each["write"], each["read"]) for each in granted}
     for name, role in ((NODE, Role.NODE), ("worker:worker1", Role.WORKER), ("orchestrator:main", Role.ORCHESTRATOR)):
         user = broker.admin.get(f"/users/{name}").json()
@@ -136,8 +136,11 @@ def test_a_node_cannot_start_a_run_or_a_preview(fleet, rogue):
     rogue.publish(topology.PREVIEWS, rogue.to_pool(messages.PreviewRequest()))
     rogue.publish(topology.SCHEDULED, rogue.codec.write(messages.FleetState(number=2**60), POOL))
     await_refusals(fleet, "worker1", "send 'PreviewRequest'", "send 'FleetState'", after=seen)
-    for token in ("", fleet.site.join_token().partition(".")[0]):
-        url, headers = f"{fleet.site.settings.operator_url}/api/v1/jobs", {"Authorization": f"Bearer {token}".strip()}
+    for token in ("", fleet.context.join_token().partition(".")[0]):
+        url, headers = (
+            f"{fleet.context.settings.operator_url}/api/v1/jobs",
+            {"Authorization": f"Bearer {token}".strip()},
+        )
         assert httpx.post(url, json={"target": "*"}, headers=headers, trust_env=False, timeout=60).status_code == 401
 
 

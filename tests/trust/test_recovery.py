@@ -25,8 +25,8 @@ def test_a_fleet_that_loses_its_orchestrator_and_broker_comes_back_on_postgresql
     fleet.deploy(code(tmp_path, "later"))
     fleet.run(NODE)
     fleet.kill("orchestrator")
-    shutil.rmtree(fleet.site.settings.state_dir)
-    broker.remove(fleet.site.settings.broker.virtual_host)
+    shutil.rmtree(fleet.context.settings.state_dir)
+    broker.remove(fleet.context.settings.broker.virtual_host)
     with running_postgres() as postgres:
         settings.write_text(f'database = "{postgres.new_database()}"\n{settings.read_text()}')
         fleet.muster("restore", tmp_path / "fleet.tar", "--freeze")

@@ -33,7 +33,7 @@ def test_a_retired_node_is_cut_off_when_the_command_returns(fleet, enrol, holder
     for ask in (lambda: list(node.client.blobs(list(grants), grants)), lambda: node.client.renew(b"")):
         with pytest.raises(Refused, match="revoked"):
             ask()
-    number = current_state(fleet.site.database).number
+    number = current_state(fleet.context.database).number
     eventually(lambda: fleet.worker_metric("muster_worker_fleet_state") >= number)
     holder.publish(topology.ON_DEMAND, request, user_id=node.name)
     await_refusals(fleet, "worker1", "leaving is revoked", after=seen)

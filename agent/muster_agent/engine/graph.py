@@ -92,10 +92,12 @@ def _describe_cycles(stuck: list[Step]) -> Iterator[str]:
     import networkx
 
     graph: networkx.DiGraph[Step] = networkx.DiGraph((step, each) for step in stuck for each in step.followers)
-    knots = [sorted(knot, key=lambda step: step.position) for knot in networkx.strongly_connected_components(graph)]
-    for knot in sorted(knots, key=lambda knot: knot[0].position):
-        start = knot[0]
-        ways = [networkx.shortest_path(graph, each, start) for each in start.followers if each in knot]
+    components = [
+        sorted(component, key=lambda step: step.position) for component in networkx.strongly_connected_components(graph)
+    ]
+    for component in sorted(components, key=lambda component: component[0].position):
+        start = component[0]
+        ways = [networkx.shortest_path(graph, each, start) for each in start.followers if each in component]
         if ways:
             cycle = [start, *min(ways, key=len)]
             yield f"{start.place}{': ' * bool(start.place)}dependency cycle: {' -> '.join(s.ref for s in cycle)}"

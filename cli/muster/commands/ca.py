@@ -39,5 +39,5 @@ def crl(config: Path | None) -> None:
     with orchestrator_settings(config) as settings:
         if Authority.load(settings.state_dir) is None:
             raise click.ClickException(f"{settings.state_dir} holds no CA")
-        with closing(bootstrap(settings)) as site:
-            click.echo(revocation_lists(site), nl=False)
+        with closing(bootstrap(settings)) as context:
+            click.echo(revocation_lists(context), nl=False)

@@ -40,17 +40,17 @@ def command(
     try:
         settings = load_settings(Settings, config)
         configure_logging("orchestrator", settings.log_level)
-        with closing(bootstrap(settings)) as site:
+        with closing(bootstrap(settings)) as context:
             if write_operator_config:
-                site.write_operator_config(write_operator_config)
+                context.write_operator_config(write_operator_config)
             if write_broker_files:
-                site.write_broker_files(write_broker_files)
+                context.write_broker_files(write_broker_files)
             if rotate_pool_secret:
-                site.rotate_pool_secret()
+                context.rotate_pool_secret()
             if write_operator_config or write_broker_files or rotate_pool_secret:
                 return
             signal.signal(signal.SIGTERM, signal.default_int_handler)
-            with serving(site):
+            with serving(context):
                 # A page that reads every node sets off full collections, which need not walk all that was imported.
                 gc.freeze()
                 while True:

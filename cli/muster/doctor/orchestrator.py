@@ -11,7 +11,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from muster.doctor.broker import PATIENCE_SECONDS, check_broker
 from muster.doctor.findings import Finding
 from muster.doctor.trust import check_ca, check_clock, check_credentials
-from muster_orchestrator.bus.administration import management_client
+from muster_orchestrator.bus.broker_admin import management_client
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.database import Database

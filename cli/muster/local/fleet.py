@@ -13,8 +13,8 @@ from muster.local.rabbitmq import HOSTS
 from muster.operator.client import Client
 from muster.operator.options import Problem
 from muster_orchestrator.bootstrap import bootstrap
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.site import Site
 from muster_proto.amqp.broker import Broker
 from muster_proto.amqp.topology import node_queue
 from muster_proto.errors import Unavailable
@@ -62,7 +62,7 @@ class LocalFleet:
             **(orchestrator or {}),
         }
         config = _write_config(folder / "orchestrator.toml", settings)
-        self.site: Site = bootstrap(load_settings(Settings, config, {}), issuer)
+        self.context: AppContext = bootstrap(load_settings(Settings, config, {}), issuer)
 
     def sandbox(self, node: str) -> Path:
         return self.folder / "nodes" / node
@@ -72,7 +72,7 @@ class LocalFleet:
         return self.folder / "agents" / node
 
     def write_operator_config(self, modulepath: Sequence[str | Path] = ()) -> None:
-        self.site.write_operator_config(self.operator_config, self.processes.path, modulepath)
+        self.context.write_operator_config(self.operator_config, self.processes.path, modulepath)
 
     def client(self) -> Client:
         return Client.from_file(self.operator_config)
@@ -121,18 +121,18 @@ class LocalFleet:
     def _joining(self, folder: Path, role: str) -> dict[str, Any]:
         addresses = {
             "orchestrators": [f"https://127.0.0.1:{self.ports['port']}"],
-            "brokers": list(self.site.settings.broker.addresses),
+            "brokers": list(self.context.settings.broker.addresses),
         }
         if (folder / "identity" / FLEET_FILE).exists():
             return addresses
-        return {**addresses, "token": self.site.join_token(role=role)}
+        return {**addresses, "token": self.context.join_token(role=role)}
 
     def _start(self, role: str, name: str, config: Path) -> None:
         self.processes.start(role, name, python_command("-m", "muster", role, "--config", str(config)))
 
     def _is_listening(self, node: str) -> bool:
-        credentials = Credentials.load(self.site.settings.state_dir / "identity")
-        with suppress(Unavailable), self.site.settings.broker.channel(credentials) as channel:
+        credentials = Credentials.load(self.context.settings.state_dir / "identity")
+        with suppress(Unavailable), self.context.settings.broker.channel(credentials) as channel:
             return bool(channel.queue_declare(node_queue(node), passive=True).method.consumer_count)
         return False
 

@@ -49,14 +49,14 @@ def launch(folder: Path, code: Path | None, **changes: Any) -> LocalFleet:
             fleet.processes.stop_all()
             raise
         finally:
-            fleet.site.close()
+            fleet.context.close()
         write_record(folder / "fleet.json", FORMAT, {"ports": fleet.ports, "shape": asdict(shape) | {"deployed": True}})
         return fleet
 
 
 def _start(fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | None) -> None:
     if not (broker.identity / "certificate.pem").exists():
-        fleet.site.issue("local", Role.BROKER, broker.identity, HOSTS)
+        fleet.context.issue("local", Role.BROKER, broker.identity, HOSTS)
     broker.start(fleet.processes)
     fleet.write_operator_config(shape.modulepath)
     fleet.start_orchestrator()

@@ -49,10 +49,10 @@ def found_fleet(settings: Settings, folder: Path, user: str | None, puppet_ca: P
     folder.mkdir(0o755, parents=True, exist_ok=True)
     if puppet_ca:
         print(take_over(settings, puppet_ca), file=sys.stderr)
-    with closing(bootstrap(settings)) as site:
-        site.write_broker_files(folder / "broker")
-        site.write_operator_config(folder / "operator.toml")
-        token = site.join_token(seconds=TOKEN_HOURS * 3600)
+    with closing(bootstrap(settings)) as context:
+        context.write_broker_files(folder / "broker")
+        context.write_operator_config(folder / "operator.toml")
+        token = context.join_token(seconds=TOKEN_HOURS * 3600)
     if owner:
         for path in (settings.state_dir, *settings.state_dir.rglob("*")):
             os.chown(path, owner.pw_uid, owner.pw_gid, follow_symlinks=False)
@@ -64,7 +64,7 @@ def found_fleet(settings: Settings, folder: Path, user: str | None, puppet_ca: P
     url = f"https://{f'[{host}]' if ':' in host else host}:{settings.port}"
     line = f"{shlex.join(['muster', 'join', url, token])} && systemctl enable --now muster-agent"
     dashboard = f"{settings.operator_url}/"
-    return Founded(config, folder / "operator.toml", folder / "broker", dashboard, site.authority.fingerprint, line)
+    return Founded(config, folder / "operator.toml", folder / "broker", dashboard, context.authority.fingerprint, line)
 
 
 def _check(settings: Settings) -> None:

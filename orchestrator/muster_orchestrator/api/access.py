@@ -7,7 +7,7 @@ from fastapi import Depends, Path, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.store.paging import Window
+from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import require_member
 from muster_orchestrator.trust.tokens import Caller, authenticate
@@ -29,7 +29,7 @@ Service = Annotated[Orchestrator, Depends(_orchestrator)]
 def identify(service: Orchestrator, bearer: HTTPAuthorizationCredentials | None) -> Caller:
     if bearer is None:
         raise Unauthenticated("This needs an API token, sent as `Authorization: Bearer TOKEN`")
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         return authenticate(connection, bearer.credentials)
 
 
@@ -39,7 +39,7 @@ def _having(role: str) -> Callable[[Request, Orchestrator, Bearer], Caller]:
         try:
             caller.require(role)
         except Forbidden:
-            with service.site.database.write() as connection:
+            with service.context.database.write() as connection:
                 audit.record(connection, caller.name, "denied", f"{request.method} {request.url.path}")
             raise
         return caller
@@ -56,17 +56,17 @@ Admin = Annotated[Caller, Depends(_having("admin"))]
 async def _window(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     after: Annotated[str | None, Query(max_length=300, description="The `next` of the page before")] = None,
-) -> Window:
-    return Window(limit, after)
+) -> PageRequest:
+    return PageRequest(limit, after)
 
 
-Paged = Annotated[Window, Depends(_window)]
+Paged = Annotated[PageRequest, Depends(_window)]
 
 
 def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> VerifiedMessage[M]:
     """The database has the last word: this replica's list of revocations may be a moment old."""
     verified = service.codec.read(body, kind)
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         require_member(connection, verified.sender)
     return verified
 

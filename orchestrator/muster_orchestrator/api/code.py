@@ -10,11 +10,11 @@ from sqlalchemy import select
 from muster_orchestrator.api import requests
 from muster_orchestrator.api.access import Number, Operator, Paged, Service, raw_body, viewer
 from muster_orchestrator.code import deploys, plans
-from muster_orchestrator.code.blobs import missing_blobs, store_blobs
 from muster_orchestrator.code.folder import BATCH_BYTES, MAX_FILE_BYTES
 from muster_orchestrator.code.pushes import accept_push
 from muster_orchestrator.code.validation import validate
 from muster_orchestrator.store import tables
+from muster_orchestrator.store.blobs import missing_blobs, store_blobs
 from muster_orchestrator.store.database import Record, fetch_one
 from muster_orchestrator.store.paging import by_name, newest_first
 from muster_orchestrator.trust import audit
@@ -28,7 +28,7 @@ router = APIRouter(tags=["code"])
 @router.post("/code/missing")
 def find_missing(service: Service, _: Operator, body: requests.Digests) -> Record:
     """Which of these files' contents have yet to be uploaded."""
-    with service.site.database.write() as connection:
+    with service.context.database.write() as connection:
         return {"digests": missing_blobs(connection, body.digests)}
 
 
@@ -45,8 +45,8 @@ def upload_files(
         content = body[at + 8 : at + 8 + size]
         contents[hashlib.sha256(content).hexdigest()] = content
         at += 8 + size
-    with service.site.database.write() as connection:
-        store_blobs(connection, service.site.vault, contents)
+    with service.context.database.write() as connection:
+        store_blobs(connection, service.context.cipher, contents)
     return {"stored": len(contents)}
 
 
@@ -54,43 +54,43 @@ def upload_files(
 def create_snapshot(service: Service, _: Operator, body: Annotated[bytes, raw_body(64 * 2**20)]) -> Record:
     """The body is a manifest, whose files must have been uploaded."""
     manifest = Manifest.decode(body)
-    with service.site.database.write() as connection:
-        service.site.snapshots.store(connection, manifest)
+    with service.context.database.write() as connection:
+        service.context.snapshots.store(connection, manifest)
     return {"version": manifest.version}
 
 
 @router.post("/deploys", status_code=201)
 def deploy(service: Service, caller: Operator, body: requests.NewDeploy) -> Record:
     """Answers once a worker has validated the snapshot and it is deployed, or its rollout has begun."""
-    site = service.site
-    with site.database.read() as connection:
-        site.snapshots.require(connection, body.version)
+    context = service.context
+    with context.database.read() as connection:
+        context.snapshots.require(connection, body.version)
     validate(service.sender, body.environment, body.version)
     change = deploys.Change(
         body.environment, body.version, body.source, caller.name, body.run.options() if body.run else None
     )
-    with site.database.write() as connection:
-        made = deploys.deploy(connection, site.vault, site.snapshots, change)
+    with context.database.write() as connection:
+        made = deploys.deploy(connection, context.cipher, context.snapshots, change)
         audit.record(connection, caller.name, "deploy", body.environment, deploy=made["id"], source=body.source)
     service.sender.state()
-    service.stir()
+    service.wake()
     return made
 
 
 @router.get("/deploys", dependencies=[viewer])
-def list_deploys(service: Service, window: Paged, environment: str | None = None) -> Record:
+def list_deploys(service: Service, paging: Paged, environment: str | None = None) -> Record:
     """Newest first. `live` marks the one that each environment has now."""
     table = tables.deploys
     statement = select(table, table.c.id.in_(select(tables.environments.c.deploy)).label("live"))
     if environment:
         statement = statement.where(table.c.environment == environment)
-    with service.site.database.read() as connection:
-        return newest_first(connection, statement, table.c.id, window)
+    with service.context.database.read() as connection:
+        return newest_first(connection, statement, table.c.id, paging)
 
 
 @router.get("/deploys/{number}", dependencies=[viewer])
 def show_deploy(service: Service, number: Number) -> Record:
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         found = fetch_one(connection, select(tables.deploys).where(tables.deploys.c.id == number))
     if found is None:
         raise NotFound(f"There is no deploy {number}")
@@ -98,25 +98,25 @@ def show_deploy(service: Service, number: Number) -> Record:
 
 
 @router.get("/environments", dependencies=[viewer])
-def list_environments(service: Service, window: Paged) -> Record:
-    with service.site.database.read() as connection:
-        return by_name(connection, select(tables.environments), tables.environments.c.name, window)
+def list_environments(service: Service, paging: Paged) -> Record:
+    with service.context.database.read() as connection:
+        return by_name(connection, select(tables.environments), tables.environments.c.name, paging)
 
 
 @router.post("/environments/{name}/rollback", status_code=201)
 def rollback(service: Service, caller: Operator, name: str, body: requests.Rollback) -> Record:
-    site = service.site
-    with site.database.write() as connection:
-        made = deploys.rollback(connection, site.vault, site.snapshots, name, body.to, caller.name, body.run)
+    context = service.context
+    with context.database.write() as connection:
+        made = deploys.rollback(connection, context.cipher, context.snapshots, name, body.to, caller.name, body.run)
         audit.record(connection, caller.name, "rollback", name, deploy=made["id"], source=made["source"])
     service.sender.state()
-    service.stir()
+    service.wake()
     return made
 
 
 @router.delete("/environments/{name}")
 def remove_environment(service: Service, caller: Operator, name: str) -> Record:
-    with service.site.database.write() as connection:
+    with service.context.database.write() as connection:
         deploys.remove_environment(connection, name)
         audit.record(connection, caller.name, "remove environment", name)
     service.sender.state()
@@ -126,34 +126,36 @@ def remove_environment(service: Service, caller: Operator, name: str) -> Record:
 @router.post("/plans", status_code=201)
 def start_plan(service: Service, caller: Operator, body: requests.NewPlan) -> Record:
     """A plan runs the snapshot's code on workers, so it takes the operator role."""
-    plan, names = plans.create_plan(service.site, body.environment, body.version, body.target, body.source, caller.name)
-    planner = plans.Planner(service.site, service.sender, plan)
+    plan, names = plans.create_plan(
+        service.context, body.environment, body.version, body.target, body.source, caller.name
+    )
+    planner = plans.Planner(service.context, service.sender, plan)
     threading.Thread(target=planner.run, args=(names,), name="plan", daemon=True).start()
     return show_plan(service, plan["id"])
 
 
 @router.get("/plans", dependencies=[viewer])
-def list_plans(service: Service, window: Paged) -> Record:
-    with service.site.database.read() as connection:
-        found = newest_first(connection, select(tables.plans), tables.plans.c.id, window)
+def list_plans(service: Service, paging: Paged) -> Record:
+    with service.context.database.read() as connection:
+        found = newest_first(connection, select(tables.plans), tables.plans.c.id, paging)
         return {**found, "items": [plans.with_progress(connection, plan) for plan in found["items"]]}
 
 
 @router.get("/plans/{number}", dependencies=[viewer])
 def show_plan(service: Service, number: Number) -> Record:
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         return plans.find_plan(connection, number)
 
 
 @router.get("/plans/{number}/nodes", dependencies=[viewer])
-def list_plan_nodes(service: Service, number: Number, window: Paged) -> Record:
+def list_plan_nodes(service: Service, number: Number, paging: Paged) -> Record:
     """Each node that was compiled, and how its catalog would differ."""
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         plans.find_plan(connection, number)
-        return plans.plan_results(service.site, connection, number, window)
+        return plans.plan_results(service.context, connection, number, paging)
 
 
 @router.post("/hooks/git", status_code=202)
 def git_push(service: Service, request: Request, body: Annotated[bytes, raw_body(5 * 2**20)]) -> Record:
     """A push event from a git server. It is signed with `git.secret`, and needs no token."""
-    return {"branch": accept_push(service.site, request.headers, body)}
+    return {"branch": accept_push(service.context, request.headers, body)}

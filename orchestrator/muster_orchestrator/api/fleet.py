@@ -8,14 +8,14 @@ from fastapi.responses import Response, StreamingResponse
 from google.protobuf.message import Message
 
 from muster_orchestrator.api.access import Service, from_member, raw_body
-from muster_orchestrator.code.blobs import blob_sizes, read_blobs
+from muster_orchestrator.context import AppContext
+from muster_orchestrator.enrolment import enrol, read_csr
 from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
-from muster_orchestrator.site import Site
+from muster_orchestrator.store.blobs import blob_sizes, read_blobs
 from muster_orchestrator.store.database import counter
 from muster_orchestrator.trust import members
-from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_proto import messages
 from muster_proto.errors import Forbidden, NotFound, TooLarge
 from muster_proto.fleet.client import BLOBS_A_CALL
@@ -37,25 +37,25 @@ def _answer(message: Message) -> Response:
 
 @router.get("/ca")
 def ca(service: Service) -> Response:
-    return Response(service.site.authority.ca, media_type="application/x-pem-file")
+    return Response(service.context.authority.ca, media_type="application/x-pem-file")
 
 
 @router.post("/enrol")
 def enrol_member(service: Service, body: Content) -> Response:
-    site, request = service.site, parse(messages.EnrolRequest, body)
-    admission = enrol(site, read_csr(request.csr), request.token)
+    context, request = service.context, parse(messages.EnrolRequest, body)
+    admission = enrol(context, read_csr(request.csr), request.token)
     if admission is None:
         return _answer(messages.Enrolment(pending=True))
-    service.administration.settle(admission.name)
-    return _answer(site.authority.enrolment(admission.certificate, admission.role, site.settings.broker))
+    service.broker_admin.sync_users(admission.name)
+    return _answer(context.authority.enrolment(admission.certificate, admission.role, context.settings.broker))
 
 
 @router.post("/renew")
 def renew(service: Service, body: Content) -> Response:
-    site, holder = service.site, service.codec.read(body, messages.RenewRequest).sender
-    with site.database.write() as connection:
-        certificate = members.renew(connection, site.authority, holder, site.settings.certificate_days)
-    return _answer(site.authority.enrolment(certificate, holder.role, site.settings.broker))
+    context, holder = service.context, service.codec.read(body, messages.RenewRequest).sender
+    with context.database.write() as connection:
+        certificate = members.renew(connection, context.authority, holder, context.settings.certificate_days)
+    return _answer(context.authority.enrolment(certificate, holder.role, context.settings.broker))
 
 
 @router.post("/state")
@@ -67,8 +67,8 @@ def state(service: Service, body: Content) -> Response:
 @router.post("/manifest")
 def manifest(service: Service, body: Content) -> Response:
     version = check_digest(from_member(service, body, messages.ManifestRequest).message.version)
-    with service.site.database.read() as connection:
-        return Response(service.site.snapshots.require(connection, version).encode(), media_type="application/json")
+    with service.context.database.read() as connection:
+        return Response(service.context.snapshots.require(connection, version).encode(), media_type="application/json")
 
 
 @router.post("/blobs")
@@ -78,17 +78,17 @@ def blobs(service: Service, body: Content) -> Response:
     if len(digests) > BLOBS_A_CALL:
         raise TooLarge(f"One call may ask for {BLOBS_A_CALL} files at most")
     if verified.sender.role is Role.NODE:
-        grants, name = Grants(service.site.authority.pool_secret), verified.sender.name
+        grants, name = Grants(service.context.authority.pool_secret), verified.sender.name
         if len(shown) != len(digests) or not all(map(grants.allows, [name] * len(digests), digests, shown)):
             raise Forbidden(f"{name} may fetch only the files that its catalog or its plugins name")
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         sizes = blob_sizes(connection, digests)
     if absent := set(digests) - sizes.keys():
         raise NotFound(f"There is no file with the digest {min(absent)}")
-    return StreamingResponse(_contents(service.site, digests, sizes), media_type="application/octet-stream")
+    return StreamingResponse(_contents(service.context, digests, sizes), media_type="application/octet-stream")
 
 
-def _contents(site: Site, digests: Sequence[str], sizes: dict[str, int]) -> Iterator[bytes]:
+def _contents(context: AppContext, digests: Sequence[str], sizes: dict[str, int]) -> Iterator[bytes]:
     """No transaction stays open while a slow client reads."""
     waiting = list(reversed(digests))
     while waiting:
@@ -96,20 +96,20 @@ def _contents(site: Site, digests: Sequence[str], sizes: dict[str, int]) -> Iter
         while waiting and size < CHUNK_BYTES:
             batch.append(waiting.pop())
             size += sizes[batch[-1]]
-        with site.database.read() as connection:
-            found = read_blobs(connection, site.vault, batch)
+        with context.database.read() as connection:
+            found = read_blobs(connection, context.cipher, batch)
         contents = [found.get(digest, b"") for digest in batch]
         yield b"".join(len(content).to_bytes(8) + content for content in contents)
 
 
 @router.post("/inventory")
 def inventory(service: Service, body: Content) -> Response:
-    site, request = service.site, from_member(service, body, messages.InventoryRequest).message
-    with site.database.read() as connection:
+    context, request = service.context, from_member(service, body, messages.InventoryRequest).message
+    with context.database.read() as connection:
         check_may_collect(connection)
         revision = counter(connection, "exports")
         if request.HasField("exported"):
-            rows = read_exports(connection, site.vault, request.exported.replace("\0", ""))
+            rows = read_exports(connection, context.cipher, request.exported.replace("\0", ""))
         else:
-            rows = answer_query(connection, site.vault, request.query)
+            rows = answer_query(connection, context.cipher, request.query)
     return _answer(messages.InventoryAnswer(exports_revision=revision, rows=pack(rows)))

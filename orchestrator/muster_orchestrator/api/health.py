@@ -19,7 +19,7 @@ status_router = APIRouter(tags=["health"])
 
 
 def _may_scrape(service: Service, bearer: Bearer) -> None:
-    settings = service.site.settings
+    settings = service.context.settings
     if not (settings.open_metrics or settings.operator_is_local):
         identify(service, bearer)
 
@@ -46,7 +46,7 @@ def metrics(service: Service) -> Response:
 @router.get("/discovery/workers", dependencies=[Depends(_may_scrape)])
 def discover_workers(service: Service) -> list[Record]:
     """The workers' metrics, in the form of Prometheus's HTTP service discovery."""
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         pool = present_workers(connection)
     return [
         {"targets": [url.netloc], "labels": {"__scheme__": url.scheme, "__metrics_path__": url.path, "worker": name}}
@@ -57,27 +57,27 @@ def discover_workers(service: Service) -> list[Record]:
 
 @status_router.get("/status")
 def status(service: Service, caller: Viewer) -> Record:
-    site = service.site
+    context = service.context
     unfinished = select(deploys).where(deploys.c.state.in_(("canary", "rolling", "halted")))
-    with site.database.read() as connection:
+    with context.database.read() as connection:
         pool = present_workers(connection)
         stored = {
-            "nodes": count_by_status(connection, site.stale_before()),
+            "nodes": count_by_status(connection, context.stale_before()),
             "environments": fetch_all(connection, select(environments).order_by(environments.c.name)),
             "rollouts": fetch_all(connection, unfinished),
             "running_jobs": connection.scalar(select(func.count()).where(jobs.c.state == "running")),
             "pending_enrolments": connection.scalar(select(func.count()).where(enrolments.c.state == "pending")),
             "freezes": sorted(connection.scalars(select(freezes.c.reason).distinct())),
         }
-    url = site.settings.operator_url
+    url = context.settings.operator_url
     return {
         "release": version("muster"),
         "caller": {"name": caller.name, "role": caller.role},
         "problem": service.unready(),
         "dashboard": f"{url}/",
         "metrics": [f"{url}/metrics", *dict.fromkeys(worker["metrics"] for worker in pool if worker["metrics"])],
-        "ca_fingerprint": site.authority.fingerprint,
+        "ca_fingerprint": context.authority.fingerprint,
         "workers": len(pool),
-        "queues": service.depths(),
+        "queues": service.queue_depths(),
         **stored,
     }

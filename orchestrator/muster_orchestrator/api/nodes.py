@@ -25,43 +25,43 @@ router = APIRouter(tags=["nodes"], dependencies=[viewer])
 
 
 @router.get("/nodes")
-def list_nodes(service: Service, window: Paged, target: str = "*") -> Record:
-    site = service.site
-    with site.database.read() as connection:
-        names = select_nodes(connection, target, site.stale_before())
-        described = describe_nodes(connection, names_in(names, window), site.stale_before())
-    return {**page(described, "name", window), "total": len(names)}
+def list_nodes(service: Service, paging: Paged, target: str = "*") -> Record:
+    context = service.context
+    with context.database.read() as connection:
+        names = select_nodes(connection, target, context.stale_before())
+        described = describe_nodes(connection, names_in(names, paging), context.stale_before())
+    return {**page(described, "name", paging), "total": len(names)}
 
 
 @router.post("/nodes/search")
-def search_nodes(service: Service, window: Paged, body: requests.Targeted) -> Record:
+def search_nodes(service: Service, paging: Paged, body: requests.Targeted) -> Record:
     """The same as listing, for a target too long for a URL."""
-    return list_nodes(service, window, body.target)
+    return list_nodes(service, paging, body.target)
 
 
 @router.get("/nodes/{name}")
 def show_node(service: Service, name: str) -> Record:
-    with service.site.database.read() as connection:
-        return describe_node(connection, name, service.site.stale_before())
+    with service.context.database.read() as connection:
+        return describe_node(connection, name, service.context.stale_before())
 
 
 @router.get("/nodes/{name}/facts")
 def show_facts(service: Service, name: str) -> Record:
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         describe_node(connection, name, 0)
-        facts = read_facts(connection, service.site.vault, name)
+        facts = read_facts(connection, service.context.cipher, name)
     if facts is None:
         raise NotFound(f"{name} has not sent facts yet")
     return facts
 
 
 @router.post("/facts/search")
-def search_facts(service: Service, window: Paged, path: str, body: requests.Targeted) -> Record:
+def search_facts(service: Service, paging: Paged, path: str, body: requests.Targeted) -> Record:
     """The value of one fact, such as `os.release.major`, on each node of a target."""
-    site = service.site
-    with site.database.read() as connection:
-        names = names_in(select_nodes(connection, body.target, site.stale_before()), window)
-        return page(fact_of_nodes(connection, site.vault, path.removeprefix("facts."), names), "node", window)
+    context = service.context
+    with context.database.read() as connection:
+        names = names_in(select_nodes(connection, body.target, context.stale_before()), paging)
+        return page(fact_of_nodes(connection, context.cipher, path.removeprefix("facts."), names), "node", paging)
 
 
 def _catalog_state(connection: Connection, name: str) -> Record:
@@ -75,8 +75,8 @@ def _catalog_state(connection: Connection, name: str) -> Record:
 @router.get("/nodes/{name}/catalog")
 def show_catalog(service: Service, name: str) -> Record:
     """The node's last catalog and its exports, with secrets hidden."""
-    with service.site.database.read() as connection:
-        state, content = _catalog_state(connection, name), read_content(connection, service.site.vault, name)
+    with service.context.database.read() as connection:
+        state, content = _catalog_state(connection, name), read_content(connection, service.context.cipher, name)
     assert content is not None
     secrets = content.hider()
     return {
@@ -89,10 +89,10 @@ def show_catalog(service: Service, name: str) -> Record:
 @router.get("/nodes/{name}/why")
 def show_why(service: Service, name: str) -> Record:
     """What the node's catalog read, and why it was last compiled."""
-    vault = service.site.vault
-    with service.site.database.read() as connection:
-        state, content = _catalog_state(connection, name), read_content(connection, vault, name)
-        files = read_files(connection, vault, state["file_reads"])
+    cipher = service.context.cipher
+    with service.context.database.read() as connection:
+        state, content = _catalog_state(connection, name), read_content(connection, cipher, name)
+        files = read_files(connection, cipher, state["file_reads"])
     assert content is not None
     secrets, reads = content.hider(), state["reads"]
     return {
@@ -110,43 +110,43 @@ def show_why(service: Service, name: str) -> Record:
 @router.delete("/nodes/{name}")
 def retire(service: Service, caller: Admin, name: str) -> Record:
     """Revokes the node's certificate, cuts it off from the broker, and withdraws its exports."""
-    with service.site.database.write() as connection:
-        retire_node(connection, service.site.vault, name)
+    with service.context.database.write() as connection:
+        retire_node(connection, service.context.cipher, name)
         audit.record(connection, caller.name, "retire", name)
-    return {"name": name, "delivered": spread(service)}
+    return {"name": name, "delivered": broadcast_state(service)}
 
 
-def spread(service: Orchestrator) -> bool:
+def broadcast_state(service: Orchestrator) -> bool:
     """Tells the broker of a committed change at once. When that fails, the orchestrator goes on trying by itself."""
     with contextlib.suppress(Unavailable, FleetError):
         service.sender.state()
-        service.tell_nodes()
-        service.administration.settle()
+        service.notify_nodes()
+        service.broker_admin.sync_users()
         return service.unready() is None
     return False
 
 
 @router.get("/freezes")
-def list_freezes(service: Service, window: Paged) -> Record:
-    with service.site.database.read() as connection:
-        return by_name(connection, select(tables.freezes), tables.freezes.c.node, window)
+def list_freezes(service: Service, paging: Paged) -> Record:
+    with service.context.database.read() as connection:
+        return by_name(connection, select(tables.freezes), tables.freezes.c.node, paging)
 
 
 @router.post("/freeze")
 def freeze(service: Service, caller: Operator, body: requests.Freeze) -> Record:
     """Makes every run of the nodes a noop. The target `*` also covers nodes that join later."""
-    with service.site.database.write() as connection:
-        names = require_nodes(connection, body.target, service.site.stale_before())
+    with service.context.database.write() as connection:
+        names = require_nodes(connection, body.target, service.context.stale_before())
         freezes.freeze(connection, [EVERY_NODE] if body.target.strip() == "*" else names, body.reason, caller.name)
         add_task(connection, "tell", {"nodes": names})
         audit.record(connection, caller.name, "freeze", body.target, reason=body.reason, nodes=len(names))
-    return {"nodes": names, "delivered": spread(service)}
+    return {"nodes": names, "delivered": broadcast_state(service)}
 
 
 @router.post("/thaw")
 def thaw(service: Service, caller: Operator, body: requests.Targeted) -> Record:
-    with service.site.database.write() as connection:
-        names = freezes.thaw(connection, require_nodes(connection, body.target, service.site.stale_before()))
+    with service.context.database.write() as connection:
+        names = freezes.thaw(connection, require_nodes(connection, body.target, service.context.stale_before()))
         add_task(connection, "tell", {"nodes": names})
         audit.record(connection, caller.name, "thaw", body.target, nodes=len(names))
-    return {"nodes": names, "delivered": spread(service)}
+    return {"nodes": names, "delivered": broadcast_state(service)}

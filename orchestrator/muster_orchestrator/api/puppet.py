@@ -7,7 +7,7 @@ from fastapi.responses import Response
 from pydantic import Field
 
 from muster_orchestrator.api.access import Admin, Service, from_member, raw_body, viewer
-from muster_orchestrator.api.nodes import spread
+from muster_orchestrator.api.nodes import broadcast_state
 from muster_orchestrator.api.requests import Body, Environment
 from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.store.database import Record
@@ -27,23 +27,25 @@ router = APIRouter(tags=["migration"], dependencies=[viewer])
 
 @fleet_router.post("/puppet-ca")
 def puppet_ca(service: Service, body: Content) -> Response:
-    site, request = service.site, from_member(service, body, messages.PuppetCaRequest).message
+    context, request = service.context, from_member(service, body, messages.PuppetCaRequest).message
     match request.WhichOneof("question"):
         case "csr":
-            certificates.submit(site, request.name, request.csr)
+            certificates.submit(context, request.name, request.csr)
             return Response()
         case "certificate":
-            with site.database.read() as connection:
+            with context.database.read() as connection:
                 found = NAME.fullmatch(request.name) and certificates.puppet_certificate(connection, request.name)
             return Response(found["pem"] if found else "")
         case "revocations":
-            return Response(certificates.revocation_lists(site))
+            return Response(certificates.revocation_lists(context))
         case "renewal":
-            with site.database.write() as connection:
-                return Response(certificates.renew(site, connection, service.codec.trust.puppet_node(request.renewal)))
+            with context.database.write() as connection:
+                return Response(
+                    certificates.renew(context, connection, service.codec.trust.puppet_node(request.renewal))
+                )
         case "introduction":
             holder = service.codec.trust.puppet_node(request.introduction)
-            with site.database.write() as connection:
+            with context.database.write() as connection:
                 certificates.introduce(connection, holder, request.introduction)
             return Response()
     raise Refused("The request is from a newer muster")
@@ -52,14 +54,14 @@ def puppet_ca(service: Service, body: Content) -> Response:
 @fleet_router.post("/adopt")
 def adopt(service: Service, body: Content) -> Response:
     """Its envelope is not sealed, since the node has yet to learn the key."""
-    site, holder = service.site, service.codec.read(body, messages.RenewRequest).sender
+    context, holder = service.context, service.codec.read(body, messages.RenewRequest).sender
     if not holder.from_puppet:
         raise Forbidden(f"The certificate of {holder.name} is not one of Puppet's")
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         certificate = certificates.adopt(connection, holder, parse(Envelope, body).certificate)
-    service.administration.settle(holder.name)
-    service.stir()
-    enrolment = site.authority.enrolment(certificate, Role.NODE, site.settings.broker)
+    service.broker_admin.sync_users(holder.name)
+    service.wake()
+    enrolment = context.authority.enrolment(certificate, Role.NODE, context.settings.broker)
     return Response(enrolment.SerializeToString(), media_type="application/x-protobuf")
 
 
@@ -93,12 +95,12 @@ class Completion(Body):
 def import_nodes(service: Service, _: Admin, body: SavedNodes) -> Record:
     """Stores some of what PuppetDB has. `passed_over` names the nodes of which muster knows better."""
     passed_over = []
-    with service.site.database.write() as connection:
+    with service.context.database.write() as connection:
         for node in sorted(body.nodes, key=lambda node: node.name):
             facts = None if node.facts is None else unpack_facts(pack(node.facts))
             exports = [{**export.model_dump(), "exported": True} for export in node.exports]
-            saved = handover.Saved(node.name, node.at, node.environment, facts, node.extensions, exports)
-            if not handover.import_node(connection, service.site.vault, saved):
+            saved = handover.ImportedNode(node.name, node.at, node.environment, facts, node.extensions, exports)
+            if not handover.import_node(connection, service.context.cipher, saved):
                 passed_over.append(node.name)
     return {"passed_over": passed_over}
 
@@ -106,19 +108,19 @@ def import_nodes(service: Service, _: Admin, body: SavedNodes) -> Record:
 @router.post("/migration/complete")
 def complete(service: Service, caller: Admin, body: Completion) -> Record:
     """Ends an import, or waives it. Collectors are answered from then on."""
-    with service.site.database.write() as connection:
-        gone = [] if body.nodes is None else handover.withdraw_others(connection, service.site.vault, body.nodes)
+    with service.context.database.write() as connection:
+        gone = [] if body.nodes is None else handover.withdraw_others(connection, service.context.cipher, body.nodes)
         handover.release_collecting(connection)
         action = "waive import" if body.nodes is None else "import"
         audit.record(connection, caller.name, action, "PuppetDB", nodes=len(body.nodes or ()))
-    spread(service)
+    broadcast_state(service)
     return {"withdrawn": gone}
 
 
 @router.post("/nodes/{name}/revert")
 def revert(service: Service, caller: Admin, name: str) -> Record:
     """Hands a node that muster's agent adopted back to Puppet's."""
-    with service.site.database.write() as connection:
+    with service.context.database.write() as connection:
         certificates.revert(connection, name)
         audit.record(connection, caller.name, "revert", name)
-    return {"name": name, "delivered": spread(service)}
+    return {"name": name, "delivered": broadcast_state(service)}

@@ -35,7 +35,7 @@ def _check_token(request: Request, service: Service) -> None:
     token = request.headers.get("X-Authentication", token)
     if not token:
         raise Unauthenticated("This needs an API token: as a bearer token, in X-Authentication, or as the password")
-    with service.site.database.read() as connection:
+    with service.context.database.read() as connection:
         authenticate(connection, token)
 
 
@@ -60,8 +60,8 @@ def query(service: Service, request: Request, path: str, body: Annotated[bytes, 
         parameters = None
     if not isinstance(parameters, dict):
         raise Refused("The body must be a JSON object")
-    with service.site.database.read() as connection:
-        rows, total = answer_call(Source(connection, service.site.vault), path.strip("/"), parameters)
+    with service.context.database.read() as connection:
+        rows, total = answer_call(Source(connection, service.context.cipher), path.strip("/"), parameters)
     headers = {} if total is None else {"X-Records": str(total)}
     return Response(orjson.dumps(rows), headers=headers, media_type="application/json")
 
@@ -76,5 +76,5 @@ def read_gauge(service: Service, name: str) -> Record:
     gauge = GAUGES.get(name.removeprefix(f"{POPULATION}:"))
     if gauge is None:
         raise NotFound(f"Of PuppetDB's metrics, muster has only {' and '.join(GAUGES)} in {POPULATION}")
-    with service.site.database.read() as connection:
-        return {"status": 200, "value": {"Value": gauge(Source(connection, service.site.vault), {})}}
+    with service.context.database.read() as connection:
+        return {"status": 200, "value": {"Value": gauge(Source(connection, service.context.cipher), {})}}

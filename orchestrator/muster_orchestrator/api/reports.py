@@ -18,7 +18,7 @@ router = APIRouter(tags=["history"], dependencies=[viewer])
 @router.get("/reports")
 def list_reports(
     service: Service,
-    window: Paged,
+    paging: Paged,
     node: str | None = None,
     status: Literal["unchanged", "changed", "failed", "skipped"] | None = None,
     drift: bool = False,
@@ -34,18 +34,18 @@ def list_reports(
     ):
         if wanted:
             statement = statement.where(condition)
-    with service.site.database.read() as connection:
-        return newest_first(connection, statement, reports.c.id, window)
+    with service.context.database.read() as connection:
+        return newest_first(connection, statement, reports.c.id, paging)
 
 
 @router.get("/reports/{number}")
 def show_report(service: Service, number: Number) -> Record:
-    with service.site.database.read() as connection:
-        return read_report(connection, service.site.vault, number)
+    with service.context.database.read() as connection:
+        return read_report(connection, service.context.cipher, number)
 
 
 @router.get("/resources")
-def find_resource(service: Service, window: Paged, resource: str) -> Record:
+def find_resource(service: Service, paging: Paged, resource: str) -> Record:
     """The nodes whose catalogs have a resource, such as `File[/etc/motd]`, and when it last changed on each."""
-    with service.site.database.read() as connection:
-        return resource_history(connection, resource, window)
+    with service.context.database.read() as connection:
+        return resource_history(connection, resource, paging)

@@ -14,13 +14,13 @@ from sqlalchemy.exc import DBAPIError
 
 from muster_orchestrator.backup.archive import DATABASE_FILE, KEY_FILES, read_archive
 from muster_orchestrator.backup.rows import copy_rows
+from muster_orchestrator.context import LOCAL_ACTOR
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.freezes import freeze
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active
 from muster_orchestrator.jobs.rules import OPEN
 from muster_orchestrator.jobs.store import stop_job
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.site import LOCAL_ACTOR
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import Database, counter, lock, upsert
 from muster_orchestrator.store.tasks import add_task
@@ -44,8 +44,8 @@ def restore(settings: Settings, source: IO[bytes], *, frozen: bool = False) -> R
     """It overwrites no fleet, and one that fails can simply be tried again."""
     state = settings.state_dir
     state.mkdir(0o700, parents=True, exist_ok=True)
-    with open(state / "lock", "w") as turn, tempfile.TemporaryDirectory(prefix=".restore-", dir=state) as name:
-        fcntl.flock(turn, fcntl.LOCK_EX)
+    with open(state / "lock", "w") as lock_file, tempfile.TemporaryDirectory(prefix=".restore-", dir=state) as name:
+        fcntl.flock(lock_file, fcntl.LOCK_EX)
         folder = Path(name)
         made_at = read_archive(source, folder)
         authority, present = Authority.load(folder), Authority.load(state)

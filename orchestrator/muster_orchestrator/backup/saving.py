@@ -15,8 +15,8 @@ from muster_orchestrator.backup.archive import DATABASE_FILE, KEY_FILES, write_a
 from muster_orchestrator.backup.rows import copy_rows
 from muster_orchestrator.bootstrap import KEY_MARK, key_mark
 from muster_orchestrator.settings import Settings
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Database, counter
-from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import Authority
 from muster_proto.errors import Refused, Unavailable
 
@@ -35,7 +35,7 @@ def back_up(settings: Settings, output: IO[bytes], scratch: Path | None = None) 
             with closing(Database(settings.database_url)) as database, database.read() as connection:
                 if _format(connection) is None:
                     raise Refused("The database holds no fleet. Check the `database` setting.")
-                if counter(connection, KEY_MARK) != key_mark(Vault(authority.storage_secret)):
+                if counter(connection, KEY_MARK) != key_mark(ColumnCipher(authority.storage_secret)):
                     raise Refused(f"The keys in {settings.state_dir} belong to another fleet than the database does")
                 copy = _copy_pages if connection.dialect.name == "sqlite" else _copy_tables
                 copy(connection, folder / DATABASE_FILE)

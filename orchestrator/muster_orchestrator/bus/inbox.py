@@ -15,17 +15,17 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from muster_orchestrator.bus.decoding import compile_of, run_of
 from muster_orchestrator.catalogs.records import store_compile
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.activity import count_request
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node, claim_nodes
-from muster_orchestrator.inventory.reports import Run, Stored, store_reports
+from muster_orchestrator.inventory.reports import Run, StoredReport, store_reports
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
 from muster_orchestrator.metrics import Metrics
-from muster_orchestrator.puppet.runs import completed, note_pulled
-from muster_orchestrator.site import Site
+from muster_orchestrator.puppet.runs import complete_run, note_pulled
 from muster_orchestrator.store.database import storable
-from muster_orchestrator.webhooks import announce
+from muster_orchestrator.webhooks import queue_webhook
 from muster_proto import messages
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
@@ -48,9 +48,9 @@ class Inbox:
     """One thread takes all three queues in order of arrival, so a run's record is normally stored before its report."""
 
     def __init__(
-        self, site: Site, codec: EnvelopeCodec, bus: Bus, metrics: Metrics, on_stored: Callable[[], None]
+        self, context: AppContext, codec: EnvelopeCodec, bus: Bus, metrics: Metrics, on_stored: Callable[[], None]
     ) -> None:
-        self._site = site
+        self._context = context
         self._codec = codec
         self._metrics = metrics
         self._on_stored = on_stored
@@ -112,7 +112,7 @@ class Inbox:
         """Stores at least one delivery, in one transaction. If that fails, `held` is as it was."""
         batch = self._open(held, size)
         outcomes: list[Run | Refused | None] = []
-        with self._site.database.write() as connection:
+        with self._context.database.write() as connection:
             claim_nodes(connection, {_node_of(verified) for verified in batch if isinstance(verified, VerifiedMessage)})
             until = time.monotonic() + BATCH_SECONDS
             for verified in batch:
@@ -160,21 +160,21 @@ class Inbox:
         if verified.sender.role is not Role.GATEWAY:
             return run_of(verified.sender.name, report)
         run = run_of(self._codec.trust.puppet_node(report.node_certificate).name, report, through_gateway=True)
-        return completed(connection, self._site.vault, run, report.started)
+        return complete_run(connection, self._context.cipher, run, report.started)
 
-    def _store_runs(self, connection: Connection, runs: list[Run]) -> list[tuple[Run, Stored]]:
+    def _store_runs(self, connection: Connection, runs: list[Run]) -> list[tuple[Run, StoredReport]]:
         """Gives those that were new."""
-        outcomes = zip(runs, store_reports(connection, self._site.vault, runs), strict=True)
+        outcomes = zip(runs, store_reports(connection, self._context.cipher, runs), strict=True)
         new = [(run, stored) for run, stored in outcomes if stored]
         for run, stored in new:
             note_reported(connection, run, stored.report)
             if stored.new_drift:
                 detail = {"node": run.node, "report": stored.report, "resources": stored.new_drift[:100]}
-                announce(connection, self._site.settings, "drift", detail)
+                queue_webhook(connection, self._context.settings, "drift", detail)
         return new
 
     def _record(self, connection: Connection, verified: VerifiedMessage[messages.CompileRecord]) -> None:
-        store_compile(connection, self._site.vault, compile_of(verified.message))
+        store_compile(connection, self._context.cipher, compile_of(verified.message))
         count_request(connection, verified.message)
         if verified.message.through_gateway:
             note_pulled(connection, verified.message.node, verified.message.run_id, verified.message.requested)
@@ -182,7 +182,9 @@ class Inbox:
     def _facts(self, connection: Connection, verified: VerifiedMessage[messages.FactsUpload]) -> None:
         node, facts = self._codec.trust.puppet_node(verified.message.node_certificate).name, verified.message.facts
         if claim_node(connection, node):
-            store_facts(connection, self._site.vault, node, unpack_facts(facts), min(verified.header.sent, time.time()))
+            store_facts(
+                connection, self._context.cipher, node, unpack_facts(facts), min(verified.header.sent, time.time())
+            )
 
     def _acknowledgement(self, connection: Connection, verified: VerifiedMessage[messages.CommandAck]) -> None:
         dropped = verified.message.stage == messages.CommandAck.CANCELLED

@@ -9,11 +9,11 @@ from typing import Final
 import structlog
 from google.protobuf.message import Message
 
-from muster_orchestrator.fleet_state import State, current_state
+from muster_orchestrator.context import AppContext
+from muster_orchestrator.fleet_state import FleetState, current_state
 from muster_orchestrator.inventory.nodes import EVERY_NODE
 from muster_orchestrator.inventory.workers import ABSENT_SECONDS, present_workers
 from muster_orchestrator.jobs.driver import Command
-from muster_orchestrator.site import Site
 from muster_proto import messages
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
@@ -26,7 +26,7 @@ CONFIRM_SECONDS: Final = 30.0
 log = structlog.get_logger()
 
 
-def fleet_message(state: State) -> messages.FleetState:
+def fleet_message(state: FleetState) -> messages.FleetState:
     message = messages.FleetState(number=state.number, revoked=state.revoked, exports_revision=state.exports_revision)
     message.adopted.extend(state.adopted)
     for name, version in state.environments.items():
@@ -44,7 +44,7 @@ def fleet_message(state: State) -> messages.FleetState:
     return message
 
 
-def node_message(state: State, node: str) -> messages.NodeState:
+def node_message(state: FleetState, node: str) -> messages.NodeState:
     reason = state.frozen.get(node, state.frozen.get(EVERY_NODE))
     return messages.NodeState(
         number=state.number, frozen=reason is not None, freeze_reason=reason, revoked=state.revoked_services
@@ -52,25 +52,25 @@ def node_message(state: State, node: str) -> messages.NodeState:
 
 
 class Sender:
-    def __init__(self, site: Site, codec: EnvelopeCodec, bus: Bus) -> None:
-        self._site = site
+    def __init__(self, context: AppContext, codec: EnvelopeCodec, bus: Bus) -> None:
+        self._context = context
         self._codec = codec
         self._bus = bus
-        self._pool_key = SealKey(site.authority.pool_secret).public
+        self._pool_key = SealKey(context.authority.pool_secret).public
         self._instance = new_id()
         self._questions: dict[str, Future[Message]] = {}
         self._unanswered: dict[str, bytes] = {}
-        self._state: State | None = None
+        self._state: FleetState | None = None
         self._repeat_at = 0.0
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         me = codec.credentials.identity.name
         bus.subscribe(topology.inbox(me, self._instance), self._answered)
 
-    def state(self, *, repeat: bool = False) -> State:
+    def state(self, *, repeat: bool = False) -> FleetState:
         """The current fleet state, which is published first if it is new."""
-        with self._turn:
+        with self._lock:
             known = self._state
-            state = self._state = current_state(self._site.database, known)
+            state = self._state = current_state(self._context.database, known)
             if state is not known:
                 self._codec.trust.revoked = frozenset(state.revoked)
                 self._codec.trust.adopted = frozenset(state.adopted)
@@ -79,7 +79,7 @@ class Sender:
                 self._repeat_at = time.monotonic() + REPEAT_STATE_SECONDS
             return state
 
-    def state_envelope(self, state: State) -> bytes:
+    def state_envelope(self, state: FleetState) -> bytes:
         return self._codec.write(fleet_message(state), POOL, lifetime=FOREVER)
 
     def _to_node(self, node: str, message: Message, lifetime: float) -> Future[bool]:
@@ -107,7 +107,7 @@ class Sender:
         for node, job in runs:
             self._to_node(node, messages.CancelCommand(job_id=job), HOUR)
 
-    def tell(self, names: Iterable[str]) -> None:
+    def send_node_states(self, names: Iterable[str]) -> None:
         """Sends each node its share of the fleet state, and waits until the broker has them all."""
         state = self.state()
         for sent in [self._to_node(name, node_message(state, name), HOUR) for name in names]:
@@ -143,7 +143,7 @@ class Sender:
         """It gives up early when there is no worker at all."""
         deadline = time.monotonic() + seconds
         while not wait([asked], ABSENT_SECONDS).done:
-            with self._site.database.read() as connection:
+            with self._context.database.read() as connection:
                 pool = present_workers(connection)
             if (not pool or time.monotonic() > deadline) and asked.cancel():
                 raise Unavailable(f"No worker answered within {seconds:g} s" if pool else "No worker is running")

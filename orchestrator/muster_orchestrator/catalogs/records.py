@@ -7,13 +7,13 @@ from typing import Any, Final
 from sqlalchemy import Connection, bindparam, select, update
 
 from muster_orchestrator.catalogs.content import Content
-from muster_orchestrator.catalogs.resources import index_resources
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
+from muster_orchestrator.inventory.resources import index_resources
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_one, insert_missing, storable, upsert
 from muster_orchestrator.store.tables import catalogs, deploys, environments, file_reads
-from muster_orchestrator.store.vault import Vault
 
 _UNPROVEN: Final = ("canary", "halted", "rolled back", "abandoned")
 STATE: Final = tuple(column for column in catalogs.c if column.name != "sealed")
@@ -48,32 +48,32 @@ class Compile:
     state_number: int = 0
 
 
-def store_compile(connection: Connection, vault: Vault, record: Compile) -> None:
+def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile) -> None:
     """Records may come twice and out of order."""
     if claim_node(connection, record.node) is None:
         return
     seen: Record = {"seen_at": time.time()}
     if record.facts is not None:
-        store_facts(connection, vault, record.node, record.facts, record.at)
+        store_facts(connection, cipher, record.node, record.facts, record.at)
     if record.preview:
         # A noop run that was given the stored catalog again shows that it still holds with these facts.
         same = (catalogs.c.node == record.node) & (catalogs.c.digest == record.digest) & catalogs.c.current
         same &= (catalogs.c.version == record.version) & (catalogs.c.checked_at < record.at)
         if record.content is None:
             connection.execute(update(catalogs).where(same).values(checked_at=record.at))
-    elif _store_catalog(connection, vault, record):
+    elif _store_catalog(connection, cipher, record):
         seen |= {"environment": record.environment, "expired": False}
     change_nodes(connection, {record.node: seen})
 
 
-def _store_catalog(connection: Connection, vault: Vault, record: Compile) -> bool:
+def _store_catalog(connection: Connection, cipher: ColumnCipher, record: Compile) -> bool:
     mine = {"owner": record.node}
     held = fetch_one(connection, _READ_STATE, **mine)
     # The catalog of an earlier record is still wanted when a later one only said that the node holds it.
     if held and held["checked_at"] > record.at and (held["current"] or held["compiled_at"] > record.at):
         return False
     if record.content is not None and record.reads is not None and record.error is None:
-        _replace(connection, vault, record, record.content, record.reads, held)
+        _replace(connection, cipher, record, record.content, record.reads, held)
     elif held is None:
         return True
     elif record.error is not None or held["digest"] != record.digest:
@@ -87,14 +87,14 @@ def _store_catalog(connection: Connection, vault: Vault, record: Compile) -> boo
         note_collector(connection, record.node, collected, record.state_number)
     waiting = record.content is not None or (held is not None and held["exports_held"])
     if waiting and _is_proven(connection, record.environment, record.version):
-        release_exports(connection, vault, record.node, record.content)
+        release_exports(connection, cipher, record.node, record.content)
     return True
 
 
 def _replace(
-    connection: Connection, vault: Vault, record: Compile, content: Content, reads: Reads, held: Record | None
+    connection: Connection, cipher: ColumnCipher, record: Compile, content: Content, reads: Reads, held: Record | None
 ) -> None:
-    content = with_collected_secrets(connection, vault, content, reads)
+    content = with_collected_secrets(connection, cipher, content, reads)
     secrets = content.hider()
     # Only the catalog and the file reads are encrypted, so the rest must hold no secret.
     reads = replace(
@@ -110,8 +110,8 @@ def _replace(
         "current": True,
         "why": storable(secrets.blank(record.why) or (held["why"] if held else "")),
         "exports_held": True,
-        "sealed": vault.seal(content, f"catalog of {record.node}"),
-        **_stored_reads(connection, vault, reads),
+        "sealed": cipher.seal(content, f"catalog of {record.node}"),
+        **_stored_reads(connection, cipher, reads),
     }
     upsert(connection, catalogs, [row])
     index_resources(
@@ -119,20 +119,20 @@ def _replace(
     )
 
 
-def with_collected_secrets(connection: Connection, vault: Vault, content: Content, reads: Reads) -> Content:
+def with_collected_secrets(connection: Connection, cipher: ColumnCipher, content: Content, reads: Reads) -> Content:
     """What another node's compile decrypted is as secret in the catalog that collects it."""
-    collected = {secret for kind in reads.exports for secret in exported_secrets(connection, vault, kind)}
+    collected = {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
     return replace(content, secrets=sorted(collected.union(content.secrets)))
 
 
-def _stored_reads(connection: Connection, vault: Vault, reads: Reads) -> Record:
+def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: Reads) -> Record:
     files = sorted(reads.files)
-    digest = vault.digest(files)
+    digest = cipher.digest(files)
     if (
         connection.scalar(select(file_reads.c.digest).where(file_reads.c.digest == digest).with_for_update(read=True))
         is None
     ):
-        insert_missing(connection, file_reads, [{"digest": digest, "sealed": vault.seal(files, "read set")}])
+        insert_missing(connection, file_reads, [{"digest": digest, "sealed": cipher.seal(files, "read set")}])
     others = {"facts": reads.facts, "exports": reads.exports, "queries": reads.queries}
     return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable}}
 
@@ -145,19 +145,19 @@ def _is_proven(connection: Connection, environment: str, version: str) -> bool:
     return connection.scalar(last.order_by(deploys.c.id.desc()).limit(1)) not in _UNPROVEN
 
 
-def release_exports(connection: Connection, vault: Vault, node: str, content: Content | None = None) -> None:
+def release_exports(connection: Connection, cipher: ColumnCipher, node: str, content: Content | None = None) -> None:
     """Lets other nodes collect what the node's stored catalog exports."""
-    if content := content or read_content(connection, vault, node):
-        publish_exports(connection, vault, node, content.exports, content.secrets)
+    if content := content or read_content(connection, cipher, node):
+        publish_exports(connection, cipher, node, content.exports, content.secrets)
         connection.execute(update(catalogs).where(catalogs.c.node == node).values(exports_held=False))
 
 
-def read_content(connection: Connection, vault: Vault, node: str) -> Content | None:
+def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> Content | None:
     sealed = connection.scalar(select(catalogs.c.sealed).where(catalogs.c.node == node))
-    return None if sealed is None else Content(**vault.open(sealed, f"catalog of {node}"))
+    return None if sealed is None else Content(**cipher.open(sealed, f"catalog of {node}"))
 
 
-def read_files(connection: Connection, vault: Vault, digest: str) -> list[list[str]]:
+def read_files(connection: Connection, cipher: ColumnCipher, digest: str) -> list[list[str]]:
     sealed = connection.execute(select(file_reads.c.sealed).where(file_reads.c.digest == digest)).scalar_one()
-    files: list[list[str]] = vault.open(sealed, "read set")
+    files: list[list[str]] = cipher.open(sealed, "read set")
     return files

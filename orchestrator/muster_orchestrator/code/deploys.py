@@ -7,14 +7,14 @@ from typing import Final
 from sqlalchemy import Connection, delete, insert, select, update
 
 from muster_orchestrator.code.impact import assess
-from muster_orchestrator.code.snapshots import Snapshots
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.jobs.rollouts import switch_environment
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job, stop_job
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_one, lock
+from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.tables import deploys, environments, nodes, pins
-from muster_orchestrator.store.vault import Vault
 from muster_proto.errors import Conflict, NotFound
 
 UNDER_WAY: Final = ("canary", "rolling")
@@ -30,7 +30,7 @@ class Change:
     """How to run the nodes that it touches. With canaries or batches, the others keep the old code meanwhile."""
 
 
-def deploy(connection: Connection, vault: Vault, snapshots: Snapshots, change: Change) -> Record:
+def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStore, change: Change) -> Record:
     lock(connection, "code")
     unfinished = _unfinished(connection, change.environment)
     if unfinished and unfinished["state"] in UNDER_WAY:
@@ -41,11 +41,17 @@ def deploy(connection: Connection, vault: Vault, snapshots: Snapshots, change: C
     exposed = _drop(connection, unfinished, "abandoned") if unfinished else []
     current = _current(connection, change.environment)
     previous = current["previous" if current["version"] == change.version else "id"] if current else None
-    return _start(connection, vault, snapshots, change, previous, exposed)
+    return _start(connection, cipher, snapshots, change, previous, exposed)
 
 
 def rollback(
-    connection: Connection, vault: Vault, snapshots: Snapshots, environment: str, to: int | None, actor: str, run: bool
+    connection: Connection,
+    cipher: ColumnCipher,
+    snapshots: SnapshotStore,
+    environment: str,
+    to: int | None,
+    actor: str,
+    run: bool,
 ) -> Record:
     """Undoes an unfinished rollout if there is one, and otherwise the last deploy. Each rollback goes further back."""
     lock(connection, "code")
@@ -63,7 +69,7 @@ def rollback(
     if goal["id"] != current["id"]:
         connection.execute(update(deploys).where(deploys.c.id == current["id"]).values(state="rolled back"))
     change = Change(environment, goal["version"], f"rollback to deploy {goal['id']}", actor, Options() if run else None)
-    return _start(connection, vault, snapshots, change, goal["previous"], exposed)
+    return _start(connection, cipher, snapshots, change, goal["previous"], exposed)
 
 
 def remove_environment(connection: Connection, environment: str) -> None:
@@ -96,11 +102,16 @@ def _drop(connection: Connection, rollout: Record, state: str) -> list[str]:
 
 
 def _start(
-    connection: Connection, vault: Vault, snapshots: Snapshots, change: Change, previous: int | None, exposed: list[str]
+    connection: Connection,
+    cipher: ColumnCipher,
+    snapshots: SnapshotStore,
+    change: Change,
+    previous: int | None,
+    exposed: list[str],
 ) -> Record:
     current = _current(connection, change.environment)
     deployed = current["version"] if current else None
-    impacts = assess(connection, vault, snapshots, change.environment, deployed, change.version)
+    impacts = assess(connection, cipher, snapshots, change.environment, deployed, change.version)
     touched = sorted({impact.node for impact in impacts if impact.touched}.union(exposed))
     run = change.run if touched else None
     staged = run is not None and bool(run.canary or run.batch) and deployed not in (None, change.version)

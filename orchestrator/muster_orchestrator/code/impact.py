@@ -8,10 +8,10 @@ from typing import Final
 from sqlalchemy import Connection, or_, select
 
 from muster_orchestrator.catalogs.records import read_files
-from muster_orchestrator.code.snapshots import Snapshots
 from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.store.cipher import ColumnCipher
+from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.tables import catalogs, factsets, nodes
-from muster_orchestrator.store.vault import Vault
 from muster_proto.snapshot import changed_reads
 
 _RUNS_ON_NODES: Final = re.compile(
@@ -30,8 +30,8 @@ class Impact:
 
 def assess(
     connection: Connection,
-    vault: Vault,
-    snapshots: Snapshots,
+    cipher: ColumnCipher,
+    snapshots: SnapshotStore,
     environment: str,
     deployed: str | None,
     version: str,
@@ -48,7 +48,7 @@ def assess(
     @cache
     def holds(reads: str, old: str, new: str | None) -> bool:
         changed = None if new is None else changes(old, new)
-        return changed is not None and not any((k, p) in changed for k, p in read_files(connection, vault, reads))
+        return changed is not None and not any((k, p) in changed for k, p in read_files(connection, cipher, reads))
 
     # No read set names these files, yet every node runs them.
     changed = changes(deployed, version) if deployed else None

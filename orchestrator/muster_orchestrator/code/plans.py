@@ -15,13 +15,13 @@ from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.difference import MAX_DIFF_BYTES, catalog_changes
 from muster_orchestrator.catalogs.records import read_content, with_collected_secrets
-from muster_orchestrator.code.blobs import read_blob
 from muster_orchestrator.code.impact import assess
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.query.selection import require_nodes
-from muster_orchestrator.site import Site
+from muster_orchestrator.store.blobs import read_blob
 from muster_orchestrator.store.database import Record, fetch_one
-from muster_orchestrator.store.paging import Window, by_name
+from muster_orchestrator.store.paging import PageRequest, by_name
 from muster_orchestrator.store.tables import environments, plan_nodes, plans
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import certificate_der, live_certificate
@@ -35,16 +35,16 @@ log = structlog.get_logger()
 
 
 def create_plan(
-    site: Site, environment: str, version: str, target: str, source: str, actor: str
+    context: AppContext, environment: str, version: str, target: str, source: str, actor: str
 ) -> tuple[Record, list[str]]:
     """The plan's row, and the nodes to compile for it."""
-    with site.database.read() as connection:
-        site.snapshots.require(connection, version)
+    with context.database.read() as connection:
+        context.snapshots.require(connection, version)
         baseline = connection.scalar(select(environments.c.version).where(environments.c.name == environment))
         if baseline is None:
             raise NotFound(f"Nothing has been deployed to {environment}, so there is nothing to compare with")
-        chosen = set(require_nodes(connection, target, site.stale_before()))
-        impacts = assess(connection, site.vault, site.snapshots, environment, baseline, version)
+        chosen = set(require_nodes(connection, target, context.stale_before()))
+        impacts = assess(connection, context.cipher, context.snapshots, environment, baseline, version)
     impacts = [impact for impact in impacts if impact.node in chosen]
     if not impacts:
         raise NotFound(f"No node of {environment} matches {target[:200]!r}")
@@ -59,7 +59,7 @@ def create_plan(
         "total": len(names),
         **dict.fromkeys(("created_at", "heard_at"), time.time()),
     }
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         number = connection.execute(insert(plans).returning(plans.c.id), row).scalar_one()
         audit.record(connection, actor, "plan", environment, plan=number, version=version)
     return {**row, "id": number}, names
@@ -82,11 +82,11 @@ def with_progress(connection: Connection, plan: Record) -> Record:
     return {**plan, "state": state, "error": error, "done": done, "differing": differing}
 
 
-def plan_results(site: Site, connection: Connection, number: int, window: Window) -> Record:
+def plan_results(context: AppContext, connection: Connection, number: int, paging: PageRequest) -> Record:
     """A page of the nodes that were compiled."""
-    found = by_name(connection, select(plan_nodes).where(plan_nodes.c.plan == number), plan_nodes.c.node, window)
+    found = by_name(connection, select(plan_nodes).where(plan_nodes.c.plan == number), plan_nodes.c.node, paging)
     found["items"] = [
-        {"name": row["node"], "differs": row["differs"], **site.vault.open(row["sealed"], f"plan of {row['node']}")}
+        {"name": row["node"], "differs": row["differs"], **context.cipher.open(row["sealed"], f"plan of {row['node']}")}
         for row in found["items"]
     ]
     return found
@@ -95,8 +95,8 @@ def plan_results(site: Site, connection: Connection, number: int, window: Window
 class Planner:
     """Both sides are compiled from the same facts, so a difference is the code's doing and nothing else's."""
 
-    def __init__(self, site: Site, sender: Sender, plan: Record) -> None:
-        self._site = site
+    def __init__(self, context: AppContext, sender: Sender, plan: Record) -> None:
+        self._context = context
         self._sender = sender
         self._plan = plan
         self._blob = lru_cache(256)(self._read_blob)
@@ -120,13 +120,13 @@ class Planner:
         for _, answers in asked:
             for answer in answers:
                 answer.cancel()
-        with self._site.database.write() as connection:
+        with self._context.database.write() as connection:
             ending = update(plans).where(plans.c.id == self._plan["id"])
             connection.execute(ending.values(finished_at=time.time(), error=error))
 
     def _ask(self, name: str) -> list[Future[Message]]:
-        with self._site.database.read() as connection:
-            facts, certificate = read_facts(connection, self._site.vault, name), live_certificate(connection, name)
+        with self._context.database.read() as connection:
+            facts, certificate = read_facts(connection, self._context.cipher, name), live_certificate(connection, name)
         if facts is None or certificate is None:
             return []
         node = {"node_certificate": certificate_der(certificate), "facts": pack(facts["facts"])}
@@ -152,13 +152,13 @@ class Planner:
             else:
                 if isinstance(before, str):
                     result["note"] = "It fails under the deployed code, so this is against its last good catalog"
-                    with self._site.database.read() as connection:
-                        before = read_content(connection, self._site.vault, name) or Content({})
+                    with self._context.database.read() as connection:
+                        before = read_content(connection, self._context.cipher, name) or Content({})
                     result["mended"] = True
                 result["changes"] = catalog_changes(before, after, self._blob)
         differs = bool(result.pop("mended", False) or result["changes"] or result["error"])
-        sealed = self._site.vault.seal(result, f"plan of {name}")
-        with self._site.database.write() as connection:
+        sealed = self._context.cipher.seal(result, f"plan of {name}")
+        with self._context.database.write() as connection:
             connection.execute(
                 insert(plan_nodes), {"plan": self._plan["id"], "node": name, "differs": differs, "sealed": sealed}
             )
@@ -172,9 +172,9 @@ class Planner:
             if answer.failure.cause == Failure.UNAVAILABLE:
                 raise Unavailable(answer.failure.message)
             return answer.failure.message
-        with self._site.database.read() as connection:
-            return with_collected_secrets(connection, self._site.vault, *content_of(answer.compilation))
+        with self._context.database.read() as connection:
+            return with_collected_secrets(connection, self._context.cipher, *content_of(answer.compilation))
 
     def _read_blob(self, digest: str) -> bytes | None:
-        with self._site.database.read() as connection:
-            return read_blob(connection, self._site.vault, digest, MAX_DIFF_BYTES)
+        with self._context.database.read() as connection:
+            return read_blob(connection, self._context.cipher, digest, MAX_DIFF_BYTES)

@@ -10,12 +10,12 @@ import structlog
 
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code import git
-from muster_orchestrator.code.blobs import missing_blobs, store_blobs
 from muster_orchestrator.code.deploys import Change, deploy, remove_environment
 from muster_orchestrator.code.folder import Folder
 from muster_orchestrator.code.validation import validate
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.jobs.rules import Options
-from muster_orchestrator.site import Site
+from muster_orchestrator.store.blobs import missing_blobs, store_blobs
 from muster_orchestrator.store.database import storable
 from muster_orchestrator.store.tasks import add_task, finish_task, take_task
 from muster_orchestrator.trust import audit
@@ -28,9 +28,9 @@ ATTEMPTS: Final = 6
 log = structlog.get_logger()
 
 
-def accept_push(site: Site, headers: Mapping[str, str], body: bytes) -> str | None:
+def accept_push(context: AppContext, headers: Mapping[str, str], body: bytes) -> str | None:
     """Gives the branch that will be deployed, if any. Only its name is taken from the message."""
-    settings = site.settings.git
+    settings = context.settings.git
     if not settings.url:
         raise NotFound("No git repository is set up")
     signed = hmac.compare_digest(
@@ -48,32 +48,32 @@ def accept_push(site: Site, headers: Mapping[str, str], body: bytes) -> str | No
     wanted = any(fnmatch.fnmatchcase(branch, pattern) for pattern in settings.branches)
     if not wanted or not ENVIRONMENT.fullmatch(git.environment_of(branch)):
         return None
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         add_task(connection, "push", {"branch": branch})
         audit.record(connection, ACTOR, "push", branch)
     return branch
 
 
-def deploy_pushes(site: Site, sender: Sender) -> None:
+def deploy_pushes(context: AppContext, sender: Sender) -> None:
     """Each deploys the branch as it is by then, so a late or repeated message does no harm."""
-    while task := take_task(site.database, "push", 120):
+    while task := take_task(context.database, "push", 120):
         branch = task["content"]["branch"]
         try:
-            _deploy_branch(site, sender, branch)
+            _deploy_branch(context, sender, branch)
         except FleetError as error:
             log.warning("push_not_deployed", branch=branch, reason=str(error))
-            with site.database.write() as connection:
+            with context.database.write() as connection:
                 audit.record(connection, ACTOR, "refuse push", branch, reason=storable(str(error)))
             if isinstance(error, Unavailable | Conflict) and task["attempts"] < ATTEMPTS:
                 continue
-        finish_task(site.database, task)
+        finish_task(context.database, task)
 
 
-def _deploy_branch(site: Site, sender: Sender, branch: str) -> None:
-    settings, environment = site.settings.git, git.environment_of(branch)
+def _deploy_branch(context: AppContext, sender: Sender, branch: str) -> None:
+    settings, environment = context.settings.git, git.environment_of(branch)
     rivals = [name for name in git.branches(settings.url) if git.environment_of(name) == environment]
     if not rivals:
-        with site.database.write() as connection:
+        with context.database.write() as connection:
             remove_environment(connection, environment)
             audit.record(connection, ACTOR, "remove environment", environment)
         return
@@ -82,17 +82,20 @@ def _deploy_branch(site: Site, sender: Sender, branch: str) -> None:
     ref, has_modules = f"refs/heads/{branch}", bool(settings.modulepath)
     with git.checkout(settings.url, ref, settings.prepare, has_modules=has_modules) as (root, source):
         folder = Folder(root, environment, settings.modulepath, confined=True)
-        with site.database.write() as connection:
+        with context.database.write() as connection:
             missing = missing_blobs(connection, (entry.digest for entry in folder.manifest.files.values()))
         for batch in folder.batches(missing):
-            with site.database.write() as connection:
-                store_blobs(connection, site.vault, batch)
-    with site.database.write() as connection:
-        site.snapshots.store(connection, folder.manifest)
+            with context.database.write() as connection:
+                store_blobs(connection, context.cipher, batch)
+    with context.database.write() as connection:
+        context.snapshots.store(connection, folder.manifest)
     validate(sender, environment, folder.manifest.version)
     run = Options(canary=settings.canary) if settings.run or settings.canary else None
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         made = deploy(
-            connection, site.vault, site.snapshots, Change(environment, folder.manifest.version, source, ACTOR, run)
+            connection,
+            context.cipher,
+            context.snapshots,
+            Change(environment, folder.manifest.version, source, ACTOR, run),
         )
         audit.record(connection, ACTOR, "deploy", environment, deploy=made["id"], source=source)

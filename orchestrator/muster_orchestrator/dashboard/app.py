@@ -7,9 +7,9 @@ from fastapi.exception_handlers import http_exception_handler
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from muster_orchestrator.dashboard.page_context import problem_page
 from muster_orchestrator.dashboard.pages import code, drift, jobs, members, node, nodes, overview, reports, signing_in
 from muster_orchestrator.dashboard.rendering import STATIC, Renderer
-from muster_orchestrator.dashboard.visits import problem_page
 
 PAGES: Final = (signing_in, overview, nodes, node, reports, drift, jobs, code, members)
 

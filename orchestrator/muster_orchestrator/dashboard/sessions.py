@@ -7,7 +7,7 @@ from typing import Final
 
 from sqlalchemy import delete, insert, select
 
-from muster_orchestrator.site import Site
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.store.tables import sessions
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.tokens import Caller, authenticate
@@ -28,32 +28,32 @@ class Session:
     """Every form sends it back, which another site cannot do."""
 
 
-def begin_session(site: Site, token: str) -> tuple[str, int]:
+def begin_session(context: AppContext, token: str) -> tuple[str, int]:
     """The cookie's value, and the seconds that it lasts. The token goes in the cookie, and never in the database."""
-    with site.database.read() as connection:
+    with context.database.read() as connection:
         caller = authenticate(connection, token)
     key, seconds = secrets.token_hex(16), VIEWER_SECONDS if caller.role == "viewer" else SECONDS
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         connection.execute(insert(sessions), {"id": key, "expires_at": time.time() + seconds})
         audit.record(connection, caller.name, "sign in", "dashboard")
-    return site.vault.seal([key, token], _PLACE).hex(), seconds
+    return context.cipher.seal([key, token], _PLACE).hex(), seconds
 
 
-def resume_session(site: Site, cookie: str) -> Session:
+def resume_session(context: AppContext, cookie: str) -> Session:
     """The token is checked each time, so revoking it ends its sessions."""
     try:
-        key, token = site.vault.open(bytes.fromhex(cookie), _PLACE)
+        key, token = context.cipher.open(bytes.fromhex(cookie), _PLACE)
     except (ValueError, IndexError, Unavailable):
         raise Unauthenticated("Sign in first") from None
-    with site.database.read() as connection:
+    with context.database.read() as connection:
         if not connection.scalar(
             select(sessions.c.id).where(sessions.c.id == key, sessions.c.expires_at > time.time())
         ):
             raise Unauthenticated("The session has ended")
-        return Session(key, authenticate(connection, token), token, site.vault.digest(["form key", key]))
+        return Session(key, authenticate(connection, token), token, context.cipher.digest(["form key", key]))
 
 
-def end_session(site: Site, session: Session) -> None:
-    with site.database.write() as connection:
+def end_session(context: AppContext, session: Session) -> None:
+    with context.database.write() as connection:
         connection.execute(delete(sessions).where(sessions.c.id == session.id))
         audit.record(connection, session.caller.name, "sign out", "dashboard")

@@ -4,9 +4,9 @@ from functools import cache
 
 from sqlalchemy import Connection, Executable, case, func, select
 
-from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
+from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
 from muster_orchestrator.store.database import Record, fetch_all, insert_in
-from muster_orchestrator.store.paging import Window, by_name
+from muster_orchestrator.store.paging import PageRequest, by_name
 from muster_orchestrator.store.tables import drifts, resource_names
 
 
@@ -54,7 +54,7 @@ def drifting_resources(connection: Connection, cause: str, since: float, limit: 
     return [{**row, "ref": f"{row['type']}[{row['title']}]"} for row in fetch_all(connection, ranked)]
 
 
-def drifting_nodes(connection: Connection, cause: str, reference: str, since: float, window: Window) -> Record:
+def drifting_nodes(connection: Connection, cause: str, reference: str, since: float, paging: PageRequest) -> Record:
     resource = resource_id(*split_reference(reference))
     statement = select(drifts).where(drifts.c.cause == cause, drifts.c.resource == resource, drifts.c.at >= since)
-    return by_name(connection, statement, drifts.c.node, window)
+    return by_name(connection, statement, drifts.c.node, paging)

@@ -7,9 +7,9 @@ from typing import Any, Final
 from sqlalchemy import Connection, delete, select, update
 
 from muster_orchestrator.fleet_state import note_change
-from muster_orchestrator.store.database import Record, count_up, upsert
+from muster_orchestrator.store.cipher import ColumnCipher
+from muster_orchestrator.store.database import Record, increment, upsert
 from muster_orchestrator.store.tables import catalogs, collectors, export_types, exports, fleet_state, nodes
-from muster_orchestrator.store.vault import Vault
 
 borrowed_exports: Final = nodes.c.name.in_(select(exports.c.node)) & nodes.c.name.not_in(
     select(catalogs.c.node).where(~catalogs.c.exports_held)
@@ -18,7 +18,7 @@ borrowed_exports: Final = nodes.c.name.in_(select(exports.c.node)) & nodes.c.nam
 
 
 def publish_exports(
-    connection: Connection, vault: Vault, node: str, resources: Iterable[Record], secrets: Iterable[str] = ()
+    connection: Connection, cipher: ColumnCipher, node: str, resources: Iterable[Record], secrets: Iterable[str] = ()
 ) -> None:
     """Makes these the node's only exports. The revision moves only if that changes something."""
     by_type: dict[str, list[Record]] = {}
@@ -26,7 +26,7 @@ def publish_exports(
         by_type.setdefault(resource["type"], []).append(resource)
     # A line moving in a manifest is no reason to run every collector.
     digests = {
-        kind: vault.digest([{k: v for k, v in each.items() if k not in ("file", "line")} for each in listed])
+        kind: cipher.digest([{k: v for k, v in each.items() if k not in ("file", "line")} for each in listed])
         for kind, listed in by_type.items()
     }
     held = {
@@ -37,13 +37,13 @@ def publish_exports(
     if not changed:
         return
     note_change(connection)
-    count_up(connection, "exports")
+    increment(connection, "exports")
     number = (connection.scalar(select(fleet_state.c.number)) or 0) + 1
     connection.execute(delete(exports).where(exports.c.node == node, exports.c.type.in_(changed)))
     for kind in by_type.keys() & changed:
         text = "".join(_texts(by_type[kind]))
         within = [secret for secret in secrets if secret.strip() in text]
-        sealed = vault.seal({"resources": by_type[kind], "secrets": within}, f"exports of {node}")
+        sealed = cipher.seal({"resources": by_type[kind], "secrets": within}, f"exports of {node}")
         row = {"type": kind, "node": node, "digest": digests[kind], "has_secrets": bool(within), "sealed": sealed}
         upsert(connection, exports, [row])
     upsert(connection, export_types, [{"type": kind, "state_number": number, "at": time.time()} for kind in changed])
@@ -57,19 +57,19 @@ def _texts(value: Any) -> Iterable[str]:
         yield str(value)
 
 
-def read_exports(connection: Connection, vault: Vault, kind: str) -> list[Record]:
+def read_exports(connection: Connection, cipher: ColumnCipher, kind: str) -> list[Record]:
     """Each resource has its node's `certname`, and `secrets` where that node's exports hold decrypted text."""
     resources = []
     for row in connection.execute(select(exports).where(exports.c.type == kind).order_by(exports.c.node)):
-        content = vault.open(row.sealed, f"exports of {row.node}")
+        content = cipher.open(row.sealed, f"exports of {row.node}")
         marks = {"certname": row.node, **({"secrets": content["secrets"]} if row.has_secrets else {})}
         resources += [{**resource, **marks} for resource in content["resources"]]
     return resources
 
 
-def exported_secrets(connection: Connection, vault: Vault, kind: str) -> list[str]:
+def exported_secrets(connection: Connection, cipher: ColumnCipher, kind: str) -> list[str]:
     rows = connection.execute(select(exports).where(exports.c.type == kind, exports.c.has_secrets))
-    return [secret for row in rows for secret in vault.open(row.sealed, f"exports of {row.node}")["secrets"]]
+    return [secret for row in rows for secret in cipher.open(row.sealed, f"exports of {row.node}")["secrets"]]
 
 
 def note_collector(connection: Connection, node: str, kinds: Iterable[str], state_number: int) -> None:

@@ -8,9 +8,9 @@ from typing import Any, Final
 import orjson
 from sqlalchemy import Connection, bindparam, delete, select
 
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one, storable, upsert
 from muster_orchestrator.store.tables import fact_values, factsets
-from muster_orchestrator.store.vault import Vault
 
 MAX_INDEXED: Final = 50_000
 MAX_PATH: Final = 500
@@ -43,26 +43,26 @@ def _differing(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any]
     return {name: old[name] for name in old.keys() - same}, {name: new[name] for name in new.keys() - same}
 
 
-def read_facts(connection: Connection, vault: Vault, node: str) -> Record | None:
+def read_facts(connection: Connection, cipher: ColumnCipher, node: str) -> Record | None:
     """`at` and `facts`."""
     row = fetch_one(connection, _FACTSET, node=node)
-    return row and {"at": row["at"], "facts": vault.open(row["sealed"], f"facts of {node}")}
+    return row and {"at": row["at"], "facts": cipher.open(row["sealed"], f"facts of {node}")}
 
 
-def store_facts(connection: Connection, vault: Vault, node: str, facts: dict[str, Any], at: float) -> None:
+def store_facts(connection: Connection, cipher: ColumnCipher, node: str, facts: dict[str, Any], at: float) -> None:
     """Writes only the values that changed, and nothing when newer facts are there."""
-    held = read_facts(connection, vault, node)
+    held = read_facts(connection, cipher, node)
     if held and held["at"] > at:
         return
     old, new = map(_index, _differing(held["facts"] if held else {}, facts))
     _unindex(connection, node, [path for path in old if path not in new])
     changed = [(path, value) for path, value in new.items() if old.get(path) != value]
     upsert(connection, fact_values, [{"path": p, "node": node, "text": v[0], "number": v[1]} for p, v in changed])
-    upsert(connection, factsets, [{"node": node, "at": at, "sealed": vault.seal(facts, f"facts of {node}")}])
+    upsert(connection, factsets, [{"node": node, "at": at, "sealed": cipher.seal(facts, f"facts of {node}")}])
 
 
-def forget_facts(connection: Connection, vault: Vault, node: str) -> None:
-    if held := read_facts(connection, vault, node):
+def forget_facts(connection: Connection, cipher: ColumnCipher, node: str) -> None:
+    if held := read_facts(connection, cipher, node):
         _unindex(connection, node, list(_index(held["facts"])))
         connection.execute(delete(factsets).where(factsets.c.node == node))
 
@@ -72,13 +72,13 @@ def _unindex(connection: Connection, node: str, paths: list[str]) -> None:
         connection.execute(delete(fact_values).where(fact_values.c.node == node, fact_values.c.path.in_(part)))
 
 
-def fact_of_nodes(connection: Connection, vault: Vault, path: str, names: list[str]) -> list[Record]:
+def fact_of_nodes(connection: Connection, cipher: ColumnCipher, path: str, names: list[str]) -> list[Record]:
     """`node` and `value` for each of the named nodes. The value is None where the fact is absent."""
     steps = [step.strip('"') for step in re.findall(r'"[^"]*"|[^.]+', path)]
     values = dict.fromkeys(names)
     for part in chunks(names):
         for row in fetch_all(connection, select(factsets).where(factsets.c.node.in_(part))):
-            values[row["node"]] = dig(vault.open(row["sealed"], f"facts of {row['node']}"), steps)
+            values[row["node"]] = dig(cipher.open(row["sealed"], f"facts of {row['node']}"), steps)
     return [{"node": node, "value": value} for node, value in values.items()]
 
 

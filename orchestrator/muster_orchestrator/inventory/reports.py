@@ -8,13 +8,13 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, Executable, select
 
-from muster_orchestrator.catalogs.resources import name_resources, resource_id, split_reference
 from muster_orchestrator.inventory.activity import count_runs
 from muster_orchestrator.inventory.drift import note_drift
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
+from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_one, insert_in, storable
 from muster_orchestrator.store.tables import environments, last_changes, reports
-from muster_orchestrator.store.vault import Vault
 from muster_proto.errors import NotFound
 
 COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
@@ -58,7 +58,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredReport:
     report: int
     new_drift: list[str]
     """The drifted resources that the node's last report did not already show."""
@@ -66,28 +66,28 @@ class Stored:
     """Seconds since the deploy, when this is the node's first good run of its code."""
 
 
-def store_report(connection: Connection, vault: Vault, run: Run) -> Stored | None:
+def store_report(connection: Connection, cipher: ColumnCipher, run: Run) -> StoredReport | None:
     """None for a report that is already stored, or whose node is retired."""
-    return store_reports(connection, vault, [run])[0]
+    return store_reports(connection, cipher, [run])[0]
 
 
-def store_reports(connection: Connection, vault: Vault, runs: Sequence[Run]) -> list[Stored | None]:
+def store_reports(connection: Connection, cipher: ColumnCipher, runs: Sequence[Run]) -> list[StoredReport | None]:
     """As `store_report` for each in turn, with a few statements for them all."""
     claimed = claim_nodes(connection, {run.node for run in runs})
     rows: dict[tuple[str, str], Record] = {}
     for run in runs:
         if run.node in claimed:
-            rows.setdefault((run.node, run.run), _row(vault, run))
+            rows.setdefault((run.node, run.run), _row(cipher, run))
     inserted = connection.execute(_new_report(connection.dialect.name), list(rows.values())) if rows else ()
     numbers = {(node, run): number for node, run, number in inserted}
     count_runs(connection, [rows[key] for key in numbers])
-    outcomes: list[Stored | None] = []
+    outcomes: list[StoredReport | None] = []
     changes: dict[str, Record] = {}
     for run in runs:
         stored = None
         if number := numbers.pop((run.node, run.run), None):
             row = {**rows[run.node, run.run], "id": number}
-            stored, state = _follow_up(connection, vault, run, row, claimed[run.node])
+            stored, state = _follow_up(connection, cipher, run, row, claimed[run.node])
             if state:
                 claimed[run.node].update(state)
                 changes.setdefault(run.node, {}).update(state)
@@ -96,7 +96,7 @@ def store_reports(connection: Connection, vault: Vault, runs: Sequence[Run]) -> 
     return outcomes
 
 
-def _row(vault: Vault, run: Run) -> Record:
+def _row(cipher: ColumnCipher, run: Run) -> Record:
     now = time.time()
     return {
         "node": run.node,
@@ -112,19 +112,21 @@ def _row(vault: Vault, run: Run) -> Record:
         "release": storable(run.release, 100),
         "noop": bool(run.body.get("noop")),
         "error": run.failure,
-        "sealed": vault.seal(run.body, f"report of {run.node}"),
+        "sealed": cipher.seal(run.body, f"report of {run.node}"),
         **run.counts,
     }
 
 
-def _follow_up(connection: Connection, vault: Vault, run: Run, row: Record, node: Record) -> tuple[Stored, Record]:
+def _follow_up(
+    connection: Connection, cipher: ColumnCipher, run: Run, row: Record, node: Record
+) -> tuple[StoredReport, Record]:
     """Also gives what is to change in the node's row."""
     report, at = row["id"], row["at"]
     _note_changes(connection, run, report, at)
     # Only a job can ask for another environment, so even a noop on the timer shows the node's own.
     elsewhere = run.preview and run.jobs and run.environment != (node["environment"] or run.environment)
     if elsewhere or (node["reported_at"] or 0) > at:
-        return Stored(report, [], None), {}
+        return StoredReport(report, [], None), {}
     note_drift(connection, run.node, run.resources, report, at)
     state = {name: row[name] for name in ("status", "error", "changed", "drift", "flapping", "pending")}
     state |= {"report": report, "reported_at": at, "seen_at": row["received_at"], "cached": run.catalog == "cached"}
@@ -140,7 +142,7 @@ def _follow_up(connection: Connection, vault: Vault, run: Run, row: Record, node
             current = (environments.c.name == run.environment) & (environments.c.version == run.version)
             since = connection.scalar(select(environments.c.since).where(current))
             convergence = None if since is None else max(at - max(since, node["enrolled_at"]), 0)
-    return Stored(report, _new_drift(connection, vault, run, node), convergence), state
+    return StoredReport(report, _new_drift(connection, cipher, run, node), convergence), state
 
 
 @cache
@@ -152,13 +154,13 @@ def _drifted(resources: list[Record]) -> list[str]:
     return [resource["ref"] for resource in resources if resource.get("cause") == "drift"]
 
 
-def _new_drift(connection: Connection, vault: Vault, run: Run, node: Record) -> list[str]:
+def _new_drift(connection: Connection, cipher: ColumnCipher, run: Run, node: Record) -> list[str]:
     drifted = _drifted(run.resources)
     if not (drifted and node["drift"] and node["pending"]):
         return drifted
     # Under noop, drift is left in place and reported again on each run.
     sealed = connection.scalar(select(reports.c.sealed).where(reports.c.id == node["report"]))
-    before = vault.open(sealed, f"report of {run.node}").get("resources", []) if sealed else []
+    before = cipher.open(sealed, f"report of {run.node}").get("resources", []) if sealed else []
     known = set(_drifted([resource for resource in before if resource["status"] == "pending"]))
     return [reference for reference in drifted if reference not in known]
 
@@ -200,11 +202,11 @@ def _newer_change(dialect: str) -> Executable:
     )
 
 
-def read_report(connection: Connection, vault: Vault, report: int) -> Record:
+def read_report(connection: Connection, cipher: ColumnCipher, report: int) -> Record:
     row = fetch_one(connection, select(reports).where(reports.c.id == report))
     if row is None:
         raise NotFound(f"There is no report {report}")
-    body = vault.open(row.pop("sealed"), f"report of {row['node']}")
+    body = cipher.open(row.pop("sealed"), f"report of {row['node']}")
     return {
         **row,
         **{part: body.get(part, empty) for part, empty in (("resources", []), ("logs", []), ("timings", {}))},

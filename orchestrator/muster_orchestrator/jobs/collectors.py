@@ -4,10 +4,10 @@ from typing import Final
 
 from sqlalchemy import func, select
 
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.exports import has_outdated_collectors, take_outdated_collectors
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job
-from muster_orchestrator.site import Site
 from muster_orchestrator.store.tables import job_nodes, jobs, nodes
 
 TARGET: Final = "collectors of changed exports"
@@ -17,11 +17,11 @@ MOST_RUNS: Final = 6
 PER_SECONDS: Final = 600.0
 
 
-def run_outdated_collectors(site: Site, now: float) -> None:
-    with site.database.read() as connection:
+def run_outdated_collectors(context: AppContext, now: float) -> None:
+    with context.database.read() as connection:
         if not has_outdated_collectors(connection):
             return
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         names = take_outdated_collectors(connection, now - QUIET_SECONDS)
         recent = (
             select(job_nodes.c.node)

@@ -5,6 +5,7 @@ from typing import Final
 
 from sqlalchemy import Connection, func, select, update
 
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.jobs.rollouts import Rollout
 from muster_orchestrator.jobs.rules import (
     OPEN,
@@ -13,17 +14,16 @@ from muster_orchestrator.jobs.rules import (
     End,
     Halt,
     Job,
-    Member,
+    JobNode,
     Options,
     Resend,
     Start,
     advance,
 )
 from muster_orchestrator.jobs.store import find_job, options_of
-from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, chunks, fetch_one, lock
 from muster_orchestrator.store.tables import job_nodes, jobs, nodes
-from muster_orchestrator.webhooks import announce
+from muster_orchestrator.webhooks import queue_webhook
 
 _PULL_ONLY: Final = job_nodes.c.node.in_(select(nodes.c.name).where(nodes.c.pull_only))
 _TIMES: Final = ("started_at", "sent_at", "heard_at", "finished_at")
@@ -46,25 +46,25 @@ class Step:
     finished: str | None = None
 
 
-def running_jobs(site: Site) -> list[int]:
-    with site.database.read() as connection:
+def running_jobs(context: AppContext) -> list[int]:
+    with context.database.read() as connection:
         return list(connection.scalars(select(jobs.c.id).where(jobs.c.state == "running").order_by(jobs.c.id)))
 
 
-def step(site: Site, number: int, now: float, heard_until: float) -> Step:
+def step(context: AppContext, number: int, now: float, heard_until: float) -> Step:
     running = select(jobs).where(jobs.c.id == number, jobs.c.state == "running")
-    with site.database.read() as connection:
+    with context.database.read() as connection:
         # Most steps find nothing to do, and should not hold up ingestion to learn that.
         job = fetch_one(connection, running)
         if job is None or not advance(_load(connection, job), now, heard_until):
             return Step([])
-    with site.database.write() as connection:
+    with context.database.write() as connection:
         if job["deploy"]:
             lock(connection, "code")
         job = fetch_one(connection, running.with_for_update(skip_locked=True))
         if job is None:
             return Step([])
-        driver = _Driver(site, connection, job, now)
+        driver = _Driver(context, connection, job, now)
         while job["state"] == "running" and (actions := advance(_load(connection, job), now, heard_until)):
             driver.carry_out(actions)
             if all(isinstance(action, Resend) for action in actions):
@@ -76,17 +76,17 @@ def _load(connection: Connection, job: Record) -> Job:
     noop = job_nodes.c.outcome["noop"].as_boolean()
     times = (func.coalesce(job_nodes.c[name], 0.0) for name in _TIMES)
     columns = (job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, *times, func.coalesce(noop, False), _PULL_ONLY)
-    members = [Member(*row) for row in connection.execute(select(*columns).where(job_nodes.c.job == job["id"]))]
+    members = [JobNode(*row) for row in connection.execute(select(*columns).where(job_nodes.c.job == job["id"]))]
     return Job(options_of(job), members, job["stop"])
 
 
 class _Driver:
-    def __init__(self, site: Site, connection: Connection, job: Record, now: float) -> None:
-        self._site = site
+    def __init__(self, context: AppContext, connection: Connection, job: Record, now: float) -> None:
+        self._context = context
         self._connection = connection
         self._job = job
         self._now = now
-        self._rollout = Rollout.of(connection, site.vault, job)
+        self._rollout = Rollout.of(connection, context.cipher, job)
         self._members = update(job_nodes).where(job_nodes.c.job == job["id"], job_nodes.c.status.in_(OPEN))
         self.commands: list[Command] = []
 
@@ -134,7 +134,7 @@ class _Driver:
             ending = self._members.where(job_nodes.c.node.in_(part))
             self._connection.execute(ending.values(status=status, finished_at=self._now, outcome={"error": error}))
             if self._rollout and status != "failed":
-                self._rollout.spare(part)
+                self._rollout.unpin(part)
 
     def _change(self, **values: object) -> None:
         self._connection.execute(update(jobs).where(jobs.c.id == self._job["id"]).values(**values))
@@ -145,9 +145,9 @@ class _Driver:
         if self._rollout:
             self._rollout.finish(state)
         if state in ("failed", "halted"):
-            announce(
+            queue_webhook(
                 self._connection,
-                self._site.settings,
+                self._context.settings,
                 "job_failed",
                 {"job": find_job(self._connection, self._job["id"])},
             )

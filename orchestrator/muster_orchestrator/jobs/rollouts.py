@@ -7,9 +7,9 @@ from sqlalchemy import Connection, delete, select, update
 
 from muster_orchestrator.catalogs.records import release_exports
 from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_one, upsert
 from muster_orchestrator.store.tables import catalogs, deploys, environments, pins
-from muster_orchestrator.store.vault import Vault
 
 
 def switch_environment(connection: Connection, deploy: Record) -> None:
@@ -20,16 +20,16 @@ def switch_environment(connection: Connection, deploy: Record) -> None:
 class Rollout:
     """The environment keeps its old version throughout. A node gets the new one by a pin, when its turn comes."""
 
-    def __init__(self, connection: Connection, vault: Vault, deploy: Record) -> None:
+    def __init__(self, connection: Connection, cipher: ColumnCipher, deploy: Record) -> None:
         self._connection = connection
-        self._vault = vault
+        self._cipher = cipher
         self._deploy = deploy
 
     @classmethod
-    def of(cls, connection: Connection, vault: Vault, job: Record) -> "Rollout | None":
+    def of(cls, connection: Connection, cipher: ColumnCipher, job: Record) -> "Rollout | None":
         under_way = select(deploys).where(deploys.c.id == job["deploy"], deploys.c.state.in_(("canary", "rolling")))
         deploy = job["deploy"] and fetch_one(connection, under_way)
-        return cls(connection, vault, deploy) if deploy else None
+        return cls(connection, cipher, deploy) if deploy else None
 
     def start(self, wave: int, names: Sequence[str]) -> None:
         deploy = self._deploy
@@ -39,7 +39,7 @@ class Rollout:
         upsert(self._connection, pins, [{"node": name, **pin} for name in names])
         note_change(self._connection)
 
-    def spare(self, names: Sequence[str]) -> None:
+    def unpin(self, names: Sequence[str]) -> None:
         """A node that never began its run goes back to the old code, or its timer would bring the new."""
         spared = delete(pins).where(pins.c.node.in_(names), pins.c.deploy == self._deploy["id"])
         if self._connection.execute(spared).rowcount:
@@ -66,4 +66,4 @@ class Rollout:
             catalogs.c.version == self._deploy["version"],
         )
         for node in self._connection.scalars(held.order_by(catalogs.c.node)).all():
-            release_exports(self._connection, self._vault, node)
+            release_exports(self._connection, self._cipher, node)

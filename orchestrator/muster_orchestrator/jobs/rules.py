@@ -29,7 +29,7 @@ class Options:
     """How long a node may take to acknowledge its command."""
 
 
-class Member(NamedTuple):
+class JobNode(NamedTuple):
     """A node's part in a job."""
 
     name: str
@@ -48,7 +48,7 @@ class Member(NamedTuple):
 @dataclass(frozen=True)
 class Job:
     options: Options
-    members: Sequence[Member]
+    nodes: Sequence[JobNode]
     stop: str | None = None
     """`halted` or `cancelled`, once no more nodes may start."""
 
@@ -84,90 +84,90 @@ class Finish:
 Action = Start | Resend | End | Halt | Finish
 
 
-def waves(names: Sequence[str], options: Options) -> list[Member]:
+def waves(names: Sequence[str], options: Options) -> list[JobNode]:
     """The first names are the canaries, in wave 0. Batches are waves from 1."""
     size = len(names)
     if options.batch is not None:
         share = options.batch.endswith("%")
         size = math.floor(len(names) * float(options.batch[:-1]) / 100) if share else int(options.batch)
     return [
-        Member(name, 0 if index < options.canary else 1 + (index - options.canary) // max(size, 1))
+        JobNode(name, 0 if index < options.canary else 1 + (index - options.canary) // max(size, 1))
         for index, name in enumerate(names)
     ]
 
 
 def advance(job: Job, now: float, heard_until: float) -> list[Action]:
     """`heard_until` is the time up to which the nodes' messages have been read: silence counts only that far."""
-    actions = [action for member in job.members if (action := _watch(member, job, now, heard_until))]
+    actions = [action for node in job.nodes if (action := _watch(node, job, now, heard_until))]
     if any(isinstance(action, End) for action in actions):
         return actions
     if job.stop is None and (reason := _reason_to_halt(job)):
         return [Halt(reason)]
-    waiting = [member for member in job.members if member.status == "waiting"]
+    waiting = [node for node in job.nodes if node.status == "waiting"]
     if job.stop is not None and waiting:
-        return [End(member.name, "skipped", f"The job was {job.stop}") for member in waiting]
-    if any(member.status in OPEN and member.status != "waiting" for member in job.members):
+        return [End(node.name, "skipped", f"The job was {job.stop}") for node in waiting]
+    if any(node.status in OPEN and node.status != "waiting" for node in job.nodes):
         return actions
     if not waiting:
-        return [Finish(job.stop or ("succeeded" if all(m.status in GOOD for m in job.members) else "failed"))]
-    finished = [member.finished_at for member in job.members if member.status not in OPEN]
+        return [Finish(job.stop or ("succeeded" if all(m.status in GOOD for m in job.nodes) else "failed"))]
+    finished = [node.finished_at for node in job.nodes if node.status not in OPEN]
     if finished and now < max(finished) + job.options.pause:
         return []
-    wave = min(member.wave for member in waiting)
-    return [Start(wave, tuple(member.name for member in waiting if member.wave == wave))]
+    wave = min(node.wave for node in waiting)
+    return [Start(wave, tuple(node.name for node in waiting if node.wave == wave))]
 
 
-def _watch(member: Member, job: Job, now: float, heard_until: float) -> Action | None:
+def _watch(node: JobNode, job: Job, now: float, heard_until: float) -> Action | None:
     options = job.options
-    if member.pull_only:
-        return _await_pull(member, job, heard_until)
-    if member.status == "sent":
-        if heard_until > member.started_at + options.wait:
-            return End(member.name, "unreachable", f"No answer within {options.wait:g} s")
+    if node.pull_only:
+        return _await_pull(node, job, heard_until)
+    if node.status == "sent":
+        if heard_until > node.started_at + options.wait:
+            return End(node.name, "unreachable", f"No answer within {options.wait:g} s")
         if job.stop == "cancelled":
             # The last command may still be taken, so its fate is known only once that has expired.
-            expired = heard_until > member.sent_at + PROBE_SECONDS
-            return End(member.name, "skipped", "The job was cancelled") if expired else None
+            expired = heard_until > node.sent_at + PROBE_SECONDS
+            return End(node.name, "skipped", "The job was cancelled") if expired else None
         # The longer a node is away, the less often it is called.
-        interval = min(max(RESEND_SECONDS, (now - member.started_at) / 4), PROBE_SECONDS / 2)
+        interval = min(max(RESEND_SECONDS, (now - node.started_at) / 4), PROBE_SECONDS / 2)
         # Its answer may be among those not yet read, and asking again would only add to them.
-        due = member.sent_at + interval <= heard_until and now < member.started_at + options.wait
-        return Resend(member.name) if due else None
-    if member.status == "running":
-        if heard_until > member.started_at + options.timeout:
-            return End(member.name, "failed", f"No report within {options.timeout:g} s")
-        if heard_until > member.heard_at + max(SILENCE_SECONDS, options.wait):
-            return End(member.name, "failed", "The node fell silent during its run")
+        due = node.sent_at + interval <= heard_until and now < node.started_at + options.wait
+        return Resend(node.name) if due else None
+    if node.status == "running":
+        if heard_until > node.started_at + options.timeout:
+            return End(node.name, "failed", f"No report within {options.timeout:g} s")
+        if heard_until > node.heard_at + max(SILENCE_SECONDS, options.wait):
+            return End(node.name, "failed", "The node fell silent during its run")
         # An agent acknowledges a repeat without running it, which shows that it is alive.
-        if heard_until >= max(member.sent_at, member.heard_at) + PROBE_SECONDS:
-            return Resend(member.name)
+        if heard_until >= max(node.sent_at, node.heard_at) + PROBE_SECONDS:
+            return Resend(node.name)
     return None
 
 
-def _await_pull(member: Member, job: Job, heard_until: float) -> End | None:
+def _await_pull(node: JobNode, job: Job, heard_until: float) -> End | None:
     options = job.options
-    if member.status == "sent":
+    if node.status == "sent":
         if options.noop or options.tags or options.skip_tags or options.environment:
-            return End(member.name, "skipped", "Pull-only: Puppet's agent can't be given noop, tags or an environment")
+            return End(node.name, "skipped", "Pull-only: Puppet's agent can't be given noop, tags or an environment")
         if job.stop == "cancelled":
-            return End(member.name, "skipped", "The job was cancelled")
-        if heard_until > member.started_at + options.wait:
+            return End(node.name, "skipped", "The job was cancelled")
+        if heard_until > node.started_at + options.wait:
             reason = f"Pull-only: Puppet's agent began no run within {options.wait:g} s, which --wait sets"
-            return End(member.name, "skipped", reason)
-    if member.status == "running" and heard_until > member.started_at + options.timeout:
-        return End(member.name, "failed", f"No report within {options.timeout:g} s")
+            return End(node.name, "skipped", reason)
+    if node.status == "running" and heard_until > node.started_at + options.timeout:
+        return End(node.name, "failed", f"No report within {options.timeout:g} s")
     return None
 
 
 def _reason_to_halt(job: Job) -> str | None:
-    for member in job.members:
-        if member.wave == 0 and member.status not in OPEN + GOOD:
-            return f"The canary {member.name} {'failed' if member.status == 'failed' else f'was {member.status}'}"
-    canaries = [member for member in job.members if member.wave == 0]
-    others_wait = any(member.wave > 0 and member.status == "waiting" for member in job.members)
-    if canaries and others_wait and not job.options.noop and all(member.noop for member in canaries):
+    for node in job.nodes:
+        if node.wave == 0 and node.status not in OPEN + GOOD:
+            return f"The canary {node.name} {'failed' if node.status == 'failed' else f'was {node.status}'}"
+    canaries = [node for node in job.nodes if node.wave == 0]
+    others_wait = any(node.wave > 0 and node.status == "waiting" for node in job.nodes)
+    if canaries and others_wait and not job.options.noop and all(node.noop for node in canaries):
         return "The canaries applied nothing, being frozen or set to noop, so they prove nothing"
-    failures = sum(member.status == "failed" for member in job.members)
+    failures = sum(node.status == "failed" for node in job.nodes)
     limit = job.options.max_failures
     if limit is not None and failures > limit:
         return f"{failures} failed, and the limit is {limit}"

@@ -101,7 +101,7 @@ def with_counts(connection: Connection, listed: list[Record]) -> list[Record]:
     return [{**job, "counts": counts[job["id"]]} for job in listed]
 
 
-def job_members(connection: Connection, job: int, after: str | None, limit: int, status: str = "") -> list[Record]:
+def read_job_nodes(connection: Connection, job: int, after: str | None, limit: int, status: str = "") -> list[Record]:
     statement = select(job_nodes, nodes.c.pull_only).outerjoin(nodes, nodes.c.name == job_nodes.c.node)
     statement = statement.where(job_nodes.c.job == job, job_nodes.c.node > (after or ""))
     if status:
@@ -153,7 +153,7 @@ def note_acknowledged(connection: Connection, node: str, key: str, *, dropped: b
         note_change(connection)
 
 
-def forgive_silence(connection: Connection) -> None:
+def reset_timeouts(connection: Connection) -> None:
     """While the orchestrator could not hear them, nodes were not silent: each gets its full time again."""
     now = SHARED_TIME
     running = job_nodes.c.job.in_(select(jobs.c.id).where(jobs.c.state == "running"))

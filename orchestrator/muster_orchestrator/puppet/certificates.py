@@ -10,14 +10,14 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import AttributeOID
 from sqlalchemy import Connection, insert, select, update
 
+from muster_orchestrator.context import AppContext
+from muster_orchestrator.enrolment import enrol, read_csr
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import claim_node
-from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, fetch_one, lock, upsert
 from muster_orchestrator.store.tables import broker_users, certificates, nodes
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import certificate_row
-from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node, live_certificate
 from muster_proto.errors import Conflict, NotFound, Refused
 from muster_proto.pki.certificates import BACKDATING, pem
@@ -27,17 +27,17 @@ from muster_proto.pki.keys import SHA256, key_fingerprint
 UPPER_CRLS_FILE: Final = "upper-crls.pem"
 
 
-def submit(site: Site, name: str, csr: bytes) -> None:
+def submit(context: AppContext, name: str, csr: bytes) -> None:
     """A join token may stand as the request's challengePassword."""
-    applicant = replace(read_csr(csr), from_puppet=True)
-    if applicant.name != name:
-        raise Refused(f"The request is for {applicant.name}, and was sent for another name")
+    request = replace(read_csr(csr), from_puppet=True)
+    if request.name != name:
+        raise Refused(f"The request is for {request.name}, and was sent for another name")
     try:
         attribute = x509.load_pem_x509_csr(csr).attributes.get_attribute_for_oid(AttributeOID.CHALLENGE_PASSWORD)
         password = attribute.value.decode().strip()
     except (x509.AttributeNotFound, ValueError):
         password = ""
-    enrol(site, applicant, password if password.startswith("muster_") else "")
+    enrol(context, request, password if password.startswith("muster_") else "")
 
 
 def puppet_certificate(connection: Connection, name: str) -> Record | None:
@@ -71,22 +71,22 @@ def introduce(connection: Connection, holder: Identity, der: bytes) -> bool:
     return True
 
 
-def renew(site: Site, connection: Connection, holder: Identity) -> bytes:
+def renew(context: AppContext, connection: Connection, holder: Identity) -> bytes:
     lock(connection, f"identity {holder.name}")
     newest = puppet_certificate(connection, holder.name)
     if newest is None or newest["key_fingerprint"] != key_fingerprint(holder.key):
         raise Conflict(f"The certificate of {holder.name} is revoked or unknown")
     if newest["serial"] != holder.serial and newest["issued_at"] > time.time() - RENEWAL_SECONDS:
         return str(newest["pem"]).encode()
-    return site.authority.sign(
+    return context.authority.sign(
         connection, holder.key, Role.NODE, holder.name, PUPPET_DAYS, extensions=holder.extensions, for_puppet=True
     )
 
 
-def revocation_lists(site: Site) -> bytes:
+def revocation_lists(context: AppContext) -> bytes:
     """In PEM, the CA's own first. Agents keep their copy for good, so it lasts as long as the CA."""
-    issuer, now = site.authority.issuer, datetime.now(UTC)
-    with site.database.read() as connection:
+    issuer, now = context.authority.issuer, datetime.now(UTC)
+    with context.database.read() as connection:
         rows = connection.execute(
             select(certificates.c.serial, certificates.c.revoked_at).where(
                 certificates.c.revoked_at.is_not(None), certificates.c.expires_at > now.timestamp()
@@ -104,7 +104,7 @@ def revocation_lists(site: Site) -> bytes:
         .add_extension(issuer.key_identifier(), critical=False)
         .add_extension(x509.CRLNumber(int(now.timestamp())), critical=False)
     )
-    upper = site.settings.state_dir / UPPER_CRLS_FILE
+    upper = context.settings.state_dir / UPPER_CRLS_FILE
     own = builder.sign(issuer.key, SHA256).public_bytes(Encoding.PEM)
     return own + (upper.read_bytes() if upper.exists() else b"")
 

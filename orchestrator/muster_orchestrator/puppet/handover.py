@@ -10,16 +10,16 @@ from sqlalchemy import Connection, select, update
 from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, counter, insert_missing, upsert
 from muster_orchestrator.store.tables import catalogs, counters, nodes
-from muster_orchestrator.store.vault import Vault
 from muster_proto.errors import Conflict
 
 _HOLD: Final = "awaiting PuppetDB"
 
 
 @dataclass(frozen=True)
-class Saved:
+class ImportedNode:
     """What PuppetDB has of a node."""
 
     name: str
@@ -47,7 +47,7 @@ def check_may_collect(connection: Connection) -> None:
         )
 
 
-def import_node(connection: Connection, vault: Vault, saved: Saved) -> bool:
+def import_node(connection: Connection, cipher: ColumnCipher, saved: ImportedNode) -> bool:
     """False for a node that is retired, runs muster's agent, or has asked muster for a catalog since."""
     now = time.time()
     new = {"name": saved.name, "extensions": saved.extensions, "enrolled_at": now, "seen_at": now, "pull_only": True}
@@ -57,8 +57,8 @@ def import_node(connection: Connection, vault: Vault, saved: Saved) -> bool:
     if node is None or (checked_at is not None and (checked_at >= saved.at or not node["pull_only"])):
         return False
     if saved.facts is not None:
-        store_facts(connection, vault, saved.name, saved.facts, min(saved.at, now))
-    publish_exports(connection, vault, saved.name, saved.exports)
+        store_facts(connection, cipher, saved.name, saved.facts, min(saved.at, now))
+    publish_exports(connection, cipher, saved.name, saved.exports)
     # If it went back to Puppet Server and returns, its own exports take the place of these.
     connection.execute(update(catalogs).where(mine).values(exports_held=True))
     values = {"environment": saved.environment, "seen_at": now, "expired": False}
@@ -66,11 +66,11 @@ def import_node(connection: Connection, vault: Vault, saved: Saved) -> bool:
     return True
 
 
-def withdraw_others(connection: Connection, vault: Vault, listed: Collection[str]) -> list[str]:
+def withdraw_others(connection: Connection, cipher: ColumnCipher, listed: Collection[str]) -> list[str]:
     """Drops what an earlier import gave nodes that PuppetDB no longer lists, and names them."""
     never_moved = nodes.c.name.not_in(select(catalogs.c.node))
     gone = sorted(set(connection.scalars(select(nodes.c.name).where(borrowed_exports, never_moved))) - set(listed))
     for name in gone:
         claim_node(connection, name)
-        publish_exports(connection, vault, name, [])
+        publish_exports(connection, cipher, name, [])
     return gone

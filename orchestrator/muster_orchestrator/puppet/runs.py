@@ -8,10 +8,10 @@ from sqlalchemy import Connection, select, update
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.catalogs.secrets import HIDDEN, Secrets
 from muster_orchestrator.inventory.reports import Run
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import job_nodes, jobs, reports
-from muster_orchestrator.store.vault import Vault
 
 FLAPPING_RUNS: Final = 3
 
@@ -23,12 +23,12 @@ def note_pulled(connection: Connection, node: str, run: str, at: float) -> None:
     connection.execute(update(job_nodes).where(waiting).values(status="running", run=run, started_at=now, heard_at=now))
 
 
-def completed(connection: Connection, vault: Vault, run: Run, started: float) -> Run:
+def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started: float) -> Run:
     body = dict(run.body)
-    content = read_content(connection, vault, run.node)
+    content = read_content(connection, cipher, run.node)
     decrypted = [*body.pop("secrets", ()), *(content.secrets if content else ())]
     secrets = Secrets(decrypted, content.resources if content else ())
-    flapping = _flapping(connection, vault, run)
+    flapping = _flapping(connection, cipher, run)
     resources = [_hidden(each, secrets) for each in run.resources]
     for told, resource in zip(run.resources, resources, strict=True):
         if resource["ref"] in flapping and told["status"] == "changed":
@@ -72,13 +72,13 @@ def _hidden_logs(logs: list[Record], secrets: Secrets) -> list[Record]:
     ]
 
 
-def _flapping(connection: Connection, vault: Vault, run: Run) -> set[str]:
+def _flapping(connection: Connection, cipher: ColumnCipher, run: Run) -> set[str]:
     """The resources that drift now, and were put right in each of the runs just before."""
     again = {resource["ref"] for resource in run.resources if resource.get("cause") == "drift"}
     last = select(reports.c.sealed).where(reports.c.node == run.node).order_by(reports.c.id.desc())
     earlier = connection.scalars(last.limit(FLAPPING_RUNS - 1)).all() if again else []
     for sealed in earlier:
-        resources = vault.open(sealed, f"report of {run.node}").get("resources", ())
+        resources = cipher.open(sealed, f"report of {run.node}").get("resources", ())
         again &= {
             each["ref"]
             for each in resources

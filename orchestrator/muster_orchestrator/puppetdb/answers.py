@@ -11,8 +11,8 @@ from muster_orchestrator.puppetdb.conditions import comparable, compile_conditio
 from muster_orchestrator.puppetdb.entities import ENTITIES
 from muster_orchestrator.puppetdb.pql import MAX_DEPTH, parse_pql
 from muster_orchestrator.puppetdb.source import Source
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.vault import Vault
 from muster_proto.errors import Refused
 
 MAX_LENGTH: Final = 100_000
@@ -22,8 +22,8 @@ _COUNT: Final = ["function", "count"]
 _PAGING: Final = ("order_by", "limit", "offset")
 
 
-def answer_query(connection: Connection, vault: Vault, text: str) -> list[Record]:
-    return answer(Source(connection, vault), read_query(text))
+def answer_query(connection: Connection, cipher: ColumnCipher, text: str) -> list[Record]:
+    return answer(Source(connection, cipher), read_query(text))
 
 
 def read_query(text: str) -> list[Any]:

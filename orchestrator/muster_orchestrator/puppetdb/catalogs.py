@@ -42,7 +42,7 @@ def edge_rows(source: Source, known: Known) -> Iterator[Record]:
 
 
 def _shown(source: Source, node: str) -> Record:
-    content = read_content(source.connection, source.vault, node)
+    content = read_content(source.connection, source.cipher, node)
     return content.hider().hide_catalog(content.catalog) if content else {"resources": [], "edges": []}
 
 
@@ -81,5 +81,5 @@ def count_resources(source: Source, known: Known) -> int:
     total = sum(count for node, count in held if node in names)
     for row in source.connection.execute(select(exports)):
         if row.node in names:
-            total += len(source.vault.open(row.sealed, f"exports of {row.node}")["resources"])
+            total += len(source.cipher.open(row.sealed, f"exports of {row.node}")["resources"])
     return int(total)

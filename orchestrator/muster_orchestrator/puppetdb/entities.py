@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.records import read_content
-from muster_orchestrator.catalogs.resources import resource_id
+from muster_orchestrator.inventory.resources import resource_id
 from muster_orchestrator.puppetdb.catalogs import catalog_rows, count_resources, edge_rows, whole_catalog
 from muster_orchestrator.puppetdb.history import cached_status, event_rows, report_hash, report_rows, whole_report
 from muster_orchestrator.puppetdb.source import Known, Source, expanded, owner, time_text
@@ -86,13 +86,13 @@ def _resources(source: Source, known: Known) -> Iterator[Record]:
     holding = set() if known.get("exported") is True else set(connection.scalars(holders))
     for node in source.nodes(known):
         name = node["name"]
-        content = read_content(connection, source.vault, name) if name in holding else None
+        content = read_content(connection, source.cipher, name) if name in holding else None
         yield from _listed(node, content, known, exported=False)
         published = select(exports.c.sealed).where(exports.c.node == name)
         for sealed in connection.scalars(
             published.where(exports.c.type == kind) if isinstance(kind, str) else published
         ).all():
-            opened = source.vault.open(sealed, f"exports of {name}")
+            opened = source.cipher.open(sealed, f"exports of {name}")
             yield from _listed(node, Content({}, opened["resources"], opened["secrets"]), known, exported=True)
 
 

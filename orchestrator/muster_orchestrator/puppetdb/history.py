@@ -7,9 +7,9 @@ from typing import Any, Final
 
 from sqlalchemy import Select, false, select
 
-from muster_orchestrator.catalogs.resources import split_reference
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.reports import SUMMARY
+from muster_orchestrator.inventory.resources import split_reference
 from muster_orchestrator.puppetdb.source import Known, Source, expanded, moment_of, time_text
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import nodes, reports
@@ -74,7 +74,7 @@ def report_rows(source: Source, known: Known) -> Iterator[Record]:
 
 def _body(source: Source, node: str, number: int) -> Record:
     sealed = source.connection.execute(select(reports.c.sealed).where(reports.c.id == number)).scalar_one()
-    return dict(source.vault.open(sealed, f"report of {node}"))
+    return dict(source.cipher.open(sealed, f"report of {node}"))
 
 
 def whole_report(source: Source, row: Record) -> Record:

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, select
 
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_all
 from muster_orchestrator.store.tables import catalogs, factsets, nodes, reports
-from muster_orchestrator.store.vault import Vault
 
 Known = Mapping[str, Any]
 """The values that the query requires of some fields, and under keys such as `end_time >=` the bounds that it sets.
@@ -21,7 +21,7 @@ An entity may use them to make fewer rows."""
 @dataclass(frozen=True)
 class Source:
     connection: Connection
-    vault: Vault
+    cipher: ColumnCipher
 
     def nodes(self, known: Known) -> list[Record]:
         last = (reports.c[name].label(f"report_{name}") for name in ("noop", "catalog", "environment"))
@@ -40,7 +40,7 @@ class Source:
     def facts(self, known: Known) -> Iterator[tuple[Record, Record]]:
         """Each node with its facts, among which PuppetDB has the trusted data."""
         for node in self.nodes(known):
-            stored = read_facts(self.connection, self.vault, node["name"])
+            stored = read_facts(self.connection, self.cipher, node["name"])
             hostname, _, domain = node["name"].partition(".")
             trusted = {"certname": node["name"], "hostname": hostname, "domain": domain or None}
             trusted |= {"authenticated": "remote", "extensions": node["extensions"], "external": {}}

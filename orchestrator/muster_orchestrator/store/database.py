@@ -22,7 +22,7 @@ from muster_proto.errors import Refused
 T = TypeVar("T")
 Record = dict[str, Any]
 SILENT_SECONDS: Final = 60
-NETWORK_PATIENCE: Final = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
+NETWORK_TIMEOUTS: Final = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
 """Without these, a server that vanishes holds a thread for a quarter of an hour or more. The URL can overrule them."""
 
 
@@ -84,7 +84,7 @@ def _engine(text: str) -> Engine:
     }
     if url.get_backend_name() in ("postgresql", "postgres"):
         try:
-            url = url.set(drivername="postgresql+psycopg", query={**NETWORK_PATIENCE, **url.query})
+            url = url.set(drivername="postgresql+psycopg", query={**NETWORK_TIMEOUTS, **url.query})
             return create_engine(url, pool_pre_ping=True, **options)
         except ImportError:
             raise Refused("PostgreSQL needs its driver: install muster[postgres]") from None
@@ -146,7 +146,7 @@ def fetch_one(connection: Connection, statement: Executable, **values: object) -
     return next(iter(fetch_all(connection, statement, **values)), None)
 
 
-def count_up(connection: Connection, name: str) -> int:
+def increment(connection: Connection, name: str) -> int:
     statement = insert(connection, counters).values(name=name, value=1)
     counting = statement.on_conflict_do_update(index_elements=["name"], set_={"value": counters.c.value + 1})
     return int(connection.execute(counting.returning(counters.c.value)).scalar_one())

@@ -10,32 +10,32 @@ from muster_proto.errors import Refused
 
 
 @dataclass(frozen=True)
-class Window:
+class PageRequest:
     limit: int = 100
     after: str | None = None
     """The `next` of the page before."""
 
 
-def page(items: list[Record], key: str, window: Window) -> Record:
+def page(items: list[Record], key: str, paging: PageRequest) -> Record:
     """Given one item more than the limit when there are more."""
-    shown = items[: window.limit]
-    return {"items": shown, "next": str(shown[-1][key]) if len(items) > window.limit else None}
+    shown = items[: paging.limit]
+    return {"items": shown, "next": str(shown[-1][key]) if len(items) > paging.limit else None}
 
 
-def newest_first(connection: Connection, statement: Select[Any], key: Column[Any], window: Window) -> Record:
-    if window.after is not None:
-        if not (window.after.isascii() and window.after.isdigit() and len(window.after) < 19):
+def newest_first(connection: Connection, statement: Select[Any], key: Column[Any], paging: PageRequest) -> Record:
+    if paging.after is not None:
+        if not (paging.after.isascii() and paging.after.isdigit() and len(paging.after) < 19):
             raise Refused("`after` must be the `next` of an earlier page")
-        statement = statement.where(key < int(window.after))
-    return page(fetch_all(connection, statement.order_by(key.desc()).limit(window.limit + 1)), key.name, window)
+        statement = statement.where(key < int(paging.after))
+    return page(fetch_all(connection, statement.order_by(key.desc()).limit(paging.limit + 1)), key.name, paging)
 
 
-def by_name(connection: Connection, statement: Select[Any], key: Column[Any], window: Window) -> Record:
-    if window.after is not None:
-        statement = statement.where(key > window.after)
-    return page(fetch_all(connection, statement.order_by(key).limit(window.limit + 1)), key.name, window)
+def by_name(connection: Connection, statement: Select[Any], key: Column[Any], paging: PageRequest) -> Record:
+    if paging.after is not None:
+        statement = statement.where(key > paging.after)
+    return page(fetch_all(connection, statement.order_by(key).limit(paging.limit + 1)), key.name, paging)
 
 
-def names_in(names: list[str], window: Window) -> list[str]:
+def names_in(names: list[str], paging: PageRequest) -> list[str]:
     """The part of a sorted list that `page` needs."""
-    return [name for name in names if window.after is None or name > window.after][: window.limit + 1]
+    return [name for name in names if paging.after is None or name > paging.after][: paging.limit + 1]

@@ -1,4 +1,4 @@
-"""Every table. Times are seconds since the epoch, and a column named `sealed` is encrypted by the vault."""
+"""Every table. Times are seconds since the epoch, and a column named `sealed` is encrypted by the column cipher."""
 
 from typing import Any
 
@@ -32,33 +32,33 @@ def _serial() -> Column[Any]:
     return Column("id", Serial, primary_key=True)
 
 
-def _needed(name: str, kind: Any, default: Any = None, *, index: bool = False) -> Column[Any]:
+def _required(name: str, kind: Any, default: Any = None, *, index: bool = False) -> Column[Any]:
     return Column(name, kind, nullable=False, default=default, index=index)
 
 
-counters = Table("counters", metadata, _key("name"), _needed("value", BigInteger))
+counters = Table("counters", metadata, _key("name"), _required("value", BigInteger))
 
 fleet_state = Table(
     "fleet_state",
     metadata,
     _key("id", Integer),
-    _needed("number", BigInteger),
-    _needed("changes", BigInteger),  # The counter of changes that `content` reflects.
-    _needed("content", JSON),
+    _required("number", BigInteger),
+    _required("changes", BigInteger),  # The counter of changes that `content` reflects.
+    _required("content", JSON),
 )
 
 certificates = Table(
     "certificates",
     metadata,
     _key("serial"),
-    _needed("name", Name, index=True),
-    _needed("role", Text),
-    _needed("pem", Text),
-    _needed("key_fingerprint", Text, index=True),
-    _needed("issued_at", Double),
-    _needed("expires_at", Double),
+    _required("name", Name, index=True),
+    _required("role", Text),
+    _required("pem", Text),
+    _required("key_fingerprint", Text, index=True),
+    _required("issued_at", Double),
+    _required("expires_at", Double),
     Column("revoked_at", Double, index=True),
-    _needed("from_puppet", Boolean, False),  # It names no role.
+    _required("from_puppet", Boolean, False),  # It names no role.
 )
 
 # What the broker should hold for each identity. `settled` is false until the broker has been told.
@@ -66,48 +66,48 @@ broker_users = Table(
     "broker_users",
     metadata,
     _key("name"),
-    _needed("role", Text),
-    _needed("wanted", Boolean),
-    _needed("settled", Boolean, index=True),
+    _required("role", Text),
+    _required("wanted", Boolean),
+    _required("settled", Boolean, index=True),
 )
 
 enrolments = Table(
     "enrolments",
     metadata,
     _key("name"),
-    _needed("public_key", Text),
-    _needed("key_fingerprint", Text),
-    _needed("extensions", JSON),
-    _needed("state", Text),
-    _needed("requested_at", Double),
-    _needed("from_puppet", Boolean, False),
+    _required("public_key", Text),
+    _required("key_fingerprint", Text),
+    _required("extensions", JSON),
+    _required("state", Text),
+    _required("requested_at", Double),
+    _required("from_puppet", Boolean, False),
 )
 
 tokens = Table(
     "tokens",
     metadata,
     _key("id"),
-    _needed("kind", Text),
-    _needed("name", Text),
-    _needed("role", Text),
-    _needed("secret_digest", Text),
+    _required("kind", Text),
+    _required("name", Text),
+    _required("role", Text),
+    _required("secret_digest", Text),
     Column("uses_left", Integer),
-    _needed("created_by", Text),
-    _needed("created_at", Double),
+    _required("created_by", Text),
+    _required("created_at", Double),
     Column("expires_at", Double),
 )
 
-sessions = Table("sessions", metadata, _key("id"), _needed("expires_at", Double))
+sessions = Table("sessions", metadata, _key("id"), _required("expires_at", Double))
 
 audit = Table(
     "audit",
     metadata,
     _serial(),
-    _needed("at", Double, index=True),
-    _needed("actor", Text),
-    _needed("action", Text),
-    _needed("subject", Text),
-    _needed("detail", JSON),
+    _required("at", Double, index=True),
+    _required("actor", Text),
+    _required("action", Text),
+    _required("subject", Text),
+    _required("detail", JSON),
     sqlite_autoincrement=True,
 )
 
@@ -115,31 +115,31 @@ nodes = Table(
     "nodes",
     metadata,
     _key("name"),
-    _needed("extensions", JSON),
-    _needed("enrolled_at", Double),
+    _required("extensions", JSON),
+    _required("enrolled_at", Double),
     Column("retired_at", Double),
-    _needed("expired", Boolean, False),
-    _needed("pull_only", Boolean, False),  # It runs Puppet's agent, which takes no commands.
-    _needed("seen_at", Double),
+    _required("expired", Boolean, False),
+    _required("pull_only", Boolean, False),  # It runs Puppet's agent, which takes no commands.
+    _required("seen_at", Double),
     Column("environment", Name),
     Column("version", Text),  # Of the code that it last applied.
-    _needed("status", Text, "new"),
+    _required("status", Text, "new"),
     Column("error", Text),
     Column("report", BigInteger),
     Column("reported_at", Double),
-    _needed("cached", Boolean, False),
-    _needed("changed", Integer, 0),
-    _needed("drift", Integer, 0),
-    _needed("flapping", Integer, 0),
-    _needed("pending", Integer, 0),
+    _required("cached", Boolean, False),
+    _required("changed", Integer, 0),
+    _required("drift", Integer, 0),
+    _required("flapping", Integer, 0),
+    _required("pending", Integer, 0),
     Column("converged_version", Text),
 )
 
 freezes = Table(
-    "freezes", metadata, _key("node"), _needed("reason", Text), _needed("actor", Text), _needed("at", Double)
+    "freezes", metadata, _key("node"), _required("reason", Text), _required("actor", Text), _required("at", Double)
 )
 
-factsets = Table("factsets", metadata, _key("node"), _needed("at", Double), _needed("sealed", LargeBinary))
+factsets = Table("factsets", metadata, _key("node"), _required("at", Double), _required("sealed", LargeBinary))
 
 # No index holds a value, so the facts that change on every run are cheap to update.
 fact_values = Table(
@@ -147,7 +147,7 @@ fact_values = Table(
     metadata,
     _key("path"),
     _key("node"),
-    _needed("text", Text),
+    _required("text", Text),
     Column("number", Double),
     sqlite_with_rowid=False,
 )
@@ -156,24 +156,24 @@ catalogs = Table(
     "catalogs",
     metadata,
     _key("node"),
-    _needed("environment", Name),
-    _needed("version", Text),  # The newest code for which a worker found it valid.
-    _needed("digest", Text),
-    _needed("compiled_at", Double),
-    _needed("checked_at", Double),
-    _needed("current", Boolean),  # False when the node holds another catalog, whose record has not come.
-    _needed("why", Text),
-    _needed("file_reads", Text, index=True),
-    _needed("reads", JSON),
-    _needed("exports_held", Boolean),
-    _needed("sealed", LargeBinary),
+    _required("environment", Name),
+    _required("version", Text),  # The newest code for which a worker found it valid.
+    _required("digest", Text),
+    _required("compiled_at", Double),
+    _required("checked_at", Double),
+    _required("current", Boolean),  # False when the node holds another catalog, whose record has not come.
+    _required("why", Text),
+    _required("file_reads", Text, index=True),
+    _required("reads", JSON),
+    _required("exports_held", Boolean),
+    _required("sealed", LargeBinary),
 )
 
 # Nodes of one role read the same files, so each list is kept once.
-file_reads = Table("file_reads", metadata, _key("digest"), _needed("sealed", LargeBinary))
+file_reads = Table("file_reads", metadata, _key("digest"), _required("sealed", LargeBinary))
 
 resource_names = Table(
-    "resource_names", metadata, _key("id", Serial), _needed("type", Name, index=True), _needed("title", Text)
+    "resource_names", metadata, _key("id", Serial), _required("type", Name, index=True), _required("title", Text)
 )
 
 node_resources = Table(
@@ -190,10 +190,10 @@ last_changes = Table(
     metadata,
     _key("node"),
     _key("resource", BigInteger),
-    _needed("at", Double, index=True),
-    _needed("kind", Text),
-    _needed("report", BigInteger),
-    _needed("drifts", Integer),
+    _required("at", Double, index=True),
+    _required("kind", Text),
+    _required("report", BigInteger),
+    _required("drifts", Integer),
     Index(None, "resource"),
 )
 
@@ -202,40 +202,42 @@ exports = Table(
     metadata,
     _key("type"),
     _key("node"),
-    _needed("digest", Text),
-    _needed("has_secrets", Boolean),
-    _needed("sealed", LargeBinary),
+    _required("digest", Text),
+    _required("has_secrets", Boolean),
+    _required("sealed", LargeBinary),
     Index(None, "node"),
 )
 
 # `state_number` is the lowest fleet state that has the type's last change.
-export_types = Table("export_types", metadata, _key("type"), _needed("state_number", BigInteger), _needed("at", Double))
+export_types = Table(
+    "export_types", metadata, _key("type"), _required("state_number", BigInteger), _required("at", Double)
+)
 
 # `state_number` is the fleet state under which the node last collected, or was told to.
-collectors = Table("collectors", metadata, _key("node"), _key("type"), _needed("state_number", BigInteger))
+collectors = Table("collectors", metadata, _key("node"), _key("type"), _required("state_number", BigInteger))
 
 reports = Table(
     "reports",
     metadata,
     _serial(),
-    _needed("node", Name),
-    _needed("run", Text),
-    _needed("at", Double, index=True),
-    _needed("received_at", Double),
-    _needed("seconds", Double),
-    _needed("environment", Text),
-    _needed("version", Text),
-    _needed("status", Text),
-    _needed("catalog", Text),
-    _needed("release", Text, ""),  # Of the agent.
-    _needed("noop", Boolean),
-    _needed("changed", Integer),
-    _needed("drift", Integer),
-    _needed("flapping", Integer),
-    _needed("pending", Integer),
-    _needed("failed", Integer),
+    _required("node", Name),
+    _required("run", Text),
+    _required("at", Double, index=True),
+    _required("received_at", Double),
+    _required("seconds", Double),
+    _required("environment", Text),
+    _required("version", Text),
+    _required("status", Text),
+    _required("catalog", Text),
+    _required("release", Text, ""),  # Of the agent.
+    _required("noop", Boolean),
+    _required("changed", Integer),
+    _required("drift", Integer),
+    _required("flapping", Integer),
+    _required("pending", Integer),
+    _required("failed", Integer),
     Column("error", Text),
-    _needed("sealed", LargeBinary),
+    _required("sealed", LargeBinary),
     UniqueConstraint("node", "run"),
     Index(None, "node", "id"),
     Index(None, "status", "id"),
@@ -248,9 +250,9 @@ activity = Table(
     metadata,
     _key("minute", BigInteger),
     _key("writer"),
-    *(_needed(name, Integer, 0) for name in ("unchanged", "changed", "drifted", "failed")),
-    *(_needed(name, Integer, 0) for name in ("requests", "hits", "compiles")),
-    *(_needed(name, Double, 0) for name in ("compile_seconds", "wait_seconds")),
+    *(_required(name, Integer, 0) for name in ("unchanged", "changed", "drifted", "failed")),
+    *(_required(name, Integer, 0) for name in ("requests", "hits", "compiles")),
+    *(_required(name, Double, 0) for name in ("compile_seconds", "wait_seconds")),
     sqlite_with_rowid=False,
 )
 
@@ -261,10 +263,10 @@ drifts = Table(
     _key("cause"),
     _key("resource", BigInteger),
     _key("node"),
-    _needed("at", Double),
-    _needed("report", BigInteger),
-    _needed("status", Text),
-    _needed("runs", Integer),
+    _required("at", Double),
+    _required("report", BigInteger),
+    _required("status", Text),
+    _required("runs", Integer),
     sqlite_with_rowid=False,
 )
 
@@ -272,33 +274,35 @@ blobs = Table(
     "blobs",
     metadata,
     _key("digest"),
-    _needed("size", BigInteger),
-    _needed("wanted_at", Double),
-    _needed("sealed", LargeBinary),
+    _required("size", BigInteger),
+    _required("wanted_at", Double),
+    _required("sealed", LargeBinary),
 )
 
-snapshots = Table("snapshots", metadata, _key("version"), _needed("wanted_at", Double), _needed("sealed", LargeBinary))
+snapshots = Table(
+    "snapshots", metadata, _key("version"), _required("wanted_at", Double), _required("sealed", LargeBinary)
+)
 
 environments = Table(
     "environments",
     metadata,
     _key("name"),
-    _needed("version", Text),
-    _needed("deploy", BigInteger),
-    _needed("since", Double),
+    _required("version", Text),
+    _required("deploy", BigInteger),
+    _required("since", Double),
 )
 
 deploys = Table(
     "deploys",
     metadata,
     _serial(),
-    _needed("environment", Name, index=True),
-    _needed("version", Text),
+    _required("environment", Name, index=True),
+    _required("version", Text),
     Column("previous", BigInteger),  # The deploy that a rollback from this one returns to.
-    _needed("state", Text),
-    _needed("source", Text),
-    _needed("actor", Text),
-    _needed("at", Double),
+    _required("state", Text),
+    _required("source", Text),
+    _required("actor", Text),
+    _required("at", Double),
     Column("job", BigInteger),
     sqlite_autoincrement=True,
 )
@@ -307,24 +311,24 @@ pins = Table(
     "pins",
     metadata,
     _key("node"),
-    _needed("environment", Name),
-    _needed("version", Text),
-    _needed("deploy", BigInteger, index=True),
+    _required("environment", Name),
+    _required("version", Text),
+    _required("deploy", BigInteger, index=True),
 )
 
 jobs = Table(
     "jobs",
     metadata,
     _serial(),
-    _needed("key", Text),  # What agents know it by. Ids can repeat after a restore, and an agent runs an id once.
-    _needed("target", Text),
-    _needed("options", JSON),
-    _needed("state", Text, index=True),
+    _required("key", Text),  # What agents know it by. Ids can repeat after a restore, and an agent runs an id once.
+    _required("target", Text),
+    _required("options", JSON),
+    _required("state", Text, index=True),
     Column("stop", Text),
     Column("reason", Text),
     Column("deploy", BigInteger),
-    _needed("actor", Text),
-    _needed("created_at", Double),
+    _required("actor", Text),
+    _required("created_at", Double),
     Column("finished_at", Double),
     UniqueConstraint("key"),
     sqlite_autoincrement=True,
@@ -335,9 +339,9 @@ job_nodes = Table(
     metadata,
     _key("job", BigInteger),
     _key("node"),
-    _needed("wave", Integer),
-    _needed("run", Text),
-    _needed("status", Text),
+    _required("wave", Integer),
+    _required("run", Text),
+    _required("status", Text),
     Column("started_at", Double),
     Column("sent_at", Double),
     Column("heard_at", Double),
@@ -352,15 +356,15 @@ plans = Table(
     "plans",
     metadata,
     _serial(),
-    _needed("environment", Text),
-    _needed("version", Text),
-    _needed("baseline", Text),
-    _needed("source", Text),
-    _needed("actor", Text),
-    _needed("untouched", Integer),
-    _needed("total", Integer),
-    _needed("created_at", Double),
-    _needed("heard_at", Double),
+    _required("environment", Text),
+    _required("version", Text),
+    _required("baseline", Text),
+    _required("source", Text),
+    _required("actor", Text),
+    _required("untouched", Integer),
+    _required("total", Integer),
+    _required("created_at", Double),
+    _required("heard_at", Double),
     Column("finished_at", Double),
     Column("error", Text),
     sqlite_autoincrement=True,
@@ -371,26 +375,26 @@ plan_nodes = Table(
     metadata,
     _key("plan", BigInteger),
     _key("node"),
-    _needed("differs", Boolean),
-    _needed("sealed", LargeBinary),
+    _required("differs", Boolean),
+    _required("sealed", LargeBinary),
 )
 
 workers = Table(
     "workers",
     metadata,
     _key("id"),
-    _needed("name", Name),
-    _needed("host", Text),
-    _needed("pid", Integer),
-    _needed("started_at", Double),
-    _needed("metrics", Text),
-    _needed("min_processes", Integer),
-    _needed("max_processes", Integer),
-    _needed("processes", Integer),
-    _needed("busy", Integer),
-    _needed("state_number", BigInteger),
-    _needed("release", Text),
-    _needed("seen_at", Double),
+    _required("name", Name),
+    _required("host", Text),
+    _required("pid", Integer),
+    _required("started_at", Double),
+    _required("metrics", Text),
+    _required("min_processes", Integer),
+    _required("max_processes", Integer),
+    _required("processes", Integer),
+    _required("busy", Integer),
+    _required("state_number", BigInteger),
+    _required("release", Text),
+    _required("seen_at", Double),
 )
 
 # Work that must outlive a restart: webhooks to send, pushes to deploy, and nodes to tell of a freeze.
@@ -398,9 +402,9 @@ tasks = Table(
     "tasks",
     metadata,
     _serial(),
-    _needed("kind", Text),
-    _needed("content", JSON),
-    _needed("attempts", Integer, 0),
-    _needed("due_at", Double, index=True),
+    _required("kind", Text),
+    _required("content", JSON),
+    _required("attempts", Integer, 0),
+    _required("due_at", Double, index=True),
     sqlite_autoincrement=True,
 )

@@ -13,9 +13,9 @@ from muster_orchestrator.inventory.exports import publish_exports
 from muster_orchestrator.inventory.facts import forget_facts
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store import tables
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_all, fetch_one, insert_missing, lock, upsert
 from muster_orchestrator.store.tables import broker_users, certificates, job_nodes, nodes
-from muster_orchestrator.store.vault import Vault
 from muster_orchestrator.trust.authority import Authority
 from muster_proto.errors import Forbidden, NotFound
 from muster_proto.pki.identity import Identity, Role, common_name
@@ -111,15 +111,15 @@ def revoke(connection: Connection, name: str) -> None:
     note_change(connection)
 
 
-def retire_node(connection: Connection, vault: Vault, name: str) -> None:
+def retire_node(connection: Connection, cipher: ColumnCipher, name: str) -> None:
     """Its reports stay until they age out. Nothing else is left for a later node of that name to inherit."""
     if claim_node(connection, name) is None:
         raise NotFound(f"No node is named {name!r}")
     # A node that came from PuppetDB alone has no certificate.
     if live_certificate(connection, name):
         revoke(connection, name)
-    publish_exports(connection, vault, name, [])
-    forget_facts(connection, vault, name)
+    publish_exports(connection, cipher, name, [])
+    forget_facts(connection, cipher, name)
     owned = (
         tables.catalogs,
         tables.node_resources,

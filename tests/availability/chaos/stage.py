@@ -105,5 +105,5 @@ def staged(folder, brokers, agents):
             fleet.start_agent(name, **AGENT, **placed.get(name, {}))
         for name in (*WORKERS, *nodes):
             fleet.processes.wait_until(name, lambda: fleet.has_connected(name))  # noqa: B023
-        meddler = Meddler(folder / "meddler", cluster, fleet.site.settings.broker.virtual_host, nodes, WORKERS)
+        meddler = Meddler(folder / "meddler", cluster, fleet.context.settings.broker.virtual_host, nodes, WORKERS)
         yield Stage(cluster, postgres, database, relays, database_relay, fleet, nodes, meddler)

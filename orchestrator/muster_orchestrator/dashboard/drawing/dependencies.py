@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any, Final, NamedTuple
 
-from muster_orchestrator.catalogs.resources import capitalised, split_reference
 from muster_orchestrator.dashboard.drawing.layers import Edge, Layout, lay_out
 from muster_orchestrator.dashboard.wording import counted
+from muster_orchestrator.inventory.resources import capitalised, split_reference
 from muster_orchestrator.store.database import Record
 from muster_proto.errors import NotFound
 

@@ -86,14 +86,14 @@ def _middles(columns: list[list[Slot]], routes: Iterable[list[Slot]]) -> dict[Sl
             neighbours[last].append(first)
     middles: dict[Slot, float] = {}
     for column in (columns + columns[::-1]) * _SWEEPS:
-        wishes = {slot: fmean([middles[n] for n in neighbours[slot] if n in middles] or [0]) for slot in column}
-        column.sort(key=wishes.__getitem__)
+        ideal = {slot: fmean([middles[n] for n in neighbours[slot] if n in middles] or [0]) for slot in column}
+        column.sort(key=ideal.__getitem__)
         bottom, placed = float("-inf"), {}
         for slot in column:
             half = (BOX_HEIGHT if isinstance(slot, str) else _LANE_HEIGHT) / 2
-            placed[slot] = max(wishes[slot], bottom + half)
+            placed[slot] = max(ideal[slot], bottom + half)
             bottom = placed[slot] + half + _ROW_GAP
-        pushed = fmean([placed[slot] - wishes[slot] for slot in column] or [0])
+        pushed = fmean([placed[slot] - ideal[slot] for slot in column] or [0])
         middles |= {slot: middle - pushed for slot, middle in placed.items()}
     top = min(middles.values(), default=0) - BOX_HEIGHT / 2 - _MARGIN
     return {slot: round(middle - top) for slot, middle in middles.items()}

@@ -6,14 +6,14 @@ from fastapi import APIRouter, Response
 
 from muster_orchestrator.api import jobs as api
 from muster_orchestrator.api.access import Number
+from muster_orchestrator.dashboard.page_context import KeyedForm, PageRoute, Visiting, redirect
 from muster_orchestrator.dashboard.pages.nodes import Filtered
 from muster_orchestrator.dashboard.slices import After
-from muster_orchestrator.dashboard.visits import KeyedForm, PageRoute, Visiting, redirect
 from muster_orchestrator.dashboard.wording import quoted
-from muster_orchestrator.jobs.store import job_members
+from muster_orchestrator.jobs.store import read_job_nodes
 from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.paging import Window, page
+from muster_orchestrator.store.paging import PageRequest, page
 
 router = APIRouter(route_class=PageRoute, prefix="/jobs")
 
@@ -24,7 +24,7 @@ def list_jobs(
     state: Literal["running", "succeeded", "failed", "halted", "cancelled"] | None = None,
     after: After = None,
 ) -> Response:
-    return visit.show("jobs", jobs=api.list_jobs(visit.service, Window(25, after), state), state=state)
+    return visit.show("jobs", jobs=api.list_jobs(visit.service, PageRequest(25, after), state), state=state)
 
 
 @router.get("/new")
@@ -33,8 +33,8 @@ def prepare_job(visit: Visiting, wanted: Filtered) -> Response:
     if not (wanted.q.strip() or wanted.state or wanted.cause):
         return visit.show("new_job", wanted=wanted)
     try:
-        with visit.site.database.read() as connection:
-            names = list(wanted.choose(connection, visit.site.stale_before()).states)
+        with visit.context.database.read() as connection:
+            names = list(wanted.choose(connection, visit.context.stale_before()).states)
     except BadQuery as problem:
         return visit.show("new_job", problem.status, wanted=wanted, problem=problem)
     # The query language has no word for a state or a cause, so such a choice is run by its names.
@@ -54,9 +54,9 @@ async def start_job(form: KeyedForm, visit: Visiting) -> Response:
 
 @router.get("/{number}")
 def show_job(visit: Visiting, number: Number, status: str = "", after: After = None) -> Response:
-    job, window = api.show_job(visit.service, number), Window(100, after)
-    with visit.site.database.read() as connection:
-        members = page(job_members(connection, number, after, window.limit + 1, status), "name", window)
+    job, paging = api.show_job(visit.service, number), PageRequest(100, after)
+    with visit.context.database.read() as connection:
+        members = page(read_job_nodes(connection, number, after, paging.limit + 1, status), "name", paging)
     return visit.show("job", job=job, members=members, status=status)
 
 

@@ -6,21 +6,21 @@ from urllib.parse import quote
 from fastapi import APIRouter, Response
 
 from muster_orchestrator.api import administration as api
+from muster_orchestrator.dashboard.page_context import KeyedForm, PageRoute, Visiting, redirect
 from muster_orchestrator.dashboard.slices import After
-from muster_orchestrator.dashboard.visits import KeyedForm, PageRoute, Visiting, redirect
-from muster_orchestrator.store.paging import Window
+from muster_orchestrator.store.paging import PageRequest
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/workers")
 def list_workers(visit: Visiting) -> Response:
-    return visit.show("workers", workers=api.list_workers(visit.service)["items"], queues=visit.service.depths())
+    return visit.show("workers", workers=api.list_workers(visit.service)["items"], queues=visit.service.queue_depths())
 
 
 @router.get("/enrolments")
 def list_enrolments(visit: Visiting, after: After = None) -> Response:
-    return visit.show("enrolments", requests=api.list_enrolments(visit.service, Window(50, after)))
+    return visit.show("enrolments", requests=api.list_enrolments(visit.service, PageRequest(50, after)))
 
 
 @router.post("/enrolments/{name}/{verdict}")

@@ -9,25 +9,25 @@ from muster_orchestrator.api import nodes as api
 from muster_orchestrator.api.reports import list_reports, show_report
 from muster_orchestrator.dashboard.convergence import node_states
 from muster_orchestrator.dashboard.drawing.dependencies import Dependencies
+from muster_orchestrator.dashboard.page_context import PageContext, PageRoute, Visiting
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
-from muster_orchestrator.dashboard.visits import PageRoute, Visit, Visiting
 from muster_orchestrator.dashboard.wording import value_text
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.paging import Window
+from muster_orchestrator.store.paging import PageRequest
 from muster_proto.errors import NotFound
 
 _GRAVEST_LAST: Final = ("changed", "pending", "skipped", "failed")
 router = APIRouter(route_class=PageRoute, prefix="/nodes/{name}")
 
 
-def _node(visit: Visit, name: str) -> Record:
+def _node(visit: PageContext, name: str) -> Record:
     node = api.show_node(visit.service, name)
-    with visit.site.database.read() as connection:
-        return {**node, "state": node_states(connection, visit.site.stale_before(), name).get(name, "stale")}
+    with visit.context.database.read() as connection:
+        return {**node, "state": node_states(connection, visit.context.stale_before(), name).get(name, "stale")}
 
 
-def _if_any(read: Callable[[Orchestrator, str], Record], visit: Visit, name: str) -> Record | None:
+def _if_any(read: Callable[[Orchestrator, str], Record], visit: PageContext, name: str) -> Record | None:
     """A node that has never run has no facts and no catalog, which is no error."""
     try:
         return read(visit.service, name)
@@ -48,7 +48,7 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 @router.get("")
 def show_runs(visit: Visiting, name: str, after: After = None) -> Response:
     node = _node(visit, name)
-    return visit.show("node/runs", node=node, reports=list_reports(visit.service, Window(50, after), name))
+    return visit.show("node/runs", node=node, reports=list_reports(visit.service, PageRequest(50, after), name))
 
 
 @router.get("/facts")

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Depends, Response
 from sqlalchemy import Connection
 
 from muster_orchestrator.dashboard.convergence import STATES, Cause, Tally, failure_causes, node_states
+from muster_orchestrator.dashboard.page_context import PageRoute, Visiting
 from muster_orchestrator.dashboard.slices import PageNumber, slice_of
-from muster_orchestrator.dashboard.visits import PageRoute, Visiting
 from muster_orchestrator.inventory.nodes import describe_nodes
 from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.selection import select_nodes
@@ -57,8 +57,8 @@ Filtered = Annotated[Filter, Depends()]
 
 @router.get("/nodes")
 def list_nodes(visit: Visiting, wanted: Filtered, page: PageNumber = 1) -> Response:
-    stale_before = visit.site.stale_before()
-    with visit.site.database.read() as connection:
+    stale_before = visit.context.stale_before()
+    with visit.context.database.read() as connection:
         try:
             chosen = wanted.choose(connection, stale_before)
         except BadQuery as problem:
@@ -70,6 +70,6 @@ def list_nodes(visit: Visiting, wanted: Filtered, page: PageNumber = 1) -> Respo
 
 @router.get("/failures")
 def list_failures(visit: Visiting, page: PageNumber = 1) -> Response:
-    with visit.site.database.read() as connection:
-        causes = failure_causes(connection, visit.site.stale_before())
+    with visit.context.database.read() as connection:
+        causes = failure_causes(connection, visit.context.stale_before())
     return visit.show("failures", listed=slice_of(causes, page, 50))

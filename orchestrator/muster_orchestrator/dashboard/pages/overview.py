@@ -8,8 +8,8 @@ from fastapi import APIRouter, Response
 from muster_orchestrator.api import health
 from muster_orchestrator.dashboard import convergence
 from muster_orchestrator.dashboard.drawing.charts import column_chart, trend
+from muster_orchestrator.dashboard.page_context import PageRoute, Visiting
 from muster_orchestrator.dashboard.periods import PERIODS, Range
-from muster_orchestrator.dashboard.visits import PageRoute, Visiting
 from muster_orchestrator.inventory.activity import MEASURES, read_activity
 from muster_orchestrator.inventory.drift import drifting_resources
 from muster_orchestrator.inventory.workers import present_workers
@@ -21,14 +21,14 @@ router = APIRouter(route_class=PageRoute)
 
 @router.get("/")
 def overview(visit: Visiting, span: Range = "24h", by: str = "") -> Response:
-    site, period, now, by = visit.site, PERIODS[span], time.time(), by.strip()
+    context, period, now, by = visit.context, PERIODS[span], time.time(), by.strip()
     status = health.status(visit.service, visit.session.caller)
-    with site.database.read() as connection:
-        states = convergence.node_states(connection, site.stale_before())
+    with context.database.read() as connection:
+        states = convergence.node_states(connection, context.stale_before())
         by, values = (by, convergence.grouping_values(connection, by)) if by else convergence.usual_grouping(connection)
         activity = read_activity(connection, now, period.column_minutes, period.columns)
         stored = {
-            "causes": convergence.failure_causes(connection, site.stale_before()),
+            "causes": convergence.failure_causes(connection, context.stale_before()),
             "drifting": drifting_resources(connection, "drift", now - period.seconds, 7),
             "on_current_code": nodes_on_current_code(connection),
             "workers": present_workers(connection),

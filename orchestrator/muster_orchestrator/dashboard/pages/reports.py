@@ -6,10 +6,10 @@ from fastapi import APIRouter, Response
 
 from muster_orchestrator.api import reports as api
 from muster_orchestrator.api.access import Number
+from muster_orchestrator.dashboard.page_context import PageRoute, Visiting
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
-from muster_orchestrator.dashboard.visits import PageRoute, Visiting
 from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.paging import Window
+from muster_orchestrator.store.paging import PageRequest
 
 SECTIONS: Final = {
     "failed": "Failed",
@@ -37,7 +37,7 @@ def section_of(resource: Record) -> str:
 def list_reports(
     visit: Visiting, status: Literal["unchanged", "changed", "failed", "skipped"] | None = None, after: After = None
 ) -> Response:
-    reports = api.list_reports(visit.service, Window(50, after), status=status)
+    reports = api.list_reports(visit.service, PageRequest(50, after), status=status)
     return visit.show("reports", reports=reports, status=status)
 
 

@@ -6,8 +6,16 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from muster_orchestrator.api.access import Service
+from muster_orchestrator.dashboard.page_context import (
+    KeyedForm,
+    OwnForm,
+    PageRoute,
+    Visiting,
+    cookie_name,
+    redirect,
+    render,
+)
 from muster_orchestrator.dashboard.sessions import begin_session, end_session
-from muster_orchestrator.dashboard.visits import KeyedForm, OwnForm, PageRoute, Visiting, cookie_name, redirect, render
 from muster_proto.errors import Unauthenticated
 
 router = APIRouter(route_class=PageRoute)
@@ -22,19 +30,21 @@ def ask_for_token(request: Request, onward: Annotated[str, Query(alias="next")] 
 def sign_in(request: Request, service: Service, form: OwnForm) -> Response:
     onward = form.get("next", "")
     try:
-        cookie, seconds = begin_session(service.site, form.get("token", "").strip())
+        cookie, seconds = begin_session(service.context, form.get("token", "").strip())
     except Unauthenticated as refusal:
         return render(request, "sign_in", 403, onward=onward, problem=str(refusal))
     # Browsers read `//host` and `/\host` as another site.
     answer = redirect(onward if re.fullmatch(r"/(?![/\\])[!-~]*", onward) else "/")
     secure = request.url.scheme == "https"
-    answer.set_cookie(cookie_name(request, service.site), cookie, seconds, secure=secure, httponly=True, samesite="lax")
+    answer.set_cookie(
+        cookie_name(request, service.context), cookie, seconds, secure=secure, httponly=True, samesite="lax"
+    )
     return answer
 
 
 @router.post("/sign-out")
 def sign_out(_: KeyedForm, visit: Visiting) -> Response:
-    end_session(visit.site, visit.session)
+    end_session(visit.context, visit.session)
     answer = redirect("/sign-in")
-    answer.delete_cookie(cookie_name(visit.request, visit.site), secure=visit.request.url.scheme == "https")
+    answer.delete_cookie(cookie_name(visit.request, visit.context), secure=visit.request.url.scheme == "https")
     return answer

@@ -9,7 +9,7 @@ from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import fetch_all
 from muster_orchestrator.trust.tokens import revoke_token
 
-pytestmark = pytest.mark.parametrize("site", ["sqlite"], indirect=True)
+pytestmark = pytest.mark.parametrize("context", ["sqlite"], indirect=True)
 
 ROUTES = [
     (method, re.sub(r"{\w+}", "1", route.path.replace("{verdict}", "approve")))
@@ -57,8 +57,8 @@ def test_a_form_from_elsewhere_is_refused_even_with_the_key(visitor, ledger, hea
     assert visitor.submit("/jobs", {"Origin": str(visitor.base_url)}, target="web").headers["location"] == "/jobs/1"
 
 
-def test_a_wrong_token_or_a_join_token_signs_nobody_in(visitor, site):
-    for token in ("", "nonsense", site.join_token().partition(".")[0]):
+def test_a_wrong_token_or_a_join_token_signs_nobody_in(visitor, context):
+    for token in ("", "nonsense", context.join_token().partition(".")[0]):
         answer = visitor.post("/sign-in", data={"token": token})
         assert (answer.status_code, "set-cookie" in answer.headers) == (403, False)
 

@@ -7,19 +7,19 @@ from typing import Final
 
 from sqlalchemy import Connection, select
 
-from muster_orchestrator.code.blobs import missing_blobs
+from muster_orchestrator.store.blobs import missing_blobs
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import upsert
 from muster_orchestrator.store.tables import snapshots
-from muster_orchestrator.store.vault import Vault
 from muster_proto.errors import Conflict, NotFound, Refused
 from muster_proto.snapshot import Manifest
 
 AT_HAND: Final = 8
 
 
-class Snapshots:
-    def __init__(self, vault: Vault) -> None:
-        self._vault = vault
+class SnapshotStore:
+    def __init__(self, cipher: ColumnCipher) -> None:
+        self._cipher = cipher
         self._at_hand: OrderedDict[str, Manifest] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -31,7 +31,7 @@ class Snapshots:
                     raise Refused(f"{folder[:200]!r} is both a file and a folder in the snapshot")
         if missing := missing_blobs(connection, (entry.digest for entry in manifest.files.values())):
             raise Conflict(f"The content of {len(missing)} of the snapshot's files has not been uploaded")
-        sealed = self._vault.seal_bytes(manifest.encode(), f"snapshot {manifest.version}")
+        sealed = self._cipher.seal_bytes(manifest.encode(), f"snapshot {manifest.version}")
         upsert(connection, snapshots, [{"version": manifest.version, "wanted_at": time.time(), "sealed": sealed}])
 
     def find(self, connection: Connection, version: str) -> Manifest | None:
@@ -41,7 +41,7 @@ class Snapshots:
         with self._lock:
             if version not in self._at_hand:
                 sealed = connection.execute(select(snapshots.c.sealed).where(wanted)).scalar_one()
-                self._at_hand[version] = Manifest.decode(self._vault.open_bytes(sealed, f"snapshot {version}"))
+                self._at_hand[version] = Manifest.decode(self._cipher.open_bytes(sealed, f"snapshot {version}"))
                 if len(self._at_hand) > AT_HAND:
                     self._at_hand.popitem(last=False)
             self._at_hand.move_to_end(version)

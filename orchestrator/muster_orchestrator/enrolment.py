@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat,
 from cryptography.x509.oid import NameOID
 from sqlalchemy import Connection, func, select, update
 
-from muster_orchestrator.site import Site
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.store.database import Record, fetch_all, fetch_one, lock, upsert
 from muster_orchestrator.store.tables import broker_users, certificates, enrolments
 from muster_orchestrator.trust import audit
@@ -32,7 +32,7 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Applicant:
+class CertificateRequest:
     name: str
     key: PublicKey
     extensions: dict[str, str]
@@ -49,7 +49,7 @@ class Admission:
     certificate: bytes
 
 
-def read_csr(content: bytes) -> Applicant:
+def read_csr(content: bytes) -> CertificateRequest:
     if len(content) > MAX_CSR_BYTES:
         raise Refused(f"A certificate request may have at most {MAX_CSR_BYTES:,} bytes")
     try:
@@ -68,27 +68,27 @@ def read_csr(content: bytes) -> Applicant:
     extensions = trusted_extensions(requested)
     if any("\0" in value for value in extensions.values()):
         raise Refused("A certificate extension may not hold a NUL character")
-    return Applicant(common_name(Role.NODE, name), key, extensions, content)
+    return CertificateRequest(common_name(Role.NODE, name), key, extensions, content)
 
 
-def enrol(site: Site, applicant: Applicant, token: str) -> Admission | None:
+def enrol(context: AppContext, applicant: CertificateRequest, token: str) -> Admission | None:
     """None while the request awaits approval. Asking again with the same key gives the same answer."""
-    with site.database.read() as connection:
+    with context.database.read() as connection:
         if known := _already_admitted(connection, applicant):
             return known
         if not token:
             _check_name_is_free(connection, applicant, Role.NODE)
             _check_may_wait(connection, applicant)
-    allowed = not token and _policy_allows(site.settings.autosign, site.settings.autosign_seconds, applicant)
-    with site.database.write() as connection:
+    allowed = not token and _policy_allows(context.settings.autosign, context.settings.autosign_seconds, applicant)
+    with context.database.write() as connection:
         lock(connection, f"identity {applicant.name}")
         if known := _already_admitted(connection, applicant):
             return known
         if token:
             spent = spend_join_token(connection, token)
-            return _admit(site, connection, applicant, Role(spent["role"]), f"join token {spent['id']}")
+            return _admit(context, connection, applicant, Role(spent["role"]), f"join token {spent['id']}")
         if allowed:
-            return _admit(site, connection, applicant, Role.NODE, "autosign")
+            return _admit(context, connection, applicant, Role.NODE, "autosign")
         _check_may_wait(connection, applicant)
         request = {
             "name": applicant.name,
@@ -103,7 +103,7 @@ def enrol(site: Site, applicant: Applicant, token: str) -> Admission | None:
     return None
 
 
-def _already_admitted(connection: Connection, applicant: Applicant) -> Admission | None:
+def _already_admitted(connection: Connection, applicant: CertificateRequest) -> Admission | None:
     same_key = select(certificates).where(certificates.c.key_fingerprint == key_fingerprint(applicant.key))
     for row in fetch_all(connection, same_key.order_by(certificates.c.issued_at.desc())):
         if row["revoked_at"] is not None:
@@ -115,7 +115,7 @@ def _already_admitted(connection: Connection, applicant: Applicant) -> Admission
     return None
 
 
-def _check_name_is_free(connection: Connection, applicant: Applicant, role: Role) -> None:
+def _check_name_is_free(connection: Connection, applicant: CertificateRequest, role: Role) -> None:
     name = common_name(role, applicant.name)
     held = live_certificate(connection, name)
     if held and held["key_fingerprint"] != key_fingerprint(applicant.key):
@@ -125,7 +125,7 @@ def _check_name_is_free(connection: Connection, applicant: Applicant, role: Role
         raise Unavailable(f"The broker has yet to drop the last holder of the name {name}")
 
 
-def _check_may_wait(connection: Connection, applicant: Applicant) -> None:
+def _check_may_wait(connection: Connection, applicant: CertificateRequest) -> None:
     waiting = fetch_one(connection, select(enrolments).where(enrolments.c.name == applicant.name))
     if waiting is None:
         if connection.execute(select(func.count()).select_from(enrolments)).scalar_one() >= MAX_PENDING:
@@ -140,18 +140,20 @@ def _check_may_wait(connection: Connection, applicant: Applicant) -> None:
         raise Conflict(f"A request for {applicant.name} with another key awaits approval")
 
 
-def _admit(site: Site, connection: Connection, applicant: Applicant, role: Role, actor: str) -> Admission:
+def _admit(
+    context: AppContext, connection: Connection, applicant: CertificateRequest, role: Role, actor: str
+) -> Admission:
     _check_name_is_free(connection, applicant, role)
     if applicant.from_puppet and role is not Role.NODE:
         raise Forbidden(f"Puppet's agent can't enrol with a join token for a {role}")
     certificate = admit(
         connection,
-        site.authority,
+        context.authority,
         applicant.key,
         role,
         applicant.name,
-        PUPPET_DAYS if applicant.from_puppet else site.settings.certificate_days,
-        hosts=site.settings.gateway_names if role is Role.GATEWAY else (),
+        PUPPET_DAYS if applicant.from_puppet else context.settings.certificate_days,
+        hosts=context.settings.gateway_names if role is Role.GATEWAY else (),
         extensions=applicant.extensions,
         for_puppet=applicant.from_puppet,
     )
@@ -160,7 +162,7 @@ def _admit(site: Site, connection: Connection, applicant: Applicant, role: Role,
     return Admission(name, role, certificate)
 
 
-def _policy_allows(program: str, seconds: float, applicant: Applicant) -> bool:
+def _policy_allows(program: str, seconds: float, applicant: CertificateRequest) -> bool:
     """Puppet's contract: the name as the one argument, the request on standard input, and exit 0 to sign."""
     if not program:
         return False
@@ -191,13 +193,13 @@ def _request(connection: Connection, name: str) -> Record:
     return request
 
 
-def approve(site: Site, connection: Connection, name: str, fingerprint: str | None, actor: str) -> None:
+def approve(context: AppContext, connection: Connection, name: str, fingerprint: str | None, actor: str) -> None:
     request = _request(connection, name)
     if fingerprint is not None and fingerprint.replace(":", "").lower() != request["key_fingerprint"]:
         raise Conflict(f"The key of the request from {name} has the fingerprint {request['key_fingerprint']}")
     key = usable_key(load_pem_public_key(request["public_key"].encode()))
-    applicant = Applicant(name, key, request["extensions"], b"", request["from_puppet"])
-    _admit(site, connection, applicant, Role.NODE, actor)
+    applicant = CertificateRequest(name, key, request["extensions"], b"", request["from_puppet"])
+    _admit(context, connection, applicant, Role.NODE, actor)
 
 
 def reject(connection: Connection, name: str, actor: str) -> None:

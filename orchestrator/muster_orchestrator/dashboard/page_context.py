@@ -16,10 +16,10 @@ from starlette.exceptions import HTTPException
 
 from muster_orchestrator.api.access import Service
 from muster_orchestrator.bus.inbox import DATABASE_DOWN
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.dashboard.rendering import Renderer
 from muster_orchestrator.dashboard.sessions import Session, resume_session
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import enrolments, jobs
 from muster_orchestrator.trust.tokens import ROLES
@@ -42,9 +42,9 @@ def redirect(path: str) -> Response:
     return RedirectResponse(path, 303)
 
 
-def cookie_name(request: Request, site: Site) -> str:
+def cookie_name(request: Request, context: AppContext) -> str:
     """Browsers share cookies among a host's ports, so each fleet's has a name of its own."""
-    return f"{'__Host-' if request.url.scheme == 'https' else ''}muster-{site.authority.fingerprint[:8]}"
+    return f"{'__Host-' if request.url.scheme == 'https' else ''}muster-{context.authority.fingerprint[:8]}"
 
 
 class PageRoute(APIRoute):
@@ -73,21 +73,21 @@ class PageRoute(APIRoute):
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageContext:
     request: Request
     service: Orchestrator
     session: Session
 
     @property
-    def site(self) -> Site:
-        return self.service.site
+    def context(self) -> AppContext:
+        return self.service.context
 
     def may(self, role: str) -> bool:
         """Only decides which buttons to show. The API checks the role when one is pressed."""
         return ROLES.index(self.session.caller.role) >= ROLES.index(role)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        with self.site.database.read() as connection:
+        with self.context.database.read() as connection:
             badges = {
                 "/jobs": connection.scalar(select(func.count()).where(jobs.c.state == "running")),
                 "/enrolments": connection.scalar(select(func.count()).where(enrolments.c.state == "pending")),
@@ -106,12 +106,12 @@ class Visit:
         return content
 
 
-def _visit(request: Request, service: Service) -> Visit:
-    cookie = request.cookies.get(cookie_name(request, service.site), "")
-    return Visit(request, service, resume_session(service.site, cookie))
+def _visit(request: Request, service: Service) -> PageContext:
+    cookie = request.cookies.get(cookie_name(request, service.context), "")
+    return PageContext(request, service, resume_session(service.context, cookie))
 
 
-Visiting = Annotated[Visit, Depends(_visit)]
+Visiting = Annotated[PageContext, Depends(_visit)]
 
 
 async def _own_form(request: Request) -> Mapping[str, str]:

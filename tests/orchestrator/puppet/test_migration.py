@@ -14,17 +14,17 @@ from muster.main import main
 from muster_gateway.reports import convert
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.bus.decoding import run_of
+from muster_orchestrator.enrolment import enrol, read_csr
 from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.inventory.nodes import describe_node
 from muster_orchestrator.inventory.reports import read_report, store_report
 from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.puppet.ca_folder import read_ca_folder
 from muster_orchestrator.puppet.ca_import import import_ca
-from muster_orchestrator.puppet.runs import completed
-from muster_orchestrator.retention import retain
+from muster_orchestrator.puppet.runs import complete_run
+from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.tables import nodes
-from muster_orchestrator.trust.enrolment import enrol, read_csr
 from muster_orchestrator.trust.members import retire_node
 from muster_proto.errors import Conflict, Refused
 from muster_proto.pki.certificates import Issuer, fingerprint, make_csr, pem
@@ -66,8 +66,8 @@ def test_an_import_takes_certificates_and_revocations_and_can_be_repeated(old, t
     write_revocations(old.folder, 77)
     made = import_ca(settings, read_ca_folder(tmp_path))
     assert (made.certificates, made.revocations, list(made.left_out)) == (2, 1, ["junk.pem"])
-    with closing(bootstrap(settings)) as site:
-        ledger = Ledger(site)
+    with closing(bootstrap(settings)) as context:
+        ledger = Ledger(context)
         node = ledger.read(describe_node, "kept", 0)
         assert (node["pull_only"], node["extensions"]) == (True, {"pp_role": "db"})
         with pytest.raises(Conflict, match="muster migrate import"):
@@ -79,8 +79,8 @@ def test_an_import_takes_certificates_and_revocations_and_can_be_repeated(old, t
         assert (again.certificates, again.revocations) == (1, 1)
         ledger.read(handover.check_may_collect)
         assert set(ledger.state().revoked) == {"4d", serial(leaving)}
-        ledger.write(retire_node, site.vault, "kept")
-        crl = x509.load_pem_x509_crl(certificates.revocation_lists(site))
+        ledger.write(retire_node, context.cipher, "kept")
+        crl = x509.load_pem_x509_crl(certificates.revocation_lists(context))
         assert crl.is_signature_valid(old.issuer.key.public_key())
         assert {each.serial_number for each in crl} == {77, leaving.serial_number, kept.serial_number}
         assert import_ca(settings, read_ca_folder(old.folder)).certificates == 0
@@ -148,15 +148,15 @@ def test_what_the_root_signs_for_others_is_no_member():
 def test_a_key_of_puppets_is_adopted_and_not_enrolled(ledger):
     key = make_key()
     certificates.submit(
-        ledger.site, "web", make_csr(key, "web", attributes={"challengePassword": ledger.site.join_token()})
+        ledger.context, "web", make_csr(key, "web", attributes={"challengePassword": ledger.context.join_token()})
     )
     with pytest.raises(Conflict, match="puppet_ssldir"):
-        enrol(ledger.site, read_csr(make_csr(key, "web")), "")
+        enrol(ledger.context, read_csr(make_csr(key, "web")), "")
 
 
 def test_adoption_and_its_way_back_decide_whom_a_gateway_may_speak_for(ledger):
-    certificate = ledger.site.authority.issuer.issue(make_key().public_key(), Role.NODE, "web", for_puppet=True)
-    der, trust = certificate.public_bytes(Encoding.DER), Trust(ledger.site.authority.ca)
+    certificate = ledger.context.authority.issuer.issue(make_key().public_key(), Role.NODE, "web", for_puppet=True)
+    der, trust = certificate.public_bytes(Encoding.DER), Trust(ledger.context.authority.ca)
     ledger.write(certificates.adopt, identity_of(certificate), der)
     trust.adopted = frozenset(ledger.state().adopted)
     with pytest.raises(Refused, match="has moved"):
@@ -166,40 +166,40 @@ def test_adoption_and_its_way_back_decide_whom_a_gateway_may_speak_for(ledger):
     ledger.enrol("native")
     with pytest.raises(Conflict, match="no Puppet certificate"):
         ledger.write(certificates.revert, "native")
-    double = ledger.site.authority.issuer.issue(make_key().public_key(), Role.NODE, "native", for_puppet=True)
+    double = ledger.context.authority.issuer.issue(make_key().public_key(), Role.NODE, "native", for_puppet=True)
     with pytest.raises(Conflict, match="another key"):
         ledger.write(certificates.introduce, identity_of(double), double.public_bytes(Encoding.DER))
 
 
 def test_imported_exports_stand_until_their_node_moves_or_leaves_puppetdb(ledger):
-    vault = ledger.site.vault
+    cipher = ledger.context.cipher
 
     def offer(name, title, at=1.0):
-        saved = handover.Saved(name, at, "production", {"kernel": "Linux"}, {}, [resource("Member", title)])
-        return ledger.write(handover.import_node, vault, saved)
+        saved = handover.Saved(name, at, "production", {"kernel": "Linux"}, {}, [resource("JobNode", title)])
+        return ledger.write(handover.import_node, cipher, saved)
 
     def members():
-        return [each["title"] for each in ledger.read(read_exports, vault, "Member")]
+        return [each["title"] for each in ledger.read(read_exports, cipher, "JobNode")]
 
     assert [offer(name, f"{name} saved") for name in "abc"] == [True] * 3
     ledger.write(lambda connection: connection.execute(update(nodes).values(seen_at=0)))
-    ledger.compile("a", exports=[resource("Member", "a own")])
-    list(retain(ledger.site, time.time()))
+    ledger.compile("a", exports=[resource("JobNode", "a own")])
+    list(apply_retention(ledger.context, time.time()))
     assert not offer("a", "a stale")
     assert members() == ["a own", "b saved", "c saved"]
-    assert ledger.write(handover.withdraw_others, vault, ["b"]) == ["c"]
+    assert ledger.write(handover.withdraw_others, cipher, ["b"]) == ["c"]
     assert offer("a", "a went back", time.time())
     assert members() == ["a went back", "b saved"]
     ledger.compile("a", content=None, reads=None)
-    ledger.write(retire_node, vault, "b")
+    ledger.write(retire_node, cipher, "b")
     assert not offer("b", "b saved")
     assert members() == ["a own"]
 
 
 def report(ledger, *statuses, secrets=(), **fields):
-    told, vault = convert(puppet_report(*statuses, **fields), list(secrets)), ledger.site.vault
-    run = ledger.read(completed, vault, run_of("web1", told, through_gateway=True), told.started)
-    return ledger.read(read_report, vault, ledger.write(store_report, vault, replace(run, at=time.time())).report)
+    told, cipher = convert(puppet_report(*statuses, **fields), list(secrets)), ledger.context.cipher
+    run = ledger.read(complete_run, cipher, run_of("web1", told, through_gateway=True), told.started)
+    return ledger.read(read_report, cipher, ledger.write(store_report, cipher, replace(run, at=time.time())).report)
 
 
 def test_decrypted_text_and_the_value_before_it_reach_no_report(ledger):

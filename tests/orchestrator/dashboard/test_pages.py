@@ -8,7 +8,7 @@ from benchmarks.dashboard.history import History
 from muster_orchestrator.dashboard.pages.code import gather
 from tests.support.ledger import changed, resource
 
-on_sqlite = pytest.mark.parametrize("site", ["sqlite"], indirect=True)
+on_sqlite = pytest.mark.parametrize("context", ["sqlite"], indirect=True)
 MARKUP = "<b x=\"'>{{ 7 * 7 }}</b>"
 
 
@@ -28,9 +28,9 @@ def crawl(visitor):
     return pages
 
 
-def test_every_link_over_a_day_of_history_leads_to_a_page(visitor, ledger, site):
+def test_every_link_over_a_day_of_history_leads_to_a_page(visitor, ledger, context):
     ledger.deploy({"site.pp": ""})
-    History(site, 90).write(270)
+    History(context, 90).write(270)
     visitor.sign_in("admin")
     shapes = {shape.partition("?")[0] for shape in crawl(visitor)}
     assert {"/nodes//graph", "/nodes//why", "/reports/", "/drift/resource", "/jobs/new", "/jobs/", "/plans/"} <= shapes

@@ -16,19 +16,19 @@ FORMAT: Final = 1
 SALT_BYTES: Final = 24
 
 
-class Vault:
+class ColumnCipher:
     """`place` names the row that a value belongs to, so that one moved to another row does not open."""
 
     def __init__(self, key: bytes) -> None:
         self._key = key
 
-    def _cipher(self, salt: bytes) -> AESGCM:
+    def _aead(self, salt: bytes) -> AESGCM:
         # A key for each value: a large fleet writes more values than one GCM key may safely cover.
         return AESGCM(hmac.digest(self._key, b"seal" + salt, hashlib.sha256))
 
     def seal_bytes(self, content: bytes, place: str) -> bytes:
         salt = os.urandom(SALT_BYTES)
-        sealed = self._cipher(salt).encrypt(salt[:12], zstandard.compress(content, 3), place.encode())
+        sealed = self._aead(salt).encrypt(salt[:12], zstandard.compress(content, 3), place.encode())
         return bytes([FORMAT]) + salt + sealed
 
     def open_bytes(self, sealed: bytes, place: str) -> bytes:
@@ -36,7 +36,7 @@ class Vault:
             raise Unavailable(f"The stored {place} has format {sealed[0]}, from a newer muster")
         salt, body = sealed[1 : 1 + SALT_BYTES], sealed[1 + SALT_BYTES :]
         try:
-            return zstandard.decompress(self._cipher(salt).decrypt(salt[:12], body, place.encode()))
+            return zstandard.decompress(self._aead(salt).decrypt(salt[:12], body, place.encode()))
         except InvalidTag:
             raise Unavailable(f"The stored {place} is damaged, or secrets.json is not this database's") from None
 

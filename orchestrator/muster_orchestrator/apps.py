@@ -45,7 +45,7 @@ def fleet_app(orchestrator: Orchestrator) -> FastAPI:
 
 def _finished(app: FastAPI, orchestrator: Orchestrator, own_limits: Sequence[str]) -> FastAPI:
     app.state.orchestrator = orchestrator
-    app.add_middleware(_Guard, own_limits=own_limits)
+    app.add_middleware(_RequestLimits, own_limits=own_limits)
     for kind in (FleetError, RequestValidationError, ClientDisconnect, *DATABASE_DOWN):
         app.add_exception_handler(kind, _answer)
     return app
@@ -65,7 +65,7 @@ async def _answer(_: Request, error: Exception) -> Response:
     return JSONResponse({"detail": "The database is not available"}, 503)
 
 
-class _Guard:
+class _RequestLimits:
     """Bounds bodies, which are read before their caller is known, and refuses NUL, which no column can hold."""
 
     def __init__(self, app: ASGIApp, own_limits: Sequence[str]) -> None:

@@ -187,7 +187,7 @@ def test_no_page_is_wider_than_a_phone(page):
 
 def test_an_admin_approves_a_node_that_waits(page, fleet):
     node = "late.example.com"
-    fleet.start_agent(node, token="", ca_fingerprint=fleet.site.authority.fingerprint)
+    fleet.start_agent(node, token="", ca_fingerprint=fleet.context.authority.fingerprint)
     page.get_by_role("link", name="Enrolments").click()
     page.get_by_role("button", name="Approve").click()
     expect(page.locator("main")).to_contain_text("No node is waiting")

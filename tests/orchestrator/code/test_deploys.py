@@ -7,7 +7,7 @@ from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.inventory.freezes import freeze
 from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.rules import Options
-from muster_orchestrator.jobs.store import find_job, job_members, note_acknowledged, retry_job, stop_job
+from muster_orchestrator.jobs.store import find_job, note_acknowledged, read_job_nodes, retry_job, stop_job
 from muster_proto.errors import Conflict
 from tests.support.ledger import resource
 
@@ -26,7 +26,7 @@ def fleet(ledger):
 
 def drive(fleet, job, later=0):
     return {
-        command.node: command for command in step(fleet.site, job, time.time() + later, time.time() + later).commands
+        command.node: command for command in step(fleet.context, job, time.time() + later, time.time() + later).commands
     }
 
 
@@ -36,7 +36,7 @@ def finish(fleet, commands, status="changed"):
 
 
 def statuses(fleet, job):
-    return {node["name"]: node["status"] for node in fleet.read(job_members, job, None, 100)}
+    return {node["name"]: node["status"] for node in fleet.read(read_job_nodes, job, None, 100)}
 
 
 def test_a_deploy_touches_the_nodes_that_read_what_changed(fleet):
@@ -103,10 +103,10 @@ def test_the_exports_of_a_canary_wait_until_its_rollout_goes_on(fleet):
     job = fleet.deploy(NEW, Options(canary=1))["job"]
     commands = drive(fleet, job)
     fleet.compile("web1", exports=[resource("Host", "web1")])
-    assert fleet.read(read_exports, fleet.site.vault, "Host") == []
+    assert fleet.read(read_exports, fleet.context.cipher, "Host") == []
     finish(fleet, commands)
     drive(fleet, job)
-    assert [host["title"] for host in fleet.read(read_exports, fleet.site.vault, "Host")] == ["web1"]
+    assert [host["title"] for host in fleet.read(read_exports, fleet.context.cipher, "Host")] == ["web1"]
 
 
 def test_the_exports_of_code_that_was_rolled_back_never_appear(fleet):
@@ -114,7 +114,7 @@ def test_the_exports_of_code_that_was_rolled_back_never_appear(fleet):
     drive(fleet, deploy["job"])
     fleet.rollback()
     fleet.compile("web1", exports=[resource("Host", "web1")], version=deploy["version"])
-    assert fleet.read(read_exports, fleet.site.vault, "Host") == []
+    assert fleet.read(read_exports, fleet.context.cipher, "Host") == []
 
 
 def test_a_deploy_waits_for_a_rollout_but_replaces_a_halted_one(fleet):
@@ -153,5 +153,5 @@ def test_a_cancelled_job_can_be_retried_for_the_nodes_that_it_left(fleet):
 def test_drivers_that_race_start_each_node_once(fleet):
     job, now = fleet.deploy(NEW, Options())["job"], time.time()
     with ThreadPoolExecutor(4) as pool:
-        steps = list(pool.map(lambda _: step(fleet.site, job, now, now), range(8)))
+        steps = list(pool.map(lambda _: step(fleet.context, job, now, now), range(8)))
     assert sorted(command.node for made in steps for command in made.commands) == ["web1", "web2", "web3"]

@@ -14,7 +14,7 @@ from tests.support.ledger import changed
 
 
 def states(ledger):
-    return ledger.read(node_states, ledger.site.stale_before())
+    return ledger.read(node_states, ledger.context.stale_before())
 
 
 def test_each_node_is_in_the_gravest_state_that_fits(ledger):
@@ -31,7 +31,7 @@ def test_each_node_is_in_the_gravest_state_that_fits(ledger):
         "unchanged": {},
     }
     ledger.enrol("new", "retired", *runs)
-    ledger.write(retire_node, ledger.site.vault, "retired")
+    ledger.write(retire_node, ledger.context.cipher, "retired")
     for name, run in runs.items():
         ledger.compile(name)
         ledger.report(name, **{"version": version, **run})

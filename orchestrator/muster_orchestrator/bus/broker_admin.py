@@ -9,8 +9,8 @@ from urllib.parse import quote
 import httpx
 from sqlalchemy import delete, select, update
 
+from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.site import Site
 from muster_orchestrator.store.database import Record, chunks, fetch_all
 from muster_orchestrator.store.tables import broker_users
 from muster_proto.amqp import topology
@@ -37,16 +37,16 @@ def management_client(settings: Settings, spare: str = "") -> httpx.Client:
     )
 
 
-class Administration:
+class BrokerAdmin:
     """Users go through RabbitMQ's management API, and queues through AMQP."""
 
-    def __init__(self, site: Site, codec: EnvelopeCodec) -> None:
-        settings = site.settings
-        self._site = site
+    def __init__(self, context: AppContext, codec: EnvelopeCodec) -> None:
+        settings = context.settings
+        self._context = context
         self._codec = codec
         self._host = quote(settings.broker.virtual_host, safe="")
         self._apis = deque(management_client(settings, spare) for spare in ("", *settings.spare_broker_admins))
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def _call(self, method: str, path: str, content: Record | None = None) -> Any:
         """It stays with whichever of the cluster's nodes answered last."""
@@ -74,10 +74,10 @@ class Administration:
 
     def prepare(self) -> None:
         """Declares what the fleet shares, and notes any members that the broker has lost."""
-        with self._turn:
+        with self._lock:
             self._call("PUT", f"vhosts/{self._host}", {})
             rights = {entry["user"]: entry for entry in self._call("GET", f"vhosts/{self._host}/permissions")}
-            kind = "quorum" if self._site.settings.replicate_node_queues else "classic"
+            kind = "quorum" if self._context.settings.replicate_node_queues else "classic"
             queues = self._call("GET", f"queues/{self._host}?disable_stats=true&columns=name,type")
             of_other_kind = {queue["name"] for queue in queues if queue.get("type", kind) != kind}
 
@@ -89,38 +89,38 @@ class Administration:
             me = self._codec.credentials.identity
             if lacks(me.name, me.role):
                 self._grant(me.name, me.role)
-            with self._site.settings.broker.channel(self._codec.credentials) as channel:
+            with self._context.settings.broker.channel(self._codec.credentials) as channel:
                 topology.declare(channel)
-            with self._site.database.write() as connection:
+            with self._context.database.write() as connection:
                 users = connection.execute(select(broker_users.c.name, broker_users.c.role)).all()
                 for names in chunks(name for name, role in users if lacks(name, role)):
                     connection.execute(update(broker_users).where(broker_users.c.name.in_(names)).values(settled=False))
                 connection.execute(update(broker_users).where(broker_users.c.name == me.name).values(settled=True))
 
-    def settle(self, name: str | None = None) -> None:
+    def sync_users(self, name: str | None = None) -> None:
         """Carries out what the database says is outstanding: all of it, or enough to cover one name."""
         outstanding = select(broker_users).where(~broker_users.c.settled)
         while True:
-            with self._site.database.read() as connection:
+            with self._context.database.read() as connection:
                 if not connection.scalar(
                     (outstanding.where(broker_users.c.name == name) if name else outstanding).limit(1)
                 ):
                     return
-            with self._turn:
+            with self._lock:
                 # Others who wait for their turn are served over the same connection.
                 first = outstanding.order_by(broker_users.c.name != (name or ""), broker_users.c.wanted)
-                with self._site.database.read() as connection:
+                with self._context.database.read() as connection:
                     users = fetch_all(connection, first.limit(USERS_A_STEP))
-                self._settle(users)
+                self._sync(users)
 
-    def _settle(self, users: list[Record]) -> None:
+    def _sync(self, users: list[Record]) -> None:
         for user in users:
             if not user["wanted"]:
                 # Deleting a user closes its connections, which clearing its rights would not.
                 self._call("DELETE", f"users/{quote(user['name'], safe='')}")
         if nodes := [user for user in users if user["role"] == Role.NODE]:
-            replicated = self._site.settings.replicate_node_queues
-            with self._site.settings.broker.channel(self._codec.credentials) as channel:
+            replicated = self._context.settings.replicate_node_queues
+            with self._context.settings.broker.channel(self._codec.credentials) as channel:
                 for node in nodes:
                     if node["wanted"]:
                         topology.declare_node(channel, node["name"], replicated=replicated)
@@ -129,7 +129,7 @@ class Administration:
         for user in users:
             if user["wanted"]:
                 self._grant(user["name"], Role(user["role"]))
-        with self._site.database.write() as connection:
+        with self._context.database.write() as connection:
             for user in users:
                 same = broker_users.c.name == user["name"]
                 if user["wanted"]:
@@ -137,9 +137,9 @@ class Administration:
                 else:
                     connection.execute(delete(broker_users).where(same, ~broker_users.c.wanted))
 
-    def depths(self) -> dict[str, int]:
+    def queue_depths(self) -> dict[str, int]:
         """The messages waiting in each shared queue, by its name without the prefix."""
-        with self._site.settings.broker.channel(self._codec.credentials) as channel:
+        with self._context.settings.broker.channel(self._codec.credentials) as channel:
             return {
                 route.key.removeprefix("muster."): channel.queue_declare(route.key, passive=True).method.message_count
                 or 0

@@ -1,14 +1,14 @@
 """File content by digest. It lives in the database, so replicas and backups need no shared disk."""
 
+import sys
 import time
 from collections.abc import Iterable, Mapping
 
 from sqlalchemy import Connection, select, update
 
-from muster_orchestrator.code.folder import MAX_FILE_BYTES
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import chunks, insert_missing
 from muster_orchestrator.store.tables import blobs
-from muster_orchestrator.store.vault import Vault
 
 
 def missing_blobs(connection: Connection, digests: Iterable[str]) -> list[str]:
@@ -20,30 +20,30 @@ def missing_blobs(connection: Connection, digests: Iterable[str]) -> list[str]:
     return sorted(missing)
 
 
-def store_blobs(connection: Connection, vault: Vault, contents: Mapping[str, bytes]) -> None:
+def store_blobs(connection: Connection, cipher: ColumnCipher, contents: Mapping[str, bytes]) -> None:
     """`contents` is by digest."""
     rows = [
         {
             "digest": digest,
             "size": len(content),
             "wanted_at": time.time(),
-            "sealed": vault.seal_bytes(content, f"file {digest}"),
+            "sealed": cipher.seal_bytes(content, f"file {digest}"),
         }
         for digest, content in sorted(contents.items())
     ]
     insert_missing(connection, blobs, rows)
 
 
-def read_blob(connection: Connection, vault: Vault, digest: str, limit: int = MAX_FILE_BYTES) -> bytes | None:
+def read_blob(connection: Connection, cipher: ColumnCipher, digest: str, limit: int = sys.maxsize) -> bytes | None:
     """None when it is absent or larger than the limit."""
     sealed = connection.scalar(select(blobs.c.sealed).where(blobs.c.digest == digest, blobs.c.size <= limit))
-    return None if sealed is None else vault.open_bytes(sealed, f"file {digest}")
+    return None if sealed is None else cipher.open_bytes(sealed, f"file {digest}")
 
 
-def read_blobs(connection: Connection, vault: Vault, digests: Iterable[str]) -> dict[str, bytes]:
+def read_blobs(connection: Connection, cipher: ColumnCipher, digests: Iterable[str]) -> dict[str, bytes]:
     """Those that are present, by digest."""
     return {
-        digest: vault.open_bytes(sealed, f"file {digest}")
+        digest: cipher.open_bytes(sealed, f"file {digest}")
         for part in chunks(set(digests))
         for digest, sealed in connection.execute(select(blobs.c.digest, blobs.c.sealed).where(blobs.c.digest.in_(part)))
     }

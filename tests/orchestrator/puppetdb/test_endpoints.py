@@ -23,7 +23,7 @@ def call(ledger):
     ledger.enrol("web", "db")
     service = resource("Service", "web", require=["File[/etc/web]"], password="hunter2")
     files = [resource("File", "conf", path="/etc/web"), service]
-    ledger.compile("web", files, exports=[resource("Member", "web")], secrets=["hunter2"], facts={"cpus": 2})
+    ledger.compile("web", files, exports=[resource("JobNode", "web")], secrets=["hunter2"], facts={"cpus": 2})
     ledger.compile("db", [resource("File", "conf")], facts={"cpus": 8, "disk": "ssd"}, environment="testing")
     ledger.report("web", "changed", [outcome("File[conf]", "changed", cause="drift")], at=DAY)
     ledger.report("web", "failed", [outcome("File[conf]", "failed"), outcome("Service[web]", "skipped")], at=2 * DAY)
@@ -31,7 +31,7 @@ def call(ledger):
 
     def ask(path, query=None, **parameters):
         parameters |= {"query": query} if query else {}
-        rows, total = ledger.read(lambda open: answer_call(Source(open, ledger.site.vault), path, parameters))
+        rows, total = ledger.read(lambda open: answer_call(Source(open, ledger.context.cipher), path, parameters))
         return rows if total is None else (rows, total)
 
     return ask

@@ -50,15 +50,15 @@ def test_common_queries_are_answered(ledger):
     ledger.enrol("db", pp_role="db")
     web = [resource("Class", "Role::Web")]
     ledger.compile(
-        "web1", web, exports=[resource("Member", "web1", port=80)], facts={"os": {"family": "Debian"}, "cpus": 4}
+        "web1", web, exports=[resource("JobNode", "web1", port=80)], facts={"os": {"family": "Debian"}, "cpus": 4}
     )
     ledger.compile("web2", web, facts={"os": {"family": "Debian"}, "cpus": 2})
     user = [resource("User", "db", password="hunter2")]
     ledger.compile("db", user, secrets=["hunter2"], facts={"os": {"family": "RedHat"}, "cpus": 16})
-    assert {query: ledger.read(answer_query, ledger.site.vault, query) for query in ANSWERS} == ANSWERS
+    assert {query: ledger.read(answer_query, ledger.context.cipher, query) for query in ANSWERS} == ANSWERS
 
 
 def test_what_cannot_be_answered_is_refused(ledger):
     for query, words in REFUSALS.items():
         with pytest.raises(Refused, match=words):
-            ledger.read(answer_query, ledger.site.vault, query)
+            ledger.read(answer_query, ledger.context.cipher, query)

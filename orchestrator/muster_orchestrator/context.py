@@ -9,10 +9,10 @@ from urllib.parse import urlsplit
 
 import tomli_w
 
-from muster_orchestrator.code.snapshots import Snapshots
 from muster_orchestrator.settings import Settings
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Database
-from muster_orchestrator.store.vault import Vault
+from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import Authority
 from muster_orchestrator.trust.members import admit
@@ -29,12 +29,12 @@ BROKER_DAYS: Final = 5 * 365
 
 
 @dataclass(frozen=True)
-class Site:
+class AppContext:
     settings: Settings
     authority: Authority
     database: Database
-    vault: Vault
-    snapshots: Snapshots
+    cipher: ColumnCipher
+    snapshots: SnapshotStore
 
     @property
     def ca_file(self) -> Path:

@@ -8,13 +8,13 @@ from muster_orchestrator.inventory.exports import read_exports, take_outdated_co
 from muster_orchestrator.inventory.freezes import freeze, thaw
 from muster_orchestrator.inventory.history import resource_history
 from muster_orchestrator.inventory.nodes import describe_node
-from muster_orchestrator.retention import DAY, retain
+from muster_orchestrator.retention import DAY, apply_retention
 from muster_orchestrator.store import tables
-from muster_orchestrator.store.paging import Window
+from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.trust.members import retire_node
 from tests.support.ledger import changed, resource
 
-MEMBER = [resource("Member", "web", port=80)]
+MEMBER = [resource("JobNode", "web", port=80)]
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def _nodes(ledger):
 def exported(ledger):
     return [
         (each["certname"], each["parameters"]["port"])
-        for each in ledger.read(read_exports, ledger.site.vault, "Member")
+        for each in ledger.read(read_exports, ledger.context.cipher, "JobNode")
     ]
 
 
@@ -68,7 +68,7 @@ def test_history_says_who_has_a_resource_and_when_it_last_changed(ledger):
         ledger.compile(name, [resource("File", "/etc/motd")])
     ledger.report("web", "changed", [changed("File[/etc/motd]", "drift")], at=1000.0)
     ledger.report("web", "changed", [changed("File[/etc/motd]")], at=2000.0)
-    found = ledger.read(resource_history, "File['/etc/motd']", Window())["items"]
+    found = ledger.read(resource_history, "File['/etc/motd']", PageRequest())["items"]
     assert [(row["node"], row["changed_at"], row["cause"], row["drifts"]) for row in found] == [
         ("lb", None, None, None),
         ("web", 2000.0, "intended", 1),
@@ -81,12 +81,12 @@ def test_a_preview_or_a_late_record_replaces_neither_catalog_nor_exports(ledger)
     ledger.compile("web", MEMBER, exports=MEMBER)
     ledger.compile("web", preview=True)
     ledger.compile("web", at=time.time() - 60)
-    assert ledger.read(read_content, ledger.site.vault, "web").resources == MEMBER
+    assert ledger.read(read_content, ledger.context.cipher, "web").resources == MEMBER
     assert exported(ledger) == [("web", 80)]
 
 
 def test_a_changed_export_outdates_its_collectors_once(ledger):
-    ledger.compile("lb", collects=["Member"])
+    ledger.compile("lb", collects=["JobNode"])
     ledger.compile("web", exports=MEMBER)
     assert [outdated(ledger), outdated(ledger)] == [["lb"], []]
     revision = ledger.state().exports_revision
@@ -97,22 +97,22 @@ def test_a_changed_export_outdates_its_collectors_once(ledger):
 def test_a_collector_whose_record_comes_after_the_export_that_it_missed_is_outdated(ledger):
     before = ledger.state().number
     ledger.compile("web", exports=MEMBER)
-    ledger.compile("lb", collects=["Member"], state_number=before)
+    ledger.compile("lb", collects=["JobNode"], state_number=before)
     assert outdated(ledger) == ["lb"]
-    ledger.compile("lb", collects=["Member"])
+    ledger.compile("lb", collects=["JobNode"])
     assert outdated(ledger) == []
 
 
 def test_a_collected_secret_is_hidden_in_the_catalog_of_the_collector(ledger):
-    member = [resource("Member", "web", port="a-secret")]
+    member = [resource("JobNode", "web", port="a-secret")]
     ledger.compile("web", exports=member, secrets=["a-secret", "another"])
-    ledger.compile("lb", member, collects=["Member"])
-    assert ledger.read(read_content, ledger.site.vault, "lb").secrets == ["a-secret"]
+    ledger.compile("lb", member, collects=["JobNode"])
+    assert ledger.read(read_content, ledger.context.cipher, "lb").secrets == ["a-secret"]
 
 
 def test_a_retired_node_leaves_nothing_to_the_next_of_its_name(ledger):
     ledger.compile("web", MEMBER, exports=MEMBER, facts={"role": "web"})
-    ledger.write(retire_node, ledger.site.vault, "web")
+    ledger.write(retire_node, ledger.context.cipher, "web")
     ledger.compile("web", exports=MEMBER)
     assert (ledger.select("*"), exported(ledger), len(ledger.state().revoked)) == (["lb"], [], 1)
     ledger.enrol("web")
@@ -122,10 +122,10 @@ def test_a_retired_node_leaves_nothing_to_the_next_of_its_name(ledger):
 def test_the_exports_of_an_expired_node_vanish_until_it_returns(ledger):
     ledger.compile("web", exports=MEMBER)
     ledger.write(lambda connection: connection.execute(update(tables.nodes).values(seen_at=time.time() - 30 * DAY)))
-    list(retain(ledger.site, time.time()))
+    list(apply_retention(ledger.context, time.time()))
     assert exported(ledger) == [("web", 80)]
     ledger.compile("lb")
-    list(retain(ledger.site, time.time()))
+    list(apply_retention(ledger.context, time.time()))
     assert exported(ledger) == []
     ledger.compile("web", content=None, reads=None)
     assert exported(ledger) == [("web", 80)]
@@ -143,14 +143,14 @@ def test_retention_drops_old_reports_in_steps_and_keeps_the_last_of_each_node(le
     monkeypatch.setattr("muster_orchestrator.retention.ROWS_A_STEP", 2)
     for at in range(1, 8):
         ledger.report("web", at=float(at))
-    assert [rows(ledger, tables.reports) for _ in retain(ledger.site, time.time())][:3] == [5, 3, 1]
+    assert [rows(ledger, tables.reports) for _ in apply_retention(ledger.context, time.time())][:3] == [5, 3, 1]
     assert ledger.read(describe_node, "web", 0)["reported_at"] == 7
 
 
 def test_retention_drops_code_that_was_never_deployed(ledger):
     ledger.deploy({"kept": "kept", "shared": "shared"})
     ledger.snapshot({"planned": "planned", "shared": "shared"})
-    list(retain(ledger.site, time.time()))
+    list(apply_retention(ledger.context, time.time()))
     assert (rows(ledger, tables.snapshots), rows(ledger, tables.blobs)) == (2, 3)
-    list(retain(ledger.site, time.time() + 2 * DAY))
+    list(apply_retention(ledger.context, time.time() + 2 * DAY))
     assert (rows(ledger, tables.snapshots), rows(ledger, tables.blobs)) == (1, 2)
