@@ -175,7 +175,7 @@ def test_imported_exports_stand_until_their_node_moves_or_leaves_puppetdb(ledger
     cipher = ledger.context.cipher
 
     def offer(name, title, at=1.0):
-        saved = handover.Saved(name, at, "production", {"kernel": "Linux"}, {}, [resource("JobNode", title)])
+        saved = handover.ImportedNode(name, at, "production", {"kernel": "Linux"}, {}, [resource("JobNode", title)])
         return ledger.write(handover.import_node, cipher, saved)
 
     def members():
