@@ -1,31 +1,38 @@
 """A gateway's parts, put together."""
 
 from collections.abc import Sequence
+from typing import Final
 
 import structlog
+from google.protobuf.message import Message
 
 from muster_gateway.callers import Callers
 from muster_gateway.catalogs.holdings import Holdings
 from muster_gateway.catalogs.source import CatalogSource
 from muster_gateway.errors import error_of
-from muster_gateway.exchange import Exchange
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import Library
 from muster_gateway.metrics import Metrics
 from muster_gateway.settings import Settings
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
-from muster_proto.errors import Refused
+from muster_proto.amqp.rpc import RpcClient
+from muster_proto.amqp.topology import Route
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.membership import Membership
 from muster_proto.fleet.state_cache import FleetStateCache
-from muster_proto.messages import LocateAnswer, LocateRequest
-from muster_proto.wire.envelope import EnvelopeCodec
+from muster_proto.messages import CatalogAnswer, LocateAnswer, LocateRequest
+from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec
+
+NEWS_LIFETIME: Final = 30 * 24 * HOUR
 
 log = structlog.get_logger()
 
 
 class Gateway:
+    """What the routes share: the bus, the fleet state, and the caches of catalogs and files."""
+
     def __init__(self, settings: Settings, membership: Membership) -> None:
         self.settings = settings
         self.codec = codec = EnvelopeCodec(membership.credentials)
@@ -34,12 +41,16 @@ class Gateway:
         broker = settings.broker_for(membership)
         self.bus = Bus(broker, membership.credentials, self._connected)
         self.bus.subscribe(topology.STATE, self._take)
-        self.exchange = Exchange(self.bus, codec, membership, settings.catalog_seconds)
+        self.rpc = RpcClient(self.bus, codec, membership.pool_key)
+        self.rpc.listen(CatalogAnswer, LocateAnswer)
+        self._orchestrator_key = membership.orchestrator_key
         self.callers = Callers(codec.trust, self.state, client)
         self.blobs = Blobs(settings.state_dir / "files", client)
         self.library = Library(client.manifest, self._modules)
         holdings = Holdings(settings.cache_mb << 20)
-        self.catalogs = CatalogSource(self.exchange, self.state, holdings, self.library, self.blobs)
+        self.catalogs = CatalogSource(
+            self.rpc, settings.catalog_seconds, self.state, holdings, self.library, self.blobs
+        )
         self.metrics = Metrics()
         self.metrics.cache_bytes.set_function(lambda: holdings.size)
         self.metrics.certificate_expiry.set_function(lambda: codec.credentials.identity.not_after)
@@ -49,16 +60,23 @@ class Gateway:
 
     def locate(self, request: LocateRequest) -> LocateAnswer:
         # Cheap to answer, so it goes ahead of the compiles.
-        answer = self.exchange.ask(request, topology.ON_DEMAND, LocateAnswer)
+        answer = self.rpc.call(request, topology.ON_DEMAND, LocateAnswer, self.settings.catalog_seconds)
         if answer.HasField("failure"):
             raise error_of(answer.failure)
         return answer
+
+    def tell(self, news: Message, route: Route) -> None:
+        """Sends something to the orchestrator, and returns once the broker holds it."""
+        self.bus.send(
+            route, self.codec.write(news, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=NEWS_LIFETIME)
+        )
 
     def _modules(self, environment: str, version: str) -> Sequence[str]:
         return self.locate(LocateRequest(environment=environment, version=version)).modules
 
     def _connected(self) -> None:
-        self.exchange.abandon()
+        # Answers that were sent while the connection was down are lost.
+        self.rpc.abandon(Unavailable("The gateway lost the broker"))
         self.state.mark_unconfirmed()
 
     def _take(self, delivery: Delivery) -> None:

@@ -2,7 +2,6 @@
 
 import socket
 import threading
-import time
 from collections.abc import Callable
 from typing import Final
 
@@ -12,9 +11,10 @@ from muster_gateway.api.application import application
 from muster_gateway.api.server import serving
 from muster_gateway.parts import Gateway
 from muster_gateway.settings import Settings
-from muster_proto.errors import FleetError, Refused
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.fleet.enrolment import join, renew_if_due
 from muster_proto.pki.identity import Role
+from muster_proto.runtime.loops import Supervisor, upkeep
 from muster_proto.runtime.monitoring import Monitor
 from muster_proto.runtime.storage import exclusive_lock
 from muster_proto.wire.envelope import HOUR
@@ -38,33 +38,36 @@ def serve(settings: Settings, stop: threading.Event) -> None:
 
 
 def _run(gateway: Gateway, stop: threading.Event) -> None:
-    settings, metrics_url = gateway.settings, ""
+    settings, tasks, metrics_url = gateway.settings, Supervisor(), ""
+
+    def is_ready() -> bool:
+        return gateway.is_ready() and tasks.problem() is None and not stop.is_set()
+
     with serving(application(gateway), settings.listen, settings.port, gateway.codec.credentials.folder) as reload:
         if settings.metrics_listen:
-            ready = lambda: gateway.is_ready() and not stop.is_set()  # noqa: E731
-            metrics_url = Monitor(settings.metrics_listen, gateway.metrics.registry, ready).url
+            metrics_url = Monitor(settings.metrics_listen, gateway.metrics.registry, is_ready).url
         gateway.bus.start()
-        threading.Thread(target=_keep_current, args=(gateway, reload), name="upkeep", daemon=True).start()
+        tasks.repeat("renewal", lambda: _renew(gateway, reload), HOUR)
+        tasks.repeat("upkeep", lambda: _catch_up(gateway), UPKEEP_SECONDS, woken_by=gateway.state.changed)
+        tasks.repeat("pruning", lambda: _prune(gateway), PRUNE_SECONDS)
         log.info("gateway_started", port=settings.port, metrics=metrics_url)
         stop.wait()
         # Their agents are told to come back, and another gateway answers them.
-        gateway.exchange.abandon()
+        gateway.rpc.close(Unavailable("The gateway is stopping"))
     gateway.bus.close()
 
 
-def _keep_current(gateway: Gateway, reload_certificate: Callable[[], None]) -> None:
-    renewal_due = pruning_due = 0.0
-    while True:
-        gateway.state.changed.wait(UPKEEP_SECONDS)
-        gateway.state.changed.clear()
-        try:
-            if time.monotonic() >= renewal_due:
-                renewal_due = time.monotonic() + HOUR
-                renew_if_due(gateway.codec, gateway.client)
-                reload_certificate()
-            if time.monotonic() >= pruning_due:
-                pruning_due = time.monotonic() + PRUNE_SECONDS
-                gateway.blobs.prune(gateway.settings.files_mb << 20)
-            gateway.state.at_least(0)
-        except (FleetError, OSError) as error:
-            log.warning("upkeep_failed", reason=str(error))
+def _renew(gateway: Gateway, reload_certificate: Callable[[], None]) -> None:
+    with upkeep():
+        renew_if_due(gateway.codec, gateway.client)
+        reload_certificate()
+
+
+def _catch_up(gateway: Gateway) -> None:
+    with upkeep():
+        gateway.state.at_least(0)
+
+
+def _prune(gateway: Gateway) -> None:
+    with upkeep():
+        gateway.blobs.prune(gateway.settings.files_mb << 20)

@@ -1,9 +1,5 @@
 """Decides on certificate requests: by join token, by the autosign policy, or by an operator's approval."""
 
-import contextlib
-import os
-import signal
-import subprocess
 import time
 from dataclasses import dataclass
 from typing import Final
@@ -25,6 +21,7 @@ from muster_proto.errors import Conflict, Forbidden, NotFound, Refused, Unavaila
 from muster_proto.pki.extensions import AUTHORISATION_ARC, trusted_extensions
 from muster_proto.pki.identity import Role, common_name
 from muster_proto.pki.keys import PublicKey, key_fingerprint, usable_key
+from muster_proto.runtime.programs import run_program
 
 MAX_CSR_BYTES: Final = 32_000
 MAX_PENDING: Final = 10_000
@@ -166,23 +163,13 @@ def _policy_allows(program: str, seconds: float, applicant: CertificateRequest) 
     """Puppet's contract: the name as the one argument, the request on standard input, and exit 0 to sign."""
     if not program:
         return False
-    quiet = subprocess.DEVNULL
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("MUSTER_")}
     try:
-        with subprocess.Popen(
-            [program, applicant.name], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, env=variables, process_group=0
-        ) as policy:
-            try:
-                policy.communicate(applicant.csr, seconds)
-            except subprocess.TimeoutExpired:
-                log.warning("autosign_timed_out", name=applicant.name, seconds=seconds)
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(policy.pid, signal.SIGKILL)
-                return False
+        return run_program([program, applicant.name], input=applicant.csr, timeout=seconds).status == 0
+    except TimeoutError:
+        log.warning("autosign_timed_out", name=applicant.name, seconds=seconds)
     except OSError as error:
         log.error("autosign_failed", program=program, reason=error.strerror)
-        return False
-    return policy.returncode == 0
+    return False
 
 
 def _request(connection: Connection, name: str) -> Record:

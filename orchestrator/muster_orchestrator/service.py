@@ -24,6 +24,7 @@ from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_orchestrator.webhooks import send_webhooks
 from muster_proto.amqp.bus import Bus
 from muster_proto.errors import FleetError
+from muster_proto.runtime.loops import Supervisor
 from muster_proto.wire.envelope import EnvelopeCodec
 from muster_proto.wire.sealing import SealKey
 
@@ -38,7 +39,8 @@ class Orchestrator:
         self.broker_admin = BrokerAdmin(context, self.codec)
         self.metrics = Metrics(context, self.queue_depths)
         self.on_renewal: list[Callable[[], None]] = []
-        self._stop = threading.Event()
+        self._tasks = Supervisor(*DATABASE_DOWN)
+        self._stop = self._tasks.stopping
         self._woken = threading.Event()
         self._resumed = threading.Event()
         self._prepared = False
@@ -48,33 +50,21 @@ class Orchestrator:
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
         self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
         self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake)
-        self._threads: list[threading.Thread] = []
         self._depths: tuple[float, dict[str, int]] = (0.0, {})
         self._depths_lock = threading.Lock()
 
     def start(self) -> None:
         # Before any message is read, so that revocations are known.
         self.sender.state()
-        for name, chore, seconds, woken_by in (
-            ("inbox", lambda: self._inbox.run(self._stop), 1.0, self._stop),
-            ("jobs", self._drive, 0.5, self._woken),
-            ("broker", self._administer, 1.0, self._stop),
-            ("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0, self._stop),
-            ("pushes", lambda: deploy_pushes(self.context, self.sender), 1.0, self._stop),
-            ("retention", self._run_retention, 600.0, self._stop),
-        ):
-            thread = threading.Thread(
-                target=self._repeat, args=(name, chore, seconds, woken_by), name=name, daemon=True
-            )
-            self._threads.append(thread)
-            thread.start()
+        self._tasks.repeat("inbox", lambda: self._inbox.run(self._stop), 1.0)
+        self._tasks.repeat("jobs", self._drive, 0.5, woken_by=self._woken)
+        self._tasks.repeat("broker", self._administer, 1.0)
+        self._tasks.repeat("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0)
+        self._tasks.repeat("pushes", lambda: deploy_pushes(self.context, self.sender), 1.0)
+        self._tasks.repeat("retention", self._run_retention, 600.0)
 
     def close(self) -> None:
-        self._stop.set()
-        self._woken.set()
-        deadline = time.monotonic() + 5
-        for thread in self._threads:
-            thread.join(max(deadline - time.monotonic(), 0))
+        self._tasks.stop(5)
         self._intake.close()
         self._bus.close()
         self.broker_admin.close()
@@ -92,7 +82,7 @@ class Orchestrator:
                 connection.execute(select(1))
         except DATABASE_DOWN:
             return "The database does not answer"
-        return None
+        return self._tasks.problem()
 
     def queue_depths(self) -> dict[str, int]:
         """Messages waiting in each queue, a few seconds ago at most. Empty while the broker is away."""
@@ -111,20 +101,6 @@ class Orchestrator:
         while task := take_task(self.context.database, "tell", 10):
             self.sender.send_node_states(task["content"]["nodes"])
             finish_task(self.context.database, task)
-
-    def _repeat(self, name: str, chore: Callable[[], None], seconds: float, woken_by: threading.Event) -> None:
-        complaint = None
-        while not self._stop.is_set():
-            try:
-                chore()
-                complaint = None
-            except (FleetError, *DATABASE_DOWN) as error:
-                if complaint != (complaint := str(getattr(error, "orig", error))):
-                    log.warning("chore_delayed", chore=name, reason=complaint)
-            except Exception:
-                log.exception("chore_failed", chore=name)
-                self._stop.wait(5)
-            woken_by.wait(seconds)
 
     def _is_connected(self) -> bool:
         return self._bus.ready.is_set() and self._intake.ready.is_set()

@@ -12,13 +12,14 @@ import structlog
 
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
-from muster_proto.errors import FleetError, Refused
+from muster_proto.errors import Refused
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.enrolment import join, renew_if_due
 from muster_proto.fleet.membership import Membership
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import WorkerPresence
 from muster_proto.pki.identity import Role
+from muster_proto.runtime.loops import Supervisor, upkeep
 from muster_proto.runtime.monitoring import Monitor
 from muster_proto.runtime.storage import exclusive_lock
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, new_id
@@ -39,6 +40,7 @@ from muster_worker.serving.turns import Allowance
 from muster_worker.settings import Settings
 
 PRESENCE_SECONDS: Final = 10
+UPKEEP_SECONDS: Final = 600
 
 log = structlog.get_logger()
 
@@ -70,6 +72,7 @@ class Worker:
         )
         self._bus = Bus(settings.broker_for(membership), membership.credentials, self._connected)
         self._metrics = metrics = Metrics()
+        self._tasks = Supervisor()
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
         inventory, orders = Inventory(state, client.inventory), Orders(settings, codec.trust, user)
@@ -107,7 +110,8 @@ class Worker:
             bus.consume(route.key, self._take_request, 3 * self._presence.max_processes)
         self._pool.start()
         bus.start()
-        threading.Thread(target=self._keep_current, name="upkeep", daemon=True).start()
+        self._tasks.repeat("upkeep", self._keep_current, UPKEEP_SECONDS, woken_by=self._state.changed)
+        self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
         gc.freeze()
         log.info("worker_started", name=name, metrics=self._presence.metrics_url)
         while not stop.wait(PRESENCE_SECONDS):
@@ -121,7 +125,8 @@ class Worker:
         bus.close()
 
     def _is_ready(self) -> bool:
-        return self._bus.ready.is_set() and self._state.fleet.state.number > 0 and not self._leaving
+        can_serve = self._bus.ready.is_set() and self._state.fleet.state.number > 0
+        return can_serve and not (self._tasks.problem() or self._pool.problem() or self._leaving)
 
     def _connected(self) -> None:
         self._state.mark_unconfirmed()
@@ -150,19 +155,10 @@ class Worker:
         self._bus.publish(topology.EVENTS, body)
 
     def _keep_current(self) -> None:
-        """Fetches new code before a node asks for it, clears out old code, and renews the certificate."""
-        renewal_due = 0.0
-        while True:
-            self._bus.ready.wait()
-            self._state.changed.wait(600)
-            self._state.changed.clear()
-            try:
-                fleet = self._state.at_least(0)
-                if version := fleet.version(DEFAULT_ENVIRONMENT, ""):
-                    self._snapshots.get(version)
-                self._snapshots.prune()
-            except (FleetError, OSError) as error:
-                log.warning("upkeep_failed", reason=str(error))
-            if time.monotonic() >= renewal_due:
-                renewal_due = time.monotonic() + HOUR
-                renew_if_due(self._codec, self._client)
+        """Fetches new code before a node asks for it, and clears out old code."""
+        self._bus.ready.wait()
+        with upkeep():
+            fleet = self._state.at_least(0)
+            if version := fleet.version(DEFAULT_ENVIRONMENT, ""):
+                self._snapshots.get(version)
+            self._snapshots.prune()

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from muster_agent.errors import ResourceError
+from muster_agent.errors import CommandTimeoutError, ResourceError
 from muster_agent.machine import files
 
 _SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
@@ -52,7 +52,7 @@ class System:
 
         Raises `ResourceError` if it cannot start, outlasts its time, or, with `check`, exits with a status but 0.
         """
-        from muster_agent.machine.processes import account, run_process
+        from muster_proto.runtime.programs import Account, run_program
 
         program = command[0] if "/" in command[0] else self.which(command[0])
         if program is None:
@@ -62,19 +62,26 @@ class System:
             timeout = left if timeout is None else min(timeout, left)
         variables = {**os.environ, "PATH": ":".join(self.path), "LANG": "C", "LC_ALL": "C", "LANGUAGE": None}
         variables.update(environment or {})
-        identity = account(None if user is None else self.uid(user), None if group is None else self.gid(group))
+        account = _account(None if user is None else self.uid(user), None if group is None else self.gid(group))
         # The command may add or remove accounts.
         self._ids.clear()
-        status, stdout, stderr = run_process(
-            [program, *command[1:]],
-            {name: value for name, value in variables.items() if value is not None},
-            identity,
-            input=input,
-            cwd=cwd,
-            umask=umask,
-            timeout=timeout,
-            merge_output=merge_output,
-        )
+        try:
+            status, *printed = run_program(
+                [program, *command[1:]],
+                environment={name: value for name, value in variables.items() if value is not None},
+                user=Account(*account),
+                input=None if input is None else input.encode(errors="surrogateescape"),
+                cwd=cwd,
+                umask=umask,
+                timeout=timeout,
+                merge_output=merge_output,
+            )
+        except TimeoutError as error:
+            raise CommandTimeoutError(str(error)) from None
+        except (OSError, ValueError) as error:
+            place = f"{program} in {cwd}" if cwd and getattr(error, "filename", None) == cwd else program
+            raise ResourceError(f"cannot start {place}: {getattr(error, 'strerror', error)}") from None
+        stdout, stderr = (each.decode(errors="surrogateescape") for each in printed)
         if check and status:
             said = (stderr.strip() or stdout.strip())[-2000:]
             raise ResourceError(f"{' '.join(command)} exited with {status}" + (f": {said}" if said else ""))
@@ -132,3 +139,16 @@ class System:
         if self.stat(path) is not None:
             with files.Entry(path) as entry:
                 os.unlink(entry.name, dir_fd=entry.folder)
+
+
+def _account(uid: int | None, gid: int | None) -> tuple[int | None, int | None, list[int] | None]:
+    """The user, group and further groups that a command runs as. Another user gets that user's, and none of ours."""
+    if uid is None or uid == os.geteuid():
+        return None, None if gid == os.getegid() else gid, None
+    try:
+        entry = pwd.getpwuid(uid)
+    except KeyError:
+        if gid is None:
+            raise ResourceError(f"there is no user with the id {uid}, so a group must be given too") from None
+        return uid, gid, []
+    return uid, entry.pw_gid if gid is None else gid, os.getgrouplist(entry.pw_name, entry.pw_gid)

@@ -1,18 +1,17 @@
 """Gets the catalog for a run: facts out, and plugins, a catalog or the word that nothing changed back."""
 
 import base64
-import time
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 import structlog
 
-from muster_agent.service.exchange import Exchange
 from muster_agent.service.last_good import Held
 from muster_agent.service.orders import Orders, Run
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.process import RunProcess
 from muster_agent.service.settings import Settings
+from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import ON_DEMAND, SCHEDULED
 from muster_proto.errors import Unavailable
 from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
@@ -20,6 +19,10 @@ from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
 ROUNDS: Final = 8
 
 log = structlog.get_logger()
+
+
+class Stopping(Exception):
+    """The agent was told to stop before it had changed anything."""
 
 
 class Obtained(NamedTuple):
@@ -31,7 +34,7 @@ class Obtained(NamedTuple):
 @dataclass(frozen=True)
 class CatalogSource:
     settings: Settings
-    exchange: Exchange
+    rpc: RpcClient
     orders: Orders
     plugins: PluginStore
 
@@ -50,8 +53,8 @@ class CatalogSource:
         )
         for _ in range(ROUNDS):
             request.state_number, request.plugins = self.orders.state.number, plugins
-            deadline = time.monotonic() + self.settings.catalog_seconds
-            answer = self.exchange.ask(request, ON_DEMAND if run.job_ids else SCHEDULED, deadline)
+            route = ON_DEMAND if run.job_ids else SCHEDULED
+            answer = self.rpc.call(request, route, CatalogAnswer, self.settings.catalog_seconds, retry=True)
             if answer.HasField("failure") and not answer.HasField("state"):
                 return Obtained(answer, None)
             if not self.orders.learn(answer.state, from_orchestrator=False):

@@ -14,8 +14,7 @@ from google.protobuf.message import Message
 
 from muster_agent.service import timer
 from muster_agent.service.adoption import adopt
-from muster_agent.service.catalogs import CatalogSource
-from muster_agent.service.exchange import Exchange, Stopping
+from muster_agent.service.catalogs import CatalogSource, Stopping
 from muster_agent.service.orders import Orders, Run
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.runner import Runner
@@ -23,17 +22,19 @@ from muster_agent.service.settings import Settings
 from muster_agent.service.spool import Spool
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
+from muster_proto.amqp.rpc import RpcClient
 from muster_proto.errors import FleetError, Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.enrolment import Application, join, renew_if_due
 from muster_proto.fleet.membership import Membership, load_membership
 from muster_proto.messages import CancelCommand, CatalogAnswer, CommandAck, NodeState, Report, RunCommand
 from muster_proto.pki.identity import Role, common_name
+from muster_proto.runtime.loops import Supervisor
 from muster_proto.runtime.storage import exclusive_lock
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, VerifiedMessage
 
 RESULT_LIFETIME: Final = 30 * 24 * HOUR
-CONFIRM_SECONDS: Final = 60
+SPOOL_SECONDS: Final = 60
 
 log = structlog.get_logger()
 
@@ -67,6 +68,8 @@ def application_of(settings: Settings) -> Application:
 
 
 class Agent:
+    """A node's agent. Runs happen one at a time on the main thread, and messages arrive on the bus's."""
+
     def __init__(self, settings: Settings, membership: Membership, stop: threading.Event) -> None:
         self._settings = settings
         self._stop = stop
@@ -81,9 +84,10 @@ class Agent:
         codec.trust.revoked = frozenset(self._orders.state.revoked)
         broker = settings.broker_for(membership)
         self._bus = Bus(broker, membership.credentials, self._spool.filled.set)
-        self._exchange = Exchange(self._bus, codec, membership.pool_key, stop)
+        self._rpc = RpcClient(self._bus, codec, membership.pool_key)
+        self._tasks = Supervisor()
         plugins = PluginStore(settings.state_dir / "plugins", self._client)
-        source = CatalogSource(settings, self._exchange, self._orders, plugins)
+        source = CatalogSource(settings, self._rpc, self._orders, plugins)
         self._runner = Runner(self._name, source, self._started, self._finished)
         self._observe: Callable[[Report, Mapping[str, int]], None] | None = None
 
@@ -93,8 +97,9 @@ class Agent:
         self._report_interrupted()
         self._bus.consume(topology.node_queue(self._name), self._receive)
         self._bus.start()
-        for task in (self._send_reports, self._keep_certificate, self._wake_when_stopped):
-            threading.Thread(target=task, daemon=True).start()
+        self._tasks.repeat("reports", self._send_reports, SPOOL_SECONDS, woken_by=self._spool.filled)
+        self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
+        self._tasks.start("stop", self._wake_when_stopped)
         log.info("agent_started", node=self._name)
         due = time.monotonic() + timer.first_delay(self._settings, self._runner.last_good.load() is not None)
         with suppress(Stopping):
@@ -120,8 +125,11 @@ class Agent:
 
             metrics = Metrics(self._spool.__len__, lambda: self._codec.credentials.identity.not_after)
             self._observe = metrics.observe
-            monitor = Monitor(self._settings.metrics_listen, metrics.registry, self._bus.ready.is_set)
+            monitor = Monitor(self._settings.metrics_listen, metrics.registry, self._is_ready)
             log.info("metrics_served", url=monitor.url)
+
+    def _is_ready(self) -> bool:
+        return self._bus.ready.is_set() and self._tasks.problem() is None
 
     def _report_interrupted(self) -> None:
         for run in self._orders.interrupted():
@@ -145,7 +153,7 @@ class Agent:
     def _handle(self, verified: VerifiedMessage[Message], envelope: bytes) -> None:
         message = verified.message
         if isinstance(message, CatalogAnswer):
-            self._exchange.offer(VerifiedMessage(verified.sender, verified.header, message))
+            self._rpc.deliver(verified)
         elif isinstance(message, NodeState):
             self._learn(message)
         elif isinstance(message, CancelCommand):
@@ -179,26 +187,19 @@ class Agent:
         log.info("run_finished", run_id=report.run_id, status=status, catalog=source, error=report.error, **counts)
 
     def _send_reports(self) -> None:
-        while True:
-            self._spool.filled.wait(CONFIRM_SECONDS)
-            self._spool.filled.clear()
-            try:
-                if self._bus.ready.is_set():
-                    self._spool.empty(self._send_report)
-            except (FleetError, OSError) as error:
-                log.warning("reports_waiting", count=len(self._spool), reason=str(error))
+        try:
+            if self._bus.ready.is_set():
+                self._spool.empty(self._send_report)
+        except (FleetError, OSError) as error:
+            log.warning("reports_waiting", count=len(self._spool), reason=str(error))
 
     def _send_report(self, report: Report) -> None:
         if not self._bus.publish(topology.REPORTS, self._to_orchestrator(report)).result():
             raise Unavailable("The broker has no queue for reports")
 
-    def _keep_certificate(self) -> None:
-        while not self._stop.is_set():
-            renew_if_due(self._codec, self._client)
-            self._stop.wait(HOUR)
-
     def _wake_when_stopped(self) -> None:
         self._stop.wait()
+        self._rpc.close(Stopping())
         self._wake.set()
 
     def _to_orchestrator(self, message: Message) -> bytes:

@@ -49,7 +49,7 @@ def catalog(call: Call) -> Response:
 def facts(call: Call) -> Response:
     caller = call.named_node()
     upload = FactsUpload(node_certificate=caller.certificate, facts=packed_facts(caller.name, call.body))
-    call.gateway.exchange.tell(upload, topology.RECORDS)
+    call.gateway.tell(upload, topology.RECORDS)
     return json_answer({})
 
 
@@ -59,7 +59,7 @@ def report(call: Call) -> Response:
         raise Forbidden(f"{caller.name} sent the report of another node")
     converted = convert(document, call.gateway.catalogs.secrets(caller.name))
     converted.node_certificate = caller.certificate
-    call.gateway.exchange.tell(converted, topology.REPORTS)
+    call.gateway.tell(converted, topology.REPORTS)
     return json_answer(["muster"])
 
 

@@ -8,9 +8,9 @@ from muster_gateway.catalogs.holdings import Holdings
 from muster_gateway.catalogs.inlining import file_resources, inlined
 from muster_gateway.catalogs.stamp import Stamp
 from muster_gateway.errors import error_of
-from muster_gateway.exchange import Exchange
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import Library
+from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import SCHEDULED
 from muster_proto.errors import Unavailable
 from muster_proto.fleet.state_cache import FleetStateCache
@@ -20,7 +20,8 @@ from muster_proto.wire.packing import unpack
 
 @dataclass(frozen=True)
 class CatalogSource:
-    exchange: Exchange
+    rpc: RpcClient
+    seconds: float
     state: FleetStateCache
     holdings: Holdings
     library: Library
@@ -31,7 +32,7 @@ class CatalogSource:
         request.node_certificate, request.state_number = node.certificate, self.state.fleet.state.number
         if held is not None:
             request.receipt.CopyFrom(held.receipt)
-        answer = self.exchange.ask(request, SCHEDULED, CatalogAnswer)
+        answer = self.rpc.call(request, SCHEDULED, CatalogAnswer, self.seconds)
         if answer.HasField("failure"):
             raise error_of(answer.failure)
         if answer.WhichOneof("outcome") is None:

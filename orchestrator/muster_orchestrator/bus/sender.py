@@ -16,13 +16,13 @@ from muster_orchestrator.inventory.workers import ABSENT_SECONDS, present_worker
 from muster_orchestrator.jobs.driver import Command
 from muster_proto import messages
 from muster_proto.amqp import topology
-from muster_proto.amqp.bus import Bus, Delivery
-from muster_proto.errors import Refused, Unavailable
-from muster_proto.wire.envelope import FOREVER, HOUR, POOL, EnvelopeCodec, new_id
+from muster_proto.amqp.bus import CONFIRM_SECONDS, Bus
+from muster_proto.amqp.rpc import RpcClient
+from muster_proto.errors import Unavailable
+from muster_proto.wire.envelope import FOREVER, HOUR, POOL, EnvelopeCodec
 from muster_proto.wire.sealing import SealKey
 
 REPEAT_STATE_SECONDS: Final = 30.0
-CONFIRM_SECONDS: Final = 30.0
 log = structlog.get_logger()
 
 
@@ -56,15 +56,11 @@ class Sender:
         self._context = context
         self._codec = codec
         self._bus = bus
-        self._pool_key = SealKey(context.authority.pool_secret).public
-        self._instance = new_id()
-        self._questions: dict[str, Future[Message]] = {}
-        self._unanswered: dict[str, bytes] = {}
+        self._rpc = RpcClient(bus, codec, SealKey(context.authority.pool_secret).public)
+        self._rpc.listen(messages.PreviewAnswer, messages.ValidateAnswer)
         self._state: FleetState | None = None
         self._repeat_at = 0.0
         self._lock = threading.Lock()
-        me = codec.credentials.identity.name
-        bus.subscribe(topology.inbox(me, self._instance), self._answered)
 
     def state(self, *, repeat: bool = False) -> FleetState:
         """The current fleet state, which is published first if it is new."""
@@ -118,26 +114,11 @@ class Sender:
 
     def ask(self, question: Message, seconds: float) -> Future[Message]:
         """Puts a question to any worker. Cancel the future when giving up on it."""
-        key = new_id()
-        answer = self._questions[key] = Future()
-        answer.add_done_callback(lambda _: self._questions.pop(key, None))
-        body = self._codec.write(
-            question, POOL, seal_to=self._pool_key, lifetime=seconds, message_id=key, inbox=self._instance
-        )
-
-        self._unanswered[key] = body
-        answer.add_done_callback(lambda _: self._unanswered.pop(key, None))
-
-        def sent(publishing: Future[bool]) -> None:
-            if (error := publishing.exception()) and not answer.done():
-                answer.set_exception(error)
-
-        self._bus.publish(topology.PREVIEWS, body).add_done_callback(sent)
-        return answer
+        return self._rpc.submit(question, topology.PREVIEWS, seconds)
 
     def ask_again(self) -> None:
         """For a new connection: answers that came while there was none had no queue to wait in."""
-        self._bus.publish_all([(topology.PREVIEWS, body) for body in list(self._unanswered.values())])
+        self._rpc.resend()
 
     def await_answer(self, asked: Future[Message], seconds: float) -> Message:
         """It gives up early when there is no worker at all."""
@@ -148,15 +129,3 @@ class Sender:
             if (not pool or time.monotonic() > deadline) and asked.cancel():
                 raise Unavailable(f"No worker answered within {seconds:g} s" if pool else "No worker is running")
         return asked.result()
-
-    def _answered(self, delivery: Delivery) -> None:
-        delivery.ack()
-        kinds: tuple[type[Message], ...] = (messages.PreviewAnswer, messages.ValidateAnswer)
-        try:
-            verified = self._codec.read(delivery.body, *kinds, user=delivery.user)
-        except Refused as error:
-            log.warning("message_refused", queue="answers", reason=str(error))
-            return
-        answer = self._questions.pop(verified.header.answers, None)
-        if answer is not None and answer.set_running_or_notify_cancel():
-            answer.set_result(verified.message)

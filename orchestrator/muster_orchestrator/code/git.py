@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from muster_proto.errors import Refused
+from muster_proto.runtime.programs import child_environment, run_program
 
 TIMEOUT_SECONDS: Final = 900
 
@@ -63,23 +63,16 @@ def _wants_modules(folder: Path) -> bool:
 
 def _run(command: list[str], folder: Path | None) -> str:
     # Inside a git hook, these would turn git toward the hook's own repository.
-    private = ("MUSTER_", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
-    variables = {name: value for name, value in os.environ.items() if not name.startswith(private)}
+    inherited = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
+    variables = {name: value for name, value in child_environment().items() if name not in inherited}
+    variables["GIT_TERMINAL_PROMPT"] = "0"
     try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            env={**variables, "GIT_TERMINAL_PROMPT": "0"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=TIMEOUT_SECONDS,
-        )
+        done = run_program(command, cwd=folder, environment=variables, timeout=TIMEOUT_SECONDS, terminal=True)
+    except TimeoutError:
+        raise Refused(f"{command[0]} took more than {TIMEOUT_SECONDS} s") from None
     except OSError as error:
         raise Refused(f"Cannot run {command[0]}: {error.strerror}") from None
-    except subprocess.TimeoutExpired:
-        raise Refused(f"{command[0]} took more than {TIMEOUT_SECONDS} s") from None
-    if done.returncode:
-        raise Refused(f"{command[0]} failed: {without_credentials(done.stderr.strip())[-2000:]}")
-    return done.stdout
+    if done.status:
+        complaint = without_credentials(done.stderr.decode(errors="replace").strip())
+        raise Refused(f"{command[0]} failed: {complaint[-2000:]}")
+    return done.stdout.decode(errors="replace")

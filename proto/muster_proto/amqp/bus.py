@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
+from typing import Final
 
 import pika
 import structlog
@@ -16,11 +18,16 @@ from muster_proto.pki.credentials import Credentials
 
 __all__ = ["Bus", "Delivery"]
 
+CONFIRM_SECONDS: Final = 30.0
+
 log = structlog.get_logger()
 
 
 class Bus:
-    """Any thread may call it. Handlers and `on_ready` run on the bus's thread, and must not block it."""
+    """A service's link to the broker, which it keeps up through any number of connections.
+
+    Any thread may call it. Handlers and `on_ready` run on the bus's thread, and must not block it.
+    """
 
     def __init__(self, broker: Broker, credentials: Credentials, on_ready: Callable[[], None] | None = None) -> None:
         self._broker = broker
@@ -47,6 +54,13 @@ class Bus:
     def publish(self, route: Route, body: bytes, *, lifetime: float | None = None) -> Future[bool]:
         """Gives whether a queue took the message, once the broker confirms it, or fails with `Unavailable`."""
         return self.publish_all([(route, body)], lifetime=lifetime)[0]
+
+    def send(self, route: Route, body: bytes) -> None:
+        """Returns once a queue holds the message, or raises `Unavailable`. Not for the bus's own thread."""
+        with suppress(TimeoutError):
+            if self.publish(route, body).result(CONFIRM_SECONDS):
+                return
+        raise Unavailable("The broker is not taking messages")
 
     def publish_all(
         self, messages: Sequence[tuple[Route, bytes]], *, lifetime: float | None = None

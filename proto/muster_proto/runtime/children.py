@@ -12,6 +12,8 @@ from typing import Any, Final, NamedTuple
 
 import orjson
 
+from muster_proto.runtime.programs import Account, child_environment
+
 FRAME_LIMIT: Final = 256 * 2**20
 
 
@@ -21,7 +23,10 @@ class Frame(NamedTuple):
 
 
 class Pipe:
-    """Raises `EOFError` when the other end is gone, and `TimeoutError` past a deadline of `time.monotonic`."""
+    """One end of the socket between a service and its child.
+
+    It raises `EOFError` when the other end is gone, and `TimeoutError` past a deadline of `time.monotonic`.
+    """
 
     def __init__(self, end: socket.socket) -> None:
         self._socket = end
@@ -62,17 +67,7 @@ def python_command(*arguments: str) -> list[str]:
     return [sys.executable, "-P", *arguments]
 
 
-def child_options(user: tuple[int, int] | None = None) -> dict[str, Any]:
-    """For `subprocess`: a session of its own, none of the service's variables, and another user and group if given."""
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("MUSTER_")}
-    options: dict[str, Any] = {"env": variables, "cwd": "/", "start_new_session": True}
-    if user:
-        variables["HOME"] = "/nonexistent"
-        options |= {"user": user[0], "group": user[1], "extra_groups": []}
-    return options
-
-
-def kill_group(process: subprocess.Popen[bytes]) -> int:
+def _kill_group(process: subprocess.Popen[bytes]) -> int:
     """Ends a process that leads its own session, with all that it started there, and gives its exit status."""
     if process.returncode is None:
         with suppress(ProcessLookupError):
@@ -81,9 +76,10 @@ def kill_group(process: subprocess.Popen[bytes]) -> int:
 
 
 class Child:
-    """Runs a module whose main program calls `parent_pipe`."""
+    """A child process in a session of its own, which runs a module whose main program calls `parent_pipe`."""
 
-    def __init__(self, module: str, user: tuple[int, int] | None = None) -> None:
+    def __init__(self, module: str, user: Account | None = None) -> None:
+        uid, gid, groups = user or Account()
         self._end, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
@@ -91,7 +87,12 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                **child_options(user),
+                env=child_environment(user),
+                cwd="/",
+                user=uid,
+                group=gid,
+                extra_groups=groups,
+                start_new_session=True,
             )
         self.pipe = Pipe(self._end)
 
@@ -106,7 +107,7 @@ class Child:
             self.finish()
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(patience)
-        status = kill_group(self._process)
+        status = _kill_group(self._process)
         self._end.close()
         if self._process.stdin:
             self._process.stdin.close()

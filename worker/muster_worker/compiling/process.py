@@ -11,6 +11,7 @@ from muster_language.settings import Settings
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Compilation, Failure, LogLine
 from muster_proto.runtime.children import Child, Frame
+from muster_proto.runtime.programs import Account
 from muster_worker.compiling.order import Failed, Order, Product
 from muster_worker.fleet.inventory import Question, Rows
 from muster_worker.fleet.snapshots import Snapshot
@@ -27,7 +28,7 @@ class Limits:
     seconds: float = 120.0
     memory: int = 0
     """Bytes; 0 for no limit."""
-    user: tuple[int, int] | None = None
+    user: Account | None = None
 
 
 class CompileProcess:

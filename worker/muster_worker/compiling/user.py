@@ -2,21 +2,21 @@
 
 import os
 import pwd
-import subprocess
 from pathlib import Path
 
 import structlog
 
 import muster_language
 from muster_proto.errors import Refused
-from muster_proto.runtime.children import child_options, python_command
+from muster_proto.runtime.children import python_command
+from muster_proto.runtime.programs import Account, run_program
 
 CAN_READ = "import os, sys; sys.exit(not all(os.access(path, os.R_OK | os.X_OK) for path in sys.argv[1:]))"
 
 log = structlog.get_logger()
 
 
-def compile_user(name: str | None, snapshots: Path) -> tuple[int, int] | None:
+def compile_user(name: str | None, snapshots: Path) -> Account | None:
     """The user and group to switch to. A user that was asked for by name must work; the default is only tried."""
     snapshots.chmod(0o700)
     try:
@@ -29,22 +29,22 @@ def compile_user(name: str | None, snapshots: Path) -> tuple[int, int] | None:
         return None
 
 
-def _usable(name: str, snapshots: Path) -> tuple[int, int] | None:
+def _usable(name: str, snapshots: Path) -> Account | None:
     try:
         account = pwd.getpwnam(name)
     except KeyError:
         raise Refused(f"There is no user {name} to compile as") from None
     if account.pw_uid == os.geteuid():
         return None
-    user = (account.pw_uid, account.pw_gid)
+    user = Account(account.pw_uid, account.pw_gid, ())
     needed = [str(snapshots), muster_language.__path__[0]]
     try:
         # Hiera data lies there, so other users of the host are kept out.
         os.chown(snapshots, -1, account.pw_gid)
         snapshots.chmod(0o750)
-        subprocess.run(python_command("-c", CAN_READ, *needed), capture_output=True, check=True, **child_options(user))
+        trial = run_program(python_command("-c", CAN_READ, *needed), user=user, cwd="/", timeout=None)
     except OSError as error:
         raise Refused(f"The worker can't run its Python as {name}: {error.strerror}") from None
-    except subprocess.CalledProcessError:
-        raise Refused(f"To compile, {name} must be able to read {' and '.join(needed)}") from None
+    if trial.status:
+        raise Refused(f"To compile, {name} must be able to read {' and '.join(needed)}")
     return user

@@ -1,6 +1,5 @@
 """An external node classifier, called by Puppet's contract."""
 
-import subprocess
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import orjson
 import structlog
 
 from muster_language.errors import PuppetError, Source
-from muster_proto.runtime.children import child_options, kill_group
+from muster_proto.runtime.programs import Account, run_program
 
 log = structlog.get_logger()
 
@@ -18,7 +17,7 @@ class Classification(NamedTuple):
     document: bytes = b'{"classes":{},"parameters":{}}'
 
 
-def classify(program: Path, node: str, seconds: float, user: tuple[int, int] | None) -> Classification:
+def classify(program: Path, node: str, seconds: float, user: Account | None) -> Classification:
     from muster_language.hiera.yaml_reader import read_yaml
 
     name = f"The classifier {program}"
@@ -39,20 +38,15 @@ def classify(program: Path, node: str, seconds: float, user: tuple[int, int] | N
         raise PuppetError(f"{name} must give plain data, whose hashes have strings as keys") from None
 
 
-def _output(program: Path, node: str, seconds: float, user: tuple[int, int] | None) -> str:
-    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+def _output(program: Path, node: str, seconds: float, user: Account | None) -> str:
     try:
-        with subprocess.Popen([program, node], **pipes, **child_options(user)) as process:
-            try:
-                output, complaint = process.communicate(timeout=seconds)
-            finally:
-                kill_group(process)
-    except subprocess.TimeoutExpired:
+        status, output, complaint = run_program([str(program), node], user=user, cwd="/", timeout=seconds)
+    except TimeoutError:
         raise PuppetError(f"The classifier {program} took more than {seconds:g} seconds for {node}") from None
     except OSError as error:
         raise PuppetError(f"The classifier {program} can't be run: {error.strerror}") from None
-    if process.returncode:
+    if status:
         # What it says may concern other nodes, so it goes to the worker's log and not to this one.
         log.warning("classifier_failed", stderr=complaint[-500:].decode(errors="replace"))
-        raise PuppetError(f"The classifier {program} ended with status {process.returncode} for {node}")
-    return str(output.decode("utf-8-sig", errors="replace"))
+        raise PuppetError(f"The classifier {program} ended with status {status} for {node}")
+    return output.decode("utf-8-sig", errors="replace")

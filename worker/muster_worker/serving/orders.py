@@ -9,6 +9,7 @@ from muster_model.puppet_version import DEFAULT_VERSION, STRICT_VERSION
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import Failure
 from muster_proto.pki.identity import Identity, Role, Trust, check_environment
+from muster_proto.runtime.programs import Account
 from muster_proto.waiting import before_waiting
 from muster_worker.compiling.order import Failed
 from muster_worker.fleet.classifier import Classification, classify
@@ -17,7 +18,7 @@ from muster_worker.settings import Settings
 
 
 class Orders:
-    def __init__(self, settings: Settings, trust: Trust, user: tuple[int, int] | None) -> None:
+    def __init__(self, settings: Settings, trust: Trust, user: Account | None) -> None:
         self._settings = settings
         self._trust = trust
         self._user = user

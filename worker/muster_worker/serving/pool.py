@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import structlog
 
 from muster_proto.amqp.bus import Delivery
+from muster_proto.runtime.loops import Supervisor
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.serving.turns import Backlog
 from muster_worker.settings import Settings
@@ -38,6 +40,7 @@ class Pool:
         self._slots: dict[Slot, threading.Thread] = {}
         self._idle: list[Slot] = []
         self._draining = False
+        self._tasks = Supervisor()
 
     @property
     def size(self) -> int:
@@ -47,11 +50,14 @@ class Pool:
     def busy(self) -> int:
         return len(self._slots) - len(self._idle)
 
+    def problem(self) -> str | None:
+        return self._tasks.problem()
+
     def start(self) -> None:
         with self._lock:
             for _ in range(self._least):
                 self._add_slot()
-        threading.Thread(target=self._grow, name="grow", daemon=True).start()
+        self._tasks.start("grow", self._grow)
 
     def submit(self, delivery: Delivery) -> None:
         with self._lock:
@@ -89,8 +95,7 @@ class Pool:
 
     def _add_slot(self) -> None:
         slot = Slot(self._new_process(), self._new_process())
-        self._slots[slot] = threading.Thread(target=self._work, args=(slot,), name="slot", daemon=True)
-        self._slots[slot].start()
+        self._slots[slot] = self._tasks.start("slot", partial(self._work, slot))
 
     def _work(self, slot: Slot) -> None:
         try:

@@ -2,8 +2,9 @@
 
 import os
 import shutil
-import subprocess
 from dataclasses import dataclass
+
+from muster_proto.runtime.programs import run_program
 
 
 @dataclass(frozen=True)
@@ -37,15 +38,8 @@ class Machine:
         program = shutil.which(command, path=f"{os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin")
         if self.root or not program:
             return ""
-        done = subprocess.run(
-            [program, *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={**os.environ, "LC_ALL": "C"},
-            timeout=self.timeout,
-        )
-        return "" if done.returncode else done.stdout.decode(errors="replace").strip()
+        done = run_program([program, *arguments], environment={**os.environ, "LC_ALL": "C"}, timeout=self.timeout)
+        return "" if done.status else done.stdout.decode(errors="replace").strip()
 
 
 def fields(lines: list[str], separator: str) -> dict[str, str]:

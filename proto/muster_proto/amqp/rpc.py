@@ -1,0 +1,136 @@
+"""Request and reply over the bus: a question to any worker, and the answer to that very question."""
+
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
+from contextlib import suppress
+from typing import Any, Final, NamedTuple, TypeVar
+
+import structlog
+from google.protobuf.message import Message
+
+from muster_proto.amqp import topology
+from muster_proto.amqp.bus import CONFIRM_SECONDS, Bus, Delivery
+from muster_proto.amqp.topology import Route
+from muster_proto.errors import Refused, Unavailable
+from muster_proto.wire.envelope import POOL, EnvelopeCodec, VerifiedMessage, new_id
+
+A = TypeVar("A", bound=Message)
+
+CLOCK_SKEW: Final = 300.0
+"""A worker whose clock is ahead by less than this still takes a call."""
+RETRY_SECONDS: Final = 1.0
+
+log = structlog.get_logger()
+
+
+class _Request(NamedTuple):
+    route: Route
+    body: bytes
+    answer: Future[Message]
+
+
+class RpcClient:
+    """Puts questions to the pool of workers, and matches answers to them. Any thread may call it.
+
+    A service calls `listen`, and gets its answers in a private queue. A node may declare no queue, so its agent reads
+    the node's own and passes answers to `deliver`.
+    """
+
+    def __init__(self, bus: Bus, codec: EnvelopeCodec, pool_key: bytes) -> None:
+        self._bus = bus
+        self._codec = codec
+        self._pool_key = pool_key
+        self._inbox = ""
+        self._kinds: tuple[type[Message], ...] = ()
+        self._open: dict[str, _Request] = {}
+        self._closed_by: Exception | None = None
+
+    def listen(self, *kinds: type[Message]) -> None:
+        """Takes answers of these kinds from a private queue. Call it before the bus starts."""
+        self._inbox, self._kinds = new_id(), kinds
+        self._bus.subscribe(topology.inbox(self._codec.credentials.identity.name, self._inbox), self._receive)
+
+    def deliver(self, verified: VerifiedMessage[Message]) -> None:
+        """Late and repeated answers are dropped."""
+        if request := self._open.get(verified.header.answers):
+            with suppress(InvalidStateError):
+                request.answer.set_result(verified.message)
+
+    def submit(self, question: Message, route: Route, lifetime: float) -> Future[Message]:
+        """Sends a question and waits for nothing. Cancel the future when giving up on it."""
+        request = self._new_request(question, route, lifetime)
+
+        def fail_if_unsent(sent: Future[bool]) -> None:
+            if error := sent.exception():
+                _fail(request, error)
+
+        self._bus.publish(route, request.body).add_done_callback(fail_if_unsent)
+        return request.answer
+
+    def call(self, question: Message, route: Route, kind: type[A], seconds: float, *, retry: bool = False) -> A:
+        """Waits for the answer, or raises `Unavailable`. With `retry`, it waits out a short loss of the broker."""
+        deadline = time.monotonic() + seconds
+        request = self._new_request(question, route, seconds + CLOCK_SKEW)
+        try:
+            self._send(request, min(deadline, time.monotonic() + CONFIRM_SECONDS), retry)
+            answer = request.answer.result(max(deadline - time.monotonic(), 0))
+        except TimeoutError:
+            raise Unavailable("No worker answered in time") from None
+        finally:
+            request.answer.cancel()
+        if not isinstance(answer, kind):
+            raise Unavailable("A worker answered another question")
+        return answer
+
+    def resend(self) -> None:
+        """Asks all open questions again. Answers that come while a connection is down find no private queue."""
+        self._bus.publish_all([(request.route, request.body) for request in list(self._open.values())])
+
+    def abandon(self, error: Exception) -> None:
+        """Ends every wait with an error."""
+        for request in list(self._open.values()):
+            _fail(request, error)
+
+    def close(self, error: Exception) -> None:
+        """Ends every wait with an error, and every later question too."""
+        self._closed_by = error
+        self.abandon(error)
+
+    def _new_request(self, question: Message, route: Route, lifetime: float) -> _Request:
+        key = new_id()
+        body = self._codec.write(
+            question, POOL, seal_to=self._pool_key, lifetime=lifetime, message_id=key, inbox=self._inbox
+        )
+        request = self._open[key] = _Request(route, body, Future())
+        request.answer.add_done_callback(lambda _: self._open.pop(key, None))
+        if self._closed_by:
+            _fail(request, self._closed_by)
+        return request
+
+    def _send(self, request: _Request, deadline: float, retry: bool) -> None:
+        """Returns once a queue holds the request, or it needs no sending any more."""
+        while not request.answer.done():
+            sent = self._bus.publish(request.route, request.body)
+            either: list[Future[Any]] = [sent, request.answer]
+            wait(either, deadline - time.monotonic(), FIRST_COMPLETED)
+            if request.answer.done() or (sent.done() and sent.exception() is None and sent.result()):
+                return
+            left = deadline - time.monotonic()
+            if not retry or left <= 0:
+                raise Unavailable("The broker can't be reached, or is not taking requests")
+            if self._bus.ready.is_set():
+                wait([request.answer], min(RETRY_SECONDS, left))
+            else:
+                self._bus.ready.wait(min(RETRY_SECONDS, left))
+
+    def _receive(self, delivery: Delivery) -> None:
+        delivery.ack()
+        try:
+            self.deliver(self._codec.read(delivery.body, *self._kinds, user=delivery.user))
+        except Refused as error:
+            log.warning("message_refused", queue="answers", user=delivery.user, reason=str(error))
+
+
+def _fail(request: _Request, error: BaseException) -> None:
+    with suppress(InvalidStateError):
+        request.answer.set_exception(error)
