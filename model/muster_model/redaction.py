@@ -1,0 +1,137 @@
+"""The one rule for keeping secret text out of what people see."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, Final, Self
+
+from muster_model.catalog import CatalogContent, CatalogDocument, Edge, ResourceDocument
+
+REDACTED: Final = "[redacted]"
+"""Stands for a secret in what a compile or a run says, as in Puppet."""
+HIDDEN: Final = "[hidden]"
+"""Stands for a secret in what is shown of a catalog."""
+
+_SHORTEST_ANYWHERE: Final = 4
+"""Shorter text turns up by chance inside other words, so it is hidden only where it stands alone."""
+_SHORTEST_LINE: Final = 8
+"""A shorter line of a secret, such as a lone brace, is in too many innocent values."""
+
+
+class Secrets:
+    """A growing set of secret texts, and the ways to take them out of messages, values and catalogs.
+
+    A message may quote a secret with escapes, or show one line of it, so those forms count as the secret too.
+    """
+
+    def __init__(self, texts: Iterable[str] = (), mask: str = REDACTED) -> None:
+        self.mask = mask
+        self._texts: set[str] = set()
+        self._forms: set[str] = set()
+        self._pattern: re.Pattern[str] | None = None
+        self.update(texts)
+
+    @classmethod
+    def of(cls, *contents: CatalogContent) -> Self:
+        """For showing catalogs. Text that is Sensitive anywhere in them is also hidden where code has unwrapped it."""
+        secrets = cls(mask=HIDDEN)
+        for content in contents:
+            secrets.update(content.secrets)
+            for resource in (*content.resources, *content.exports):
+                secrets.update(text for text in _sensitive_texts(resource) if len(text) >= _SHORTEST_ANYWHERE)
+        return secrets
+
+    def __iter__(self) -> Iterator[str]:
+        """The texts as they were given, without the space around them."""
+        return iter(self._texts)
+
+    def add(self, text: str) -> None:
+        text = text.strip()
+        if not text or text in self._texts:
+            return
+        self._texts.add(text)
+        self._forms.update((text, repr(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]))
+        self._forms.update(line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
+        self._pattern = None
+
+    def update(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self.add(text)
+
+    def within(self, text: str) -> bool:
+        return self._may_be_within(text) and self._compiled().search(text) is not None
+
+    def blank(self, text: str) -> str:
+        """For titles and messages, which must still be told apart: only the secret itself goes."""
+        return self._compiled().sub(self.mask, text) if self._may_be_within(text) else text
+
+    def hide(self, value: Any) -> Any:
+        """For a value of rich data: a string that holds a secret goes whole."""
+        if isinstance(value, str):
+            return self.mask if self.within(value) else value
+        if isinstance(value, list):
+            return [self.hide(entry) for entry in value]
+        if isinstance(value, dict):
+            if value.get("__ptype") == "Sensitive" or (value.get("__ptype") == "Binary" and self._texts):
+                return self.mask
+            return {self.blank(key): self.hide(entry) for key, entry in value.items()}
+        return self.mask if isinstance(value, int | float) and str(value) in self._texts else value
+
+    def hide_resource(self, resource: ResourceDocument) -> ResourceDocument:
+        sensitive = resource.get("sensitive_parameters", ())
+        shown = resource.copy()
+        shown["title"] = self.blank(resource["title"])
+        shown["tags"] = [tag for tag in resource.get("tags", ()) if not self._within_tag(tag)]
+        shown["parameters"] = {
+            name: self.mask if name in sensitive else self.hide(value)
+            for name, value in resource.get("parameters", {}).items()
+        }
+        return shown
+
+    def hide_catalog(self, catalog: CatalogDocument) -> CatalogDocument:
+        shown = catalog.copy()
+        shown.pop("tags", None)
+        shown.pop("catalog_format", None)
+        shown["resources"] = [self.hide_resource(resource) for resource in catalog.get("resources", ())]
+        shown["edges"] = [
+            Edge(source=self.blank(edge["source"]), target=self.blank(edge["target"]))
+            for edge in catalog.get("edges", ())
+        ]
+        return shown
+
+    def _within_tag(self, tag: str) -> bool:
+        """A title becomes a tag in lower case."""
+        return any(form.lower() in tag for form in self._forms)
+
+    def _may_be_within(self, text: str) -> bool:
+        # Far quicker than the pattern, and nearly always the answer.
+        return any(form in text for form in self._forms)
+
+    def _compiled(self) -> re.Pattern[str]:
+        if self._pattern is None:
+            self._pattern = re.compile("|".join(map(_pattern_of, sorted(self._forms, key=len, reverse=True))))
+        return self._pattern
+
+
+def _pattern_of(form: str) -> str:
+    escaped = re.escape(form)
+    return escaped if len(form) >= _SHORTEST_ANYWHERE else rf"(?<![^\W_]){escaped}(?![^\W_])"
+
+
+def _sensitive_texts(resource: ResourceDocument) -> Iterator[str]:
+    sensitive = resource.get("sensitive_parameters", ())
+    for name, value in resource.get("parameters", {}).items():
+        yield from _texts(value, name in sensitive)
+
+
+def _texts(value: Any, sensitive: bool) -> Iterator[str]:
+    if isinstance(value, str):
+        if sensitive:
+            yield value
+    elif isinstance(value, list):
+        for entry in value:
+            yield from _texts(entry, sensitive)
+    elif isinstance(value, dict) and value.get("__ptype") != "Deferred":
+        for key, entry in value.items():
+            if key != "__ptype":
+                yield from _texts(entry, sensitive or value.get("__ptype") == "Sensitive")
