@@ -8,18 +8,32 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
+from muster_agent.engine.report import printable
 from muster_agent.errors import ResourceError
 from muster_agent.machine.files import Entry
 from muster_agent.machine.sources import file_digest
 from muster_agent.machine.trees import walk
+from muster_model.filebucket import MAX_BACKUP_BYTES, BackupName
 
 INDEX_VERSION = 1
+CENTRAL = "central"
+"""The `bucket` of a backup that the fleet keeps. Any other is an absolute path."""
 _CHUNK = 2**20
 
 
+class RemoteBucket(Protocol):
+    """A filebucket that is not on this machine. Its methods raise `ResourceError`."""
+
+    def store(self, name: BackupName, content: bytes) -> None: ...
+
+    def fetch(self, name: BackupName) -> bytes: ...
+
+
 class Backup(NamedTuple):
+    """One version of a file, as the index on this machine lists it."""
+
     time: str
     path: str
     digest: str
@@ -51,9 +65,7 @@ def store(entry: Entry, vardir: str, bucket: str | None = None) -> Backup | None
     digest = hashlib.sha256()
     for chunk in _chunks(entry):
         digest.update(chunk)
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    access = (stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid)
-    backup = Backup(now, entry.path, digest.hexdigest(), *access, bucket or os.path.join(vardir, "bucket"))
+    backup = _describe(entry, found, digest.hexdigest(), bucket or os.path.join(vardir, "bucket"))
     _make_folders(backup.folder)
 
     def check_copy(path: str) -> None:
@@ -67,10 +79,37 @@ def store(entry: Entry, vardir: str, bucket: str | None = None) -> Backup | None
         known = b"".join(_chunks(paths)) if paths.stat() else b""
         if (line := os.fsencode(entry.path) + b"\n") not in known.splitlines(keepends=True):
             paths.write([known, line], 0o640)
+    _add_to_index(backup, vardir)
+    return backup
+
+
+def store_centrally(entry: Entry, vardir: str, bucket: RemoteBucket) -> Backup | None:
+    """Sends a plain file to the fleet. Its mode and owner stay in the index here, and its content does not."""
+    found = entry.stat()
+    if found is None or not stat.S_ISREG(found.st_mode):
+        return None
+    with entry.open() as file:
+        content = file.read(MAX_BACKUP_BYTES + 1)
+    if len(content) > MAX_BACKUP_BYTES:
+        raise ResourceError(
+            f"cannot back up {entry.path}: the central filebucket takes files of {MAX_BACKUP_BYTES >> 20} MiB at most. "
+            "Give it backup => puppet, or backup => false"
+        )
+    backup = _describe(entry, found, hashlib.sha256(content).hexdigest(), CENTRAL)
+    bucket.store(BackupName("sha256", backup.digest, printable(entry.path)), content)
+    _add_to_index(backup, vardir)
+    return backup
+
+
+def _describe(entry: Entry, found: os.stat_result, digest: str, bucket: str) -> Backup:
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    return Backup(now, entry.path, digest, stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid, bucket)
+
+
+def _add_to_index(backup: Backup, vardir: str) -> None:
     with open(_index(vardir), "a", opener=partial(os.open, mode=0o600)) as index:
         # The line starts with its own break, so that one cut short by a crash spoils no other.
         index.write("\n" + json.dumps({"version": INDEX_VERSION, **backup._asdict()}))
-    return backup
 
 
 def _make_folders(path: str) -> None:
@@ -120,12 +159,18 @@ def list_backups(vardir: str) -> list[Backup]:
     return backups
 
 
-def restore(backup: Backup, vardir: str, destination: str) -> None:
-    """What is at the destination is backed up first."""
+def restore(backup: Backup, vardir: str, destination: str, central: RemoteBucket | None = None) -> None:
+    """The content comes from `central` if that is given. What is at the destination is first backed up here."""
+    chunks = [central.fetch(BackupName("sha256", backup.digest))] if central else _saved(backup)
+    owner = (backup.uid, backup.gid) if os.geteuid() == 0 else (None, None)
+    with Entry(destination) as entry:
+        store(entry, vardir)
+        entry.write(chunks, backup.mode, *owner)
+
+
+def _saved(backup: Backup) -> Iterator[bytes]:
     contents = os.path.join(backup.folder, "contents")
     if not os.path.isfile(contents) or file_digest(contents) != backup.digest:
         raise ResourceError(f"the backup at {contents} is missing or damaged")
-    owner = (backup.uid, backup.gid) if os.geteuid() == 0 else (None, None)
-    with Entry(contents) as saved, Entry(destination) as entry:
-        store(entry, vardir)
-        entry.write(_chunks(saved), backup.mode, *owner)
+    with Entry(contents) as saved:
+        yield from _chunks(saved)

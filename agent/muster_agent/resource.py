@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
+from muster_agent.backups import RemoteBucket
 from muster_agent.errors import ResourceError
 from muster_agent.machine.sources import Sources
 from muster_agent.machine.system import System
@@ -115,6 +116,8 @@ class Context(Protocol):
 
     system: System
     sources: Sources
+    bucket: RemoteBucket | None
+    """The central filebucket, which a run with no fleet lacks."""
     facts: Mapping[str, Any]
     vardir: str
     modules: Mapping[str, str]

@@ -11,7 +11,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from muster_orchestrator.api import administration, code, fleet, health, jobs, nodes, puppet, puppetdb, reports
+from muster_orchestrator.api import (
+    administration,
+    code,
+    filebucket,
+    fleet,
+    health,
+    jobs,
+    nodes,
+    puppet,
+    puppetdb,
+    reports,
+)
 from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.dashboard.app import add_dashboard
 from muster_orchestrator.query.errors import BadQuery
@@ -27,7 +38,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
     app = FastAPI(
         title="muster", version=version("muster"), openapi_url=f"{PREFIX}/openapi.json", docs_url=None, redoc_url=None
     )
-    for routes in (nodes, reports, jobs, code, administration, puppet):
+    for routes in (nodes, reports, jobs, code, administration, puppet, filebucket):
         app.include_router(routes.router, prefix=PREFIX)
     app.include_router(health.status_router, prefix=PREFIX)
     app.include_router(health.router)
@@ -40,7 +51,8 @@ def fleet_app(orchestrator: Orchestrator) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.include_router(fleet.router, prefix="/fleet/v1")
     app.include_router(puppet.fleet_router, prefix="/fleet/v1")
-    return _finished(app, orchestrator, [])
+    app.include_router(filebucket.fleet_router, prefix="/fleet/v1")
+    return _finished(app, orchestrator, [f"/fleet/v1{path}" for path in filebucket.OWN_LIMITS])
 
 
 def _finished(app: FastAPI, orchestrator: Orchestrator, own_limits: Sequence[str]) -> FastAPI:

@@ -36,6 +36,8 @@ def apply_retention(context: AppContext, now: float) -> Iterator[None]:
         yield from _drop(context, plans, made)
         yield from _drop(context, nodes, nodes.c.retired_at < old)
         yield from _drop(context, tables.enrolments, tables.enrolments.c.requested_at < old)
+    if settings.filebucket.days:
+        yield from _drop(context, tables.bucket_files, tables.bucket_files.c.at < now - settings.filebucket.days * DAY)
     if settings.audit_days:
         yield from _drop(context, tables.audit, tables.audit.c.at < now - settings.audit_days * DAY)
     yield from _drop(context, tables.workers, tables.workers.c.seen_at < now - DAY)

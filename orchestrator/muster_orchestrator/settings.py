@@ -27,6 +27,14 @@ class Git:
 
 
 @dataclass(frozen=True)
+class Filebucket:
+    """How much the central filebucket keeps. 0 is no limit."""
+
+    days: float = 90.0
+    node_mb: int = 256
+
+
+@dataclass(frozen=True)
 class Settings:
     state_dir: Path = Path("/var/lib/muster/orchestrator")
     database: str = field(default="", repr=False)
@@ -60,6 +68,7 @@ class Settings:
     webhook_events: tuple[str, ...] = EVENTS
     webhook_secret: str = field(default="", repr=False)
     git: Git = field(default_factory=Git)
+    filebucket: Filebucket = field(default_factory=Filebucket)
     log_level: str = "info"
 
     def __post_init__(self) -> None:

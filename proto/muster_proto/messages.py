@@ -23,6 +23,7 @@ from muster_proto.schema.gateway_pb2 import FactsUpload, LocateAnswer, LocateReq
 from muster_proto.schema.run_pb2 import CancelCommand, CommandAck, Report, RunCommand
 from muster_proto.schema.service_pb2 import (
     BlobRequest,
+    BucketRequest,
     Enrolment,
     EnrolRequest,
     InventoryAnswer,
@@ -34,6 +35,7 @@ from muster_proto.schema.service_pb2 import (
 
 __all__ = [
     "BlobRequest",
+    "BucketRequest",
     "CancelCommand",
     "Catalog",
     "CatalogAnswer",

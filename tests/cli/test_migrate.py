@@ -43,7 +43,7 @@ def test_an_identical_node_is_listed_with_what_it_needs(check, tmp_path):
     done = check("--json")
     (node,) = json.loads(done.stdout)["nodes"]
     assert (done.exit_code, node["status"], node["bridged"]) == (0, "identical", ["gadget", "package (zypper)"])
-    assert ["'extra'" in node["obstacles"][0], "'main'" in node["obstacles"][1]] == [True, True]
+    assert ["'extra'" in each for each in node["obstacles"]] == [True]
 
 
 def test_differences_are_shown_without_secrets(check, tmp_path):

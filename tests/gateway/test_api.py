@@ -163,7 +163,6 @@ def test_faults_are_told_in_puppets_form(web):
     )
     assert web.call("PUT", "facts/web", b" " * (8 * 2**20 + 1)).status_code == 413
     assert web.get("environments").status_code == 404
-    assert "no central filebucket" in web.call("PUT", "file_bucket_file/md5/0", b"old content").text
 
 
 def test_uploaded_facts_reach_the_inventory(gateway):

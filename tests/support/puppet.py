@@ -39,6 +39,9 @@ class StockAgent:
 
     def test(self, *flags, status):
         """`puppet agent --test`, whose status is 0 for no change, 2 for changes and 1 for no catalog."""
+        return self.puppet("agent", "--test", *flags, status=status)
+
+    def puppet(self, application, *arguments, status=0):
         folders = [f"--{kind}dir={self.folder / kind}" for kind in FOLDERS]
         server = ["--server=localhost", f"--serverport={self.port}", "--ca_server=localhost", f"--ca_port={self.port}"]
         own = [
@@ -48,7 +51,7 @@ class StockAgent:
             "--waitforcert=0",
             "--no-manage_internal_file_permissions",
         ]
-        return _run(self.folder, ["puppet", "agent", "--test", *folders, *server, *own, *flags], status)
+        return _run(self.folder, ["puppet", application, *folders, *server, *own, *arguments], status)
 
 
 class StockCa:

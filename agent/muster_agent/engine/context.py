@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
+from muster_agent.backups import RemoteBucket
 from muster_agent.deferred.resolver import Resolver
 from muster_agent.engine.report import Log, printable
 from muster_agent.engine.secrets import Secrets
@@ -37,6 +38,7 @@ class RunContext:
         *,
         sources: Listings | None = None,
         fetch: Callable[[str], bytes] | None = None,
+        bucket: RemoteBucket | None = None,
         secrets: Iterable[str] = (),
         on_log: Callable[[Log], None] | None = None,
     ) -> None:
@@ -46,6 +48,7 @@ class RunContext:
         self.vardir = os.path.abspath(settings.vardir)
         self.modules: Mapping[str, str] = modules_in(settings.modulepath)
         self.sources = Sources(self.modules, sources or {}, fetch, self.vardir)
+        self.bucket = bucket
         self.secrets = Secrets(secrets)
         self.resolver = Resolver(settings, facts, self.secrets, self.log)
         self.noop = settings.noop

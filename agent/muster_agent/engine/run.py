@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from muster_agent.backups import RemoteBucket
 from muster_agent.engine.catalog import Loader
 from muster_agent.engine.context import RunContext
 from muster_agent.engine.graph import connect
@@ -26,6 +27,7 @@ def apply_catalog(
     *,
     sources: Listings | None = None,
     fetch: Callable[[str], bytes] | None = None,
+    bucket: RemoteBucket | None = None,
     secrets: Iterable[str] = (),
     system: System | None = None,
     on_log: Callable[[Log], None] | None = None,
@@ -35,7 +37,9 @@ def apply_catalog(
 
     `fetch` gives the content with a digest from `sources`. Once `stop` is set, no further resource is started.
     """
-    context = RunContext(settings, facts, system, sources=sources, fetch=fetch, secrets=secrets, on_log=on_log)
+    context = RunContext(
+        settings, facts, system, sources=sources, fetch=fetch, bucket=bucket, secrets=secrets, on_log=on_log
+    )
     return transact(catalog, context, Transaction, stop)
 
 

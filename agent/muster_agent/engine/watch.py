@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from muster_agent.backups import RemoteBucket
 from muster_agent.engine.catalog import Loader
 from muster_agent.engine.context import RunContext
 from muster_agent.engine.history import History, history_path
@@ -37,13 +38,16 @@ def watch(
     on_report: Callable[[Report], None],
     sources: Listings | None = None,
     fetch: Callable[[str], bytes] | None = None,
+    bucket: RemoteBucket | None = None,
     secrets: Iterable[str] = (),
     on_log: Callable[[Log], None] | None = None,
 ) -> None:
     """Returns once `stop` is set. `on_report` hears only of repairs that found something to do."""
     # Lazily, so that a repair makes only the Deferred calls that it needs.
     settings = replace(settings, lazy_deferred=True)
-    new_context = partial(RunContext, settings, facts, sources=sources, fetch=fetch, secrets=tuple(secrets))
+    new_context = partial(
+        RunContext, settings, facts, sources=sources, fetch=fetch, bucket=bucket, secrets=tuple(secrets)
+    )
     marks = _survey(catalog, new_context())
     while _wait_for_drift(marks, stop):
         # What is still missing gets another try, as its folder may be coming back.

@@ -2,46 +2,32 @@
 
 import threading
 from contextlib import suppress
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from muster_agent.engine.settings import RunSettings
 from muster_agent.errors import ResourceError, RunRefusedError
 from muster_agent.facts import FactSettings, gather_facts
+from muster_agent.service.client import LazyClient
+from muster_agent.service.filebucket import FleetBucket
 from muster_proto.errors import FleetError, Refused
 from muster_proto.runtime.children import Frame, Pipe, parent_pipe
 from muster_proto.wire.packing import pack, unpack, unpack_report
 
 if TYPE_CHECKING:
     from muster_agent.engine.report import Report
-    from muster_proto.fleet.client import OrchestratorClient
 
 
 class Content:
     """Fetches the files that a catalog's sources name."""
 
-    def __init__(self, orchestrators: list[str], identity: str, grants: dict[str, str]) -> None:
-        self._orchestrators = orchestrators
-        self._identity = identity
+    def __init__(self, client: LazyClient, grants: dict[str, str]) -> None:
+        self._client = client
         self._grants = grants
-
-    @cached_property
-    def _client(self) -> "OrchestratorClient":
-        from muster_proto.fleet.client import OrchestratorClient
-        from muster_proto.fleet.membership import load_membership
-        from muster_proto.wire.envelope import EnvelopeCodec
-
-        membership = load_membership(Path(self._identity))
-        if membership is None:
-            raise ResourceError(f"the agent's identity is gone from {self._identity}")
-        return OrchestratorClient(
-            self._orchestrators, EnvelopeCodec(membership.credentials), membership.orchestrator_key
-        )
 
     def fetch(self, digest: str) -> bytes:
         try:
-            return dict(self._client.blobs([digest], self._grants))[digest]
+            return dict(self._client.loaded.blobs([digest], self._grants))[digest]
         except FleetError as error:
             raise ResourceError(f"cannot fetch the source: {error}") from None
 
@@ -90,9 +76,11 @@ class Steps:
         given: dict[str, Any] = {
             name: tuple(value) if type(value) is list else value for name, value in task.head["settings"].items()
         }
-        fetch = Content(**task.head["content"]).fetch
+        content = task.head["content"]
+        client = LazyClient(content["orchestrators"], Path(content["identity"]))
+        fetch = Content(client, content["grants"]).fetch
         options = {"sources": document["sources"], "secrets": document["secrets"], "fetch": fetch}
-        return (document["catalog"], RunSettings(**given), self._facts), options
+        return (document["catalog"], RunSettings(**given), self._facts), options | {"bucket": FleetBucket(client)}
 
     def _send(self, report: "Report") -> None:
         head = {"status": report.status, "error": report.error, "counts": report.counts, "usable": not report.refusal}

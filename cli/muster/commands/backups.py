@@ -1,14 +1,16 @@
 """`muster backups`: lists the files that runs have backed up, and restores them."""
 
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from muster.services import config_option, fleet_errors
 from muster.vardir import vardir_option
 
 if TYPE_CHECKING:
-    from muster_agent.backups import Backup
+    from muster_agent.backups import Backup, RemoteBucket
 
 
 @click.group()
@@ -25,6 +27,17 @@ def _backups(vardir: str, path: str | None) -> "list[Backup]":
         return [each for each in list_backups(vardir) if path is None or each.path == os.path.abspath(path)]
     except (OSError, ResourceError) as error:
         raise click.ClickException(explain(error)) from None
+
+
+def _fleet_bucket(config: Path | None) -> "RemoteBucket":
+    from muster_agent.service.client import LazyClient
+    from muster_agent.service.filebucket import FleetBucket
+    from muster_agent.service.settings import Settings
+    from muster_proto.runtime.settings import load_settings
+
+    with fleet_errors():
+        settings = load_settings(Settings, config)
+    return FleetBucket(LazyClient(settings.orchestrators, settings.identity_dir))
 
 
 @command.command("list")
@@ -50,8 +63,12 @@ def list_command(path: str | None, vardir: str, as_json: bool) -> None:
 @click.option("--digest", default="", help="The start of the backup's digest.  [default: the latest]")
 @click.option("--to", "destination", metavar="FILE", help="Write it here instead of to PATH.")
 @vardir_option
-def restore(path: str, digest: str, destination: str | None, vardir: str) -> None:
-    """Put back a backup of PATH, with its mode and owner. What it replaces is backed up first."""
+@config_option("agent")
+def restore(path: str, digest: str, destination: str | None, vardir: str, config: Path | None) -> None:
+    """Put back a backup of PATH, with its mode and owner. What it replaces is backed up first.
+
+    For one in the central filebucket, the agent's settings say where the fleet is.
+    """
     from muster_agent import backups
     from muster_agent.engine.step import explain
     from muster_agent.errors import ResourceError
@@ -62,8 +79,11 @@ def restore(path: str, digest: str, destination: str | None, vardir: str) -> Non
     if digest and len({each.digest for each in fitting}) > 1:
         raise click.ClickException(f"more than one backup of {path} has a digest that starts with {digest}")
     destination = os.path.abspath(destination or path)
+    backup = fitting[-1]
     try:
-        backups.restore(fitting[-1], vardir, destination)
+        backups.restore(
+            backup, vardir, destination, _fleet_bucket(config) if backup.bucket == backups.CENTRAL else None
+        )
     except (OSError, ResourceError) as error:
         raise click.ClickException(explain(error)) from None
-    click.echo(f"Restored {destination} as it was at {fitting[-1].time}")
+    click.echo(f"Restored {destination} as it was at {backup.time}")

@@ -35,12 +35,6 @@ def obstacles(catalog: Record) -> list[str]:
 
 def _obstacles(resources: list[Record]) -> Iterator[str]:
     parameters = [each.get("parameters", {}) for each in resources if each["kind"] == "compilable_type"]
-    backups = [each["backup"] for each in parameters if "backup" in each]
-    for resource in resources:
-        given = resource.get("parameters", {})
-        remote = resource["type"] == "Filebucket" and (given.get("path") is False or "server" in given)
-        if remote and resource["title"] in backups:
-            yield f"Files are backed up to the server's filebucket {resource['title']!r}, and muster keeps none"
     for given in parameters:
         for source in flatten([given.get("source")]):
             if isinstance(source, str) and (mount := _OTHER_MOUNT.match(source)):

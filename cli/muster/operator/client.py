@@ -83,6 +83,9 @@ class Client:
     def post(self, path: str, body: Record | bytes | None = None, /, **query: Any) -> Record:
         return self._call("POST", path, {} if body is None else body, query)
 
+    def download(self, path: str) -> bytes:
+        return self._send("GET", path, None, {}).content
+
     def delete(self, path: str) -> Record:
         return self._call("DELETE", path, None, {})
 
@@ -120,6 +123,15 @@ class Client:
             time.sleep(min(0.1 + (time.monotonic() - began) / 30, 1))
 
     def _call(self, method: str, path: str, body: Record | bytes | None, query: Record) -> Record:
+        return self._document(self._send(method, path, body, query))
+
+    def _document(self, response: httpx.Response) -> Record:
+        try:
+            return dict(response.json())
+        except (ValueError, TypeError):
+            raise Away(f"{self.config.url} answered {response.status_code}, and not in JSON. See its log.") from None
+
+    def _send(self, method: str, path: str, body: Record | bytes | None, query: Record) -> httpx.Response:
         sent: Record = {"content": body} if isinstance(body, bytes) else {"json": body}
         given = {name: value for name, value in query.items() if value is not None}
         try:
@@ -130,12 +142,9 @@ class Client:
             raise Problem("The token in the operator's settings is malformed") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise Away(f"The orchestrator at {self.config.url} does not answer: {error}") from None
-        try:
-            answer: Record = dict(response.json())
-        except (ValueError, TypeError):
-            raise Away(f"{self.config.url} answered {response.status_code}, and not in JSON. See its log.") from None
         if response.is_success:
-            return answer
+            return response
+        answer = self._document(response)
         target = body.get("target") if isinstance(body, dict) else query.get("target")
         text = str(answer.get("detail", response.reason_phrase)) + _pointer(target, answer.get("position"))
         raise Away(text) if response.status_code >= 500 else Problem(text)

@@ -13,16 +13,19 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from muster_gateway.api import authority, files, runs
+from muster_gateway.api import authority, filebucket, files, runs
 from muster_gateway.api.calls import Call, json_answer
 from muster_gateway.api.lanes import Lane
 from muster_gateway.api.server import CERTIFICATE
 from muster_gateway.errors import issue_kind
 from muster_gateway.parts import Gateway
+from muster_model.filebucket import MAX_BACKUP_BYTES
 from muster_proto.errors import FleetError, NotFound, Refused, TooLarge, Unavailable
 
 BODY_SECONDS: Final = 60
 OPEN_LANE_WIDTH: Final = 16
+BUCKET_LANE_WIDTH: Final = 16
+"""Each request in it holds a whole backup in memory."""
 WORTH_COMPRESSING: Final = 2048
 
 log = structlog.get_logger()
@@ -51,7 +54,9 @@ ROUTES: Final = {
     "GET /puppet/v3/file_metadatas": Route(files.tree_metadata, "other"),
     "GET /puppet/v3/file_content": Route(files.content, "other"),
     "GET /puppet/v3/static_file_content": Route(files.static_content, "other"),
-    "PUT /puppet/v3/file_bucket_file": Route(files.bucket, "other"),
+    "HEAD /puppet/v3/file_bucket_file": Route(filebucket.holds, "other"),
+    "GET /puppet/v3/file_bucket_file": Route(filebucket.fetch, "bucket"),
+    "PUT /puppet/v3/file_bucket_file": Route(filebucket.store, "bucket", MAX_BACKUP_BYTES),
     "GET /puppet-ca/v1/certificate": Route(authority.certificate, "open"),
     "PUT /puppet-ca/v1/certificate_request": Route(authority.certificate_request, "open", 2**15),
     "GET /puppet-ca/v1/certificate_revocation_list": Route(authority.revocations, "open"),
@@ -62,7 +67,12 @@ ROUTES: Final = {
 
 def application(gateway: Gateway) -> ASGIApp:
     width = gateway.settings.max_waiting
-    lanes = {"pool": Lane("pool", width), "other": Lane("other", max(width, 50)), "open": Lane("open", OPEN_LANE_WIDTH)}
+    lanes = {
+        "pool": Lane("pool", width),
+        "other": Lane("other", max(width, 50)),
+        "bucket": Lane("bucket", BUCKET_LANE_WIDTH),
+        "open": Lane("open", OPEN_LANE_WIDTH),
+    }
     gateway.metrics.waiting.set_function(lambda: lanes["pool"].taken)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:

@@ -6,7 +6,7 @@ from muster_gateway.api.calls import Call, json_answer
 from muster_gateway.errors import NoEnvironment
 from muster_gateway.files.metadata import Wishes, describe, describe_tree
 from muster_gateway.files.mounts import Mounts
-from muster_proto.errors import NotFound, Refused
+from muster_proto.errors import NotFound
 from muster_proto.snapshot import check_digest
 
 
@@ -25,10 +25,6 @@ def content(call: Call) -> Response:
 def static_content(call: Call) -> Response:
     """From the version that the node's catalog was compiled from."""
     return _content(call, _mounts(call, check_digest(call.query.get("code_id", ""))))
-
-
-def bucket(call: Call) -> Response:
-    raise Refused("muster keeps no central filebucket. Back files up on the node, with backup => 'puppet'.")
 
 
 def _content(call: Call, mounts: Mounts) -> Response:

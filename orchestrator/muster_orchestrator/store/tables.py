@@ -408,3 +408,30 @@ tasks = Table(
     _required("due_at", Double, index=True),
     sqlite_autoincrement=True,
 )
+
+# The central filebucket. A plain checksum would let a reader of the database guess at a short secret, so a backup is
+# found by the cipher's digests of its checksum and path.
+bucket_files = Table(
+    "bucket_files",
+    metadata,
+    _serial(),
+    _required("node", Name),
+    _required("checksum_key", Text),
+    _required("path_key", Text, index=True),
+    _required("size", BigInteger),
+    _required("at", Double, index=True),  # When the node last backed it up.
+    _required("sealed_name", LargeBinary),
+    _required("sealed", LargeBinary),
+    UniqueConstraint("node", "checksum_key", "path_key"),
+    sqlite_autoincrement=True,
+)
+
+# The reports that each report processor has yet to see.
+processor_queue = Table(
+    "processor_queue",
+    metadata,
+    _key("processor"),
+    _key("report", BigInteger),
+    _required("attempts", Integer, 0),
+    _required("due_at", Double),
+)

@@ -3,6 +3,7 @@
 It uses the standard library's client, since an idle agent can't spare the memory for a larger one.
 """
 
+import base64
 import hashlib
 import http.client
 import socket
@@ -26,6 +27,7 @@ from muster_proto.wire.packing import DOCUMENT_LIMIT
 DEFAULT_PORT: Final = 8143
 BLOBS_A_CALL: Final = 2000
 TIMEOUT_SECONDS: Final = 60
+ENVELOPE_HEADER: Final = "X-Muster-Envelope"
 
 
 def orchestrator_address(url: str) -> tuple[str, int]:
@@ -36,9 +38,15 @@ def orchestrator_address(url: str) -> tuple[str, int]:
 
 @contextmanager
 def call(
-    urls: Sequence[str], context: ssl.SSLContext, route: str, body: bytes | None
+    urls: Sequence[str], context: ssl.SSLContext, route: str, body: bytes | None, envelope: bytes = b""
 ) -> Iterator[http.client.HTTPResponse]:
-    """The answer of the first orchestrator that gives one. A route with a body is a POST."""
+    """The answer of the first orchestrator that gives one. A route with a body is a POST.
+
+    `envelope` goes in a header, for a route whose body is a file's content.
+    """
+    headers = {"Content-Type": "application/x-protobuf"}
+    if envelope:
+        headers = {"Content-Type": "application/octet-stream", ENVELOPE_HEADER: base64.b64encode(envelope).decode()}
     trouble = "no address is set"
     for url in urls:
         connection = http.client.HTTPSConnection(*orchestrator_address(url), timeout=TIMEOUT_SECONDS, context=context)
@@ -47,7 +55,6 @@ def call(
             connection.connect()
             if context.verify_mode != ssl.CERT_NONE:
                 _check_is_orchestrator(connection.sock)
-            headers = {"Content-Type": "application/x-protobuf"}
             connection.request("GET" if body is None else "POST", f"/fleet/v1/{route}", body, headers)
             response = connection.getresponse()
             if answered := response.status == 200:
@@ -107,6 +114,11 @@ class OrchestratorClient:
     def puppet_ca(self, request: messages.PuppetCaRequest) -> bytes:
         return self._ask("puppet-ca", request)
 
+    def filebucket(self, request: messages.BucketRequest, content: bytes) -> bytes:
+        context = self._codec.credentials.client_context()
+        with call(self._urls, context, "filebucket", content, self._envelope(request)) as response:
+            return response.read(DOCUMENT_LIMIT)
+
     def blobs(self, digests: Sequence[str], grants: Mapping[str, str] | None = None) -> Iterator[tuple[str, bytes]]:
         """Each digest with its content, checked."""
         for start in range(0, len(digests), BLOBS_A_CALL):
@@ -124,5 +136,7 @@ class OrchestratorClient:
             return response.read(DOCUMENT_LIMIT)
 
     def _call(self, route: str, message: Message) -> AbstractContextManager[http.client.HTTPResponse]:
-        body = self._codec.write(message, ORCHESTRATOR, seal_to=self._key, lifetime=300)
-        return call(self._urls, self._codec.credentials.client_context(), route, body)
+        return call(self._urls, self._codec.credentials.client_context(), route, self._envelope(message))
+
+    def _envelope(self, message: Message) -> bytes:
+        return self._codec.write(message, ORCHESTRATOR, seal_to=self._key, lifetime=300)

@@ -1,8 +1,9 @@
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from collections.abc import Iterable as _Iterable
-from typing import ClassVar as _ClassVar, Optional as _Optional
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
@@ -73,3 +74,25 @@ class InventoryAnswer(_message.Message):
     exports_revision: int
     rows: bytes
     def __init__(self, exports_revision: _Optional[int] = ..., rows: _Optional[bytes] = ...) -> None: ...
+
+class BucketRequest(_message.Message):
+    __slots__ = ("action", "algorithm", "checksum", "path", "node_certificate")
+    class Action(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        HOLDS: _ClassVar[BucketRequest.Action]
+        FETCH: _ClassVar[BucketRequest.Action]
+        STORE: _ClassVar[BucketRequest.Action]
+    HOLDS: BucketRequest.Action
+    FETCH: BucketRequest.Action
+    STORE: BucketRequest.Action
+    ACTION_FIELD_NUMBER: _ClassVar[int]
+    ALGORITHM_FIELD_NUMBER: _ClassVar[int]
+    CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    PATH_FIELD_NUMBER: _ClassVar[int]
+    NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    action: BucketRequest.Action
+    algorithm: str
+    checksum: str
+    path: str
+    node_certificate: bytes
+    def __init__(self, action: _Optional[_Union[BucketRequest.Action, str]] = ..., algorithm: _Optional[str] = ..., checksum: _Optional[str] = ..., path: _Optional[str] = ..., node_certificate: _Optional[bytes] = ...) -> None: ...

@@ -32,6 +32,7 @@ ORCHESTRATOR: Final = "role:orchestrator"
 SENDERS: Final[dict[type[Message], tuple[Role, ...]]] = {
     messages.CatalogRequest: (Role.NODE, Role.GATEWAY),
     messages.Report: (Role.NODE, Role.GATEWAY),
+    messages.BucketRequest: (Role.NODE, Role.GATEWAY),
     messages.CommandAck: (Role.NODE,),
     messages.LocateRequest: (Role.GATEWAY,),
     messages.FactsUpload: (Role.GATEWAY,),

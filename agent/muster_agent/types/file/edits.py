@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterator
 
+from muster_agent import backups
 from muster_agent.errors import ResourceError
 from muster_agent.machine.files import Entry
 from muster_agent.machine.sources import Source, file_digest
@@ -117,16 +118,20 @@ class Editor:
             entry.remove()
 
     def _back_up(self, backup: str) -> None:
-        from muster_agent import backups
-
         if backup.startswith("."):
             backups.copy_beside(self._spec.path, backup)
             return
         bucket = self._context.find("filebucket", backup)
         folder = bucket.text("path") if bucket else None
+        vardir, central = self._context.vardir, self._context.bucket
         for path in self._contents():
             with Entry(path) as entry:
-                saved = backups.store(entry, self._context.vardir, folder if folder != "false" else None)
+                if folder != "false":
+                    saved = backups.store(entry, vardir, folder)
+                elif central:
+                    saved = backups.store_centrally(entry, vardir, central)
+                else:
+                    saved = backups.store(entry, vardir)
             if saved and not self._spec.resource.sensitive:
                 self._context.log("info", f"{path} is backed up as {saved.digest}")
 

@@ -1,0 +1,1 @@
+"""The central filebucket: the content that files had before agents replaced them."""
