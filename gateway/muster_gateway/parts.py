@@ -46,7 +46,7 @@ class Gateway:
         self._orchestrator_key = membership.orchestrator_key
         self.callers = Callers(codec.trust, self.state, client)
         self.blobs = Blobs(settings.state_dir / "files", client)
-        self.library = Library(client.manifest, self._modules)
+        self.library = Library(client.index, self._modules)
         holdings = Holdings(settings.cache_mb << 20)
         self.catalogs = CatalogSource(
             self.rpc, settings.catalog_seconds, self.state, holdings, self.library, self.blobs

@@ -6,10 +6,10 @@ from collections import Counter
 from typing import Any, Final
 
 from muster_gateway.catalogs.stamp import Stamp
+from muster_model.snapshot import DIGEST
 from muster_proto.errors import Refused
 from muster_proto.messages import Report
 from muster_proto.pki.identity import check_environment
-from muster_proto.snapshot import DIGEST
 from muster_proto.wire.envelope import new_id
 from muster_proto.wire.packing import pack
 

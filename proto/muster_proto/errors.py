@@ -1,24 +1,13 @@
 """The faults that services expect, each with a message fit to show to a user and its HTTP status."""
 
-from typing import ClassVar
-
-
-class FleetError(Exception):
-    """An expected fault. Anything else that is raised is a bug, and is logged with its traceback."""
-
-    status: ClassVar[int] = 500
+from muster_model.errors import FleetError as FleetError
+from muster_model.errors import Refused as Refused
 
 
 class Unavailable(FleetError):
     """Something that the work needs, such as the broker or a worker, is away. Trying again may help."""
 
     status = 503
-
-
-class Refused(FleetError):
-    """Input that is malformed, untrusted or past a limit. Trying again will not help."""
-
-    status = 400
 
 
 class Unauthenticated(Refused):

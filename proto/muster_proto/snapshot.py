@@ -1,85 +1,9 @@
-"""A snapshot's manifest: the files of one version of an environment, by digest."""
+"""Which reads of the code two snapshots answer differently."""
 
-import hashlib
-import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Final, NamedTuple
-
-import orjson
-
-from muster_proto.errors import Refused
-
-FORMAT: Final = 1
-DIGEST: Final = re.compile(r"[0-9a-f]{64}")
+from muster_model.snapshot import SnapshotIndex
 
 
-class Entry(NamedTuple):
-    digest: str
-    size: int
-    executable: bool = False
-
-
-def check_digest(digest: str) -> str:
-    if not DIGEST.fullmatch(digest):
-        raise Refused(f"{digest[:80]!r} is not a SHA-256 digest")
-    return digest
-
-
-def check_path(path: str) -> str:
-    if "\0" in path or not {"", ".", ".."}.isdisjoint(path.split("/")):
-        raise Refused(f"{path[:200]!r} is not a plain relative path")
-    return path
-
-
-def _check_paths(paths: Collection[str]) -> None:
-    """One search of them all tells whether there is a bad one to name."""
-    joined = f"/{'/'.join(paths)}/"
-    if any(fault in joined for fault in ("\0", "//", "/./", "/../")):
-        for path in paths:
-            check_path(path)
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """It holds regular files alone: whoever makes one follows links."""
-
-    files: Mapping[str, Entry]
-    basemodulepath: tuple[str, ...] = ()
-    """The folders in it that hold modules from outside the environment."""
-
-    def encode(self) -> bytes:
-        return self._encoded
-
-    @cached_property
-    def _encoded(self) -> bytes:
-        files = {path: tuple(entry) for path, entry in self.files.items()}
-        document = {"format": FORMAT, "basemodulepath": self.basemodulepath, "files": files}
-        return orjson.dumps(document, option=orjson.OPT_SORT_KEYS)
-
-    @cached_property
-    def version(self) -> str:
-        return hashlib.sha256(self.encode()).hexdigest()
-
-    @classmethod
-    def decode(cls, content: bytes) -> "Manifest":
-        try:
-            document = orjson.loads(content)
-            if document["format"] > FORMAT:
-                raise Refused(f"The snapshot has format {document['format']}, from a newer muster")
-            rows = document["files"]
-            _check_paths(rows)
-            files = {
-                path: Entry(check_digest(digest), int(size), bool(executable))
-                for path, (digest, size, executable) in rows.items()
-            }
-            return cls(files, tuple(map(check_path, document["basemodulepath"])))
-        except (ValueError, TypeError, KeyError, AttributeError):
-            raise Refused("The snapshot's manifest is malformed") from None
-
-
-def changed_reads(old: Manifest, new: Manifest) -> set[tuple[str, str]]:
+def changed_reads(old: SnapshotIndex, new: SnapshotIndex) -> set[tuple[str, str]]:
     """The file reads, as a read set names them, that two versions answer differently.
 
     A change of `basemodulepath` is not among them: it touches every catalog.
@@ -89,7 +13,9 @@ def changed_reads(old: Manifest, new: Manifest) -> set[tuple[str, str]]:
     changed = {("file", path) for path, entry in before.items() if after.get(path, entry).digest != entry.digest}
     if old.version != new.version:
         changed.add(("root", "."))
-    if not added_or_removed:
+    for path, _ in old.extras.links.items() ^ new.extras.links.items():
+        changed.add(("links", path.rpartition("/")[0] or "."))
+    if not added_or_removed and old.extras.empty_folders == new.extras.empty_folders:
         return changed
     for path in added_or_removed:
         changed.add(("file", path))
@@ -104,10 +30,11 @@ def changed_reads(old: Manifest, new: Manifest) -> set[tuple[str, str]]:
     return changed
 
 
-def _listings(manifest: Manifest) -> dict[str, set[str]]:
+def _listings(index: SnapshotIndex) -> dict[str, set[str]]:
     listings: dict[str, set[str]] = {".": set()}
-    for path in manifest.files:
-        ending = ""
+    listings.update((path, set()) for path in index.extras.empty_folders)
+    for path in (*index.files, *index.extras.empty_folders):
+        ending = "" if path in index.files else "/"
         while path:
             path, _, name = path.rpartition("/")
             listings.setdefault(path or ".", set()).add(name + ending)

@@ -7,12 +7,12 @@ from muster_gateway.catalogs.inlining import file_resources, inlined
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.metadata import Wishes, describe_tree
 from muster_gateway.files.mounts import Mounts
+from muster_model.snapshot import Entry, SnapshotIndex
 from muster_proto.errors import Refused
 from muster_proto.messages import Catalog
-from muster_proto.snapshot import Entry, Manifest
 
 PATHS = ("a/x.conf", "a/.hidden", "a/x*", "a/sub/y.conf", "a/sub/deep/z", "b/x.conf", "b/w")
-MOUNTS = Mounts(Manifest({f"site/m/files/{path}": Entry(path, 1, path == "b/w") for path in PATHS}), ["site/m"])
+MOUNTS = Mounts(SnapshotIndex({f"site/m/files/{path}": Entry(path, 1, path == "b/w") for path in PATHS}), ["site/m"])
 
 
 def listing(**wishes):

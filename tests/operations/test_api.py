@@ -215,7 +215,7 @@ def test_a_node_joins_by_approval_and_may_fetch_no_code(fleet, tmp_path):
     with pytest.raises(Refused, match="may fetch only"):
         list(client.blobs([hashlib.sha256((fleet.code / "hiera.yaml").read_bytes()).hexdigest()], {}))
     with pytest.raises(Refused, match="may not send"):
-        client.manifest(fleet.get("/environments")["items"][0]["version"])
+        client.index(fleet.get("/environments")["items"][0]["version"])
     fleet.api.delete("/nodes/guest")
     with pytest.raises(Refused, match="revoked"):
         client.renew(b"")

@@ -4,6 +4,7 @@ import hashlib
 import time
 import uuid
 
+from muster_model.snapshot import Entry, SnapshotIndex
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.records import Compile, Reads, store_compile
 from muster_orchestrator.code import deploys
@@ -15,7 +16,6 @@ from muster_orchestrator.store.blobs import store_blobs
 from muster_orchestrator.trust.members import admit
 from muster_proto.pki.identity import Role
 from muster_proto.pki.keys import make_key
-from muster_proto.snapshot import Entry, Manifest
 
 
 def resource(kind, title, **parameters):
@@ -54,8 +54,8 @@ class Ledger:
         contents = {path: text.encode() for path, text in files.items()}
         entries = {path: Entry(hashlib.sha256(text).hexdigest(), len(text)) for path, text in contents.items()}
         self.write(store_blobs, self.context.cipher, {entries[path].digest: text for path, text in contents.items()})
-        self.write(self.context.snapshots.store, Manifest(entries))
-        return Manifest(entries).version
+        self.write(self.context.snapshots.store, SnapshotIndex(entries))
+        return SnapshotIndex(entries).version
 
     def deploy(self, files, run=None):
         change = deploys.Change("production", self.snapshot(files), "a test", "tester", run)

@@ -19,6 +19,7 @@ MOVED = {
     "muster_proto.packing.pack": "muster_proto.wire.packing.pack",
     "muster_proto.packing.unpack": "muster_proto.wire.packing.unpack",
     "muster_proto.sealing.SealKey": "muster_proto.wire.sealing.SealKey",
+    "muster_proto.snapshot.Manifest": "muster_model.snapshot.SnapshotIndex",
 }
 
 

@@ -4,12 +4,12 @@ import hashlib
 import itertools
 import textwrap
 
+from muster_model.snapshot import Entry, SnapshotIndex
 from muster_proto.errors import Unavailable
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import CatalogRequest, FleetState, InventoryAnswer
 from muster_proto.pki.certificates import Issuer
 from muster_proto.pki.identity import Role
-from muster_proto.snapshot import Entry, Manifest
 from muster_proto.wire.envelope import FOREVER, POOL, EnvelopeCodec
 from muster_proto.wire.packing import pack, unpack
 from muster_proto.wire.sealing import Grants, SealKey, make_secret
@@ -33,7 +33,7 @@ class Origin:
         self._numbers = itertools.count()
         self.codec = self.member(Role.ORCHESTRATOR, "main")
         self.fleet = FleetState(number=1)
-        self.manifests, self.contents, self.rows, self.fetched = {}, {}, [], []
+        self.indexes, self.contents, self.rows, self.fetched = {}, {}, [], []
         self.up = True
 
     def new_folder(self):
@@ -48,9 +48,9 @@ class Origin:
             content = text if isinstance(text, bytes) else textwrap.dedent(text).encode()
             entries[path] = Entry(hashlib.sha256(content).hexdigest(), len(content))
             self.contents[entries[path].digest] = content
-        manifest = Manifest(entries)
-        self.manifests[manifest.version] = manifest
-        return manifest.version
+        index = SnapshotIndex(entries)
+        self.indexes[index.version] = index
+        return index.version
 
     def deploy(self, files, environment="production"):
         self.fleet.environments[environment].version = version = self.store(files)
@@ -65,8 +65,8 @@ class Origin:
     def state(self):
         return self._served(self.codec.write(self.fleet, POOL, lifetime=FOREVER))
 
-    def manifest(self, version):
-        return self._served(self.manifests[version])
+    def index(self, version):
+        return self._served(self.indexes[version])
 
     def blobs(self, digests):
         self.fetched += digests

@@ -103,7 +103,7 @@ def test_a_node_is_refused_all_that_workers_ask_of_the_orchestrator(fleet, rogue
     version = fleet.get("/environments")["items"][0]["version"]
     for ask in (
         rogue.client.state,
-        lambda: rogue.client.manifest(version),
+        lambda: rogue.client.index(version),
         lambda: rogue.client.inventory(messages.InventoryRequest(query="facts {}")),
         lambda: rogue.client.puppet_ca(messages.PuppetCaRequest(revocations=True)),
     ):

@@ -10,11 +10,12 @@ from muster_agent.engine.report import Log, printable
 from muster_agent.engine.secrets import Secrets
 from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step, explain
-from muster_agent.machine.sources import Listings, Sources, check_url
+from muster_agent.machine.sources import Sources, check_url
 from muster_agent.machine.system import System
 from muster_agent.resource import Context, Name, Resource, ResourceType, Shared
 from muster_agent.types.index import find_type
 from muster_language.values import Value
+from muster_model.sources import Listings
 
 _MOST_LOGS = 10_000
 _LONGEST_LOG = 8000

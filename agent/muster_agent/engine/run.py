@@ -16,8 +16,8 @@ from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import explain
 from muster_agent.engine.transaction import Transaction
 from muster_agent.errors import CatalogError, ResourceError
-from muster_agent.machine.sources import Listings
 from muster_agent.machine.system import System
+from muster_model.sources import Listings
 
 
 def apply_catalog(

@@ -19,9 +19,9 @@ from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step
 from muster_agent.engine.transaction import Kind, Plan, Transaction
 from muster_agent.errors import CatalogError, ResourceError, RunRefusedError
-from muster_agent.machine.sources import Listings
 from muster_agent.resource import Change
 from muster_language.errors import PuppetError
+from muster_model.sources import Listings
 
 Marks = dict[str, tuple[int, ...]]
 """By watched path, what it looked like when it was last known to be right."""

@@ -1,5 +1,6 @@
 """Finds what a `source` names: a module's file, a file on this machine, or one on the web."""
 
+import errno
 import hashlib
 import os
 import re
@@ -9,9 +10,7 @@ from typing import NamedTuple
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.files import Entry
-
-Listings = Mapping[str, Mapping[str, str | None] | None]
-"""By URL, the digest of each file at or below it: "" is the thing itself, and a folder has no digest."""
+from muster_model.sources import Listing, Listings, is_found, links_key
 
 _URL = re.compile(r"(puppet|file|https?)://([^/]*)(.*)|file:(/.*)", re.DOTALL)
 _CHUNK = 2**20
@@ -56,8 +55,16 @@ class Sources:
             from muster_agent.machine.downloads import download
 
             return download(url, self._scratch)
+        found = self._find(url, follow)
+        if found and found.kind == "link" and url.startswith("puppet:"):
+            return found if is_found(found.target, self._find(url, follow=True)) else None
+        return found
+
+    def _find(self, url: str, follow: bool) -> Source | None:
         if url.startswith("puppet:") and self._fetch:
-            entries, relative = self._listed(url)
+            entries, links, relative = self._listed(url)
+            if not follow and (target := links.get(relative)):
+                return Source("link", target=target)
             if relative not in entries:
                 return None
             digest = entries[relative]
@@ -65,17 +72,36 @@ class Sources:
         path = self._path(url)
         return None if path is None else _local(path, follow)
 
-    def below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> list[str]:
-        """The relative paths of all that a folder holds."""
+    def below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> dict[str, str]:
+        """The relative paths of all that a folder holds, each with its target if it is a served link, or else ""."""
+        found = dict.fromkeys(self._below(url, depth, ignore, follow), "")
+        for relative in found:
+            inner = f"{url.rstrip('/')}/{relative}"
+            path = None if url.startswith("puppet:") and self._fetch else self._path(inner)
+            if path is not None and not os.path.islink(path):
+                continue
+            source = self._find(inner, follow)
+            if source is None:
+                raise ResourceError(f"the link {relative} in the source {url} leads nowhere, so it can't be followed")
+            if url.startswith("puppet:"):
+                found[relative] = source.target
+        return found
+
+    def _below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> list[str]:
         from muster_agent.machine.globs import matches_any
         from muster_agent.machine.trees import walk
 
         if not (url.startswith("puppet:") and self._fetch):
             path = self._path(url)
             return [] if path is None else list(walk(path, depth, ignore, follow))
-        entries, relative = self._listed(url)
+        entries, links, relative = self._listed(url)
         prefix = relative and relative + "/"
-        found = [entry[len(prefix) :].split("/") for entry in entries if entry and entry.startswith(prefix)]
+        behind_links = () if follow else tuple(link + "/" for link in links if link and link.startswith(prefix))
+        found = [
+            entry[len(prefix) :].split("/")
+            for entry in {**entries, **links}
+            if entry and entry.startswith(prefix) and not entry.startswith(behind_links)
+        ]
         return [
             "/".join(parts)
             for parts in found
@@ -83,13 +109,14 @@ class Sources:
             and not any(part in ("", ".", "..") or matches_any(ignore, part) for part in parts)
         ]
 
-    def _listed(self, url: str) -> tuple[Mapping[str, str | None], str]:
+    def _listed(self, url: str) -> tuple[Listing, Listing, str]:
+        """The digests and the links of the catalog's source that holds a URL, and the URL's path below it."""
         url = top = url.rstrip("/")
         while top not in self._listings:
             if "/" not in top:
                 raise ResourceError(f"the catalog has no digest for {url}, so it cannot be fetched")
             top = top.rpartition("/")[0]
-        return self._listings[top] or {}, url[len(top) + 1 :]
+        return self._listings[top] or {}, self._listings.get(links_key(top)) or {}, url[len(top) + 1 :]
 
     @staticmethod
     def _fetched(digest: str, fetch: Callable[[str], bytes]) -> Source:
@@ -117,8 +144,10 @@ class Sources:
 def _local(path: str, follow: bool) -> Source | None:
     try:
         found = os.stat(path, follow_symlinks=follow)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ELOOP):
+            return None
+        raise
     if stat.S_ISDIR(found.st_mode):
         return Source("directory", stat=found)
     if stat.S_ISLNK(found.st_mode):

@@ -5,10 +5,10 @@ import shutil
 from collections.abc import Collection
 from pathlib import Path
 
+from muster_model.snapshot import check_digest, check_path
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.messages import PluginFile, Plugins
 from muster_proto.runtime.storage import write_file
-from muster_proto.snapshot import check_digest, check_path
 
 
 class PluginStore:

@@ -1,6 +1,7 @@
 """A control repo with a string in place of its site manifests."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Final
 
 from muster_language.code.tree import Tree
@@ -9,6 +10,8 @@ _MANIFEST: Final = "<string>"
 
 
 class ManifestTree:
+    is_snapshot = False
+
     def __init__(self, base: Tree, manifest: str) -> None:
         self.root = base.root
         self._base = base
@@ -29,3 +32,6 @@ class ManifestTree:
 
     def is_folder(self, path: str) -> bool:
         return self._base.is_folder(path)
+
+    def links(self, path: str) -> Mapping[str, str]:
+        return self._base.links(path)

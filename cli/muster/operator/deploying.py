@@ -113,12 +113,12 @@ def upload(client: Client, code: Code, modules: Sequence[Path], prepare: str | N
 
 
 def _upload(client: Client, folder: Folder) -> str:
-    digests = sorted({entry.digest for entry in folder.manifest.files.values()})
+    digests = sorted({entry.digest for entry in folder.index.files.values()})
     for start in range(0, len(digests), DIGESTS_A_CALL):
         missing = client.post("/code/missing", {"digests": digests[start : start + DIGESTS_A_CALL]})["digests"]
         for batch in folder.batches(missing):
             client.post("/code/files", b"".join(len(content).to_bytes(8) + content for content in batch.values()))
-    return str(client.post("/code/snapshots", folder.manifest.encode())["version"])
+    return str(client.post("/code/snapshots", folder.index.encode())["version"])
 
 
 def deploy_folder(

@@ -5,9 +5,9 @@ from starlette.responses import FileResponse, Response
 from muster_gateway.api.calls import Call, json_answer
 from muster_gateway.errors import NoEnvironment
 from muster_gateway.files.metadata import Wishes, describe, describe_tree
-from muster_gateway.files.mounts import Mounts
+from muster_gateway.files.mounts import Mounts, followed
+from muster_model.snapshot import check_digest
 from muster_proto.errors import NotFound
-from muster_proto.snapshot import check_digest
 
 
 def metadata(call: Call) -> Response:
@@ -28,9 +28,9 @@ def static_content(call: Call) -> Response:
 
 
 def _content(call: Call, mounts: Mounts) -> Response:
-    found = mounts.require(call.key)
-    if isinstance(found, dict):
-        raise NotFound(f"{call.key[:500]} is a folder")
+    found = followed(mounts.require(call.key))
+    if found is None or isinstance(found, dict):
+        raise NotFound(f"{call.key[:500]} is not a file")
     return FileResponse(call.gateway.blobs.path(found.digest), media_type="application/octet-stream")
 
 

@@ -1,10 +1,12 @@
 """Makes a catalog static: its files' metadata rides inside, so a deploy during the run changes nothing."""
 
+from contextlib import suppress
 from typing import Any, Final
 
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.metadata import Metadata, Wishes, describe, describe_tree
 from muster_gateway.files.mounts import Mounts
+from muster_proto.errors import Refused
 
 OWN_SERVER: Final = "puppet:///"
 LEFT_TO_THE_AGENT: Final = frozenset({"checksum_value", "max_files"})
@@ -40,13 +42,15 @@ def inlined(resources: list[dict[str, Any]], mounts: Mounts, blobs: Blobs) -> di
         present = [(url, path, found) for url, path in paths.items() if (found := mounts.find(path)) is not None]
         if not present or (wishes.recurse and not all(isinstance(found, dict) for _, _, found in present)):
             continue
-        url, path, found = present[0]
-        single[title] = _addressed(describe(path, found, wishes, blobs), path) | {"source": url}
-        if wishes.recurse:
-            recursive[title] = {
-                url: [_addressed(each, path) for each in describe_tree(path, found, wishes, blobs)]
-                for url, path, found in (present if parameters.get("sourceselect") == "all" else present[:1])
-            }
+        # What can't be described fails one resource when the agent asks for it, and not the whole catalog.
+        with suppress(Refused):
+            if wishes.recurse:
+                recursive[title] = {
+                    url: [_addressed(each, path) for each in describe_tree(path, found, wishes, blobs)]
+                    for url, path, found in (present if parameters.get("sourceselect") == "all" else present[:1])
+                }
+            url, path, found = present[0]
+            single[title] = _addressed(describe(path, found, wishes, blobs), path) | {"source": url}
     return {"metadata": single, "recursive_metadata": recursive}
 
 

@@ -8,13 +8,14 @@ from fnmatch import fnmatchcase
 from typing import Any, Final
 
 from muster_gateway.files.blobs import Blobs
-from muster_gateway.files.mounts import Folder
-from muster_proto.errors import Refused
-from muster_proto.snapshot import Entry
+from muster_gateway.files.mounts import Item, Link, followed
+from muster_model.snapshot import Entry
+from muster_proto.errors import NotFound, Refused
 
 COMPUTED: Final = ("md5", "md5lite", "sha1", "sha1lite", "sha224", "sha256lite", "sha384", "sha512")
 """A snapshot has no times, so an agent that asks for one gets SHA-256, and compares by the kind that it gets."""
 FOLDER_CHECKSUM: Final = {"type": "ctime", "value": "{ctime}1970-01-01 00:00:00 +0000"}
+NO_CHECKSUM: Final = {"type": "none", "value": "{none}"}
 
 Metadata = dict[str, Any]
 
@@ -30,14 +31,15 @@ class Wishes:
     max_files: int = 0
 
 
-def describe(path: str, found: Entry | Folder, wishes: Wishes, blobs: Blobs, relative: str | None = None) -> Metadata:
+def describe(path: str, item: Item, wishes: Wishes, blobs: Blobs, relative: str | None = None) -> Metadata:
+    found = _as_wished(item, wishes)
+    metadata = {"path": f"/{path}", "relative_path": relative, "links": wishes.links, "owner": 0, "group": 0}
+    if found is None:
+        raise NotFound(f"The link {path[:500]} leads nowhere")
+    if isinstance(found, Link):
+        return metadata | {"type": "link", "mode": 0o644, "destination": found.target, "checksum": NO_CHECKSUM}
     executable = isinstance(found, dict) or found.executable
-    return {
-        "path": f"/{path}",
-        "relative_path": relative,
-        "links": wishes.links,
-        "owner": 0,
-        "group": 0,
+    return metadata | {
         "mode": 0o755 if wishes.permissions and executable else 0o644,
         "type": "directory" if isinstance(found, dict) else "file",
         "destination": None,
@@ -45,8 +47,13 @@ def describe(path: str, found: Entry | Folder, wishes: Wishes, blobs: Blobs, rel
     }
 
 
-def describe_tree(path: str, found: Entry | Folder, wishes: Wishes, blobs: Blobs) -> list[Metadata]:
-    listed = _walk(found, wishes)
+def _as_wished(item: Item, wishes: Wishes) -> Item | None:
+    return followed(item) if wishes.links == "follow" else item
+
+
+def describe_tree(path: str, found: Item, wishes: Wishes, blobs: Blobs) -> list[Metadata]:
+    top = _as_wished(found, wishes)
+    listed = _walk(found if top is None else top, wishes)
     if 0 < wishes.max_files < len(listed) - 1:
         raise Refused(f"{path} has {len(listed) - 1} entries, and the resource's max_files is {wishes.max_files}")
     if wishes.checksum in COMPUTED:
@@ -54,15 +61,18 @@ def describe_tree(path: str, found: Entry | Folder, wishes: Wishes, blobs: Blobs
     return [describe(path, entry, wishes, blobs, relative) for relative, entry in listed]
 
 
-def _walk(top: Entry | Folder, wishes: Wishes) -> list[tuple[str, Entry | Folder]]:
+def _walk(top: Item, wishes: Wishes) -> list[tuple[str, Item]]:
     listed = [(".", top)]
     folders = deque([("", 1, top)] if wishes.recurse and isinstance(top, dict) else [])
     patterns = [_as_python(pattern) for pattern in wishes.ignore]
     while folders and (wishes.depth is None or folders[0][1] <= wishes.depth):
         prefix, depth, folder = folders.popleft()
-        for name, entry in folder.items():
+        for name, item in folder.items():
             # In Ruby, only a written dot matches a dot at the start of a name.
             if not any(fnmatchcase(name, each) and (name[0] != "." or each[0] == ".") for each in patterns):
+                entry = _as_wished(item, wishes)
+                if entry is None:
+                    raise Refused(f"The link {prefix}{name} leads nowhere, so it can't be followed")
                 listed.append((prefix + name, entry))
                 if isinstance(entry, dict):
                     folders.append((f"{prefix}{name}/", depth + 1, entry))
@@ -80,7 +90,7 @@ def _as_python(pattern: str) -> str:
 
 def _checksum(entry: Entry, kind: str, blobs: Blobs) -> dict[str, str]:
     if kind == "none":
-        return {"type": kind, "value": "{none}"}
+        return NO_CHECKSUM
     if kind in COMPUTED:
         return {"type": kind, "value": f"{{{kind}}}{blobs.checksum(entry.digest, kind)}"}
     return {"type": "sha256", "value": f"{{sha256}}{entry.digest}"}

@@ -2,13 +2,25 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final
 
+from muster_model.snapshot import Entry, SnapshotIndex
+from muster_model.sources import is_found
 from muster_proto.errors import NotFound
-from muster_proto.snapshot import Entry, Manifest
 
-Folder = dict[str, "Entry | Folder"]
+
+@dataclass(frozen=True)
+class Link:
+    """A symbolic link, with what it leads to if the snapshot holds that."""
+
+    target: str
+    followed: "Entry | Folder | None"
+
+
+Folder = dict[str, "Entry | Folder | Link"]
+Item = Entry | Folder | Link
 
 MERGED: Final = {"lib": "plugins", "facts.d": "pluginfacts", "locales": "locales"}
 """For a module's folder, the mount that holds those of all modules. The first module with a path wins."""
@@ -16,25 +28,34 @@ OPEN_VERSIONS: Final = 32
 
 
 class Mounts:
-    def __init__(self, manifest: Manifest, modules: Sequence[str]) -> None:
+    def __init__(self, index: SnapshotIndex, modules: Sequence[str]) -> None:
         self._root: Folder = {mount: {} for mount in ("modules", *MERGED.values())}
         snapshot: Folder = {}
-        for path, entry in sorted(manifest.files.items()):
+        for path, entry in sorted(index.files.items()):
             _place(snapshot, path.split("/"), entry)
+        for path in sorted(index.extras.empty_folders):
+            _place(snapshot, path.split("/"), {})
+        # The deepest first, since no place can be made below a link.
+        for path, target in sorted(index.extras.links.items(), reverse=True):
+            steps = path.split("/")
+            _place(snapshot, steps, Link(target, followed(_descend(snapshot, steps))))
         for module in modules:
-            found = _descend(snapshot, module.split("/"))
+            found = followed(_descend(snapshot, module.split("/")))
             for name, content in found.items() if isinstance(found, dict) else ():
-                if name == "files" and isinstance(content, dict):
+                if name == "files" and isinstance(followed(content), dict):
                     _place(self._root, ["modules", module.rpartition("/")[2]], content)
                 elif name in MERGED and isinstance(content, dict):
                     _merge(self._root, MERGED[name], content)
 
-    def find(self, path: str) -> Entry | Folder | None:
+    def find(self, path: str) -> Item | None:
         """A path starts with its mount: `modules/ntp/ntp.conf`."""
         steps = [step for step in path.split("/") if step not in ("", ".")]
-        return None if steps in ([], ["modules"]) else _descend(self._root, steps)
+        found = None if steps in ([], ["modules"]) else _descend(self._root, steps)
+        if isinstance(found, Link) and not is_found(found.target, found.followed):
+            return None
+        return found
 
-    def require(self, path: str) -> Entry | Folder:
+    def require(self, path: str) -> Item:
         found = self.find(path)
         if found is None:
             mounts = ", ".join(self._root)
@@ -43,14 +64,19 @@ class Mounts:
         return found
 
 
-def _descend(folder: Folder, steps: list[str]) -> Entry | Folder | None:
-    found: Entry | Folder | None = folder
+def followed(item: Item | None) -> Entry | Folder | None:
+    return item.followed if isinstance(item, Link) else item
+
+
+def _descend(folder: Folder, steps: list[str]) -> Item | None:
+    found: Item | None = folder
     for step in steps:
-        found = found.get(step) if isinstance(found, dict) else None
+        above = followed(found)
+        found = above.get(step) if isinstance(above, dict) else None
     return found
 
 
-def _place(folder: Folder, steps: list[str], content: Entry | Folder) -> None:
+def _place(folder: Folder, steps: list[str], content: Item) -> None:
     for step in steps[:-1]:
         below = folder.setdefault(step, {})
         if not isinstance(below, dict):
@@ -59,7 +85,7 @@ def _place(folder: Folder, steps: list[str], content: Entry | Folder) -> None:
     folder[steps[-1]] = content
 
 
-def _merge(folder: Folder, name: str, content: Entry | Folder) -> None:
+def _merge(folder: Folder, name: str, content: Item) -> None:
     held = folder.setdefault(name, {} if isinstance(content, dict) else content)
     if isinstance(held, dict) and isinstance(content, dict):
         for inner, below in content.items():
@@ -69,8 +95,8 @@ def _merge(folder: Folder, name: str, content: Entry | Folder) -> None:
 class Library:
     """The mounts of the versions in recent use."""
 
-    def __init__(self, manifest: Callable[[str], Manifest], modules: Callable[[str, str], Sequence[str]]) -> None:
-        self._manifest = manifest
+    def __init__(self, index: Callable[[str], SnapshotIndex], modules: Callable[[str, str], Sequence[str]]) -> None:
+        self._index = index
         self._modules = modules
         self._turn = lru_cache(OPEN_VERSIONS)(lambda environment, version: threading.Lock())
         self._opened = lru_cache(OPEN_VERSIONS)(self._open)
@@ -81,4 +107,4 @@ class Library:
             return self._opened(environment, version)
 
     def _open(self, environment: str, version: str) -> Mounts:
-        return Mounts(self._manifest(version), self._modules(environment, version))
+        return Mounts(self._index(version), self._modules(environment, version))

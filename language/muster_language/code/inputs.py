@@ -87,6 +87,13 @@ class Inputs:
     def listing(self, path: str) -> tuple[str, ...] | None:
         return self._tree.listing(path) if self._holds("listing", path) else list_folder("/", path)
 
+    def links(self, folder: str) -> Mapping[str, str]:
+        return self._tree.links(folder) if self._holds("links", folder) else {}
+
+    @property
+    def is_snapshot(self) -> bool:
+        return self._tree.is_snapshot
+
     def holders(self, folder: str, file: str) -> list[str]:
         """The folders in `folder` that have `file`: one read, which other files and folders there don't disturb."""
         pattern = f"{folder}/*/{file}"

@@ -16,7 +16,8 @@ ODD_NAMES: Final = "(the names that are not words)"
 
 FileRead = tuple[str, str]
 """A kind and a path. The kinds: `file` (content or absence), `listing`, `folder` (whether there is one), `holders`
-(for `FOLDER/*/FILE`, which folders have that file) and `root` (where the snapshot lies on disk)."""
+(for `FOLDER/*/FILE`, which folders have that file), `links` (those in a folder, with their targets) and `root` (where
+the snapshot lies on disk)."""
 
 
 class ReadSet(NamedTuple):
@@ -70,6 +71,8 @@ def replay(tree: Tree, read: FileRead) -> str:
         return str(tree.is_folder(path))
     if kind == "listing":
         return repr(tree.listing(path))
+    if kind == "links":
+        return repr(tree.links(path))
     if kind == "holders":
         return repr(holders(tree, path))
     return tree.root

@@ -8,14 +8,17 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Protocol, Self
 
 from muster_language.errors import PuppetError
+from muster_model.snapshot import Extras, SnapshotIndex
 
 
 class Tree(Protocol):
     root: str
     """The absolute folder where the files really are, for programs that must open them."""
+    is_snapshot: bool
+    """Whether all that its links lead to is known to be finite and readable."""
 
     def holds(self, path: str) -> bool:
         """Whether the path, present or not, lies within the code."""
@@ -29,6 +32,9 @@ class Tree(Protocol):
         """The sorted names in a folder, those of folders ending in `/`, or None when there is no such folder."""
 
     def is_folder(self, path: str) -> bool: ...
+
+    def links(self, path: str) -> Mapping[str, str]:
+        """The targets of the links in a folder of served files, by name. Every other method follows links."""
 
 
 def tree_path(tree: Tree, path: str) -> str:
@@ -51,15 +57,22 @@ def read_file(root: str, path: str) -> bytes | None:
 def list_folder(root: str, path: str) -> tuple[str, ...] | None:
     try:
         with os.scandir(os.path.join(root, path)) as entries:
-            return tuple(sorted(entry.name + "/" * entry.is_dir() for entry in entries))
+            return tuple(sorted(entry.name + "/" * _leads_to_folder(entry) for entry in entries))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     except OSError as error:
         raise PuppetError(f"Cannot list {path}: {error.strerror}") from None
 
 
+def _leads_to_folder(entry: os.DirEntry[str]) -> bool:
+    """`is_dir` raises for a link that leads to itself."""
+    return os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()
+
+
 class FolderTree:
     """A working folder, and the module folders beside it. Each file stays as it was when first read."""
+
+    is_snapshot = False
 
     def __init__(self, root: str | os.PathLike[str], beside: Sequence[str] = ()) -> None:
         self.root = os.path.abspath(root)
@@ -90,25 +103,40 @@ class FolderTree:
     def is_folder(self, path: str) -> bool:
         return self.listing(path) is not None
 
+    def links(self, path: str) -> Mapping[str, str]:
+        places = (os.path.join(self.root, path, name.rstrip("/")) for name in self.listing(path) or ())
+        return {os.path.basename(place): os.readlink(place) for place in places if os.path.islink(place)}
+
 
 class SnapshotTree:
-    """A deployed snapshot: a manifest of digests by path, with the files laid out under `root`.
+    """A deployed snapshot: an index of digests by path, with the files laid out under `root`.
 
     Only `read` touches the disk, so a read set can be checked against a snapshot that was never fetched.
     """
 
-    def __init__(self, root: str | os.PathLike[str], digests: Mapping[str, str]) -> None:
+    is_snapshot = True
+
+    def __init__(self, root: str | os.PathLike[str], digests: Mapping[str, str], extras: Extras | None = None) -> None:
+        extras = extras or Extras()
         self.root = os.path.abspath(root)
         self._digests = digests
         folders: dict[str, list[str]] = {".": []}
-        for path in digests:
+        for path in (*digests, *(f"{folder}/" for folder in extras.empty_folders)):
             folder, _, name = path.rpartition("/")
             while (folder or ".") not in folders:
                 folders[folder] = [name]
                 folder, _, name = folder.rpartition("/")
                 name += "/"
             folders[folder or "."].append(name)
-        self._folders = {folder: tuple(sorted(names)) for folder, names in folders.items()}
+        self._folders = {folder: tuple(sorted(filter(None, names))) for folder, names in folders.items()}
+        self._links: dict[str, dict[str, str]] = {}
+        for path, target in sorted(extras.links.items()):
+            folder, _, name = path.rpartition("/")
+            self._links.setdefault(folder or ".", {})[name] = target
+
+    @classmethod
+    def of(cls, root: str | os.PathLike[str], index: SnapshotIndex) -> Self:
+        return cls(root, {path: entry.digest for path, entry in index.files.items()}, index.extras)
 
     def holds(self, path: str) -> bool:
         return not path.startswith("/")
@@ -129,3 +157,6 @@ class SnapshotTree:
 
     def is_folder(self, path: str) -> bool:
         return path in self._folders
+
+    def links(self, path: str) -> Mapping[str, str]:
+        return self._links.get(path, {})

@@ -7,6 +7,7 @@ from typing import Annotated, Final
 from fastapi import APIRouter, Request
 from sqlalchemy import select
 
+from muster_model.snapshot import SnapshotIndex
 from muster_orchestrator.api import requests
 from muster_orchestrator.api.access import Number, Operator, Paged, Service, raw_body, viewer
 from muster_orchestrator.code import deploys, plans
@@ -19,7 +20,6 @@ from muster_orchestrator.store.database import Record, fetch_one
 from muster_orchestrator.store.paging import by_name, newest_first
 from muster_orchestrator.trust import audit
 from muster_proto.errors import NotFound, Refused
-from muster_proto.snapshot import Manifest
 
 OWN_LIMITS: Final = ("/code/files", "/code/snapshots")
 router = APIRouter(tags=["code"])
@@ -53,10 +53,10 @@ def upload_files(
 @router.post("/code/snapshots", status_code=201)
 def create_snapshot(service: Service, _: Operator, body: Annotated[bytes, raw_body(64 * 2**20)]) -> Record:
     """The body is a manifest, whose files must have been uploaded."""
-    manifest = Manifest.decode(body)
+    index = SnapshotIndex.decode(body)
     with service.context.database.write() as connection:
-        service.context.snapshots.store(connection, manifest)
-    return {"version": manifest.version}
+        service.context.snapshots.store(connection, index)
+    return {"version": index.version}
 
 
 @router.post("/deploys", status_code=201)

@@ -7,6 +7,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response, StreamingResponse
 from google.protobuf.message import Message
 
+from muster_model.snapshot import check_digest
 from muster_orchestrator.api.access import Service, from_member, raw_body
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.enrolment import enrol, read_csr
@@ -20,7 +21,6 @@ from muster_proto import messages
 from muster_proto.errors import Forbidden, NotFound, TooLarge
 from muster_proto.fleet.client import BLOBS_A_CALL
 from muster_proto.pki.identity import Role
-from muster_proto.snapshot import check_digest
 from muster_proto.wire.envelope import parse
 from muster_proto.wire.packing import pack
 from muster_proto.wire.sealing import Grants

@@ -3,10 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from muster_model.sources import Listings, content_digests
 from muster_orchestrator.catalogs.secrets import Secrets
-
-Sources = dict[str, dict[str, str | None] | None]
-"""For each `puppet:///` URL, the digest of each file below it. A folder has None, and so has an absent source."""
 
 
 @dataclass(frozen=True)
@@ -14,7 +12,7 @@ class Content:
     catalog: dict[str, Any]
     exports: list[dict[str, Any]] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
-    sources: Sources = field(default_factory=dict)
+    sources: Listings = field(default_factory=dict)
 
     @property
     def resources(self) -> list[dict[str, Any]]:
@@ -25,4 +23,4 @@ class Content:
         return Secrets(self.secrets, self.resources + self.exports)
 
     def digests(self) -> set[str]:
-        return {digest for files in self.sources.values() for digest in (files or {}).values() if digest}
+        return content_digests(self.sources)

@@ -6,6 +6,7 @@ from typing import Any, Final
 
 import orjson
 
+from muster_model.sources import links_key
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.secrets import HIDDEN, Secrets
 
@@ -96,6 +97,7 @@ def _source_changes(
     for url in source if isinstance(source, list) else [source]:
         if not isinstance(url, str) or url not in before.sources or url not in after.sources:
             continue
+        yield from _link_changes(url, before, after, secrets)
         old, new = before.sources[url] or {}, after.sources[url] or {}
         for path in sorted(old.keys() | new.keys()):
             if (path in old, old.get(path)) == (path in new, new.get(path)):
@@ -107,6 +109,13 @@ def _source_changes(
                 yield {"name": name, **dict(zip(("before", "after"), sides, strict=True))}
             else:
                 yield {"name": name, "diff": text_diff(left, right)}
+
+
+def _link_changes(url: str, before: Content, after: Content, secrets: Secrets) -> Iterator[dict[str, Any]]:
+    old, new = (content.sources.get(links_key(url)) or {} for content in (before, after))
+    for path in sorted({path for path, _ in old.items() ^ new.items()}):
+        was, now = (secrets.blank(f"a link to {links[path]}") if path in links else None for links in (old, new))
+        yield {"name": secrets.blank(f"{url}/{path}" if path else url), "before": was, "after": now}
 
 
 def _text(digest: str | None, read_blob: ReadBlob) -> str | None:

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
+from muster_model.snapshot import EXTRAS_FILE, Entry, Extras, SnapshotIndex
 from muster_proto.errors import Refused
-from muster_proto.snapshot import Entry, Manifest
 
 MAX_FILE_BYTES: Final = 256 * 2**20
 MAX_FILES: Final = 200_000
@@ -18,7 +18,10 @@ MAX_DEPTH: Final = 64
 BATCH_BYTES: Final = 8 * 2**20
 LEFT_OUT: Final = frozenset({".git", ".hg", ".svn", ".r10k-deploy.json"})
 CARRIED: Final = ".modules"
+NOT_ON_DISK: Final = ("/dev", "/proc", "/run", "/sys")
 _PATH_SETTING: Final = re.compile(r"^([ \t]*(modulepath|manifest)[ \t]*=[ \t]*)(.*?)[ \t\r]*$", re.MULTILINE)
+
+_Inodes = tuple[tuple[int, int], ...]
 
 
 def is_environment(folder: Path) -> bool:
@@ -26,7 +29,10 @@ def is_environment(folder: Path) -> bool:
 
 
 class Folder:
-    """Links are followed. With `confined`, for code that is not the caller's own, they may not lead out of it."""
+    """A folder of code, read as a snapshot.
+
+    Links are followed. With `confined`, for code that is not the caller's own, none is followed out of it.
+    """
 
     def __init__(
         self, root: Path, environment: str, modulepath: Sequence[Path] = (), *, confined: bool = False
@@ -36,7 +42,10 @@ class Folder:
         if not is_environment(root):
             raise Refused(f"{root} has no environment.conf, manifests or modules, so it is not an environment")
         self._root = root.resolve()
-        self._allowed = [self._root, *(folder.resolve() for folder in modulepath)] if confined else None
+        self._own = [self._root, *(folder.resolve() for folder in modulepath)]
+        self._confined = confined
+        self._links: dict[str, str] = {}
+        self._empty_folders: set[str] = set()
         self._files: dict[str, Entry] = {}
         self._places: dict[str, Path | bytes] = {}
         self._carried = 0
@@ -50,7 +59,10 @@ class Folder:
             self._carry_configured(environment)
         except OSError as error:
             raise Refused(f"Cannot read {error.filename}: {error.strerror}") from None
-        self.manifest = Manifest(self._files, base)
+        extras = Extras(self._links, frozenset(self._empty_folders))
+        if extras:
+            self._write(EXTRAS_FILE, extras.encode())
+        self.index = SnapshotIndex(self._files, base, extras)
 
     def batches(self, digests: Iterable[str]) -> Iterator[dict[str, bytes]]:
         """The content of these files, a few megabytes at a time."""
@@ -72,15 +84,42 @@ class Folder:
         if batch:
             yield batch
 
-    def _add(self, place: Path, path: str, above: tuple[tuple[int, int], ...]) -> None:
+    def _add(self, place: Path, path: str, above: _Inodes) -> bool:
+        """Whether a file or a folder is at that path in the snapshot afterwards."""
         self._visits += 1
         if self._visits > 2 * MAX_FILES or len(self._files) >= MAX_FILES or len(above) > MAX_DEPTH:
             raise Refused(f"A snapshot holds at most {MAX_FILES:,} files, {MAX_DEPTH} folders deep; passed at {place}")
         if not path.isprintable():
             raise Refused(f"The name of {str(place)!r} is not printable UTF-8")
-        if place.is_symlink() and not place.exists():
-            return
-        if self._allowed is not None and not any(map(place.resolve().is_relative_to, self._allowed)):
+        if not place.is_symlink():
+            return self._add_content(place, path, above)
+        target = os.readlink(place)
+        if not target.isprintable():
+            raise Refused(f"The target of the link {str(place)!r} is not printable UTF-8")
+        # Only an agent can tell a link from what it leads to, and it sees no more than the modules' files.
+        served = "files" in path.split("/")[2:]
+        if served:
+            self._links[path] = target
+        if not os.path.exists(place):
+            return False
+        if served and not self._is_own(place):
+            return self._add_foreign(place, path, above)
+        return self._add_content(place, path, above)
+
+    def _add_foreign(self, link: Path, path: str, above: _Inodes) -> bool:
+        """A served link that leaves the code is often meant for the nodes, so it stays even if its target can't."""
+        target = link.resolve()
+        if self._confined or self._root.is_relative_to(target) or any(map(target.is_relative_to, NOT_ON_DISK)):
+            return False
+        before = dict(self._files), dict(self._links), set(self._empty_folders), self._visits
+        try:
+            return self._add_content(link, path, above)
+        except (OSError, Refused):
+            self._files, self._links, self._empty_folders, self._visits = before
+            return False
+
+    def _add_content(self, place: Path, path: str, above: _Inodes) -> bool:
+        if self._confined and not self._is_own(place):
             raise Refused(f"{path} leads outside the repository and its module path")
         found = place.stat()
         if stat.S_ISREG(found.st_mode):
@@ -90,13 +129,27 @@ class Folder:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             self._files[path] = Entry(digest, found.st_size, bool(found.st_mode & 0o111))
             self._places[digest] = place
+            return True
+        inode = (found.st_dev, found.st_ino)
         # A module's test fixtures often link back to the module itself.
-        elif stat.S_ISDIR(found.st_mode) and (inode := (found.st_dev, found.st_ino)) not in above:
-            names = sorted(set(os.listdir(place)) - LEFT_OUT - (set() if path else {CARRIED}))
-            # A local fleet's folder holds its keys, and may well lie within the code.
-            if not (path and "operator.toml" in names and "orchestrator.toml" in names):
-                for name in names:
-                    self._add(place / name, f"{path}/{name}" if path else name, (*above, inode))
+        if not stat.S_ISDIR(found.st_mode) or inode in above:
+            return False
+        names = sorted(set(os.listdir(place)) - LEFT_OUT - (set() if path else {CARRIED, EXTRAS_FILE}))
+        # A local fleet's folder holds its keys, and may well lie within the code.
+        if path and "operator.toml" in names and "orchestrator.toml" in names:
+            return False
+        added = [self._add(place / name, f"{path}/{name}" if path else name, (*above, inode)) for name in names]
+        if path and not any(added):
+            self._empty_folders.add(path)
+        return True
+
+    def _is_own(self, place: Path) -> bool:
+        return any(map(place.resolve().is_relative_to, self._own))
+
+    def _write(self, path: str, content: bytes) -> None:
+        digest = hashlib.sha256(content).hexdigest()
+        self._files[path] = Entry(digest, len(content))
+        self._places[digest] = content
 
     def _carry(self, place: Path) -> str:
         path = f"{CARRIED}/{self._carried}" + (f"/{place.name}" if place.is_file() else "")
@@ -127,7 +180,4 @@ class Folder:
 
         text = (self._root / "environment.conf").read_bytes().decode("utf-8-sig", errors="replace")
         if (changed := _PATH_SETTING.sub(rewritten, text)) != text:
-            content = changed.encode()
-            digest = hashlib.sha256(content).hexdigest()
-            self._files["environment.conf"] = Entry(digest, len(content))
-            self._places[digest] = content
+            self._write("environment.conf", changed.encode())

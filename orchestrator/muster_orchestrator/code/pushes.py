@@ -83,19 +83,19 @@ def _deploy_branch(context: AppContext, sender: Sender, branch: str) -> None:
     with git.checkout(settings.url, ref, settings.prepare, has_modules=has_modules) as (root, source):
         folder = Folder(root, environment, settings.modulepath, confined=True)
         with context.database.write() as connection:
-            missing = missing_blobs(connection, (entry.digest for entry in folder.manifest.files.values()))
+            missing = missing_blobs(connection, (entry.digest for entry in folder.index.files.values()))
         for batch in folder.batches(missing):
             with context.database.write() as connection:
                 store_blobs(connection, context.cipher, batch)
     with context.database.write() as connection:
-        context.snapshots.store(connection, folder.manifest)
-    validate(sender, environment, folder.manifest.version)
+        context.snapshots.store(connection, folder.index)
+    validate(sender, environment, folder.index.version)
     run = Options(canary=settings.canary) if settings.run or settings.canary else None
     with context.database.write() as connection:
         made = deploy(
             connection,
             context.cipher,
             context.snapshots,
-            Change(environment, folder.manifest.version, source, ACTOR, run),
+            Change(environment, folder.index.version, source, ACTOR, run),
         )
         audit.record(connection, ACTOR, "deploy", environment, deploy=made["id"], source=source)

@@ -16,11 +16,11 @@ import orjson
 from cryptography import x509
 from google.protobuf.message import Message
 
+from muster_model.snapshot import SnapshotIndex
 from muster_proto import messages
 from muster_proto.amqp.broker import split_address
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.pki.identity import Role, identity_of
-from muster_proto.snapshot import Manifest
 from muster_proto.wire.envelope import ORCHESTRATOR, EnvelopeCodec, parse
 from muster_proto.wire.packing import DOCUMENT_LIMIT
 
@@ -102,11 +102,11 @@ class OrchestratorClient:
         """The envelope of the newest fleet state."""
         return self._ask("state", messages.StateRequest())
 
-    def manifest(self, version: str) -> Manifest:
-        manifest = Manifest.decode(self._ask("manifest", messages.ManifestRequest(version=version)))
-        if manifest.version != version:
+    def index(self, version: str) -> SnapshotIndex:
+        index = SnapshotIndex.decode(self._ask("manifest", messages.ManifestRequest(version=version)))
+        if index.version != version:
             raise Refused(f"The orchestrator's manifest for version {version[:12]} has another digest")
-        return manifest
+        return index.with_extras(lambda digest: dict(self.blobs([digest]))[digest])
 
     def inventory(self, request: messages.InventoryRequest) -> messages.InventoryAnswer:
         return parse(messages.InventoryAnswer, self._ask("inventory", request))

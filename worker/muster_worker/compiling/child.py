@@ -16,8 +16,10 @@ from muster_language.compiler import Compiler, Environment, collector_paused
 from muster_language.errors import PuppetError, RubyKilledError
 from muster_language.node import Node
 from muster_language.settings import Settings
+from muster_model.sources import content_digests
 from muster_proto.runtime.children import Frame, Pipe, parent_pipe
 from muster_proto.wire.packing import compress, pack, unpack
+from muster_worker.fleet.folders import read_index
 
 OPEN_ENVIRONMENTS = 8
 LOG_LINES = 1000
@@ -66,8 +68,7 @@ class Tasks:
             return Frame({"error": f"The compiler failed with {type(error).__name__}", "trace": trace}, [])
 
     def _open(self, snapshot: str, settings: Settings) -> Environment:
-        files = orjson.loads(Path(snapshot, "manifest.json").read_bytes())["files"]
-        tree = SnapshotTree(Path(snapshot, "code"), {path: entry[0] for path, entry in files.items()})
+        tree = SnapshotTree.of(Path(snapshot, "code"), read_index(Path(snapshot)))
         return self._compiler.environment(tree, settings)
 
     def _compile(self, environment: Environment, task: Frame) -> Frame:
@@ -82,7 +83,7 @@ class Tasks:
         reads = {name: list(names) for name, names in compiled.reads._asdict().items()}
         head = {
             "digest": hashlib.sha256(document).hexdigest(),
-            "blobs": list({each for entries in compiled.sources.values() for each in (entries or {}).values() if each}),
+            "blobs": list(content_digests(compiled.sources)),
             "logs": [(message.level, message.text) for message in compiled.messages[:LOG_LINES]],
             "uncacheable": reads["uncacheable"],
         }

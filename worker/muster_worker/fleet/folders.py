@@ -8,7 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-from muster_proto.snapshot import Entry, Manifest
+from muster_model.errors import Refused
+from muster_model.snapshot import EXTRAS_FILE, Entry, SnapshotIndex
 
 KEPT_UNUSED: Final = 4
 
@@ -16,7 +17,7 @@ Download = Callable[[Sequence[str]], Iterator[tuple[str, bytes]]]
 
 
 class Folders:
-    """For one thread at a time. A folder's manifest is written last, so a folder that has one is whole."""
+    """For one thread at a time. A folder's index is written last, so a folder that has one is whole."""
 
     def __init__(self, root: Path, download: Download) -> None:
         self._versions = root / "versions"
@@ -32,24 +33,25 @@ class Folders:
     def path(self, version: str) -> Path:
         return self._versions / version
 
-    def manifest(self, version: str) -> Manifest | None:
+    def index(self, version: str) -> SnapshotIndex | None:
         try:
-            content = (self.path(version) / "manifest.json").read_bytes()
-        except FileNotFoundError:
+            index = read_index(self.path(version))
+        except (FileNotFoundError, Refused):
             return None
-        return Manifest.decode(content) if hashlib.sha256(content).hexdigest() == version else None
+        return index if index.version == version else None
 
-    def is_whole(self, manifest: Manifest) -> bool:
-        code = self.path(manifest.version) / "code"
-        return all(_holds(f"{code}/{path}", entry) for path, entry in manifest.files.items())
+    def is_whole(self, index: SnapshotIndex) -> bool:
+        code = self.path(index.version) / "code"
+        has_folders = all((code / path).is_dir() for path in index.extras.empty_folders)
+        return has_folders and all(_holds(f"{code}/{path}", entry) for path, entry in index.files.items())
 
-    def lay_out(self, manifest: Manifest) -> None:
-        self._fetch(manifest.files.values())
-        folder = self.path(manifest.version)
+    def lay_out(self, index: SnapshotIndex) -> None:
+        self._fetch(index.files.values())
+        folder = self.path(index.version)
         shutil.rmtree(folder, ignore_errors=True)
-        self._fill(folder, manifest.files, manifest)
+        self._fill(folder, index.files, index)
 
-    def convert(self, old: Manifest, new: Manifest) -> None:
+    def convert(self, old: SnapshotIndex, new: SnapshotIndex) -> None:
         """Makes one version's folder into another's, which touches only the files that differ."""
         gone = {path: entry for path, entry in old.files.items() if new.files.get(path) != entry}
         added = {path: entry for path, entry in new.files.items() if path in gone or path not in old.files}
@@ -59,8 +61,9 @@ class Folders:
         (self.path(old.version) / "manifest.json").unlink()
         self.path(old.version).rename(folder)
         self._maybe_unused.update(map(_blob_name, gone.values()))
-        for path in gone:
-            os.unlink(f"{folder}/code/{path}")
+        for path in (*gone, *old.extras.empty_folders):
+            remove = os.unlink if path in gone else os.rmdir
+            remove(f"{folder}/code/{path}")
             with suppress(OSError):
                 while path := path.rpartition("/")[0]:
                     os.rmdir(f"{folder}/code/{path}")
@@ -99,10 +102,10 @@ class Folders:
                     os.fchmod(blob.fileno(), 0o555 if entry.executable else 0o444)
                 self._sound_blobs.add(name)
 
-    def _fill(self, folder: Path, files: Mapping[str, Entry], manifest: Manifest) -> None:
+    def _fill(self, folder: Path, files: Mapping[str, Entry], index: SnapshotIndex) -> None:
         code, blobs = f"{folder}/code", str(self._blobs)
         _make_folder(code)
-        for parent in {path.rpartition("/")[0] for path in files}:
+        for parent in {path.rpartition("/")[0] for path in files} | index.extras.empty_folders:
             _make_folder(f"{code}/{parent}".rstrip("/"))
         for path, entry in files.items():
             try:
@@ -112,8 +115,14 @@ class Folders:
             except OSError:
                 # A file system allows a file only so many links, and some allow none.
                 shutil.copy(f"{blobs}/{_blob_name(entry)}", f"{code}/{path}")
-        (folder / "manifest.json").write_bytes(manifest.encode())
+        (folder / "manifest.json").write_bytes(index.encode())
         (folder / "manifest.json").chmod(0o444)
+
+
+def read_index(folder: Path) -> SnapshotIndex:
+    """The index of the version that is laid out in a folder."""
+    index = SnapshotIndex.decode((folder / "manifest.json").read_bytes())
+    return index.with_extras(lambda digest: (folder / "code" / EXTRAS_FILE).read_bytes())
 
 
 def _make_folder(path: str) -> None:

@@ -9,7 +9,7 @@ from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.code.memory import Memory
 from muster_language.settings import Settings
-from muster_proto.snapshot import Entry
+from muster_model.snapshot import Entry
 from muster_worker.fleet.snapshots import Snapshot
 
 FOLDERS: Final = ("lib", "facts.d", "functions", "types", "promise_types")
@@ -31,6 +31,6 @@ def plugins_of(snapshot: Snapshot, settings: Settings) -> PluginSet:
         if module is not None and tree.holds(module):
             for folder in FOLDERS:
                 for path in layout.files_under(f"{module}/{folder}"):
-                    files[name + path.removeprefix(module)] = snapshot.manifest.files[path]
+                    files[name + path.removeprefix(module)] = snapshot.index.files[path]
     listing = sorted((path, entry.digest, entry.executable) for path, entry in files.items())
     return PluginSet(hashlib.sha256(orjson.dumps(listing)).hexdigest() if files else "", files)

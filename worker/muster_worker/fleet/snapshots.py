@@ -13,8 +13,9 @@ import structlog
 
 from muster_language.code.reads import FileRead, replay
 from muster_language.code.tree import SnapshotTree
+from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.snapshot import Manifest, changed_reads, check_digest
+from muster_proto.snapshot import changed_reads
 from muster_proto.waiting import before_waiting
 from muster_worker.fleet.folders import Folders
 
@@ -25,7 +26,7 @@ log = structlog.get_logger()
 
 
 class CodeSource(Protocol):
-    def manifest(self, version: str) -> Manifest: ...
+    def index(self, version: str) -> SnapshotIndex: ...
 
     def blobs(self, digests: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
 
@@ -33,11 +34,11 @@ class CodeSource(Protocol):
 class Snapshot:
     """Its folder stays as it is for as long as anything refers to this object."""
 
-    def __init__(self, version: str, folder: Path, manifest: Manifest) -> None:
+    def __init__(self, version: str, folder: Path, index: SnapshotIndex) -> None:
         self.version = version
         self.folder = folder
-        self.manifest = manifest
-        self.tree = SnapshotTree(folder / "code", {path: entry.digest for path, entry in manifest.files.items()})
+        self.index = index
+        self.tree = SnapshotTree.of(folder / "code", index)
         self.replay = lru_cache(REPLAYED_LIMIT)(partial(replay, self.tree))
         self.used = time.monotonic()
 
@@ -49,7 +50,7 @@ class Snapshots:
         self._source = source
         self._current = current
         self._open: dict[str, Snapshot] = {}
-        self._converted: Manifest | None = None
+        self._converted: SnapshotIndex | None = None
         """The last version whose folder went to another. Most nodes' receipts may still be for it."""
         self._lock = threading.Lock()
         self.changes = lru_cache(16)(self._changes)
@@ -74,18 +75,18 @@ class Snapshots:
 
     def _changes(self, old_version: str, new_version: str) -> dict[FileRead, str]:
         """The reads that two versions answer differently. For a file, what happened to it."""
-        old, new = self._manifest(old_version), self._manifest(new_version)
+        old, new = self._index(old_version), self._index(new_version)
         return {
             (kind, path): "was added" if path not in old.files else "changed" if path in new.files else "was removed"
             for kind, path in changed_reads(old, new)
         }
 
-    def _manifest(self, version: str) -> Manifest:
+    def _index(self, version: str) -> SnapshotIndex:
         if snapshot := self._open.get(version):
-            return snapshot.manifest
+            return snapshot.index
         if (converted := self._converted) and converted.version == version:
             return converted
-        return self._folders.manifest(check_digest(version)) or self._source.manifest(version)
+        return self._folders.index(check_digest(version)) or self._source.index(version)
 
     def _retired(self) -> list[str]:
         """The open versions that are not current, the one used longest ago first."""
@@ -94,29 +95,29 @@ class Snapshots:
     def _load(self, version: str) -> Snapshot:
         folders = self._folders
         try:
-            stored = folders.manifest(version)
-            manifest = stored or self._source.manifest(version)
+            stored = folders.index(version)
+            index = stored or self._source.index(version)
             if not (stored and folders.is_whole(stored)):
-                self._lay_out(manifest)
-                log.info("snapshot_ready", version=version, files=len(manifest.files))
+                self._lay_out(index)
+                log.info("snapshot_ready", version=version, files=len(index.files))
         except OSError as error:
             raise Unavailable(f"The worker can't store version {version[:12]} of the code: {error.strerror}") from None
         except Refused as error:
             raise Unavailable(f"The worker can't get version {version[:12]} of the code: {error}") from None
-        return Snapshot(version, folders.path(version), manifest)
+        return Snapshot(version, folders.path(version), index)
 
-    def _lay_out(self, manifest: Manifest) -> None:
+    def _lay_out(self, index: SnapshotIndex) -> None:
         if spare := next(filter(None, map(self._close_if_unused, self._retired())), None):
             self._converted = spare
             with suppress(OSError):
-                self._folders.convert(spare, manifest)
+                self._folders.convert(spare, index)
                 return
-        self._folders.lay_out(manifest)
+        self._folders.lay_out(index)
 
-    def _close_if_unused(self, version: str) -> Manifest | None:
+    def _close_if_unused(self, version: str) -> SnapshotIndex | None:
         """A request that comes for it afterwards waits for the lock, and then has it laid out again."""
-        manifest, watched = self._open[version].manifest, weakref.ref(self._open.pop(version))
+        index, watched = self._open[version].index, weakref.ref(self._open.pop(version))
         if in_use := watched():
             self._open[version] = in_use
             return None
-        return manifest
+        return index

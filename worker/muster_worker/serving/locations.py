@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.code.memory import Memory
+from muster_model.snapshot import check_digest
 from muster_proto.messages import LocateAnswer, LocateRequest
 from muster_proto.pki.identity import check_environment
-from muster_proto.snapshot import check_digest
 from muster_worker.compiling.order import Failed
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.serving.orders import Orders, as_failure

@@ -40,7 +40,7 @@ class Orders:
         hiera_config = self._settings.hiera_config
         return LanguageSettings(
             environment=check_environment(environment),
-            basemodulepath=snapshot.manifest.basemodulepath,
+            basemodulepath=snapshot.index.basemodulepath,
             puppet=STRICT_VERSION if self._settings.strict else DEFAULT_VERSION,
             hiera_config=str(hiera_config) if hiera_config else None,
         )

@@ -62,8 +62,12 @@ def _served(spec: FileSpec, context: Context, ignore: list[str]) -> dict[str, di
             continue
         if top.kind != "directory":
             break
-        for relative in _within_limit(spec, context.sources.below(url, spec.depth, ignore, spec.follow)):
-            found.setdefault(relative, {"source": f"{url.rstrip('/')}/{relative}"})
+        targets = context.sources.below(url, spec.depth, ignore, spec.follow)
+        for relative in _within_limit(spec, list(targets)):
+            if targets[relative]:
+                found.setdefault(relative, {"ensure": "link", "target": targets[relative]})
+            else:
+                found.setdefault(relative, {"source": f"{url.rstrip('/')}/{relative}"})
         if spec.sourceselect == "first":
             break
     return found
