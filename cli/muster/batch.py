@@ -6,15 +6,17 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from muster.code_options import Code
 from muster.facts_file import facts_files
+from muster.fleet_options import OfflineFleet
 from muster.node_options import NodeChoice
+from muster_language.compiler import Compiled
 from muster_language.errors import PuppetError
 
-Handler = Callable[[str, dict[str, Any]], list[PuppetError] | None]
-"""Takes a node's name and catalog, and may give faults. It must be picklable."""
+Handler = Callable[[str, Compiled], list[PuppetError] | None]
+"""Takes a node's name and what was compiled for it, and may give faults. It must be picklable."""
 _NODES_WORTH_A_PROCESS = 20
 
 
@@ -24,12 +26,14 @@ class Outcome(NamedTuple):
     messages: list[tuple[str, str]]
 
 
-def compile_folder(code: Code, folder: str, template: NodeChoice, handle: Handler, jobs: int | None) -> list[Outcome]:
+def compile_folder(
+    code: Code, fleet: OfflineFleet, folder: str, template: NodeChoice, handle: Handler, jobs: int | None
+) -> list[Outcome]:
     """The outcomes in the order of the nodes' names. One node's failure does not stop the others."""
     nodes = [replace(template, name=name, facts_file=path) for name, path in facts_files(folder).items()]
     # Each process pays once for parsing the code, which takes as long as many warm compiles.
     jobs = min(jobs or min(_processors(), 1 + len(nodes) // _NODES_WORTH_A_PROCESS), len(nodes))
-    work = partial(_compile_share, code, handle)
+    work = partial(_compile_share, code, fleet, handle)
     if jobs == 1:
         return work(nodes)
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
@@ -45,14 +49,15 @@ def _processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _compile_share(code: Code, handle: Handler, nodes: list[NodeChoice]) -> list[Outcome]:
+def _compile_share(code: Code, fleet: OfflineFleet, handle: Handler, nodes: list[NodeChoice]) -> list[Outcome]:
     outcomes = []
+    inventory = fleet.inventory()
     with code.open() as environment, redirect_stdout(sys.stderr):
         for node in nodes:
             name = str(node.name)
             try:
-                compiled = environment.compile(node.load())
-                errors = handle(name, compiled.catalog) or []
+                compiled = environment.compile(fleet.classified(node.load()), inventory)
+                errors = handle(name, compiled) or []
                 outcomes.append(Outcome(name, list(map(str, errors)), list(compiled.messages)))
             except PuppetError as error:
                 outcomes.append(Outcome(name, [str(error)], []))

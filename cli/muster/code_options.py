@@ -28,6 +28,8 @@ class Code:
     environment: str = "production"
     puppet: int = DEFAULT_VERSION
     hiera_config: str | None = None
+    placeholder_seed: int | None = None
+    """With a number, eyaml gives placeholders and needs no key."""
 
     def tree(self) -> "FolderTree":
         from muster_language.code.tree import FolderTree
@@ -37,7 +39,9 @@ class Code:
     def settings(self) -> "Settings":
         from muster_language.settings import Settings
 
-        return Settings(self.environment, self.modulepath, self.puppet, self.hiera_config)
+        return Settings(
+            self.environment, self.modulepath, self.puppet, self.hiera_config, placeholder_seed=self.placeholder_seed
+        )
 
     @contextmanager
     def open(self) -> Iterator["Environment"]:

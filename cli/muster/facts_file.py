@@ -72,7 +72,8 @@ def _with_text_keys(value: Value) -> Value:
 
 def _unwrapped(source: Source, data: Value) -> tuple[Value, dict[str, Any]]:
     if data is None:
-        return None, {}
+        hint = "Did the command that saved it fail? For a node with no facts, write {}."
+        raise PuppetError(f"{source.path} is empty, and holds no facts", hint=hint)
     if type(data) is list and data and all(type(row) is dict for row in data):
         if all("name" in row and "value" in row for row in data):
             if len({str(row.get("certname")) for row in data}) > 1:

@@ -115,10 +115,10 @@ class Environment:
         return compiled
 
     @contextmanager
-    def session(self, node: Node) -> Iterator[Session]:
+    def session(self, node: Node, inventory: Inventory | None = None) -> Iterator[Session]:
         """A session's code may define types, so what it works out is kept apart from the environment's."""
         memory = Memory(self.tree, self.memory.parsed)
-        with self._running(memory, node, None) as run:
+        with self._running(memory, node, inventory) as run:
             yield Session(run, memory)
 
 

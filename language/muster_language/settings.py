@@ -19,6 +19,8 @@ class Settings:
     """The hiera.yaml of the global layer."""
     ruby_seconds: float = 60.0
     """How long one call into module Ruby may take."""
+    placeholder_seed: int | None = None
+    """With a number, eyaml decrypts nothing, and gives placeholders that vary with it. No such catalog is applied."""
 
     @property
     def release(self) -> str:

@@ -35,8 +35,9 @@ def test_each_saved_form_gives_the_same_facts(tmp_path, name, content, node):
 
 @pytest.mark.parametrize("name", ["f.json", "f.yaml"])
 @pytest.mark.parametrize("content", ["", "\ufeff\r\n", "# none yet\n"])
-def test_an_empty_file_has_no_facts(tmp_path, name, content):
-    assert read_facts(write_files(tmp_path, {name: content}) / name).values == {}
+def test_an_empty_file_is_an_error(tmp_path, name, content):
+    with pytest.raises(PuppetError, match=f"{name} is empty"):
+        read_facts(write_files(tmp_path, {name: content}) / name)
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from muster.main import main
-from muster.migration.saved import read_puppetdb
-from muster.operator.options import Problem
+from muster.offline.saved import read_puppetdb
+from muster_language.errors import PuppetError
 from tests.support.repos import write_files
 
 SITE = """
@@ -39,7 +39,7 @@ def check(tmp_path):
 
 def test_an_identical_node_is_listed_with_what_it_needs(check, tmp_path):
     saved = tmp_path / "catalogs/web.json"
-    saved.write_bytes(("\x1b[mNotice: Compiled catalog\x1b[0m\r\n" + saved.read_text()).encode("utf-16"))
+    saved.write_bytes(("\x1b[mNotice: Compiled catalog\x1b[0m\r\n" + saved.read_text()).encode("utf-8-sig"))
     done = check("--json")
     (node,) = json.loads(done.stdout)["nodes"]
     assert (done.exit_code, node["status"], node["bridged"]) == (0, "identical", ["gadget", "package (zypper)"])
@@ -110,5 +110,5 @@ def test_each_of_puppetdbs_forms_of_facts_is_read(tmp_path, rows):
 )
 def test_an_answer_that_is_not_whole_rows_is_refused(tmp_path, text):
     (tmp_path / "exports").write_text(text)
-    with pytest.raises(Problem, match="exports"):
+    with pytest.raises(PuppetError, match="exports"):
         read_puppetdb([], [tmp_path / "exports"])

@@ -4,16 +4,17 @@ import functools
 import os
 import sys
 from contextlib import redirect_stdout
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.fleet_options import OfflineFleet, fleet_options
 from muster.node_options import NodeChoice, node_options
 
 if TYPE_CHECKING:
-    from muster_language.compiler import Environment
-    from muster_language.node import Node
+    from muster_language.compiler import Compiled, Environment
+    from muster_language.node import Inventory, Node
 
 _PROFILE_ROWS = 25
 
@@ -21,6 +22,7 @@ _PROFILE_ROWS = 25
 @click.command()
 @code_options
 @node_options
+@fleet_options
 @click.option(
     "--facts-dir",
     metavar="DIR",
@@ -29,9 +31,17 @@ _PROFILE_ROWS = 25
 )
 @click.option("--out", metavar="DIR", type=click.Path(file_okay=False), help="Where --facts-dir writes each NAME.json.")
 @click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), help="Processes for --facts-dir.")
+@click.option("--with-exports", is_flag=True, help="Add the exported resources as `exports`, for --saved-catalogs.")
 @click.option("--profile", is_flag=True, help="List the slowest classes, functions and templates on standard error.")
 def command(
-    code: Code, node: NodeChoice, facts_dir: str | None, out: str | None, jobs: int | None, profile: bool
+    code: Code,
+    node: NodeChoice,
+    fleet: OfflineFleet,
+    facts_dir: str | None,
+    out: str | None,
+    jobs: int | None,
+    with_exports: bool,
+    profile: bool,
 ) -> None:
     """Compile a node's catalog, with no server.
 
@@ -45,29 +55,33 @@ def command(
         raise click.UsageError("--profile is for one node")
     with reported_errors():
         if facts_dir and out:
-            _compile_many(code, node, facts_dir, out, jobs)
+            _compile_many(code, node, fleet, facts_dir, out, jobs, with_exports)
         else:
-            _compile_one(code, node, profile)
+            _compile_one(code, node, fleet, with_exports, profile)
 
 
-def _compile_one(code: Code, choice: NodeChoice, profile: bool) -> None:
-    from muster.json_output import json_bytes
-
-    node = choice.load()
+def _compile_one(code: Code, choice: NodeChoice, fleet: OfflineFleet, with_exports: bool, profile: bool) -> None:
+    node, inventory = fleet.classified(choice.load()), fleet.inventory()
     with code.open() as environment, redirect_stdout(sys.stderr):
-        compiled = environment.compile(node)
+        compiled = environment.compile(node, inventory)
         show_messages(compiled.messages)
         if profile:
-            _show_profile(environment, node)
-    click.echo(json_bytes(compiled.catalog), nl=False)
+            _show_profile(environment, node, inventory)
+    click.echo(_as_json(compiled, with_exports), nl=False)
 
 
-def _show_profile(environment: "Environment", node: "Node") -> None:
+def _as_json(compiled: "Compiled", with_exports: bool) -> bytes:
+    from muster.json_output import json_bytes
+
+    return json_bytes({**compiled.catalog, "exports": compiled.exports} if with_exports else compiled.catalog)
+
+
+def _show_profile(environment: "Environment", node: "Node", inventory: "Inventory | None") -> None:
     """Times a second compile, since a worker has the code parsed already."""
     from muster_language.evaluator.profile import Profile
 
     profile = Profile()
-    compiled = environment.compile(node, profile=profile)
+    compiled = environment.compile(node, inventory, profile)
     rows = profile.rows()
     click.echo(f"{'own ms':>9} {'calls':>7}  what", err=True)
     for row in rows[:_PROFILE_ROWS]:
@@ -77,7 +91,15 @@ def _show_profile(environment: "Environment", node: "Node") -> None:
         click.echo(f"This catalog can't be cached, because {reason}", err=True)
 
 
-def _compile_many(code: Code, template: NodeChoice, facts_dir: str, out: str, jobs: int | None) -> None:
+def _compile_many(
+    code: Code,
+    template: NodeChoice,
+    fleet: OfflineFleet,
+    facts_dir: str,
+    out: str,
+    jobs: int | None,
+    with_exports: bool,
+) -> None:
     from muster.batch import compile_folder, error_report, grouped_errors
 
     try:
@@ -86,7 +108,9 @@ def _compile_many(code: Code, template: NodeChoice, facts_dir: str, out: str, jo
         raise click.ClickException(f"Cannot make the folder {out}: {error.strerror}") from None
     if os.path.samefile(facts_dir, out):
         raise click.UsageError("--out is the folder of facts, which the catalogs would overwrite")
-    outcomes = compile_folder(code, facts_dir, template, functools.partial(_write, out), jobs)
+    if any(saved and saved.samefile(out) for saved in (fleet.facts, fleet.catalogs)):
+        raise click.UsageError("--out is a folder of saved facts or catalogs, which would change while it is read")
+    outcomes = compile_folder(code, fleet, facts_dir, template, functools.partial(_write, out, with_exports), jobs)
     show_messages(dict.fromkeys(message for outcome in outcomes for message in outcome.messages))
     for text, nodes in grouped_errors(outcomes).items():
         click.echo(error_report(text, nodes), err=True)
@@ -96,11 +120,10 @@ def _compile_many(code: Code, template: NodeChoice, facts_dir: str, out: str, jo
         raise click.exceptions.Exit(1)
 
 
-def _write(folder: str, node: str, catalog: dict[str, Any]) -> None:
+def _write(folder: str, with_exports: bool, node: str, compiled: "Compiled") -> None:
     """Whole or not at all, and for its owner's eyes only, since a catalog may hold secrets."""
     import tempfile
 
-    from muster.json_output import json_bytes
     from muster_language.errors import PuppetError
 
     path = os.path.join(folder, f"{node}.json")
@@ -108,7 +131,7 @@ def _write(folder: str, node: str, catalog: dict[str, Any]) -> None:
         descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".")
         try:
             with open(descriptor, "wb") as file:
-                file.write(json_bytes(catalog))
+                file.write(_as_json(compiled, with_exports))
             os.replace(draft, path)
         except BaseException:
             os.unlink(draft)

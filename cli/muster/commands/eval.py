@@ -6,6 +6,7 @@ from contextlib import redirect_stdout
 import click
 
 from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.fleet_options import OfflineFleet, fleet_options
 from muster.node_options import NodeChoice, node_options
 
 
@@ -13,8 +14,9 @@ from muster.node_options import NodeChoice, node_options
 @click.argument("text", metavar="CODE")
 @code_options
 @node_options
+@fleet_options
 @click.option("--json", "as_json", is_flag=True, help="Print the value as JSON.")
-def command(text: str, code: Code, node: NodeChoice, as_json: bool) -> None:
+def command(text: str, code: Code, node: NodeChoice, fleet: OfflineFleet, as_json: bool) -> None:
     """Evaluate Puppet code and print its value.
 
     The code can use the functions, types and data of --code, and the facts of --facts. A CODE of - is read from
@@ -25,7 +27,11 @@ def command(text: str, code: Code, node: NodeChoice, as_json: bool) -> None:
     from muster_language.hiera.documents import decode
     from muster_language.text import inspect
 
-    with reported_errors(), code.open() as environment, environment.session(node.load()) as session:
+    with (
+        reported_errors(),
+        code.open() as environment,
+        environment.session(fleet.classified(node.load()), fleet.inventory()) as session,
+    ):
         if text == "-":
             text = decode("code", sys.stdin.buffer.read()).text
         try:

@@ -6,15 +6,17 @@ from contextlib import redirect_stdout
 import click
 
 from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.fleet_options import OfflineFleet, fleet_options
 from muster.node_options import NodeChoice, node_options
 
 
 @click.command()
 @code_options
 @node_options
+@fleet_options
 @click.option("--format", "form", type=click.Choice(["dot", "svg"]), default="dot", show_default=True)
 @click.option("--classes", is_flag=True, help="Show only classes, each with the relationships of its resources.")
-def command(code: Code, node: NodeChoice, form: str, classes: bool) -> None:
+def command(code: Code, node: NodeChoice, fleet: OfflineFleet, form: str, classes: bool) -> None:
     """Draw a node's catalog, as DOT or SVG.
 
     An arrow points at what is applied later. Dashes are automatic relationships, dots are containment, and a
@@ -24,7 +26,7 @@ def command(code: Code, node: NodeChoice, form: str, classes: bool) -> None:
     from muster_language.validation.graph import Graph
 
     with reported_errors(), code.open() as environment, redirect_stdout(sys.stderr):
-        compiled = environment.compile(node.load())
+        compiled = environment.compile(fleet.classified(node.load()), fleet.inventory())
     graph = Graph(compiled.catalog)
     show_messages([*compiled.messages, *[("warning", str(error)) for error in graph.errors()]])
     draw = as_svg if form == "svg" else as_dot

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.fleet_options import OfflineFleet, fleet_options
 from muster.node_options import NodeChoice, node_options
 
 
@@ -14,6 +15,7 @@ from muster.node_options import NodeChoice, node_options
 @click.argument("keys", nargs=-1, required=True, metavar="KEY...")
 @code_options
 @node_options
+@fleet_options
 @click.option("--explain", is_flag=True, help="Show each file that was searched, and what was found there.")
 @click.option(
     "--merge", type=click.Choice(["first", "unique", "hash", "deep"]), help="[default: as lookup_options say]"
@@ -30,6 +32,7 @@ def command(
     keys: tuple[str, ...],
     code: Code,
     node: NodeChoice,
+    fleet: OfflineFleet,
     explain: bool,
     merge: str | None,
     knock_out_prefix: str | None,
@@ -59,7 +62,11 @@ def command(
         raise click.UsageError("--knock-out-prefix, --sort-merged-arrays and --merge-hash-arrays need --merge deep")
     options: dict[str, Any] = {} if default is None else {"default_value": default}
     options["merge"] = merge and {"strategy": merge, **{name: value for name, value in deep.items() if value}}
-    with reported_errors(), code.open() as environment, environment.session(node.load()) as session:
+    with (
+        reported_errors(),
+        code.open() as environment,
+        environment.session(fleet.classified(node.load()), fleet.inventory()) as session,
+    ):
         run = session.scope.run
         explanation = Explanation(None if show_sensitive else run.inputs.secrets)
         try:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from muster.code_options import Code, code_options, reported_errors
+from muster.fleet_options import OfflineFleet, classifier_option, no_decrypt_option
 from muster.operator.options import with_client
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ def command() -> None:
 
 @command.command()
 @code_options
+@no_decrypt_option
+@classifier_option
 @click.option(
     "--facts",
     required=True,
@@ -41,7 +44,9 @@ def command() -> None:
 )
 @_EXPORTS
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
-def check(code: Code, facts: Path, catalogs: Path, exports: tuple[Path, ...], as_json: bool) -> None:
+def check(
+    code: Code, classifier: Path | None, facts: Path, catalogs: Path, exports: tuple[Path, ...], as_json: bool
+) -> None:
     """Compare muster's catalog for each node with Puppet's. It needs no fleet, and exits 1 unless all are identical."""
     from collections import Counter
 
@@ -50,8 +55,9 @@ def check(code: Code, facts: Path, catalogs: Path, exports: tuple[Path, ...], as
     from muster.operator.plans import show_changes
 
     output, nodes = Output(as_json), []
+    fleet = OfflineFleet(code.environment, classifier, exports=exports)
     with reported_errors():
-        for node in compare_fleet(code, facts, catalogs, list(exports)):
+        for node in compare_fleet(code, fleet, facts, catalogs):
             nodes.append(node)
             output.line(f"{node['name']}: {node['status']}", "green" if node["status"] == "identical" else "red")
     output.line()
@@ -65,6 +71,8 @@ def check(code: Code, facts: Path, catalogs: Path, exports: tuple[Path, ...], as
             output.line(heading)
             for text, count in sorted(counts.items()):
                 output.line(f"{text}: {counted(count, 'node')}", indent=2)
+    if code.placeholder_seed is not None:
+        output.line("What comes from an encrypted value was not compared.")
     statuses = Counter(node["status"] for node in nodes)
     output.line(f"{counted(len(nodes), 'node')}: {tally(statuses)}.")
     if statuses["identical"] < len(nodes):
@@ -82,8 +90,8 @@ def import_puppetdb(
     client: "Client", output: "Output", facts: tuple[Path, ...], exports: tuple[Path, ...], waive: bool
 ) -> None:
     """Take facts and exported resources from PuppetDB. Run it again to keep them current while nodes move."""
-    from muster.migration.saved import read_puppetdb
     from muster.migration.upload import upload
+    from muster.offline.saved import read_puppetdb
     from muster.operator.options import Problem
     from muster.operator.output import counted, some_names
 
@@ -93,7 +101,8 @@ def import_puppetdb(
         output.document(client.post("/migration/complete", {"nodes": None}))
         output.line("Waived the import. Collectors see only the nodes that have run against muster.")
         return
-    nodes = read_puppetdb(list(facts), list(exports))
+    with reported_errors():
+        nodes = read_puppetdb(facts, exports)
     if all(node.facts is None for node in nodes.values()):
         raise Problem("The facts name no node. If PuppetDB has nothing to import, use --waive.")
     made = upload(client, nodes)

@@ -2,17 +2,23 @@
 
 import os
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from muster.code_options import Code, code_options, reported_errors
+from muster.fleet_options import OfflineFleet, fleet_options
 from muster.node_options import NodeChoice
+
+if TYPE_CHECKING:
+    from muster_language.compiler import Compiled
+    from muster_language.errors import PuppetError
 
 
 @click.command()
 @click.argument("paths", nargs=-1, metavar="[DIR | FILE...]", type=click.Path(exists=True))
 @code_options
+@fleet_options
 @click.option(
     "--facts-dir",
     metavar="DIR",
@@ -21,7 +27,9 @@ from muster.node_options import NodeChoice
 )
 @click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), help="Processes for --facts-dir.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
-def command(paths: tuple[str, ...], code: Code, facts_dir: str | None, jobs: int | None, as_json: bool) -> None:
+def command(
+    paths: tuple[str, ...], code: Code, fleet: OfflineFleet, facts_dir: str | None, jobs: int | None, as_json: bool
+) -> None:
     """Check manifests, templates and Hiera files.
 
     DIR is a control repo or a module, and defaults to this folder. Given files, it checks only those. The exit status
@@ -40,7 +48,7 @@ def command(paths: tuple[str, ...], code: Code, facts_dir: str | None, jobs: int
             validation = validate_named_files(environment, files) if files else validate_files(environment)
         if not validation.checked and not validation.errors:
             raise click.ClickException(f"{code.folder} has no manifests, modules or hiera.yaml to check")
-        outcomes = compile_folder(code, facts_dir, NodeChoice(), _graph_errors, jobs) if facts_dir else []
+        outcomes = compile_folder(code, fleet, facts_dir, NodeChoice(), _graph_errors, jobs) if facts_dir else []
     errors: dict[str, list[str]] = {str(error): [] for error in validation.errors}
     errors |= grouped_errors(outcomes)
     if as_json:
@@ -60,10 +68,10 @@ def command(paths: tuple[str, ...], code: Code, facts_dir: str | None, jobs: int
         raise click.exceptions.Exit(1)
 
 
-def _graph_errors(node: str, catalog: dict[str, Any]) -> list[Any]:
+def _graph_errors(node: str, compiled: "Compiled") -> "list[PuppetError]":
     from muster_language.validation.graph import graph_errors
 
-    return graph_errors(catalog)
+    return graph_errors(compiled.catalog)
 
 
 def _show(errors: dict[str, list[str]], warnings: list[str], files: int, nodes: int) -> None:

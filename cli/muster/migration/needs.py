@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Final
 
-from muster.migration.saved import Record
+from muster.offline.saved import Record
 from muster_agent.resource import Resource
 from muster_agent.types.index import NATIVE
 from muster_agent.types.providers import needs_ruby

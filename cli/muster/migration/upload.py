@@ -5,9 +5,10 @@ from typing import Final
 
 import orjson
 
-from muster.migration.saved import Record, SavedNode
+from muster.offline.saved import Record
 from muster.operator.client import Client
 from muster.operator.options import Problem
+from muster_model.puppetdb.saved import SavedNode
 from muster_proto.pki.identity import NAME
 
 BATCH_BYTES: Final = 2**20

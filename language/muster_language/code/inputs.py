@@ -159,7 +159,8 @@ class Inputs:
 
     def query(self, query: str) -> list[Any]:
         if self._inventory is None:
-            raise PuppetError("puppetdb_query needs a fleet to ask, and this compile has none")
+            hint = "muster compile can answer it from --saved-facts and --saved-catalogs."
+            raise PuppetError("puppetdb_query needs a fleet to ask, and this compile has none", hint=hint)
         self._queries.add(query)
         return self._inventory.query(query)
 

@@ -92,8 +92,12 @@ def decrypted(search: Search, value: Value, options: Hash) -> Value:
         return [decrypted(search, item, options) for item in value]
     if type(value) is not str or "ENC[" not in value:
         return interpolate(search, value)
-    from muster_language.hiera.eyaml import decrypt_text
+    from muster_language.hiera.eyaml import decrypt_text, with_placeholders
 
+    seed = search.hiera.run.settings.placeholder_seed
+    if seed is not None:
+        search.hiera.warn_once("Encrypted values stand as NOT_DECRYPTED_..., so this result must not be applied")
+        return interpolate(search, with_placeholders(value, seed))
     inputs = search.hiera.run.inputs
     plain = decrypt_text(inputs, value, options)
     if isinstance(binary := text_or_binary(plain.encode(errors="surrogateescape")), Binary):

@@ -3,8 +3,9 @@
 import binascii
 import os
 import re
-from typing import Final
+from typing import Final, NamedTuple
 
+from asn1crypto import cms
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import padding, serialization
 from cryptography.hazmat.primitives.asymmetric.padding import PKCS1v15
@@ -15,13 +16,27 @@ from muster_language.code.inputs import Inputs
 from muster_language.code.tree import read_file
 from muster_language.errors import PuppetError
 from muster_language.values import Hash
+from muster_model.placeholders import placeholder
 
 _TOKEN: Final = re.compile(r"ENC\[(?:(\w+),)?([a-zA-Z0-9+/ =\n]+)\]")
-_AES_CBC_KEY_SIZES: Final = {
-    bytes.fromhex("6086480165030401" + last): size for last, size in (("02", 16), ("16", 24), ("2a", 32))
-}
-_SEQUENCE: Final = 0x30
-_SET: Final = 0x31
+_LAST_LINE_END: Final = re.compile(r"(?:\r\n|\n|\r)\Z")
+_WITHOUT_KEY: Final = "To check code where there is no key, give muster compile or validate the option --no-decrypt."
+
+
+class _Envelope(NamedTuple):
+    """A PKCS7 message: text under an AES key, and that key wrapped for each recipient."""
+
+    wrapped_keys: list[bytes]
+    key_size: int
+    vector: bytes
+    ciphertext: bytes
+
+
+def with_placeholders(text: str, seed: int) -> str:
+    """The text with a placeholder for each encrypted part, whatever its method."""
+    if not _TOKEN.search(text):
+        return text
+    return _LAST_LINE_END.sub("", _TOKEN.sub(lambda token: placeholder(token[2], seed), text), count=1)
 
 
 def decrypt_text(inputs: Inputs, text: str, options: Hash) -> str:
@@ -33,20 +48,20 @@ def decrypt_text(inputs: Inputs, text: str, options: Hash) -> str:
     def decrypt(token: re.Match[str]) -> str:
         method = token[1] or str(options.get("encrypt_method") or "PKCS7")
         if method.upper() != "PKCS7":
-            raise PuppetError(f"muster decrypts only eyaml's PKCS7 values, and this one is {method}")
+            raise PuppetError(f"muster decrypts only eyaml's PKCS7 values, and this one is {method}", hint=_WITHOUT_KEY)
         plain = inputs.remembered(("eyaml", key_source, token[2]), _decrypt, inputs, key_source, token[2])
         if plain.strip():
             inputs.secrets.add(plain.strip())
         return plain
 
-    return re.sub(r"(?:\r\n|\n|\r)\Z", "", _TOKEN.sub(decrypt, text), count=1)
+    return _LAST_LINE_END.sub("", _TOKEN.sub(decrypt, text), count=1)
 
 
 def _decrypt(inputs: Inputs, key_source: tuple[str, str], encoded: str) -> str:
     key = inputs.remembered(("eyaml key", key_source), _private_key, inputs, *key_source)
     try:
         wrapped_keys, key_size, vector, ciphertext = _open_envelope(binascii.a2b_base64(encoded + "=="))
-    except (ValueError, LookupError):
+    except (ValueError, LookupError, TypeError):
         raise PuppetError("An encrypted value is damaged, or is not PKCS7 with AES") from None
     for wrapped in wrapped_keys:
         try:
@@ -69,9 +84,11 @@ def _private_key(inputs: Inputs, variable: str, file: str) -> RSAPrivateKey:
         path = inputs.path(file)
         pem = read_file("/", path) if path.startswith("/") else inputs.file(path)
     else:
-        raise PuppetError("A value is encrypted, but its level has no pkcs7_private_key among its options")
+        raise PuppetError(
+            "A value is encrypted, but its level has no pkcs7_private_key among its options", hint=_WITHOUT_KEY
+        )
     if pem is None:
-        raise PuppetError(f"A value is encrypted, but the private key {file} does not exist")
+        raise PuppetError(f"A value is encrypted, but the private key {file} does not exist", hint=_WITHOUT_KEY)
     try:
         # The key is the operator's own, and checking its primes would take longer than the rest of a compile.
         key = serialization.load_pem_private_key(pem, None, unsafe_skip_rsa_key_validation=True)
@@ -82,30 +99,14 @@ def _private_key(inputs: Inputs, variable: str, file: str) -> RSAPrivateKey:
     return key
 
 
-def _open_envelope(der: bytes) -> tuple[list[bytes], int, bytes, bytes]:
-    """The wrapped keys, key size, vector and ciphertext of a PKCS7 envelope.
-
-    cryptography's own PKCS7 reader needs the recipient's certificate, and those that eyaml makes are not valid X.509.
-    """
-    content_info = _items(_items(der)[0][1])
-    enveloped = _items(_items(content_info[1][1])[0][1])
-    recipients = _items(dict(enveloped)[_SET])
-    _, algorithm, ciphertext = _items(dict(enveloped)[_SEQUENCE])
-    name, vector = _items(algorithm[1])
-    return [_items(each)[3][1] for _, each in recipients], _AES_CBC_KEY_SIZES[name[1]], vector[1], ciphertext[1]
-
-
-def _items(der: bytes) -> list[tuple[int, bytes]]:
-    """The tag and content of each DER value in a run of them."""
-    items = []
-    position = 0
-    while position < len(der):
-        tag, length, start = der[position], der[position + 1], position + 2
-        if length & 0x80:
-            start += length & 0x7F
-            length = int.from_bytes(der[position + 2 : start])
-        position = start + length
-        if position > len(der):
-            raise ValueError("cut short")
-        items.append((tag, der[start:position]))
-    return items
+def _open_envelope(der: bytes) -> _Envelope:
+    """cryptography's own reader needs the recipient's certificate, and those that eyaml makes are not valid X.509."""
+    enveloped = cms.ContentInfo.load(der)["content"]
+    content = enveloped["encrypted_content_info"]
+    algorithm = content["content_encryption_algorithm"]
+    if (algorithm.encryption_cipher, algorithm.encryption_mode) != ("aes", "cbc"):
+        raise ValueError("not AES in CBC mode")
+    wrapped_keys = [recipient.chosen["encrypted_key"].native for recipient in enveloped["recipient_infos"]]
+    return _Envelope(
+        wrapped_keys, algorithm.key_length, algorithm.encryption_iv, content["encrypted_content"].native or b""
+    )

@@ -2,25 +2,26 @@
 
 import base64
 import time
+from collections.abc import Callable
 from typing import Annotated, Any, Final
 
 import orjson
 from fastapi import APIRouter, Depends, Request
 from fastapi.responses import Response
 
+from muster_model.puppetdb.source import time_text
 from muster_orchestrator.api.access import Service, raw_body
-from muster_orchestrator.puppetdb.catalogs import count_resources
 from muster_orchestrator.puppetdb.endpoints import answer_call
-from muster_orchestrator.puppetdb.source import Source, time_text
+from muster_orchestrator.puppetdb.source import StoredSource
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.trust.tokens import authenticate
 from muster_proto.errors import NotFound, Refused, Unauthenticated
 
 API_VERSION: Final = "7.0.0-muster"
 POPULATION: Final = "puppetlabs.puppetdb.population"
-GAUGES: Final = {
-    "name=num-nodes": lambda source, known: len(source.nodes(known)),
-    "name=num-resources": count_resources,
+GAUGES: Final[dict[str, Callable[[StoredSource], int]]] = {
+    "name=num-nodes": lambda source: len(source.nodes({})),
+    "name=num-resources": lambda source: source.count_resources({}),
 }
 
 
@@ -61,7 +62,7 @@ def query(service: Service, request: Request, path: str, body: Annotated[bytes, 
     if not isinstance(parameters, dict):
         raise Refused("The body must be a JSON object")
     with service.context.database.read() as connection:
-        rows, total = answer_call(Source(connection, service.context.cipher), path.strip("/"), parameters)
+        rows, total = answer_call(StoredSource(connection, service.context.cipher), path.strip("/"), parameters)
     headers = {} if total is None else {"X-Records": str(total)}
     return Response(orjson.dumps(rows), headers=headers, media_type="application/json")
 
@@ -77,4 +78,4 @@ def read_gauge(service: Service, name: str) -> Record:
     if gauge is None:
         raise NotFound(f"Of PuppetDB's metrics, muster has only {' and '.join(GAUGES)} in {POPULATION}")
     with service.context.database.read() as connection:
-        return {"status": 200, "value": {"Value": gauge(Source(connection, service.context.cipher), {})}}
+        return {"status": 200, "value": {"Value": gauge(StoredSource(connection, service.context.cipher))}}

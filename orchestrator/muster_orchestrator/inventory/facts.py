@@ -8,6 +8,7 @@ from typing import Any, Final
 import orjson
 from sqlalchemy import Connection, bindparam, delete, select
 
+from muster_model.puppetdb.fields import dig
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one, storable, upsert
 from muster_orchestrator.store.tables import fact_values, factsets
@@ -80,14 +81,3 @@ def fact_of_nodes(connection: Connection, cipher: ColumnCipher, path: str, names
         for row in fetch_all(connection, select(factsets).where(factsets.c.node.in_(part))):
             values[row["node"]] = dig(cipher.open(row["sealed"], f"facts of {row['node']}"), steps)
     return [{"node": node, "value": value} for node, value in values.items()]
-
-
-def dig(value: Any, steps: list[str]) -> Any:
-    for step in steps:
-        if isinstance(value, list) and step.isascii() and step.isdigit() and int(step[:18]) < len(value):
-            value = value[int(step)]
-        elif isinstance(value, dict):
-            value = value.get(step)
-        else:
-            return None
-    return value

@@ -1,1 +1,1 @@
-"""The part of PuppetDB's query languages that muster answers."""
+"""PuppetDB's queries and routes, answered from the fleet's database by the engine in `muster_model.puppetdb`."""

@@ -5,13 +5,14 @@ from typing import Any, Final
 
 import orjson
 
-from muster_orchestrator.puppetdb.answers import answer, answer_with_total, read_query
-from muster_orchestrator.puppetdb.source import Source
+from muster_model.puppetdb.answers import answer, answer_page, read_query
+from muster_model.puppetdb.paging import CLAUSES
+from muster_model.puppetdb.source import Source
+from muster_orchestrator.puppetdb.answers import refusing_bad_queries
 from muster_orchestrator.store.database import Record
 from muster_proto.errors import NotFound, Refused
 
-_PAGING: Final = ("order_by", "limit", "offset")
-_PARAMETERS: Final = ("query", "include_total", "pretty", "timeout", "origin", *_PAGING)
+_PARAMETERS: Final = ("query", "include_total", "pretty", "timeout", "origin", *CLAUSES)
 _SUBJECTS: Final = {
     "certname": ["certname"],
     "containing_class": ["containing_class"],
@@ -20,6 +21,7 @@ _SUBJECTS: Final = {
 _COUNTED: Final = {"successes": "success", "failures": "failure", "noops": "noop", "skips": "skipped"}
 
 
+@refusing_bad_queries()
 def answer_call(source: Source, path: str, parameters: Record) -> tuple[Any, int | None]:
     """The answer, with the number of rows before paging if that was asked for. `path` is what follows `v4/`."""
     allowed = {"event-counts": ("query", "summarize_by", "count_by"), "fact-names": ()}.get(path, _PARAMETERS)
@@ -32,14 +34,14 @@ def answer_call(source: Source, path: str, parameters: Record) -> tuple[Any, int
     if path == "fact-names":
         names = answer(source, ["from", "facts", ["extract", ["name"], ["group_by", "name"]]])
         return sorted(row["name"] for row in names), None
-    paging = [_paging(name, parameters[name]) for name in _PAGING if name in parameters]
+    paging = [_paging(name, parameters[name]) for name in CLAUSES if name in parameters]
     if not path:
         if not query:
             raise Refused("This needs a query, in PQL or as an AST that starts with `from`")
-        rows, total = answer_with_total(source, [*query, *paging])
+        rows, total = answer_page(source, [*query, *paging])
     else:
         entity, fixed, single = _route(path)
-        rows, total = answer_with_total(source, ["from", entity, *_narrowed(query, fixed), *paging])
+        rows, total = answer_page(source, ["from", entity, *_narrowed(query, fixed), *paging])
         if single is not None:
             if not rows:
                 raise NotFound(f"There is nothing at {path[:300]!r}")

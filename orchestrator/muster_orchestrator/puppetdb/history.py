@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Final
 
-from sqlalchemy import Select, false, select
+from sqlalchemy import Connection, Select, false, select
 
+from muster_model.puppetdb.source import Known, expanded, moment_of, time_text
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.reports import SUMMARY
 from muster_orchestrator.inventory.resources import split_reference
-from muster_orchestrator.puppetdb.source import Known, Source, expanded, moment_of, time_text
+from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import nodes, reports
 
@@ -47,8 +48,8 @@ def _selected(known: Known, hash_field: str) -> Select[Any]:
     return statement
 
 
-def report_rows(source: Source, known: Known) -> Iterator[Record]:
-    for row in source.connection.execute(_selected(known, "hash")):
+def report_rows(connection: Connection, known: Known) -> Iterator[Record]:
+    for row in connection.execute(_selected(known, "hash")):
         ended = time_text(row.at)
         yield {
             "hash": report_hash(row.id),
@@ -72,18 +73,18 @@ def report_rows(source: Source, known: Known) -> Iterator[Record]:
         }
 
 
-def _body(source: Source, node: str, number: int) -> Record:
-    sealed = source.connection.execute(select(reports.c.sealed).where(reports.c.id == number)).scalar_one()
-    return dict(source.cipher.open(sealed, f"report of {node}"))
+def _body(connection: Connection, cipher: ColumnCipher, node: str, number: int) -> Record:
+    sealed = connection.execute(select(reports.c.sealed).where(reports.c.id == number)).scalar_one()
+    return dict(cipher.open(sealed, f"report of {node}"))
 
 
-def whole_report(source: Source, row: Record) -> Record:
+def whole_report(connection: Connection, cipher: ColumnCipher, row: Record) -> Record:
     number, ended = int(row["hash"], 16), row["end_time"]
-    body = _body(source, row["certname"], number)
+    body = _body(connection, cipher, row["certname"], number)
     events = [{**event, "timestamp": ended} for event in _events(body)]
     logs = body.get("logs", [])
     # When our agent gets no catalog it applies nothing, and so logs nothing.
-    error = source.connection.scalar(select(reports.c.error).where(reports.c.id == number))
+    error = connection.scalar(select(reports.c.error).where(reports.c.id == number))
     if error and not any(log["level"] == "err" for log in logs):
         logs = [*logs, {"level": "err", "message": error}]
     unplaced: Record = {"time": ended, "tags": [], "file": None, "line": None}
@@ -152,8 +153,8 @@ def _containing_class(path: list[str]) -> str | None:
     return classes[-1] if classes else None
 
 
-def event_rows(source: Source, known: Known) -> Iterator[Record]:
-    for row in source.connection.execute(_selected(known, "report")).all():
+def event_rows(connection: Connection, cipher: ColumnCipher, known: Known) -> Iterator[Record]:
+    for row in connection.execute(_selected(known, "report")).all():
         run = {
             "certname": row.node,
             "environment": row.environment,
@@ -164,4 +165,4 @@ def event_rows(source: Source, known: Known) -> Iterator[Record]:
             "report_receive_time": time_text(row.received_at),
             "latest_report?": bool(row.latest),
         }
-        yield from (run | event for event in _events(_body(source, row.node, row.id)))
+        yield from (run | event for event in _events(_body(connection, cipher, row.node, row.id)))

@@ -1,29 +1,97 @@
-"""What every entity's rows are made from."""
+"""The fleet's database as a source of PuppetDB's rows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
+from muster_model.puppetdb.source import Known, Row, Source, owner, resource_row, time_text, trusted_data
+from muster_orchestrator.catalogs.content import Content
+from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.inventory.resources import resource_id
+from muster_orchestrator.puppetdb import history
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_all
-from muster_orchestrator.store.tables import catalogs, factsets, nodes, reports
-
-Known = Mapping[str, Any]
-"""The values that the query requires of some fields, and under keys such as `end_time >=` the bounds that it sets.
-An entity may use them to make fewer rows."""
+from muster_orchestrator.store.tables import (
+    catalogs,
+    environments,
+    exports,
+    factsets,
+    node_resources,
+    nodes,
+    reports,
+    resource_names,
+)
 
 
 @dataclass(frozen=True)
-class Source:
+class StoredSource(Source):
+    """What the orchestrator has stored of its nodes, as one transaction sees it."""
+
     connection: Connection
     cipher: ColumnCipher
 
-    def nodes(self, known: Known) -> list[Record]:
+    def nodes(self, known: Known) -> list[Row]:
+        return list(map(_node_row, self._stored_nodes(known)))
+
+    def facts(self, known: Known) -> Iterator[tuple[Row, Row]]:
+        for node in self._stored_nodes(known):
+            stored = read_facts(self.connection, self.cipher, node["name"])
+            facts = stored["facts"] if stored else {}
+            yield _node_row(node), {**facts, "trusted": trusted_data(node["name"], node["extensions"])}
+
+    def environments(self) -> set[str]:
+        deployed = self.connection.scalars(select(environments.c.name))
+        return {*deployed, *(node["environment"] for node in self._stored_nodes({}))} - {None}
+
+    def resources(self, known: Known) -> Iterator[Row]:
+        holders = set() if known.get("exported") is True else self._holders(known)
+        for node in self.nodes(known):
+            name = node["certname"]
+            content = read_content(self.connection, self.cipher, name) if name in holders else None
+            if content is not None:
+                yield from _resource_rows(node, content, known, exported=False)
+            for content in self._exports(name, known.get("type")):
+                yield from _resource_rows(node, content, known, exported=True)
+
+    def count_resources(self, known: Known) -> int:
+        """It opens no catalog."""
+        names = {node["certname"] for node in self.nodes(known) if known.items() <= owner(node).items()}
+        held = self.connection.execute(select(node_resources.c.node, func.count()).group_by(node_resources.c.node))
+        total = sum(count for node, count in held if node in names)
+        for row in self.connection.execute(select(exports)):
+            if row.node in names:
+                total += len(self.cipher.open(row.sealed, f"exports of {row.node}")["resources"])
+        return int(total)
+
+    def catalogs(self, known: Known) -> Iterator[Row]:
+        for node in self._stored_nodes(known):
+            if version := node["catalog_version"]:
+                yield {
+                    **owner(_node_row(node)),
+                    "version": version[:12],
+                    "code_id": version,
+                    "hash": node["digest"],
+                    "transaction_uuid": None,
+                    "producer_timestamp": time_text(node["checked_at"]),
+                }
+
+    def catalog(self, node: str) -> Row:
+        content = read_content(self.connection, self.cipher, node)
+        return content.hider().hide_catalog(content.catalog) if content else {"resources": [], "edges": []}
+
+    def reports(self, known: Known) -> Iterator[Row]:
+        return history.report_rows(self.connection, known)
+
+    def whole_report(self, row: Row) -> Row:
+        return history.whole_report(self.connection, self.cipher, row)
+
+    def events(self, known: Known) -> Iterator[Row]:
+        return history.event_rows(self.connection, self.cipher, known)
+
+    def _stored_nodes(self, known: Known) -> list[Record]:
         last = (reports.c[name].label(f"report_{name}") for name in ("noop", "catalog", "environment"))
         statement = (
             select(nodes, factsets.c.at.label("facts_at"), catalogs.c.checked_at, *last)
@@ -37,34 +105,48 @@ class Source:
             statement = statement.where(nodes.c.name == name)
         return fetch_all(self.connection, statement.order_by(nodes.c.name))
 
-    def facts(self, known: Known) -> Iterator[tuple[Record, Record]]:
-        """Each node with its facts, among which PuppetDB has the trusted data."""
-        for node in self.nodes(known):
-            stored = read_facts(self.connection, self.cipher, node["name"])
-            hostname, _, domain = node["name"].partition(".")
-            trusted = {"certname": node["name"], "hostname": hostname, "domain": domain or None}
-            trusted |= {"authenticated": "remote", "extensions": node["extensions"], "external": {}}
-            yield node, {**(stored["facts"] if stored else {}), "trusted": trusted}
+    def _holders(self, known: Known) -> set[str]:
+        """The nodes whose catalog has a resource of the type and title that the query requires."""
+        kind, title = known.get("type"), known.get("title")
+        holders = select(node_resources.c.node).distinct()
+        if isinstance(kind, str) and isinstance(title, str):
+            holders = holders.where(node_resources.c.resource == resource_id(kind, title))
+        elif isinstance(kind, str):
+            of_type = select(resource_names.c.id).where(resource_names.c.type == kind)
+            holders = holders.where(node_resources.c.resource.in_(of_type))
+        return set(self.connection.scalars(holders))
+
+    def _exports(self, node: str, kind: object) -> Iterator[Content]:
+        published = select(exports.c.sealed).where(exports.c.node == node)
+        if isinstance(kind, str):
+            published = published.where(exports.c.type == kind)
+        for sealed in self.connection.scalars(published).all():
+            opened = self.cipher.open(sealed, f"exports of {node}")
+            yield Content({}, opened["resources"], opened["secrets"])
 
 
-def time_text(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+def _node_row(node: Record) -> Row:
+    return {
+        "certname": node["name"],
+        "deactivated": None,
+        "expired": None,
+        "catalog_environment": node["environment"],
+        "facts_environment": node["environment"],
+        "report_environment": node["report_environment"],
+        "catalog_timestamp": time_text(node["checked_at"]),
+        "facts_timestamp": time_text(node["facts_at"]),
+        "report_timestamp": time_text(node["reported_at"]),
+        "latest_report_status": node["status"] if node["status"] in ("unchanged", "changed", "failed") else None,
+        "latest_report_hash": history.report_hash(node["report"]),
+        "latest_report_noop": node["report_noop"],
+        "latest_report_noop_pending": node["pending"] > 0 if node["report"] else None,
+        "latest_report_corrective_change": node["drift"] + node["flapping"] > 0 if node["report"] else None,
+        "cached_catalog_status": history.cached_status(node["report_catalog"]),
+    }
 
 
-def moment_of(text: Any) -> datetime | None:
-    """A time without a zone is in UTC."""
-    try:
-        moment = datetime.fromisoformat(text)
-    except (TypeError, ValueError):
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def owner(node: Record) -> Record:
-    return {"certname": node["name"], "environment": node["environment"]}
-
-
-def expanded(href: str, data: list[Record]) -> Record:
-    return {"href": f"/pdb/query/v4/{href}", "data": data}
+def _resource_rows(node: Row, content: Content, known: Known, *, exported: bool) -> Iterator[Row]:
+    secrets = content.hider()
+    for resource in content.exports if exported else content.resources:
+        if known.get("type", resource["type"]) == resource["type"]:
+            yield resource_row(node, secrets.hide_resource(resource), exported=exported)

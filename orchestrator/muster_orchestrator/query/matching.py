@@ -3,16 +3,14 @@
 import fnmatch
 import operator
 import re
-import time
 from collections.abc import Callable
 from typing import Any, Final
 
-import regex
-
+from muster_model.puppetdb.errors import QueryError
+from muster_model.puppetdb.patterns import searcher
 from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.parser import Test
 
-PATTERN_SECONDS: Final = 2.0
 _ORDERINGS: Final[dict[str, Callable[[Any, Any], bool]]] = {
     "<": operator.lt,
     "<=": operator.le,
@@ -34,7 +32,7 @@ def matcher(test: Test, *, any_case: bool = False) -> Callable[[str], bool]:
         pattern = re.compile(fnmatch.translate(glob), re.IGNORECASE if any_case else 0)
         return lambda text: pattern.match(text) is not None
     if test.operator == "~":
-        return searcher(test.value, test.position, any_case=any_case)
+        return _searcher(test, any_case)
     bound, compare = _version(wanted), _ORDERINGS[test.operator]
     return lambda text: bool(found := _version(text)) and compare(*_padded(found, bound))
 
@@ -50,19 +48,14 @@ def number_matcher(test: Test) -> Callable[[float], bool] | None:
     return lambda number: compare(number, bound)
 
 
-def searcher(source: str, position: int, *, any_case: bool = False) -> Callable[[str], bool]:
-    pattern = regex.compile(source, regex.IGNORECASE if any_case else 0)
-    spent = 0.0
+def _searcher(test: Test, any_case: bool) -> Callable[[str], bool]:
+    found_in = searcher(test.value, any_case=any_case)
 
     def search(text: str) -> bool:
-        nonlocal spent
-        started = time.thread_time()
         try:
-            found = pattern.search(text, timeout=max(PATTERN_SECONDS - spent, 0.001))
-        except TimeoutError:
-            raise BadQuery("this regular expression takes too long", position) from None
-        spent += time.thread_time() - started
-        return found is not None
+            return found_in(text)
+        except QueryError as error:
+            raise BadQuery(error.problem, test.position) from None
 
     return search
 

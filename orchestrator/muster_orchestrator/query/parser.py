@@ -5,14 +5,13 @@ import re
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
-import regex
-
+from muster_model.puppetdb.errors import QueryError
+from muster_model.puppetdb.patterns import MAX_PATTERN, searcher
 from muster_orchestrator.query.errors import BadQuery
 
 MAX_LENGTH: Final = 4_000_000
 MAX_DEPTH: Final = 50
 MAX_TESTS: Final = 200
-MAX_PATTERN: Final = 1000
 FIELDS: Final = (
     "name",
     "environment",
@@ -208,13 +207,7 @@ def _check_value(field: str, operator: str, value: Token) -> None:
 
 
 def check_pattern(text: str, position: int) -> None:
-    # The library unrolls counted repeats when it compiles, so nested ones could take all memory.
-    size = 1
-    for count in re.findall(r"\{\s*(\d{1,9})", text):
-        size *= max(int(count), 1)
-    if len(text) > MAX_PATTERN or size > 100_000:
-        raise BadQuery("this regular expression is too large", position)
     try:
-        regex.compile(text)
-    except (regex.error, RecursionError) as error:
-        raise BadQuery(f"this is not a regular expression: {error}", position) from None
+        searcher(text)
+    except QueryError as error:
+        raise BadQuery(error.problem, position) from None

@@ -37,8 +37,8 @@ REFUSALS = {
     "packages {}": "not of 'packages'",
     "nodes { colour = 'red' }": "has no field 'colour'",
     "nodes { certname = }": "position 20",
-    "facts[avg(value)] {}": "cannot answer",
-    '["from", "facts", ["~>", "path", ["a"]]]': "cannot answer",
+    "reports[to_string(end_time, 'DAY')] {}": "cannot answer",
+    '["from", "facts", ["~>", "name", ["a"]]]': "cannot answer",
     '["from", "nodes", []]': "cannot answer",
     '["from"': "not JSON",
     "[" * 500 + "]" * 500: "nests too deep",
@@ -50,7 +50,7 @@ def test_common_queries_are_answered(ledger):
     ledger.enrol("db", pp_role="db")
     web = [resource("Class", "Role::Web")]
     ledger.compile(
-        "web1", web, exports=[resource("JobNode", "web1", port=80)], facts={"os": {"family": "Debian"}, "cpus": 4}
+        "web1", web, exports=[resource("Member", "web1", port=80)], facts={"os": {"family": "Debian"}, "cpus": 4}
     )
     ledger.compile("web2", web, facts={"os": {"family": "Debian"}, "cpus": 2})
     user = [resource("User", "db", password="hunter2")]

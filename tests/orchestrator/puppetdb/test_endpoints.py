@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from muster_orchestrator.puppetdb import answers
+from muster_model.puppetdb import paging
 from muster_orchestrator.puppetdb.endpoints import answer_call
-from muster_orchestrator.puppetdb.source import Source
+from muster_orchestrator.puppetdb.source import StoredSource
 from muster_proto.errors import NotFound, Refused
 from tests.support.ledger import resource
 
@@ -31,7 +31,7 @@ def call(ledger):
 
     def ask(path, query=None, **parameters):
         parameters |= {"query": query} if query else {}
-        rows, total = ledger.read(lambda open: answer_call(Source(open, ledger.context.cipher), path, parameters))
+        rows, total = ledger.read(lambda open: answer_call(StoredSource(open, ledger.context.cipher), path, parameters))
         return rows if total is None else (rows, total)
 
     return ask
@@ -50,7 +50,7 @@ def test_paths_narrow_their_entity(call):
 
 
 def test_reports_are_ordered_paged_and_counted(call, monkeypatch):
-    monkeypatch.setattr(answers, "MAX_ROWS", 2)
+    monkeypatch.setattr(paging, "MAX_ROWS", 2)
     rows, total = call("reports", order_by=NEWEST_FIRST, limit="1", include_total="true")
     assert ([row["certname"] for row in rows], total) == (["db"], 3)
     assert [log["message"] for log in rows[0]["logs"]["data"]] == ["no catalog"]

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from muster_orchestrator.inventory.freezes import freeze
 from muster_orchestrator.query.errors import BadQuery
-from muster_orchestrator.query.matching import searcher
+from muster_orchestrator.query.matching import matcher
 from muster_orchestrator.query.parser import parse_query
 from muster_orchestrator.query.selection import require_nodes
 from muster_proto.errors import NotFound
@@ -113,9 +113,9 @@ def test_a_bad_query_names_the_position_of_its_error(text, position, words):
 
 
 def test_a_regular_expression_that_runs_away_is_stopped(monkeypatch):
-    monkeypatch.setattr("muster_orchestrator.query.matching.PATTERN_SECONDS", 0.05)
+    monkeypatch.setattr("muster_model.puppetdb.patterns.PATTERN_SECONDS", 0.05)
     with pytest.raises(BadQuery, match="takes too long"):
-        searcher("(a|aa)+$", 1)("a" * 200 + "!")
+        matcher(parse_query("name ~ '(a|aa)+$'"))("a" * 200 + "!")
 
 
 PIECES = ["facts.a", "status", "resource", " and ", " not ", " in ", *"()=~!<>,'\"[]*\\ 1a{}"]

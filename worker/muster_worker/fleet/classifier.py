@@ -1,5 +1,6 @@
 """An external node classifier, called by Puppet's contract."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,11 +18,18 @@ class Classification(NamedTuple):
     document: bytes = b'{"classes":{},"parameters":{}}'
 
 
-def classify(program: Path, node: str, seconds: float, user: Account | None) -> Classification:
+def _log_failure(stderr_tail: str) -> None:
+    log.warning("classifier_failed", stderr=stderr_tail)
+
+
+def classify(
+    program: Path, node: str, seconds: float, user: Account | None, on_failure: Callable[[str], None] = _log_failure
+) -> Classification:
+    """What a failing program says may concern other nodes, so it goes to `on_failure` and is not in the error."""
     from muster_language.hiera.yaml_reader import read_yaml
 
     name = f"The classifier {program}"
-    answer = read_yaml(Source(f"output of {program}", _output(program, node, seconds, user)))
+    answer = read_yaml(Source(f"output of {program}", _output(program, node, seconds, user, on_failure)))
     if not isinstance(answer, dict) or not answer.keys() & {"classes", "parameters", "environment"}:
         raise PuppetError(f"{name} must print a YAML hash with classes, parameters or an environment for {node}")
     classes: Any = answer.get("classes") or {}
@@ -38,7 +46,7 @@ def classify(program: Path, node: str, seconds: float, user: Account | None) -> 
         raise PuppetError(f"{name} must give plain data, whose hashes have strings as keys") from None
 
 
-def _output(program: Path, node: str, seconds: float, user: Account | None) -> str:
+def _output(program: Path, node: str, seconds: float, user: Account | None, on_failure: Callable[[str], None]) -> str:
     try:
         status, output, complaint = run_program([str(program), node], user=user, cwd="/", timeout=seconds)
     except TimeoutError:
@@ -46,7 +54,6 @@ def _output(program: Path, node: str, seconds: float, user: Account | None) -> s
     except OSError as error:
         raise PuppetError(f"The classifier {program} can't be run: {error.strerror}") from None
     if status:
-        # What it says may concern other nodes, so it goes to the worker's log and not to this one.
-        log.warning("classifier_failed", stderr=complaint[-500:].decode(errors="replace"))
+        on_failure(complaint[-500:].decode(errors="replace"))
         raise PuppetError(f"The classifier {program} ended with status {status} for {node}")
     return output.decode("utf-8-sig", errors="replace")

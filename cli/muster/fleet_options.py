@@ -1,0 +1,109 @@
+"""The options that stand in for a fleet, shared by the commands that compile with no server and apply nothing."""
+
+import functools
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Final
+
+import click
+
+from muster.code_options import Code, Command
+
+if TYPE_CHECKING:
+    from muster_language.node import Inventory, Node
+
+CLASSIFIER_SECONDS: Final = 30.0
+
+
+@dataclass(frozen=True)
+class OfflineFleet:
+    """What a worker would ask its fleet for: a classifier, and the other nodes' facts, catalogs and exports."""
+
+    environment: str = "production"
+    classifier: Path | None = None
+    facts: Path | None = None
+    catalogs: Path | None = None
+    exports: tuple[Path, ...] = ()
+
+    def inventory(self) -> "Inventory | None":
+        if not (self.facts or self.catalogs or self.exports):
+            return None
+        from muster.offline.inventory import SavedInventory
+
+        return SavedInventory(self)
+
+    def classified(self, node: "Node") -> "Node":
+        """The node with the classifier's classes and parameters."""
+        if self.classifier is None:
+            return node
+        import orjson
+
+        from muster_worker.fleet.classifier import classify
+
+        show = functools.partial(click.echo, err=True)
+        answer = classify(self.classifier.absolute(), node.name, CLASSIFIER_SECONDS, None, show)
+        if answer.environment not in ("", self.environment):
+            where = f"the environment {answer.environment}, and this compile is for {self.environment}"
+            click.echo(f"Warning: The classifier puts {node.name} in {where}", err=True)
+        return replace(node, **orjson.loads(answer.document))
+
+
+classifier_option = click.option(
+    "--classifier",
+    metavar="PROGRAM",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="An external node classifier, run as a worker runs it.",
+)
+_SAVED_OPTIONS = (
+    click.option(
+        "--saved-facts",
+        metavar="DIR|FILE",
+        type=click.Path(exists=True, path_type=Path),
+        help="For puppetdb_query: each node's NAME.json or NAME.yaml, or PuppetDB's answer for factsets.",
+    ),
+    click.option(
+        "--saved-catalogs",
+        metavar="DIR",
+        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        help="For puppetdb_query and collectors: each node's catalog, as NAME.json.",
+    ),
+    click.option(
+        "--saved-exports",
+        multiple=True,
+        metavar="FILE",
+        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        help="For puppetdb_query and collectors: PuppetDB's answer for resources that are exported.",
+    ),
+)
+
+
+def no_decrypt_option(command: Command) -> Command:
+    """Adds `--no-decrypt`, which changes the command's `code`. It goes below `code_options`."""
+
+    @functools.wraps(command)
+    def with_placeholders(code: Code, no_decrypt: bool, **rest: Any) -> None:
+        command(code=replace(code, placeholder_seed=0) if no_decrypt else code, **rest)
+
+    option = click.option("--no-decrypt", is_flag=True, help="Put a placeholder for each eyaml value, with no key.")
+    return option(with_placeholders)
+
+
+def fleet_options(command: Command) -> Command:
+    """Adds the options, and hands them to the command as one argument, `fleet`. It goes below `code_options`."""
+
+    @functools.wraps(command)
+    def with_fleet(
+        code: Code,
+        classifier: Path | None,
+        saved_facts: Path | None,
+        saved_catalogs: Path | None,
+        saved_exports: tuple[Path, ...],
+        **rest: Any,
+    ) -> None:
+        fleet = OfflineFleet(code.environment, classifier, saved_facts, saved_catalogs, saved_exports)
+        command(code=code, fleet=fleet, **rest)
+
+    decorated: Command = with_fleet
+    for option in reversed((classifier_option, *_SAVED_OPTIONS)):
+        decorated = option(decorated)
+    return no_decrypt_option(decorated)

@@ -1,0 +1,93 @@
+"""Answers a compile's collectors and `puppetdb_query` from saved files, with the fleet's own query engine."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from muster.facts_file import facts_files, read_facts
+from muster.fleet_options import OfflineFleet
+from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
+from muster_language.errors import PuppetError
+from muster_model.puppetdb.errors import QueryError
+from muster_model.puppetdb.saved import SavedNode, SavedSource
+from muster_model.puppetdb.source import Row
+from muster_orchestrator.catalogs.secrets import Secrets
+
+
+class SavedInventory:
+    """The rest of the fleet, as saved files show it. It reads them when a compile first asks."""
+
+    def __init__(self, fleet: OfflineFleet, *, skip_unreadable: bool = False) -> None:
+        """`skip_unreadable` is for a caller that reports a node's unreadable files itself."""
+        self._fleet = fleet
+        self._skip_unreadable = skip_unreadable
+        self._answers: dict[str, bytes] = {}
+
+    def exported(self, type_name: str) -> list[Row]:
+        nodes, _ = self._saved
+        return [
+            {**export, "certname": node.name}
+            for node in nodes.values()
+            for export in node.exports
+            if export["type"] == type_name
+        ]
+
+    def query(self, query: str) -> list[Any]:
+        from muster_model.puppetdb.answers import answer, read_query
+
+        if query not in self._answers:
+            try:
+                self._answers[query] = orjson.dumps(answer(self._source, read_query(query)))
+            except QueryError as error:
+                raise PuppetError(str(error)) from None
+            except orjson.JSONEncodeError as error:
+                raise PuppetError(f"The saved facts hold a value that no fleet could store: {error}") from None
+        return list(orjson.loads(self._answers[query]))
+
+    @cached_property
+    def _source(self) -> SavedSource:
+        """As in a fleet, a query sees no Sensitive value, though a collector does."""
+        nodes, catalogs = self._saved
+        shown_nodes, shown_catalogs = {}, {}
+        for name, node in nodes.items():
+            catalog = catalogs.get(name, {})
+            secrets = Secrets(resources=[*catalog.get("resources", ()), *node.exports])
+            shown_nodes[name] = replace(node, exports=list(map(secrets.hide_resource, node.exports)))
+            shown_catalogs[name] = secrets.hide_catalog(catalog)
+        return SavedSource(shown_nodes, shown_catalogs if self._fleet.catalogs else None)
+
+    @cached_property
+    def _saved(self) -> tuple[Mapping[str, SavedNode], Mapping[str, Row]]:
+        """The nodes with their facts and exports, and their catalogs."""
+        fleet = self._fleet
+        in_folder = fleet.facts is not None and fleet.facts.is_dir()
+        answers = [fleet.facts] if fleet.facts and not in_folder else []
+        nodes = read_puppetdb(answers, fleet.exports, fleet.environment)
+        fact_files = facts_files(str(fleet.facts)) if in_folder else {}
+        saved_catalogs = catalog_files(fleet.catalogs) if fleet.catalogs else {}
+        catalogs = {}
+        for name in sorted(fact_files.keys() | saved_catalogs.keys()):
+            node = nodes.setdefault(name, SavedNode(name, environment=fleet.environment))
+            try:
+                if name in fact_files:
+                    facts = read_facts(fact_files[name])
+                    node.facts, node.extensions = facts.values, facts.extensions()
+                if name in saved_catalogs:
+                    catalogs[name] = _take_catalog(node, saved_catalogs[name])
+            except PuppetError:
+                if not self._skip_unreadable:
+                    raise
+        return nodes, catalogs
+
+
+def _take_catalog(node: SavedNode, path: Path) -> Row:
+    """Gives the node the catalog's environment and exports, and returns the rest."""
+    catalog = read_catalog(path, from_puppetdb=True)
+    node.environment = catalog.get("environment") or node.environment
+    exports = [*(each for each in catalog["resources"] if each.get("exported")), *catalog["exports"], *node.exports]
+    node.exports = list({(each["type"], each["title"]): each for each in exports}.values())
+    return {"resources": [each for each in catalog["resources"] if not each.get("exported")], "edges": catalog["edges"]}

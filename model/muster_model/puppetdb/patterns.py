@@ -1,0 +1,41 @@
+"""Regular expressions that users write in queries, with bounds on their size and time."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import Final
+
+import regex
+
+from muster_model.puppetdb.errors import QueryError
+
+MAX_PATTERN: Final = 1000
+PATTERN_SECONDS: Final = 2.0
+_MAX_REPEATS: Final = 100_000
+
+
+def searcher(source: str, *, any_case: bool = False) -> Callable[[str], bool]:
+    """Tells whether the pattern is found in a text. All of its searches share one allowance of time."""
+    # The library unrolls counted repeats when it compiles, so nested ones could take all memory.
+    repeats = 1
+    for count in re.findall(r"\{\s*(\d{1,9})", source):
+        repeats *= max(int(count), 1)
+    if len(source) > MAX_PATTERN or repeats > _MAX_REPEATS:
+        raise QueryError("this regular expression is too large")
+    try:
+        pattern = regex.compile(source, regex.IGNORECASE if any_case else 0)
+    except (regex.error, RecursionError) as error:
+        raise QueryError(f"this is not a regular expression: {error}") from None
+    spent = 0.0
+
+    def search(text: str) -> bool:
+        nonlocal spent
+        started = time.thread_time()
+        try:
+            found = pattern.search(text, timeout=max(PATTERN_SECONDS - spent, 0.001))
+        except TimeoutError:
+            raise QueryError("this regular expression takes too long") from None
+        spent += time.thread_time() - started
+        return found is not None
+
+    return search
