@@ -22,9 +22,17 @@ class RubyFile(NamedTuple):
 
 
 def find_function(run: Compilation, name: str) -> Function | None:
-    function = run.own_functions.get(name) or run.site.functions.get(name) or builtin_function(name)
-    if function is not None or not NAME.match(name):
+    if function := run.own_functions.get(name) or run.site.functions.get(name):
         return function
+    # Puppet has this one only where PuppetDB is set up, so elsewhere a module can stand in for it.
+    if name == "puppetdb_query" and not run.in_fleet:
+        return _code_function(run, name) or builtin_function(name)
+    return builtin_function(name) or _code_function(run, name)
+
+
+def _code_function(run: Compilation, name: str) -> Function | None:
+    if not NAME.match(name):
+        return None
     if files := run.inputs.remembered(("ruby function", name), _ruby_files, run, name):
         return run.ruby.function(name, *files[0][:2]) if len(files) == 1 else _nearest(name, files)
     function = run.inputs.remembered(("puppet function", name), _puppet_function, run, name)

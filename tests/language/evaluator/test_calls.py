@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.catalogs import message, refusal
@@ -72,3 +74,17 @@ def test_text_that_looks_like_python_stays_text():
 def test_a_template_with_a_sensitive_part_is_sensitive():
     code = "notify { 'it': message => inline_epp('a<%= Sensitive(1) %>') =~ Sensitive }"
     assert message(code) is True
+
+
+QUERY = "notify { 'it': message => puppetdb_query('nodes {}') }"
+STAND_IN = {"functions/puppetdb_query.pp": "function puppetdb_query($query) { ['stand-in'] }"}
+
+
+def test_code_may_stand_in_for_puppetdb_query_where_there_is_no_fleet():
+    assert message(QUERY, STAND_IN) == ["stand-in"]
+    assert "needs a fleet" in refusal(QUERY)
+
+
+def test_a_fleet_answers_puppetdb_query_whatever_the_code_defines():
+    fleet = SimpleNamespace(query=lambda query: [query])
+    assert message(QUERY, STAND_IN, inventory=fleet) == ["nodes {}"]
