@@ -30,6 +30,8 @@ class Code:
     hiera_config: str | None = None
     placeholder_seed: int | None = None
     """With a number, eyaml gives placeholders and needs no key."""
+    puppet_is_chosen: bool = False
+    """Whether the user named the version."""
 
     def tree(self) -> "FolderTree":
         from muster_language.code.tree import FolderTree
@@ -111,9 +113,9 @@ def code_options(command: Command) -> Command:
         **rest: Any,
     ) -> None:
         hiera_config = hiera_config and os.path.abspath(hiera_config)
-        command(
-            code=Code(os.path.abspath(code), modulepath, environment, _version(puppet, strict), hiera_config), **rest
-        )
+        version, is_chosen = _version(puppet, strict), bool(puppet or strict)
+        folder = os.path.abspath(code)
+        command(code=Code(folder, modulepath, environment, version, hiera_config, puppet_is_chosen=is_chosen), **rest)
 
     decorated: Command = with_code
     for option in reversed(_OPTIONS):

@@ -15,8 +15,10 @@ from typing import Final, NamedTuple, Self
 import orjson
 
 from muster_model.errors import Refused
+from muster_model.puppet_version import chosen_version
 
-FORMAT: Final = 1
+FORMAT: Final = 2
+"""It adds `puppet`, which a worker must not overlook. An index without one is written as format 1."""
 DIGEST: Final = re.compile(r"[0-9a-f]{64}")
 EXTRAS_FILE: Final = ".muster-extras.json"
 _MALFORMED: Final = (ValueError, TypeError, KeyError, AttributeError)
@@ -85,6 +87,8 @@ class SnapshotIndex:
     """The folders in it that hold modules from outside the environment."""
     extras: Extras = field(default_factory=Extras)
     """Empty after `decode`, until `with_extras` has read them."""
+    puppet: int | None = None
+    """The version of Puppet that the code is for. Without one, the worker's `strict` setting decides."""
 
     def encode(self) -> bytes:
         return self._encoded
@@ -92,7 +96,9 @@ class SnapshotIndex:
     @cached_property
     def _encoded(self) -> bytes:
         files = {path: tuple(entry) for path, entry in self.files.items()}
-        document = {"format": FORMAT, "basemodulepath": self.basemodulepath, "files": files}
+        document = {"format": 1, "basemodulepath": self.basemodulepath, "files": files}
+        if self.puppet is not None:
+            document |= {"format": FORMAT, "puppet": self.puppet}
         return orjson.dumps(document, option=orjson.OPT_SORT_KEYS)
 
     @cached_property
@@ -111,7 +117,8 @@ class SnapshotIndex:
                 path: Entry(check_digest(digest), int(size), bool(executable))
                 for path, (digest, size, executable) in rows.items()
             }
-            return cls(files, tuple(map(check_path, document["basemodulepath"])))
+            puppet = chosen_version(document["puppet"], strict=False) if "puppet" in document else None
+            return cls(files, tuple(map(check_path, document["basemodulepath"])), puppet=puppet)
         except _MALFORMED:
             raise Refused("The snapshot's manifest is malformed") from None
 

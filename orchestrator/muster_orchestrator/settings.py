@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import urlsplit
 
+from muster_model.puppet_version import RELEASES
 from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
 
@@ -63,6 +64,8 @@ class Settings:
     report_days: float = 14.0
     audit_days: float = 365.0
     kept_deploys: int = 50
+    puppet: int | None = None
+    """The Puppet version of a new environment, until production has one."""
     run_collectors: bool = True
     webhooks: tuple[str, ...] = field(default=(), repr=False)
     webhook_events: tuple[str, ...] = EVENTS
@@ -82,6 +85,8 @@ class Settings:
             raise Refused("`broker_admin`, its spares and each of `webhooks` must be an http:// or https:// URL")
         if (self.operator_certificate is None) != (self.operator_key is None):
             raise Refused("`operator_certificate` and `operator_key` go together")
+        if self.puppet not in (None, *RELEASES):
+            raise Refused(f"`puppet` must be {' or '.join(map(str, RELEASES))}")
         if self.git.url and not self.git.secret:
             raise Refused("git.url needs git.secret, with which the git server signs its webhook")
 

@@ -6,7 +6,7 @@ from muster_model.snapshot import SnapshotIndex
 def changed_reads(old: SnapshotIndex, new: SnapshotIndex) -> set[tuple[str, str]]:
     """The file reads, as a read set names them, that two versions answer differently.
 
-    A change of `basemodulepath` is not among them: it touches every catalog.
+    A change of `basemodulepath` or `puppet` is not among them: it touches every catalog.
     """
     before, after = old.files, new.files
     added_or_removed = before.keys() ^ after.keys()

@@ -55,9 +55,9 @@ class Fleet(LocalFleet):
         with closing(self.client()) as client:
             return client.delete(path)
 
-    def deploy(self, code, environment="production", modulepath=None):
+    def deploy(self, code, environment="production", modulepath=None, puppet=None):
         with closing(self.client()) as client:
-            return deploy_folder(client, code, environment, modulepath)
+            return deploy_folder(client, code, environment, modulepath, puppet)
 
     def add_worker(self, name, **settings):
         self.start_worker(name, **settings)

@@ -75,7 +75,7 @@ class Resolver:
             compiler = self._stack.enter_context(Compiler({"muster::vault_lookup": self._vault_lookup}))
             environment = compiler.environment(
                 FolderTree(root, settings.modulepath),
-                Settings(environment=settings.environment, basemodulepath=settings.modulepath),
+                Settings(settings.environment, settings.modulepath, settings.puppet),
             )
             self._session = self._stack.enter_context(environment.session(Node(settings.node, self._facts)))
         return self._session

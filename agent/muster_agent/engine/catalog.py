@@ -127,7 +127,9 @@ class Loader:
             step.problem = f"no module on this node provides the type {resource.type}"
             return
         try:
-            step.deferred = settle_parameters(step, context, context.settings.lazy_deferred and not kind.resolves_early)
+            step.deferred = settle_parameters(
+                step, context, context.settings.resolves_lazily and not kind.resolves_early
+            )
             step.spec = _sketch(step) if step.deferred else kind.parse(resource)
             identity = None if step.spec is None else kind.identity(resource, step.spec)
         except Exception as error:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from muster_model.puppet_version import DEFAULT_VERSION
+
 
 @dataclass(frozen=True)
 class RunSettings:
@@ -9,6 +11,8 @@ class RunSettings:
     """Where the agent keeps its memory of past runs, its lock and its backups."""
     node: str = ""
     environment: str = "production"
+    puppet: int = DEFAULT_VERSION
+    """The version of Puppet that the catalog was compiled as."""
     modulepath: tuple[str, ...] = ()
     """Absolute folders of modules, for their types, functions and files."""
     code: str | None = None
@@ -19,9 +23,13 @@ class RunSettings:
     tags: tuple[str, ...] = ()
     skip_tags: tuple[str, ...] = ()
     deadline_seconds: float = 3600.0
-    lazy_deferred: bool = False
-    """Resolve each Deferred at its resource's turn, as Puppet 8 does, instead of all before the run."""
+    lazy_deferred: bool | None = None
+    """Resolve each Deferred at its resource's turn, instead of all before the run. None leaves it to `puppet`."""
     show_diff: bool = True
     ignore_schedules: bool = False
     wait_for_lock: float = 0.0
     """How many seconds to wait for another run to end."""
+
+    @property
+    def resolves_lazily(self) -> bool:
+        return self.puppet >= 8 if self.lazy_deferred is None else self.lazy_deferred

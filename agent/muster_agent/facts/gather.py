@@ -10,10 +10,10 @@ from muster_agent.facts.custom import python_facts, ruby_facts
 from muster_agent.facts.external import external_facts
 from muster_agent.facts.legacy import legacy_facts
 from muster_agent.facts.settings import FactSettings
+from muster_model.puppet_version import RELEASES
 
-# Modules test these to learn which language and facts they may use.
-PUPPET_VERSION = "7.23.0"
-FACTER_VERSION = "4.3.0"
+FACTER_RELEASES = {7: "4.3.0", 8: "4.10.0"}
+"""The Facter of each version of Puppet. Modules test both to learn which language and facts they may use."""
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,9 @@ class Facts:
 
 def gather_facts(settings: FactSettings) -> Facts:
     problems: list[str] = []
+    release = RELEASES[settings.puppet]
     core = core_facts(Machine(timeout=settings.timeout), problems)
-    core["facterversion"] = FACTER_VERSION
+    core["facterversion"] = FACTER_RELEASES[settings.puppet]
     legacy = legacy_facts(core)
     core.pop("lsb", None)
     values = {**core, **legacy}
@@ -35,7 +36,7 @@ def gather_facts(settings: FactSettings) -> Facts:
 
         values |= cloud_facts(settings.cloud_url, core, settings.timeout, problems)
     if settings.certname is not None:
-        values["puppetversion"] = PUPPET_VERSION
+        values["puppetversion"] = release
         if settings.environment:
             values["agent_specified_environment"] = settings.environment
 
@@ -47,7 +48,7 @@ def gather_facts(settings: FactSettings) -> Facts:
     values |= ruby_facts(settings, values, external, forced, problems) | forced
 
     if settings.certname is not None:
-        values |= {"clientcert": settings.certname, "clientversion": PUPPET_VERSION, "clientnoop": settings.noop}
+        values |= {"clientcert": settings.certname, "clientversion": release, "clientnoop": settings.noop}
     if not settings.legacy:
         # Custom facts have had their use of the legacy ones. Those that another source replaced are no longer legacy.
         values = {name: value for name, value in values.items() if name not in legacy or value != legacy[name]}

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from muster_model.puppet_version import DEFAULT_VERSION
+
 EXTERNAL_DIRS = (
     Path("/etc/puppetlabs/facter/facts.d"),
     Path("/etc/facter/facts.d"),
@@ -17,6 +19,8 @@ class FactSettings:
     certname: str | None = None
     """With a name, the facts that a Puppet agent adds are given too."""
     environment: str | None = None
+    puppet: int = DEFAULT_VERSION
+    """The version of Puppet that the facts name as the agent's."""
     noop: bool = False
     modules: tuple[Path, ...] = ()
     """Folders laid out like a module: facts.d/, lib/facter/, lib/muster/facts/."""

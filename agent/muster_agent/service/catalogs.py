@@ -11,9 +11,10 @@ from muster_agent.service.orders import Orders, Run
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.process import RunProcess
 from muster_agent.service.settings import Settings
+from muster_model.puppet_version import DEFAULT_VERSION, RELEASES
 from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import ON_DEMAND, SCHEDULED
-from muster_proto.errors import Unavailable
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
 
 ROUNDS: Final = 8
@@ -43,31 +44,42 @@ class CatalogSource:
         job = run.job
         plugins = last.plugins if last and self.plugins.folder(last.plugins) else self.plugins.newest()
         environment = job.environment or (last.environment if last else self.settings.environment)
+        puppet = last.puppet if last else DEFAULT_VERSION
         request = CatalogRequest(
             run_id=job.run_id,
-            facts=process.gather(self.plugins.folder(plugins), environment),
+            facts=process.gather(self.plugins.folder(plugins), environment, puppet),
             environment=self.settings.environment,
             receipt=last.catalog.receipt if last else None,
             preview=job.noop or bool(job.environment),
             command=base64.b64decode(job.envelope),
         )
         for _ in range(ROUNDS):
-            request.state_number, request.plugins = self.orders.state.number, plugins
+            request.state_number, request.plugins, request.puppet = self.orders.state.number, plugins, puppet
             route = ON_DEMAND if run.job_ids else SCHEDULED
             answer = self.rpc.call(request, route, CatalogAnswer, self.settings.catalog_seconds, retry=True)
             if answer.HasField("failure") and not answer.HasField("state"):
                 return Obtained(answer, None)
             if not self.orders.learn(answer.state, from_orchestrator=False):
                 log.info("answer_superseded", number=answer.state.number)
-            elif answer.HasField("plugins"):
-                self.plugins.install(answer.plugins)
-                plugins = answer.plugins.digest
-                request.facts = process.gather(self.plugins.folder(plugins), answer.environment)
+            elif answer.WhichOneof("outcome") in ("plugins", None):
+                if answer.HasField("plugins"):
+                    self.plugins.install(answer.plugins)
+                    plugins = answer.plugins.digest
+                puppet = _puppet_version(answer)
+                request.facts = process.gather(self.plugins.folder(plugins), answer.environment, puppet)
             elif answer.HasField("failure"):
                 return Obtained(answer, None)
             else:
-                return Obtained(answer, Held(_catalog(answer, last), answer.environment, answer.version, plugins))
+                held = Held(_catalog(answer, last), answer.environment, answer.version, plugins, puppet)
+                return Obtained(answer, held)
         raise Unavailable(f"The fleet's state or code changed under each of {ROUNDS} requests")
+
+
+def _puppet_version(answer: CatalogAnswer) -> int:
+    """A worker of the first release names none."""
+    if answer.puppet not in (0, *RELEASES):
+        raise Refused(f"The code is for Puppet {answer.puppet}, which needs a newer agent")
+    return answer.puppet or DEFAULT_VERSION
 
 
 def _catalog(answer: CatalogAnswer, last: Held | None) -> Catalog:

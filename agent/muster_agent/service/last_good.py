@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 
 import structlog
 
+from muster_model.puppet_version import DEFAULT_VERSION
 from muster_proto.errors import Refused
 from muster_proto.messages import Catalog
 from muster_proto.runtime.storage import read_record, write_record
@@ -21,6 +22,7 @@ class Held(NamedTuple):
     environment: str
     version: str
     plugins: str
+    puppet: int = DEFAULT_VERSION
 
 
 class LastGood:
@@ -34,7 +36,8 @@ class LastGood:
             if record is None:
                 return None
             catalog = parse(Catalog, base64.b64decode(record["catalog"]))
-            return Held(catalog, record["environment"], record["version"], record["plugins"])
+            puppet = record.get("puppet", DEFAULT_VERSION)
+            return Held(catalog, record["environment"], record["version"], record["plugins"], puppet)
         except (Refused, KeyError, ValueError) as error:
             log.warning("last_good_catalog_unreadable", reason=str(error))
             return None

@@ -33,12 +33,13 @@ class RunProcess:
         self._child = Child("muster_agent.service.child")
         self._watcher: threading.Thread | None = None
 
-    def gather(self, plugins: Path | None, environment: str) -> bytes:
+    def gather(self, plugins: Path | None, environment: str, puppet: int) -> bytes:
         """The facts, packed."""
         settings = self._settings
         given = {
             "certname": self._node,
             "environment": environment,
+            "puppet": puppet,
             "noop": settings.noop,
             "overrides": settings.facts,
             "legacy": settings.legacy_facts,
@@ -88,6 +89,7 @@ class RunProcess:
             "vardir": str(settings.state_dir),
             "node": self._node,
             "environment": held.environment,
+            "puppet": held.puppet,
             "modulepath": [str(plugins)] if plugins else [],
             "noop": job.noop,
             "tags": job.tags,

@@ -151,7 +151,7 @@ class Runner:
         plugins, process = self._plugins.folder(held.plugins), None
         try:
             process = self._watching = RunProcess(self._settings, self._node)
-            process.gather(plugins, held.environment)
+            process.gather(plugins, held.environment, held.puppet)
             if not self._orders.state.frozen:
                 process.watch(held, plugins, partial(self._repaired, held))
         except (RunDied, OSError) as error:

@@ -24,7 +24,8 @@ class Settings(MemberSettings):
     run_seconds: float = 3600.0
     last_good_on_error: bool = False
     """Apply the last good catalog when the code doesn't compile, too, and not only when the fleet doesn't answer."""
-    lazy_deferred: bool = False
+    lazy_deferred: bool | None = None
+    """By default, as the catalog's version of Puppet does."""
     show_diff: bool = True
     facts: Mapping[str, str] = field(default_factory=dict)
     facts_dirs: tuple[Path, ...] | None = None

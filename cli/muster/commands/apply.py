@@ -24,7 +24,14 @@ def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, 
 @click.option("--skip_tags", "--skip-tags", metavar="A,B", multiple=True, callback=_tags, help="Leave these out.")
 @click.option("--detailed-exitcodes", is_flag=True, help="Exit 2 after changes, 4 after failures, 6 after both.")
 @click.option("--show-diff/--no-show-diff", default=True, help="Show how the content of files changes.")
-@click.option("--lazy-deferred", is_flag=True, help="Resolve each Deferred at its resource's turn, as Puppet 8 does.")
+@click.option(
+    "--lazy-deferred/--no-lazy-deferred",
+    default=None,
+    help="Resolve each Deferred at its resource's turn.  [default: with Puppet 8]",
+)
+@click.option(
+    "--legacy-facts/--no-legacy-facts", default=None, help="Give flat facts such as osfamily.  [default: with Puppet 7]"
+)
 @click.option("--ignore-schedules", is_flag=True, help="Apply resources whose schedule is not due.")
 @click.option(
     "--deadline",
@@ -39,7 +46,14 @@ def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, 
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("-v", "--verbose", is_flag=True, help="Also show what is skipped, and why.")
 def command(
-    code: Code, node: str | None, detailed_exitcodes: bool, watch: bool, as_json: bool, verbose: bool, **options: Any
+    code: Code,
+    node: str | None,
+    legacy_facts: bool | None,
+    detailed_exitcodes: bool,
+    watch: bool,
+    as_json: bool,
+    verbose: bool,
+    **options: Any,
 ) -> None:
     """Compile a catalog for this machine and apply it, with no server."""
     import os
@@ -68,6 +82,8 @@ def command(
             FactSettings(
                 certname=node,
                 environment=code.environment,
+                puppet=code.puppet,
+                legacy=code.puppet < 8 if legacy_facts is None else legacy_facts,
                 noop=options["noop"],
                 modules=modules,
                 vardir=Path(options["vardir"]),
@@ -76,7 +92,9 @@ def command(
         show_messages(("warning", problem) for problem in facts.problems)
         compiled = environment.compile(Node(node, facts.values, authenticated="local"))
     show_messages(compiled.messages)
-    settings = RunSettings(node=node, environment=code.environment, modulepath=modulepath, code=code.folder, **options)
+    settings = RunSettings(
+        node=node, environment=code.environment, puppet=code.puppet, modulepath=modulepath, code=code.folder, **options
+    )
 
     def show_log(log: "Log") -> None:
         if verbose or log.level not in ("debug", "info"):

@@ -40,10 +40,8 @@ def command(
     results = []
     for code in codes:
         try:
-            deploy = client.post(
-                "/deploys",
-                {**upload(client, code, module_folders(client, where.modulepath), where.prepare), "run": running},
-            )
+            uploaded = upload(client, code, module_folders(client, where.modulepath), where.prepare, where.puppet)
+            deploy = client.post("/deploys", {**uploaded, "run": running})
         except Problem as problem:
             if len(codes) == 1:
                 raise

@@ -19,7 +19,7 @@ def command() -> None:
 @command.command("list")
 @with_client
 def list_environments(client: "Client", output: "Output") -> None:
-    """List environments and their versions."""
+    """List environments, with the versions of their code and of Puppet."""
     from muster.operator.output import ago
 
     output.listing(
@@ -28,6 +28,7 @@ def list_environments(client: "Client", output: "Output") -> None:
         {
             "name": "name",
             "version": lambda row: row["version"][:12],
+            "puppet": lambda row: str(row.get("puppet") or "default"),
             "deploy": "deploy",
             "since": lambda row: ago(row["since"]),
         },

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from muster.code_options import puppet_option
 from muster.services import fleet_errors
 
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
@@ -50,6 +51,7 @@ This line joins one node, within {hours} hours. `muster tokens join` makes token
 @click.option("--config-dir", type=FOLDER, default="/etc/muster", show_default=True)
 @click.option("--state-dir", type=FOLDER, default="/var/lib/muster/orchestrator", show_default=True)
 @click.option("--puppet-ca", type=FOLDER, metavar="CADIR", help="Import this Puppet CA, in place of making a new one.")
+@puppet_option("The version of Puppet that your code is for.  [default: the installed one; else it asks, or takes 7]")
 @click.option("--user", help="Who will run the orchestrator.  [default: muster, if there is such a user]")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
@@ -64,18 +66,22 @@ def command(
     config_dir: Path,
     state_dir: Path,
     puppet_ca: Path | None,
+    puppet: int | None,
     user: str | None,
     as_json: bool,
 ) -> None:
     """Set up a production orchestrator, and print the line that joins a node."""
     import socket
 
+    from muster.migration.puppet_version import find_puppet_version
     from muster.operator.output import Output
     from muster.production.founding import TOKEN_HOURS, found_fleet
+    from muster_model.puppet_version import DEFAULT_VERSION
     from muster_orchestrator.settings import Settings
     from muster_proto.amqp.broker import Broker
     from muster_proto.errors import FleetError
 
+    version = puppet or find_puppet_version(may_ask=not as_json)
     with fleet_errors():
         settings = Settings(
             state_dir=state_dir,
@@ -88,6 +94,8 @@ def command(
             operator_tls=True,
             broker=Broker(brokers, virtual_host),
             broker_admin=broker_admin,
+            # A 7 that nobody asked for would overrule the workers' `strict`.
+            puppet=puppet if version == DEFAULT_VERSION else version,
         )
         try:
             founded = found_fleet(settings, config_dir, user, puppet_ca)

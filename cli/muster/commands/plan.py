@@ -36,7 +36,7 @@ def command(
 
     # A branch under review is meant for the environment that it will be merged into, not for one of its own name.
     code = find_code(where.source, where.environment or "production", where.ref)[0]
-    uploaded = upload(client, code, module_folders(client, where.modulepath), where.prepare)
+    uploaded = upload(client, code, module_folders(client, where.modulepath), where.prepare, where.puppet)
     number = client.post("/plans", {**uploaded, "target": read_target(target)})["id"]
     for plan in client.follow(f"/plans/{number}"):
         output.progress(f"Compiled {plan['done']:,} of {plan['total']:,} nodes")

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from muster.code_options import puppet_option
 from muster.services import fleet_errors
 
 
@@ -20,13 +21,16 @@ from muster.services import fleet_errors
     help="A control repo to deploy. A new fleet gets the example by default. Its agents apply it to THIS machine.",
 )
 @click.option("--modulepath", metavar="A:B", help="Folders of modules beside the control repo's own.")
+@puppet_option("The version of Puppet that the code is for; OpenVox is 8. 7 for a new fleet.")
 @click.option("--workers", type=click.IntRange(1, 64), help="2 for a new fleet.")
 @click.option("--agents", type=click.IntRange(0, 500), help="3 for a new fleet.")
 @click.option(
     "--interval", type=click.IntRange(0, 10**8), help="Seconds between timed runs, or 0. 1800 for a new fleet."
 )
 @click.option("--detach", is_flag=True, help="Return once it is ready, and leave it running until `muster down`.")
-def command(folder: Path, code: Path | None, modulepath: str | None, detach: bool, **shape: int | None) -> None:
+def command(
+    folder: Path, code: Path | None, modulepath: str | None, puppet: int | None, detach: bool, **shape: int | None
+) -> None:
     """Start a broker, an orchestrator, workers and agents on loopback."""
     from muster.local.launch import launch
     from muster_proto.errors import FleetError
@@ -37,7 +41,7 @@ def command(folder: Path, code: Path | None, modulepath: str | None, detach: boo
     click.echo(f"Starting a fleet in {folder}", err=True)
     with fleet_errors():
         try:
-            fleet = launch(folder.resolve(), code, modulepath=modules, **shape)
+            fleet = launch(folder.resolve(), code, puppet, modulepath=modules, **shape)
         except FleetError as refusal:
             raise click.ClickException(str(refusal)) from None
     with closing(fleet.client()) as client:

@@ -8,7 +8,7 @@ from typing import Any, Final
 from muster.local.fleet import LocalFleet, node_name
 from muster.local.processes import Processes
 from muster.local.rabbitmq import HOSTS, LocalBroker, find_programs
-from muster.operator.deploying import deploy_folder
+from muster.operator.deploying import deploy_folder, switch_puppet
 from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
 from muster_proto.pki.identity import Role
@@ -32,7 +32,7 @@ def example_code() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parents[3] / "examples" / "control-repo"
 
 
-def launch(folder: Path, code: Path | None, **changes: Any) -> LocalFleet:
+def launch(folder: Path, code: Path | None, puppet: int | None = None, **changes: Any) -> LocalFleet:
     """Returns when the fleet is ready. If it can't be made so, nothing is left running."""
     find_programs()
     with exclusive_lock(folder, "fleet", 0o755):
@@ -44,7 +44,7 @@ def launch(folder: Path, code: Path | None, **changes: Any) -> LocalFleet:
         broker = LocalBroker(folder / "broker")
         fleet = LocalFleet(folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"))
         try:
-            _start(fleet, broker, shape, code or (None if shape.deployed else example_code()))
+            _start(fleet, broker, shape, code or (None if shape.deployed else example_code()), puppet)
         except BaseException:
             fleet.processes.stop_all()
             raise
@@ -54,7 +54,7 @@ def launch(folder: Path, code: Path | None, **changes: Any) -> LocalFleet:
         return fleet
 
 
-def _start(fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | None) -> None:
+def _start(fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | None, puppet: int | None) -> None:
     if not (broker.identity / "certificate.pem").exists():
         fleet.context.issue("local", Role.BROKER, broker.identity, HOSTS)
     broker.start(fleet.processes)
@@ -70,9 +70,11 @@ def _start(fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | No
         fleet.start_agent(node, interval=shape.interval)
     for name in workers:
         fleet.wait_for_worker(name)
-    if code:
-        with closing(fleet.client()) as client:
-            deploy_folder(client, code)
+    with closing(fleet.client()) as client:
+        if code:
+            deploy_folder(client, code, puppet=puppet)
+        elif puppet:
+            switch_puppet(client, "production", puppet)
     for node in nodes:
         fleet.wait_for_agent(node)
     fleet.wait_for_workers_to_be_listed()

@@ -1,18 +1,20 @@
 """Compiles each node, and says how its catalog differs from the one that Puppet gave."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Mapping
+from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from muster.code_options import Code
 from muster.facts_file import facts_files
 from muster.fleet_options import OfflineFleet
 from muster.migration.needs import bridged_types, obstacles
+from muster.migration.puppet_version import find_puppet_version
 from muster.node_options import NodeChoice
 from muster.offline.inventory import SavedInventory
-from muster.offline.saved import Record, catalog_files, read_catalog, read_puppetdb
+from muster.offline.saved import Record, SavedNode, catalog_files, read_catalog, read_puppetdb
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.code.memory import Memory
@@ -32,6 +34,8 @@ def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) 
     files = facts_files(str(facts)) if facts.is_dir() else {}
     known = read_puppetdb([] if files else [facts], fleet.exports)
     inventory = SavedInventory(replace(fleet, facts=facts, catalogs=catalogs), skip_unreadable=True)
+    if not code.puppet_is_chosen:
+        code = replace(code, puppet=find_puppet_version(_saved_facts(files, known)))
     with code.open() as environment:
         checker = _NodeChecker(environment, inventory)
         for name, path in saved.items():
@@ -48,6 +52,14 @@ def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) 
             except PuppetError as error:
                 result["error"] = str(error)
             yield result
+
+
+def _saved_facts(files: Mapping[str, str], known: Mapping[str, SavedNode]) -> Iterator[Mapping[str, Any]]:
+    """A file that can't be read is passed over here, and fails its node later."""
+    yield from (node.facts for node in known.values() if node.facts)
+    for name, path in files.items():
+        with suppress(PuppetError):
+            yield NodeChoice(name, path).load().facts
 
 
 class _NodeChecker:

@@ -11,7 +11,7 @@ from typing import Final
 
 from muster.operator.client import Client, Record
 from muster.operator.jobs import await_job, show_job
-from muster.operator.options import Problem
+from muster.operator.options import Problem, given
 from muster.operator.output import Output, counted, printable
 from muster_orchestrator.code import git
 from muster_orchestrator.code.folder import Folder, is_environment
@@ -89,8 +89,10 @@ def module_folders(client: Client, modulepath: str | Sequence[str | Path] | None
     return [Path(entry) for entry in (modulepath.split(":") if isinstance(modulepath, str) else modulepath) if entry]
 
 
-def upload(client: Client, code: Code, modules: Sequence[Path], prepare: str | None = None) -> Record:
-    """Gives the `version`, `environment` and `source` with which to ask for a deploy or a plan."""
+def upload(
+    client: Client, code: Code, modules: Sequence[Path], prepare: str | None = None, puppet: int | None = None
+) -> Record:
+    """Gives the body with which to ask for a deploy or a plan."""
     with _explained():
         if code.ref is None:
             if prepare:
@@ -109,6 +111,7 @@ def upload(client: Client, code: Code, modules: Sequence[Path], prepare: str | N
         "version": version,
         "environment": code.environment,
         "source": re.sub(r"\s", " ", printable(source))[-1000:],
+        **given({"puppet": puppet}),
     }
 
 
@@ -126,8 +129,20 @@ def deploy_folder(
     folder: Path,
     environment: str = "production",
     modulepath: str | Sequence[str | Path] | None = None,
+    puppet: int | None = None,
 ) -> Record:
-    return client.post("/deploys", upload(client, Code(str(folder), environment), module_folders(client, modulepath)))
+    modules = module_folders(client, modulepath)
+    return client.post("/deploys", upload(client, Code(str(folder), environment), modules, puppet=puppet))
+
+
+def switch_puppet(client: Client, environment: str, puppet: int) -> None:
+    """Deploys the code that an environment has again, if that is for another version of Puppet."""
+    for row in client.items("/environments"):
+        if row["name"] == environment and row["puppet"] != puppet:
+            source = f"deploy {row['deploy']} for Puppet {puppet}"
+            client.post(
+                "/deploys", {"version": row["version"], "environment": environment, "source": source, "puppet": puppet}
+            )
 
 
 def see_deploy_through(client: Client, output: Output, deploy: Record, *, detach: bool) -> Record:

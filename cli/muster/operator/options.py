@@ -8,6 +8,8 @@ from typing import Any, Final, NamedTuple
 
 import click
 
+from muster.code_options import puppet_option
+
 Command = Callable[..., None]
 _UNITS: Final = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
@@ -81,6 +83,7 @@ class CodeOptions(NamedTuple):
     modulepath: str | None
     ref: str | None
     prepare: str | None
+    puppet: int | None
 
 
 def with_code(command: Command) -> Command:
@@ -101,6 +104,7 @@ def with_code(command: Command) -> Command:
             click.option(
                 "--prepare", metavar="COMMAND", help="Run this in the git checkout first, to install modules."
             ),
+            puppet_option("The version of Puppet that the code is for.  [default: the environment's]"),
         )
     ):
         function = option(function)

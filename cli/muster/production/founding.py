@@ -128,4 +128,4 @@ def _toml(settings: Settings) -> str:
         "broker_admin": settings.broker_admin,
         "broker": {"addresses": settings.broker.addresses, "virtual_host": settings.broker.virtual_host},
     }
-    return tomli_w.dumps(chosen)
+    return tomli_w.dumps(chosen | ({"puppet": settings.puppet} if settings.puppet else {}))

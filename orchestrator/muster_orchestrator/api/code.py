@@ -12,6 +12,7 @@ from muster_orchestrator.api import requests
 from muster_orchestrator.api.access import Number, Operator, Paged, Service, raw_body, viewer
 from muster_orchestrator.code import deploys, plans
 from muster_orchestrator.code.folder import BATCH_BYTES, MAX_FILE_BYTES
+from muster_orchestrator.code.puppet_versions import ENVIRONMENTS, snapshot_for
 from muster_orchestrator.code.pushes import accept_push
 from muster_orchestrator.code.validation import validate
 from muster_orchestrator.store import tables
@@ -63,11 +64,10 @@ def create_snapshot(service: Service, _: Operator, body: Annotated[bytes, raw_bo
 def deploy(service: Service, caller: Operator, body: requests.NewDeploy) -> Record:
     """Answers once a worker has validated the snapshot and it is deployed, or its rollout has begun."""
     context = service.context
-    with context.database.read() as connection:
-        context.snapshots.require(connection, body.version)
-    validate(service.sender, body.environment, body.version)
+    version = snapshot_for(context, body.environment, body.version, body.puppet)
+    validate(service.sender, body.environment, version)
     change = deploys.Change(
-        body.environment, body.version, body.source, caller.name, body.run.options() if body.run else None
+        body.environment, version, body.source, caller.name, body.run.options() if body.run else None
     )
     with context.database.write() as connection:
         made = deploys.deploy(connection, context.cipher, context.snapshots, change)
@@ -100,7 +100,7 @@ def show_deploy(service: Service, number: Number) -> Record:
 @router.get("/environments", dependencies=[viewer])
 def list_environments(service: Service, paging: Paged) -> Record:
     with service.context.database.read() as connection:
-        return by_name(connection, select(tables.environments), tables.environments.c.name, paging)
+        return by_name(connection, ENVIRONMENTS, tables.environments.c.name, paging)
 
 
 @router.post("/environments/{name}/rollback", status_code=201)
@@ -126,9 +126,8 @@ def remove_environment(service: Service, caller: Operator, name: str) -> Record:
 @router.post("/plans", status_code=201)
 def start_plan(service: Service, caller: Operator, body: requests.NewPlan) -> Record:
     """A plan runs the snapshot's code on workers, so it takes the operator role."""
-    plan, names = plans.create_plan(
-        service.context, body.environment, body.version, body.target, body.source, caller.name
-    )
+    version = snapshot_for(service.context, body.environment, body.version, body.puppet)
+    plan, names = plans.create_plan(service.context, body.environment, version, body.target, body.source, caller.name)
     planner = plans.Planner(service.context, service.sender, plan)
     threading.Thread(target=planner.run, args=(names,), name="plan", daemon=True).start()
     return show_plan(service, plan["id"])

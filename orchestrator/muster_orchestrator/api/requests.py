@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
+from muster_model.puppet_version import RELEASES
 from muster_orchestrator.jobs.rules import Options
 
 Line = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00-\x1f\x7f]*$")]
@@ -70,6 +71,9 @@ class Code(Body):
     version: Digest
     environment: Environment = "production"
     source: Line = ""
+    puppet: Annotated[int, Field(ge=min(RELEASES), le=max(RELEASES))] | None = Field(
+        None, description="The version of Puppet that the code is for. Without it, the environment keeps its own"
+    )
 
 
 class NewDeploy(Code):

@@ -41,7 +41,9 @@ def assess(
     @cache
     def changes(old: str, new: str) -> set[tuple[str, str]] | None:
         before, after = snapshots.find(connection, old), snapshots.find(connection, new)
-        if before is None or after is None or before.basemodulepath != after.basemodulepath:
+        if before is None or after is None:
+            return None
+        if (before.basemodulepath, before.puppet) != (after.basemodulepath, after.puppet):
             return None
         return changed_reads(before, after)
 

@@ -12,6 +12,7 @@ from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code import git
 from muster_orchestrator.code.deploys import Change, deploy, remove_environment
 from muster_orchestrator.code.folder import Folder
+from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.validation import validate
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.jobs.rules import Options
@@ -89,13 +90,9 @@ def _deploy_branch(context: AppContext, sender: Sender, branch: str) -> None:
                 store_blobs(connection, context.cipher, batch)
     with context.database.write() as connection:
         context.snapshots.store(connection, folder.index)
-    validate(sender, environment, folder.index.version)
+    version = snapshot_for(context, environment, folder.index.version)
+    validate(sender, environment, version)
     run = Options(canary=settings.canary) if settings.run or settings.canary else None
     with context.database.write() as connection:
-        made = deploy(
-            connection,
-            context.cipher,
-            context.snapshots,
-            Change(environment, folder.index.version, source, ACTOR, run),
-        )
+        made = deploy(connection, context.cipher, context.snapshots, Change(environment, version, source, ACTOR, run))
         audit.record(connection, ACTOR, "deploy", environment, deploy=made["id"], source=source)

@@ -28,7 +28,8 @@ class SnapshotStore:
             raise Conflict(f"The content of {len(missing)} of the snapshot's files has not been uploaded")
         self._with_extras(connection, index).check_layout()
         sealed = self._cipher.seal_bytes(index.encode(), f"snapshot {index.version}")
-        upsert(connection, snapshots, [{"version": index.version, "wanted_at": time.time(), "sealed": sealed}])
+        row = {"version": index.version, "wanted_at": time.time(), "sealed": sealed, "puppet": index.puppet}
+        upsert(connection, snapshots, [row])
 
     def find(self, connection: Connection, version: str) -> SnapshotIndex | None:
         wanted = snapshots.c.version == version

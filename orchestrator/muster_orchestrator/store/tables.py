@@ -280,7 +280,12 @@ blobs = Table(
 )
 
 snapshots = Table(
-    "snapshots", metadata, _key("version"), _required("wanted_at", Double), _required("sealed", LargeBinary)
+    "snapshots",
+    metadata,
+    _key("version"),
+    _required("wanted_at", Double),
+    _required("sealed", LargeBinary),
+    Column("puppet", BigInteger),
 )
 
 environments = Table(

@@ -50,7 +50,7 @@ class ReceiptClaim(_message.Message):
     def __init__(self, format: _Optional[int] = ..., node: _Optional[str] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., context: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[bytes] = ..., facts_digest: _Optional[bytes] = ..., files_digest: _Optional[bytes] = ..., reads_digest: _Optional[bytes] = ..., reads_root: _Optional[bool] = ...) -> None: ...
 
 class CatalogRequest(_message.Message):
-    __slots__ = ("run_id", "facts", "environment", "state_number", "receipt", "preview", "plugins", "command", "node_certificate", "check_environment")
+    __slots__ = ("run_id", "facts", "environment", "state_number", "receipt", "preview", "plugins", "command", "node_certificate", "check_environment", "puppet")
     RUN_ID_FIELD_NUMBER: _ClassVar[int]
     FACTS_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
@@ -61,6 +61,7 @@ class CatalogRequest(_message.Message):
     COMMAND_FIELD_NUMBER: _ClassVar[int]
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     CHECK_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    PUPPET_FIELD_NUMBER: _ClassVar[int]
     run_id: str
     facts: bytes
     environment: str
@@ -71,10 +72,11 @@ class CatalogRequest(_message.Message):
     command: bytes
     node_certificate: bytes
     check_environment: bool
-    def __init__(self, run_id: _Optional[str] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., state_number: _Optional[int] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., preview: _Optional[bool] = ..., plugins: _Optional[str] = ..., command: _Optional[bytes] = ..., node_certificate: _Optional[bytes] = ..., check_environment: _Optional[bool] = ...) -> None: ...
+    puppet: int
+    def __init__(self, run_id: _Optional[str] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., state_number: _Optional[int] = ..., receipt: _Optional[_Union[Receipt, _Mapping]] = ..., preview: _Optional[bool] = ..., plugins: _Optional[str] = ..., command: _Optional[bytes] = ..., node_certificate: _Optional[bytes] = ..., check_environment: _Optional[bool] = ..., puppet: _Optional[int] = ...) -> None: ...
 
 class CatalogAnswer(_message.Message):
-    __slots__ = ("state", "environment", "version", "preview", "catalog", "unchanged", "failure", "plugins")
+    __slots__ = ("state", "environment", "version", "preview", "catalog", "unchanged", "failure", "plugins", "puppet")
     STATE_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
@@ -83,6 +85,7 @@ class CatalogAnswer(_message.Message):
     UNCHANGED_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     PLUGINS_FIELD_NUMBER: _ClassVar[int]
+    PUPPET_FIELD_NUMBER: _ClassVar[int]
     state: _fleet_pb2.NodeState
     environment: str
     version: str
@@ -91,7 +94,8 @@ class CatalogAnswer(_message.Message):
     unchanged: Unchanged
     failure: Failure
     plugins: Plugins
-    def __init__(self, state: _Optional[_Union[_fleet_pb2.NodeState, _Mapping]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., preview: _Optional[bool] = ..., catalog: _Optional[_Union[Catalog, _Mapping]] = ..., unchanged: _Optional[_Union[Unchanged, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., plugins: _Optional[_Union[Plugins, _Mapping]] = ...) -> None: ...
+    puppet: int
+    def __init__(self, state: _Optional[_Union[_fleet_pb2.NodeState, _Mapping]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., preview: _Optional[bool] = ..., catalog: _Optional[_Union[Catalog, _Mapping]] = ..., unchanged: _Optional[_Union[Unchanged, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., plugins: _Optional[_Union[Plugins, _Mapping]] = ..., puppet: _Optional[int] = ...) -> None: ...
 
 class Catalog(_message.Message):
     __slots__ = ("digest", "document", "grants", "receipt", "cached", "logs")

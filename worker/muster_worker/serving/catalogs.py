@@ -43,7 +43,7 @@ class CatalogService:
     def answer(
         self, verified: VerifiedMessage[CatalogRequest], compile: Callable[[Order], Product], given_up: Failed | None
     ) -> tuple[CatalogAnswer, CompileRecord | None]:
-        """There is no record when the answer only sends the node for plugins or elsewhere, or turns away a flood."""
+        """There is no record when the answer only sends the node for plugins, facts or elsewhere, or turns it away."""
         request, now = verified.message, time.time()
         answer = CatalogAnswer(preview=request.preview)
         record = CompileRecord(
@@ -64,7 +64,8 @@ class CatalogService:
                 if given_up:
                     raise given_up
                 elsewhere = request.check_environment and answer.environment != request.environment
-                if elsewhere or self._send_for_plugins(order, request, answer):
+                needs_other_facts = request.puppet not in (0, answer.puppet)
+                if elsewhere or self._send_for_plugins(order, request, answer) or needs_other_facts:
                     return answer, None
                 found = find_catalog(order, request.receipt, self.receipts, self.memory, compile)
                 self._fill(node.name, found, answer, record)
@@ -97,6 +98,7 @@ class CatalogService:
         answer.version, record.pinned = version, fleet.is_pinned(environment, node.name)
         snapshot = self.snapshots.get(version)
         settings = self.orders.language_settings(environment, snapshot)
+        answer.puppet = settings.puppet
         return Order(node, facts, packed_facts, classification, snapshot, settings, fleet.state.cache_epoch)
 
     def _commanded(self, request: CatalogRequest, node: Identity) -> str:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from muster_language.errors import PuppetError
 from muster_language.settings import Settings as LanguageSettings
-from muster_model.puppet_version import DEFAULT_VERSION, STRICT_VERSION
+from muster_model.puppet_version import chosen_version
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import Failure
 from muster_proto.pki.identity import Identity, Role, Trust, check_environment
@@ -41,7 +41,7 @@ class Orders:
         return LanguageSettings(
             environment=check_environment(environment),
             basemodulepath=snapshot.index.basemodulepath,
-            puppet=STRICT_VERSION if self._settings.strict else DEFAULT_VERSION,
+            puppet=snapshot.index.puppet or chosen_version(None, self._settings.strict),
             hiera_config=str(hiera_config) if hiera_config else None,
         )
 

@@ -1,0 +1,35 @@
+"""Gives uploaded code the Puppet version under which it is to be planned or deployed."""
+
+from dataclasses import replace
+
+from sqlalchemy import Connection, select
+
+from muster_orchestrator.context import AppContext
+from muster_orchestrator.store.tables import environments, snapshots
+
+ENVIRONMENTS = select(environments, snapshots.c.puppet).outerjoin(
+    snapshots, snapshots.c.version == environments.c.version
+)
+"""Each environment, with the Puppet version that it has chosen."""
+
+
+def snapshot_for(context: AppContext, environment: str, version: str, puppet: int | None = None) -> str:
+    """The snapshot with the same files and that Puppet version. Without one, the environment keeps what it has."""
+    with context.database.read() as connection:
+        uploaded = context.snapshots.require(connection, version)
+        puppet = puppet or uploaded.puppet or _kept_version(connection, environment, context.settings.puppet)
+    if puppet == uploaded.puppet:
+        return version
+    chosen = replace(uploaded, puppet=puppet)
+    with context.database.write() as connection:
+        context.snapshots.store(connection, chosen)
+    return chosen.version
+
+
+def _kept_version(connection: Connection, environment: str, default: int | None) -> int | None:
+    """A new environment is most often a branch of production, so it starts with production's."""
+    rows = connection.execute(ENVIRONMENTS.where(environments.c.name.in_((environment, "production"))))
+    chosen: dict[str, int | None] = {row.name: row.puppet for row in rows}
+    if environment in chosen:
+        return chosen[environment]
+    return chosen.get("production") or default
