@@ -1,7 +1,7 @@
 """Compiles each node, and says how its catalog differs from the one that Puppet gave."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from muster.migration.needs import bridged_types, obstacles
 from muster.migration.puppet_version import find_puppet_version
 from muster.node_options import NodeChoice
 from muster.offline.inventory import SavedInventory
-from muster.offline.saved import Record, SavedNode, catalog_files, read_catalog, read_puppetdb
+from muster.offline.saved import Record, catalog_files, read_catalog, read_puppetdb
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.code.memory import Memory
@@ -22,6 +22,7 @@ from muster_language.compiler import Compiled, Environment
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory, Node
 from muster_model.placeholders import fill_in_secrets
+from muster_model.puppetdb.saved import SavedNode
 from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.difference import catalog_changes
 
@@ -35,7 +36,7 @@ def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) 
     known = read_puppetdb([] if files else [facts], fleet.exports)
     inventory = SavedInventory(replace(fleet, facts=facts, catalogs=catalogs), skip_unreadable=True)
     if not code.puppet_is_chosen:
-        code = replace(code, puppet=find_puppet_version(_saved_facts(files, known)))
+        code = replace(code, puppet=find_puppet_version(_saved_facts(files, known.values())))
     with code.open() as environment:
         checker = _NodeChecker(environment, inventory)
         for name, path in saved.items():
@@ -54,9 +55,9 @@ def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) 
             yield result
 
 
-def _saved_facts(files: Mapping[str, str], known: Mapping[str, SavedNode]) -> Iterator[Mapping[str, Any]]:
+def _saved_facts(files: Mapping[str, str], known: Iterable[SavedNode]) -> Iterator[Mapping[str, Any]]:
     """A file that can't be read is passed over here, and fails its node later."""
-    yield from (node.facts for node in known.values() if node.facts)
+    yield from (node.facts for node in known if node.facts)
     for name, path in files.items():
         with suppress(PuppetError):
             yield NodeChoice(name, path).load().facts
