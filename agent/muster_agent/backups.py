@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from muster_agent.engine.report import printable
 from muster_agent.errors import ResourceError
 from muster_agent.machine.files import Entry
 from muster_agent.machine.sources import file_digest
 from muster_agent.machine.trees import walk
 from muster_model.filebucket import MAX_BACKUP_BYTES, BackupName
+from muster_model.report import printable
 
 INDEX_VERSION = 1
 CENTRAL = "central"

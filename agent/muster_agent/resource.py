@@ -9,6 +9,7 @@ from muster_agent.errors import ResourceError
 from muster_agent.machine.sources import Sources
 from muster_agent.machine.system import System
 from muster_language.values import Value, flatten
+from muster_model.reference import Reference, capitalized
 
 Spec = TypeVar("Spec")
 State = TypeVar("State")
@@ -17,7 +18,7 @@ Name = tuple[str, str]
 
 
 def reference(type_name: str, title: str) -> str:
-    return f"{'::'.join(part.capitalize() for part in type_name.split('::'))}[{title}]"
+    return str(Reference(capitalized(type_name), title))
 
 
 class Resource:

@@ -11,8 +11,8 @@ from sqlalchemy import Connection, insert, select, update
 
 from benchmarks.dashboard import runs
 from benchmarks.dashboard.machines import Machine, make_machines
-from muster_orchestrator.catalogs.content import Content
-from muster_orchestrator.catalogs.difference import catalog_changes
+from muster_model.catalog import CatalogContent
+from muster_model.diff import catalog_changes
 from muster_orchestrator.catalogs.records import Compile, Reads, store_compile
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.reports import COUNTS, Run, store_report
@@ -63,7 +63,7 @@ class History:
             self.version,
             _digest(machine.name),
             machine.facts(600 if outsized else 0),
-            Content(catalog),
+            CatalogContent(catalog),
             Reads([["os", "name"], ["networking", "ip"]], [["file", path] for path in files]),
             "the file modules/chrony.pp changed",
         )
@@ -145,7 +145,9 @@ class History:
 
     def _add_plans(self, connection: Connection) -> None:
         before, after = (
-            Content({"resources": [{"type": "File", "title": "/etc/chrony/chrony.conf", "parameters": parameters}]})
+            CatalogContent(
+                {"resources": [{"type": "File", "title": "/etc/chrony/chrony.conf", "parameters": parameters}]}
+            )
             for parameters in (
                 {"mode": "0644", "content": "driftfile /var/lib/chrony/drift\nserver ntp1.example.com\n"},
                 {"mode": "0640", "content": "driftfile /var/lib/chrony/drift\npool time.example.com iburst\n"},

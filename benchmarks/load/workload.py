@@ -1,6 +1,7 @@
 """The code, facts and reports of simulated nodes. Those named large-* have 700 resources, and the rest 10."""
 
-from muster_agent.engine.report import Event, Log, Outcome, Report
+from muster_agent.engine.result import ApplyResult
+from muster_model.report import Event, Log, Outcome
 from muster_proto.wire.packing import pack
 
 SITE = """
@@ -42,11 +43,21 @@ def facts(name: str, run: int) -> bytes:
 def details(name: str, changed: bool) -> bytes:
     """What the apply engine would say, which lists only the resources that changed."""
     total = 700 if is_large(name) else 10
-    report = Report(seconds=1.5, total=total, timings={"file": 1.2, "facts": 0.3})
+    report = ApplyResult(seconds=1.5, total=total, timings={"file": 1.2, "facts": 0.3})
     for number in range(min(CHANGES, total) if changed else 0):
-        outcome = Outcome(f"File[/srv/site/{number}.conf]", "manifests/site.pp", 4, ["Stage[main]", "Class[Main]"])
-        outcome.status, outcome.cause = "changed", "intended" if number else "drift"
-        outcome.events.append(Event("content", "{sha256}" + "a" * 64, "{sha256}" + "b" * 64, "changed", "-a\n+b\n"))
+        title = f"/srv/site/{number}.conf"
+        event = Event("content", "{sha256}" + "a" * 64, "{sha256}" + "b" * 64, "changed", "-a\n+b\n")
+        outcome = Outcome(
+            ref=f"File[{title}]",
+            type="file",
+            title=title,
+            file="manifests/site.pp",
+            line=4,
+            path=["Stage[main]", "Class[Main]"],
+            status="changed",
+            cause="intended" if number else "drift",
+            events=[event],
+        )
         report.resources.append(outcome)
-        report.logs.append(Log("notice", outcome.ref, "content changed"))
+        report.logs.append(Log(level="notice", source=outcome.ref, message="content changed"))
     return pack(report.to_json())

@@ -2,10 +2,22 @@
 
 import re
 import time
-from collections import Counter
 from typing import Any, Final
 
+import msgspec
+
 from muster_gateway.catalogs.stamp import Stamp
+from muster_model.report import (
+    LONGEST_VALUE,
+    Cause,
+    Counts,
+    Event,
+    Log,
+    Outcome,
+    OutcomeStatus,
+    RelayedReport,
+    value_text,
+)
 from muster_model.snapshot import DIGEST
 from muster_proto.errors import Refused
 from muster_proto.messages import Report
@@ -15,14 +27,14 @@ from muster_proto.wire.packing import pack
 
 OLDEST_FORMAT: Final = 6
 """The first that tells drift from intended change."""
-LONGEST_VALUE: Final = 1000
 LONGEST_MESSAGE: Final = 2**16
 MOST_LOGS: Final = 5000
 RUN_STATUSES: Final = {"unchanged": Report.UNCHANGED, "changed": Report.CHANGED, "failed": Report.FAILED}
-EVENT_STATUSES: Final = {"success": "changed", "noop": "pending", "failure": "failed"}
+EVENT_STATUSES: Final[dict[str, OutcomeStatus]] = {"success": "changed", "noop": "pending", "failure": "failed"}
 FAULTS: Final = ("err", "alert", "emerg", "crit")
 
 Part = dict[str, Any]
+"""A part of a report in Puppet's own format, which is not checked yet."""
 
 
 def run_id(transaction: object) -> str:
@@ -53,16 +65,14 @@ def _convert(report: Part, secrets: list[str]) -> Report:
     if report.get("cached_catalog_status") == "on_failure":
         status = Report.FAILED
     frozen = bool(stamp and stamp.frozen)
-    details = {
-        "version": 1,
-        "seconds": seconds,
-        "error": _error(resources, logs) if status == Report.FAILED else None,
-        "counts": _counts(resources, int(metrics.get("resources", {}).get("total", 0))),
-        "resources": resources,
-        "logs": logs[:MOST_LOGS],
-        "timings": timings,
-        "secrets": secrets,
-    }
+    details = RelayedReport(
+        seconds=seconds,
+        error=_error(resources, logs) if status == Report.FAILED else None,
+        counts=Counts(total=min(max(int(metrics.get("resources", {}).get("total", 0)), 0), 10**8)),
+        logs=logs[:MOST_LOGS],
+        timings=timings,
+        secrets=secrets,
+    ).with_outcomes(resources)
     # The gateway's clock, which is the one that jobs can trust.
     now, version = time.time(), report.get("code_id") or ""
     return Report(
@@ -75,7 +85,7 @@ def _convert(report: Part, secrets: list[str]) -> Report:
         version=version if stamp and DIGEST.fullmatch(version) else "",
         noop=bool(report.get("noop")) or frozen,
         frozen=frozen,
-        details=pack(details),
+        details=pack(msgspec.to_builtins(details)),
         release=f"Puppet {report['puppet_version']}"[:100],
     )
 
@@ -88,66 +98,53 @@ def _source(report: Part, stamp: Stamp | None) -> Report.Source:
     return Report.CACHED if stamp and stamp.cached else Report.COMPILED
 
 
-def _log(log: Part) -> Part:
-    return {"level": str(log["level"]), "source": str(log["source"]), "message": str(log["message"])[:LONGEST_MESSAGE]}
+def _log(log: Part) -> Log:
+    return Log(level=str(log["level"]), source=str(log["source"]), message=str(log["message"])[:LONGEST_MESSAGE])
 
 
-def _outcome(status: Part) -> Part | None:
+def _outcome(status: Part) -> Outcome | None:
     """None for a resource that was as it should be."""
     told = [event for event in status["events"] if event["status"] in EVENT_STATUSES]
     failed = status["failed"] or status.get("failed_to_restart")
     if not (told or failed or status["skipped"]):
         return None
-    seen = {EVENT_STATUSES[event["status"]] for event in told}
+    seen: list[OutcomeStatus] = sorted(EVENT_STATUSES[event["status"]] for event in told) or ["skipped"]
     # An event without a property is a refresh or a failure, which has no cause of its own.
     changes = [event for event in told if event.get("property")]
-    causes = {bool(event.get("corrective_change")) for event in changes if event["status"] != "failure"}
     failures = (str(event["message"])[:LONGEST_MESSAGE] for event in told if event["status"] == "failure")
-    return {
-        "ref": str(status["resource"]),
-        "type": status["resource_type"].lower(),
-        "title": str(status["title"]),
-        "file": str(status["file"]) if status.get("file") else None,
-        "line": int(status["line"]) if status.get("line") else None,
-        "path": [str(step) for step in status.get("containment_path") or ()][:-1],
-        "status": "failed" if failed else min(seen, default="skipped"),
-        "cause": None if not causes else "drift" if True in causes else "intended",
-        "refreshed": any(event["status"] == "success" and not event.get("property") for event in told),
-        "seconds": round(float(status.get("evaluation_time") or 0), 4),
-        "message": next(failures, None),
-        "events": [_event(event) for event in changes],
-    }
+    return Outcome(
+        ref=str(status["resource"]),
+        type=status["resource_type"].lower(),
+        title=str(status["title"]),
+        file=str(status["file"]) if status.get("file") else None,
+        line=int(status["line"]) if status.get("line") else None,
+        path=[str(step) for step in status.get("containment_path") or ()][:-1],
+        status="failed" if failed else seen[0],
+        cause=_cause([event for event in changes if event["status"] != "failure"]),
+        refreshed=any(event["status"] == "success" and not event.get("property") for event in told),
+        seconds=round(float(status.get("evaluation_time") or 0), 4),
+        message=next(failures, None),
+        events=[_event(event) for event in changes],
+    )
 
 
-def _event(event: Part) -> Part:
-    return {
-        "property": str(event["property"]),
-        "previous": _text(event.get("previous_value")),
-        "desired": _text(event.get("desired_value")),
-        "status": EVENT_STATUSES[event["status"]],
-        "diff": None,
-        "redacted": bool(event.get("redacted")),
-    }
+def _cause(changes: list[Part]) -> Cause | None:
+    if not changes:
+        return None
+    return "drift" if any(event.get("corrective_change") for event in changes) else "intended"
 
 
-def _text(value: object) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(each if isinstance(each, str) else str(each) for each in value)}]"[:LONGEST_VALUE]
-    return "absent" if value is None else str(value).lower() if isinstance(value, bool) else str(value)[:LONGEST_VALUE]
+def _event(event: Part) -> Event:
+    return Event(
+        property=str(event["property"]),
+        previous=value_text(event.get("previous_value"))[:LONGEST_VALUE],
+        desired=value_text(event.get("desired_value"))[:LONGEST_VALUE],
+        status=EVENT_STATUSES[event["status"]],
+        redacted=bool(event.get("redacted")),
+    )
 
 
-def _counts(resources: list[Part], total: int) -> dict[str, int]:
-    counted = Counter(each[key] for each in resources for key in ("status", "cause"))
-    return {
-        "total": min(max(total, 0), 10**8),
-        "refreshed": sum(each["refreshed"] for each in resources),
-        **{
-            name: counted[name] for name in ("changed", "failed", "skipped", "pending", "drift", "intended", "flapping")
-        },
-    }
-
-
-def _error(resources: list[Part], logs: list[Part]) -> str:
-    failures = [f"{each['ref']}: {each['message']}" for each in resources if each["message"]]
-    faults = [log["message"] for log in logs if log["level"] in FAULTS and log["source"] != "Facter"]
+def _error(resources: list[Outcome], logs: list[Log]) -> str:
+    failures = [f"{each.ref}: {each.message}" for each in resources if each.message]
+    faults = [log.message for log in logs if log.level in FAULTS and log.source != "Facter"]
     return next(iter(failures + faults), "The run failed, and its report doesn't say why")

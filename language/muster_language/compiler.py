@@ -27,6 +27,7 @@ from muster_language.evaluator.units import Unit
 from muster_language.node import Inventory, Node
 from muster_language.settings import Settings
 from muster_language.values import Block, Value
+from muster_model.catalog import CatalogDocument, ResourceDocument
 
 if TYPE_CHECKING:
     from muster_language.evaluator.profile import Profile
@@ -39,8 +40,8 @@ _PYTHON_FRAMES: Final = 12_000
 
 
 class Compiled(NamedTuple):
-    catalog: dict[str, Any]
-    exports: list[dict[str, Any]]
+    catalog: CatalogDocument
+    exports: list[ResourceDocument]
     reads: ReadSet
     messages: list[Message]
     secrets: frozenset[str]
@@ -150,7 +151,7 @@ def _compiled(run: Compilation) -> Compiled:
     catalog = catalog_document(run.catalog, run.node.name, run.settings.environment)
     exports = [resource_document(each) for each in run.catalog.resources if each.exported]
     sources = static_sources(catalog["resources"], run.inputs, run.layout)
-    messages = [Message(level, run.inputs.without_secrets(text)) for level, text in run.messages]
+    messages = [Message(level, run.inputs.secrets.blank(text)) for level, text in run.messages]
     return Compiled(catalog, exports, run.inputs.read_set(), messages, frozenset(run.inputs.secrets), sources)
 
 
@@ -171,8 +172,8 @@ def _as_puppet_errors(run: Compilation) -> Iterator[None]:
     try:
         yield
     except PuppetError as error:
-        error.message = run.inputs.without_secrets(error.message)
-        error.hint = error.hint and run.inputs.without_secrets(error.hint)
+        error.message = run.inputs.secrets.blank(error.message)
+        error.hint = error.hint and run.inputs.secrets.blank(error.hint)
         error.args = (error.message,)
         raise
     except Jump as jump:

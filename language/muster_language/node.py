@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
+from muster_model.catalog import CollectedResource
+
 
 @dataclass(frozen=True)
 class Node:
@@ -22,7 +24,7 @@ class Node:
 class Inventory(Protocol):
     """The rest of the fleet. Each method raises `PuppetError` when it has no answer that is known to be current."""
 
-    def exported(self, type_name: str) -> list[dict[str, Any]]:
+    def exported(self, type_name: str) -> list[CollectedResource]:
         """The resources of a type (`Haproxy::Balancermember`) that nodes export: catalog JSON, plus `certname`.
 
         One that holds decrypted text lists it under `secrets`.

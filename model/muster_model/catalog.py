@@ -1,8 +1,10 @@
 """A finished catalog. It is Puppet's JSON, typed as it stands, so that it is stored and sent without conversion."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NotRequired, TypedDict
+
+from muster_model.sources import Listings, content_digests
 
 
 class ResourceDocument(TypedDict):
@@ -48,12 +50,6 @@ class CatalogDocument(TypedDict):
     classes: NotRequired[list[str]]
 
 
-SourceFiles = dict[str, str | None]
-"""Digests by path below a `puppet:///` source. The path "" is the source itself, and a folder has no digest."""
-Sources = dict[str, SourceFiles | None]
-"""The files of each source, by URL. An absent source has None."""
-
-
 def empty_catalog() -> CatalogDocument:
     return {"resources": [], "edges": []}
 
@@ -66,22 +62,24 @@ class CatalogContent:
     exports: list[ResourceDocument] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
     """Text that must be hidden wherever the rest is shown."""
-    sources: Sources = field(default_factory=dict)
+    sources: Listings = field(default_factory=dict)
 
     @property
     def resources(self) -> list[ResourceDocument]:
         return self.catalog.get("resources", [])
 
     def digests(self) -> set[str]:
-        return source_digests(self.sources)
-
-
-def source_digests(sources: Sources) -> set[str]:
-    return {digest for files in sources.values() for digest in (files or {}).values() if digest}
+        return content_digests(self.sources)
 
 
 def ref_of(resource: ResourceDocument) -> str:
     return f"{resource['type']}[{resource['title']}]"
+
+
+def renamed_edges(edges: Iterable[Edge], names: Mapping[str, str]) -> list[Edge]:
+    """The edges with each reference that is a key of `names` replaced."""
+    ends = ((edge["source"], edge["target"]) for edge in edges)
+    return [Edge(source=names.get(source, source), target=names.get(target, target)) for source, target in ends]
 
 
 def hides_diffs(resource: ResourceDocument) -> bool:

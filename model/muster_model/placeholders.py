@@ -10,6 +10,12 @@ import re
 from itertools import takewhile
 from typing import Any, Final
 
+from muster_model.catalog import (
+    CatalogDocument,
+    ref_of,
+    renamed_edges,
+)
+
 PLACEHOLDER: Final = re.compile(r"NOT_DECRYPTED_[0-9a-f]{16}")
 _WORD_OR_MARK: Final = re.compile(r"[\w+/.$]+=*|[\s\S]")
 _GAP: Final = None
@@ -24,39 +30,35 @@ def placeholder(ciphertext: str, seed: int) -> str:
     return f"NOT_DECRYPTED_{digest[:16]}"
 
 
-def fill_in_secrets(first: dict[str, Any], second: dict[str, Any], real: dict[str, Any]) -> set[str]:
+def fill_in_secrets(first: CatalogDocument, second: CatalogDocument, real: CatalogDocument) -> set[str]:
     """Gives the catalog `first` the titles and values of `real` that fit its own, and returns the secrets in them.
 
     A parameter that comes from a secret and does not fit is marked as sensitive, so that no diff shows it.
     """
     matcher = _SecretMatcher()
-    reals = {_reference(each): each for each in real["resources"]}
-    unclaimed = reals.keys() - set(map(_reference, first["resources"]))
+    reals = {ref_of(each): each for each in real["resources"]}
+    unclaimed = reals.keys() - set(map(ref_of, first["resources"]))
     renamed = {}
-    seconds = {_reference(each): each for each in second["resources"]}
+    seconds = {ref_of(each): each for each in second["resources"]}
     in_step = [each["type"] for each in first["resources"]] == [each["type"] for each in second["resources"]]
     for index, resource in enumerate(first["resources"]):
-        other = second["resources"][index] if in_step else seconds.get(_reference(resource), resource)
-        reference = _reference(resource)
-        if reference != _reference(other):
+        other = second["resources"][index] if in_step else seconds.get(ref_of(resource), resource)
+        reference = ref_of(resource)
+        if reference != ref_of(other):
             candidates = (each for each in reals if each in unclaimed)
-            if found := next((each for each in candidates if matcher.fits(reference, _reference(other), each)), None):
+            if found := next((each for each in candidates if matcher.fits(reference, ref_of(other), each)), None):
                 unclaimed.remove(found)
                 renamed[reference] = found
                 resource["title"] = reals[found]["title"]
-        wanted = reals.get(_reference(resource), {"parameters": {}})["parameters"]
+        wanted = reals[ref_of(resource)]["parameters"] if ref_of(resource) in reals else {}
         for name, value in resource["parameters"].items():
             varied = other["parameters"].get(name, value)
             if varied != value:
                 resource["parameters"][name] = matcher.filled(value, varied, wanted.get(name))
                 if resource["parameters"][name] != wanted.get(name):
                     resource["sensitive_parameters"] = [*resource.get("sensitive_parameters", ()), name]
-    first["edges"] = [{end: renamed.get(name, name) for end, name in edge.items()} for edge in first["edges"]]
+    first["edges"] = renamed_edges(first["edges"], renamed)
     return matcher.secrets
-
-
-def _reference(resource: dict[str, Any]) -> str:
-    return f"{resource['type']}[{resource['title']}]"
 
 
 class _SecretMatcher:

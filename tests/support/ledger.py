@@ -4,8 +4,8 @@ import hashlib
 import time
 import uuid
 
+from muster_model.catalog import CatalogContent
 from muster_model.snapshot import Entry, SnapshotIndex
-from muster_orchestrator.catalogs.content import Content
 from muster_orchestrator.catalogs.records import Compile, Reads, store_compile
 from muster_orchestrator.code import deploys
 from muster_orchestrator.fleet_state import current_state
@@ -69,7 +69,7 @@ class Ledger:
     def compile(self, node, resources=(), *, exports=(), secrets=(), files=(), collects=(), uncacheable=(), **fields):
         """Under the version that a worker would now use for the node, unless `fields` say otherwise."""
         state = self.state()
-        content = Content({"resources": list(resources)}, list(exports), list(secrets))
+        content = CatalogContent({"resources": list(resources)}, list(exports), list(secrets))
         record = {
             "at": time.time(),
             "environment": "production",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
-from muster_agent.engine.secrets import Secrets
+from muster_agent.engine.secrets import RunSecrets
 from muster_agent.engine.settings import RunSettings
 from muster_agent.errors import ResourceError
 from muster_language.deferred import resolve_deferred
@@ -15,7 +15,7 @@ from muster_language.values import Block, Sensitive, Value
 
 class Resolver:
     def __init__(
-        self, settings: RunSettings, facts: Mapping[str, Any], secrets: Secrets, log: Callable[[str, str], None]
+        self, settings: RunSettings, facts: Mapping[str, Any], secrets: RunSecrets, log: Callable[[str, str], None]
     ) -> None:
         self._settings = settings
         self._facts = facts
@@ -41,14 +41,14 @@ class Resolver:
         try:
             result = session.call(name, arguments)
         except PuppetError as error:
-            raise ResourceError(self._secrets.hide(str(error))) from None
+            raise ResourceError(self._secrets.blank(str(error))) from None
         finally:
             messages = session.scope.run.messages
             while messages:
                 self._log(*messages.pop(0))
         self._note(result)
         if self._secrets_handled > before:
-            self._secrets.add(result)
+            self._secrets.add_value(result)
         return result
 
     def _note(self, value: Value) -> None:

@@ -1,18 +1,20 @@
 """Turns a catalog's JSON into checked steps, with the resources that they generate, before anything is changed."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any
 
 from muster_agent.engine.context import RunContext
-from muster_agent.engine.report import LEVELS
 from muster_agent.engine.step import Step, explain
 from muster_agent.errors import CatalogError, ResourceError
 from muster_agent.resource import Resource
 from muster_agent.types.index import implementation
-from muster_language.catalog.schema import METAPARAMETERS, RELATIONSHIPS
+from muster_language.catalog.schema import METAPARAMETERS
 from muster_language.deferred import holds_deferred
 from muster_language.values import Sensitive, Value, flatten
+from muster_model.catalog import CatalogDocument, ResourceDocument, ref_of
+from muster_model.graph import RELATIONSHIPS
+from muster_model.report import LEVELS
 
 _SCALARS = frozenset({str, int, bool, float})
 _CONTAINERS = frozenset({"class", "stage", "node"})
@@ -23,7 +25,7 @@ class Loader:
         self._context = context
         self._identities: dict[tuple[str, Hashable], Step] = {}
 
-    def load(self, catalog: Mapping[str, Any]) -> list[Step]:
+    def load(self, catalog: CatalogDocument) -> list[Step]:
         """The steps in the catalog's order. A container is there once, as its start."""
         context = self._context
         try:
@@ -51,17 +53,16 @@ class Loader:
         return ordered
 
     def _end_of(self, ref: str) -> Step:
-        type_name, _, title = ref[:-1].partition("[")
-        step = self._context.step_named(type_name.lower(), title)
+        step = self._context.step_at(ref)
         if step is None:
             raise CatalogError(f"the catalog's edges name {ref}, which is not in it")
         return step
 
-    def _declare(self, entry: Mapping[str, Any]) -> Step:
+    def _declare(self, entry: ResourceDocument) -> Step:
         type_name, title = entry["type"].lower(), entry["title"]
         is_container = type_name in _CONTAINERS or entry.get("kind") == "defined_type"
         resource = Resource(type_name, title, {}, frozenset(), entry.get("file"), entry.get("line"))
-        step = Step(resource, f"{entry['type']}[{title}]", {}, entry.get("tags", ()))
+        step = Step(resource, ref_of(entry), {}, entry.get("tags", ()))
         sensitive = entry.get("sensitive_parameters", ())
         for name, value in entry.get("parameters", {}).items():
             is_meta = name in METAPARAMETERS
@@ -77,7 +78,7 @@ class Loader:
             if is_meta:
                 step.meta[name] = value
             elif is_container:
-                self._context.secrets.add(value)
+                self._context.secrets.add_value(value)
             else:
                 resource.parameters[name] = Sensitive(value) if name in sensitive else value
         if "tag" in step.meta:

@@ -6,8 +6,7 @@ from typing import Any, Self
 
 from muster_agent.backups import RemoteBucket
 from muster_agent.deferred.resolver import Resolver
-from muster_agent.engine.report import Log, printable
-from muster_agent.engine.secrets import Secrets
+from muster_agent.engine.secrets import RunSecrets
 from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step, explain
 from muster_agent.machine.sources import Sources, check_url
@@ -15,6 +14,8 @@ from muster_agent.machine.system import System
 from muster_agent.resource import Context, Name, Resource, ResourceType, Shared
 from muster_agent.types.index import find_type
 from muster_language.values import Value
+from muster_model.reference import Reference
+from muster_model.report import Log, printable
 from muster_model.sources import Listings
 
 _MOST_LOGS = 10_000
@@ -50,7 +51,7 @@ class RunContext:
         self.modules: Mapping[str, str] = modules_in(settings.modulepath)
         self.sources = Sources(self.modules, sources or {}, fetch, self.vardir)
         self.bucket = bucket
-        self.secrets = Secrets(secrets)
+        self.secrets = RunSecrets(secrets)
         self.resolver = Resolver(settings, facts, self.secrets, self.log)
         self.noop = settings.noop
         self.loglevel = "notice"
@@ -77,15 +78,15 @@ class RunContext:
 
     def safe(self, message: str) -> str:
         """A message as it may be stored and shown."""
-        return printable(self.secrets.hide(message)[:_LONGEST_LOG])
+        return printable(self.secrets.blank(message)[:_LONGEST_LOG])
 
     def log(self, level: str, message: str) -> None:
-        log = Log(level, self.speaker and self.safe(self.speaker), self.safe(message))
+        log = Log(level=level, source=self.speaker and self.safe(self.speaker), message=self.safe(message))
         if self._on_log:
             self._on_log(log)
         if level != "debug" and len(self.logs) <= _MOST_LOGS:
             full = len(self.logs) == _MOST_LOGS
-            self.logs.append(Log("warning", None, "the rest of this run's log is left out") if full else log)
+            self.logs.append(Log(level="warning", message="the rest of this run's log is left out") if full else log)
 
     def step_named(self, type_name: str, name: str) -> Step | None:
         if type_name == "class":
@@ -94,6 +95,10 @@ class RunContext:
         if step is None and (kind := self._types.get(type_name)):
             return self.named.get((type_name, kind.canonical(name)))
         return step
+
+    def step_at(self, ref: str) -> Step | None:
+        type_name, title = Reference.split(ref)
+        return self.step_named(type_name.lower(), title)
 
     def find(self, type_name: str, name: str) -> Resource | None:
         step = self.step_named(type_name, name)

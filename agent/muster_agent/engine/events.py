@@ -1,12 +1,11 @@
 """Puts a change into words, and into a diff, without giving away a secret."""
 
-from muster_agent.engine.report import Event, printable
-from muster_agent.engine.secrets import REDACTED, Secrets
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, Resource
-from muster_language.values import Sensitive, Value
+from muster_language.values import Sensitive
+from muster_model.redaction import REDACTED, Secrets
+from muster_model.report import LONGEST_VALUE, Event, printable, value_text
 
-_LONGEST_VALUE = 1000
 _PLAIN_STATES = frozenset({"absent", "present", "file", "directory", "link"})
 
 
@@ -15,7 +14,7 @@ def describe(change: Change, resource: Resource, secrets: Secrets, show_diff: bo
     hidden = Event(change.property, REDACTED, REDACTED, "pending", None, True)
     if change.property in resource.sensitive or Sensitive in (type(change.previous), type(change.desired)):
         return hidden
-    previous, desired = _text(change.previous), _text(change.desired)
+    previous, desired = value_text(change.previous), value_text(change.desired)
     plain = previous in _PLAIN_STATES and desired in _PLAIN_STATES
     # The old value of a secret is a secret too, though nothing marks it as one.
     if not plain and (secrets.within(previous) or secrets.within(desired)):
@@ -30,16 +29,8 @@ def describe(change: Change, resource: Resource, secrets: Secrets, show_diff: bo
     return Event(change.property, _shortened(previous), _shortened(desired), "pending", diff, redacted)
 
 
-def _text(value: Value) -> str:
-    if type(value) is str:
-        return value
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_text, value))}]"
-    return "absent" if value is None else str(value).lower() if type(value) is bool else str(value)
-
-
 def _shortened(text: str) -> str:
-    return printable(text if len(text) <= _LONGEST_VALUE else text[:_LONGEST_VALUE] + "...")
+    return printable(text if len(text) <= LONGEST_VALUE else text[:LONGEST_VALUE] + "...")
 
 
 def _diff(change: Change, secrets: Secrets) -> tuple[str | None, bool]:
@@ -49,11 +40,11 @@ def _diff(change: Change, secrets: Secrets) -> tuple[str | None, bool]:
     except UnicodeDecodeError:
         return "(binary content)", False
     except (OSError, ResourceError) as error:
-        return secrets.hide(f"(no diff: {printable(str(error))})"), False
+        return secrets.blank(f"(no diff: {printable(str(error))})"), False
     if secrets.within(old) or secrets.within(new):
         return None, True
     if "\0" in old or "\0" in new:
         return "(binary content)", False
-    from muster_agent.machine.text_diff import unified_diff
+    from muster_model.text_diff import unified_diff
 
     return unified_diff(old, new), False

@@ -5,12 +5,9 @@ from collections.abc import Iterator
 from muster_agent.engine.context import RunContext
 from muster_agent.engine.step import Step, explain
 from muster_agent.errors import CatalogError
-from muster_language.catalog.schema import RELATIONSHIPS
 from muster_language.errors import did_you_mean
 from muster_language.values import flatten
-
-_FORWARD = frozenset({"before", "notify"})
-_NOTIFYING = frozenset({"notify", "subscribe"})
+from muster_model.graph import RELATIONSHIPS, shortest_cycles
 
 
 def connect(steps: list[Step], context: RunContext) -> list[Step]:
@@ -20,8 +17,8 @@ def connect(steps: list[Step], context: RunContext) -> list[Step]:
             step.precede(step.end)
     for step in steps:
         for relation, other in _declared(step, context):
-            first, second = (step, other) if relation in _FORWARD else (other, step)
-            first.end.precede(second, relation in _NOTIFYING)
+            first, second = (step, other) if RELATIONSHIPS[relation].forward else (other, step)
+            first.end.precede(second, RELATIONSHIPS[relation].refreshes)
     for step in steps:
         if step.kind is not None and step.spec is not None:
             _relate_automatically(step, context)
@@ -42,8 +39,7 @@ def connect(steps: list[Step], context: RunContext) -> list[Step]:
 def _declared(step: Step, context: RunContext) -> Iterator[tuple[str, Step]]:
     for relation in RELATIONSHIPS if step.meta else ():
         for ref in map(str, flatten([step.meta.get(relation, [])])):
-            type_name, _, title = ref.removesuffix("]").partition("[")
-            other = context.step_named(type_name.lower().removeprefix("::"), title)
+            other = context.step_at(ref)
             if other is None:
                 hint = did_you_mean(ref, (each.ref for each in context.named.values()))
                 raise step.refusal(f"{relation} names {ref}, which is not in the catalog. {hint or ''}".rstrip())
@@ -61,9 +57,9 @@ def _relate_automatically(step: Step, context: RunContext) -> None:
         # What one resource generates is already in the order that it needs.
         if other is None or other is step or (other.generator is not None and other.generator is step.generator):
             continue
-        first, second = (step, other) if relation in _FORWARD else (other, step)
+        first, second = (step, other) if RELATIONSHIPS[relation].forward else (other, step)
         if second not in first.end.followers and first not in second.end.followers:
-            first.end.precede(second, relation in _NOTIFYING)
+            first.end.precede(second, RELATIONSHIPS[relation].refreshes)
 
 
 def _pass_on_followers(step: Step) -> None:
@@ -88,17 +84,8 @@ def _refuse_cycles(graph: list[Step]) -> None:
 
 
 def _describe_cycles(stuck: list[Step]) -> Iterator[str]:
-    # networkx takes longer to import than most runs take, so it is called on only when there is a cycle to name.
-    import networkx
-
-    graph: networkx.DiGraph[Step] = networkx.DiGraph((step, each) for step in stuck for each in step.followers)
-    components = [
-        sorted(component, key=lambda step: step.position) for component in networkx.strongly_connected_components(graph)
-    ]
-    for component in sorted(components, key=lambda component: component[0].position):
-        start = component[0]
-        ways = [networkx.shortest_path(graph, each, start) for each in start.followers if each in component]
-        if ways:
-            cycle = [start, *min(ways, key=len)]
-            yield f"{start.place}{': ' * bool(start.place)}dependency cycle: {' -> '.join(s.ref for s in cycle)}"
-            yield from dict.fromkeys(f"  {step.ref} is declared at {step.place}" for step in cycle if step.place)
+    edges = ((step, follower) for step in stuck for follower in step.followers)
+    for cycle in shortest_cycles(edges, lambda step: step.position):
+        opening = f"{cycle[0].place}: " if cycle[0].place else ""
+        yield f"{opening}dependency cycle: {' -> '.join(step.ref for step in cycle)}"
+        yield from dict.fromkeys(f"  {step.ref} is declared at {step.place}" for step in cycle if step.place)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from muster_agent.errors import RunRefusedError
 from muster_agent.machine.system import System
+from muster_model.report import Cause
 
 HISTORY_VERSION = 1
 FLAPPING_RUNS = 3
@@ -56,7 +57,7 @@ class History:
         """Keyed, so that equal secrets on two machines don't look alike."""
         return hashlib.blake2b(desired.encode(errors="surrogatepass"), key=self._key, digest_size=12).hexdigest()
 
-    def cause(self, ref: str, fingerprint: str, repeats: bool) -> str:
+    def cause(self, ref: str, fingerprint: str, repeats: bool) -> Cause:
         """Why a resource that needs a change needs it."""
         record = self.records.get(ref)
         if record is None or record.fingerprint != fingerprint:

@@ -11,17 +11,20 @@ from muster_agent.engine.context import RunContext
 from muster_agent.engine.graph import connect
 from muster_agent.engine.history import History
 from muster_agent.engine.lock import run_lock
-from muster_agent.engine.report import Log, Report
+from muster_agent.engine.result import ApplyResult
 from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import explain
 from muster_agent.engine.transaction import Transaction
 from muster_agent.errors import CatalogError, ResourceError
 from muster_agent.machine.system import System
+from muster_model.catalog import CatalogDocument
+from muster_model.reference import Reference
+from muster_model.report import Log, printable
 from muster_model.sources import Listings
 
 
 def apply_catalog(
-    catalog: Mapping[str, Any],
+    catalog: CatalogDocument,
     settings: RunSettings,
     facts: Mapping[str, Any],
     *,
@@ -32,7 +35,7 @@ def apply_catalog(
     system: System | None = None,
     on_log: Callable[[Log], None] | None = None,
     stop: threading.Event | None = None,
-) -> Report:
+) -> ApplyResult:
     """Raises `RunRefusedError` if no run may start. Every other fault is in the report.
 
     `fetch` gives the content with a digest from `sources`. Once `stop` is set, no further resource is started.
@@ -44,12 +47,12 @@ def apply_catalog(
 
 
 def transact(
-    catalog: Mapping[str, Any], context: RunContext, begin: Callable[..., Transaction], stop: threading.Event | None
-) -> Report:
+    catalog: CatalogDocument, context: RunContext, begin: Callable[..., Transaction], stop: threading.Event | None
+) -> ApplyResult:
     settings = context.settings
     with run_lock(context.vardir, settings.wait_for_lock):
         history = History(context.vardir)
-        report = Report(settings.noop, logs=context.logs)
+        report = ApplyResult(settings.noop, logs=context.logs)
         started = time.monotonic()
         deadline = context.system.deadline = started + settings.deadline_seconds
 
@@ -71,7 +74,9 @@ def transact(
                 finally:
                     _save(history, context)
         for outcome in report.resources:
-            outcome.ref, *outcome.path = map(context.secrets.hide, (outcome.ref, *outcome.path))
+            outcome.ref = printable(context.secrets.blank(outcome.ref))
+            outcome.title = Reference.split(outcome.ref).title
+            outcome.path = [printable(context.secrets.blank(container)) for container in outcome.path]
         report.seconds = time.monotonic() - started
         return report
 

@@ -4,16 +4,19 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from muster_agent.engine.catalog import settle_parameters
 from muster_agent.engine.context import RunContext
 from muster_agent.engine.events import describe
 from muster_agent.engine.history import History
 from muster_agent.engine.order import Order
-from muster_agent.engine.report import Event, Outcome, Report
+from muster_agent.engine.result import ApplyResult
 from muster_agent.engine.selection import Selection
 from muster_agent.engine.step import Step, explain
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, ResourceType
+from muster_model.report import Cause, Event, Outcome
 
 Kind = ResourceType[Any, Any]
 
@@ -27,7 +30,12 @@ class Plan(NamedTuple):
 
 class Transaction:
     def __init__(
-        self, graph: list[Step], context: RunContext, history: History, report: Report, halt: Callable[[], str | None]
+        self,
+        graph: list[Step],
+        context: RunContext,
+        history: History,
+        report: ApplyResult,
+        halt: Callable[[], str | None],
     ) -> None:
         """`halt` says why the run must end now, if it must."""
         self._context = context
@@ -55,7 +63,7 @@ class Transaction:
             timings[step.resource.type] = timings.get(step.resource.type, 0.0) + seconds
             report.total += 1
             if self._outcomes:
-                self._outcomes[0].seconds = seconds
+                self._outcomes[0].seconds = round(seconds, 4)
                 report.resources += self._outcomes
                 statuses = {outcome.status for outcome in self._outcomes}
                 told = "changed" if "changed" in statuses else "pending" if "pending" in statuses else None
@@ -86,7 +94,17 @@ class Transaction:
 
     def _outcome(self, step: Step) -> Outcome:
         if not self._outcomes or self._outcomes[-1].ref != step.ref:
-            self._outcomes.append(Outcome(step.ref, step.resource.file, step.resource.line, step.path()))
+            resource = step.resource
+            self._outcomes.append(
+                Outcome(
+                    ref=step.ref,
+                    type=resource.type,
+                    file=resource.file,
+                    line=resource.line,
+                    path=step.path(),
+                    status="unchanged",
+                )
+            )
         return self._outcomes[-1]
 
     def _skip(self, step: Step, reason: str, level: str) -> None:
@@ -229,13 +247,13 @@ class Transaction:
             history.settle(step.ref, fingerprint, changed=True)
         return performed
 
-    def _carry_out(self, step: Step, kind: Kind, plan: Plan, cause: str) -> list[Change]:
+    def _carry_out(self, step: Step, kind: Kind, plan: Plan, cause: Cause) -> list[Change]:
         context, outcome, performed = self._context, self._outcome(step), []
         outcome.status, outcome.cause = "pending" if context.noop else "changed", cause
         for change in plan.changes:
             event = describe(change, step.resource, context.secrets, context.settings.show_diff)
             if not context.noop:
-                event = event._replace(status="changed" if plan.done or self._perform(step, change) else "failed")
+                event = replace(event, status="changed" if plan.done or self._perform(step, change) else "failed")
             outcome.events.append(event)
             if event.status == "changed":
                 performed.append(change)
@@ -281,7 +299,7 @@ def _place(step: Step) -> tuple[str | None, int | None]:
     return step.resource.file, step.resource.line
 
 
-def _in_words(event: Event, cause: str) -> str:
+def _in_words(event: Event, cause: Cause) -> str:
     verb = "would change" if event.status == "pending" else "changed"
     if event.property == "message" and event.status == "changed":
         return event.desired

@@ -13,7 +13,7 @@ from muster_agent.backups import RemoteBucket
 from muster_agent.engine.catalog import Loader
 from muster_agent.engine.context import RunContext
 from muster_agent.engine.history import History, history_path
-from muster_agent.engine.report import Log, Report
+from muster_agent.engine.result import ApplyResult
 from muster_agent.engine.run import transact
 from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step
@@ -21,6 +21,8 @@ from muster_agent.engine.transaction import Kind, Plan, Transaction
 from muster_agent.errors import CatalogError, ResourceError, RunRefusedError
 from muster_agent.resource import Change
 from muster_language.errors import PuppetError
+from muster_model.catalog import CatalogDocument
+from muster_model.report import Cause, Log
 from muster_model.sources import Listings
 
 Marks = dict[str, tuple[int, ...]]
@@ -30,12 +32,12 @@ _QUIET_MILLISECONDS = 500
 
 
 def watch(
-    catalog: Mapping[str, Any],
+    catalog: CatalogDocument,
     settings: RunSettings,
     facts: Mapping[str, Any],
     *,
     stop: threading.Event,
-    on_report: Callable[[Report], None],
+    on_report: Callable[[ApplyResult], None],
     sources: Listings | None = None,
     fetch: Callable[[str], bytes] | None = None,
     bucket: RemoteBucket | None = None,
@@ -86,7 +88,7 @@ def _watched(step: Step) -> list[str]:
         return []
 
 
-def _survey(catalog: Mapping[str, Any], context: RunContext) -> Marks:
+def _survey(catalog: CatalogDocument, context: RunContext) -> Marks:
     """What is missing, or newer than the last run's record, may have drifted already, so gets a mark that fits none."""
     marks: Marks = {}
     with context, suppress(CatalogError):
@@ -144,7 +146,7 @@ class _Repair(Transaction):
         graph: list[Step],
         context: RunContext,
         history: History,
-        report: Report,
+        report: ApplyResult,
         halt: Callable[[], str | None],
     ) -> None:
         super().__init__(graph, context, history, report, halt)
@@ -167,7 +169,7 @@ class _Repair(Transaction):
     def _was_listed(self, path: str) -> bool:
         return path.endswith("/") and any(each.startswith(path) for each in self._drifted)
 
-    def _carry_out(self, step: Step, kind: Kind, plan: Plan, cause: str) -> list[Change]:
+    def _carry_out(self, step: Step, kind: Kind, plan: Plan, cause: Cause) -> list[Change]:
         """What the last run did not reach, perhaps since a dependency failed, is not for a repair to bring about."""
         if cause != "intended":
             return super()._carry_out(step, kind, plan, cause)

@@ -15,7 +15,7 @@ from muster_proto.runtime.children import Frame, Pipe, parent_pipe
 from muster_proto.wire.packing import pack, unpack, unpack_report
 
 if TYPE_CHECKING:
-    from muster_agent.engine.report import Report
+    from muster_agent.engine.result import ApplyResult
 
 
 class Content:
@@ -82,7 +82,7 @@ class Steps:
         options = {"sources": document["sources"], "secrets": document["secrets"], "fetch": fetch}
         return (document["catalog"], RunSettings(**given), self._facts), options | {"bucket": FleetBucket(client)}
 
-    def _send(self, report: "Report") -> None:
+    def _send(self, report: "ApplyResult") -> None:
         head = {"status": report.status, "error": report.error, "counts": report.counts, "usable": not report.refusal}
         self._pipe.send(head, packed_report(report.to_json()))
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from muster.json_output import json_bytes
-from muster_language.catalog.names import split_reference
 from muster_language.compiler import Compiled
 from muster_language.functions.python import to_python
 from muster_language.richdata import from_rich_data
 from muster_language.values import Sensitive
+from muster_model.catalog import ResourceDocument, ref_of
+from muster_model.reference import Reference
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,10 @@ class Resource:
 
     @property
     def ref(self) -> str:
-        return f"{self.type}[{self.title}]"
+        return str(Reference(self.type, self.title))
 
 
-def _resource(document: dict[str, Any]) -> Resource:
+def _resource(document: ResourceDocument) -> Resource:
     parameters = {name: to_python(from_rich_data(data)) for name, data in document.get("parameters", {}).items()}
     for name in parameters.keys() & document.get("sensitive_parameters", ()):
         parameters[name] = Sensitive(parameters[name])
@@ -40,7 +41,7 @@ class Catalog(Mapping[str, Resource]):
 
     def __init__(self, compiled: Compiled) -> None:
         self._compiled = compiled
-        self._documents = {f"{each['type']}[{each['title']}]": each for each in compiled.catalog["resources"]}
+        self._documents = {ref_of(each): each for each in compiled.catalog["resources"]}
         self.node: str = compiled.catalog["name"]
         self.classes: tuple[str, ...] = tuple(compiled.catalog["classes"])
         self.messages: tuple[tuple[str, str], ...] = tuple((level, text) for level, text in compiled.messages)
@@ -49,8 +50,7 @@ class Catalog(Mapping[str, Resource]):
         """Why a fleet could not cache this catalog. Empty if it could."""
 
     def __getitem__(self, ref: str) -> Resource:
-        parts = split_reference(ref)
-        document = self._documents.get(ref) or (self._documents.get(f"{parts[0]}[{parts[1]}]") if parts else None)
+        document = self._documents.get(ref) or self._documents.get(str(Reference.parse(ref)))
         if document is None:
             raise KeyError(ref)
         return _resource(document)

@@ -8,7 +8,8 @@ from muster.code_options import Code, code_options, reported_errors, show_messag
 from muster.vardir import vardir_option
 
 if TYPE_CHECKING:
-    from muster_agent.engine.report import Log, Report
+    from muster_agent.engine.result import ApplyResult
+    from muster_model.report import Log
 
 
 def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
@@ -118,7 +119,7 @@ def command(
     raise click.exceptions.Exit(report.exit_code if detailed_exitcodes else int(report.status == "failed"))
 
 
-def _show(report: "Report", as_json: bool = False) -> None:
+def _show(report: "ApplyResult", as_json: bool = False) -> None:
     if problem := report.refusal or report.fault:
         click.echo(f"Error: {problem}", err=True)
     if as_json:
@@ -129,7 +130,7 @@ def _show(report: "Report", as_json: bool = False) -> None:
         for outcome in report.resources:
             for event in outcome.events:
                 if event.diff:
-                    click.echo(f"--- {outcome.to_json()['ref']}\n{event.diff.rstrip()}")
+                    click.echo(f"--- {outcome.ref}\n{event.diff.rstrip()}")
         counts = report.counts
         total = counts.pop("total")
         summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "nothing to change"

@@ -48,7 +48,7 @@ def list_command(path: str | None, vardir: str, as_json: bool) -> None:
     """List the backups of PATH, or of every file, oldest first."""
     import json
 
-    from muster_agent.engine.report import printable
+    from muster_model.report import printable
 
     backups = _backups(vardir, path)
     if as_json:

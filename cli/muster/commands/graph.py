@@ -23,11 +23,12 @@ def command(code: Code, node: NodeChoice, fleet: OfflineFleet, form: str, classe
     dependency cycle is red.
     """
     from muster_language.validation.drawing import as_dot, as_svg, picture_of
-    from muster_language.validation.graph import Graph
+    from muster_language.validation.graph import graph_errors
+    from muster_model.graph import Graph
 
     with reported_errors(), code.open() as environment, redirect_stdout(sys.stderr):
         compiled = environment.compile(fleet.classified(node.load()), fleet.inventory())
     graph = Graph(compiled.catalog)
-    show_messages([*compiled.messages, *[("warning", str(error)) for error in graph.errors()]])
+    show_messages([*compiled.messages, *[("warning", str(error)) for error in graph_errors(compiled.catalog)]])
     draw = as_svg if form == "svg" else as_dot
     click.echo(draw(picture_of(graph, classes), compiled.catalog["name"]), nl=False)

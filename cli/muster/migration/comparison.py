@@ -21,10 +21,10 @@ from muster_language.code.memory import Memory
 from muster_language.compiler import Compiled, Environment
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory, Node
+from muster_model.catalog import CatalogContent, CatalogDocument, ResourceDocument, renamed_edges
+from muster_model.diff import ParameterChange, catalog_changes
 from muster_model.placeholders import fill_in_secrets
 from muster_model.puppetdb.saved import SavedNode
-from muster_orchestrator.catalogs.content import Content
-from muster_orchestrator.catalogs.difference import catalog_changes
 
 
 def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) -> Iterator[Record]:
@@ -49,7 +49,7 @@ def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) 
                     node = Node(name, values, known[name].extensions)
                 else:
                     raise PuppetError(f"{facts} has no facts of this node")
-                result |= checker.check(fleet.classified(node), read_catalog(path))
+                result |= checker.check(fleet.classified(node), read_catalog(path).catalog)
             except PuppetError as error:
                 result["error"] = str(error)
             yield result
@@ -75,7 +75,7 @@ class _NodeChecker:
             settings = replace(environment.settings, placeholder_seed=seed + 1)
             self._with_other_placeholders = environment.compiler.environment(environment.tree, settings)
 
-    def check(self, node: Node, theirs: Record) -> Record:
+    def check(self, node: Node, theirs: CatalogDocument) -> Record:
         name = self._environment.settings.environment
         wanted = theirs.get("environment") or name
         if wanted != name:
@@ -86,10 +86,16 @@ class _NodeChecker:
         if self._with_other_placeholders is not None:
             again = _plain(self._compile(self._with_other_placeholders, node).catalog)
             secrets |= fill_in_secrets(compared, again, real)
-        changes = catalog_changes(Content(real), Content(compared, secrets=list(secrets)), lambda digest: None)
+        changes = catalog_changes(
+            CatalogContent(real), CatalogContent(compared, secrets=list(secrets)), lambda digest: None
+        )
         before, after = set(theirs["classes"]), set(ours["classes"])
         if before != after:
-            classes = {"name": "(classes)", "before": sorted(before - after), "after": sorted(after - before)}
+            classes: ParameterChange = {
+                "name": "(classes)",
+                "before": sorted(before - after),
+                "after": sorted(after - before),
+            }
             changes.append({"resource": "Catalog", "action": "changed", "exported": False, "parameters": [classes]})
         return {
             "status": "different" if changes else "identical",
@@ -103,16 +109,13 @@ class _NodeChecker:
             return environment.compile(node, self._inventory)
 
 
-def _plain(catalog: Record) -> Record:
+def _plain(catalog: CatalogDocument) -> CatalogDocument:
     """An agent's copy of a catalog spells the main class otherwise, and drops any name that repeats its title."""
-    resources = []
+    resources: list[ResourceDocument] = []
     for resource in catalog["resources"]:
         title = "main" if (resource["type"], resource["title"]) == ("Class", "Main") else resource["title"]
         parameters = dict(resource.get("parameters", {}))
         if parameters.get("name") == title:
             del parameters["name"]
         resources.append(resource | {"title": title, "parameters": parameters})
-    edges = [
-        {end: "Class[main]" if ref == "Class[Main]" else ref for end, ref in edge.items()} for edge in catalog["edges"]
-    ]
-    return {"resources": resources, "edges": edges}
+    return {"resources": resources, "edges": renamed_edges(catalog["edges"], {"Class[Main]": "Class[main]"})}

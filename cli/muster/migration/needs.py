@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Final
 
-from muster.offline.saved import Record
 from muster_agent.resource import Resource
 from muster_agent.types.index import NATIVE
 from muster_agent.types.providers import needs_ruby
 from muster_language.code.layout import Layout
 from muster_language.values import flatten
+from muster_model.catalog import CatalogDocument, ResourceDocument
 
 _OTHER_MOUNT: Final = re.compile(r"puppet://[^/]*/+(?!(?:modules|plugins|pluginfacts|locales)(?:/|$))([^/]+)")
 
 
-def bridged_types(catalog: Record, facts: Mapping[str, Any], layout: Layout) -> list[str]:
+def bridged_types(catalog: CatalogDocument, facts: Mapping[str, Any], layout: Layout) -> list[str]:
     """The types, and providers of native types, that the agent would run through Puppet's Ruby library."""
     bridged = set()
     for resource in catalog["resources"]:
@@ -29,11 +29,11 @@ def bridged_types(catalog: Record, facts: Mapping[str, Any], layout: Layout) -> 
     return sorted(name for name in bridged if not any(layout.modules_with(each.format(name)) for each in plugins))
 
 
-def obstacles(catalog: Record) -> list[str]:
+def obstacles(catalog: CatalogDocument) -> list[str]:
     return sorted(set(_obstacles(catalog["resources"])))
 
 
-def _obstacles(resources: list[Record]) -> Iterator[str]:
+def _obstacles(resources: list[ResourceDocument]) -> Iterator[str]:
     parameters = [each.get("parameters", {}) for each in resources if each["kind"] == "compilable_type"]
     for given in parameters:
         for source in flatten([given.get("source")]):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
@@ -12,10 +12,10 @@ from muster.facts_file import facts_files, read_facts
 from muster.fleet_options import OfflineFleet
 from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
 from muster_language.errors import PuppetError
+from muster_model.catalog import CatalogContent, CatalogDocument, CollectedResource, empty_catalog
 from muster_model.puppetdb.errors import QueryError
 from muster_model.puppetdb.saved import SavedNode, SavedSource
-from muster_model.puppetdb.source import Row
-from muster_orchestrator.catalogs.secrets import Secrets
+from muster_model.redaction import Secrets
 
 
 class SavedInventory:
@@ -27,10 +27,10 @@ class SavedInventory:
         self._skip_unreadable = skip_unreadable
         self._answers: dict[str, bytes] = {}
 
-    def exported(self, type_name: str) -> list[Row]:
+    def exported(self, type_name: str) -> list[CollectedResource]:
         nodes, _ = self._saved
         return [
-            {**export, "certname": node.name}
+            cast(CollectedResource, {**export, "certname": node.name})
             for node in nodes.values()
             for export in node.exports
             if export["type"] == type_name
@@ -54,14 +54,14 @@ class SavedInventory:
         nodes, catalogs = self._saved
         shown_nodes, shown_catalogs = {}, {}
         for name, node in nodes.items():
-            catalog = catalogs.get(name, {})
-            secrets = Secrets(resources=[*catalog.get("resources", ()), *node.exports])
+            catalog = catalogs.get(name) or empty_catalog()
+            secrets = Secrets.of(CatalogContent(catalog, node.exports))
             shown_nodes[name] = replace(node, exports=list(map(secrets.hide_resource, node.exports)))
             shown_catalogs[name] = secrets.hide_catalog(catalog)
         return SavedSource(shown_nodes, shown_catalogs if self._fleet.catalogs else None)
 
     @cached_property
-    def _saved(self) -> tuple[Mapping[str, SavedNode], Mapping[str, Row]]:
+    def _saved(self) -> tuple[Mapping[str, SavedNode], Mapping[str, CatalogDocument]]:
         """The nodes with their facts and exports, and their catalogs."""
         fleet = self._fleet
         in_folder = fleet.facts is not None and fleet.facts.is_dir()
@@ -84,10 +84,11 @@ class SavedInventory:
         return nodes, catalogs
 
 
-def _take_catalog(node: SavedNode, path: Path) -> Row:
+def _take_catalog(node: SavedNode, path: Path) -> CatalogDocument:
     """Gives the node the catalog's environment and exports, and returns the rest."""
-    catalog = read_catalog(path, from_puppetdb=True)
+    saved = read_catalog(path, from_puppetdb=True)
+    catalog = saved.catalog
     node.environment = catalog.get("environment") or node.environment
-    exports = [*(each for each in catalog["resources"] if each.get("exported")), *catalog["exports"], *node.exports]
+    exports = [*(each for each in catalog["resources"] if each.get("exported")), *saved.exports, *node.exports]
     node.exports = list({(each["type"], each["title"]): each for each in exports}.values())
     return {"resources": [each for each in catalog["resources"] if not each.get("exported")], "edges": catalog["edges"]}

@@ -5,11 +5,16 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, cast
 
 import orjson
 
 from muster_language.errors import PuppetError
+from muster_model.catalog import (
+    CatalogContent,
+    CatalogDocument,
+    ResourceDocument,
+)
 from muster_model.puppetdb.saved import SavedNode
 
 Record = dict[str, Any]
@@ -49,8 +54,8 @@ def catalog_files(folder: Path) -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.json")) if not path.name.startswith(".")}
 
 
-def read_catalog(path: Path, *, from_puppetdb: bool = False) -> Record:
-    """Its `resources`, `edges`, `classes` and `exports`. PuppetDB's copy, which lacks much, may be allowed."""
+def read_catalog(path: Path, *, from_puppetdb: bool = False) -> CatalogContent:
+    """A saved catalog and its exports. PuppetDB's copy, which lacks much, may be allowed."""
     document = read_json(path)
     for wrapper in ("catalog", "data"):
         if isinstance(document, dict) and isinstance(document.get(wrapper), dict):
@@ -65,7 +70,8 @@ def read_catalog(path: Path, *, from_puppetdb: bool = False) -> Record:
         }
         whole = all(map(_is_resource, lists["resources"] + lists["exports"]))
         if whole and all(type(name) is str for name in [*document["classes"], document.get("environment") or ""]):
-            return {**document, **lists}
+            exports = cast(list[ResourceDocument], lists.pop("exports"))
+            return CatalogContent(cast(CatalogDocument, {**document, **lists}), exports)
     except (KeyError, TypeError):
         pass
     if from_puppetdb:
@@ -134,4 +140,4 @@ def _take_export(node: SavedNode, row: Record) -> None:
         raise TypeError
     if row["exported"]:
         export = {name: row.get(name) for name in (*_EXPORT_FIELDS, "file", "line")}
-        node.exports.append(export)
+        node.exports.append(cast(ResourceDocument, export))

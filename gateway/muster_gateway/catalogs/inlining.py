@@ -6,6 +6,7 @@ from typing import Any, Final
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.metadata import Metadata, Wishes, describe, describe_tree
 from muster_gateway.files.mounts import Mounts
+from muster_model.catalog import CatalogDocument, ResourceDocument
 from muster_proto.errors import Refused
 
 OWN_SERVER: Final = "puppet:///"
@@ -13,12 +14,12 @@ LEFT_TO_THE_AGENT: Final = frozenset({"checksum_value", "max_files"})
 _READ: Final = ("source", "recurse", "recurselimit", "ignore", "checksum", "links", "source_permissions")
 
 
-def file_resources(catalog: dict[str, Any]) -> list[dict[str, Any]]:
+def file_resources(catalog: CatalogDocument) -> list[ResourceDocument]:
     """Those whose metadata can be known here. For any other, the agent asks the file server."""
     return [each for each in catalog["resources"] if each["type"] == "File" and _is_plain(each)]
 
 
-def _is_plain(resource: dict[str, Any]) -> bool:
+def _is_plain(resource: ResourceDocument) -> bool:
     parameters = resource.get("parameters", {})
     if "source" not in parameters or parameters.get("ensure") == "absent" or LEFT_TO_THE_AGENT & parameters.keys():
         return False
@@ -31,7 +32,7 @@ def _is_plain(resource: dict[str, Any]) -> bool:
     )
 
 
-def inlined(resources: list[dict[str, Any]], mounts: Mounts, blobs: Blobs) -> dict[str, Any]:
+def inlined(resources: list[ResourceDocument], mounts: Mounts, blobs: Blobs) -> dict[str, Any]:
     """The catalog's `metadata` and `recursive_metadata`."""
     single: dict[str, Metadata] = {}
     recursive: dict[str, dict[str, list[Metadata]]] = {}

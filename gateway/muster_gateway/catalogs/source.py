@@ -10,6 +10,7 @@ from muster_gateway.catalogs.stamp import Stamp
 from muster_gateway.errors import error_of
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import Library
+from muster_model.catalog import CatalogDocument
 from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import SCHEDULED
 from muster_proto.errors import Unavailable
@@ -40,16 +41,21 @@ class CatalogSource:
             return {"name": node.name, "environment": answer.environment, "version": 0, "resources": [], "edges": []}
         catalog = _confirmed(answer, held)
         self.holdings.keep(node.name, catalog)
-        document: dict[str, Any] = unpack(catalog.document)["catalog"]
-        stamp = Stamp(catalog.digest, catalog.cached, answer.state.frozen)
-        document |= {"version": answer.version[:12], "code_id": answer.version, "catalog_uuid": stamp.to_uuid()}
-        if static and (files := file_resources(document)):
-            document |= inlined(files, self.library.mounts(answer.environment, answer.version), self.blobs)
+        document: CatalogDocument = unpack(catalog.document)["catalog"]
         if answer.state.frozen:
             # A refusal would not do: the agent would enforce the catalog that it has.
             for resource in document["resources"]:
                 resource.setdefault("parameters", {})["noop"] = True
-        return document
+        stamp = Stamp(catalog.digest, catalog.cached, answer.state.frozen)
+        served = {
+            **document,
+            "version": answer.version[:12],
+            "code_id": answer.version,
+            "catalog_uuid": stamp.to_uuid(),
+        }
+        if static and (files := file_resources(document)):
+            served |= inlined(files, self.library.mounts(answer.environment, answer.version), self.blobs)
+        return served
 
     def secrets(self, node: str) -> list[str]:
         held = self.holdings.get(node)

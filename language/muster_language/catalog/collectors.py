@@ -13,6 +13,7 @@ from muster_language.richdata import from_rich_data
 from muster_language.text import to_text
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import Sensitive, Value, identity
+from muster_model.catalog import CollectedResource
 
 if TYPE_CHECKING:
     from muster_language.catalog.schema import Schema
@@ -40,7 +41,7 @@ class Query(NamedTuple):
             return bool(operators.contains(right, value, scope))
         return operators.equals(value, right) == (operator == "==")
 
-    def selects_export(self, export: dict[str, Any]) -> bool:
+    def selects_export(self, export: CollectedResource) -> bool:
         """PuppetDB's rules, which compare text exactly and don't look inside arrays."""
         operator, left, right = self
         if operator in ("and", "or"):
@@ -120,7 +121,7 @@ class ExportCollector(Collector):
                     found += self._import(export)
         return found
 
-    def _import(self, export: dict[str, Any]) -> list[Resource]:
+    def _import(self, export: CollectedResource) -> list[Resource]:
         run, exporter = self.scope.run, export["certname"]
         if existing := run.catalog.find(self.type_name, export["title"]):
             other = run.exporters.get(existing, run.node.name)

@@ -6,11 +6,13 @@ from typing import Any, Final
 from muster_language.catalog.catalog import Catalog
 from muster_language.catalog.names import reference_text
 from muster_language.catalog.resource import Resource
-from muster_language.catalog.schema import RELATIONSHIPS, Schema
+from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
 from muster_language.richdata import to_rich_data
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import Sensitive, Value, flatten, make_hash, pairs
+from muster_model.catalog import CatalogDocument, ResourceDocument
+from muster_model.graph import RELATIONSHIPS
 
 _SCALARS: Final = frozenset({str, int, bool, type(None)})
 _TEXT: Final = frozenset({str})
@@ -59,7 +61,7 @@ def _attribute_data(name: str, value: Value) -> Any:
     return _data(value)
 
 
-def resource_document(resource: Resource) -> dict[str, Any]:
+def resource_document(resource: Resource) -> ResourceDocument:
     kind, title, given = resource.kind, resource.title, resource.parameters
     if type(kind) is Schema:
         namevar, parameters, label = kind.namevar, kind.from_title(title), "compilable_type"
@@ -85,18 +87,12 @@ def resource_document(resource: Resource) -> dict[str, Any]:
     is_text = resource.number is None and (resource.frame is not None or title != "main")
     if is_text and parameters.get(namevar) == title:
         del parameters[namevar]
-    place = resource.place
-    document: dict[str, Any] = {
-        "type": resource.type,
-        "title": title,
-        "tags": [*resource.tags],
-        "file": place and place.source.path,
-        "line": place and place.source.line_at(place.start),
-        "exported": resource.exported,
-        "kind": label,
-    }
-    if place is None:
-        del document["file"], document["line"]
+    document: ResourceDocument = {"type": resource.type, "title": title, "tags": [*resource.tags]}
+    if place := resource.place:
+        document["file"] = place.source.path
+        document["line"] = place.source.line_at(place.start)
+    document["exported"] = resource.exported
+    document["kind"] = label
     if parameters:
         document["parameters"] = parameters
     if sensitive:
@@ -104,7 +100,7 @@ def resource_document(resource: Resource) -> dict[str, Any]:
     return document
 
 
-def catalog_document(catalog: Catalog, node: str, environment: str) -> dict[str, Any]:
+def catalog_document(catalog: Catalog, node: str, environment: str) -> CatalogDocument:
     return {
         "tags": list(catalog.tags),
         "name": node,

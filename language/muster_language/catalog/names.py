@@ -8,17 +8,12 @@ from muster_language.errors import PuppetError
 from muster_language.text import to_text
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import Value, flatten
+from muster_model.reference import Reference, capitalized
 
 Tags = dict[str, None]
 """A set that keeps its order, so that equal catalogs are equal text."""
 
 _TAG: Final = re.compile(r"\w[\w:.-]*\n?\Z")
-_REFERENCE: Final = re.compile(r"([^\[\]]+)\[(.+)\]\Z", re.DOTALL)
-
-
-@lru_cache(maxsize=8192)
-def capitalized(name: str) -> str:
-    return "::".join(segment.capitalize() for segment in name.removeprefix("::").split("::"))
 
 
 @lru_cache(maxsize=4096)
@@ -40,20 +35,15 @@ def add_tags(tags: Tags, value: Value) -> None:
             tags.update(found)
 
 
-def split_reference(value: Value) -> tuple[str, str] | None:
+def split_reference(value: Value) -> Reference | None:
     """The type and title in `File['/a']`, `Class['a']` or the text `File[/a]`."""
     if isinstance(value, ResourceType):
         type_name, title = value.type_name, value.title
     elif isinstance(value, ClassType):
         type_name, title = "Class", value.class_name
-    elif type(value) is str and (found := _REFERENCE.match(value)):
-        type_name, title = found.groups()
     else:
-        return None
-    if type_name is None or title is None:
-        return None
-    type_name = capitalized(type_name)
-    return type_name, capitalized(title) if type_name == "Class" else title
+        return Reference.parse(value) if type(value) is str else None
+    return None if type_name is None or title is None else Reference.of(type_name, title)
 
 
 def reference_text(value: Value) -> str:
@@ -62,8 +52,8 @@ def reference_text(value: Value) -> str:
         type_name = capitalized(value.type_name)
         if type_name != "Class":
             return f"{type_name}[{value.title}]"
-    if parts := split_reference(value):
-        return f"{parts[0]}[{parts[1]}]"
+    if reference := split_reference(value):
+        return str(reference)
     if isinstance(value, ResourceType) and value.type_name:
         return f"{capitalized(value.type_name)}[]"
     raise PuppetError(f"{value} names no particular resource or class")

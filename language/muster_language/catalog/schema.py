@@ -4,12 +4,13 @@ from collections.abc import Callable
 from sys import intern
 from typing import Final, final
 
-from muster_language.catalog.names import capitalized, tags_of
+from muster_language.catalog.names import tags_of
 from muster_language.values import Value
+from muster_model.graph import RELATIONSHIPS
+from muster_model.reference import capitalized
 
-RELATIONSHIPS: Final = ("before", "require", "notify", "subscribe")
 INHERITED_METAPARAMETERS: Final = ("noop", "schedule", "audit", "loglevel", "alias", "tag", "stage")
-METAPARAMETERS: Final = frozenset(RELATIONSHIPS + INHERITED_METAPARAMETERS)
+METAPARAMETERS: Final = frozenset((*RELATIONSHIPS, *INHERITED_METAPARAMETERS))
 
 
 def settable(attributes: frozenset[str]) -> frozenset[str]:

@@ -1,11 +1,12 @@
 """The digests of the module files that a catalog's `puppet:///` sources name."""
 
 import re
-from typing import Any, Final
+from typing import Final
 
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.values import flatten
+from muster_model.catalog import ResourceDocument
 from muster_model.sources import is_found, links_key
 
 Entries = dict[str, str | None]
@@ -14,7 +15,7 @@ Entries = dict[str, str | None]
 _MODULE_URL: Final = re.compile(r"puppet://[^/]*/+modules/+([^/]+)/*(.*)", re.DOTALL)
 
 
-def static_sources(resources: list[dict[str, Any]], inputs: Inputs, layout: Layout) -> dict[str, Entries | None]:
+def static_sources(resources: list[ResourceDocument], inputs: Inputs, layout: Layout) -> dict[str, Entries | None]:
     """Reading them here puts them in the read set, so a changed file makes a new catalog."""
     sources: dict[str, Entries | None] = {}
     for resource in resources:

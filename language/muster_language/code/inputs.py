@@ -10,10 +10,11 @@ from muster_language.code.tree import Tree, list_folder, read_file, tree_path
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory
 from muster_language.values import Value
+from muster_model.catalog import CollectedResource
+from muster_model.redaction import Secrets
 
 T = TypeVar("T")
 PARSED_LIMIT: Final = 20_000
-SECRET_LINE_LENGTH: Final = 8
 
 
 class Inputs:
@@ -35,7 +36,7 @@ class Inputs:
         self._exports: set[str] = set()
         self._queries: set[str] = set()
         self._uncacheable: list[str] = []
-        self.secrets: set[str] = set()
+        self.secrets = Secrets()
         """Text that was decrypted, which must be hidden wherever the catalog is shown."""
 
     def fact(self, path: FactPath) -> Value:
@@ -149,7 +150,7 @@ class Inputs:
             self._memory.keep(key, entry)
         return entry
 
-    def exported(self, type_name: str) -> list[dict[str, Any]]:
+    def exported(self, type_name: str) -> list[CollectedResource]:
         """Without a fleet there are no other nodes, so none of them exports anything."""
         self._exports.add(type_name)
         exports = self._inventory.exported(type_name) if self._inventory else []
@@ -164,13 +165,6 @@ class Inputs:
         self._queries.add(query)
         return self._inventory.query(query)
 
-    def without_secrets(self, text: str) -> str:
-        """A message may quote a secret with its line breaks escaped, or cut short, so its lines are hidden too."""
-        lines = {line for secret in self.secrets for line in secret.splitlines() if len(line) >= SECRET_LINE_LENGTH}
-        for secret in sorted(self.secrets - {""} | lines, key=len, reverse=True):
-            text = text.replace(secret, "[redacted]")
-        return text
-
     def uncacheable(self, reason: str) -> None:
         self._uncacheable.append(reason)
 
@@ -181,7 +175,7 @@ class Inputs:
             Footprint(self._files, self._used).all_files(),
             frozenset(self._exports),
             frozenset(self._queries),
-            tuple(dict.fromkeys(map(self.without_secrets, self._uncacheable))),
+            tuple(dict.fromkeys(map(self.secrets.blank, self._uncacheable))),
         )
 
 

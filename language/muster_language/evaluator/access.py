@@ -6,7 +6,7 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from muster_language import operators
-from muster_language.catalog.names import capitalized, reference_text
+from muster_language.catalog.names import reference_text
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
 from muster_language.evaluator.expressions import scalar_of
@@ -15,6 +15,7 @@ from muster_language.syntax import nodes
 from muster_language.text import inspect
 from muster_language.types import ClassType, ResourceType, core_type
 from muster_language.values import MISSING, Value, flatten
+from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Final, NamedTuple
 from muster_language.catalog.catalog import Catalog
 from muster_language.catalog.collectors import Collector, Realizer
 from muster_language.catalog.core_types import CORE_TYPES
-from muster_language.catalog.names import capitalized
 from muster_language.catalog.overrides import Overrides
 from muster_language.catalog.relationships import Arrow
 from muster_language.catalog.resource import NO_PLACES, Resource
@@ -31,6 +30,7 @@ from muster_language.syntax import nodes
 from muster_language.syntax.parser import parse_manifest
 from muster_language.types import ClassType, PType, ResourceType
 from muster_language.values import MISSING, Block, Value
+from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.compiler import Environment

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, NoReturn
 
 from muster_language.catalog.collectors import Collector, ExportCollector, Query
-from muster_language.catalog.names import capitalized, reference_text
+from muster_language.catalog.names import reference_text
 from muster_language.catalog.overrides import Override
 from muster_language.catalog.relationships import Arrow
 from muster_language.catalog.resource import Setting
@@ -18,6 +18,7 @@ from muster_language.syntax import nodes
 from muster_language.text import inspect, to_text
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import DEFAULT, MISSING, Value, flatten
+from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder

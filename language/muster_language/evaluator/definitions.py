@@ -6,7 +6,7 @@ from functools import cached_property
 from sys import intern
 from typing import TYPE_CHECKING
 
-from muster_language.catalog.names import capitalized, tags_of
+from muster_language.catalog.names import tags_of
 from muster_language.catalog.passed import MAY_HOLD_REFERENCES, as_passed
 from muster_language.catalog.resource import Resource
 from muster_language.catalog.schema import METAPARAMETERS, settable
@@ -17,6 +17,7 @@ from muster_language.evaluator.scope import Code, Frame, Scope
 from muster_language.evaluator.signature import Signature
 from muster_language.syntax import nodes
 from muster_language.values import Sensitive, Value
+from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation

@@ -3,11 +3,11 @@
 from typing import Final
 
 from muster_language.catalog.collectors import Realizer
-from muster_language.catalog.names import capitalized
 from muster_language.catalog.relationships import check_relationships
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
 from muster_language.evaluator.compilation import Compilation
+from muster_model.reference import capitalized
 
 ROUND_LIMIT: Final = 1000
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from muster_language.catalog.core_types import CORE_TYPES
-from muster_language.catalog.names import capitalized
 from muster_language.errors import PuppetError, did_you_mean
 from muster_language.evaluator.scope import Code
 from muster_language.evaluator.units import module_unit
 from muster_language.types import AliasType, PType, ResourceType, core_type
+from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation

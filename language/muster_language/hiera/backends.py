@@ -112,7 +112,7 @@ def decrypted(search: Search, value: Value, options: Hash) -> Value:
         # The cause would quote the secret, as would a warning or an explanation.
         raise PuppetError("An encrypted value holds a %{...} that can't be interpolated") from None
     if type(result) is str and result.strip():
-        inputs.secrets.add(result.strip())
+        inputs.secrets.add(result)
     return result
 
 

@@ -51,7 +51,7 @@ def decrypt_text(inputs: Inputs, text: str, options: Hash) -> str:
             raise PuppetError(f"muster decrypts only eyaml's PKCS7 values, and this one is {method}", hint=_WITHOUT_KEY)
         plain = inputs.remembered(("eyaml", key_source, token[2]), _decrypt, inputs, key_source, token[2])
         if plain.strip():
-            inputs.secrets.add(plain.strip())
+            inputs.secrets.add(plain)
         return plain
 
     return _LAST_LINE_END.sub("", _TOKEN.sub(decrypt, text), count=1)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Final
 
 from muster_language.text import inspect
 from muster_language.values import Sensitive, Value
+from muster_model.redaction import Secrets
 
 if TYPE_CHECKING:
     from muster_language.evaluator.scope import Scope
@@ -34,7 +35,7 @@ class Search:
 class Explanation:
     """The steps of a lookup, as indented lines."""
 
-    def __init__(self, secrets: set[str] | None) -> None:
+    def __init__(self, secrets: Secrets | None) -> None:
         """A value that holds one of `secrets`, which may still grow, is not shown. With None, every value is."""
         self.lines: list[str] = []
         self._secrets = secrets
@@ -50,7 +51,7 @@ class Explanation:
     def _shown(self, value: Value) -> Value:
         if self._secrets is None:
             return value
-        if self._hiding or (type(value) is str and any(secret in value for secret in self._secrets)):
+        if self._hiding or (type(value) is str and self._secrets.within(value)):
             return Sensitive(value)
         if type(value) is dict:
             return {key: self._shown(item) for key, item in value.items()}

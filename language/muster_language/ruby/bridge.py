@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Final
 
-from muster_language.catalog.names import capitalized
 from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import unviewed
 from muster_language.errors import PuppetError, Source
@@ -20,6 +19,7 @@ from muster_language.ruby.template import facts_by_instance_variable, gather, na
 from muster_language.ruby.twins import TWINS, with_twin
 from muster_language.types import PType
 from muster_language.values import Block, Value
+from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.compiler import Environment

@@ -7,12 +7,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from muster_language import types
-from muster_language.catalog.names import capitalized
 from muster_language.catalog.resource import Resource
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
 from muster_language.text import to_text
 from muster_language.values import MISSING, Value
+from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 
 import networkx
 
-from muster_language.validation.graph import Graph
+from muster_model.graph import Graph
 
 _DASHES: Final = {"contains": "2 4", "automatic": "6 4"}
 _DOT_STYLES: Final = {"contains": "style=dotted, arrowhead=none", "automatic": "style=dashed"}

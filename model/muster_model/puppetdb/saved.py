@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from muster_model.catalog import CatalogDocument, ResourceDocument, empty_catalog
 from muster_model.puppetdb.entities import ENTITIES
 from muster_model.puppetdb.errors import QueryError
 from muster_model.puppetdb.source import Known, Row, Source, owner, resource_row, time_text, trusted_data
@@ -18,13 +19,13 @@ class SavedNode:
     environment: str = "production"
     facts: Row | None = None
     extensions: dict[str, str] = field(default_factory=dict)
-    exports: list[Row] = field(default_factory=list)
+    exports: list[ResourceDocument] = field(default_factory=list)
 
 
 class SavedSource(Source):
     """Saved nodes and their catalogs. It refuses a query for a kind of thing that was not saved at all."""
 
-    def __init__(self, nodes: Mapping[str, SavedNode], catalogs: Mapping[str, Row] | None) -> None:
+    def __init__(self, nodes: Mapping[str, SavedNode], catalogs: Mapping[str, CatalogDocument] | None) -> None:
         self._nodes = dict(sorted(nodes.items()))
         self._catalogs = catalogs
 
@@ -64,10 +65,10 @@ class SavedSource(Source):
             if self.catalog(row["certname"])["resources"]:
                 yield dict.fromkeys(ENTITIES["catalogs"].fields.split()) | owner(row)
 
-    def catalog(self, node: str) -> Row:
+    def catalog(self, node: str) -> CatalogDocument:
         if self._catalogs is None:
             raise QueryError("The query asks what is in catalogs, and no saved catalogs were given")
-        return self._catalogs.get(node, {"resources": [], "edges": []})
+        return self._catalogs.get(node) or empty_catalog()
 
     def reports(self, known: Known) -> Iterator[Row]:
         raise QueryError("The query asks for reports, which only a fleet has")

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime
 from typing import Any
 
+from muster_model.catalog import CatalogDocument, ResourceDocument
+
 Row = dict[str, Any]
 """One row of an entity or of an answer, as PuppetDB's JSON has it. A query names its fields by text."""
 Known = Mapping[str, Any]
@@ -34,8 +36,7 @@ class Source(ABC):
         """The rows of `catalogs`, without resources and edges."""
 
     @abstractmethod
-    def catalog(self, node: str) -> Row:
-        """The `resources` and `edges` of a node's catalog, as Puppet's JSON has them."""
+    def catalog(self, node: str) -> CatalogDocument: ...
 
     @abstractmethod
     def reports(self, known: Known) -> Iterator[Row]:
@@ -57,7 +58,7 @@ def owner(node: Row) -> Row:
     return {"certname": node["certname"], "environment": node["facts_environment"]}
 
 
-def resource_row(node: Row, resource: Row, *, exported: bool) -> Row:
+def resource_row(node: Row, resource: ResourceDocument, *, exported: bool) -> Row:
     fields = {key: resource.get(key) for key in ("type", "title", "tags", "file", "line", "parameters")}
     return {**owner(node), **fields, "exported": exported}
 

@@ -5,6 +5,7 @@ import contextlib
 from fastapi import APIRouter
 from sqlalchemy import Connection, select
 
+from muster_model.redaction import Secrets
 from muster_orchestrator.api import requests
 from muster_orchestrator.api.access import Admin, Operator, Paged, Service, viewer
 from muster_orchestrator.catalogs.records import STATE, read_content, read_files
@@ -78,7 +79,7 @@ def show_catalog(service: Service, name: str) -> Record:
     with service.context.database.read() as connection:
         state, content = _catalog_state(connection, name), read_content(connection, service.context.cipher, name)
     assert content is not None
-    secrets = content.hider()
+    secrets = Secrets.of(content)
     return {
         **secrets.hide_catalog(content.catalog),
         **{key: state[key] for key in ("environment", "version", "compiled_at", "exports_held")},
@@ -94,7 +95,7 @@ def show_why(service: Service, name: str) -> Record:
         state, content = _catalog_state(connection, name), read_content(connection, cipher, name)
         files = read_files(connection, cipher, state["file_reads"])
     assert content is not None
-    secrets, reads = content.hider(), state["reads"]
+    secrets, reads = Secrets.of(content), state["reads"]
     return {
         "name": name,
         **{key: state[key] for key in ("environment", "version", "compiled_at", "checked_at", "current")},

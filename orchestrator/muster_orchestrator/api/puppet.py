@@ -1,11 +1,12 @@
 """The routes of a move from Puppet: the gateway's, an adopting agent's, and the operator's."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from fastapi import APIRouter
 from fastapi.responses import Response
 from pydantic import Field
 
+from muster_model.catalog import ResourceDocument
 from muster_orchestrator.api.access import Admin, Service, from_member, raw_body, viewer
 from muster_orchestrator.api.nodes import broadcast_state
 from muster_orchestrator.api.requests import Body, Environment
@@ -98,7 +99,7 @@ def import_nodes(service: Service, _: Admin, body: SavedNodes) -> Record:
     with service.context.database.write() as connection:
         for node in sorted(body.nodes, key=lambda node: node.name):
             facts = None if node.facts is None else unpack_facts(pack(node.facts))
-            exports = [{**export.model_dump(), "exported": True} for export in node.exports]
+            exports = [cast(ResourceDocument, {**export.model_dump(), "exported": True}) for export in node.exports]
             saved = handover.ImportedNode(node.name, node.at, node.environment, facts, node.extensions, exports)
             if not handover.import_node(connection, service.context.cipher, saved):
                 passed_over.append(node.name)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Final, Literal, NotRequired, TypeVar
 from pydantic import ConfigDict, FailFast, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
-from muster_orchestrator.catalogs.content import Content
+from muster_model.catalog import CatalogContent
 from muster_orchestrator.catalogs.records import Compile, Reads
 from muster_orchestrator.inventory.reports import Run
 from muster_proto import messages
@@ -99,11 +99,11 @@ def run_of(node: str, report: messages.Report, *, through_gateway: bool = False)
     )
 
 
-def content_of(compilation: messages.Compilation) -> tuple[Content, Reads]:
+def content_of(compilation: messages.Compilation) -> tuple[CatalogContent, Reads]:
     document, reads = unpack(compilation.document), unpack(compilation.reads)
     exports = unpack(compilation.exports) if compilation.exports else []
     secrets = unpack(compilation.secrets) if compilation.secrets else []
-    content = Content(document["catalog"], exports, secrets, document.get("sources", {}))
+    content = CatalogContent(document["catalog"], exports, secrets, document.get("sources", {}))
     return content, Reads(reads["facts"], reads["files"], reads["exports"], reads["queries"], reads["uncacheable"])
 
 

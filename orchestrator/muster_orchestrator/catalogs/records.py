@@ -6,7 +6,8 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, bindparam, select, update
 
-from muster_orchestrator.catalogs.content import Content
+from muster_model.catalog import CatalogContent
+from muster_model.redaction import Secrets
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
@@ -39,7 +40,7 @@ class Compile:
     version: str
     digest: str = ""
     facts: dict[str, Any] | None = None
-    content: Content | None = None
+    content: CatalogContent | None = None
     """None when the node already held the catalog, or the compile failed."""
     reads: Reads | None = None
     why: str = ""
@@ -92,10 +93,15 @@ def _store_catalog(connection: Connection, cipher: ColumnCipher, record: Compile
 
 
 def _replace(
-    connection: Connection, cipher: ColumnCipher, record: Compile, content: Content, reads: Reads, held: Record | None
+    connection: Connection,
+    cipher: ColumnCipher,
+    record: Compile,
+    content: CatalogContent,
+    reads: Reads,
+    held: Record | None,
 ) -> None:
     content = with_collected_secrets(connection, cipher, content, reads)
-    secrets = content.hider()
+    secrets = Secrets.of(content)
     # Only the catalog and the file reads are encrypted, so the rest must hold no secret.
     reads = replace(
         reads, queries=list(map(secrets.blank, reads.queries)), uncacheable=list(map(secrets.blank, reads.uncacheable))
@@ -119,7 +125,9 @@ def _replace(
     )
 
 
-def with_collected_secrets(connection: Connection, cipher: ColumnCipher, content: Content, reads: Reads) -> Content:
+def with_collected_secrets(
+    connection: Connection, cipher: ColumnCipher, content: CatalogContent, reads: Reads
+) -> CatalogContent:
     """What another node's compile decrypted is as secret in the catalog that collects it."""
     collected = {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
     return replace(content, secrets=sorted(collected.union(content.secrets)))
@@ -145,16 +153,18 @@ def _is_proven(connection: Connection, environment: str, version: str) -> bool:
     return connection.scalar(last.order_by(deploys.c.id.desc()).limit(1)) not in _UNPROVEN
 
 
-def release_exports(connection: Connection, cipher: ColumnCipher, node: str, content: Content | None = None) -> None:
+def release_exports(
+    connection: Connection, cipher: ColumnCipher, node: str, content: CatalogContent | None = None
+) -> None:
     """Lets other nodes collect what the node's stored catalog exports."""
     if content := content or read_content(connection, cipher, node):
         publish_exports(connection, cipher, node, content.exports, content.secrets)
         connection.execute(update(catalogs).where(catalogs.c.node == node).values(exports_held=False))
 
 
-def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> Content | None:
+def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:
     sealed = connection.scalar(select(catalogs.c.sealed).where(catalogs.c.node == node))
-    return None if sealed is None else Content(**cipher.open(sealed, f"catalog of {node}"))
+    return None if sealed is None else CatalogContent(**cipher.open(sealed, f"catalog of {node}"))
 
 
 def read_files(connection: Connection, cipher: ColumnCipher, digest: str) -> list[list[str]]:

@@ -10,10 +10,11 @@ import structlog
 from google.protobuf.message import Message
 from sqlalchemy import Connection, func, insert, select, update
 
+from muster_model.catalog import CatalogContent
+from muster_model.diff import MAX_DIFF_BYTES, catalog_changes
+from muster_model.redaction import Secrets
 from muster_orchestrator.bus.decoding import content_of
 from muster_orchestrator.bus.sender import Sender
-from muster_orchestrator.catalogs.content import Content
-from muster_orchestrator.catalogs.difference import MAX_DIFF_BYTES, catalog_changes
 from muster_orchestrator.catalogs.records import read_content, with_collected_secrets
 from muster_orchestrator.code.impact import assess
 from muster_orchestrator.context import AppContext
@@ -147,13 +148,13 @@ class Planner:
             before, after = (self._outcome(self._sender.await_answer(answer, ANSWER_SECONDS)) for answer in answers)
             if isinstance(after, str):
                 result |= {"note": f"It already fails: {after}"} if before == after else {"error": after}
-                if isinstance(before, Content):
-                    result["error"] = before.hider().blank(after)
+                if isinstance(before, CatalogContent):
+                    result["error"] = Secrets.of(before).blank(after)
             else:
                 if isinstance(before, str):
                     result["note"] = "It fails under the deployed code, so this is against its last good catalog"
                     with self._context.database.read() as connection:
-                        before = read_content(connection, self._context.cipher, name) or Content({})
+                        before = read_content(connection, self._context.cipher, name) or CatalogContent()
                     result["mended"] = True
                 result["changes"] = catalog_changes(before, after, self._blob)
         differs = bool(result.pop("mended", False) or result["changes"] or result["error"])
@@ -164,7 +165,7 @@ class Planner:
             )
             connection.execute(update(plans).where(plans.c.id == self._plan["id"]).values(heard_at=time.time()))
 
-    def _outcome(self, answer: Message) -> Content | str:
+    def _outcome(self, answer: Message) -> CatalogContent | str:
         """The catalog, or why there is none."""
         if not isinstance(answer, PreviewAnswer):
             raise Unavailable("A worker gave the wrong kind of answer")

@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, delete, select, update
 
+from muster_model.catalog import ResourceDocument
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, increment, upsert
@@ -18,10 +19,14 @@ borrowed_exports: Final = nodes.c.name.in_(select(exports.c.node)) & nodes.c.nam
 
 
 def publish_exports(
-    connection: Connection, cipher: ColumnCipher, node: str, resources: Iterable[Record], secrets: Iterable[str] = ()
+    connection: Connection,
+    cipher: ColumnCipher,
+    node: str,
+    resources: Iterable[ResourceDocument],
+    secrets: Iterable[str] = (),
 ) -> None:
     """Makes these the node's only exports. The revision moves only if that changes something."""
-    by_type: dict[str, list[Record]] = {}
+    by_type: dict[str, list[ResourceDocument]] = {}
     for resource in resources:
         by_type.setdefault(resource["type"], []).append(resource)
     # A line moving in a manifest is no reason to run every collector.

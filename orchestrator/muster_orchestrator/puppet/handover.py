@@ -7,11 +7,12 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, select, update
 
+from muster_model.catalog import ResourceDocument
 from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, counter, insert_missing, upsert
+from muster_orchestrator.store.database import counter, insert_missing, upsert
 from muster_orchestrator.store.tables import catalogs, counters, nodes
 from muster_proto.errors import Conflict
 
@@ -27,7 +28,7 @@ class ImportedNode:
     environment: str
     facts: dict[str, Any] | None
     extensions: dict[str, str]
-    exports: list[Record]
+    exports: list[ResourceDocument]
 
 
 def hold_collecting(connection: Connection) -> None:

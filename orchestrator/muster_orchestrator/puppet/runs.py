@@ -5,8 +5,9 @@ from typing import Final
 
 from sqlalchemy import Connection, select, update
 
+from muster_model.catalog import CatalogContent
+from muster_model.redaction import HIDDEN, Secrets
 from muster_orchestrator.catalogs.records import read_content
-from muster_orchestrator.catalogs.secrets import HIDDEN, Secrets
 from muster_orchestrator.inventory.reports import Run
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.clock import SHARED_TIME
@@ -27,7 +28,7 @@ def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started
     body = dict(run.body)
     content = read_content(connection, cipher, run.node)
     decrypted = [*body.pop("secrets", ()), *(content.secrets if content else ())]
-    secrets = Secrets(decrypted, content.resources if content else ())
+    secrets = Secrets.of(replace(content or CatalogContent(), secrets=decrypted))
     flapping = _flapping(connection, cipher, run)
     resources = [_hidden(each, secrets) for each in run.resources]
     for told, resource in zip(run.resources, resources, strict=True):

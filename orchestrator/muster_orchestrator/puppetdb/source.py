@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
+from muster_model.catalog import CatalogContent, CatalogDocument, empty_catalog
 from muster_model.puppetdb.source import Known, Row, Source, owner, resource_row, time_text, trusted_data
-from muster_orchestrator.catalogs.content import Content
+from muster_model.redaction import Secrets
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.inventory.nodes import active
@@ -78,9 +79,9 @@ class StoredSource(Source):
                     "producer_timestamp": time_text(node["checked_at"]),
                 }
 
-    def catalog(self, node: str) -> Row:
+    def catalog(self, node: str) -> CatalogDocument:
         content = read_content(self.connection, self.cipher, node)
-        return content.hider().hide_catalog(content.catalog) if content else {"resources": [], "edges": []}
+        return Secrets.of(content).hide_catalog(content.catalog) if content else empty_catalog()
 
     def reports(self, known: Known) -> Iterator[Row]:
         return history.report_rows(self.connection, known)
@@ -116,13 +117,13 @@ class StoredSource(Source):
             holders = holders.where(node_resources.c.resource.in_(of_type))
         return set(self.connection.scalars(holders))
 
-    def _exports(self, node: str, kind: object) -> Iterator[Content]:
+    def _exports(self, node: str, kind: object) -> Iterator[CatalogContent]:
         published = select(exports.c.sealed).where(exports.c.node == node)
         if isinstance(kind, str):
             published = published.where(exports.c.type == kind)
         for sealed in self.connection.scalars(published).all():
             opened = self.cipher.open(sealed, f"exports of {node}")
-            yield Content({}, opened["resources"], opened["secrets"])
+            yield CatalogContent(empty_catalog(), opened["resources"], opened["secrets"])
 
 
 def _node_row(node: Record) -> Row:
@@ -145,8 +146,8 @@ def _node_row(node: Record) -> Row:
     }
 
 
-def _resource_rows(node: Row, content: Content, known: Known, *, exported: bool) -> Iterator[Row]:
-    secrets = content.hider()
+def _resource_rows(node: Row, content: CatalogContent, known: Known, *, exported: bool) -> Iterator[Row]:
+    secrets = Secrets.of(content)
     for resource in content.exports if exported else content.resources:
         if known.get("type", resource["type"]) == resource["type"]:
             yield resource_row(node, secrets.hide_resource(resource), exported=exported)

@@ -1,5 +1,6 @@
 import pytest
 
+from muster_model.report import Log
 from tests.support.applying import statuses
 
 SAY = 'define say($only = false) { exec { "echo ${title} >> log": refreshonly => $only } }\n'
@@ -101,7 +102,9 @@ def test_a_daily_schedule_gives_one_turn_a_day(site):
 
 
 def test_loglevel_sets_the_level_of_a_change(site):
-    assert site.apply("notify { 'look': loglevel => warning }").logs == [("warning", "Notify[look]", "look")]
+    assert site.apply("notify { 'look': loglevel => warning }").logs == [
+        Log(level="warning", source="Notify[look]", message="look")
+    ]
 
 
 def test_a_freeze_holds_back_even_what_opts_out_of_noop(site):

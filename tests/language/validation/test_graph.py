@@ -3,7 +3,8 @@ from xml.etree import ElementTree
 import pytest
 
 from muster_language.validation.drawing import as_dot, as_svg, picture_of
-from muster_language.validation.graph import Graph, graph_errors
+from muster_language.validation.graph import graph_errors
+from muster_model.graph import Graph
 
 
 @pytest.fixture

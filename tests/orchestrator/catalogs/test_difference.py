@@ -1,14 +1,15 @@
 import pytest
 
-from muster_orchestrator.catalogs.content import Content
-from muster_orchestrator.catalogs.difference import catalog_changes
+from muster_model.catalog import CatalogContent
+from muster_model.diff import catalog_changes
+from muster_model.redaction import Secrets
 from tests.support.ledger import resource
 
 BLOBS = {"d1": b"one\n", "d2": b"two\n", "d3": b"\0binary"}
 
 
 def content(*resources, **rest):
-    return Content({"resources": list(resources)}, **rest)
+    return CatalogContent({"resources": list(resources)}, **rest)
 
 
 def parameters(before, after):
@@ -76,5 +77,5 @@ def test_a_secret_is_hidden_in_titles_and_where_it_was_unwrapped():
     wrapped = resource("Class", "Db", password={"__ptype": "Sensitive", "__pvalue": "hunter2"})
     after = content(wrapped, resource("Exec", "login hunter2", command="login -p hunter2"))
     assert "hunter2" not in repr(
-        [catalog_changes(content(), after, BLOBS.get), after.hider().hide_catalog(after.catalog)]
+        [catalog_changes(content(), after, BLOBS.get), Secrets.of(after).hide_catalog(after.catalog)]
     )

@@ -14,7 +14,7 @@ from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.trust.members import retire_node
 from tests.support.ledger import changed, resource
 
-MEMBER = [resource("JobNode", "web", port=80)]
+MEMBER = [resource("Member", "web", port=80)]
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +25,7 @@ def _nodes(ledger):
 def exported(ledger):
     return [
         (each["certname"], each["parameters"]["port"])
-        for each in ledger.read(read_exports, ledger.context.cipher, "JobNode")
+        for each in ledger.read(read_exports, ledger.context.cipher, "Member")
     ]
 
 
@@ -86,7 +86,7 @@ def test_a_preview_or_a_late_record_replaces_neither_catalog_nor_exports(ledger)
 
 
 def test_a_changed_export_outdates_its_collectors_once(ledger):
-    ledger.compile("lb", collects=["JobNode"])
+    ledger.compile("lb", collects=["Member"])
     ledger.compile("web", exports=MEMBER)
     assert [outdated(ledger), outdated(ledger)] == [["lb"], []]
     revision = ledger.state().exports_revision
@@ -97,16 +97,16 @@ def test_a_changed_export_outdates_its_collectors_once(ledger):
 def test_a_collector_whose_record_comes_after_the_export_that_it_missed_is_outdated(ledger):
     before = ledger.state().number
     ledger.compile("web", exports=MEMBER)
-    ledger.compile("lb", collects=["JobNode"], state_number=before)
+    ledger.compile("lb", collects=["Member"], state_number=before)
     assert outdated(ledger) == ["lb"]
-    ledger.compile("lb", collects=["JobNode"])
+    ledger.compile("lb", collects=["Member"])
     assert outdated(ledger) == []
 
 
 def test_a_collected_secret_is_hidden_in_the_catalog_of_the_collector(ledger):
-    member = [resource("JobNode", "web", port="a-secret")]
+    member = [resource("Member", "web", port="a-secret")]
     ledger.compile("web", exports=member, secrets=["a-secret", "another"])
-    ledger.compile("lb", member, collects=["JobNode"])
+    ledger.compile("lb", member, collects=["Member"])
     assert ledger.read(read_content, ledger.context.cipher, "lb").secrets == ["a-secret"]
 
 

@@ -175,15 +175,15 @@ def test_imported_exports_stand_until_their_node_moves_or_leaves_puppetdb(ledger
     cipher = ledger.context.cipher
 
     def offer(name, title, at=1.0):
-        saved = handover.ImportedNode(name, at, "production", {"kernel": "Linux"}, {}, [resource("JobNode", title)])
+        saved = handover.ImportedNode(name, at, "production", {"kernel": "Linux"}, {}, [resource("Member", title)])
         return ledger.write(handover.import_node, cipher, saved)
 
     def members():
-        return [each["title"] for each in ledger.read(read_exports, cipher, "JobNode")]
+        return [each["title"] for each in ledger.read(read_exports, cipher, "Member")]
 
     assert [offer(name, f"{name} saved") for name in "abc"] == [True] * 3
     ledger.write(lambda connection: connection.execute(update(nodes).values(seen_at=0)))
-    ledger.compile("a", exports=[resource("JobNode", "a own")])
+    ledger.compile("a", exports=[resource("Member", "a own")])
     list(apply_retention(ledger.context, time.time()))
     assert not offer("a", "a stale")
     assert members() == ["a own", "b saved", "c saved"]

@@ -23,7 +23,7 @@ def call(ledger):
     ledger.enrol("web", "db")
     service = resource("Service", "web", require=["File[/etc/web]"], password="hunter2")
     files = [resource("File", "conf", path="/etc/web"), service]
-    ledger.compile("web", files, exports=[resource("JobNode", "web")], secrets=["hunter2"], facts={"cpus": 2})
+    ledger.compile("web", files, exports=[resource("Member", "web")], secrets=["hunter2"], facts={"cpus": 2})
     ledger.compile("db", [resource("File", "conf")], facts={"cpus": 8, "disk": "ssd"}, environment="testing")
     ledger.report("web", "changed", [outcome("File[conf]", "changed", cause="drift")], at=DAY)
     ledger.report("web", "failed", [outcome("File[conf]", "failed"), outcome("Service[web]", "skipped")], at=2 * DAY)

@@ -16,6 +16,7 @@ from muster_language.compiler import Compiler, Environment, collector_paused
 from muster_language.errors import PuppetError, RubyKilledError
 from muster_language.node import Node
 from muster_language.settings import Settings
+from muster_model.catalog import CollectedResource
 from muster_model.sources import content_digests
 from muster_proto.runtime.children import Frame, Pipe, parent_pipe
 from muster_proto.wire.packing import compress, pack, unpack
@@ -29,7 +30,7 @@ class ParentInventory:
     def __init__(self, pipe: Pipe) -> None:
         self._pipe = pipe
 
-    def exported(self, type_name: str) -> list[dict[str, Any]]:
+    def exported(self, type_name: str) -> list[CollectedResource]:
         return self._ask("exported", type_name)
 
     def query(self, query: str) -> list[Any]:

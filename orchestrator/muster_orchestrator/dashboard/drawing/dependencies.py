@@ -3,25 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePosixPath
-from typing import Any, Final, NamedTuple
+from typing import Final, NamedTuple
 
+from muster_model.catalog import CatalogDocument
+from muster_model.graph import Graph
 from muster_orchestrator.dashboard.drawing.layers import Edge, Layout, lay_out
 from muster_orchestrator.dashboard.wording import counted
-from muster_orchestrator.inventory.resources import capitalised, split_reference
-from muster_orchestrator.store.database import Record
 from muster_proto.errors import NotFound
 
 MOST_BOXES: Final = 150
 MOST_ARROWS: Final = 400
 _LONGEST_LABEL: Final = 30
-# For each metaparameter: whether the resource that has it is the later one, and the kind of arrow.
-_RELATIONS: Final = {
-    "require": (True, "order"),
-    "subscribe": (True, "refresh"),
-    "before": (False, "order"),
-    "notify": (False, "refresh"),
-}
 
 
 class Box(NamedTuple):
@@ -43,16 +35,12 @@ class Drawing:
 
 
 class Dependencies:
-    def __init__(self, catalog: Record) -> None:
-        self._resources = {f"{each['type']}[{each['title']}]": each for each in catalog["resources"]}
-        self._containers = {edge["target"]: edge["source"] for edge in catalog["edges"]}
-        self._names = {
-            (each["type"], name): ref
-            for ref, each in self._resources.items()
-            for key in ("name", "path", "alias")
-            for name in _texts(each["parameters"].get(key))
-        }
-        self._names |= {_name(ref): ref for ref in self._resources}
+    """A catalog's graph with each resource's class, from which drawings are made."""
+
+    def __init__(self, catalog: CatalogDocument) -> None:
+        self._graph = Graph(catalog)
+        self._resources = self._graph.resources
+        self._containers = {member: container for container, member in self._graph.containment}
         self._homes = {ref: self._class_of(ref) for ref in self._resources}
         self._sizes = Counter(home for ref, home in self._homes.items() if home != ref)
 
@@ -91,28 +79,8 @@ class Dependencies:
         return ref
 
     def _relations(self) -> Iterator[tuple[str, str, str]]:
-        declared = set()
-        for ref, resource in self._resources.items():
-            for parameter, (is_later, kind) in _RELATIONS.items():
-                for text in _texts(resource["parameters"].get(parameter)):
-                    if other := self._names.get(_name(text)):
-                        declared.add(edge := (other, ref) if is_later else (ref, other))
-                        yield *edge, kind
-        for ref, resource in self._resources.items():
-            # An automatic relationship gives way to a declared one in the other direction.
-            if resource["type"] == "File":
-                yield from (
-                    (other, ref, "order") for other in self._needed_by(resource) if (ref, other) not in declared
-                )
-
-    def _needed_by(self, file: Record) -> Iterator[str]:
-        """Its nearest managed folder, its owner and its group."""
-        parameters = file["parameters"]
-        folders = PurePosixPath(str(parameters.get("path", file["title"]))).parents
-        nearest = next((str(folder) for folder in folders if ("File", str(folder)) in self._names), None)
-        for kind, name in (("File", nearest), ("User", parameters.get("owner")), ("Group", parameters.get("group"))):
-            if isinstance(name, str) and (kind, name) in self._names:
-                yield self._names[kind, name]
+        for relation in (*self._graph.declared, *self._graph.relations.values()):
+            yield relation.earlier, relation.later, "refresh" if relation.refreshes else "order"
 
     def _draw(self, members: list[str], arrows: dict[Edge, str]) -> Drawing:
         boxes: dict[str, Box] = {}
@@ -136,16 +104,3 @@ class Dependencies:
 def _add(arrows: dict[Edge, str], earlier: str, later: str, kind: str) -> None:
     if earlier != later and arrows.get((earlier, later)) != "refresh":
         arrows[earlier, later] = kind
-
-
-def _name(reference: str) -> tuple[str, str]:
-    kind, title = split_reference(reference)
-    return kind, capitalised(title) if kind == "Class" else title
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, list):
-        for entry in value:
-            yield from _texts(entry)
-    elif isinstance(value, str):
-        yield value

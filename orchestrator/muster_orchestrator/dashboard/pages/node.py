@@ -75,7 +75,7 @@ def show_graph(visit: Visiting, name: str, ref: str = "") -> Response:
     node, catalog = _node(visit, name), _if_any(api.show_catalog, visit, name)
     if catalog is None:
         return visit.show("node/graph", node=node, drawing=None)
-    graph = Dependencies(catalog)
+    graph = Dependencies({"resources": catalog["resources"], "edges": catalog["edges"]})
     touched = show_report(visit.service, node["report"])["resources"] if node["report"] else []
     outcomes = {
         each: status

@@ -5,19 +5,19 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-from muster_language.values import flatten
+from muster_model.catalog import ResourceDocument, leaves
 
-Resource = dict[str, Any]
+Parameters = dict[str, Any]
 Find = Callable[[str, str], str | None]
 """Gives the reference of the resource with this type and this title or name, if the catalog has one."""
 Named = Iterator[tuple[str, Any]]
 
 
-def required_by(resource: Resource, find: Find) -> Iterator[str]:
+def required_by(resource: ResourceDocument, find: Find) -> Iterator[str]:
     """The resources that this one automatically comes after."""
     rule = _RULES.get(resource["type"])
     for type_name, names in rule(resource["title"], resource.get("parameters", {}), find) if rule else ():
-        for name in flatten([names]):
+        for name in leaves(names):
             if type(name) in (str, int) and (found := find(type_name, str(name))):
                 yield found
 
@@ -33,7 +33,7 @@ def _unless_numeric(name: Any) -> Any:
     return None if str(name).isdigit() else name
 
 
-def _file(title: str, parameters: Resource, find: Find) -> Named:
+def _file(title: str, parameters: Parameters, find: Find) -> Named:
     above = list(_folders_above(parameters.get("path", title)))
     yield "File", next((folder for folder in above if find("File", folder)), None)
     yield "File", parameters.get("target")
@@ -44,7 +44,7 @@ def _file(title: str, parameters: Resource, find: Find) -> Named:
     yield "Mount", [folder for folder in above if folder != "/"]
 
 
-def _exec(title: str, parameters: Resource, find: Find) -> Named:
+def _exec(title: str, parameters: Parameters, find: Find) -> Named:
     yield "File", parameters.get("cwd")
     yield "User", _unless_numeric(parameters.get("user"))
     command = parameters.get("command", title)
@@ -58,32 +58,32 @@ def _exec(title: str, parameters: Resource, find: Find) -> Named:
             yield "File", re.findall(r'(?m)^"([^"]+)"', text) if each is command else None
 
 
-def _user(title: str, parameters: Resource, find: Find) -> Named:
-    for group in flatten([parameters.get("gid")]):
+def _user(title: str, parameters: Parameters, find: Find) -> Named:
+    for group in leaves(parameters.get("gid")):
         yield "Group with gid" if str(group).isdigit() else "Group", group
     yield "Group", parameters.get("groups")
     yield "User", parameters.get("roles")
 
 
-def _package(title: str, parameters: Resource, find: Find) -> Named:
+def _package(title: str, parameters: Parameters, find: Find) -> Named:
     source = parameters.get("source")
     yield "File", [parameters.get("responsefile"), parameters.get("adminfile")]
     yield "File", source if str(source).startswith("/") else None
 
 
-def _mount(title: str, parameters: Resource, find: Find) -> Named:
+def _mount(title: str, parameters: Parameters, find: Find) -> Named:
     yield "Mount", list(_folders_above(parameters.get("name", title)))
 
 
-def _of_a_user(title: str, parameters: Resource, find: Find) -> Named:
+def _of_a_user(title: str, parameters: Parameters, find: Find) -> Named:
     yield "User", parameters.get("user")
 
 
-def _in_a_file(title: str, parameters: Resource, find: Find) -> Named:
+def _in_a_file(title: str, parameters: Parameters, find: Find) -> Named:
     yield "File", parameters.get("path")
 
 
-_RULES: Final[dict[str, Callable[[str, Resource, Find], Named]]] = {
+_RULES: Final[dict[str, Callable[[str, Parameters, Find], Named]]] = {
     "File": _file,
     "Exec": _exec,
     "User": _user,
