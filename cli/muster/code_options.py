@@ -71,6 +71,14 @@ def puppet_option(help: str) -> Callable[[Command], Command]:
     )
 
 
+ignore_option = click.option(
+    "--ignore",
+    multiple=True,
+    metavar="PATTERN",
+    help="Don't validate these files. It adds to .muster-validate-ignore, and is written as in .gitignore.",
+)
+
+
 def _version(puppet: int | None, strict: bool) -> int:
     try:
         return chosen_version(puppet, strict)

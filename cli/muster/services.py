@@ -10,6 +10,8 @@ from typing import Any
 
 import click
 
+from muster.operator.options import Problem
+
 
 def config_option(service: str) -> Callable[[Any], Any]:
     default = Path(f"/etc/muster/{service}.toml")
@@ -28,9 +30,9 @@ def fleet_errors() -> Iterator[None]:
     try:
         yield
     except FleetError as error:
-        raise click.ClickException(str(error)) from None
+        raise Problem(str(error)) from None
     except OSError as error:
-        raise click.ClickException(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
+        raise Problem(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
 
 
 def stop_on_signals() -> threading.Event:

@@ -21,6 +21,8 @@ FORMAT: Final = 2
 """It adds `puppet`, which a worker must not overlook. An index without one is written as format 1."""
 DIGEST: Final = re.compile(r"[0-9a-f]{64}")
 EXTRAS_FILE: Final = ".muster-extras.json"
+IGNORE_FILE: Final = ".muster-validate-ignore"
+IGNORE_HINT: Final = f"To pass over a file that nothing uses, list it in {IGNORE_FILE} or give --ignore PATTERN."
 _MALFORMED: Final = (ValueError, TypeError, KeyError, AttributeError)
 
 

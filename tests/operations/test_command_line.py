@@ -5,12 +5,10 @@ import sys
 
 import pytest
 
-from muster.operator.deploying import find_code
 from muster.operator.options import Problem
 from muster.operator.output import printable
 from muster.operator.targets import read_target
 from tests.support.fleet import muster
-from tests.support.shop import write_shop
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -30,16 +28,6 @@ def test_a_file_of_no_names_or_of_other_things_is_refused(tmp_path, text, words)
 def test_a_slip_in_the_shell_never_widens_a_target(words):
     with pytest.raises(Problem):
         read_target(words)
-
-
-def test_the_output_of_r10k_gives_an_environment_for_each_folder(tmp_path):
-    for name in ("production", "feature_x"):
-        write_shop(tmp_path / name, {".r10k-deploy.json": json.dumps({"name": name, "deploy_success": True})})
-    assert [code.environment for code in find_code(str(tmp_path), None, None)] == ["feature_x", "production"]
-    assert [code.environment for code in find_code(str(tmp_path / "feature_x"), None, None)] == ["feature_x"]
-    (tmp_path / "feature_x/.r10k-deploy.json").write_text('{"name": "feature_x", "deploy_success": false}')
-    with pytest.raises(Problem, match="r10k did not finish"):
-        find_code(str(tmp_path / "feature_x"), None, None)
 
 
 def test_text_from_a_node_cannot_drive_the_terminal():

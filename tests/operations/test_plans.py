@@ -3,6 +3,7 @@ import json
 import pytest
 
 from muster import Compiler
+from tests.support.repos import write_files
 from tests.support.shop import ask, write_shop
 
 WEB, DB = ["node1.example.com", "node2.example.com"], ["node3.example.com"]
@@ -74,3 +75,25 @@ def test_code_that_does_not_validate_is_not_deployed(fleet, tmp_path):
     refusal = fleet.muster("deploy", write_shop(tmp_path, {"manifests/site.pp": "\nfile { 'a' ensure }"}), status=1)
     assert "manifests/site.pp:2" in refusal.stderr
     assert fleet.get("/environments") == before
+
+
+def test_broken_files_that_nothing_uses_need_not_block_a_deploy(fleet, tmp_path):
+    code = write_shop(
+        tmp_path / "code", {"modules/old/templates/zip.erb": b"PK\x99", "modules/old/manifests/a.pp": "{"}
+    )
+    write_files(tmp_path / "shared", {"older/manifests/init.pp": "class {"})
+    deploy = (
+        "deploy",
+        code,
+        "--modulepath",
+        tmp_path / "shared",
+        "--environment",
+        "old",
+        "--ignore",
+        "older/manifests",
+    )
+    refusal = fleet.muster(*deploy, status=1).stderr
+    assert [name for name in ("a.pp", "zip.erb", "init.pp") if name in refusal] == ["a.pp"]
+    assert ".muster-validate-ignore or give --ignore" in refusal
+    (code / ".muster-validate-ignore").write_text("modules/old/manifests/a.pp")
+    assert "Deployed old" in fleet.muster(*deploy).stdout

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from muster.code_options import ignore_option
 from muster.operator.options import CodeOptions, Problem, given, with_client, with_code, with_pacing
 
 if TYPE_CHECKING:
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @with_code
+@ignore_option
 @click.option(
     "--all-branches", is_flag=True, help="DIR is a git repository or URL: deploy an environment for each branch."
 )
@@ -23,6 +25,7 @@ def command(
     client: "Client",
     output: "Output",
     where: CodeOptions,
+    ignore: tuple[str, ...],
     all_branches: bool,
     run: bool,
     detach: bool,
@@ -33,14 +36,17 @@ def command(
     DIR is a control repo, or a folder of them such as r10k writes. With --canary or --batch, each node keeps the old
     code until its turn comes, and for good if the rollout halts.
     """
-    from muster.operator.deploying import find_code, module_folders, see_deploy_through, upload
+    from muster.operator.deploying import module_folders, see_deploy_through, upload
+    from muster_proto.code.location import find_code
 
     running = given(pacing) if run or given(pacing) else None
     codes = find_code(where.source, where.environment, where.ref, all_branches=all_branches)
     results = []
     for code in codes:
         try:
-            uploaded = upload(client, code, module_folders(client, where.modulepath), where.prepare, where.puppet)
+            uploaded = upload(
+                client, code, module_folders(client, where.modulepath), where.prepare, where.puppet, ignore
+            )
             deploy = client.post("/deploys", {**uploaded, "run": running})
         except Problem as problem:
             if len(codes) == 1:

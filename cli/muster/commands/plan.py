@@ -30,9 +30,10 @@ def command(
     It compares with the deployed code, of production unless --environment names another. Nothing is deployed or run.
     The exit status is 1 if a node would fail to compile.
     """
-    from muster.operator.deploying import find_code, module_folders, upload
+    from muster.operator.deploying import module_folders, upload
     from muster.operator.plans import markdown, show_plan
     from muster.operator.targets import read_target
+    from muster_proto.code.location import find_code
 
     # A branch under review is meant for the environment that it will be merged into, not for one of its own name.
     code = find_code(where.source, where.environment or "production", where.ref)[0]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from muster.code_options import puppet_option
+from muster.code_options import ignore_option, puppet_option
 from muster.services import fleet_errors
 
 
@@ -22,6 +22,7 @@ from muster.services import fleet_errors
 )
 @click.option("--modulepath", metavar="A:B", help="Folders of modules beside the control repo's own.")
 @puppet_option("The version of Puppet that the code is for; OpenVox is 8. 7 for a new fleet.")
+@ignore_option
 @click.option("--workers", type=click.IntRange(1, 64), help="2 for a new fleet.")
 @click.option("--agents", type=click.IntRange(0, 500), help="3 for a new fleet.")
 @click.option(
@@ -29,7 +30,13 @@ from muster.services import fleet_errors
 )
 @click.option("--detach", is_flag=True, help="Return once it is ready, and leave it running until `muster down`.")
 def command(
-    folder: Path, code: Path | None, modulepath: str | None, puppet: int | None, detach: bool, **shape: int | None
+    folder: Path,
+    code: Path | None,
+    modulepath: str | None,
+    puppet: int | None,
+    ignore: tuple[str, ...],
+    detach: bool,
+    **shape: int | None,
 ) -> None:
     """Start a broker, an orchestrator, workers and agents on loopback."""
     from muster.local.launch import launch
@@ -41,7 +48,7 @@ def command(
     click.echo(f"Starting a fleet in {folder}", err=True)
     with fleet_errors():
         try:
-            fleet = launch(folder.resolve(), code, puppet, modulepath=modules, **shape)
+            fleet = launch(folder.resolve(), code, puppet, ignore, modulepath=modules, **shape)
         except FleetError as refusal:
             raise click.ClickException(str(refusal)) from None
     with closing(fleet.client()) as client:

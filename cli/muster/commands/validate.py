@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.code_options import Code, code_options, reported_errors
+from muster.code_options import Code, code_options, ignore_option, reported_errors
 from muster.fleet_options import OfflineFleet, fleet_options
 from muster.node_options import NodeChoice
 
 if TYPE_CHECKING:
     from muster_language.compiler import Compiled
     from muster_language.errors import PuppetError
+    from muster_language.validation.files import Validation
 
 
 @click.command()
@@ -26,9 +27,16 @@ if TYPE_CHECKING:
     help="Also compile for each node in this folder, and check its graph for cycles.",
 )
 @click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), help="Processes for --facts-dir.")
+@ignore_option
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def command(
-    paths: tuple[str, ...], code: Code, fleet: OfflineFleet, facts_dir: str | None, jobs: int | None, as_json: bool
+    paths: tuple[str, ...],
+    code: Code,
+    fleet: OfflineFleet,
+    facts_dir: str | None,
+    jobs: int | None,
+    ignore: tuple[str, ...],
+    as_json: bool,
 ) -> None:
     """Check manifests, templates and Hiera files.
 
@@ -45,8 +53,10 @@ def command(
     with reported_errors():
         with code.open() as environment:
             files = list(map(os.path.abspath, paths))
-            validation = validate_named_files(environment, files) if files else validate_files(environment)
-        if not validation.checked and not validation.errors:
+            validation = (
+                validate_named_files(environment, files, ignore) if files else validate_files(environment, ignore)
+            )
+        if not (validation.checked or validation.errors or validation.ignored):
             raise click.ClickException(f"{code.folder} has no manifests, modules or hiera.yaml to check")
         outcomes = compile_folder(code, fleet, facts_dir, NodeChoice(), _graph_errors, jobs) if facts_dir else []
     errors: dict[str, list[str]] = {str(error): [] for error in validation.errors}
@@ -57,13 +67,14 @@ def command(
         listed = [{"message": text, "nodes": nodes} for text, nodes in errors.items()]
         report = {
             "files": validation.checked,
+            "ignored": validation.ignored,
             "nodes": len(outcomes),
             "errors": listed,
             "warnings": validation.warnings,
         }
         click.echo(json_bytes(report), nl=False)
     else:
-        _show(errors, validation.warnings, validation.checked, len(outcomes))
+        _show(errors, validation, len(outcomes))
     if errors:
         raise click.exceptions.Exit(1)
 
@@ -74,16 +85,19 @@ def _graph_errors(node: str, compiled: "Compiled") -> "list[PuppetError]":
     return graph_errors(compiled.catalog)
 
 
-def _show(errors: dict[str, list[str]], warnings: list[str], files: int, nodes: int) -> None:
+def _show(errors: dict[str, list[str]], validation: "Validation", nodes: int) -> None:
     from muster.batch import error_report
+    from muster.operator.output import counted
+    from muster_model.snapshot import IGNORE_HINT
 
-    for warning in warnings:
+    for warning in validation.warnings:
         click.echo(f"Warning: {warning}\n", err=True)
     for text, struck in errors.items():
         click.echo(error_report(text, struck) if struck else f"{text}\n", err=True)
-    checked = _counted(files, "file") + (f" and {_counted(nodes, 'node')}" if nodes else "")
-    click.echo(f"Checked {checked}: {_counted(len(errors), 'error')}, {_counted(len(warnings), 'warning')}")
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    if validation.errors:
+        click.echo(IGNORE_HINT, err=True)
+    checked = counted(validation.checked, "file") + (f" and {counted(nodes, 'node')}" if nodes else "")
+    ignored = f", {validation.ignored:,} ignored" if validation.ignored else ""
+    click.echo(
+        f"Checked {checked}: {counted(len(errors), 'error')}, {counted(len(validation.warnings), 'warning')}{ignored}"
+    )

@@ -1,5 +1,6 @@
 """Brings up the fleet of a folder, with a broker of its own, as it was the last time unless told otherwise."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -32,7 +33,9 @@ def example_code() -> Path:
     return packaged if packaged.is_dir() else Path(__file__).parents[3] / "examples" / "control-repo"
 
 
-def launch(folder: Path, code: Path | None, puppet: int | None = None, **changes: Any) -> LocalFleet:
+def launch(
+    folder: Path, code: Path | None, puppet: int | None = None, ignore: Sequence[str] = (), **changes: Any
+) -> LocalFleet:
     """Returns when the fleet is ready. If it can't be made so, nothing is left running."""
     find_programs()
     with exclusive_lock(folder, "fleet", 0o755):
@@ -44,7 +47,7 @@ def launch(folder: Path, code: Path | None, puppet: int | None = None, **changes
         broker = LocalBroker(folder / "broker")
         fleet = LocalFleet(folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"))
         try:
-            _start(fleet, broker, shape, code or (None if shape.deployed else example_code()), puppet)
+            _start(fleet, broker, shape, code or (None if shape.deployed else example_code()), puppet, ignore)
         except BaseException:
             fleet.processes.stop_all()
             raise
@@ -54,7 +57,9 @@ def launch(folder: Path, code: Path | None, puppet: int | None = None, **changes
         return fleet
 
 
-def _start(fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | None, puppet: int | None) -> None:
+def _start(
+    fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | None, puppet: int | None, ignore: Sequence[str]
+) -> None:
     if not (broker.identity / "certificate.pem").exists():
         fleet.context.issue("local", Role.BROKER, broker.identity, HOSTS)
     broker.start(fleet.processes)
@@ -72,7 +77,7 @@ def _start(fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | No
         fleet.wait_for_worker(name)
     with closing(fleet.client()) as client:
         if code:
-            deploy_folder(client, code, puppet=puppet)
+            deploy_folder(client, code, puppet=puppet, ignore=ignore)
         elif puppet:
             switch_puppet(client, "production", puppet)
     for node in nodes:

@@ -49,14 +49,15 @@ def with_client(function: Command) -> Command:
 
         from muster.operator.client import Client
         from muster.operator.output import Output, printable
+        from muster_model.errors import FleetError
 
         output = Output(as_json)
         try:
             with closing(Client.from_file(config)) as client:
                 function(client, output, **arguments)
-        except Problem as problem:
-            output.document({"error": problem.message})
-            raise Problem(printable(problem.message)) from None
+        except (Problem, FleetError) as error:
+            output.document({"error": str(error)})
+            raise Problem(printable(str(error))) from None
 
     return connected
 

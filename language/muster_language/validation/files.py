@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from muster_language.code.layout import parse_environment_conf
@@ -21,38 +22,47 @@ from muster_language.node import Node
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.placement import check_module_manifest
 from muster_language.validation import data
+from muster_language.validation.ignore import IgnoreList
+from muster_language.validation.template_names import TEMPLATE_ENDINGS, TemplateNames
 
 _DATA_READERS = {"yaml": yaml_file, "yml": yaml_file, "eyaml": yaml_file, "json": json_file, "conf": hocon_file}
 
 
 class Validation(NamedTuple):
+    """What a check of files found."""
+
     checked: int
     """The number of files."""
     errors: list[PuppetError]
     warnings: list[str]
+    ignored: int
+    """The number of files that the ignore list kept from being checked."""
 
 
-def validate_files(environment: Environment) -> Validation:
-    """The site's files and those of every module on the module path."""
+def validate_files(environment: Environment, ignore: Sequence[str] = ()) -> Validation:
+    """The site's files and those of every module on the module path. `ignore` adds to the ignore file."""
     with environment.session(Node("validation")) as session:
-        checker = _Checker(environment, session.scope.run)
+        checker = _Checker(environment, session.scope.run, ignore)
         with checker.collecting():
             checker.check_environment()
         return checker.result()
 
 
-def validate_named_files(environment: Environment, paths: Sequence[str]) -> Validation:
+def validate_named_files(environment: Environment, paths: Sequence[str], ignore: Sequence[str] = ()) -> Validation:
     """Each file by itself, as its name's ending says."""
     with environment.session(Node("validation")) as session:
-        checker = _Checker(environment, session.scope.run)
-        for path in paths:
+        checker = _Checker(environment, session.scope.run, ignore)
+        for path in map(session.scope.run.inputs.path, paths):
             with checker.collecting():
-                checker.check_named(session.scope.run.inputs.path(path))
+                if not checker.ignores(path):
+                    checker.check_named(path)
         return checker.result()
 
 
 class _Checker:
-    def __init__(self, environment: Environment, run: Compilation) -> None:
+    """Checks files, and gathers their errors and warnings."""
+
+    def __init__(self, environment: Environment, run: Compilation, ignore: Sequence[str]) -> None:
         self._tree = environment.tree
         self._run = run
         self._inputs = run.inputs
@@ -60,12 +70,28 @@ class _Checker:
         self._is_module = run.inputs.is_file("metadata.json") and not any(
             map(run.inputs.is_file, ("environment.conf", "manifests/site.pp"))
         )
+        self._more_to_ignore = ignore
+        self._ignored: set[str] = set()
         self._checked: set[str] = set()
         self._errors: dict[str, PuppetError] = {}
         self._warnings: list[str] = []
 
     def result(self) -> Validation:
-        return Validation(len(self._checked), list(self._errors.values()), list(dict.fromkeys(self._warnings)))
+        warnings = list(dict.fromkeys(self._warnings))
+        return Validation(len(self._checked), list(self._errors.values()), warnings, len(self._ignored))
+
+    def ignores(self, path: str) -> bool:
+        if path in self._ignore_list:
+            self._ignored.add(path)
+        return path in self._ignored
+
+    @cached_property
+    def _ignore_list(self) -> IgnoreList:
+        return IgnoreList(self._inputs, self._run.layout.modulepath, self._more_to_ignore)
+
+    @cached_property
+    def _template_names(self) -> TemplateNames:
+        return TemplateNames(self._inputs, self._run.layout)
 
     @contextmanager
     def collecting(self, path: str | None = None) -> Iterator[None]:
@@ -84,6 +110,7 @@ class _Checker:
             with self.collecting():
                 self._check_hierarchy(Found(self._inputs.parsed("hiera.yaml", parse_config)), None)
             return
+        # Every compile reads the site's manifests and its hiera.yaml, so they can't be ignored.
         site = Site([])
         for path in run.layout.manifests():
             with self.collecting(path):
@@ -98,7 +125,9 @@ class _Checker:
             with self.collecting():
                 self._check_folder(str(run.layout.module(name)), name)
             with self.collecting():
-                self._check_hierarchy(module_config(run, name), name)
+                config = self._inputs.path(f"{run.layout.module(name)}/hiera.yaml")
+                if not (self._inputs.is_file(config) and self.ignores(config)):
+                    self._check_hierarchy(module_config(run, name), name)
 
     def _check_folder(
         self, folder: str, module: str | None, kinds: tuple[str, ...] = ("manifests", "functions", "types")
@@ -109,16 +138,27 @@ class _Checker:
                     unit = self._inputs.parsed(path, module_unit)
                     if unit and module:
                         self._check_home(unit, module, path.removeprefix(f"{folder}/{kind}/").removesuffix(".pp"))
-        for path in self._files(f"{folder}/templates", (".epp", ".erb")) + self._files(
-            f"{folder}/lib/muster", (".py",)
-        ):
+        for path in self._files(f"{folder}/templates", TEMPLATE_ENDINGS):
+            with self.collecting():
+                self._check_template(path, folder, module)
+        for path in self._files(f"{folder}/lib/muster", (".py",)):
             with self.collecting():
                 self.check_named(path)
 
     def _files(self, folder: str, endings: tuple[str, ...]) -> list[str]:
         folder = self._inputs.path(folder)
         files = self._run.layout.files_under(folder)
-        return [path for path in files if path.endswith(endings) and "/." not in path[len(folder) :]]
+        wanted = (path for path in files if path.endswith(endings) and "/." not in path[len(folder) :])
+        return [path for path in wanted if not self.ignores(path)]
+
+    def _check_template(self, path: str, folder: str, module: str | None) -> None:
+        """Old repos keep templates that are broken, and that nothing renders."""
+        try:
+            self.check_named(path)
+        except PuppetError as error:
+            if module is None or self._template_names.is_named(module, path.removeprefix(f"{folder}/templates/")):
+                raise
+            self._warnings.append(f"{error.place or path}: {error.message}. No code or data names this template.")
 
     def _check_home(self, unit: Unit, module: str, stem: str) -> None:
         """Only a warning: modules keep stray manifests that nothing ever loads."""
@@ -174,7 +214,7 @@ class _Checker:
                         f"There is no function {level.function} for the level '{level.name}'", level.place
                     )
             for path, reader in data.data_files(self._inputs, self._tree, level):
-                if path not in self._checked:
+                if path not in self._checked and not self.ignores(path):
                     self._check_data(path, reader, module)
 
     def _check_data(self, path: str, reader: data.Reader, module: str | None) -> None:

@@ -11,7 +11,6 @@ from muster_model.snapshot import SnapshotIndex
 from muster_orchestrator.api import requests
 from muster_orchestrator.api.access import Number, Operator, Paged, Service, raw_body, viewer
 from muster_orchestrator.code import deploys, plans
-from muster_orchestrator.code.folder import BATCH_BYTES, MAX_FILE_BYTES
 from muster_orchestrator.code.puppet_versions import ENVIRONMENTS, snapshot_for
 from muster_orchestrator.code.pushes import accept_push
 from muster_orchestrator.code.validation import validate
@@ -20,6 +19,7 @@ from muster_orchestrator.store.blobs import missing_blobs, store_blobs
 from muster_orchestrator.store.database import Record, fetch_one
 from muster_orchestrator.store.paging import by_name, newest_first
 from muster_orchestrator.trust import audit
+from muster_proto.code.folder import BATCH_BYTES, MAX_FILE_BYTES
 from muster_proto.errors import NotFound, Refused
 
 OWN_LIMITS: Final = ("/code/files", "/code/snapshots")

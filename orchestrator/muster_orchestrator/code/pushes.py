@@ -9,9 +9,7 @@ import orjson
 import structlog
 
 from muster_orchestrator.bus.sender import Sender
-from muster_orchestrator.code import git
 from muster_orchestrator.code.deploys import Change, deploy, remove_environment
-from muster_orchestrator.code.folder import Folder
 from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.validation import validate
 from muster_orchestrator.context import AppContext
@@ -21,6 +19,8 @@ from muster_orchestrator.store.database import storable
 from muster_orchestrator.store.tasks import add_task, finish_task, take_task
 from muster_orchestrator.trust import audit
 from muster_orchestrator.webhooks import signature
+from muster_proto.code import git
+from muster_proto.code.location import CodeLocation
 from muster_proto.errors import Conflict, FleetError, NotFound, Refused, Unauthenticated, Unavailable
 from muster_proto.pki.identity import ENVIRONMENT
 
@@ -80,9 +80,8 @@ def _deploy_branch(context: AppContext, sender: Sender, branch: str) -> None:
         return
     if len(rivals) > 1:
         raise Refused(f"The branches {' and '.join(rivals)} would both be the environment {environment}")
-    ref, has_modules = f"refs/heads/{branch}", bool(settings.modulepath)
-    with git.checkout(settings.url, ref, settings.prepare, has_modules=has_modules) as (root, source):
-        folder = Folder(root, environment, settings.modulepath, confined=True)
+    location = CodeLocation(settings.url, environment, f"refs/heads/{branch}")
+    with location.read(settings.modulepath, settings.prepare) as (folder, source):
         with context.database.write() as connection:
             missing = missing_blobs(connection, (entry.digest for entry in folder.index.files.values()))
         for batch in folder.batches(missing):

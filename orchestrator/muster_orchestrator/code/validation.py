@@ -2,6 +2,7 @@
 
 from typing import Final
 
+from muster_model.snapshot import IGNORE_HINT
 from muster_orchestrator.bus.sender import Sender
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import ValidateAnswer, ValidateRequest
@@ -20,5 +21,7 @@ def validate(sender: Sender, environment: str, version: str) -> None:
     if errors := list(answer.errors):
         more = [f"and {len(errors) - LISTED_ERRORS} more"] if len(errors) > LISTED_ERRORS else []
         raise Refused(
-            "\n".join(["The code does not validate, so nothing was deployed.", *errors[:LISTED_ERRORS], *more])
+            "\n".join(
+                ["The code does not validate, so nothing was deployed.", *errors[:LISTED_ERRORS], *more, IGNORE_HINT]
+            )
         )

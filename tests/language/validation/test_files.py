@@ -21,6 +21,7 @@ def test_one_run_names_every_broken_file(repo):
         "modules/m/templates/b.erb": "text\n<%= ) %>",
         "modules/m/lib/muster/functions/g.py": "\ndef g(:",
         "modules/m/hiera.yaml": "version: 5\nhierarchi: []",
+        "modules/m/manifests/uses.pp": "class m::uses { [epp('m/a.epp'), template('m/b.erb')].join }",
         "modules/m/examples/ignored.pp": "{{{",
     }
     assert places(validate_files(repo(files).environment).errors) == [
@@ -59,7 +60,7 @@ def test_templates_and_python_files_are_not_run(repo, tmp_path):
         "modules/m/templates/a.erb": f"<% File.write('{tmp_path}/ran', '') %>",
         "modules/m/lib/muster/functions/f.py": f"open('{tmp_path}/ran', 'w')",
     }
-    assert validate_files(repo(files).environment) == (3, [], [])
+    assert validate_files(repo(files).environment) == (3, [], [], 0)
     assert not (tmp_path / "ran").exists()
 
 

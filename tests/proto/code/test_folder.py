@@ -3,7 +3,7 @@ import os
 import pytest
 
 from muster_model.snapshot import EXTRAS_FILE, SnapshotIndex
-from muster_orchestrator.code.folder import Folder
+from muster_proto.code.folder import Folder
 from muster_proto.errors import Refused
 
 

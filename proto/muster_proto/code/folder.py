@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Final
 
-from muster_model.snapshot import EXTRAS_FILE, Entry, Extras, SnapshotIndex
+from muster_model.snapshot import EXTRAS_FILE, IGNORE_FILE, Entry, Extras, SnapshotIndex
 from muster_proto.errors import Refused
 
 MAX_FILE_BYTES: Final = 256 * 2**20
@@ -35,8 +35,15 @@ class Folder:
     """
 
     def __init__(
-        self, root: Path, environment: str, modulepath: Sequence[Path] = (), *, confined: bool = False
+        self,
+        root: Path,
+        environment: str,
+        modulepath: Sequence[Path] = (),
+        *,
+        confined: bool = False,
+        ignore: Sequence[str] = (),
     ) -> None:
+        """`ignore` is added to the snapshot's list of files that validation passes over."""
         if not root.is_dir():
             raise Refused(f"{root} is not a folder")
         if not is_environment(root):
@@ -57,6 +64,8 @@ class Folder:
                     raise Refused(f"{folder}, in the module path, is not a folder")
             base = tuple(self._carry(folder) for folder in modulepath)
             self._carry_configured(environment)
+            if ignore:
+                self._add_to_ignore_file(ignore)
         except OSError as error:
             raise Refused(f"Cannot read {error.filename}: {error.strerror}") from None
         extras = Extras(self._links, frozenset(self._empty_folders))
@@ -150,6 +159,10 @@ class Folder:
         digest = hashlib.sha256(content).hexdigest()
         self._files[path] = Entry(digest, len(content))
         self._places[digest] = content
+
+    def _add_to_ignore_file(self, patterns: Sequence[str]) -> None:
+        listed = (self._root / IGNORE_FILE).read_bytes() if IGNORE_FILE in self._files else b""
+        self._write(IGNORE_FILE, b"\n".join([listed, *map(os.fsencode, patterns), b""]))
 
     def _carry(self, place: Path) -> str:
         path = f"{CARRIED}/{self._carried}" + (f"/{place.name}" if place.is_file() else "")
