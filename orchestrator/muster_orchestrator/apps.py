@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Final
+from typing import Final, NotRequired
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -10,9 +10,11 @@ from fastapi.responses import JSONResponse, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from typing_extensions import TypedDict
 
 from muster_orchestrator.api import (
     administration,
+    cache,
     code,
     filebucket,
     fleet,
@@ -23,28 +25,43 @@ from muster_orchestrator.api import (
     puppetdb,
     reports,
 )
-from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.dashboard.app import add_dashboard
 from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.database import DATABASE_DOWN
+from muster_orchestrator.web import API_PREFIX, describe_invalid
 from muster_proto.errors import FleetError
 
-PREFIX: Final = "/api/v1"
 JSON_LIMIT: Final = 5 * 2**20
+
+
+class ErrorReply(TypedDict):
+    """Why a request failed. `position` counts the characters of a bad query from 1."""
+
+    detail: str
+    position: NotRequired[int]
 
 
 def operator_app(orchestrator: Orchestrator) -> FastAPI:
     # The usual documentation pages are off, since they load scripts from elsewhere.
     app = FastAPI(
-        title="muster", version=version("muster"), openapi_url=f"{PREFIX}/openapi.json", docs_url=None, redoc_url=None
+        title="muster",
+        version=version("muster"),
+        openapi_url=f"{API_PREFIX}/openapi.json",
+        docs_url=None,
+        redoc_url=None,
+        responses={
+            "4XX": {"model": ErrorReply, "description": "Refused, and it would be again"},
+            503: {"model": ErrorReply, "description": "It may work later"},
+        },
     )
-    for routes in (nodes, reports, jobs, code, administration, puppet, filebucket):
-        app.include_router(routes.router, prefix=PREFIX)
-    app.include_router(health.status_router, prefix=PREFIX)
+    for routes in (nodes, reports, jobs, code, cache, administration, puppet, filebucket):
+        app.include_router(routes.router, prefix=API_PREFIX)
+    app.include_router(health.status_router, prefix=API_PREFIX)
     app.include_router(health.router)
     app.include_router(puppetdb.router)
-    add_dashboard(app, PREFIX)
-    return _finished(app, orchestrator, [f"{PREFIX}{path}" for path in code.OWN_LIMITS])
+    add_dashboard(app)
+    return _configure(app, orchestrator, [f"{API_PREFIX}{path}" for path in code.OWN_LIMITS])
 
 
 def fleet_app(orchestrator: Orchestrator) -> FastAPI:
@@ -52,10 +69,10 @@ def fleet_app(orchestrator: Orchestrator) -> FastAPI:
     app.include_router(fleet.router, prefix="/fleet/v1")
     app.include_router(puppet.fleet_router, prefix="/fleet/v1")
     app.include_router(filebucket.fleet_router, prefix="/fleet/v1")
-    return _finished(app, orchestrator, [f"/fleet/v1{path}" for path in filebucket.OWN_LIMITS])
+    return _configure(app, orchestrator, [f"/fleet/v1{path}" for path in filebucket.OWN_LIMITS])
 
 
-def _finished(app: FastAPI, orchestrator: Orchestrator, own_limits: Sequence[str]) -> FastAPI:
+def _configure(app: FastAPI, orchestrator: Orchestrator, own_limits: Sequence[str]) -> FastAPI:
     app.state.orchestrator = orchestrator
     app.add_middleware(_RequestLimits, own_limits=own_limits)
     for kind in (FleetError, RequestValidationError, ClientDisconnect, *DATABASE_DOWN):
@@ -70,8 +87,7 @@ async def _answer(_: Request, error: Exception) -> Response:
         return JSONResponse({"detail": str(error), **place}, error.status, challenge)
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
-        field = ".".join(map(str, first["loc"][1:])).encode(errors="replace").decode() or first["loc"][0]
-        return JSONResponse({"detail": f"{field[:200]}: {first['msg']}"}, 400)
+        return JSONResponse({"detail": describe_invalid(first["loc"][1:] or first["loc"], first)}, 400)
     if isinstance(error, ClientDisconnect):
         return JSONResponse({"detail": str(error)}, 400)
     return JSONResponse({"detail": "The database is not available"}, 503)

@@ -16,7 +16,7 @@ from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import Authority
 from muster_orchestrator.trust.members import admit
-from muster_orchestrator.trust.tokens import create_token
+from muster_orchestrator.trust.tokens import issue_api_token, issue_join_token
 from muster_proto.amqp.broker import split_address
 from muster_proto.fleet.membership import save_enrolment
 from muster_proto.pki.credentials import Credentials
@@ -30,6 +30,8 @@ BROKER_DAYS: Final = 5 * 365
 
 @dataclass(frozen=True)
 class AppContext:
+    """An opened fleet. Its methods are what the orchestrator's own host may do without a token."""
+
     settings: Settings
     authority: Authority
     database: Database
@@ -70,17 +72,14 @@ class AppContext:
 
     def join_token(self, uses: int = 1, seconds: float = 3600, role: str = "node") -> str:
         with self.database.write() as connection:
-            made = create_token(connection, "join", "", role, LOCAL_ACTOR, seconds=seconds, uses=uses)
-            audit.record(connection, LOCAL_ACTOR, "create token", made["id"], kind="join", role=role, uses=uses)
-        return f"{made['token']}.{self.authority.fingerprint}"
+            return issue_join_token(connection, self.authority.fingerprint, role, LOCAL_ACTOR, seconds, uses)["token"]
 
     def write_operator_config(
         self, path: Path, processes_file: Path | None = None, modulepath: Sequence[str | Path] = ()
     ) -> None:
         """Makes an admin token, and a file with which the command line uses it."""
         with self.database.write() as connection:
-            made = create_token(connection, "api", "admin", "admin", LOCAL_ACTOR)
-            audit.record(connection, LOCAL_ACTOR, "create token", made["id"], kind="api", role="admin", name="admin")
+            made = issue_api_token(connection, "admin", "admin", LOCAL_ACTOR)
         config: dict[str, object] = {"url": self.settings.operator_url, "token": made["token"]}
         if self.settings.operator_uses_tls and self.settings.operator_certificate is None:
             config["ca"] = self.authority.ca.decode()

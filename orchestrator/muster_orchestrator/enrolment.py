@@ -9,11 +9,22 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_public_key
 from cryptography.x509.oid import NameOID
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection, select
 
+from muster_model.states import EnrolmentState
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.store.database import Record, fetch_all, fetch_one, lock, upsert
+from muster_orchestrator.store.database import (
+    count_rows,
+    fetch_row,
+    fetch_rows,
+    lock,
+    select_rows,
+    upsert,
+)
+from muster_orchestrator.store.paging import Page, PageRequest, by_name
+from muster_orchestrator.store.rows import CertificateRow, EnrolmentRow, EnrolmentSummary
 from muster_orchestrator.store.tables import broker_users, certificates, enrolments
+from muster_orchestrator.store.transitions import transition
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import PUPPET_DAYS, admit, live_certificate
 from muster_orchestrator.trust.tokens import spend_join_token
@@ -30,6 +41,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class CertificateRequest:
+    """A checked request to join the fleet."""
+
     name: str
     key: PublicKey
     extensions: dict[str, str]
@@ -40,6 +53,8 @@ class CertificateRequest:
 
 @dataclass(frozen=True)
 class Admission:
+    """A certificate that a request was granted, in PEM."""
+
     name: str
     """With its role, as the broker knows it."""
     role: Role
@@ -68,128 +83,137 @@ def read_csr(content: bytes) -> CertificateRequest:
     return CertificateRequest(common_name(Role.NODE, name), key, extensions, content)
 
 
-def enrol(context: AppContext, applicant: CertificateRequest, token: str) -> Admission | None:
+def enrol(context: AppContext, request: CertificateRequest, token: str) -> Admission | None:
     """None while the request awaits approval. Asking again with the same key gives the same answer."""
     with context.database.read() as connection:
-        if known := _already_admitted(connection, applicant):
+        if known := _already_admitted(connection, request):
             return known
         if not token:
-            _check_name_is_free(connection, applicant, Role.NODE)
-            _check_may_wait(connection, applicant)
-    allowed = not token and _policy_allows(context.settings.autosign, context.settings.autosign_seconds, applicant)
+            _check_name_is_free(connection, request, Role.NODE)
+            _check_may_wait(connection, request)
+    allowed = not token and _policy_allows(context.settings.autosign, context.settings.autosign_seconds, request)
     with context.database.write() as connection:
-        lock(connection, f"identity {applicant.name}")
-        if known := _already_admitted(connection, applicant):
+        lock(connection, f"identity {request.name}")
+        if known := _already_admitted(connection, request):
             return known
         if token:
             spent = spend_join_token(connection, token)
-            return _admit(context, connection, applicant, Role(spent["role"]), f"join token {spent['id']}")
+            return _admit(context, connection, request, Role(spent["role"]), f"join token {spent['id']}")
         if allowed:
-            return _admit(context, connection, applicant, Role.NODE, "autosign")
-        _check_may_wait(connection, applicant)
-        request = {
-            "name": applicant.name,
-            "public_key": applicant.key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode(),
-            "key_fingerprint": key_fingerprint(applicant.key),
-            "extensions": applicant.extensions,
-            "state": "pending",
+            return _admit(context, connection, request, Role.NODE, "autosign")
+        _check_may_wait(connection, request)
+        row: EnrolmentRow = {
+            "name": request.name,
+            "public_key": request.key.public_bytes(Encoding.PEM, PublicFormat.SubjectPublicKeyInfo).decode(),
+            "key_fingerprint": key_fingerprint(request.key),
+            "extensions": request.extensions,
+            "state": EnrolmentState.PENDING,
             "requested_at": time.time(),
-            "from_puppet": applicant.from_puppet,
+            "from_puppet": request.from_puppet,
         }
-        upsert(connection, enrolments, [request])
+        upsert(connection, enrolments, [row])
     return None
 
 
-def _already_admitted(connection: Connection, applicant: CertificateRequest) -> Admission | None:
-    same_key = select(certificates).where(certificates.c.key_fingerprint == key_fingerprint(applicant.key))
-    for row in fetch_all(connection, same_key.order_by(certificates.c.issued_at.desc())):
+def _already_admitted(connection: Connection, request: CertificateRequest) -> Admission | None:
+    same_key = select(certificates).where(certificates.c.key_fingerprint == key_fingerprint(request.key))
+    for row in fetch_rows(connection, CertificateRow, same_key.order_by(certificates.c.issued_at.desc())):
         if row["revoked_at"] is not None:
             raise Forbidden(f"This key was revoked with {row['name']}. Remove the node's key and enrol again.")
-        if row["from_puppet"] and not applicant.from_puppet:
+        if row["from_puppet"] and not request.from_puppet:
             raise Conflict(f"This key has the Puppet certificate of {row['name']}. Set puppet_ssldir to adopt it.")
-        if row["name"] == common_name(Role(row["role"]), applicant.name) and row["expires_at"] > time.time():
+        if row["name"] == common_name(Role(row["role"]), request.name) and row["expires_at"] > time.time():
             return Admission(row["name"], Role(row["role"]), row["pem"].encode())
     return None
 
 
-def _check_name_is_free(connection: Connection, applicant: CertificateRequest, role: Role) -> None:
-    name = common_name(role, applicant.name)
+def _check_name_is_free(connection: Connection, request: CertificateRequest, role: Role) -> None:
+    name = common_name(role, request.name)
     held = live_certificate(connection, name)
-    if held and held["key_fingerprint"] != key_fingerprint(applicant.key):
+    if held and held["key_fingerprint"] != key_fingerprint(request.key):
         raise Conflict(f"{name} is already enrolled with another key. Retire it first.")
     leaving = select(broker_users.c.name).where(broker_users.c.name == name, ~broker_users.c.wanted)
     if connection.scalar(leaving):
         raise Unavailable(f"The broker has yet to drop the last holder of the name {name}")
 
 
-def _check_may_wait(connection: Connection, applicant: CertificateRequest) -> None:
-    waiting = fetch_one(connection, select(enrolments).where(enrolments.c.name == applicant.name))
+def _check_may_wait(connection: Connection, request: CertificateRequest) -> None:
+    waiting = fetch_row(connection, EnrolmentRow, select(enrolments).where(enrolments.c.name == request.name))
     if waiting is None:
-        if connection.execute(select(func.count()).select_from(enrolments)).scalar_one() >= MAX_PENDING:
+        if count_rows(connection, enrolments) >= MAX_PENDING:
             raise Unavailable(f"{MAX_PENDING:,} requests already await approval")
-    elif waiting["key_fingerprint"] == key_fingerprint(applicant.key):
-        if waiting["state"] == "rejected":
-            raise Forbidden(f"An operator rejected the request of {applicant.name}")
+    elif waiting["key_fingerprint"] == key_fingerprint(request.key):
+        if waiting["state"] == EnrolmentState.REJECTED:
+            raise Forbidden(f"An operator rejected the request of {request.name}")
         # What an operator has been shown must be what an approval signs.
-        if waiting["extensions"] != applicant.extensions:
-            raise Conflict(f"A request for {applicant.name} with other extensions awaits approval")
-    elif waiting["state"] == "pending":
-        raise Conflict(f"A request for {applicant.name} with another key awaits approval")
+        if waiting["extensions"] != request.extensions:
+            raise Conflict(f"A request for {request.name} with other extensions awaits approval")
+    elif waiting["state"] == EnrolmentState.PENDING:
+        raise Conflict(f"A request for {request.name} with another key awaits approval")
 
 
 def _admit(
-    context: AppContext, connection: Connection, applicant: CertificateRequest, role: Role, actor: str
+    context: AppContext, connection: Connection, request: CertificateRequest, role: Role, actor: str
 ) -> Admission:
-    _check_name_is_free(connection, applicant, role)
-    if applicant.from_puppet and role is not Role.NODE:
+    _check_name_is_free(connection, request, role)
+    if request.from_puppet and role is not Role.NODE:
         raise Forbidden(f"Puppet's agent can't enrol with a join token for a {role}")
     certificate = admit(
         connection,
         context.authority,
-        applicant.key,
+        request.key,
         role,
-        applicant.name,
-        PUPPET_DAYS if applicant.from_puppet else context.settings.certificate_days,
+        request.name,
+        PUPPET_DAYS if request.from_puppet else context.settings.certificate_days,
         hosts=context.settings.gateway_names if role is Role.GATEWAY else (),
-        extensions=applicant.extensions,
-        for_puppet=applicant.from_puppet,
+        extensions=request.extensions,
+        for_puppet=request.from_puppet,
     )
-    name = common_name(role, applicant.name)
-    audit.record(connection, actor, "enrol", name, key=key_fingerprint(applicant.key))
+    name = common_name(role, request.name)
+    audit.record(connection, actor, "enrol", name, key=key_fingerprint(request.key))
     return Admission(name, role, certificate)
 
 
-def _policy_allows(program: str, seconds: float, applicant: CertificateRequest) -> bool:
+def _policy_allows(program: str, seconds: float, request: CertificateRequest) -> bool:
     """Puppet's contract: the name as the one argument, the request on standard input, and exit 0 to sign."""
     if not program:
         return False
     try:
-        return run_program([program, applicant.name], input=applicant.csr, timeout=seconds).status == 0
+        return run_program([program, request.name], input=request.csr, timeout=seconds).status == 0
     except TimeoutError:
-        log.warning("autosign_timed_out", name=applicant.name, seconds=seconds)
+        log.warning("autosign_timed_out", name=request.name, seconds=seconds)
     except OSError as error:
         log.error("autosign_failed", program=program, reason=error.strerror)
     return False
 
 
-def _request(connection: Connection, name: str) -> Record:
+def _claim_request(connection: Connection, name: str) -> EnrolmentRow:
     lock(connection, f"identity {name}")
-    request = fetch_one(connection, select(enrolments).where(enrolments.c.name == name))
+    request = fetch_row(connection, EnrolmentRow, select(enrolments).where(enrolments.c.name == name))
     if request is None:
         raise NotFound(f"No request from {name!r} awaits approval")
     return request
 
 
 def approve(context: AppContext, connection: Connection, name: str, fingerprint: str | None, actor: str) -> None:
-    request = _request(connection, name)
-    if fingerprint is not None and fingerprint.replace(":", "").lower() != request["key_fingerprint"]:
-        raise Conflict(f"The key of the request from {name} has the fingerprint {request['key_fingerprint']}")
-    key = usable_key(load_pem_public_key(request["public_key"].encode()))
-    applicant = CertificateRequest(name, key, request["extensions"], b"", request["from_puppet"])
-    _admit(context, connection, applicant, Role.NODE, actor)
+    row = _claim_request(connection, name)
+    if fingerprint is not None and fingerprint.replace(":", "").lower() != row["key_fingerprint"]:
+        raise Conflict(f"The key of the request from {name} has the fingerprint {row['key_fingerprint']}")
+    key = usable_key(load_pem_public_key(row["public_key"].encode()))
+    request = CertificateRequest(name, key, row["extensions"], b"", row["from_puppet"])
+    _admit(context, connection, request, Role.NODE, actor)
 
 
 def reject(connection: Connection, name: str, actor: str) -> None:
-    _request(connection, name)
-    connection.execute(update(enrolments).where(enrolments.c.name == name).values(state="rejected"))
+    _claim_request(connection, name)
+    connection.execute(transition(EnrolmentState.REJECTED).where(enrolments.c.name == name))
     audit.record(connection, actor, "reject", name)
+
+
+def list_pending(connection: Connection, paging: PageRequest) -> Page[EnrolmentSummary]:
+    pending = select_rows(enrolments, EnrolmentSummary).where(enrolments.c.state == EnrolmentState.PENDING)
+    return by_name(connection, EnrolmentSummary, pending, enrolments.c.name, paging)
+
+
+def count_pending(connection: Connection) -> int:
+    return count_rows(connection, enrolments, enrolments.c.state == EnrolmentState.PENDING)

@@ -1,17 +1,24 @@
 """The numbered statement of what is current: code versions, pins, revocations, freezes and exports."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import Connection, select
 
-from muster_orchestrator.store.database import Database, counter, fetch_one, increment, lock, upsert
+from muster_orchestrator.store.database import Database, counter, increment, lock, set_counter, upsert
 from muster_orchestrator.store.tables import certificates, environments, fleet_state, freezes, nodes, pins
+from muster_orchestrator.store.tasks import add_task
+
+NODE_STATES_TASK: Final = "tell"
+_CACHE_EPOCH: Final = "cache epoch"
 
 
 @dataclass(frozen=True)
 class FleetState:
+    """What workers and nodes must agree on, under a number that only rises."""
+
     number: int
     environments: dict[str, str]
     pins: dict[str, list[str]]
@@ -23,6 +30,7 @@ class FleetState:
     exports_revision: int
     adopted: list[str] = field(default_factory=list)
     """The serial numbers of Puppet's certificates whose nodes now run muster's agent."""
+    cache_epoch: int = 0
 
 
 def note_change(connection: Connection) -> None:
@@ -33,11 +41,11 @@ def note_change(connection: Connection) -> None:
 def current_state(database: Database, known: FleetState | None = None) -> FleetState:
     """It reflects every change committed before the call. One number never stands for two contents."""
     with database.read() as connection:
-        row = fetch_one(connection, select(fleet_state.c.number, fleet_state.c.changes))
-        if row and row["changes"] == counter(connection, "changes"):
-            if known and known.number == row["number"]:
+        stored = connection.execute(select(fleet_state.c.number, fleet_state.c.changes)).first()
+        if stored and stored.changes == counter(connection, "changes"):
+            if known and known.number == stored.number:
                 return known
-            return FleetState(row["number"], **connection.execute(select(fleet_state.c.content)).scalar_one())
+            return FleetState(stored.number, **connection.execute(select(fleet_state.c.content)).scalar_one())
     with database.write() as connection:
         lock(connection, "fleet state")
         # Counting locks the counter, so no change can commit between the reads below.
@@ -57,8 +65,23 @@ def current_state(database: Database, known: FleetState | None = None) -> FleetS
             "revoked_services": sorted(row.serial for row in revoked if row.role != "node"),
             "frozen": {row.node: row.reason for row in connection.execute(select(freezes))},
             "exports_revision": counter(connection, "exports"),
+            "cache_epoch": counter(connection, _CACHE_EPOCH),
         }
         # The clock keeps numbers rising after a database is restored: agents refuse any below one they have seen.
         number = max((connection.scalar(select(fleet_state.c.number)) or 0) + 1, int(time.time() * 1000))
         upsert(connection, fleet_state, [{"id": 1, "number": number, "changes": changes, "content": content}])
     return FleetState(number, **content)
+
+
+def queue_node_states(connection: Connection, names: Sequence[str]) -> None:
+    """Has these nodes sent their share of the state after the commit, without waiting for their next run."""
+    add_task(connection, NODE_STATES_TASK, {"nodes": list(names)})
+
+
+def raise_cache_epoch(connection: Connection) -> int:
+    """Voids every receipt and cached catalog."""
+    note_change(connection)
+    # By the clock, so that a restored database never repeats an epoch that receipts were given under.
+    epoch = max(counter(connection, _CACHE_EPOCH) + 1, int(time.time() * 1000))
+    set_counter(connection, _CACHE_EPOCH, epoch)
+    return epoch

@@ -7,14 +7,19 @@ from typing import Final
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from muster_model.states import NEXT, JobState
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.inventory.nodes import active, count_by_status
+from muster_orchestrator.enrolment import count_pending
+from muster_orchestrator.inventory.freezes import count_freezes
+from muster_orchestrator.inventory.nodes import count_by_status, count_drifted
 from muster_orchestrator.inventory.reports import Run, StoredReport
 from muster_orchestrator.inventory.workers import present_workers
-from muster_orchestrator.store.tables import certificates, enrolments, environments, freezes, jobs, nodes
+from muster_orchestrator.jobs.store import running_jobs
+from muster_orchestrator.store.deploys import all_environments, nodes_on_current_code
+from muster_orchestrator.trust.members import first_expiries
 
 DEAD_LETTERS: Final = "dead-letters"
 _SHORT: Final = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)
@@ -22,7 +27,10 @@ _LONG: Final = (1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 86
 
 
 class Metrics:
-    """Counters are of this replica, so add them up. Gauges are of the fleet, so take any one replica's."""
+    """The registry that `/metrics` serves.
+
+    Counters are of this replica, so add them up. Gauges are of the fleet, so take any one replica's.
+    """
 
     def __init__(self, context: AppContext, depths: Callable[[], dict[str, int]]) -> None:
         registry = self.registry = CollectorRegistry()
@@ -52,7 +60,7 @@ class Metrics:
         )
         for status in ("unchanged", "changed", "failed", "skipped"):
             self._reports.labels(status)
-        for state in ("succeeded", "failed", "halted", "cancelled"):
+        for state in NEXT[JobState][JobState.RUNNING]:
             self.jobs.labels(state)
         ProcessCollector(registry=registry)
         registry.register(_FleetGauges(context, depths))
@@ -79,15 +87,9 @@ def _gauges(name: str, text: str, label: str, values: dict[str, float] | dict[st
     return family
 
 
-def nodes_on_current_code(connection: Connection) -> int:
-    """A deploy that left a node's catalog alone counts for it from its next run."""
-    current = (environments.c.name == nodes.c.environment) & (environments.c.version == nodes.c.version)
-    return connection.execute(
-        select(func.count()).select_from(nodes).join(environments, current).where(active)
-    ).scalar_one()
-
-
 class _FleetGauges(Collector):
+    """Reads the fleet's gauges from the broker and the database at each scrape."""
+
     def __init__(self, context: AppContext, depths: Callable[[], dict[str, int]]) -> None:
         self._context = context
         self._depths = depths
@@ -114,34 +116,17 @@ class _FleetGauges(Collector):
         yield _gauge(
             "nodes_on_current_code", "Nodes that last applied the deployed code", nodes_on_current_code(connection)
         )
-        counted = select(func.count())
-        for name, text, statement in (
-            ("drifted_nodes", "Nodes whose last run found drift", counted.where(active, nodes.c.drift > 0)),
-            ("freezes", "Frozen nodes; a freeze of the whole fleet counts as one", counted.select_from(freezes)),
-            ("running_jobs", "Jobs under way", counted.where(jobs.c.state == "running")),
-            ("pending_enrolments", "Requests that await approval", counted.where(enrolments.c.state == "pending")),
-        ):
-            yield _gauge(name, text, connection.execute(statement).scalar_one())
+        yield _gauge("drifted_nodes", "Nodes whose last run found drift", count_drifted(connection))
+        yield _gauge("freezes", "Frozen nodes; a freeze of the whole fleet counts as one", count_freezes(connection))
+        yield _gauge("running_jobs", "Jobs under way", len(running_jobs(connection)))
+        yield _gauge("pending_enrolments", "Requests that await approval", count_pending(connection))
         pool = present_workers(connection)
         yield _gauge("workers", "Workers present", len(pool))
         yield _gauge("pool_processes", "Compile processes of all workers", sum(worker["processes"] for worker in pool))
         code = GaugeMetricFamily("muster_code_info", "The deployed code", labels=["environment", "version"])
-        for row in connection.execute(select(environments)):
-            code.add_metric([row.name, row.version[:12]], 1)
+        for environment in all_environments(connection):
+            code.add_metric([environment["name"], environment["version"][:12]], 1)
         yield code
-        # A node that has gone, or a worker that was scaled away, will never renew, and needs no alert.
-        in_use = (
-            certificates.c.role.not_in(("node", "worker"))
-            | certificates.c.name.in_(select(nodes.c.name).where(active, ~nodes.c.expired))
-            | certificates.c.name.in_([worker["name"] for worker in pool])
-        )
-        holders = select(certificates.c.role, func.max(certificates.c.expires_at).label("expiry"))
-        newest = (
-            holders.where(certificates.c.revoked_at.is_(None), in_use)
-            .group_by(certificates.c.name, certificates.c.role)
-            .subquery()
-        )
-        rows = connection.execute(select(newest.c.role, func.min(newest.c.expiry)).group_by(newest.c.role))
-        expiries = {row[0]: row[1] for row in rows}
+        expiries = first_expiries(connection, [worker["name"] for worker in pool])
         expiries["ca"] = self._context.authority.issuer.certificate.not_valid_after_utc.timestamp()
         yield _gauges("certificate_expiry_timestamp_seconds", "When the first certificate expires", "role", expiries)

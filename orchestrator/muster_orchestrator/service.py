@@ -6,20 +6,22 @@ from collections.abc import Callable
 from typing import Final
 
 import structlog
-from sqlalchemy import select
 
 from muster_orchestrator.bootstrap import own_credentials
 from muster_orchestrator.bus.broker_admin import BrokerAdmin
-from muster_orchestrator.bus.inbox import DATABASE_DOWN, Inbox
+from muster_orchestrator.bus.inbox import Inbox
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code.pushes import deploy_pushes
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.fleet_state import NODE_STATES_TASK
 from muster_orchestrator.jobs.collectors import run_outdated_collectors
-from muster_orchestrator.jobs.driver import running_jobs, step
-from muster_orchestrator.jobs.store import reset_timeouts
+from muster_orchestrator.jobs.driver import step
+from muster_orchestrator.jobs.store import running_jobs
 from muster_orchestrator.metrics import Metrics
 from muster_orchestrator.retention import apply_retention
-from muster_orchestrator.store.clock import SHARED_TIME
+from muster_orchestrator.store.clock import shared_time
+from muster_orchestrator.store.database import DATABASE_DOWN
+from muster_orchestrator.store.job_nodes import reset_timeouts
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_orchestrator.webhooks import send_webhooks
 from muster_proto.amqp.bus import Bus
@@ -77,10 +79,7 @@ class Orchestrator:
         """Why it can't do its work, if so."""
         if not (self._is_connected() and self._prepared):
             return "There is no connection to the broker"
-        try:
-            with self.context.database.read() as connection:
-                connection.execute(select(1))
-        except DATABASE_DOWN:
+        if not self.context.database.answers():
             return "The database does not answer"
         return self._tasks.problem()
 
@@ -97,8 +96,8 @@ class Orchestrator:
             return self._depths[1]
 
     def notify_nodes(self) -> None:
-        """Sends the news that `tell` tasks hold. What fails is tried again later."""
-        while task := take_task(self.context.database, "tell", 10):
+        """Sends nodes the states that are queued for them. What fails is tried again later."""
+        while task := take_task(self.context.database, NODE_STATES_TASK, 10):
             self.sender.send_node_states(task["content"]["nodes"])
             finish_task(self.context.database, task)
 
@@ -128,7 +127,9 @@ class Orchestrator:
                 self._resumed.clear()
             if self.context.settings.run_collectors:
                 run_outdated_collectors(self.context, time.time())
-            for job in running_jobs(self.context):
+            with self.context.database.read() as connection:
+                running = running_jobs(connection)
+            for job in running:
                 self._step(job)
         except DATABASE_DOWN:
             self._resumed.set()
@@ -138,7 +139,7 @@ class Orchestrator:
 
     def _step(self, job: int) -> None:
         with self.context.database.read() as connection:
-            now = connection.execute(select(SHARED_TIME)).scalar_one()
+            now = shared_time(connection)
         made = step(self.context, job, now, now - (time.monotonic() - self._inbox.heard_until))
         if made.commands or made.finished:
             self.sender.command(made.commands, now)

@@ -4,7 +4,8 @@ import hashlib
 import hmac
 import time
 import uuid
-from typing import Final
+from collections.abc import Mapping
+from typing import Any, Final
 
 import httpx
 import orjson
@@ -12,7 +13,7 @@ import structlog
 from sqlalchemy import Connection
 
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.store.database import Database, Record
+from muster_orchestrator.store.database import Database
 from muster_orchestrator.store.tasks import add_task, finish_task, take_task
 
 ATTEMPTS: Final = 8
@@ -29,7 +30,7 @@ def _known_as(url: str) -> str:
     return hashlib.sha256(url.encode()).hexdigest()[:16]
 
 
-def queue_webhook(connection: Connection, settings: Settings, event: str, detail: Record) -> None:
+def queue_webhook(connection: Connection, settings: Settings, event: str, detail: Mapping[str, object]) -> None:
     """It is sent only if the transaction commits."""
     if event in settings.webhook_events:
         body = {"id": uuid.uuid4().hex, "event": event, "at": time.time(), **detail}
@@ -45,7 +46,7 @@ def send_webhooks(database: Database, settings: Settings) -> None:
             finish_task(database, task)
 
 
-def _post(url: str, content: Record, secret: str) -> bool:
+def _post(url: str, content: Mapping[str, Any], secret: str) -> bool:
     body = orjson.dumps(content)
     headers = {"Content-Type": "application/json", "X-Muster-Event": content["event"]}
     if secret:

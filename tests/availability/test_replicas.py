@@ -11,12 +11,12 @@ from sqlalchemy import update
 from sqlalchemy.exc import DBAPIError
 
 from muster_orchestrator.bootstrap import bootstrap
-from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job, note_acknowledged
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store import database
+from muster_orchestrator.store.database import DATABASE_DOWN
 from muster_orchestrator.store.tables import jobs
 from tests.support.fleet import eventually
 from tests.support.relay import Relay

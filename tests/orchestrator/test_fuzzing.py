@@ -9,7 +9,8 @@ import pytest
 
 from muster_orchestrator.bus.decoding import run_of
 from muster_orchestrator.inventory.facts import read_facts, store_facts
-from muster_orchestrator.inventory.reports import read_report, store_report
+from muster_orchestrator.inventory.history import read_report
+from muster_orchestrator.inventory.reports import store_report
 from muster_orchestrator.jobs.store import note_reported
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_proto.errors import Refused

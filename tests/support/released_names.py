@@ -13,6 +13,7 @@ from muster_orchestrator.context import AppContext
 
 MOVED = {
     "muster_orchestrator.code.blobs.read_blob": "muster_orchestrator.store.blobs.read_blob",
+    "muster_orchestrator.inventory.reports.read_report": "muster_orchestrator.inventory.history.read_report",
     "muster_proto.envelope.Post": "muster_proto.wire.envelope.EnvelopeCodec",
     "muster_proto.keeper.StateKeeper": "muster_proto.fleet.state_cache.FleetStateCache",
     "muster_proto.membership.load_membership": "muster_proto.fleet.membership.load_membership",

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from muster.operator.options import ListsByDefault, with_client
+from muster_model.states import JobState
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -17,7 +18,7 @@ def command() -> None:
 
 
 @command.command("list")
-@click.option("--state", type=click.Choice(["running", "succeeded", "failed", "halted", "cancelled"]))
+@click.option("--state", type=click.Choice([state.value for state in JobState]))
 @click.option("--limit", type=click.IntRange(1), default=20, show_default=True)
 @with_client
 def list_jobs(client: "Client", output: "Output", state: str | None, limit: int) -> None:

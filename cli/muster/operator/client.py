@@ -12,6 +12,7 @@ from urllib.parse import quote
 import httpx
 
 from muster.operator.options import Problem
+from muster_model.states import JobState, PlanState
 from muster_proto.errors import Refused
 from muster_proto.runtime.settings import load_settings
 
@@ -118,7 +119,7 @@ class Client:
             else:
                 answered = time.monotonic()
                 yield found
-                if found["state"] != "running":
+                if found["state"] not in (JobState.RUNNING, PlanState.RUNNING):
                     return
             time.sleep(min(0.1 + (time.monotonic() - began) / 30, 1))
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from muster.operator.client import Client, Record
 from muster.operator.output import COLOURS, Output, counted, some_names, tally
+from muster_model.states import JobState
 
 
 def await_job(client: Client, output: Output, number: int) -> Record:
@@ -30,7 +31,7 @@ def see_through(client: Client, output: Output, number: int, *, detach: bool = F
         output.line(f"Started job {number} on {counted(len(job['nodes']), 'node')}.")
         return
     show_job(output, job)
-    if job["state"] != "succeeded":
+    if job["state"] != JobState.SUCCEEDED:
         raise SystemExit(1)
 
 

@@ -9,12 +9,14 @@ from typing import Any, Final
 import click
 
 from muster.json_output import json_bytes
+from muster_model.states import DEPLOY_UNDER_WAY, DeployState, JobNodeStatus, JobState, NodeStatus
 
-COLOURS: Final = {
-    **dict.fromkeys(("unchanged", "succeeded", "deployed"), "green"),
-    **dict.fromkeys(("changed", "running", "rolling", "canary"), "cyan"),
-    **dict.fromkeys(("failed", "halted", "unreachable"), "red"),
-    **dict.fromkeys(("stale", "skipped", "cancelled", "disabled", "pending"), "yellow"),
+COLOURS: Final[dict[str, str]] = {
+    **dict.fromkeys((NodeStatus.UNCHANGED, JobState.SUCCEEDED, DeployState.DEPLOYED), "green"),
+    **dict.fromkeys((NodeStatus.CHANGED, JobState.RUNNING, *DEPLOY_UNDER_WAY), "cyan"),
+    **dict.fromkeys((JobState.FAILED, JobState.HALTED, JobNodeStatus.UNREACHABLE), "red"),
+    **dict.fromkeys((NodeStatus.STALE, NodeStatus.DISABLED, JobNodeStatus.SKIPPED, JobState.CANCELLED), "yellow"),
+    "pending": "yellow",
 }
 LISTED_NAMES: Final = 8
 _CONTROL: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

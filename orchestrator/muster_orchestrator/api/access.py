@@ -1,74 +1,49 @@
-"""What routes depend on: the orchestrator, the caller and their role, and the page that is asked for."""
+"""What routes depend on: the caller and their role, the page that is asked for, and a bounded body."""
 
-from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Query, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import PageRequest
-from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.members import require_member
-from muster_orchestrator.trust.tokens import Caller, authenticate
-from muster_proto.errors import Forbidden, TooLarge, Unauthenticated
-from muster_proto.wire.envelope import M, VerifiedMessage
+from muster_orchestrator.trust.tokens import Caller
+from muster_orchestrator.usecases import access
+from muster_orchestrator.web import Service
+from muster_proto.errors import TooLarge, Unauthenticated
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-Number = Annotated[int, Path(ge=1, le=2**53)]
 
 
-async def _orchestrator(request: Request) -> Orchestrator:
-    orchestrator: Orchestrator = request.app.state.orchestrator
-    return orchestrator
-
-
-Service = Annotated[Orchestrator, Depends(_orchestrator)]
-
-
-def identify(service: Orchestrator, bearer: HTTPAuthorizationCredentials | None) -> Caller:
+def identify(service: Service, bearer: Bearer) -> Caller:
     if bearer is None:
         raise Unauthenticated("This needs an API token, sent as `Authorization: Bearer TOKEN`")
-    with service.context.database.read() as connection:
-        return authenticate(connection, bearer.credentials)
+    return access.identify(service, bearer.credentials)
 
 
-def _having(role: str) -> Callable[[Request, Orchestrator, Bearer], Caller]:
-    def check(request: Request, service: Service, bearer: Bearer) -> Caller:
-        caller = identify(service, bearer)
-        try:
-            caller.require(role)
-        except Forbidden:
-            with service.context.database.write() as connection:
-                audit.record(connection, caller.name, "denied", f"{request.method} {request.url.path}")
-            raise
-        return caller
-
-    return check
-
-
-viewer = Depends(_having("viewer"))
+viewer = Depends(identify)
 Viewer = Annotated[Caller, viewer]
-Operator = Annotated[Caller, Depends(_having("operator"))]
-Admin = Annotated[Caller, Depends(_having("admin"))]
 
 
-async def _window(
+def _operator(request: Request, service: Service, caller: Viewer) -> access.Operator:
+    return access.as_operator(service, caller, f"{request.method} {request.url.path}")
+
+
+def _admin(request: Request, service: Service, caller: Viewer) -> access.Admin:
+    return access.as_admin(service, caller, f"{request.method} {request.url.path}")
+
+
+Operator = Annotated[access.Operator, Depends(_operator)]
+Admin = Annotated[access.Admin, Depends(_admin)]
+
+
+async def _paging(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     after: Annotated[str | None, Query(max_length=300, description="The `next` of the page before")] = None,
 ) -> PageRequest:
     return PageRequest(limit, after)
 
 
-Paged = Annotated[PageRequest, Depends(_window)]
-
-
-def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> VerifiedMessage[M]:
-    """The database has the last word: this replica's list of revocations may be a moment old."""
-    verified = service.codec.read(body, kind)
-    with service.context.database.read() as connection:
-        require_member(connection, verified.sender)
-    return verified
+Paged = Annotated[PageRequest, Depends(_paging)]
 
 
 def raw_body(limit: int) -> object:

@@ -8,8 +8,7 @@ from fastapi import APIRouter, Request
 from sqlalchemy import select
 
 from muster_model.snapshot import SnapshotIndex
-from muster_orchestrator.api import requests
-from muster_orchestrator.api.access import Number, Operator, Paged, Service, raw_body, viewer
+from muster_orchestrator.api.access import Operator, Paged, raw_body, viewer
 from muster_orchestrator.code import deploys, plans
 from muster_orchestrator.code.puppet_versions import ENVIRONMENTS, snapshot_for
 from muster_orchestrator.code.pushes import accept_push
@@ -17,8 +16,10 @@ from muster_orchestrator.code.validation import validate
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.blobs import missing_blobs, store_blobs
 from muster_orchestrator.store.database import Record, fetch_one
-from muster_orchestrator.store.paging import by_name, newest_first
+from muster_orchestrator.store.paging import Page, by_name, newest_first
 from muster_orchestrator.trust import audit
+from muster_orchestrator.usecases import requests
+from muster_orchestrator.web import Number, Service
 from muster_proto.code.folder import BATCH_BYTES, MAX_FILE_BYTES
 from muster_proto.errors import NotFound, Refused
 
@@ -78,14 +79,14 @@ def deploy(service: Service, caller: Operator, body: requests.NewDeploy) -> Reco
 
 
 @router.get("/deploys", dependencies=[viewer])
-def list_deploys(service: Service, paging: Paged, environment: str | None = None) -> Record:
+def list_deploys(service: Service, paging: Paged, environment: str | None = None) -> Page[Record]:
     """Newest first. `live` marks the one that each environment has now."""
     table = tables.deploys
     statement = select(table, table.c.id.in_(select(tables.environments.c.deploy)).label("live"))
     if environment:
         statement = statement.where(table.c.environment == environment)
     with service.context.database.read() as connection:
-        return newest_first(connection, statement, table.c.id, paging)
+        return newest_first(connection, Record, statement, table.c.id, paging)
 
 
 @router.get("/deploys/{number}", dependencies=[viewer])
@@ -98,9 +99,9 @@ def show_deploy(service: Service, number: Number) -> Record:
 
 
 @router.get("/environments", dependencies=[viewer])
-def list_environments(service: Service, paging: Paged) -> Record:
+def list_environments(service: Service, paging: Paged) -> Page[Record]:
     with service.context.database.read() as connection:
-        return by_name(connection, ENVIRONMENTS, tables.environments.c.name, paging)
+        return by_name(connection, Record, ENVIRONMENTS, tables.environments.c.name, paging)
 
 
 @router.post("/environments/{name}/rollback", status_code=201)
@@ -136,7 +137,7 @@ def start_plan(service: Service, caller: Operator, body: requests.NewPlan) -> Re
 @router.get("/plans", dependencies=[viewer])
 def list_plans(service: Service, paging: Paged) -> Record:
     with service.context.database.read() as connection:
-        found = newest_first(connection, select(tables.plans), tables.plans.c.id, paging)
+        found = newest_first(connection, Record, select(tables.plans), tables.plans.c.id, paging)
         return {**found, "items": [plans.with_progress(connection, plan) for plan in found["items"]]}
 
 
@@ -147,7 +148,7 @@ def show_plan(service: Service, number: Number) -> Record:
 
 
 @router.get("/plans/{number}/nodes", dependencies=[viewer])
-def list_plan_nodes(service: Service, number: Number, paging: Paged) -> Record:
+def list_plan_nodes(service: Service, number: Number, paging: Paged) -> Page[Record]:
     """Each node that was compiled, and how its catalog would differ."""
     with service.context.database.read() as connection:
         plans.find_plan(connection, number)

@@ -8,7 +8,7 @@ from fastapi.responses import Response, StreamingResponse
 from google.protobuf.message import Message
 
 from muster_model.snapshot import check_digest
-from muster_orchestrator.api.access import Service, from_member, raw_body
+from muster_orchestrator.api.access import raw_body
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.enrolment import enrol, read_csr
 from muster_orchestrator.inventory.exports import read_exports
@@ -17,6 +17,8 @@ from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.store.blobs import blob_sizes, read_blobs
 from muster_orchestrator.store.database import counter
 from muster_orchestrator.trust import members
+from muster_orchestrator.usecases.access import from_member
+from muster_orchestrator.web import Service
 from muster_proto import messages
 from muster_proto.errors import Forbidden, NotFound, TooLarge
 from muster_proto.fleet.client import BLOBS_A_CALL

@@ -1,21 +1,39 @@
 """How the fleet and the orchestrator are doing: status, metrics, discovery and probes."""
 
-from importlib.metadata import version
 from urllib.parse import urlsplit
 
 from fastapi import APIRouter, Depends, Response
+from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
-from sqlalchemy import func, select
+from typing_extensions import TypedDict
 
-from muster_orchestrator.api.access import Bearer, Service, Viewer, identify
-from muster_orchestrator.inventory.nodes import count_by_status
-from muster_orchestrator.inventory.workers import present_workers
-from muster_orchestrator.store.database import Record, fetch_all
-from muster_orchestrator.store.tables import deploys, enrolments, environments, freezes, jobs
+from muster_orchestrator.api.access import Bearer, Viewer, identify
+from muster_orchestrator.usecases.members import list_workers
+from muster_orchestrator.usecases.status import FleetStatus, fleet_status
+from muster_orchestrator.web import Service
 from muster_proto.errors import Unavailable
 
 router = APIRouter(tags=["health"])
 status_router = APIRouter(tags=["health"])
+
+
+class Live(TypedDict):
+    """The process answers."""
+
+    live: bool
+
+
+class Ready(TypedDict):
+    """The orchestrator can do its work."""
+
+    ready: bool
+
+
+class TargetGroup(TypedDict):
+    """One worker's metrics address, as Prometheus takes it."""
+
+    targets: list[str]
+    labels: dict[str, str]
 
 
 def _may_scrape(service: Service, bearer: Bearer) -> None:
@@ -25,59 +43,40 @@ def _may_scrape(service: Service, bearer: Bearer) -> None:
 
 
 @router.get("/live")
-async def live() -> Record:
+async def live() -> Live:
     """Answers as long as the process does."""
     return {"live": True}
 
 
 @router.get("/ready")
-def ready(service: Service) -> Record:
+def ready(service: Service) -> Ready:
     """Answers 503 while the broker or the database is away."""
     if reason := service.unready():
         raise Unavailable(reason)
     return {"ready": True}
 
 
-@router.get("/metrics", dependencies=[Depends(_may_scrape)], response_class=Response)
+@router.get("/metrics", dependencies=[Depends(_may_scrape)], response_class=PlainTextResponse)
 def metrics(service: Service) -> Response:
     return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
 @router.get("/discovery/workers", dependencies=[Depends(_may_scrape)])
-def discover_workers(service: Service) -> list[Record]:
+def discover_workers(service: Service) -> list[TargetGroup]:
     """The workers' metrics, in the form of Prometheus's HTTP service discovery."""
-    with service.context.database.read() as connection:
-        pool = present_workers(connection)
-    return [
-        {"targets": [url.netloc], "labels": {"__scheme__": url.scheme, "__metrics_path__": url.path, "worker": name}}
-        for name, url in ((worker["name"].partition(":")[2], urlsplit(worker["metrics"])) for worker in pool)
-        if url.netloc
-    ]
+    groups = []
+    for worker in list_workers(service):
+        url = urlsplit(worker["metrics"])
+        if url.netloc:
+            labels = {
+                "__scheme__": url.scheme,
+                "__metrics_path__": url.path,
+                "worker": worker["name"].partition(":")[2],
+            }
+            groups.append(TargetGroup(targets=[url.netloc], labels=labels))
+    return groups
 
 
 @status_router.get("/status")
-def status(service: Service, caller: Viewer) -> Record:
-    context = service.context
-    unfinished = select(deploys).where(deploys.c.state.in_(("canary", "rolling", "halted")))
-    with context.database.read() as connection:
-        pool = present_workers(connection)
-        stored = {
-            "nodes": count_by_status(connection, context.stale_before()),
-            "environments": fetch_all(connection, select(environments).order_by(environments.c.name)),
-            "rollouts": fetch_all(connection, unfinished),
-            "running_jobs": connection.scalar(select(func.count()).where(jobs.c.state == "running")),
-            "pending_enrolments": connection.scalar(select(func.count()).where(enrolments.c.state == "pending")),
-            "freezes": sorted(connection.scalars(select(freezes.c.reason).distinct())),
-        }
-    url = context.settings.operator_url
-    return {
-        "release": version("muster"),
-        "caller": {"name": caller.name, "role": caller.role},
-        "problem": service.unready(),
-        "dashboard": f"{url}/",
-        "metrics": [f"{url}/metrics", *dict.fromkeys(worker["metrics"] for worker in pool if worker["metrics"])],
-        "ca_fingerprint": context.authority.fingerprint,
-        "workers": len(pool),
-        "queues": service.queue_depths(),
-        **stored,
-    }
+def status(service: Service, caller: Viewer) -> FleetStatus:
+    return fleet_status(service, caller)

@@ -7,12 +7,14 @@ from fastapi.responses import Response
 from pydantic import Field
 
 from muster_model.catalog import ResourceDocument
-from muster_orchestrator.api.access import Admin, Service, from_member, raw_body, viewer
-from muster_orchestrator.api.nodes import broadcast_state
-from muster_orchestrator.api.requests import Body, Environment
+from muster_orchestrator.api.access import Admin, raw_body, viewer
 from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.trust import audit
+from muster_orchestrator.usecases.access import from_member
+from muster_orchestrator.usecases.broadcast import broadcast_state
+from muster_orchestrator.usecases.requests import Body, Environment
+from muster_orchestrator.web import Service
 from muster_proto import messages
 from muster_proto.errors import Forbidden, Refused
 from muster_proto.pki.identity import NAME, Role

@@ -10,11 +10,12 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.responses import Response
 
 from muster_model.puppetdb.source import time_text
-from muster_orchestrator.api.access import Service, raw_body
+from muster_orchestrator.api.access import raw_body
 from muster_orchestrator.puppetdb.endpoints import answer_call
 from muster_orchestrator.puppetdb.source import StoredSource
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.trust.tokens import authenticate
+from muster_orchestrator.web import Service
 from muster_proto.errors import NotFound, Refused, Unauthenticated
 
 API_VERSION: Final = "7.0.0-muster"

@@ -1,16 +1,13 @@
 """The history of runs and of resources."""
 
-from typing import Literal
-
 from fastapi import APIRouter
-from sqlalchemy import select
 
-from muster_orchestrator.api.access import Number, Paged, Service, viewer
-from muster_orchestrator.inventory.history import resource_history
-from muster_orchestrator.inventory.reports import SUMMARY, read_report
-from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.paging import newest_first
-from muster_orchestrator.store.tables import reports
+from muster_orchestrator.api.access import Paged, viewer
+from muster_orchestrator.inventory.history import ReportDetail, ResourceHolder
+from muster_orchestrator.store.paging import Page
+from muster_orchestrator.store.rows import ReportSummary
+from muster_orchestrator.usecases import history
+from muster_orchestrator.web import Number, Service
 
 router = APIRouter(tags=["history"], dependencies=[viewer])
 
@@ -20,32 +17,20 @@ def list_reports(
     service: Service,
     paging: Paged,
     node: str | None = None,
-    status: Literal["unchanged", "changed", "failed", "skipped"] | None = None,
+    status: history.RunStatus | None = None,
     drift: bool = False,
     since: float | None = None,
-) -> Record:
+) -> Page[ReportSummary]:
     """Newest first. `drift` keeps those that found some."""
-    statement = select(*SUMMARY)
-    for wanted, condition in (
-        (node, reports.c.node == node),
-        (status, reports.c.status == status),
-        (drift, reports.c.drift > 0),
-        (since, reports.c.at >= (since or 0)),
-    ):
-        if wanted:
-            statement = statement.where(condition)
-    with service.context.database.read() as connection:
-        return newest_first(connection, statement, reports.c.id, paging)
+    return history.list_reports(service, paging, node=node, status=status, drift=drift, since=since)
 
 
 @router.get("/reports/{number}")
-def show_report(service: Service, number: Number) -> Record:
-    with service.context.database.read() as connection:
-        return read_report(connection, service.context.cipher, number)
+def show_report(service: Service, number: Number) -> ReportDetail:
+    return history.show_report(service, number)
 
 
 @router.get("/resources")
-def find_resource(service: Service, paging: Paged, resource: str) -> Record:
+def find_resource(service: Service, paging: Paged, resource: str) -> Page[ResourceHolder]:
     """The nodes whose catalogs have a resource, such as `File[/etc/motd]`, and when it last changed on each."""
-    with service.context.database.read() as connection:
-        return resource_history(connection, resource, paging)
+    return history.find_resource(service, resource, paging)

@@ -9,21 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Final
 
-from sqlalchemy import Connection, delete, func, inspect, select, update
+from sqlalchemy import Connection, delete, inspect, select
 from sqlalchemy.exc import DBAPIError
 
+from muster_model.states import JobState
 from muster_orchestrator.backup.archive import DATABASE_FILE, KEY_FILES, read_archive
 from muster_orchestrator.backup.rows import copy_rows
 from muster_orchestrator.context import LOCAL_ACTOR
-from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.fleet_state import note_change, queue_node_states
 from muster_orchestrator.inventory.freezes import freeze
-from muster_orchestrator.inventory.nodes import EVERY_NODE, active
-from muster_orchestrator.jobs.rules import OPEN
-from muster_orchestrator.jobs.store import stop_job
+from muster_orchestrator.inventory.nodes import EVERY_NODE, active_nodes
+from muster_orchestrator.jobs.store import running_jobs, stop_job
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store import tables
-from muster_orchestrator.store.database import Database, counter, lock, upsert
-from muster_orchestrator.store.tasks import add_task
+from muster_orchestrator.store.database import Database, counter, lock, set_counter
+from muster_orchestrator.store.job_nodes import skip_open_nodes
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
 from muster_proto.errors import Conflict, Unavailable
@@ -34,6 +34,8 @@ REASON: Final = "The orchestrator was restored from a backup"
 
 @dataclass(frozen=True)
 class Restored:
+    """What a restore brought back."""
+
     made_at: float
     ca_fingerprint: str
     nodes: int
@@ -77,7 +79,7 @@ def _fill(settings: Settings, folder: Path, made_at: float, frozen: bool) -> tup
                 cancelled = _cancel_jobs(target)
                 _catch_up(target, frozen)
                 audit.record(target, LOCAL_ACTOR, "restore", "backup", made_at=made_at, frozen=frozen)
-                nodes = target.execute(select(func.count()).select_from(tables.nodes).where(active)).scalar_one()
+                nodes = len(active_nodes(target))
                 # Before the commit: keys without rows can be restored over, and rows without keys could not.
                 _write_keys(folder, settings.state_dir)
     return nodes, cancelled
@@ -91,24 +93,22 @@ def _check_is_empty(connection: Connection) -> None:
 
 def _cancel_jobs(connection: Connection) -> int:
     """They have most likely ended since, and nodes forget a job after a day, so they would run it again."""
-    running = connection.scalars(select(tables.jobs.c.id).where(tables.jobs.c.state == "running")).all()
+    running = running_jobs(connection)
     for job in running:
-        stop_job(connection, job, "cancelled", REASON)
-    members = tables.job_nodes
-    unfinished = update(members).where(members.c.job.in_(running), members.c.status.in_(OPEN))
-    connection.execute(unfinished.values(status="skipped", finished_at=time.time(), outcome={"error": REASON}))
+        stop_job(connection, job, JobState.CANCELLED, REASON)
+        skip_open_nodes(connection, job, REASON, time.time())
     return len(running)
 
 
 def _catch_up(connection: Connection, frozen: bool) -> None:
     # Workers keep their copies of exports until they see a higher revision, and they may have seen later ones.
     revision = max(counter(connection, "exports") + 1, int(time.time() * 1000))
-    upsert(connection, tables.counters, [{"name": "exports", "value": revision}])
+    set_counter(connection, "exports", revision)
     connection.execute(delete(tables.sessions))
     note_change(connection)
     if frozen:
         freeze(connection, [EVERY_NODE], REASON, LOCAL_ACTOR)
-        add_task(connection, "tell", {"nodes": list(connection.scalars(select(tables.nodes.c.name).where(active)))})
+        queue_node_states(connection, active_nodes(connection))
 
 
 def _write_keys(folder: Path, state: Path) -> None:

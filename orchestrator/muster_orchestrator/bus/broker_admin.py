@@ -3,6 +3,7 @@
 import ssl
 import threading
 from collections import deque
+from collections.abc import Mapping
 from typing import Any, Final
 from urllib.parse import quote
 
@@ -11,7 +12,8 @@ from sqlalchemy import delete, select, update
 
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.store.database import Record, chunks, fetch_all
+from muster_orchestrator.store.database import chunks, fetch_rows, select_rows
+from muster_orchestrator.store.rows import BrokerUserRow
 from muster_orchestrator.store.tables import broker_users
 from muster_proto.amqp import topology
 from muster_proto.errors import Refused, Unavailable
@@ -38,7 +40,7 @@ def management_client(settings: Settings, spare: str = "") -> httpx.Client:
 
 
 class BrokerAdmin:
-    """Users go through RabbitMQ's management API, and queues through AMQP."""
+    """Administers the broker: users through RabbitMQ's management API, and queues through AMQP."""
 
     def __init__(self, context: AppContext, codec: EnvelopeCodec) -> None:
         settings = context.settings
@@ -48,7 +50,7 @@ class BrokerAdmin:
         self._apis = deque(management_client(settings, spare) for spare in ("", *settings.spare_broker_admins))
         self._lock = threading.Lock()
 
-    def _call(self, method: str, path: str, content: Record | None = None) -> Any:
+    def _call(self, method: str, path: str, content: Mapping[str, str] | None = None) -> Any:
         """It stays with whichever of the cluster's nodes answered last."""
         for _ in range(len(self._apis) - 1):
             try:
@@ -57,7 +59,7 @@ class BrokerAdmin:
                 self._apis.rotate(-1)
         return self._call_first(method, path, content)
 
-    def _call_first(self, method: str, path: str, content: Record | None) -> Any:
+    def _call_first(self, method: str, path: str, content: Mapping[str, str] | None) -> Any:
         try:
             response = self._apis[0].request(method, f"/api/{path}", json=content)
         except httpx.HTTPError as error:
@@ -99,21 +101,20 @@ class BrokerAdmin:
 
     def sync_users(self, name: str | None = None) -> None:
         """Carries out what the database says is outstanding: all of it, or enough to cover one name."""
-        outstanding = select(broker_users).where(~broker_users.c.settled)
+        outstanding = select_rows(broker_users, BrokerUserRow).where(~broker_users.c.settled)
+        awaited = outstanding.where(broker_users.c.name == name) if name else outstanding
         while True:
             with self._context.database.read() as connection:
-                if not connection.scalar(
-                    (outstanding.where(broker_users.c.name == name) if name else outstanding).limit(1)
-                ):
+                if not connection.scalar(awaited.limit(1)):
                     return
             with self._lock:
                 # Others who wait for their turn are served over the same connection.
                 first = outstanding.order_by(broker_users.c.name != (name or ""), broker_users.c.wanted)
                 with self._context.database.read() as connection:
-                    users = fetch_all(connection, first.limit(USERS_A_STEP))
+                    users = fetch_rows(connection, BrokerUserRow, first.limit(USERS_A_STEP))
                 self._sync(users)
 
-    def _sync(self, users: list[Record]) -> None:
+    def _sync(self, users: list[BrokerUserRow]) -> None:
         for user in users:
             if not user["wanted"]:
                 # Deleting a user closes its connections, which clearing its rights would not.
@@ -140,11 +141,11 @@ class BrokerAdmin:
     def queue_depths(self) -> dict[str, int]:
         """The messages waiting in each shared queue, by its name without the prefix."""
         with self._context.settings.broker.channel(self._codec.credentials) as channel:
-            return {
-                route.key.removeprefix("muster."): channel.queue_declare(route.key, passive=True).method.message_count
-                or 0
-                for route in (*topology.SHARED_ROUTES, topology.DEAD_LETTERS)
-            }
+            depths = {}
+            for route in (*topology.SHARED_ROUTES, topology.DEAD_LETTERS):
+                declared = channel.queue_declare(route.key, passive=True)
+                depths[route.key.removeprefix("muster.")] = declared.method.message_count or 0
+            return depths
 
     def close(self) -> None:
         for api in list(self._apis):

@@ -10,8 +10,6 @@ from typing import Any, Final
 import structlog
 from google.protobuf.message import Message
 from sqlalchemy import Connection
-from sqlalchemy.exc import InterfaceError, InternalError, OperationalError
-from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from muster_orchestrator.bus.decoding import compile_of, run_of
 from muster_orchestrator.catalogs.records import store_compile
@@ -23,8 +21,9 @@ from muster_orchestrator.inventory.reports import Run, StoredReport, store_repor
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
 from muster_orchestrator.metrics import Metrics
-from muster_orchestrator.puppet.runs import complete_run, note_pulled
-from muster_orchestrator.store.database import storable
+from muster_orchestrator.puppet.runs import complete_run
+from muster_orchestrator.store.database import DATABASE_DOWN, storable
+from muster_orchestrator.store.job_nodes import mark_pulled
 from muster_orchestrator.webhooks import queue_webhook
 from muster_proto import messages
 from muster_proto.amqp import topology
@@ -39,8 +38,6 @@ BATCH_SECONDS: Final = 0.2
 BATCH_BYTES: Final = 100_000
 # What a node or worker said stays true however long it waited in a queue, and storing it twice does nothing.
 GRACE_SECONDS: Final = 30 * 86_400.0
-DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTimeout)
-"""PostgreSQL counts as internal a write to a standby, and a transaction that it ended for its silence."""
 log = structlog.get_logger()
 
 
@@ -177,7 +174,7 @@ class Inbox:
         store_compile(connection, self._context.cipher, compile_of(verified.message))
         count_request(connection, verified.message)
         if verified.message.through_gateway:
-            note_pulled(connection, verified.message.node, verified.message.run_id, verified.message.requested)
+            mark_pulled(connection, verified.message.node, verified.message.run_id, verified.message.requested)
 
     def _facts(self, connection: Connection, verified: VerifiedMessage[messages.FactsUpload]) -> None:
         node, facts = self._codec.trust.puppet_node(verified.message.node_certificate).name, verified.message.facts

@@ -28,6 +28,7 @@ log = structlog.get_logger()
 
 def fleet_message(state: FleetState) -> messages.FleetState:
     message = messages.FleetState(number=state.number, revoked=state.revoked, exports_revision=state.exports_revision)
+    message.cache_epoch = state.cache_epoch
     message.adopted.extend(state.adopted)
     for name, version in state.environments.items():
         message.environments[name].version = version

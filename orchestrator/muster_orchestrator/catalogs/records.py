@@ -8,17 +8,25 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from muster_model.catalog import CatalogContent
 from muster_model.redaction import Secrets
+from muster_model.states import DeployState
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
 from muster_orchestrator.inventory.resources import index_resources
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, fetch_one, insert_missing, storable, upsert
-from muster_orchestrator.store.tables import catalogs, deploys, environments, file_reads
+from muster_orchestrator.store.database import (
+    fetch_row,
+    insert_missing,
+    select_rows,
+    storable,
+    upsert,
+)
+from muster_orchestrator.store.deploys import deployed_version, last_deploy_state
+from muster_orchestrator.store.rows import CatalogRow
+from muster_orchestrator.store.tables import catalogs, file_reads
 
-_UNPROVEN: Final = ("canary", "halted", "rolled back", "abandoned")
-STATE: Final = tuple(column for column in catalogs.c if column.name != "sealed")
-_READ_STATE: Final = select(*STATE).where(catalogs.c.node == bindparam("owner"))
+_UNPROVEN: Final = (DeployState.CANARY, DeployState.HALTED, DeployState.ROLLED_BACK, DeployState.ABANDONED)
+_READ_STATE: Final = select_rows(catalogs, CatalogRow).where(catalogs.c.node == bindparam("owner"))
 _CHANGE_STATE: Final = update(catalogs).where(catalogs.c.node == bindparam("owner"))
 
 
@@ -53,7 +61,7 @@ def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile)
     """Records may come twice and out of order."""
     if claim_node(connection, record.node) is None:
         return
-    seen: Record = {"seen_at": time.time()}
+    seen: dict[str, object] = {"seen_at": time.time()}
     if record.facts is not None:
         store_facts(connection, cipher, record.node, record.facts, record.at)
     if record.preview:
@@ -69,7 +77,7 @@ def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile)
 
 def _store_catalog(connection: Connection, cipher: ColumnCipher, record: Compile) -> bool:
     mine = {"owner": record.node}
-    held = fetch_one(connection, _READ_STATE, **mine)
+    held = read_state(connection, record.node)
     # The catalog of an earlier record is still wanted when a later one only said that the node holds it.
     if held and held["checked_at"] > record.at and (held["current"] or held["compiled_at"] > record.at):
         return False
@@ -98,7 +106,7 @@ def _replace(
     record: Compile,
     content: CatalogContent,
     reads: Reads,
-    held: Record | None,
+    held: CatalogRow | None,
 ) -> None:
     content = with_collected_secrets(connection, cipher, content, reads)
     secrets = Secrets.of(content)
@@ -133,7 +141,7 @@ def with_collected_secrets(
     return replace(content, secrets=sorted(collected.union(content.secrets)))
 
 
-def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: Reads) -> Record:
+def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: Reads) -> dict[str, object]:
     files = sorted(reads.files)
     digest = cipher.digest(files)
     if (
@@ -147,10 +155,17 @@ def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: Reads) ->
 
 def _is_proven(connection: Connection, environment: str, version: str) -> bool:
     """False for code that has not got past its canaries, whose exports must not reach the rest of the fleet."""
-    if connection.scalar(select(environments.c.version).where(environments.c.name == environment)) == version:
+    if deployed_version(connection, environment) == version:
         return True
-    last = select(deploys.c.state).where(deploys.c.environment == environment, deploys.c.version == version)
-    return connection.scalar(last.order_by(deploys.c.id.desc()).limit(1)) not in _UNPROVEN
+    return last_deploy_state(connection, environment, version) not in _UNPROVEN
+
+
+def release_held_exports(connection: Connection, cipher: ColumnCipher, environment: str, version: str) -> None:
+    """For every catalog of this code."""
+    of_code = (catalogs.c.environment == environment) & (catalogs.c.version == version)
+    held = select(catalogs.c.node).where(catalogs.c.exports_held, of_code)
+    for node in connection.scalars(held.order_by(catalogs.c.node)).all():
+        release_exports(connection, cipher, node)
 
 
 def release_exports(
@@ -160,6 +175,10 @@ def release_exports(
     if content := content or read_content(connection, cipher, node):
         publish_exports(connection, cipher, node, content.exports, content.secrets)
         connection.execute(update(catalogs).where(catalogs.c.node == node).values(exports_held=False))
+
+
+def read_state(connection: Connection, node: str) -> CatalogRow | None:
+    return fetch_row(connection, CatalogRow, _READ_STATE, owner=node)
 
 
 def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:

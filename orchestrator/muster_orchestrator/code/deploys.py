@@ -2,17 +2,19 @@
 
 import time
 from dataclasses import dataclass, replace
-from typing import Final
+from typing import Final, cast
 
 from sqlalchemy import Connection, delete, insert, select, update
 
+from muster_model.states import JobState
 from muster_orchestrator.code.impact import assess
 from muster_orchestrator.fleet_state import note_change
-from muster_orchestrator.jobs.rollouts import switch_environment
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job, stop_job
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record, fetch_one, lock
+from muster_orchestrator.store.deploys import switch_environment
+from muster_orchestrator.store.rows import DeployRow
 from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.tables import deploys, environments, nodes, pins
 from muster_proto.errors import Conflict, NotFound
@@ -96,7 +98,7 @@ def _unfinished(connection: Connection, environment: str) -> Record | None:
 
 def _drop(connection: Connection, rollout: Record, state: str) -> list[str]:
     """Ends a rollout, and gives the nodes that had its code."""
-    stop_job(connection, rollout["job"], "cancelled", f"Its deploy was {state}")
+    stop_job(connection, rollout["job"], JobState.CANCELLED, f"Its deploy was {state}")
     connection.execute(update(deploys).where(deploys.c.id == rollout["id"]).values(state=state))
     return sorted(connection.scalars(delete(pins).where(pins.c.deploy == rollout["id"]).returning(pins.c.node)))
 
@@ -132,6 +134,6 @@ def _start(
         job = create_job(connection, f"deploy {number}", touched, run, change.actor, deploy=number, first=exposed)
         connection.execute(update(deploys).where(deploys.c.id == number).values(job=job))
     if not staged:
-        switch_environment(connection, {**row, "id": number})
+        switch_environment(connection, cast(DeployRow, {**row, "id": number}))
     note_change(connection)
     return {"id": number, **row, "job": job, "touched": touched}

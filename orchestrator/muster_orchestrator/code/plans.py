@@ -22,7 +22,7 @@ from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.store.blobs import read_blob
 from muster_orchestrator.store.database import Record, fetch_one
-from muster_orchestrator.store.paging import PageRequest, by_name
+from muster_orchestrator.store.paging import Page, PageRequest, by_name
 from muster_orchestrator.store.tables import environments, plan_nodes, plans
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import certificate_der, live_certificate
@@ -83,9 +83,11 @@ def with_progress(connection: Connection, plan: Record) -> Record:
     return {**plan, "state": state, "error": error, "done": done, "differing": differing}
 
 
-def plan_results(context: AppContext, connection: Connection, number: int, paging: PageRequest) -> Record:
+def plan_results(context: AppContext, connection: Connection, number: int, paging: PageRequest) -> Page[Record]:
     """A page of the nodes that were compiled."""
-    found = by_name(connection, select(plan_nodes).where(plan_nodes.c.plan == number), plan_nodes.c.node, paging)
+    found = by_name(
+        connection, Record, select(plan_nodes).where(plan_nodes.c.plan == number), plan_nodes.c.node, paging
+    )
     found["items"] = [
         {"name": row["node"], "differs": row["differs"], **context.cipher.open(row["sealed"], f"plan of {row['node']}")}
         for row in found["items"]

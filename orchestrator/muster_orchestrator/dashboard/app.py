@@ -14,8 +14,8 @@ from muster_orchestrator.dashboard.rendering import STATIC, Renderer
 PAGES: Final = (signing_in, overview, nodes, node, reports, drift, jobs, code, members)
 
 
-def add_dashboard(app: FastAPI, api_prefix: str) -> None:
-    app.state.renderer, app.state.api_prefix = Renderer(), api_prefix
+def add_dashboard(app: FastAPI) -> None:
+    app.state.renderer = Renderer()
     for pages in PAGES:
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -3,28 +3,28 @@
 import hmac
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, TypeVar
 from urllib.parse import urlencode
 
-import httpx
 from fastapi import Depends, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
-from sqlalchemy import func, select
+from pydantic import ValidationError
 from starlette.exceptions import HTTPException
 
-from muster_orchestrator.api.access import Service
-from muster_orchestrator.bus.inbox import DATABASE_DOWN
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.dashboard.rendering import Renderer
-from muster_orchestrator.dashboard.sessions import Session, resume_session
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.tables import enrolments, jobs
-from muster_orchestrator.trust.tokens import ROLES
+from muster_orchestrator.store.database import DATABASE_DOWN
+from muster_orchestrator.trust.sessions import Session
+from muster_orchestrator.usecases import access
+from muster_orchestrator.usecases.requests import Body
+from muster_orchestrator.usecases.status import open_work
+from muster_orchestrator.web import API_PREFIX, Service, describe_invalid
 from muster_proto.errors import FleetError, Forbidden, Refused, Unauthenticated
 
+BodyT = TypeVar("BodyT", bound=Body)
 _LONGEST_FIELD: Final = 4 * 2**20
 """A job's target may name every node."""
 
@@ -44,7 +44,8 @@ def redirect(path: str) -> Response:
 
 def cookie_name(request: Request, context: AppContext) -> str:
     """Browsers share cookies among a host's ports, so each fleet's has a name of its own."""
-    return f"{'__Host-' if request.url.scheme == 'https' else ''}muster-{context.authority.fingerprint[:8]}"
+    prefix = "__Host-" if request.url.scheme == "https" else ""
+    return f"{prefix}muster-{context.authority.fingerprint[:8]}"
 
 
 class PageRoute(APIRoute):
@@ -74,44 +75,35 @@ class PageRoute(APIRoute):
 
 @dataclass(frozen=True)
 class PageContext:
+    """One request for a page, by someone who is signed in."""
+
     request: Request
     service: Orchestrator
     session: Session
 
-    @property
-    def context(self) -> AppContext:
-        return self.service.context
-
-    def may(self, role: str) -> bool:
-        """Only decides which buttons to show. The API checks the role when one is pressed."""
-        return ROLES.index(self.session.caller.role) >= ROLES.index(role)
-
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        with self.context.database.read() as connection:
-            badges = {
-                "/jobs": connection.scalar(select(func.count()).where(jobs.c.state == "running")),
-                "/enrolments": connection.scalar(select(func.count()).where(enrolments.c.state == "pending")),
-            }
-        return render(self.request, template, status, session=self.session, may=self.may, badges=badges, **values)
+        work = open_work(self.service)
+        badges = {"/jobs": work.running_jobs, "/enrolments": work.pending_enrolments}
+        may = self.session.caller.has_role
+        return render(self.request, template, status, session=self.session, may=may, badges=badges, **values)
 
-    async def act(self, path: str, body: Record | None = None) -> Record:
-        """Posts to the API with the session's token, so its checks, roles and audit log are the only ones."""
-        app = self.request.app
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://orchestrator") as api:
-            bearer = {"Authorization": f"Bearer {self.session.token}"}
-            answer = await api.post(app.state.api_prefix + path, json=body, headers=bearer)
-        content: Record = answer.json()
-        if answer.is_error:
-            raise HTTPException(answer.status_code, content["detail"])
-        return content
+    def as_operator(self) -> access.Operator:
+        return access.as_operator(self.service, self.session.caller, self._attempt())
+
+    def as_admin(self) -> access.Admin:
+        return access.as_admin(self.service, self.session.caller, self._attempt())
+
+    def _attempt(self) -> str:
+        """Each form's address is that of the API's route, so the audit log has one name for both."""
+        return f"{self.request.method} {API_PREFIX}{self.request.url.path}"
 
 
-def _visit(request: Request, service: Service) -> PageContext:
+def _page_context(request: Request, service: Service) -> PageContext:
     cookie = request.cookies.get(cookie_name(request, service.context), "")
-    return PageContext(request, service, resume_session(service.context, cookie))
+    return PageContext(request, service, access.resume_session(service, cookie))
 
 
-Visiting = Annotated[PageContext, Depends(_visit)]
+CurrentPage = Annotated[PageContext, Depends(_page_context)]
 
 
 async def _own_form(request: Request) -> Mapping[str, str]:
@@ -130,12 +122,21 @@ async def _own_form(request: Request) -> Mapping[str, str]:
     return fields
 
 
+def parse_form(kind: type[BodyT], fields: Mapping[str, object]) -> BodyT:
+    """Checks a form's fields as the API checks a body."""
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Refused(describe_invalid(first["loc"], first)) from None
+
+
 OwnForm = Annotated[Mapping[str, str], Depends(_own_form)]
 """A form that the browser says is from one of these pages."""
 
 
-async def _keyed_form(form: OwnForm, visit: Visiting) -> Mapping[str, str]:
-    if not hmac.compare_digest(form.get("form_key", "").encode(errors="replace"), visit.session.form_key.encode()):
+async def _keyed_form(form: OwnForm, page: CurrentPage) -> Mapping[str, str]:
+    if not hmac.compare_digest(form.get("form_key", "").encode(errors="replace"), page.session.form_key.encode()):
         raise Forbidden("This form is not from your session, so it was refused. Load its page again.")
     return form
 

@@ -6,6 +6,8 @@ from fastapi import Query
 
 
 class Period(NamedTuple):
+    """A stretch of time, and how its chart is divided."""
+
     label: str
     column_minutes: int
     columns: int

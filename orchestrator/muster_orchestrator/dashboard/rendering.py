@@ -11,9 +11,10 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
+from muster_model.states import DeployState, JobState, PlanState
 from muster_orchestrator.dashboard import wording
-from muster_orchestrator.dashboard.convergence import STATES
 from muster_orchestrator.dashboard.drawing.charts import shares
+from muster_orchestrator.inventory.convergence import STATES
 
 STATIC: Final = Path(__file__).with_name("static")
 _HEADERS: Final = {
@@ -41,6 +42,8 @@ def _same_view(request: Request, **changes: object) -> str:
 
 
 class Renderer:
+    """The loaded templates."""
+
     def __init__(self) -> None:
         self._templates = Environment(
             loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -53,6 +56,7 @@ class Renderer:
         # Browsers cache the static files under this name, and a page that sees it change loads itself again.
         edition = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(STATIC.iterdir()))).hexdigest()[:12]
         self._templates.globals |= {"link": link, "shares": shares, "STATES": STATES, "edition": edition}
+        self._templates.globals |= {kind.__name__: kind for kind in (DeployState, JobState, PlanState)}
 
     def page(self, request: Request, template: str, status: int, values: dict[str, Any]) -> HTMLResponse:
         around = {"path": request.url.path, "view": partial(_same_view, request), "now": time.time()}

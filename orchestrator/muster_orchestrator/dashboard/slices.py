@@ -1,16 +1,26 @@
-"""Cuts a long list that is already in memory into numbered pages."""
+"""Cuts a long list into numbered pages."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
 
 from fastapi import Query
 
-from muster_orchestrator.store.database import Record
-
-PageNumber = Annotated[int, Query(ge=1, le=10**6)]
+T = TypeVar("T")
+PageNumber = Annotated[int, Query(alias="page", ge=1, le=10**6)]
 After = Annotated[str | None, Query(max_length=300)]
 
 
-def slice_of(rows: Sequence[Any], page: int, size: int) -> Record:
+@dataclass(frozen=True)
+class Slice(Generic[T]):
+    """One numbered page of a list."""
+
+    rows: list[T]
+    page: int
+    more: bool
+    total: int | None = None
+
+
+def slice_of(rows: Sequence[T], page: int, size: int) -> Slice[T]:
     start = (page - 1) * size
-    return {"rows": rows[start : start + size], "total": len(rows), "page": page, "more": len(rows) > start + size}
+    return Slice(list(rows[start : start + size]), page, len(rows) > start + size, len(rows))

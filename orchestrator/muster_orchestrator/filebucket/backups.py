@@ -8,13 +8,14 @@ from sqlalchemy import Connection, delete, select
 
 from muster_model.filebucket import BackupName
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, fetch_one, storable
+from muster_orchestrator.store.database import fetch_row, select_rows, storable
 from muster_orchestrator.store.paging import PageRequest, newest_first
+from muster_orchestrator.store.rows import BackupRow
 from muster_orchestrator.store.tables import bucket_files
 from muster_orchestrator.trust import audit
 from muster_proto.errors import NotFound
 
-_LISTED: Final = select(*bucket_files.c["id", "node", "size", "at", "sealed_name"])
+_LISTED: Final = select_rows(bucket_files, BackupRow)
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Backups:
             statement = statement.where(bucket_files.c.node == node)
         if path:
             statement = statement.where(bucket_files.c.path_key == self.cipher.digest(path))
-        found = newest_first(self.connection, statement, bucket_files.c.id, paging)
+        found = newest_first(self.connection, BackupRow, statement, bucket_files.c.id, paging)
         audit.record(self.connection, self.actor, "list backups", node or "*")
         return BackupPage([self._described(row) for row in found["items"]], found["next"])
 
@@ -78,13 +79,13 @@ class Backups:
         return backup
 
     def _audited(self, action: str, number: int) -> Backup:
-        row = fetch_one(self.connection, _LISTED.where(bucket_files.c.id == number))
+        row = fetch_row(self.connection, BackupRow, _LISTED.where(bucket_files.c.id == number))
         if row is None:
             raise NotFound(f"The filebucket has no backup {number}")
         backup = self._described(row)
         audit.record(self.connection, self.actor, action, backup.node, backup=number, path=storable(backup.path))
         return backup
 
-    def _described(self, row: Record) -> Backup:
+    def _described(self, row: BackupRow) -> Backup:
         name = msgspec.json.decode(self.cipher.open_bytes(row["sealed_name"], name_place(row["node"])), type=BackupName)
         return Backup(row["id"], row["node"], name.path, name.algorithm, name.checksum, row["size"], row["at"])

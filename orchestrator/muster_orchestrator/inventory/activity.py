@@ -4,20 +4,24 @@ import os
 import socket
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Final
+from typing import Any, Final
 
 from sqlalchemy import Connection, Executable, func, select
 
-from muster_orchestrator.store.database import Record, insert_in
+from muster_orchestrator.store.database import insert_in
 from muster_orchestrator.store.tables import activity
 from muster_proto.messages import CompileRecord
 
 MEASURES: Final = tuple(column.name for column in activity.c if not column.primary_key)
 
 
-def count_runs(connection: Connection, reports: Iterable[Record]) -> None:
+Activity = Mapping[str, float]
+"""One period's total of each of `MEASURES`, and under `at` its start."""
+
+
+def count_runs(connection: Connection, reports: Iterable[Mapping[str, Any]]) -> None:
     """A run counts under one heading, its gravest."""
     headings = Counter(
         (report["at"] // 60, "drifted" if report["drift"] and report["status"] != "failed" else report["status"])
@@ -50,8 +54,8 @@ def _adding(dialect: str, names: tuple[str, ...]) -> Executable:
     return statement.on_conflict_do_update(index_elements=["minute", "writer"], set_=sums)
 
 
-def read_activity(connection: Connection, now: float, minutes: int, count: int) -> list[Record]:
-    """Totals for `count` periods of `minutes` each, the last of which holds `now`. `at` is a period's start."""
+def read_activity(connection: Connection, now: float, minutes: int, count: int) -> list[Activity]:
+    """Totals for `count` periods of `minutes` each, the last of which holds `now`."""
     first = int(now // 60) // minutes - count + 1
     periods = select(activity, (activity.c.minute // minutes).label("period"))
     recent = periods.where(activity.c.minute >= first * minutes).subquery()

@@ -1,13 +1,25 @@
 """Keeps which resources have drifted or flapped on which nodes, whether or not a run put them right."""
 
 from functools import cache
+from typing import TypedDict
 
 from sqlalchemy import Connection, Executable, case, func, select
 
 from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
-from muster_orchestrator.store.database import Record, fetch_all, insert_in
-from muster_orchestrator.store.paging import PageRequest, by_name
+from muster_orchestrator.store.database import Record, insert_in, select_rows
+from muster_orchestrator.store.paging import Page, PageRequest, by_name
+from muster_orchestrator.store.rows import DriftRow
 from muster_orchestrator.store.tables import drifts, resource_names
+
+
+class DriftingResource(TypedDict):
+    """A resource's drift across the fleet. `left` counts the nodes where the run that found it did not repair it."""
+
+    ref: str
+    nodes: int
+    left: int
+    runs: int
+    at: float
 
 
 def note_drift(connection: Connection, node: str, resources: list[Record], report: int, at: float) -> None:
@@ -33,8 +45,10 @@ def _another_drift(dialect: str) -> Executable:
     )
 
 
-def drifting_resources(connection: Connection, cause: str, since: float, limit: int, offset: int = 0) -> list[Record]:
-    """The most widespread first. `left` counts the nodes where the run that found it did not put it right."""
+def drifting_resources(
+    connection: Connection, cause: str, since: float, limit: int, offset: int = 0
+) -> list[DriftingResource]:
+    """The most widespread first."""
     totals = (
         select(
             drifts.c.resource,
@@ -51,10 +65,15 @@ def drifting_resources(connection: Connection, cause: str, since: float, limit: 
         resource_names, resource_names.c.id == totals.c.resource
     )
     ranked = named.order_by(totals.c.nodes.desc(), totals.c.at.desc(), totals.c.resource).limit(limit).offset(offset)
-    return [{**row, "ref": f"{row['type']}[{row['title']}]"} for row in fetch_all(connection, ranked)]
+    return [
+        DriftingResource(ref=f"{row.type}[{row.title}]", nodes=row.nodes, left=row.left, runs=row.runs, at=row.at)
+        for row in connection.execute(ranked)
+    ]
 
 
-def drifting_nodes(connection: Connection, cause: str, reference: str, since: float, paging: PageRequest) -> Record:
+def drifting_nodes(
+    connection: Connection, cause: str, reference: str, since: float, paging: PageRequest
+) -> Page[DriftRow]:
     resource = resource_id(*split_reference(reference))
-    statement = select(drifts).where(drifts.c.cause == cause, drifts.c.resource == resource, drifts.c.at >= since)
-    return by_name(connection, statement, drifts.c.node, paging)
+    statement = select_rows(drifts, DriftRow).where(drifts.c.cause == cause, drifts.c.resource == resource)
+    return by_name(connection, DriftRow, statement.where(drifts.c.at >= since), drifts.c.node, paging)

@@ -7,16 +7,31 @@ from typing import Any, Final
 
 import orjson
 from sqlalchemy import Connection, bindparam, delete, select
+from typing_extensions import TypedDict
 
 from muster_model.puppetdb.fields import dig
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one, storable, upsert
+from muster_orchestrator.store.database import chunks, storable, upsert
 from muster_orchestrator.store.tables import fact_values, factsets
 
 MAX_INDEXED: Final = 50_000
 MAX_PATH: Final = 500
 MAX_TEXT: Final = 1000
 _FACTSET: Final = select(factsets).where(factsets.c.node == bindparam("node"))
+
+
+class Factset(TypedDict):
+    """A node's last facts, and when it sent them."""
+
+    at: float
+    facts: dict[str, Any]
+
+
+class FactValue(TypedDict):
+    """One fact on one node. The value is null where the node lacks the fact."""
+
+    node: str
+    value: Any
 
 
 def _leaves(value: Any, path: str) -> Iterator[tuple[str, tuple[str, float | None]]]:
@@ -36,7 +51,7 @@ def _index(facts: dict[str, Any]) -> dict[str, tuple[str, float | None]]:
     return dict(islice(_leaves(facts, ""), MAX_INDEXED))
 
 
-def _differing(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+def _without_unchanged(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Leaves out the facts that are the same in both, unless the index may have been cut short."""
     if max(len(orjson.dumps(old)), len(orjson.dumps(new))) > 2 * MAX_INDEXED:
         return old, new
@@ -44,10 +59,9 @@ def _differing(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any]
     return {name: old[name] for name in old.keys() - same}, {name: new[name] for name in new.keys() - same}
 
 
-def read_facts(connection: Connection, cipher: ColumnCipher, node: str) -> Record | None:
-    """`at` and `facts`."""
-    row = fetch_one(connection, _FACTSET, node=node)
-    return row and {"at": row["at"], "facts": cipher.open(row["sealed"], f"facts of {node}")}
+def read_facts(connection: Connection, cipher: ColumnCipher, node: str) -> Factset | None:
+    row = connection.execute(_FACTSET, {"node": node}).first()
+    return None if row is None else Factset(at=row.at, facts=cipher.open(row.sealed, f"facts of {node}"))
 
 
 def store_facts(connection: Connection, cipher: ColumnCipher, node: str, facts: dict[str, Any], at: float) -> None:
@@ -55,7 +69,7 @@ def store_facts(connection: Connection, cipher: ColumnCipher, node: str, facts: 
     held = read_facts(connection, cipher, node)
     if held and held["at"] > at:
         return
-    old, new = map(_index, _differing(held["facts"] if held else {}, facts))
+    old, new = map(_index, _without_unchanged(held["facts"] if held else {}, facts))
     _unindex(connection, node, [path for path in old if path not in new])
     changed = [(path, value) for path, value in new.items() if old.get(path) != value]
     upsert(connection, fact_values, [{"path": p, "node": node, "text": v[0], "number": v[1]} for p, v in changed])
@@ -73,11 +87,10 @@ def _unindex(connection: Connection, node: str, paths: list[str]) -> None:
         connection.execute(delete(fact_values).where(fact_values.c.node == node, fact_values.c.path.in_(part)))
 
 
-def fact_of_nodes(connection: Connection, cipher: ColumnCipher, path: str, names: list[str]) -> list[Record]:
-    """`node` and `value` for each of the named nodes. The value is None where the fact is absent."""
+def fact_of_nodes(connection: Connection, cipher: ColumnCipher, path: str, names: list[str]) -> list[FactValue]:
     steps = [step.strip('"') for step in re.findall(r'"[^"]*"|[^.]+', path)]
     values = dict.fromkeys(names)
     for part in chunks(names):
-        for row in fetch_all(connection, select(factsets).where(factsets.c.node.in_(part))):
-            values[row["node"]] = dig(cipher.open(row["sealed"], f"facts of {row['node']}"), steps)
+        for row in connection.execute(select(factsets).where(factsets.c.node.in_(part))):
+            values[row.node] = dig(cipher.open(row.sealed, f"facts of {row.node}"), steps)
     return [{"node": node, "value": value} for node, value in values.items()]

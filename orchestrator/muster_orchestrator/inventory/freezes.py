@@ -5,9 +5,11 @@ import time
 from sqlalchemy import Connection, delete, select
 
 from muster_orchestrator.fleet_state import note_change
-from muster_orchestrator.inventory.nodes import EVERY_NODE, active
-from muster_orchestrator.store.database import chunks, fetch_one, insert_missing, lock, upsert
-from muster_orchestrator.store.tables import freezes, nodes
+from muster_orchestrator.inventory.nodes import EVERY_NODE, active_nodes
+from muster_orchestrator.store.database import chunks, count_rows, fetch_row, insert_missing, lock, upsert
+from muster_orchestrator.store.paging import Page, PageRequest, by_name
+from muster_orchestrator.store.rows import FreezeRow
+from muster_orchestrator.store.tables import freezes
 
 
 def freeze(connection: Connection, names: list[str], reason: str, actor: str) -> None:
@@ -20,8 +22,8 @@ def freeze(connection: Connection, names: list[str], reason: str, actor: str) ->
 def thaw(connection: Connection, names: list[str]) -> list[str]:
     """Gives the nodes that were frozen. Thawing part of a frozen fleet leaves each other node frozen by name."""
     lock(connection, "freezes")
-    if whole := fetch_one(connection, select(freezes).where(freezes.c.node == EVERY_NODE)):
-        everyone = connection.scalars(select(nodes.c.name).where(active))
+    if whole := fetch_row(connection, FreezeRow, select(freezes).where(freezes.c.node == EVERY_NODE)):
+        everyone = active_nodes(connection)
         insert_missing(connection, freezes, [{**whole, "node": name} for name in everyone])
         connection.execute(delete(freezes).where(freezes.c.node == EVERY_NODE))
     thawed: list[str] = []
@@ -29,3 +31,15 @@ def thaw(connection: Connection, names: list[str]) -> list[str]:
         thawed += connection.scalars(delete(freezes).where(freezes.c.node.in_(part)).returning(freezes.c.node))
     note_change(connection)
     return sorted(thawed)
+
+
+def list_freezes(connection: Connection, paging: PageRequest) -> Page[FreezeRow]:
+    return by_name(connection, FreezeRow, select(freezes), freezes.c.node, paging)
+
+
+def count_freezes(connection: Connection) -> int:
+    return count_rows(connection, freezes)
+
+
+def freeze_reasons(connection: Connection) -> list[str]:
+    return sorted(connection.scalars(select(freezes.c.reason).distinct()))

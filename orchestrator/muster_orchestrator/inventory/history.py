@@ -1,15 +1,77 @@
-"""Answers which nodes have a resource, and when it last changed on each."""
+"""Reads the past: the reports of runs, and when a resource last changed on each node."""
+
+from typing import Annotated, Any
 
 from sqlalchemy import Connection, and_, select
+from typing_extensions import TypedDict
 
+from muster_model.report import Log, Outcome
 from muster_orchestrator.inventory.resources import resource_id, split_reference
-from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.paging import PageRequest, by_name
-from muster_orchestrator.store.tables import last_changes, node_resources
-from muster_proto.errors import Refused
+from muster_orchestrator.schemas import described_as
+from muster_orchestrator.store.cipher import ColumnCipher
+from muster_orchestrator.store.database import fetch_row, select_rows
+from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
+from muster_orchestrator.store.rows import JsonNumber, ReportSummary
+from muster_orchestrator.store.tables import last_changes, node_resources, reports
+from muster_proto.errors import NotFound, Refused
+
+ReportedResource = Annotated[dict[str, Any], described_as(Outcome)]
 
 
-def resource_history(connection: Connection, reference: str, paging: PageRequest) -> Record:
+class ReportDetail(ReportSummary):
+    """A run's report, with its log and the resources that were not plainly unchanged."""
+
+    resources: list[ReportedResource]
+    logs: list[Annotated[dict[str, Any], described_as(Log)]]
+    timings: dict[str, JsonNumber]
+
+
+class ResourceHolder(TypedDict):
+    """A node whose catalog has a resource, with the resource's last change there, if it has had one."""
+
+    node: str
+    changed_at: float | None
+    cause: str | None
+    report: int | None
+    drifts: int | None
+
+
+def list_reports(
+    connection: Connection,
+    paging: PageRequest,
+    *,
+    node: str | None = None,
+    status: str | None = None,
+    drift: bool = False,
+    since: float | None = None,
+) -> Page[ReportSummary]:
+    statement = select_rows(reports, ReportSummary)
+    if node:
+        statement = statement.where(reports.c.node == node)
+    if status:
+        statement = statement.where(reports.c.status == status)
+    if drift:
+        statement = statement.where(reports.c.drift > 0)
+    if since:
+        statement = statement.where(reports.c.at >= since)
+    return newest_first(connection, ReportSummary, statement, reports.c.id, paging)
+
+
+def read_report(connection: Connection, cipher: ColumnCipher, report: int) -> ReportDetail:
+    row = fetch_row(connection, ReportSummary, select_rows(reports, ReportSummary).where(reports.c.id == report))
+    if row is None:
+        raise NotFound(f"There is no report {report}")
+    sealed = connection.execute(select(reports.c.sealed).where(reports.c.id == report)).scalar_one()
+    body = cipher.open(sealed, f"report of {row['node']}")
+    return {
+        **row,
+        "resources": body.get("resources", []),
+        "logs": body.get("logs", []),
+        "timings": body.get("timings", {}),
+    }
+
+
+def resource_history(connection: Connection, reference: str, paging: PageRequest) -> Page[ResourceHolder]:
     if "[" not in reference or not reference.endswith("]"):
         raise Refused(f"A resource is written Type[title], such as File[/etc/motd], not {reference!r}")
     same = and_(last_changes.c.node == node_resources.c.node, last_changes.c.resource == node_resources.c.resource)
@@ -24,4 +86,4 @@ def resource_history(connection: Connection, reference: str, paging: PageRequest
         .outerjoin(last_changes, same)
         .where(node_resources.c.resource == resource_id(*split_reference(reference)))
     )
-    return by_name(connection, statement, node_resources.c.node, paging)
+    return by_name(connection, ResourceHolder, statement, node_resources.c.node, paging)

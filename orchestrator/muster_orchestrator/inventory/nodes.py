@@ -1,12 +1,22 @@
 """The fleet's nodes as people see them."""
 
 from collections.abc import Collection, Mapping, Sequence
+from functools import cache
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, case, func, select, update
+from sqlalchemy import ColumnElement, Connection, Update, and_, bindparam, case, func, select, type_coerce, update
 
-from muster_orchestrator.store.database import Record, chunks, fetch_all, fetch_one
+from muster_model.states import NodeStatus
+from muster_orchestrator.store.database import (
+    chunks,
+    count_rows,
+    fetch_row,
+    fetch_rows,
+    select_rows,
+)
+from muster_orchestrator.store.rows import NodeRow, NodeSummary
 from muster_orchestrator.store.tables import freezes, nodes, pins
+from muster_orchestrator.store.transitions import transition
 from muster_proto.errors import NotFound
 
 EVERY_NODE: Final = "*"
@@ -17,22 +27,28 @@ _CLAIM: Final = select(nodes).where(nodes.c.name == bindparam("node"), active).w
 _CLAIM_SEVERAL: Final = (
     select(nodes).where(nodes.c.name.in_(bindparam("names")), active).order_by(nodes.c.name).with_for_update()
 )
-_CHANGE: Final = update(nodes).where(nodes.c.name == bindparam("node"))
 
 
-def shown_status(stale_before: float) -> ColumnElement[str]:
+class NodeView(NodeSummary):
+    """A node. `frozen` is the reason of a freeze on it, and `pinned` the version that a rollout has given it."""
+
+    status: NodeStatus
+    frozen: str | None
+    pinned: str | None
+
+
+def shown_status(stale_before: float) -> ColumnElement[NodeStatus]:
     """The last run's status, or `stale` for a node that has not reported since the given time."""
-    return case((and_(nodes.c.status != "new", nodes.c.reported_at < stale_before), "stale"), else_=nodes.c.status)
+    silent = and_(nodes.c.status != NodeStatus.NEW, nodes.c.reported_at < stale_before)
+    return type_coerce(case((silent, NodeStatus.STALE.value), else_=nodes.c.status), nodes.c.status.type)
 
 
-def describe_nodes(connection: Connection, names: Sequence[str], stale_before: float) -> list[Record]:
-    """In the order of `names`. `frozen` is the reason of a freeze, and `pinned` the version of a rollout."""
-    hidden = ("status", "retired_at", "converged_version")
-    columns: list[ColumnElement[Any]] = [column for column in nodes.c if column.name not in hidden]
+def describe_nodes(connection: Connection, names: Sequence[str], stale_before: float) -> list[NodeView]:
+    """In the order of `names`."""
     everyone = select(freezes.c.reason).where(freezes.c.node == EVERY_NODE).correlate(None).scalar_subquery()
     statement = (
-        select(
-            *columns,
+        select_rows(nodes, NodeSummary)
+        .add_columns(
             shown_status(stale_before).label("status"),
             func.coalesce(freezes.c.reason, everyone).label("frozen"),
             pins.c.version.label("pinned"),
@@ -44,12 +60,12 @@ def describe_nodes(connection: Connection, names: Sequence[str], stale_before: f
     found = {
         row["name"]: row
         for part in chunks(names)
-        for row in fetch_all(connection, statement.where(nodes.c.name.in_(part)))
+        for row in fetch_rows(connection, NodeView, statement.where(nodes.c.name.in_(part)))
     }
     return [found[name] for name in names if name in found]
 
 
-def describe_node(connection: Connection, name: str, stale_before: float) -> Record:
+def describe_node(connection: Connection, name: str, stale_before: float) -> NodeView:
     found = describe_nodes(connection, [name], stale_before)
     if not found:
         raise NotFound(f"No node is named {name!r}")
@@ -59,24 +75,53 @@ def describe_node(connection: Connection, name: str, stale_before: float) -> Rec
 def count_by_status(connection: Connection, stale_before: float) -> dict[str, int]:
     shown = select(shown_status(stale_before).label("status")).where(active).subquery()
     counted = connection.execute(select(shown.c.status, func.count()).group_by(shown.c.status))
-    return dict.fromkeys(("new", "unchanged", "changed", "failed", "disabled", "stale"), 0) | {
-        row[0]: row[1] for row in counted
-    }
+    found = {row[0]: row[1] for row in counted}
+    return {status.value: found.get(status, 0) for status in NodeStatus}
 
 
-def claim_node(connection: Connection, name: str) -> Record | None:
+def count_drifted(connection: Connection) -> int:
+    return count_rows(connection, nodes, active, nodes.c.drift > 0)
+
+
+def active_nodes(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(nodes.c.name).where(active)))
+
+
+def pull_only_nodes(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(nodes.c.name).where(nodes.c.pull_only)))
+
+
+def any_node_of(connection: Connection, environment: str) -> str | None:
+    name: str | None = connection.scalar(
+        select(nodes.c.name).where(active, nodes.c.environment == environment).limit(1)
+    )
+    return name
+
+
+def claim_node(connection: Connection, name: str) -> NodeRow | None:
     """An active node's row, locked so that replicas take turns at all that belongs to the node."""
-    return fetch_one(connection, _CLAIM, node=name)
+    return fetch_row(connection, NodeRow, _CLAIM, node=name)
 
 
-def claim_nodes(connection: Connection, names: Collection[str]) -> dict[str, Record]:
+def claim_nodes(connection: Connection, names: Collection[str]) -> dict[str, NodeRow]:
     """Like `claim_node`. The locks are taken in one order, so two replicas can't each wait for the other."""
-    return {row["name"]: row for row in fetch_all(connection, _CLAIM_SEVERAL, names=list(names))} if names else {}
+    if not names:
+        return {}
+    return {row["name"]: row for row in fetch_rows(connection, NodeRow, _CLAIM_SEVERAL, names=list(names))}
 
 
-def change_nodes(connection: Connection, changes: Mapping[str, Record]) -> None:
-    alike: dict[frozenset[str], list[Record]] = {}
+def change_nodes(connection: Connection, changes: Mapping[str, Mapping[str, Any]]) -> None:
+    """Sets columns of each named node, with one statement for all the nodes whose changes are alike."""
+    alike: dict[tuple[NodeStatus | None, frozenset[str]], list[dict[str, Any]]] = {}
     for name, values in changes.items():
-        alike.setdefault(frozenset(values), []).append({"node": name, **values})
-    for rows in alike.values():
-        connection.execute(_CHANGE, rows)
+        row = {"node": name, **values}
+        status = NodeStatus(row.pop("status")) if "status" in row else None
+        alike.setdefault((status, frozenset(row)), []).append(row)
+    for (status, _), rows in alike.items():
+        connection.execute(_change(status), rows)
+
+
+@cache
+def _change(status: NodeStatus | None) -> Update:
+    statement = update(nodes) if status is None else transition(status)
+    return statement.where(nodes.c.name == bindparam("node"))

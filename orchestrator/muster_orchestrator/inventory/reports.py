@@ -4,18 +4,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from sqlalchemy import Connection, Executable, select
 
+from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.activity import count_runs
 from muster_orchestrator.inventory.drift import note_drift
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
 from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, fetch_one, insert_in, storable
+from muster_orchestrator.store.database import Record, insert_in, storable
+from muster_orchestrator.store.rows import NodeRow
 from muster_orchestrator.store.tables import environments, last_changes, reports
-from muster_proto.errors import NotFound
 
 COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
 SUMMARY: Final = tuple(column for column in reports.c if column.name != "sealed")
@@ -89,7 +90,7 @@ def store_reports(connection: Connection, cipher: ColumnCipher, runs: Sequence[R
             row = {**rows[run.node, run.run], "id": number}
             stored, state = _follow_up(connection, cipher, run, row, claimed[run.node])
             if state:
-                claimed[run.node].update(state)
+                claimed[run.node] = cast(NodeRow, {**claimed[run.node], **state})
                 changes.setdefault(run.node, {}).update(state)
         outcomes.append(stored)
     change_nodes(connection, changes)
@@ -118,7 +119,7 @@ def _row(cipher: ColumnCipher, run: Run) -> Record:
 
 
 def _follow_up(
-    connection: Connection, cipher: ColumnCipher, run: Run, row: Record, node: Record
+    connection: Connection, cipher: ColumnCipher, run: Run, row: Record, node: NodeRow
 ) -> tuple[StoredReport, Record]:
     """Also gives what is to change in the node's row."""
     report, at = row["id"], row["at"]
@@ -133,7 +134,7 @@ def _follow_up(
     if run.preview and not run.jobs and run.environment:
         state["environment"] = run.environment
     if run.status == "skipped":
-        state["status"] = "disabled"
+        state["status"] = NodeStatus.DISABLED
     convergence = None
     if run.version and run.catalog != "none" and not row["noop"] and not run.preview:
         state["version"] = run.version
@@ -154,7 +155,7 @@ def _drifted(resources: list[Record]) -> list[str]:
     return [resource["ref"] for resource in resources if resource.get("cause") == "drift"]
 
 
-def _new_drift(connection: Connection, cipher: ColumnCipher, run: Run, node: Record) -> list[str]:
+def _new_drift(connection: Connection, cipher: ColumnCipher, run: Run, node: NodeRow) -> list[str]:
     drifted = _drifted(run.resources)
     if not (drifted and node["drift"] and node["pending"]):
         return drifted
@@ -200,14 +201,3 @@ def _newer_change(dialect: str) -> Executable:
         set_={**newer, "drifts": last_changes.c.drifts + statement.excluded.drifts},
         where=last_changes.c.at <= statement.excluded.at,
     )
-
-
-def read_report(connection: Connection, cipher: ColumnCipher, report: int) -> Record:
-    row = fetch_one(connection, select(reports).where(reports.c.id == report))
-    if row is None:
-        raise NotFound(f"There is no report {report}")
-    body = cipher.open(row.pop("sealed"), f"report of {row['node']}")
-    return {
-        **row,
-        **{part: body.get(part, empty) for part, empty in (("resources", []), ("logs", []), ("timings", {}))},
-    }

@@ -5,7 +5,8 @@ from typing import Final
 
 from sqlalchemy import Connection, delete, select
 
-from muster_orchestrator.store.database import Record, fetch_all, upsert
+from muster_orchestrator.store.database import fetch_rows, upsert
+from muster_orchestrator.store.rows import WorkerRow
 from muster_orchestrator.store.tables import workers
 from muster_proto.messages import WorkerPresence
 
@@ -31,9 +32,9 @@ def note_worker(connection: Connection, name: str, presence: WorkerPresence, sen
         upsert(connection, workers, [row])
 
 
-def present_workers(connection: Connection) -> list[Record]:
+def present_workers(connection: Connection) -> list[WorkerRow]:
     present = select(workers).where(workers.c.seen_at > time.time() - ABSENT_SECONDS)
-    return fetch_all(connection, present.order_by(workers.c.name, workers.c.started_at))
+    return fetch_rows(connection, WorkerRow, present.order_by(workers.c.name, workers.c.started_at))
 
 
 def forget_worker(connection: Connection, name: str) -> None:

@@ -2,13 +2,11 @@
 
 from typing import Final
 
-from sqlalchemy import func, select
-
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.exports import has_outdated_collectors, take_outdated_collectors
+from muster_orchestrator.inventory.nodes import pull_only_nodes
 from muster_orchestrator.jobs.rules import Options
-from muster_orchestrator.jobs.store import create_job
-from muster_orchestrator.store.tables import job_nodes, jobs, nodes
+from muster_orchestrator.jobs.store import create_job, nodes_run_often
 
 TARGET: Final = "collectors of changed exports"
 QUIET_SECONDS: Final = 2.0
@@ -23,13 +21,6 @@ def run_outdated_collectors(context: AppContext, now: float) -> None:
             return
     with context.database.write() as connection:
         names = take_outdated_collectors(connection, now - QUIET_SECONDS)
-        recent = (
-            select(job_nodes.c.node)
-            .join(jobs, jobs.c.id == job_nodes.c.job)
-            .where(jobs.c.target == TARGET, jobs.c.created_at > now - PER_SECONDS)
-            .group_by(job_nodes.c.node)
-            .having(func.count() >= MOST_RUNS)
-        )
-        pulling = connection.scalars(select(nodes.c.name).where(nodes.c.pull_only)).all()
-        if due := sorted(set(names).difference(connection.scalars(recent), pulling)):
+        busy = nodes_run_often(connection, TARGET, now - PER_SECONDS, MOST_RUNS)
+        if due := sorted(set(names).difference(busy, pull_only_nodes(connection))):
             create_job(connection, TARGET, due, Options(), "muster")

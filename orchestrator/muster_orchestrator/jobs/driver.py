@@ -1,37 +1,29 @@
-"""Moves jobs on. Each step is one transaction that locks its job, so one replica drives it at a time."""
+"""Moves jobs on, by carrying out what their rules decide.
+
+A step first looks at its job in a read transaction, and most find nothing to do. Otherwise it locks the job, so that
+one replica drives it at a time, and asks the rules again until they have nothing more. It gives back the commands to
+send, which go out only after the commit: a command that is lost is sent again by a later step.
+"""
 
 from dataclasses import dataclass
-from typing import Final
 
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import Connection
 
+from muster_model.states import JobNodeStatus, JobState
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.jobs.rollouts import Rollout
-from muster_orchestrator.jobs.rules import (
-    OPEN,
-    PROBE_SECONDS,
-    Action,
-    End,
-    Halt,
-    Job,
-    JobNode,
-    Options,
-    Resend,
-    Start,
-    advance,
-)
-from muster_orchestrator.jobs.store import find_job, options_of
-from muster_orchestrator.store.database import Record, chunks, fetch_one, lock
-from muster_orchestrator.store.tables import job_nodes, jobs, nodes
+from muster_orchestrator.jobs.rules import PROBE_SECONDS, Action, End, Finish, Halt, Options, Resend, Start, advance
+from muster_orchestrator.jobs.store import find_job, find_running_job, load_job, options_of, stop_job
+from muster_orchestrator.store.database import lock
+from muster_orchestrator.store.job_nodes import SentNode, mark_ended, mark_resent, mark_sent
+from muster_orchestrator.store.rows import JobRow
+from muster_orchestrator.store.transitions import require_transition
 from muster_orchestrator.webhooks import queue_webhook
-
-_PULL_ONLY: Final = job_nodes.c.node.in_(select(nodes.c.name).where(nodes.c.pull_only))
-_TIMES: Final = ("started_at", "sent_at", "heard_at", "finished_at")
 
 
 @dataclass(frozen=True)
 class Command:
-    """To be sent once its step has committed. If that never happens, a later step sends it again."""
+    """A request for one node to run, as part of a job."""
 
     node: str
     job: str
@@ -42,112 +34,88 @@ class Command:
 
 @dataclass(frozen=True)
 class Step:
+    """What one step of a job led to."""
+
     commands: list[Command]
-    finished: str | None = None
-
-
-def running_jobs(context: AppContext) -> list[int]:
-    with context.database.read() as connection:
-        return list(connection.scalars(select(jobs.c.id).where(jobs.c.state == "running").order_by(jobs.c.id)))
+    finished: JobState | None = None
 
 
 def step(context: AppContext, number: int, now: float, heard_until: float) -> Step:
-    running = select(jobs).where(jobs.c.id == number, jobs.c.state == "running")
     with context.database.read() as connection:
-        # Most steps find nothing to do, and should not hold up ingestion to learn that.
-        job = fetch_one(connection, running)
-        if job is None or not advance(_load(connection, job), now, heard_until):
+        job = find_running_job(connection, number)
+        if job is None or not advance(load_job(connection, job), now, heard_until):
             return Step([])
     with context.database.write() as connection:
         if job["deploy"]:
             lock(connection, "code")
-        job = fetch_one(connection, running.with_for_update(skip_locked=True))
+        job = find_running_job(connection, number, claim=True)
         if job is None:
             return Step([])
         driver = _Driver(context, connection, job, now)
-        while job["state"] == "running" and (actions := advance(_load(connection, job), now, heard_until)):
+        while driver.finished is None:
+            actions = advance(load_job(connection, job), now, heard_until)
             driver.carry_out(actions)
             if all(isinstance(action, Resend) for action in actions):
                 break
-        return Step(driver.commands, None if job["state"] == "running" else job["state"])
-
-
-def _load(connection: Connection, job: Record) -> Job:
-    noop = job_nodes.c.outcome["noop"].as_boolean()
-    times = (func.coalesce(job_nodes.c[name], 0.0) for name in _TIMES)
-    columns = (job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, *times, func.coalesce(noop, False), _PULL_ONLY)
-    members = [JobNode(*row) for row in connection.execute(select(*columns).where(job_nodes.c.job == job["id"]))]
-    return Job(options_of(job), members, job["stop"])
+        return Step(driver.commands, driver.finished)
 
 
 class _Driver:
-    def __init__(self, context: AppContext, connection: Connection, job: Record, now: float) -> None:
+    """Carries out actions on one locked job, within one transaction."""
+
+    def __init__(self, context: AppContext, connection: Connection, job: JobRow, now: float) -> None:
         self._context = context
         self._connection = connection
         self._job = job
         self._now = now
         self._rollout = Rollout.of(connection, context.cipher, job)
-        self._members = update(job_nodes).where(job_nodes.c.job == job["id"], job_nodes.c.status.in_(OPEN))
         self.commands: list[Command] = []
+        self.finished: JobState | None = None
 
     def carry_out(self, actions: list[Action]) -> None:
-        self._send(self._unlocked([action.name for action in actions if isinstance(action, Resend)]), {})
-        endings: dict[tuple[str, str], list[str]] = {}
+        resent = [action.name for action in actions if isinstance(action, Resend)]
+        self._queue_commands(mark_resent(self._connection, self._job["id"], resent, self._now))
+        endings: dict[tuple[JobNodeStatus, str], list[str]] = {}
         for action in actions:
-            if isinstance(action, Start):
-                if self._rollout:
-                    self._rollout.start(action.wave, action.names)
-                self._send(list(action.names), {"status": "sent", "started_at": self._now})
-            elif isinstance(action, End):
-                endings.setdefault((action.status, action.error), []).append(action.name)
-            elif isinstance(action, Halt):
-                self._change(stop="halted", reason=action.reason)
-            elif not isinstance(action, Resend):
-                self._finish(action.state)
-        for (status, error), names in endings.items():
-            self._end(names, status, error)
+            match action:
+                case Start(wave, names):
+                    self._start(wave, names)
+                case End(name, status, error):
+                    endings.setdefault((status, error), []).append(name)
+                case Halt(reason):
+                    stop_job(self._connection, self._job["id"], JobState.HALTED, reason)
+                    self._job["stop"] = JobState.HALTED
+                case Finish(state):
+                    self._finish(state)
+        for (status, error), ended in endings.items():
+            self._end(ended, status, error)
 
-    def _unlocked(self, names: list[str]) -> list[str]:
-        """The others are being heard from at this moment, and waiting for them could deadlock with the inbox."""
-        free = select(job_nodes.c.node).where(job_nodes.c.job == self._job["id"]).with_for_update(skip_locked=True)
-        return [
-            name for part in chunks(names) for name in self._connection.scalars(free.where(job_nodes.c.node.in_(part)))
-        ]
+    def _start(self, wave: int, names: tuple[str, ...]) -> None:
+        if self._rollout:
+            self._rollout.start(wave, names)
+        self._queue_commands(mark_sent(self._connection, self._job["id"], names, self._now))
 
-    def _send(self, names: list[str], values: Record) -> None:
+    def _queue_commands(self, sent: list[SentNode]) -> None:
         options = options_of(self._job)
-        for part in chunks(names):
-            sending = self._members.where(job_nodes.c.node.in_(part)).values(sent_at=self._now, **values)
-            pulling = set(
-                self._connection.scalars(select(nodes.c.name).where(nodes.c.name.in_(part), nodes.c.pull_only))
-            )
-            for row in self._connection.execute(sending.returning(*job_nodes.c)):
-                if row.node in pulling:
-                    continue
+        for node in sent:
+            if node.pull_only:
+                continue
+            expires_at = self._now + PROBE_SECONDS
+            if node.status == JobNodeStatus.SENT:
                 # A command must not outlive the verdict that its node is unreachable.
-                limit = row.started_at + options.wait if row.status == "sent" else float("inf")
-                expires_at = min(limit, self._now + PROBE_SECONDS)
-                self.commands.append(Command(row.node, self._job["key"], row.run, options, expires_at))
+                expires_at = min(expires_at, node.started_at + options.wait)
+            self.commands.append(Command(node.name, self._job["key"], node.run, options, expires_at))
 
-    def _end(self, names: list[str], status: str, error: str) -> None:
-        for part in chunks(names):
-            ending = self._members.where(job_nodes.c.node.in_(part))
-            self._connection.execute(ending.values(status=status, finished_at=self._now, outcome={"error": error}))
-            if self._rollout and status != "failed":
-                self._rollout.unpin(part)
+    def _end(self, names: list[str], status: JobNodeStatus, error: str) -> None:
+        mark_ended(self._connection, self._job["id"], names, status, error, self._now)
+        if self._rollout and status != JobNodeStatus.FAILED:
+            self._rollout.unpin(names)
 
-    def _change(self, **values: object) -> None:
-        self._connection.execute(update(jobs).where(jobs.c.id == self._job["id"]).values(**values))
-        self._job.update(values)
-
-    def _finish(self, state: str) -> None:
-        self._change(state=state, finished_at=self._now)
+    def _finish(self, state: JobState) -> None:
+        require_transition(self._connection, self._job["id"], state, finished_at=self._now)
+        self.finished = state
         if self._rollout:
             self._rollout.finish(state)
-        if state in ("failed", "halted"):
-            queue_webhook(
-                self._connection,
-                self._context.settings,
-                "job_failed",
-                {"job": find_job(self._connection, self._job["id"])},
-            )
+        if state in (JobState.FAILED, JobState.HALTED):
+            job = find_job(self._connection, self._job["id"])
+            queue_webhook(self._connection, self._context.settings, "job_failed", {"job": job})

@@ -15,7 +15,8 @@ from muster_orchestrator.puppet.ca_folder import PuppetCa
 from muster_orchestrator.puppet.certificates import UPPER_CRLS_FILE, introduce
 from muster_orchestrator.puppet.handover import hold_collecting
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.store.database import fetch_one, insert_missing
+from muster_orchestrator.store.database import fetch_row, insert_missing
+from muster_orchestrator.store.rows import CertificateRow
 from muster_orchestrator.store.tables import certificates, nodes
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import live_certificate, retire_node
@@ -64,7 +65,7 @@ def import_ca(settings: Settings, ca: PuppetCa) -> Imported:
 
 def _revoke(context: AppContext, connection: Connection, serial: str, at: float) -> bool:
     """Gives whether this is news. A node whose Puppet certificate is revoked goes, whichever agent it runs."""
-    held = fetch_one(connection, select(certificates).where(certificates.c.serial == serial))
+    held = fetch_row(connection, CertificateRow, select(certificates).where(certificates.c.serial == serial))
     if held is None:
         # Puppet deletes the certificate of a node that it cleans, and keeps only the number.
         ends = context.authority.issuer.certificate.not_valid_after_utc.timestamp()

@@ -14,7 +14,8 @@ from muster_orchestrator.context import AppContext
 from muster_orchestrator.enrolment import enrol, read_csr
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import claim_node
-from muster_orchestrator.store.database import Record, fetch_one, lock, upsert
+from muster_orchestrator.store.database import fetch_row, lock, upsert
+from muster_orchestrator.store.rows import CertificateRow
 from muster_orchestrator.store.tables import broker_users, certificates, nodes
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import certificate_row
@@ -40,20 +41,20 @@ def submit(context: AppContext, name: str, csr: bytes) -> None:
     enrol(context, request, password if password.startswith("muster_") else "")
 
 
-def puppet_certificate(connection: Connection, name: str) -> Record | None:
+def puppet_certificate(connection: Connection, name: str) -> CertificateRow | None:
     live = select(certificates).where(
         certificates.c.name == name,
         certificates.c.from_puppet,
         certificates.c.revoked_at.is_(None),
         certificates.c.expires_at > time.time(),
     )
-    return fetch_one(connection, live.order_by(certificates.c.issued_at.desc()).limit(1))
+    return fetch_row(connection, CertificateRow, live.order_by(certificates.c.issued_at.desc()).limit(1))
 
 
 def introduce(connection: Connection, holder: Identity, der: bytes) -> bool:
     """Records a certificate that Puppet's CA signed, and gives whether it was new."""
     lock(connection, f"identity {holder.name}")
-    known = fetch_one(connection, select(certificates).where(certificates.c.serial == holder.serial))
+    known = fetch_row(connection, CertificateRow, select(certificates).where(certificates.c.serial == holder.serial))
     if known is not None:
         if known["revoked_at"] is not None:
             raise Conflict(f"The certificate of {holder.name} is revoked")
@@ -77,7 +78,7 @@ def renew(context: AppContext, connection: Connection, holder: Identity) -> byte
     if newest is None or newest["key_fingerprint"] != key_fingerprint(holder.key):
         raise Conflict(f"The certificate of {holder.name} is revoked or unknown")
     if newest["serial"] != holder.serial and newest["issued_at"] > time.time() - RENEWAL_SECONDS:
-        return str(newest["pem"]).encode()
+        return newest["pem"].encode()
     return context.authority.sign(
         connection, holder.key, Role.NODE, holder.name, PUPPET_DAYS, extensions=holder.extensions, for_puppet=True
     )

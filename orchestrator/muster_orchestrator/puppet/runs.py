@@ -3,25 +3,18 @@
 from dataclasses import replace
 from typing import Final
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, select
 
 from muster_model.catalog import CatalogContent
 from muster_model.redaction import HIDDEN, Secrets
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.inventory.reports import Run
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.database import Record
-from muster_orchestrator.store.tables import job_nodes, jobs, reports
+from muster_orchestrator.store.job_nodes import jobs_awaiting_pull
+from muster_orchestrator.store.tables import reports
 
 FLAPPING_RUNS: Final = 3
-
-
-def note_pulled(connection: Connection, node: str, run: str, at: float) -> None:
-    """A request for a catalog starts the run that a job is waiting for."""
-    waiting = (job_nodes.c.node == node) & (job_nodes.c.status == "sent") & (job_nodes.c.started_at <= at)
-    now = SHARED_TIME
-    connection.execute(update(job_nodes).where(waiting).values(status="running", run=run, started_at=now, heard_at=now))
 
 
 def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started: float) -> Run:
@@ -42,9 +35,7 @@ def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started
         "flapping": [resource["ref"] for resource in resources if resource.get("cause") == "flapping"],
         "counts": {**body.get("counts", {}), **{cause: causes.count(cause) for cause in ("drift", "flapping")}},
     }
-    awaited = (job_nodes.c.status == "sent") & (job_nodes.c.started_at <= started)
-    mine = select(job_nodes.c.job).where(job_nodes.c.node == run.node, (job_nodes.c.run == run.run) | awaited)
-    keys = connection.scalars(select(jobs.c.key).where(jobs.c.id.in_(mine)))
+    keys = jobs_awaiting_pull(connection, run.node, run.run, started)
     return replace(run, body=body, jobs=tuple(keys))
 
 

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 
 from muster_model.puppetdb.errors import QueryError
 from muster_model.puppetdb.patterns import MAX_PATTERN, searcher
+from muster_model.states import NodeStatus
 from muster_orchestrator.query.errors import BadQuery
 
 MAX_LENGTH: Final = 4_000_000
@@ -25,7 +26,6 @@ FIELDS: Final = (
     "pending",
 )
 FAMILIES: Final = ("facts.", "trusted.")
-STATUSES: Final = ("new", "unchanged", "changed", "failed", "disabled", "stale")
 ORDERINGS: Final = ("<", "<=", ">", ">=")
 
 _TOKEN: Final = re.compile(
@@ -198,8 +198,8 @@ def _check_value(field: str, operator: str, value: Token) -> None:
         check_pattern(value.text, value.position)
     elif operator in ORDERINGS and not re.fullmatch(r"-?\d+(\.\d+)*", value.text):
         raise BadQuery(f"{operator} needs a number or a version, not {value.text[:40]!r}", value.position)
-    elif field == "status" and operator == "=" and value.text not in STATUSES:
-        raise BadQuery(f"a status is one of {', '.join(STATUSES)}", value.position)
+    elif field == "status" and operator == "=" and value.text not in list(NodeStatus):
+        raise BadQuery(f"a status is one of {', '.join(NodeStatus)}", value.position)
     elif field == "frozen" and value.text not in ("true", "false"):
         raise BadQuery("frozen is true or false", value.position)
     elif field == "resource" and operator == "=" and not re.fullmatch(r"(?s)[\w:]+\[.*\]", value.text):

@@ -17,7 +17,10 @@ SALT_BYTES: Final = 24
 
 
 class ColumnCipher:
-    """`place` names the row that a value belongs to, so that one moved to another row does not open."""
+    """Encrypts the values of `sealed` columns with the fleet's storage key.
+
+    `place` names the row that a value belongs to, so that one moved to another row does not open.
+    """
 
     def __init__(self, key: bytes) -> None:
         self._key = key

@@ -2,12 +2,14 @@
 
 from typing import Any, Final
 
-from sqlalchemy import Double
+from sqlalchemy import Connection, Double, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
 
 class _Now(FunctionElement[float]):
+    """The present time, in each database's own SQL."""
+
     type = Double()
     inherit_cache = True
 
@@ -24,3 +26,7 @@ def _on_sqlite(*_: Any, **__: Any) -> str:
 
 SHARED_TIME: Final = _Now()
 """Seconds since 1970, as an expression."""
+
+
+def shared_time(connection: Connection) -> float:
+    return connection.execute(select(SHARED_TIME)).scalar_one()

@@ -1,32 +1,50 @@
 """Transactions on SQLite or PostgreSQL, and the few statements that differ between them."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
-from typing import Any, Final, TypeVar
+from typing import Any, Final, TypeVar, cast
 
 import orjson
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, Engine, Executable, Table, create_engine, event, func, make_url, select
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    Executable,
+    Select,
+    Table,
+    create_engine,
+    event,
+    func,
+    make_url,
+    select,
+)
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from muster_orchestrator.store.tables import counters
 from muster_proto.errors import Refused
 
 T = TypeVar("T")
+Row = TypeVar("Row", bound=Mapping[str, object])
 Record = dict[str, Any]
+DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTimeout)
+"""PostgreSQL counts as internal a write to a standby, and a transaction that it ended for its silence."""
 SILENT_SECONDS: Final = 60
 NETWORK_TIMEOUTS: Final = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
 """Without these, a server that vanishes holds a thread for a quarter of an hour or more. The URL can overrule them."""
 
 
 class Database:
+    """A pool of connections, which hands out transactions to read or to write in."""
+
     def __init__(self, url: str) -> None:
         self.engine = _engine(url)
         self._is_sqlite = self.engine.dialect.name == "sqlite"
@@ -53,6 +71,14 @@ class Database:
                 # A replica that hangs or is cut off must not keep its locks from the others.
                 connection.exec_driver_sql(f"SET LOCAL idle_in_transaction_session_timeout = '{SILENT_SECONDS}s'")
             yield connection
+
+    def answers(self) -> bool:
+        try:
+            with self.read() as connection:
+                connection.execute(select(1))
+        except DATABASE_DOWN:
+            return False
+        return True
 
     def migrate(self) -> None:
         config = Config()
@@ -117,7 +143,7 @@ def insert_in(dialect: str, table: Table) -> postgresql.Insert | sqlite.Insert:
     return postgresql.insert(table) if dialect == "postgresql" else sqlite.insert(table)
 
 
-def upsert(connection: Connection, table: Table, rows: Sequence[Record]) -> None:
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     """Writes rows that have the same keys, over any with the same primary key."""
     if rows:
         connection.execute(_upsert(connection.dialect.name, table, tuple(rows[0])), rows)
@@ -131,9 +157,29 @@ def _upsert(dialect: str, table: Table, names: tuple[str, ...]) -> Executable:
     return statement.on_conflict_do_update(index_elements=keys, set_=changes)
 
 
-def insert_missing(connection: Connection, table: Table, rows: Sequence[Record]) -> None:
+def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
         connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
+
+
+def select_rows(table: Table, row_type: type[Row]) -> Select[Any]:
+    """Selects the columns that a type of row has."""
+    return select(*(table.c[name] for name in row_type.__annotations__))
+
+
+def fetch_rows(connection: Connection, row_type: type[Row], statement: Executable, **values: object) -> list[Row]:
+    """The statement's columns must be the keys of `row_type`."""
+    result = connection.execute(statement, values)
+    names = [str(name) for name in result.keys()]  # noqa: SIM118 - a result is not a dict
+    return cast(list[Row], [dict(zip(names, row, strict=True)) for row in result])
+
+
+def fetch_row(connection: Connection, row_type: type[Row], statement: Executable, **values: object) -> Row | None:
+    return next(iter(fetch_rows(connection, row_type, statement, **values)), None)
+
+
+def count_rows(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> int:
+    return connection.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
 
 
 def fetch_all(connection: Connection, statement: Executable, **values: object) -> list[Record]:
@@ -154,6 +200,10 @@ def increment(connection: Connection, name: str) -> int:
 
 def counter(connection: Connection, name: str) -> int:
     return int(connection.scalar(select(counters.c.value).where(counters.c.name == name)) or 0)
+
+
+def set_counter(connection: Connection, name: str, value: int) -> None:
+    upsert(connection, counters, [{"name": name, "value": value}])
 
 
 def chunks(values: Iterable[T], size: int = 1000) -> Iterator[list[T]]:

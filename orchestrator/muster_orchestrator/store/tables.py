@@ -1,5 +1,6 @@
 """Every table. Times are seconds since the epoch, and a column named `sealed` is encrypted by the column cipher."""
 
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
@@ -7,6 +8,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    Dialect,
     Double,
     Index,
     Integer,
@@ -14,14 +16,31 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     UniqueConstraint,
 )
+
+from muster_model.states import DeployState, EnrolmentState, JobNodeStatus, JobState, NodeStatus
 
 metadata = MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_name)s", "uq": "uq_%(table_name)s"})
 
 # Names sort by their bytes in both databases, so that pages and ranges agree with Python's order.
 Name = Text().with_variant(Text(collation="C"), "postgresql")
 Serial = BigInteger().with_variant(Integer(), "sqlite")
+
+
+class StateText(TypeDecorator[StrEnum]):
+    """A text column whose values are read back as members of one kind of state."""
+
+    impl = Text
+    cache_ok = True
+
+    def __init__(self, kind: type[StrEnum]) -> None:
+        super().__init__()
+        self.kind = kind
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> StrEnum | None:
+        return None if value is None else self.kind(value)
 
 
 def _key(name: str, kind: Any = Name) -> Column[Any]:
@@ -78,7 +97,7 @@ enrolments = Table(
     _required("public_key", Text),
     _required("key_fingerprint", Text),
     _required("extensions", JSON),
-    _required("state", Text),
+    _required("state", StateText(EnrolmentState)),
     _required("requested_at", Double),
     _required("from_puppet", Boolean, False),
 )
@@ -123,7 +142,7 @@ nodes = Table(
     _required("seen_at", Double),
     Column("environment", Name),
     Column("version", Text),  # Of the code that it last applied.
-    _required("status", Text, "new"),
+    _required("status", StateText(NodeStatus), NodeStatus.NEW),
     Column("error", Text),
     Column("report", BigInteger),
     Column("reported_at", Double),
@@ -304,7 +323,7 @@ deploys = Table(
     _required("environment", Name, index=True),
     _required("version", Text),
     Column("previous", BigInteger),  # The deploy that a rollback from this one returns to.
-    _required("state", Text),
+    _required("state", StateText(DeployState)),
     _required("source", Text),
     _required("actor", Text),
     _required("at", Double),
@@ -328,8 +347,8 @@ jobs = Table(
     _required("key", Text),  # What agents know it by. Ids can repeat after a restore, and an agent runs an id once.
     _required("target", Text),
     _required("options", JSON),
-    _required("state", Text, index=True),
-    Column("stop", Text),
+    _required("state", StateText(JobState), index=True),
+    Column("stop", StateText(JobState)),  # The state that it will end in, once no more nodes may start.
     Column("reason", Text),
     Column("deploy", BigInteger),
     _required("actor", Text),
@@ -346,7 +365,7 @@ job_nodes = Table(
     _key("node"),
     _required("wave", Integer),
     _required("run", Text),
-    _required("status", Text),
+    _required("status", StateText(JobNodeStatus)),
     Column("started_at", Double),
     Column("sent_at", Double),
     Column("heard_at", Double),

@@ -1,25 +1,28 @@
 """A durable list of work to do, which any replica may take up and which is tried again if it fails."""
 
 import time
+from collections.abc import Mapping
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, update
 
-from muster_orchestrator.store.database import Database, Record, fetch_one
+from muster_orchestrator.store.database import Database, fetch_row, select_rows
+from muster_orchestrator.store.rows import TaskRow
 from muster_orchestrator.store.tables import tasks
 
 
-def add_task(connection: Connection, kind: str, content: Record) -> None:
+def add_task(connection: Connection, kind: str, content: Mapping[str, object]) -> None:
     connection.execute(insert(tasks), {"kind": kind, "content": content, "due_at": time.time()})
 
 
-def take_task(database: Database, kind: str, retry_seconds: float) -> Record | None:
+def take_task(database: Database, kind: str, retry_seconds: float) -> TaskRow | None:
     """The oldest due task. Unless it is finished, it falls due again, after twice as long each time."""
-    due = select(tasks).where(tasks.c.kind == kind, tasks.c.due_at <= time.time()).order_by(tasks.c.id).limit(1)
+    due = select_rows(tasks, TaskRow).where(tasks.c.kind == kind, tasks.c.due_at <= time.time())
+    due = due.order_by(tasks.c.id).limit(1)
     with database.read() as connection:
-        if fetch_one(connection, due) is None:
+        if fetch_row(connection, TaskRow, due) is None:
             return None
     with database.write() as connection:
-        task = fetch_one(connection, due.with_for_update(skip_locked=True))
+        task = fetch_row(connection, TaskRow, due.with_for_update(skip_locked=True))
         if task is not None:
             later = time.time() + retry_seconds * 2 ** min(task["attempts"], 10)
             task["attempts"] += 1
@@ -29,6 +32,6 @@ def take_task(database: Database, kind: str, retry_seconds: float) -> Record | N
         return task
 
 
-def finish_task(database: Database, task: Record) -> None:
+def finish_task(database: Database, task: TaskRow) -> None:
     with database.write() as connection:
         connection.execute(delete(tasks).where(tasks.c.id == task["id"]))

@@ -26,6 +26,8 @@ SECRETS_FILE: Final = "secrets.json"
 
 @dataclass(frozen=True)
 class Authority:
+    """The CA that signs the fleet's certificates, with the secrets that members and the database are keyed by."""
+
     issuer: Issuer
     ca: bytes
     """In PEM: the issuer's certificate, then any above it."""

@@ -6,16 +6,24 @@ from typing import Final
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, func, select, update
 
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.exports import publish_exports
 from muster_orchestrator.inventory.facts import forget_facts
-from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.inventory.nodes import active, claim_node
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, fetch_all, fetch_one, insert_missing, lock, upsert
-from muster_orchestrator.store.tables import broker_users, certificates, job_nodes, nodes
+from muster_orchestrator.store.database import (
+    fetch_row,
+    fetch_rows,
+    insert_missing,
+    lock,
+    upsert,
+)
+from muster_orchestrator.store.job_nodes import skip_node
+from muster_orchestrator.store.rows import CertificateRow
+from muster_orchestrator.store.tables import broker_users, certificates, nodes
 from muster_orchestrator.trust.authority import Authority
 from muster_proto.errors import Forbidden, NotFound
 from muster_proto.pki.identity import Identity, Role, common_name
@@ -60,23 +68,43 @@ def list_node(connection: Connection, name: str, extensions: Mapping[str, str], 
     connection.execute(delete(tables.enrolments).where(tables.enrolments.c.name == name))
 
 
-def live_certificate(connection: Connection, name: str) -> Record | None:
+def live_certificate(connection: Connection, name: str) -> CertificateRow | None:
     """The newest that is not revoked. It may have expired."""
     live = select(certificates).where(certificates.c.name == name, certificates.c.revoked_at.is_(None))
-    return fetch_one(connection, live.order_by(certificates.c.issued_at.desc()).limit(1))
+    return fetch_row(connection, CertificateRow, live.order_by(certificates.c.issued_at.desc()).limit(1))
 
 
-def certificate_der(row: Record) -> bytes:
+def first_expiries(connection: Connection, present_workers: Sequence[str]) -> dict[str, float]:
+    """For each role, when the first of its members will be left without a valid certificate."""
+    # A node that has gone, or a worker that was scaled away, will never renew, and needs no alert.
+    in_use = (
+        certificates.c.role.not_in(("node", "worker"))
+        | certificates.c.name.in_(select(nodes.c.name).where(active, ~nodes.c.expired))
+        | certificates.c.name.in_(present_workers)
+    )
+    newest = (
+        select(certificates.c.role, func.max(certificates.c.expires_at).label("expiry"))
+        .where(certificates.c.revoked_at.is_(None), in_use)
+        .group_by(certificates.c.name, certificates.c.role)
+        .subquery()
+    )
+    rows = connection.execute(select(newest.c.role, func.min(newest.c.expiry)).group_by(newest.c.role))
+    return {row[0]: row[1] for row in rows}
+
+
+def certificate_der(row: CertificateRow) -> bytes:
     return x509.load_pem_x509_certificate(row["pem"].encode()).public_bytes(Encoding.DER)
 
 
-def require_member(connection: Connection, holder: Identity) -> Record:
+def require_member(connection: Connection, holder: Identity) -> CertificateRow:
     """The newest certificate of the holder's name and key.
 
     It goes by the key, since a restored database lacks the serial numbers that were issued after its backup.
     """
     mine = (certificates.c.name == holder.name) & (certificates.c.key_fingerprint == key_fingerprint(holder.key))
-    held = fetch_all(connection, select(certificates).where(mine).order_by(certificates.c.issued_at.desc()))
+    held = fetch_rows(
+        connection, CertificateRow, select(certificates).where(mine).order_by(certificates.c.issued_at.desc())
+    )
     live = [row for row in held if row["revoked_at"] is None]
     if not live or any(row["serial"] == holder.serial and row["revoked_at"] is not None for row in held):
         raise Forbidden(f"The certificate of {holder.name} is revoked or unknown")
@@ -88,7 +116,7 @@ def renew(connection: Connection, authority: Authority, holder: Identity, days: 
     lock(connection, f"identity {holder.name}")
     newest = require_member(connection, holder)
     if newest["issued_at"] > time.time() - RENEWAL_SECONDS:
-        return str(newest["pem"]).encode()
+        return newest["pem"].encode()
     names = x509.load_pem_x509_certificate(newest["pem"].encode()).extensions
     hosts = [
         str(entry.value)
@@ -131,9 +159,6 @@ def retire_node(connection: Connection, cipher: ColumnCipher, name: str) -> None
     )
     for table in owned:
         connection.execute(delete(table).where(table.c.node == name))
-    unfinished = update(job_nodes).where(
-        job_nodes.c.node == name, job_nodes.c.status.in_(("waiting", "sent", "running"))
-    )
     now = time.time()
-    connection.execute(unfinished.values(status="skipped", finished_at=now, outcome={"error": "The node was retired"}))
+    skip_node(connection, name, "The node was retired", now)
     connection.execute(update(nodes).where(nodes.c.name == name).values(retired_at=now))

@@ -6,28 +6,36 @@ import re
 import secrets
 import time
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
 
-from muster_orchestrator.store.database import Record, fetch_one, lock
+from muster_orchestrator.store.database import count_rows, fetch_row, lock, select_rows
+from muster_orchestrator.store.paging import Page, PageRequest, by_name
+from muster_orchestrator.store.rows import TokenRow, TokenSummary
 from muster_orchestrator.store.tables import tokens
+from muster_orchestrator.trust import audit
 from muster_proto.errors import Conflict, Forbidden, NotFound, Unauthenticated
 
 ROLES: Final = ("viewer", "operator", "admin")
 """Each may do all that those before it may."""
 
-SHOWN: Final = tuple(column for column in tokens.c if column.name != "secret_digest")
-
 
 @dataclass(frozen=True)
 class Caller:
+    """The holder of an API token."""
+
     name: str
     role: str
 
-    def require(self, role: str) -> None:
-        if ROLES.index(self.role) < ROLES.index(role):
-            raise Forbidden(f"This needs the {role} role, and the token of {self.name} has the {self.role} role")
+    def has_role(self, role: str) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+class CreatedToken(TokenSummary):
+    """A new token. This is the only copy of its secret, `token`."""
+
+    token: str
 
 
 def _digest(secret: str) -> str:
@@ -36,17 +44,16 @@ def _digest(secret: str) -> str:
 
 def create_token(
     connection: Connection,
-    kind: str,
+    kind: Literal["api", "join"],
     name: str,
     role: str,
     actor: str,
     *,
     seconds: float | None = None,
     uses: int | None = None,
-) -> Record:
-    """`kind` is api or join. The answer's `token` cannot be had again."""
+) -> CreatedToken:
     key, secret, now = secrets.token_hex(6), secrets.token_hex(24), time.time()
-    row = {
+    row: TokenSummary = {
         "id": key,
         "kind": kind,
         "name": name,
@@ -60,10 +67,30 @@ def create_token(
     return {**row, "token": f"muster_{key}_{secret}"}
 
 
-def _find(connection: Connection, kind: str, token: str) -> Record | None:
+def issue_api_token(
+    connection: Connection, name: str, role: str, actor: str, seconds: float | None = None
+) -> CreatedToken:
+    made = create_token(connection, "api", name, role, actor, seconds=seconds)
+    audit.record(connection, actor, "create token", made["id"], kind="api", role=role, name=name)
+    return made
+
+
+def issue_join_token(
+    connection: Connection, ca_fingerprint: str, role: str, actor: str, seconds: float, uses: int
+) -> CreatedToken:
+    """It ends in the CA's fingerprint, by which the member that joins knows the fleet."""
+    made = create_token(connection, "join", "", role, actor, seconds=seconds, uses=uses)
+    audit.record(connection, actor, "create token", made["id"], kind="join", role=role, uses=uses)
+    return {**made, "token": f"{made['token']}.{ca_fingerprint}"}
+
+
+def _find(connection: Connection, kind: str, token: str) -> TokenRow | None:
     parts = re.fullmatch(r"muster_([0-9a-f]{12})_([0-9a-f]{48})", token)
-    row = parts and fetch_one(connection, select(tokens).where(tokens.c.id == parts[1], tokens.c.kind == kind))
-    if not parts or not row or not hmac.compare_digest(row["secret_digest"], _digest(parts[2])):
+    if parts is None:
+        return None
+    key, secret = parts.groups()
+    row = fetch_row(connection, TokenRow, select(tokens).where(tokens.c.id == key, tokens.c.kind == kind))
+    if row is None or not hmac.compare_digest(row["secret_digest"], _digest(secret)):
         return None
     return row if row["expires_at"] is None or row["expires_at"] > time.time() else None
 
@@ -75,7 +102,7 @@ def authenticate(connection: Connection, token: str) -> Caller:
     return Caller(row["name"], row["role"])
 
 
-def spend_join_token(connection: Connection, token: str) -> Record:
+def spend_join_token(connection: Connection, token: str) -> TokenRow:
     """What follows the dot in a join token is the CA's fingerprint, which is for the node to check."""
     row = _find(connection, "join", token.partition(".")[0])
     if row is not None:
@@ -85,14 +112,17 @@ def spend_join_token(connection: Connection, token: str) -> Record:
     raise Forbidden("The join token is unknown, used up or expired")
 
 
-def revoke_token(connection: Connection, key: str) -> Record:
+def list_tokens(connection: Connection, paging: PageRequest) -> Page[TokenSummary]:
+    return by_name(connection, TokenSummary, select_rows(tokens, TokenSummary), tokens.c.id, paging)
+
+
+def revoke_token(connection: Connection, key: str) -> TokenSummary:
     lock(connection, "tokens")
-    row = fetch_one(connection, delete(tokens).where(tokens.c.id == key).returning(*SHOWN))
+    row = fetch_row(connection, TokenSummary, select_rows(tokens, TokenSummary).where(tokens.c.id == key))
     if row is None:
         raise NotFound(f"There is no token {key!r}")
+    connection.execute(delete(tokens).where(tokens.c.id == key))
     usable = tokens.c.expires_at.is_(None) | (tokens.c.expires_at > time.time())
-    if row["role"] == "admin" and not connection.scalar(
-        select(tokens.c.id).where(tokens.c.role == "admin", usable).limit(1)
-    ):
+    if row["role"] == "admin" and not count_rows(connection, tokens, tokens.c.role == "admin", usable):
         raise Conflict("This is the last admin token. Create another before revoking it.")
     return row

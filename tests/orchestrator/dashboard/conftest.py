@@ -1,15 +1,9 @@
 import re
-import socket
-import threading
-from contextlib import ExitStack, closing
-from dataclasses import replace
+from contextlib import ExitStack
 
 import httpx
 import pytest
-import uvicorn
 
-from muster_orchestrator.apps import operator_app
-from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.trust.tokens import create_token
 
 
@@ -34,23 +28,9 @@ class Visitor(httpx.Client):
 
 
 @pytest.fixture
-def visit_replica(context):
-    """Serves the pages of one more orchestrator, which is never started and so needs no broker."""
-
-    def visit():
-        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        replica = Orchestrator(replace(context, settings=replace(context.settings, broker_admin=url)))
-        server = uvicorn.Server(uvicorn.Config(operator_app(stack.enter_context(closing(replica))), log_config=None))
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(setattr, server, "should_exit", True)
-        return stack.enter_context(Visitor(url, context.database))
-
+def visit_replica(context, serve_replica):
     with ExitStack() as stack:
-        yield visit
+        yield lambda: stack.enter_context(Visitor(serve_replica(), context.database))
 
 
 @pytest.fixture

@@ -16,8 +16,9 @@ from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.bus.decoding import run_of
 from muster_orchestrator.enrolment import enrol, read_csr
 from muster_orchestrator.inventory.exports import read_exports
+from muster_orchestrator.inventory.history import read_report
 from muster_orchestrator.inventory.nodes import describe_node
-from muster_orchestrator.inventory.reports import read_report, store_report
+from muster_orchestrator.inventory.reports import store_report
 from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.puppet.ca_folder import read_ca_folder
 from muster_orchestrator.puppet.ca_import import import_ca

@@ -7,12 +7,14 @@ from typing import Final, NamedTuple
 
 from muster_orchestrator.dashboard.periods import Period
 from muster_orchestrator.dashboard.wording import clock
-from muster_orchestrator.store.database import Record
+from muster_orchestrator.inventory.activity import Activity
 
 _LEAST_SHARE: Final = 0.6
 
 
 class Part(NamedTuple):
+    """One coloured piece of a bar or a column."""
+
     name: str
     amount: float
     start: float
@@ -20,6 +22,8 @@ class Part(NamedTuple):
 
 
 class Column(NamedTuple):
+    """One period of a chart."""
+
     at: float
     left: float
     parts: list[Part]
@@ -28,11 +32,13 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Chart:
+    """Stacked columns over time, with their axes."""
+
     columns: list[Column]
     width: float
     levels: list[tuple[float, int]]
     ticks: list[tuple[float, str]]
-    totals: dict[str, int]
+    totals: dict[str, float]
 
 
 def shares(amounts: Mapping[str, float]) -> list[Part]:
@@ -51,7 +57,7 @@ def round_top(highest: float) -> int:
     return int(next(top for power in count() for step in (2, 4, 6, 8, 10) if (top := step * 10**power) >= highest))
 
 
-def column_chart(rows: Sequence[Record], series: Sequence[str], period: Period) -> Chart:
+def column_chart(rows: Sequence[Activity], series: Sequence[str], period: Period) -> Chart:
     top, width = round_top(max(sum(row[name] for name in series) for row in rows)), 100 / len(rows)
     columns = []
     for index, row in enumerate(rows):
@@ -70,7 +76,7 @@ def column_chart(rows: Sequence[Record], series: Sequence[str], period: Period) 
     return Chart(columns, round(width, 2), [(0, top), (50, top // 2), (100, 0)], ticks, totals)
 
 
-def trend(rows: Sequence[Record], part: str, whole: str) -> str:
+def trend(rows: Sequence[Activity], part: str, whole: str) -> str:
     """An SVG path, 100 by 100, of one measure divided by another. It has gaps where nothing was measured."""
     ratios = [row[part] / row[whole] if row[whole] else None for row in rows]
     top = max(filter(None, ratios), default=1)

@@ -22,6 +22,8 @@ Slot = str | tuple[str, int]
 
 @dataclass(frozen=True)
 class Layout:
+    """Where a graph's boxes and arrows go, in pixels."""
+
     width: int
     height: int
     boxes: dict[str, tuple[int, int, int]]

@@ -1,49 +1,39 @@
 """Environments, deploys and plans."""
 
 from fastapi import APIRouter, Response
-from sqlalchemy import func, select
 
 from muster_orchestrator.api import code as api
-from muster_orchestrator.api.access import Number
-from muster_orchestrator.dashboard.page_context import PageRoute, Visiting
+from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
 from muster_orchestrator.dashboard.wording import value_text
-from muster_orchestrator.inventory.nodes import active
-from muster_orchestrator.store.database import Record, fetch_all
+from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.paging import PageRequest
-from muster_orchestrator.store.tables import environments, nodes
+from muster_orchestrator.usecases import deploys
+from muster_orchestrator.web import Number
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/deploys")
-def list_deploys(visit: Visiting, after: After = None) -> Response:
-    current = func.count().filter(nodes.c.version == environments.c.version)
-    reach = (
-        select(environments, func.count(nodes.c.name).label("nodes"), current.label("current"))
-        .outerjoin(nodes, (nodes.c.environment == environments.c.name) & active)
-        .group_by(*environments.c)
-        .order_by(func.count(nodes.c.name).desc(), environments.c.name)
-    )
-    with visit.context.database.read() as connection:
-        found = fetch_all(connection, reach)
-    return visit.show("deploys", environments=found, deploys=api.list_deploys(visit.service, PageRequest(50, after)))
+def list_deploys(page: CurrentPage, after: After = None) -> Response:
+    listed = deploys.list_deploys(page.service, PageRequest(50, after))
+    return page.show("deploys", environments=deploys.environment_reach(page.service), deploys=listed)
 
 
 @router.get("/plans")
-def list_plans(visit: Visiting, after: After = None) -> Response:
-    return visit.show("plans", plans=api.list_plans(visit.service, PageRequest(25, after)))
+def list_plans(page: CurrentPage, after: After = None) -> Response:
+    return page.show("plans", plans=api.list_plans(page.service, PageRequest(25, after)))
 
 
 @router.get("/plans/{number}")
-def show_plan(visit: Visiting, number: Number, after: After = None, page: PageNumber = 1) -> Response:
+def show_plan(page: CurrentPage, number: Number, after: After = None, page_number: PageNumber = 1) -> Response:
     plan, results = (
-        api.show_plan(visit.service, number),
-        api.list_plan_nodes(visit.service, number, PageRequest(500, after)),
+        api.show_plan(page.service, number),
+        api.list_plan_nodes(page.service, number, PageRequest(500, after)),
     )
     shared = gather(results["items"])
-    listed = slice_of(shared["changes"], page, 100)
-    return visit.show("plan", plan=plan, results=results, after=after, problems=shared["problems"], listed=listed)
+    listed = slice_of(shared["changes"], page_number, 100)
+    return page.show("plan", plan=plan, results=results, after=after, problems=shared["problems"], listed=listed)
 
 
 def gather(results: list[Record]) -> dict[str, list[tuple[Record, list[str]]]]:

@@ -1,36 +1,29 @@
 """One node: its runs, facts, catalog and dependency graph, and why it last compiled."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
 from fastapi import APIRouter, Response
 
-from muster_orchestrator.api import nodes as api
-from muster_orchestrator.api.reports import list_reports, show_report
-from muster_orchestrator.dashboard.convergence import node_states
 from muster_orchestrator.dashboard.drawing.dependencies import Dependencies
-from muster_orchestrator.dashboard.page_context import PageContext, PageRoute, Visiting
+from muster_orchestrator.dashboard.page_context import CurrentPage, PageContext, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
 from muster_orchestrator.dashboard.wording import value_text
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.paging import PageRequest
+from muster_orchestrator.usecases import catalogs, history, nodes
+from muster_orchestrator.usecases.convergence import show_node
 from muster_proto.errors import NotFound
 
+T = TypeVar("T")
 _GRAVEST_LAST: Final = ("changed", "pending", "skipped", "failed")
 router = APIRouter(route_class=PageRoute, prefix="/nodes/{name}")
 
 
-def _node(visit: PageContext, name: str) -> Record:
-    node = api.show_node(visit.service, name)
-    with visit.context.database.read() as connection:
-        return {**node, "state": node_states(connection, visit.context.stale_before(), name).get(name, "stale")}
-
-
-def _if_any(read: Callable[[Orchestrator, str], Record], visit: PageContext, name: str) -> Record | None:
+def _if_any(read: Callable[[Orchestrator, str], T], page: PageContext, name: str) -> T | None:
     """A node that has never run has no facts and no catalog, which is no error."""
     try:
-        return read(visit.service, name)
+        return read(page.service, name)
     except NotFound:
         return None
 
@@ -46,37 +39,40 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 @router.get("")
-def show_runs(visit: Visiting, name: str, after: After = None) -> Response:
-    node = _node(visit, name)
-    return visit.show("node/runs", node=node, reports=list_reports(visit.service, PageRequest(50, after), name))
+def show_runs(page: CurrentPage, name: str, after: After = None) -> Response:
+    node = show_node(page.service, name)
+    return page.show(
+        "node/runs", node=node, reports=history.list_reports(page.service, PageRequest(50, after), node=name)
+    )
 
 
 @router.get("/facts")
-def show_facts(visit: Visiting, name: str, q: str = "", page: PageNumber = 1) -> Response:
-    node, stored, sought = _node(visit, name), _if_any(api.show_facts, visit, name), q.strip().lower()
+def show_facts(page: CurrentPage, name: str, q: str = "", page_number: PageNumber = 1) -> Response:
+    node, stored, sought = show_node(page.service, name), _if_any(nodes.show_facts, page, name), q.strip().lower()
     facts = [fact for fact in _leaves(stored["facts"] if stored else {}) if sought in " ".join(fact).lower()]
-    return visit.show("node/facts", node=node, stored=stored, q=q, listed=slice_of(facts, page, 500))
+    return page.show("node/facts", node=node, stored=stored, q=q, listed=slice_of(facts, page_number, 500))
 
 
 @router.get("/catalog")
-def show_catalog(visit: Visiting, name: str, q: str = "", page: PageNumber = 1) -> Response:
-    node, catalog = _node(visit, name), _if_any(api.show_catalog, visit, name)
-    resources = [
-        {**resource, "ref": ref, "exported": part == "exports"}
-        for part in ("resources", "exports")
-        for resource in (catalog[part] if catalog else ())
-        if q.strip().lower() in (ref := f"{resource['type']}[{resource['title']}]").lower()
-    ]
-    return visit.show("node/catalog", node=node, catalog=catalog, q=q, listed=slice_of(resources, page, 100))
+def show_catalog(page: CurrentPage, name: str, q: str = "", page_number: PageNumber = 1) -> Response:
+    node, catalog = show_node(page.service, name), _if_any(catalogs.show_catalog, page, name)
+    parts = {False: catalog["resources"], True: catalog["exports"]} if catalog else {}
+    resources = []
+    for exported, listed in parts.items():
+        for resource in listed:
+            ref = f"{resource['type']}[{resource['title']}]"
+            if q.strip().lower() in ref.lower():
+                resources.append({**resource, "ref": ref, "exported": exported})
+    return page.show("node/catalog", node=node, catalog=catalog, q=q, listed=slice_of(resources, page_number, 100))
 
 
 @router.get("/graph")
-def show_graph(visit: Visiting, name: str, ref: str = "") -> Response:
-    node, catalog = _node(visit, name), _if_any(api.show_catalog, visit, name)
+def show_graph(page: CurrentPage, name: str, ref: str = "") -> Response:
+    node, catalog = show_node(page.service, name), _if_any(catalogs.show_catalog, page, name)
     if catalog is None:
-        return visit.show("node/graph", node=node, drawing=None)
+        return page.show("node/graph", node=node, drawing=None)
     graph = Dependencies({"resources": catalog["resources"], "edges": catalog["edges"]})
-    touched = show_report(visit.service, node["report"])["resources"] if node["report"] else []
+    touched = history.show_report(page.service, node["report"])["resources"] if node["report"] else []
     outcomes = {
         each: status
         for status in _GRAVEST_LAST
@@ -86,10 +82,10 @@ def show_graph(visit: Visiting, name: str, ref: str = "") -> Response:
     }
     home = graph.home(ref)
     drawing = graph.within(home) if ref else graph.among_classes()
-    return visit.show("node/graph", node=node, drawing=drawing, home=home, chosen=ref, outcomes=outcomes)
+    return page.show("node/graph", node=node, drawing=drawing, home=home, chosen=ref, outcomes=outcomes)
 
 
 @router.get("/why")
-def show_why(visit: Visiting, name: str, page: PageNumber = 1) -> Response:
-    node, why = _node(visit, name), _if_any(api.show_why, visit, name)
-    return visit.show("node/why", node=node, why=why, listed=slice_of(why["files"] if why else [], page, 300))
+def show_why(page: CurrentPage, name: str, page_number: PageNumber = 1) -> Response:
+    node, why = show_node(page.service, name), _if_any(catalogs.show_why, page, name)
+    return page.show("node/why", node=node, why=why, listed=slice_of(why["files"] if why else [], page_number, 300))

@@ -1,15 +1,16 @@
 """Reports: the list, and one run's events, diffs, logs and timings."""
 
-from typing import Final, Literal
+from dataclasses import replace
+from typing import Final
 
 from fastapi import APIRouter, Response
 
-from muster_orchestrator.api import reports as api
-from muster_orchestrator.api.access import Number
-from muster_orchestrator.dashboard.page_context import PageRoute, Visiting
+from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
-from muster_orchestrator.store.database import Record
+from muster_orchestrator.inventory.history import ReportedResource
 from muster_orchestrator.store.paging import PageRequest
+from muster_orchestrator.usecases import history
+from muster_orchestrator.web import Number
 
 SECTIONS: Final = {
     "failed": "Failed",
@@ -24,37 +25,37 @@ SECTIONS: Final = {
 router = APIRouter(route_class=PageRoute)
 
 
-def section_of(resource: Record) -> str:
+def section_of(resource: ReportedResource) -> str:
     status, cause = resource["status"], resource.get("cause")
     if status in ("failed", "skipped"):
         return str(status)
     if status == "pending" and cause != "flapping":
         return "pending-drift" if cause == "drift" else "pending"
-    return str(cause or ("intended" if resource.get("events") and not resource.get("refreshed") else "refreshed"))
+    if cause:
+        return str(cause)
+    return "intended" if resource.get("events") and not resource.get("refreshed") else "refreshed"
 
 
 @router.get("/reports")
-def list_reports(
-    visit: Visiting, status: Literal["unchanged", "changed", "failed", "skipped"] | None = None, after: After = None
-) -> Response:
-    reports = api.list_reports(visit.service, PageRequest(50, after), status=status)
-    return visit.show("reports", reports=reports, status=status)
+def list_reports(page: CurrentPage, status: history.RunStatus | None = None, after: After = None) -> Response:
+    reports = history.list_reports(page.service, PageRequest(50, after), status=status)
+    return page.show("reports", reports=reports, status=status)
 
 
 @router.get("/reports/{number}")
-def show_report(visit: Visiting, number: Number, page: PageNumber = 1) -> Response:
-    report = api.show_report(visit.service, number)
-    sections: dict[str, list[Record]] = {section: [] for section in SECTIONS}
+def show_report(page: CurrentPage, number: Number, page_number: PageNumber = 1) -> Response:
+    report = history.show_report(page.service, number)
+    sections: dict[str, list[ReportedResource]] = {section: [] for section in SECTIONS}
     for resource in report["resources"]:
         sections[section_of(resource)].append(resource)
-    listed = slice_of([(section, each) for section in sections for each in sections[section]], page, 100)
-    logs = slice_of(report["logs"], page, 500)
-    return visit.show(
+    listed = slice_of([(section, each) for section in sections for each in sections[section]], page_number, 100)
+    logs = slice_of(report["logs"], page_number, 500)
+    return page.show(
         "report",
         report=report,
         headings=SECTIONS,
         sizes={section: len(resources) for section, resources in sections.items() if resources},
-        listed={**listed, "more": listed["more"] or logs["more"]},
-        logs=logs["rows"],
+        listed=replace(listed, more=listed.more or logs.more),
+        logs=logs.rows,
         timings=sorted(report["timings"].items(), key=lambda timing: -(timing[1] or 0))[:12],
     )

@@ -5,17 +5,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from muster_orchestrator.api.access import Service
 from muster_orchestrator.dashboard.page_context import (
+    CurrentPage,
     KeyedForm,
     OwnForm,
     PageRoute,
-    Visiting,
     cookie_name,
     redirect,
     render,
 )
-from muster_orchestrator.dashboard.sessions import begin_session, end_session
+from muster_orchestrator.usecases import access
+from muster_orchestrator.web import Service
 from muster_proto.errors import Unauthenticated
 
 router = APIRouter(route_class=PageRoute)
@@ -30,7 +30,7 @@ def ask_for_token(request: Request, onward: Annotated[str, Query(alias="next")] 
 def sign_in(request: Request, service: Service, form: OwnForm) -> Response:
     onward = form.get("next", "")
     try:
-        cookie, seconds = begin_session(service.context, form.get("token", "").strip())
+        cookie, seconds = access.sign_in(service, form.get("token", "").strip())
     except Unauthenticated as refusal:
         return render(request, "sign_in", 403, onward=onward, problem=str(refusal))
     # Browsers read `//host` and `/\host` as another site.
@@ -43,8 +43,8 @@ def sign_in(request: Request, service: Service, form: OwnForm) -> Response:
 
 
 @router.post("/sign-out")
-def sign_out(_: KeyedForm, visit: Visiting) -> Response:
-    end_session(visit.context, visit.session)
+def sign_out(_: KeyedForm, page: CurrentPage) -> Response:
+    access.sign_out(page.service, page.session)
     answer = redirect("/sign-in")
-    answer.delete_cookie(cookie_name(visit.request, visit.context), secure=visit.request.url.scheme == "https")
+    answer.delete_cookie(cookie_name(page.request, page.service.context), secure=page.request.url.scheme == "https")
     return answer

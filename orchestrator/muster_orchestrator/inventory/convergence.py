@@ -8,30 +8,33 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Final, NamedTuple
 
-from sqlalchemy import Connection, and_, case, func, select
+from sqlalchemy import Connection, Text, and_, case, func, select, type_coerce
 
+from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.nodes import active, shown_status
 from muster_orchestrator.store.tables import environments, fact_values, nodes, pins, reports
 from muster_proto.errors import Refused
 
 
-class State(NamedTuple):
+class Convergence(NamedTuple):
+    """One state of convergence, in the words that people see."""
+
     label: str
     meaning: str
     converged: bool = False
 
 
 STATES: Final = {
-    "failed": State("Failed", "Its last run or compile failed, even if its last good catalog applied"),
-    "stale": State("Stale", "It has stopped reporting"),
-    "pending": State("Pending", "Its last run was a noop that found changes to make"),
-    "flapping": State("Flapping", "A resource changes on every run"),
-    "behind": State("Old code", "It has yet to run the code that is deployed for it"),
-    "disabled": State("Disabled", "Its agent is disabled"),
-    "new": State("Never run", "It has enrolled, and sent no report"),
-    "drifted": State("Drift repaired", "Its last run found drift and put it right", True),
-    "changed": State("Changed", "Its last run made the changes that its catalog asked for", True),
-    "unchanged": State("Unchanged", "Its last run had nothing to do", True),
+    "failed": Convergence("Failed", "Its last run or compile failed, even if its last good catalog applied"),
+    "stale": Convergence("Stale", "It has stopped reporting"),
+    "pending": Convergence("Pending", "Its last run was a noop that found changes to make"),
+    "flapping": Convergence("Flapping", "A resource changes on every run"),
+    "behind": Convergence("Old code", "It has yet to run the code that is deployed for it"),
+    "disabled": Convergence("Disabled", "Its agent is disabled"),
+    "new": Convergence("Never run", "It has enrolled, and sent no report"),
+    "drifted": Convergence("Drift repaired", "Its last run found drift and put it right", True),
+    "changed": Convergence("Changed", "Its last run made the changes that its catalog asked for", True),
+    "unchanged": Convergence("Unchanged", "Its last run had nothing to do", True),
 }
 """Gravest first. A node is in exactly one."""
 
@@ -41,12 +44,13 @@ _INCIDENTAL: Final = re.compile(r"\b(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{12,}|\d{
 
 def node_states(connection: Connection, stale_before: float, *names: str) -> dict[str, str]:
     """The state of the named nodes, or of all, in the order of their names."""
-    status, wanted = shown_status(stale_before), func.coalesce(pins.c.version, environments.c.version)
+    status = type_coerce(shown_status(stale_before), Text)
+    wanted = func.coalesce(pins.c.version, environments.c.version)
     # A noop run applies no version, but one that finds nothing to change under the deployed code is in line with it.
     last_tried = select(reports.c.version).where(reports.c.id == nodes.c.report).scalar_subquery()
     behind = case((nodes.c.version == wanted, False), else_=last_tried != wanted)
     state = case(
-        (status.not_in(("unchanged", "changed")), status),
+        (status.not_in((NodeStatus.UNCHANGED, NodeStatus.CHANGED)), status),
         (nodes.c.pending > 0, "pending"),
         (nodes.c.flapping > 0, "flapping"),
         (behind, "behind"),
@@ -64,6 +68,8 @@ def node_states(connection: Connection, stale_before: float, *names: str) -> dic
 
 @dataclass(frozen=True)
 class Tally:
+    """How many of some nodes are in each state of convergence."""
+
     counts: Mapping[str, int]
     """For every state, in the order of `STATES`."""
 
@@ -119,6 +125,8 @@ def tally_groups(states: Mapping[str, str], values: Mapping[str, str]) -> list[t
 
 @dataclass(frozen=True)
 class Cause:
+    """One error, and the nodes that fail with it."""
+
     text: str
     compiling: bool
     """The node got no new catalog, as against failing to apply one."""
@@ -136,7 +144,7 @@ def failure_causes(connection: Connection, stale_before: float) -> list[Cause]:
     failed = (
         select(nodes.c.name, func.substr(nodes.c.error, 1, 400), nodes.c.report, reports.c.catalog)
         .join(reports, reports.c.id == nodes.c.report)
-        .where(active, shown_status(stale_before) == "failed")
+        .where(active, shown_status(stale_before) == NodeStatus.FAILED)
     )
     general = cache(lambda line: _INCIDENTAL.sub("…", line))
     causes: dict[tuple[str, bool], Cause] = {}
@@ -154,5 +162,9 @@ def _without_name(line: str, name: str) -> str:
     if host not in line:
         return line
     # A node named `nginx` must not turn each mention of the program into its own name.
-    own = (name, host) if any(map(str.isdigit, host)) else (name,) if host != name else ()
+    own = set()
+    if host != name:
+        own.add(name)
+    if any(map(str.isdigit, host)):
+        own.add(host)
     return re.sub(r"[\w-]+(?:\.[\w-]+)*", lambda word: "(node)" if word[0] in own else word[0], line)

@@ -1,4 +1,4 @@
-"""The JSON bodies that the API takes."""
+"""What callers send to the use cases, checked: the API's JSON bodies and the dashboard's forms."""
 
 from typing import Annotated, Literal
 
@@ -17,10 +17,14 @@ Target = Annotated[str, Field(min_length=1, description="Names, globs or a query
 
 
 class Body(BaseModel):
+    """A request, in which an unknown key is an error."""
+
     model_config = ConfigDict(extra="forbid")
 
 
 class Pacing(Body):
+    """How fast a job goes through its nodes, and when it gives up."""
+
     batch: str | int | None = Field(None, description="A number of nodes, or a share such as `10%`")
     canary: Count = 0
     pause: Seconds = Field(0, description="Between batches")
@@ -44,6 +48,8 @@ class Pacing(Body):
 
 
 class NewJob(Pacing):
+    """A run of the nodes of a target."""
+
     target: Target
     noop: bool = False
     tags: Tags = ()
@@ -52,22 +58,32 @@ class NewJob(Pacing):
 
 
 class Retry(Body):
+    """Which of an ended job's nodes to run again."""
+
     skipped: bool = Field(False, description="Also run the nodes that the job never got to")
 
 
 class Targeted(Body):
+    """Some nodes."""
+
     target: Target
 
 
 class Freeze(Targeted):
+    """A freeze of some nodes."""
+
     reason: Annotated[Line, Field(min_length=1)]
 
 
 class Digests(Body):
+    """The SHA-256 digests of some files."""
+
     digests: Annotated[list[Digest], Field(max_length=50_000)]
 
 
 class Code(Body):
+    """An uploaded snapshot, and the environment that it is for."""
+
     version: Digest
     environment: Environment = "production"
     source: Line = ""
@@ -77,19 +93,27 @@ class Code(Body):
 
 
 class NewDeploy(Code):
+    """A deploy of a snapshot."""
+
     run: Pacing | None = Field(None, description="Run the nodes that the change touches")
 
 
 class NewPlan(Code):
+    """A plan of what a snapshot would change on the nodes of a target."""
+
     target: Target = "*"
 
 
 class Rollback(Body):
+    """A return to earlier code, by default that of the deploy before."""
+
     to: Annotated[int, Field(ge=1, le=2**53)] | None = Field(None, description="The id of a deploy")
     run: bool = False
 
 
 class Approval(Body):
+    """The approval of a certificate request."""
+
     fingerprint: Line | None = Field(None, description="Approve only if the request's key has this SHA-256")
 
 
@@ -97,12 +121,16 @@ Lifetime = Annotated[float, Field(gt=0, le=3650 * 86_400)]
 
 
 class NewToken(Body):
+    """An API token."""
+
     name: Annotated[str, Field(pattern=r"^[\w.@+-]{1,100}$")]
     role: Literal["viewer", "operator", "admin"] = "viewer"
     seconds: Lifetime | None = None
 
 
 class NewJoinToken(Body):
+    """A token with which members join the fleet."""
+
     role: Literal["node", "worker", "gateway"] = "node"
     uses: Annotated[Count, Field(ge=1)] = 1
     seconds: Lifetime = 3600

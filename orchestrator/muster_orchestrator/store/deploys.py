@@ -1,0 +1,134 @@
+"""Deploys, the environments that have them, and the pins that give single nodes a deploy's code early."""
+
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, delete, func, insert, select, update
+
+from muster_model.states import DEPLOY_UNFINISHED, DeployState
+from muster_orchestrator.store.database import chunks, fetch_row, fetch_rows, select_rows, upsert
+from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
+from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
+from muster_orchestrator.store.tables import deploys, environments, nodes, pins
+
+
+class ListedDeploy(DeployRow):
+    """A deploy. `live` marks the one that its environment has."""
+
+    live: bool
+
+
+class EnvironmentReach(EnvironmentRow):
+    """An environment, with how many nodes it has and how many of them last applied its code."""
+
+    nodes: int
+    current: int
+
+
+def add_deploy(
+    connection: Connection,
+    environment: str,
+    version: str,
+    state: DeployState,
+    *,
+    previous: int | None,
+    source: str,
+    actor: str,
+) -> DeployRow:
+    adding = insert(deploys).values(
+        environment=environment, version=version, previous=previous, state=state, source=source, actor=actor
+    )
+    (row,) = fetch_rows(connection, DeployRow, adding.values(at=time.time()).returning(*deploys.c))
+    return row
+
+
+def set_deploy_job(connection: Connection, deploy: int, job: int) -> None:
+    connection.execute(update(deploys).where(deploys.c.id == deploy).values(job=job))
+
+
+def find_deploy(connection: Connection, deploy: int) -> DeployRow | None:
+    return fetch_row(connection, DeployRow, select(deploys).where(deploys.c.id == deploy))
+
+
+def live_deploy(connection: Connection, environment: str) -> DeployRow | None:
+    live = select(environments.c.deploy).where(environments.c.name == environment).scalar_subquery()
+    return fetch_row(connection, DeployRow, select(deploys).where(deploys.c.id == live))
+
+
+def unfinished_deploys(connection: Connection, environment: str | None = None) -> list[DeployRow]:
+    """The rollouts that are under way or have halted. An environment has one at most."""
+    statement = select(deploys).where(deploys.c.state.in_(DEPLOY_UNFINISHED))
+    if environment is not None:
+        statement = statement.where(deploys.c.environment == environment)
+    return fetch_rows(connection, DeployRow, statement)
+
+
+def last_deploy_state(connection: Connection, environment: str, version: str) -> DeployState | None:
+    """Of the newest deploy of this code."""
+    same = select(deploys.c.state).where(deploys.c.environment == environment, deploys.c.version == version)
+    state: DeployState | None = connection.scalar(same.order_by(deploys.c.id.desc()).limit(1))
+    return state
+
+
+def list_deploys(connection: Connection, paging: PageRequest, environment: str | None = None) -> Page[ListedDeploy]:
+    statement = select(deploys, deploys.c.id.in_(select(environments.c.deploy)).label("live"))
+    if environment:
+        statement = statement.where(deploys.c.environment == environment)
+    return newest_first(connection, ListedDeploy, statement, deploys.c.id, paging)
+
+
+def deployed_version(connection: Connection, environment: str) -> str | None:
+    version: str | None = connection.scalar(select(environments.c.version).where(environments.c.name == environment))
+    return version
+
+
+def switch_environment(connection: Connection, deploy: DeployRow) -> None:
+    row = EnvironmentRow(name=deploy["environment"], version=deploy["version"], deploy=deploy["id"], since=time.time())
+    upsert(connection, environments, [row])
+
+
+def delete_environment(connection: Connection, environment: str) -> bool:
+    """False if there is none of that name."""
+    return bool(connection.execute(delete(environments).where(environments.c.name == environment)).rowcount)
+
+
+def all_environments(connection: Connection) -> list[EnvironmentRow]:
+    statement = select_rows(environments, EnvironmentRow).order_by(environments.c.name)
+    return fetch_rows(connection, EnvironmentRow, statement)
+
+
+def list_environments(connection: Connection, paging: PageRequest) -> Page[EnvironmentRow]:
+    return by_name(connection, EnvironmentRow, select_rows(environments, EnvironmentRow), environments.c.name, paging)
+
+
+def environment_reach(connection: Connection) -> list[EnvironmentReach]:
+    """The largest first. A deploy that left a node's catalog alone counts for it from its next run."""
+    size = func.count(nodes.c.name)
+    current = func.count().filter(nodes.c.version == environments.c.version)
+    statement = (
+        select(environments, size.label("nodes"), current.label("current"))
+        .outerjoin(nodes, (nodes.c.environment == environments.c.name) & nodes.c.retired_at.is_(None))
+        .group_by(*environments.c)
+        .order_by(size.desc(), environments.c.name)
+    )
+    return fetch_rows(connection, EnvironmentReach, statement)
+
+
+def nodes_on_current_code(connection: Connection) -> int:
+    return sum(environment["current"] for environment in environment_reach(connection))
+
+
+def pin_nodes(connection: Connection, deploy: DeployRow, names: Sequence[str]) -> None:
+    pin = {"environment": deploy["environment"], "version": deploy["version"], "deploy": deploy["id"]}
+    upsert(connection, pins, [{"node": name, **pin} for name in names])
+
+
+def unpin_nodes(connection: Connection, deploy: int, names: Sequence[str]) -> int:
+    """Gives how many of them were pinned to the deploy."""
+    pinned = delete(pins).where(pins.c.deploy == deploy)
+    return sum(connection.execute(pinned.where(pins.c.node.in_(part))).rowcount for part in chunks(names))
+
+
+def unpin_all(connection: Connection, deploy: int) -> list[str]:
+    """Gives the nodes that were pinned to the deploy."""
+    return sorted(connection.scalars(delete(pins).where(pins.c.deploy == deploy).returning(pins.c.node)))

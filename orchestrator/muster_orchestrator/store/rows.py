@@ -1,0 +1,290 @@
+"""The types of rows, as the store gives them. Each leaves out the columns that its readers must not see or don't need.
+
+Many are also replies of the API, so their keys stay as they are, and their docstrings appear in its OpenAPI document.
+"""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from muster_model.states import DeployState, EnrolmentState, JobState, NodeStatus
+
+JsonNumber = int | float
+"""A number from a JSON column, which a reply repeats in the form that it was stored in."""
+
+
+class CertificateRow(TypedDict):
+    """A certificate that the CA has issued or adopted."""
+
+    serial: str
+    name: str
+    role: str
+    pem: str
+    key_fingerprint: str
+    issued_at: float
+    expires_at: float
+    revoked_at: float | None
+    from_puppet: bool
+
+
+class BrokerUserRow(TypedDict):
+    """A user that the broker should have, or should drop."""
+
+    name: str
+    role: str
+    wanted: bool
+
+
+class EnrolmentSummary(TypedDict):
+    """A certificate request, as an operator is shown it."""
+
+    name: str
+    key_fingerprint: str
+    extensions: dict[str, str]
+    requested_at: float
+
+
+class EnrolmentRow(EnrolmentSummary):
+    """A certificate request that was neither signed nor refused at once."""
+
+    public_key: str
+    state: EnrolmentState
+    from_puppet: bool
+
+
+class TokenSummary(TypedDict):
+    """An API token or a join token, without its secret."""
+
+    id: str
+    kind: Literal["api", "join"]
+    name: str
+    role: str
+    uses_left: int | None
+    created_by: str
+    created_at: float
+    expires_at: float | None
+
+
+class TokenRow(TokenSummary):
+    """A token, with the digest by which its secret is checked."""
+
+    secret_digest: str
+
+
+class AuditRow(TypedDict):
+    """One entry of the audit log. The keys of `detail` depend on the action."""
+
+    id: int
+    at: float
+    actor: str
+    action: str
+    subject: str
+    detail: dict[str, Any]
+
+
+class NodeSummary(TypedDict):
+    """A node, with the outcome of its last run."""
+
+    name: str
+    extensions: dict[str, str]
+    enrolled_at: float
+    expired: bool
+    pull_only: bool
+    seen_at: float
+    environment: str | None
+    version: str | None
+    error: str | None
+    report: int | None
+    reported_at: float | None
+    cached: bool
+    changed: int
+    drift: int
+    flapping: int
+    pending: int
+
+
+class NodeRow(NodeSummary):
+    """All that is stored of a node."""
+
+    status: NodeStatus
+    retired_at: float | None
+    converged_version: str | None
+
+
+class FreezeRow(TypedDict):
+    """A freeze of one node, or with the node `*` of the whole fleet."""
+
+    node: str
+    reason: str
+    actor: str
+    at: float
+
+
+class StoredReads(TypedDict):
+    """What a catalog read, apart from files."""
+
+    facts: list[list[str]]
+    exports: list[str]
+    queries: list[str]
+    uncacheable: list[str]
+
+
+class CatalogRow(TypedDict):
+    """What is known of a node's last catalog without opening it."""
+
+    node: str
+    environment: str
+    version: str
+    digest: str
+    compiled_at: float
+    checked_at: float
+    current: bool
+    why: str
+    file_reads: str
+    reads: StoredReads
+    exports_held: bool
+
+
+class ReportSummary(TypedDict):
+    """A run's report, without its resources and logs."""
+
+    id: int
+    node: str
+    run: str
+    at: float
+    received_at: float
+    seconds: float
+    environment: str
+    version: str
+    status: str
+    catalog: str
+    release: str
+    noop: bool
+    changed: int
+    drift: int
+    flapping: int
+    pending: int
+    failed: int
+    error: str | None
+
+
+class DriftRow(TypedDict):
+    """The last run that found one resource drifted or flapping on one node, and how many have."""
+
+    node: str
+    at: float
+    report: int
+    status: str
+    runs: int
+
+
+class EnvironmentRow(TypedDict):
+    """An environment, with the deploy that it has."""
+
+    name: str
+    version: str
+    deploy: int
+    since: float
+
+
+class DeployRow(TypedDict):
+    """One deploy of a version of code. `previous` is the deploy that a rollback from it returns to."""
+
+    id: int
+    environment: str
+    version: str
+    previous: int | None
+    state: DeployState
+    source: str
+    actor: str
+    at: float
+    job: int | None
+
+
+class JobOptions(TypedDict):
+    """What a job's runs do, and how they are paced."""
+
+    noop: bool
+    tags: list[str]
+    skip_tags: list[str]
+    environment: str | None
+    batch: str | None
+    canary: int
+    pause: JsonNumber
+    max_failures: int | None
+    timeout: JsonNumber
+    wait: JsonNumber
+
+
+class JobSummary(TypedDict):
+    """A job, without its nodes."""
+
+    id: int
+    target: str
+    options: JobOptions
+    state: JobState
+    reason: str | None
+    deploy: int | None
+    actor: str
+    created_at: float
+    finished_at: float | None
+
+
+class JobRow(JobSummary):
+    """A job, with what only its driver needs."""
+
+    key: str
+    stop: JobState | None
+
+
+class PlanRow(TypedDict):
+    """A plan of `version` against `baseline`. It compiles `total` nodes, and knows that `untouched` others hold."""
+
+    id: int
+    environment: str
+    version: str
+    baseline: str
+    source: str
+    actor: str
+    untouched: int
+    total: int
+    created_at: float
+    heard_at: float
+    finished_at: float | None
+    error: str | None
+
+
+class WorkerRow(TypedDict):
+    """A running worker, as it last announced itself."""
+
+    id: str
+    name: str
+    host: str
+    pid: int
+    started_at: float
+    metrics: str
+    min_processes: int
+    max_processes: int
+    processes: int
+    busy: int
+    state_number: int
+    release: str
+    seen_at: float
+
+
+class BackupRow(TypedDict):
+    """A file in the filebucket, without its content."""
+
+    id: int
+    node: str
+    size: int
+    at: float
+    sealed_name: bytes
+
+
+class TaskRow(TypedDict):
+    """A piece of work that outlives a restart. The keys of `content` depend on its kind."""
+
+    id: int
+    content: dict[str, Any]
+    attempts: int

@@ -1,0 +1,66 @@
+"""Finds out who is calling, by a token, a session or a signed envelope, and whether their role allows it."""
+
+from typing import NewType
+
+from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.trust import audit, sessions
+from muster_orchestrator.trust.members import require_member
+from muster_orchestrator.trust.sessions import Session
+from muster_orchestrator.trust.tokens import Caller, authenticate
+from muster_proto.errors import Forbidden
+from muster_proto.wire.envelope import M, VerifiedMessage
+
+Operator = NewType("Operator", Caller)
+"""A caller who has been found to have the operator role."""
+Admin = NewType("Admin", Operator)
+"""A caller who has been found to have the admin role."""
+
+
+def identify(service: Orchestrator, token: str) -> Caller:
+    with service.context.database.read() as connection:
+        return authenticate(connection, token)
+
+
+def as_operator(service: Orchestrator, caller: Caller, attempt: str) -> Operator:
+    """`attempt` goes in the audit log if it is denied."""
+    _require(service, caller, "operator", attempt)
+    return Operator(caller)
+
+
+def as_admin(service: Orchestrator, caller: Caller, attempt: str) -> Admin:
+    _require(service, caller, "admin", attempt)
+    return Admin(Operator(caller))
+
+
+def _require(service: Orchestrator, caller: Caller, role: str, attempt: str) -> None:
+    if not caller.has_role(role):
+        with service.context.database.write() as connection:
+            audit.record(connection, caller.name, "denied", attempt)
+        raise Forbidden(f"This needs the {role} role, and the token of {caller.name} has the {caller.role} role")
+
+
+def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> VerifiedMessage[M]:
+    """The database has the last word: this replica's list of revocations may be a moment old."""
+    verified = service.codec.read(body, kind)
+    with service.context.database.read() as connection:
+        require_member(connection, verified.sender)
+    return verified
+
+
+def sign_in(service: Orchestrator, token: str) -> tuple[str, int]:
+    """The value of the session's cookie, and the seconds that it lasts."""
+    caller = identify(service, token)
+    with service.context.database.write() as connection:
+        audit.record(connection, caller.name, "sign in", "dashboard")
+        return sessions.begin_session(connection, service.context.cipher, caller, token)
+
+
+def resume_session(service: Orchestrator, cookie: str) -> Session:
+    with service.context.database.read() as connection:
+        return sessions.resume_session(connection, service.context.cipher, cookie)
+
+
+def sign_out(service: Orchestrator, session: Session) -> None:
+    with service.context.database.write() as connection:
+        sessions.end_session(connection, session)
+        audit.record(connection, session.caller.name, "sign out", "dashboard")

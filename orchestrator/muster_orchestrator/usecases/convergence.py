@@ -1,0 +1,135 @@
+"""Shows whether the fleet is converged, and if not, where and why."""
+
+import time
+from dataclasses import dataclass
+from typing import Final
+
+from muster_orchestrator.inventory import convergence, drift
+from muster_orchestrator.inventory.activity import Activity, read_activity
+from muster_orchestrator.inventory.convergence import STATES, Cause, Tally
+from muster_orchestrator.inventory.drift import DriftingResource
+from muster_orchestrator.inventory.nodes import NodeView, describe_node, describe_nodes
+from muster_orchestrator.query.selection import select_nodes
+from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.deploys import nodes_on_current_code
+from muster_orchestrator.store.paging import Page, PageRequest
+from muster_orchestrator.store.rows import DriftRow
+from muster_proto.errors import Refused
+
+UNCONVERGED: Final = "unconverged"
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Every node's state of convergence, at one moment."""
+
+    states: dict[str, str]
+    by: str
+    groups: list[tuple[str | None, Tally]]
+    """For each value of the field `by`."""
+    causes: list[Cause]
+    on_current_code: int
+
+
+@dataclass(frozen=True)
+class NodeFilter:
+    """A choice of nodes by a query, a state of convergence and the key of a cause of failure. Each may be empty."""
+
+    q: str = ""
+    state: str = ""
+    cause: str = ""
+
+    def wants(self, state: str) -> bool:
+        if self.state == UNCONVERGED:
+            return not STATES[state].converged
+        return self.state in ("", state)
+
+
+@dataclass(frozen=True)
+class FilteredNodes:
+    """What a `NodeFilter` found."""
+
+    states: dict[str, str]
+    """Of the nodes that pass every filter, the gravest first."""
+    tally: Tally
+    """Of those that pass all but the filter by state."""
+    cause: Cause | None
+
+
+class NodeWithState(NodeView):
+    """A node, with its state of convergence."""
+
+    state: str
+
+
+def overview(service: Orchestrator, by: str) -> Overview:
+    """Without `by`, nodes are grouped by the first usual field that tells them apart."""
+    stale_before = service.context.stale_before()
+    with service.context.database.read() as connection:
+        states = convergence.node_states(connection, stale_before)
+        if by:
+            values = convergence.grouping_values(connection, by)
+        else:
+            by, values = convergence.usual_grouping(connection)
+        causes = convergence.failure_causes(connection, stale_before)
+        on_current_code = nodes_on_current_code(connection)
+    return Overview(states, by, convergence.tally_groups(states, values), causes, on_current_code)
+
+
+def filter_nodes(service: Orchestrator, wanted: NodeFilter) -> FilteredNodes:
+    if wanted.state not in ("", UNCONVERGED, *STATES):
+        raise Refused(f"A state is {UNCONVERGED} or one of {', '.join(STATES)}")
+    stale_before = service.context.stale_before()
+    cause = None
+    with service.context.database.read() as connection:
+        states = convergence.node_states(connection, stale_before)
+        if wanted.q.strip():
+            states = {name: states[name] for name in select_nodes(connection, wanted.q, stale_before)}
+        if wanted.cause:
+            causes = {each.key: each for each in convergence.failure_causes(connection, stale_before)}
+            cause = causes.get(wanted.cause)
+            failing = cause.nodes if cause else []
+            states = {name: states[name] for name in failing if name in states}
+    by_state: dict[str, list[str]] = {state: [] for state in STATES}
+    for name, state in states.items():
+        by_state[state].append(name)
+    chosen = {name: state for state, names in by_state.items() if wanted.wants(state) for name in names}
+    return FilteredNodes(chosen, Tally.of(states.values()), cause)
+
+
+def show_nodes(service: Orchestrator, names: list[str]) -> list[NodeView]:
+    with service.context.database.read() as connection:
+        return describe_nodes(connection, names, service.context.stale_before())
+
+
+def show_node(service: Orchestrator, name: str) -> NodeWithState:
+    stale_before = service.context.stale_before()
+    with service.context.database.read() as connection:
+        node = describe_node(connection, name, stale_before)
+        return {**node, "state": convergence.node_states(connection, stale_before, name)[name]}
+
+
+def failure_causes(service: Orchestrator) -> list[Cause]:
+    with service.context.database.read() as connection:
+        return convergence.failure_causes(connection, service.context.stale_before())
+
+
+def recent_activity(service: Orchestrator, minutes: int, count: int) -> list[Activity]:
+    """For the last `count` periods of `minutes` each."""
+    with service.context.database.read() as connection:
+        return read_activity(connection, time.time(), minutes, count)
+
+
+def drifting_resources(
+    service: Orchestrator, cause: str, seconds: float, limit: int, offset: int = 0
+) -> list[DriftingResource]:
+    """Within the last `seconds`."""
+    with service.context.database.read() as connection:
+        return drift.drifting_resources(connection, cause, time.time() - seconds, limit, offset)
+
+
+def drifting_nodes(
+    service: Orchestrator, cause: str, reference: str, seconds: float, paging: PageRequest
+) -> Page[DriftRow]:
+    with service.context.database.read() as connection:
+        return drift.drifting_nodes(connection, cause, reference, time.time() - seconds, paging)

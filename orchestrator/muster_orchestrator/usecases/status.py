@@ -1,0 +1,80 @@
+"""Sums up the fleet."""
+
+from importlib.metadata import version
+from typing import NamedTuple
+
+from typing_extensions import TypedDict
+
+from muster_orchestrator.enrolment import count_pending
+from muster_orchestrator.inventory.freezes import freeze_reasons
+from muster_orchestrator.inventory.nodes import count_by_status
+from muster_orchestrator.inventory.workers import present_workers
+from muster_orchestrator.jobs.store import running_jobs
+from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.deploys import all_environments, unfinished_deploys
+from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
+from muster_orchestrator.trust.tokens import Caller
+
+
+class CallerView(TypedDict):
+    """The name and role of the token that asked."""
+
+    name: str
+    role: str
+
+
+class FleetStatus(TypedDict):
+    """The fleet at a glance. `problem` says why the orchestrator can't work, and `freezes` has their reasons."""
+
+    release: str
+    caller: CallerView
+    problem: str | None
+    dashboard: str
+    metrics: list[str]
+    ca_fingerprint: str
+    workers: int
+    queues: dict[str, int]
+    nodes: dict[str, int]
+    environments: list[EnvironmentRow]
+    rollouts: list[DeployRow]
+    running_jobs: int
+    pending_enrolments: int
+    freezes: list[str]
+
+
+class OpenWork(NamedTuple):
+    """How much is under way, or waits for an operator."""
+
+    running_jobs: int
+    pending_enrolments: int
+
+
+def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
+    context = service.context
+    url = context.settings.operator_url
+    # These may wait for the broker, so they stay out of the transaction.
+    problem, queues = service.unready(), service.queue_depths()
+    with context.database.read() as connection:
+        pool = present_workers(connection)
+        worker_metrics = dict.fromkeys(worker["metrics"] for worker in pool if worker["metrics"])
+        return {
+            "release": version("muster"),
+            "caller": {"name": caller.name, "role": caller.role},
+            "problem": problem,
+            "dashboard": f"{url}/",
+            "metrics": [f"{url}/metrics", *worker_metrics],
+            "ca_fingerprint": context.authority.fingerprint,
+            "workers": len(pool),
+            "queues": queues,
+            "nodes": count_by_status(connection, context.stale_before()),
+            "environments": all_environments(connection),
+            "rollouts": unfinished_deploys(connection),
+            "running_jobs": len(running_jobs(connection)),
+            "pending_enrolments": count_pending(connection),
+            "freezes": freeze_reasons(connection),
+        }
+
+
+def open_work(service: Orchestrator) -> OpenWork:
+    with service.context.database.read() as connection:
+        return OpenWork(len(running_jobs(connection)), count_pending(connection))

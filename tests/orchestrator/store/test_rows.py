@@ -1,0 +1,31 @@
+from typing import get_args, get_type_hints
+
+import pytest
+
+from muster_orchestrator.store import rows, tables
+
+
+@pytest.mark.parametrize(
+    ("row_type", "table", "left_out"),
+    [
+        (rows.AuditRow, tables.audit, []),
+        (rows.BrokerUserRow, tables.broker_users, ["settled"]),
+        (rows.CatalogRow, tables.catalogs, ["sealed"]),
+        (rows.CertificateRow, tables.certificates, []),
+        (rows.DeployRow, tables.deploys, []),
+        (rows.DriftRow, tables.drifts, ["cause", "resource"]),
+        (rows.EnrolmentRow, tables.enrolments, []),
+        (rows.EnvironmentRow, tables.environments, []),
+        (rows.FreezeRow, tables.freezes, []),
+        (rows.JobRow, tables.jobs, []),
+        (rows.NodeRow, tables.nodes, []),
+        (rows.PlanRow, tables.plans, []),
+        (rows.ReportSummary, tables.reports, ["sealed"]),
+        (rows.TaskRow, tables.tasks, ["kind", "due_at"]),
+        (rows.TokenRow, tables.tokens, []),
+        (rows.WorkerRow, tables.workers, []),
+    ],
+)
+def test_a_row_type_has_its_tables_columns_and_their_nulls(row_type, table, left_out):
+    nullable = {name: type(None) in get_args(hint) for name, hint in get_type_hints(row_type).items()}
+    assert nullable == {column.name: column.nullable for column in table.c if column.name not in left_out}
