@@ -56,6 +56,16 @@ class Catalog:
             return
         self._alias(resource, unique_key(resource.type, resource.title, kind, parameters))
 
+    def remove(self, resource: Resource) -> None:
+        self.resources.remove(resource)
+        self.by_type[resource.type].remove(resource)
+        if not self.by_type[resource.type]:
+            del self.by_type[resource.type]
+        self._named = {key: each for key, each in self._named.items() if each is not resource}
+        self.contents.pop(resource, None)
+        for contents in self.contents.values():
+            contents.pop(resource, None)
+
     def _add_aliases(self, resource: Resource) -> None:
         for alias in flatten([resource.parameters["alias"]]):
             if alias is not None:

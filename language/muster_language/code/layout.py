@@ -84,9 +84,13 @@ class Layout:
             if self.module(name) == self._inputs.path(f"{folder}/{name}")
         ]
 
+    def manifest(self) -> str:
+        """The file or folder of the site's manifests."""
+        return self._inputs.path(self._setting("manifest", "manifests"))
+
     def manifests(self) -> list[str]:
         """The site's manifests, in the order that they run."""
-        path = self._inputs.path(self._setting("manifest", "manifests"))
+        path = self.manifest()
         if not self._inputs.is_folder(path):
             return [path] if self._inputs.is_file(path) else []
         return sorted(file for file in self.files_under(path) if file.endswith(".pp") and "/." not in file[len(path) :])

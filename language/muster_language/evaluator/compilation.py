@@ -71,6 +71,7 @@ class Compilation:
         self.unevaluated: list[Resource] = []
         self.exporters: dict[Resource, str] = {}
         self.types_with_defaults: set[str] = set()
+        self.ruby_finds_defaults = False
 
         self.messages: list[Message] = []
         self._frowns: set[tuple[str, Place | None]] = set()
@@ -208,7 +209,7 @@ class Compilation:
         """Adds a resource to the catalog. It takes `parameters` for its own."""
         type_name = kind.type_name
         resource = Resource(kind, title, parameters, frame, place, places)
-        if type_name in self.types_with_defaults:
+        if type_name in self.types_with_defaults or self.ruby_finds_defaults:
             for name, setting in frame.defaults_for(type_name).items():
                 if name not in parameters:
                     resource.put(name, setting)

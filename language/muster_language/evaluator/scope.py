@@ -26,7 +26,7 @@ PENDING: Final = object()
 class Frame:
     """One evaluation of a class, define or node, shared by the scopes of the lambdas inside it."""
 
-    __slots__ = ("caller", "defaults", "definition", "outermost", "resource")
+    __slots__ = ("caller", "defaults", "definition", "find_defaults", "outermost", "resource")
 
     def __init__(self, resource: Resource, definition: Definition, caller: Frame | None, outermost: Scope) -> None:
         self.resource = resource
@@ -36,15 +36,23 @@ class Frame:
         self.outermost = outermost
         """The node's scope for what a node definition declared, and otherwise the top scope."""
         self.defaults: dict[str, dict[str, Setting]] = {}
+        self.find_defaults: Callable[[str], dict[str, Setting]] | None = None
+        """Set where a module's Ruby has taken over the search for defaults, as noop() does."""
 
     def defaults_for(self, type_name: str) -> dict[str, Setting]:
-        found: dict[str, Setting] = {}
-        frame: Frame | None = self
+        return self.find_defaults(type_name) if self.find_defaults else self.declared_defaults(type_name)
+
+    def declared_defaults(self, type_name: str) -> dict[str, Setting]:
+        """Its own defaults over those of its callers."""
+        found = self.defaults.get(type_name, {})
+        frame = self.caller
         while frame is not None:
+            if frame.find_defaults:
+                return frame.find_defaults(type_name) | found
             if type_name in frame.defaults:
                 found = frame.defaults[type_name] | found
             frame = frame.caller
-        return found
+        return found.copy()
 
 
 class Scope:

@@ -20,8 +20,11 @@ class TypeNames:
         self._run = run
         self._resolving: dict[str, PType] = {}
 
+    def find(self, name: str) -> PType | None:
+        return self._run.inputs.remembered(("type", name), self._outermost, name)
+
     def required(self, name: str) -> PType:
-        found = self._run.inputs.remembered(("type", name), self._outermost, name)
+        found = self.find(name)
         if found is None:
             module_name = name.partition("::")[0].lower()
             known = [*self._run.site.aliases, *self._run.loader.names_in(module_name, "types")]

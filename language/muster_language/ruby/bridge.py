@@ -5,16 +5,19 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Final
 
+from muster_language.catalog.resource import Setting
 from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import unviewed
-from muster_language.errors import PuppetError, Source
+from muster_language.errors import Place, PuppetError, Source
 from muster_language.node import Node
 from muster_language.ruby.binary_strings import BinaryStrings
 from muster_language.ruby.call import Call
 from muster_language.ruby.conversation import Conversation
 from muster_language.ruby.overloads import Overloads
 from muster_language.ruby.pool import RubyPool
+from muster_language.ruby.resources import Resources
 from muster_language.ruby.schema import make_schema
+from muster_language.ruby.scopes import Scopes
 from muster_language.ruby.template import facts_by_instance_variable, gather, names_in
 from muster_language.ruby.twins import TWINS, with_twin
 from muster_language.types import PType
@@ -24,7 +27,7 @@ from muster_model.reference import capitalized
 if TYPE_CHECKING:
     from muster_language.compiler import Environment
     from muster_language.evaluator.compilation import Compilation
-    from muster_language.evaluator.scope import Function, Scope
+    from muster_language.evaluator.scope import Frame, Function, Scope
 
 DEPTH_LIMIT: Final = 100
 
@@ -39,6 +42,8 @@ class Ruby:
         """Those under way, outermost first."""
         self.binary_strings = BinaryStrings()
         self.warned: set[str] = set()
+        self.scopes = Scopes(run)
+        self.resources = Resources(run)
 
     @cached_property
     def _conversation(self) -> Conversation:
@@ -54,15 +59,30 @@ class Ruby:
             raise PuppetError(message_text, hint="Is there an endless recursion?")
         self.calls.append(call)
         try:
-            return self._conversation.request(call, message, memorable)
+            value = self._conversation.request(call, message, memorable)
         finally:
             self.calls.pop()
+        if value is not None:
+            call.note_root()
+        return value
+
+    def keep_state(self) -> None:
+        self._conversation.keep_state()
+
+    def ask_for_defaults(self, frame: Frame) -> None:
+        """Lets the `lookupdefaults` that Ruby has given a scope find the defaults of all that is declared below it."""
+        frame.find_defaults = partial(self._defaults, frame, self.calls[-1].path, self._run.place)
+        self._run.ruby_finds_defaults = True
+
+    def _defaults(self, frame: Frame, path: str, place: Place | None, type_name: str) -> dict[str, Setting]:
+        call = Call(self, self.scopes.of(frame), path, [])
+        return call.settings_from(self._request(call, ["lookup_defaults", type_name], False), frame, place)
 
     def _about(self, question: str, path: str, *details: str) -> Value:
         return self._request(Call(self, self._run.top, path, []), [question, path, *details])
 
     def function(self, name: str, path: str, legacy: bool) -> Function:
-        function = partial(self._call_legacy, name, path) if legacy else self._modern_function(name, path)
+        function = partial(self.call_legacy, name, path) if legacy else self._modern_function(name, path)
         twin = TWINS.get((name, self._run.inputs.digest(path)))
         return with_twin(twin, function) if twin else function
 
@@ -89,12 +109,12 @@ class Ruby:
     ) -> Value:
         choice = None if overloads.dispatches_itself else overloads.choose(arguments, block)
         shape = block and [block.least, block.most, block.parameter_count]
-        value = self._request(Call(self, scope, path, [*arguments], block), ["call", path, choice, arguments, shape])
+        value = self._request(Call(self, scope, path, arguments, block), ["call", path, choice, arguments, shape])
         if choice is not None:
             overloads.check_result(choice, value)
         return value
 
-    def _call_legacy(self, name: str, path: str, scope: Scope, arguments: list[Value], block: Block | None) -> Value:
+    def call_legacy(self, name: str, path: str, scope: Scope, arguments: list[Value], block: Block | None) -> Value:
         return self._request(Call(self, scope, path, []), ["call_legacy", path, name, arguments])
 
     def block(self, call: Call, number: int, least: int, most: int | None, count: int) -> Block:

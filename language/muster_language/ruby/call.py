@@ -2,29 +2,53 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
+from muster_language.catalog.resource import Setting
 from muster_language.code.inputs import unviewed
-from muster_language.errors import PuppetError, Source
+from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.jumps import Break
-from muster_language.ruby import questions
+from muster_language.ruby import questions, resources
 from muster_language.ruby.changes import Lent, apply_changes
 from muster_language.ruby.sources import look
 from muster_language.ruby.wire import Wire
 from muster_language.values import MISSING, Block, Value
 
 if TYPE_CHECKING:
-    from muster_language.evaluator.scope import Scope
+    from muster_language.evaluator.scope import Frame, Scope
     from muster_language.ruby.bridge import Ruby
 
-NOTES: Final = frozenset({"log", "uncacheable"})
+NOTES: Final = frozenset({"log", "uncacheable", "keeps_state", "also_defines"})
 """What Ruby says without waiting for an answer."""
+_NO_EFFECT: Final = frozenset({"log", "setting", "stack"})
+_MISUSE: Final = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, AssertionError)
+"""What our code raises when Ruby hands it a value that no manifest could."""
+
+Which = int | None
+"""A scope's number, or None for the caller's."""
+Row = list[Any]
+"""An attribute's name, its value, and its place in `origins` if it has one."""
 
 
 class Call(Wire):
-    """Each method `on_NAME` answers a question. Its `top` chooses the top scope over the caller's."""
+    """Each method `on_NAME` answers a question."""
 
-    __slots__ = ("block", "errors", "lent", "path", "ruby", "scope", "template")
+    __slots__ = (
+        "arguments",
+        "block",
+        "errors",
+        "holders",
+        "lent",
+        "origins",
+        "path",
+        "ruby",
+        "saw_root",
+        "scope",
+        "template",
+    )
 
     def __init__(
         self,
@@ -40,19 +64,21 @@ class Call(Wire):
         self.ruby = ruby
         self.scope = scope
         self.path = path
-        self.lent = Lent(values)
+        self.arguments = values
+        self.holders: dict[int, list[str]] = {}
+        self.lent = Lent([*values])
         self.block = block
         self.template = template
         self.errors: list[Exception] = []
         """Raised while answering. Ruby may rescue one, or hand it back by its number."""
+        self.origins: list[Setting] = []
+        """The resource defaults that Ruby has been shown."""
+        self.saw_root = False
 
     def answer(self, message: list[Any]) -> bytes:
         name, *arguments = message
         try:
-            if method := getattr(self, "on_" + name, None):
-                value = method(*arguments)
-            else:
-                value = questions.ANSWERS[name](self.run, *arguments)
+            value = self._answer(name, arguments)
             if name in NOTES:
                 return b""
             return self.write(["=", value, self.lent.refreshed()] if self.lent.stale else ["=", value])
@@ -62,8 +88,48 @@ class Call(Wire):
                 return self.write(["!", len(self.errors) - 1, "error", error.message])
             return self.write(["!", len(self.errors) - 1, "break" if isinstance(error, Break) else "jump", ""])
 
-    def _scope(self, top: bool) -> Scope:
-        return self.run.top if top else self.scope
+    def _answer(self, name: str, arguments: list[Any]) -> Value:
+        if name not in _NO_EFFECT:
+            self.note_root()
+        try:
+            if method := getattr(self, "on_" + name, None):
+                return method(*arguments)
+            if name in resources.ANSWERS:
+                return resources.ANSWERS[name](self, *arguments)
+            return questions.ANSWERS[name](self.run, *arguments)
+        except _MISUSE as error:
+            subject = f"{arguments[1]}()" if name == "call" else f"the compiler's '{name}'"
+            raise PuppetError(f"Ruby gave {subject} a value that it cannot take ({type(error).__name__})") from error
+
+    def note_root(self) -> None:
+        """A path from the stack counts as read only once it can have an effect: most calls just log it."""
+        if self.saw_root:
+            self.run.inputs.real_path(".")
+
+    def frame(self, which: Which) -> Frame:
+        return self.scope.frame if which is None else self.ruby.scopes.frames[which]
+
+    def _scope(self, which: Which) -> Scope:
+        return self.scope if which is None else self.ruby.scopes.of(self.frame(which))
+
+    def which(self, frame: Frame) -> Which:
+        return None if frame is self.scope.frame else self.ruby.scopes.number(frame)
+
+    def rows_of(self, settings: dict[str, Setting]) -> list[Row]:
+        rows = [[name, each.value, number] for number, (name, each) in enumerate(settings.items(), len(self.origins))]
+        self.origins += settings.values()
+        self.lend_all(each.value for each in settings.values())
+        return rows
+
+    def settings_from(self, rows: list[Row], frame: Frame, place: Place | None) -> dict[str, Setting]:
+        new = Setting(None, frame.definition, place)
+        return {
+            name: (new if origin is None else self.origins[origin])._replace(value=value)
+            for name, value, origin in rows
+        }
+
+    def lend_all(self, values: Iterable[Value]) -> None:
+        self.lent.values += values
 
     def _lend(self, value: Value) -> list[Value]:
         if value is MISSING:
@@ -71,23 +137,26 @@ class Call(Wire):
         self.lent.values.append(value)
         return [value]
 
-    def on_variable(self, top: bool, name: str) -> list[Value]:
-        return self._lend(self._scope(top).peek(name))
+    def on_variable(self, which: Which, name: str) -> list[Value]:
+        return self._lend(self._scope(which).peek(name))
 
-    def on_variables(self, top: bool, recursive: bool) -> dict[str, Value]:
-        scope = self._scope(top)
-        found = dict(self.run.inputs.fact(())) if recursive or scope.parent is None else {}
+    def on_variables(self, which: Which, recursive: bool) -> list[dict[str, Value]]:
+        """The single facts, and then the variables."""
+        scope = self._scope(which)
+        facts = self.run.inputs.fact(()) if recursive or scope.parent is None else {}
         names = scope.local_names() if recursive else [*scope.variables, *(scope.unusual or ())]
-        return found | {name: unviewed(scope.declared(name)) for name in names}
+        variables = {name: unviewed(scope.declared(name)) for name in names}
+        self.lend_all(variables.values())
+        return [facts, variables]
 
-    def on_bound(self, top: bool, name: str) -> bool:
-        scope = self._scope(top)
+    def on_bound(self, which: Which, name: str) -> bool:
+        scope = self._scope(which)
         if scope.parent is None:
             return scope.find(name) is not MISSING
         return name in scope.variables or name in (scope.unusual or ())
 
-    def on_assign(self, top: bool, name: str, value: Value) -> None:
-        self._scope(top).assign(name, value)
+    def on_assign(self, which: Which, name: str, value: Value) -> None:
+        self._scope(which).assign(name, value)
         self._lend(value)
 
     def on_fact(self, path: list[str]) -> list[Value]:
@@ -99,8 +168,20 @@ class Call(Wire):
 
     def on_changes(self, rows: list[list[Any]], strings: list[list[Any]]) -> None:
         apply_changes(self.run, self.lent, [call.lent for call in self.ruby.calls], rows)
-        for top, name, text in strings:
-            self._replace_string(self._scope(top), name, text)
+        for which, name, text in strings:
+            for each in self._variables_holding(name) if type(name) is int else [name]:
+                self._replace_string(self._scope(which), each, text)
+
+    def _variables_holding(self, position: int) -> list[str]:
+        """The variables in sight whose string is that very argument."""
+        if position not in self.holders:
+            string, scope = self.arguments[position], self.scope
+            names = [name for name in scope.local_names() if scope.declared(name) is string]
+            if len(string) < 2 and len(names) > 1:
+                # Python has one object for each such string, so it does not tell which variable was passed.
+                raise PuppetError(f"Ruby changes in place a string that may be ${names[0]} or ${names[1]}")
+            self.holders[position] = names
+        return self.holders[position]
 
     def _replace_string(self, start: Scope, name: str, text: str) -> None:
         """Our strings can't change, so the variable, and the parameter that it came from, get a new one."""
@@ -113,12 +194,12 @@ class Call(Wire):
                 scope.resource.parameters[name] = text
             scope.variables[name] = text
 
-    def on_call(self, top: bool, name: str, arguments: list[Value], block: list[Any] | None) -> Value:
+    def on_call(self, which: Which, name: str, arguments: list[Value], block: list[Any] | None) -> Value:
         function = self.run.required_function(name)
         given = self.block if block == ["given"] else self.ruby.block(self, *block) if block else None
         place = self.run.place
         try:
-            return function(self._scope(top), arguments, given)
+            return function(self._scope(which), arguments, given)
         finally:
             self.run.place = place
 
@@ -135,21 +216,54 @@ class Call(Wire):
             self._lend(value)
         return None if method == "cache" else value
 
-    def on_container(self, top: bool) -> list[Value]:
-        frame = self._scope(top).frame
-        caller = frame.caller.definition.module_name if frame.caller else None
-        definition = frame.definition
-        return [
-            frame.resource.type,
-            frame.resource.title,
-            definition.keyword,
-            definition.name,
-            definition.module_name,
-            caller,
-        ]
+    def on_container(self, which: Which) -> list[Value]:
+        return self.ruby.resources.describe(self.frame(which).resource)
 
-    def on_defaults(self, top: bool, type_name: str) -> dict[str, Value]:
-        return {name: setting.value for name, setting in self._scope(top).frame.defaults_for(type_name).items()}
+    def on_source(self, which: Which) -> list[str]:
+        definition = self.frame(which).definition
+        return [definition.keyword, definition.name, definition.module_name]
+
+    def on_parent(self, which: Which) -> list[Which]:
+        caller = self.frame(which).caller
+        return [self.which(caller)] if caller else []
+
+    def on_class_scope(self, name: str) -> list[Which]:
+        scope = self.run.class_scopes.get(name)
+        return [self.which(scope.frame)] if scope else []
+
+    def on_defaults(self, which: Which, type_name: str) -> list[Row]:
+        return self.rows_of(self.frame(which).declared_defaults(type_name))
+
+    def on_own_defaults(self, which: Which, type_name: str) -> list[Row]:
+        return self.rows_of(self.frame(which).defaults.get(type_name, {}))
+
+    def on_set_defaults(self, which: Which, type_name: str, rows: list[Row], removed: list[str]) -> None:
+        frame = self.frame(which)
+        defaults = frame.defaults.setdefault(type_name, {})
+        defaults.update(self.settings_from(rows, frame, self.run.place))
+        for name in removed:
+            defaults.pop(name, None)
+        self.run.types_with_defaults.add(type_name)
+        self.lend_all(value for _, value, _ in rows)
+
+    def on_ask_for_defaults(self, which: Which) -> None:
+        self.ruby.ask_for_defaults(self.frame(which))
+
+    def on_keeps_state(self) -> None:
+        self.ruby.keep_state()
+
+    def on_also_defines(self, names: list[str]) -> None:
+        """A file of the 3.x API may define more functions than its own. They can be called once it has been."""
+        for name in names:
+            if self.run.function(name) is None:
+                self.run.functions[name] = partial(self.ruby.call_legacy, name, self.path)
+
+    def on_stack(self) -> list[list[Value]]:
+        place = self.run.place
+        if place is None:
+            return []
+        self.saw_root = True
+        return [[os.path.normpath(os.path.join(self.run.environment.tree.root, place.source.path)), place.line]]
 
     def on_look(self, read: str) -> str | None:
         return look(self.run.environment, self.run.inputs, read)

@@ -38,6 +38,7 @@ class Conversation:
         self._stateful: set[str] = set()
         """The functions that have kept something for their later calls."""
         self._left_something = False
+        self._scope_number: int | None = None
         self._any_state = False
         self._spoiled = False
         """Whether state was kept where no end of a compile clears it."""
@@ -45,7 +46,7 @@ class Conversation:
     def request(self, call: Call, message: list[Any], memorable: bool = True) -> Value:
         request = call.write(message)
         exchanges: Exchanges = []
-        step = self.process.memo.requests.get(request) if memorable else None
+        step = self.process.memo.requests.get(_memo_key(call, request)) if memorable else None
         while step is not None and not self._any_state and call.path not in self._stateful:
             if step.reads is not None:
                 return self._conclude(call, step)
@@ -74,9 +75,7 @@ class Conversation:
         raise error.at(_place(call, message[2], message[3])) if isinstance(error, PuppetError) else error
 
     def _ask_ruby(self, call: Call, request: bytes, exchanges: Exchanges, memorable: bool) -> Step:
-        process, run = self.process, self._run
-        opening = b"" if self._begun else call.write(["begin", run.environment.tree.root])
-        self._begun = True
+        process, opening = self.process, self._opening(call)
         try:
             process.send(opening + request)
             line, account = self._converse(call, exchanges)
@@ -91,8 +90,27 @@ class Conversation:
             self._stateful.add(call.path)
         outcome = _step(line, call.read(line), tuple(reads))
         if memorable and purity == "pure" and not self._any_state and len(exchanges) < _EXCHANGE_LIMIT:
-            process.memo.keep(request, exchanges, outcome)
+            process.memo.keep(_memo_key(call, request), exchanges, outcome)
         return outcome
+
+    def _opening(self, call: Call) -> bytes:
+        """What Ruby must know before a request, and the memo must not."""
+        run, lines = self._run, b""
+        if not self._begun:
+            self._begun = True
+            if not self.process.loaded.answers:
+                self.process.loaded.answers.append(("release:", run.settings.release))
+            lines = call.write(["begin", run.environment.tree.root, run.settings.release])
+        number = call.ruby.scopes.number(call.scope.frame)
+        call.ruby.scopes.keep(call.scope)
+        if number != self._scope_number:
+            self._scope_number = number
+            lines += call.write(["scope", number])
+        return lines
+
+    def keep_state(self) -> None:
+        """Stops the use of the memo for the rest of the compile."""
+        self._any_state = True
 
     def _converse(self, call: Call, exchanges: Exchanges) -> tuple[bytes, list[Any]]:
         """Questions that were answered on the way through the memo get the same answers, and take no effect again."""
@@ -140,6 +158,11 @@ class Conversation:
                 self.process.close()
         except PuppetError:
             self.process.close()
+
+
+def _memo_key(call: Call, request: bytes) -> bytes:
+    """Ruby can tell whether its caller is the top scope without asking."""
+    return request + b"top" if call.scope.frame.caller is None else request
 
 
 def _step(line: bytes, message: list[Any], reads: tuple[str, ...] | None = None) -> Step:

@@ -1,4 +1,4 @@
-"""The answers to Ruby's questions about the catalog, types and settings, which no scope affects."""
+"""The answers to Ruby's questions about the code, types and settings, which no scope affects."""
 
 from __future__ import annotations
 
@@ -7,12 +7,11 @@ from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from muster_language import types
-from muster_language.catalog.resource import Resource
+from muster_language.catalog.names import add_tags
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
 from muster_language.text import to_text
 from muster_language.values import MISSING, Value
-from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
@@ -20,45 +19,27 @@ if TYPE_CHECKING:
 ITEM_LIMIT: Final = 1_000_000
 
 
-def _find(run: Compilation, type_name: str, title: str) -> Resource | None:
-    type_name = capitalized(type_name)
-    return run.catalog.find(type_name, capitalized(title) if type_name == "Class" and title != "main" else title)
-
-
-def _resource(run: Compilation, type_name: str, title: str) -> list[str] | None:
-    found = _find(run, type_name, title)
-    return [found.type, found.title] if found else None
-
-
-def _detail(run: Compilation, type_name: str, title: str, detail: str, name: str | None = None) -> Value:
-    found = _find(run, type_name, title)
-    assert found is not None
-    match detail:
-        case "parameter":
-            return found.get(name or "")
-        case "parameters":
-            implied = found.kind.from_title(title) if isinstance(found.kind, Schema) else {"name": found.title}
-            return implied | found.parameters
-        case "tags":
-            return list(found.tags)
-        case "file":
-            return run.inputs.real_path(found.place.source.path) if found.place else None
-        case "line":
-            return found.place.line if found.place else None
-    return getattr(found, detail)
-
-
-def _tag(run: Compilation, type_name: str, title: str, tags: list[Value]) -> None:
-    found = _find(run, type_name, title)
-    assert found is not None
-    found.tag(tags)
-
-
 def _kind(run: Compilation, name: str) -> list[Value] | None:
     found = run.loader.kind(name) or run.loader.definition(name)
     if isinstance(found, Schema):
         return ["builtin", found.name, sorted(found.attributes or ()), list(found.key_attributes)]
     return [found.keyword, found.name, sorted(found.attributes), found.module_name] if found else None
+
+
+def _definition(run: Compilation, keyword: str, name: str, detail: str) -> Value:
+    found = run.node_scope.frame.definition if keyword == "node" else run.loader.definition(name)
+    if found is None:
+        return None
+    if detail == "parameters":
+        declared = found.signature.checks(run.top).types
+        return {each: declared.get(each) for each in found.signature.names}
+    if detail == "parent":
+        return getattr(found, "parent", None)
+    return run.inputs.real_path(found.place.source.path) if detail == "file" else found.place.line
+
+
+def _node_parameters(run: Compilation) -> dict[str, Value]:
+    return {**run.inputs.fact(()), **run.node.parameters, "environment": run.settings.environment}
 
 
 def _log(run: Compilation, level: str, text: str, once: str | None) -> None:
@@ -107,18 +88,20 @@ ANSWERS: Final[dict[str, Callable[..., Value]]] = {
     "uncacheable": lambda run, reason: run.inputs.uncacheable(reason),
     "setting": _setting,
     "node": lambda run, detail: getattr(run.node, detail),
-    "place": lambda run: [run.place.source.path, run.place.line] if run.place else None,
+    "is_setting": lambda run, name: run.setting(name) is not MISSING,
+    "node_parameters": _node_parameters,
+    "manifest": lambda run: run.inputs.real_path(run.layout.manifest()),
     "modules": lambda run: run.layout.module_names(),
     "find": lambda run, kind, name: (path := run.layout.find(kind, name)) and run.inputs.real_path(path),
     "function_exists": lambda run, name: run.function(name) is not None,
-    "resource": _resource,
-    "resources": lambda run: [[each.type, each.title] for each in run.catalog.resources],
-    "detail": _detail,
-    "tag": _tag,
+    "definition": _definition,
     "kind": _kind,
     "classes": lambda run: run.catalog.classes,
+    "add_class": lambda run, name: run.catalog.add_class(name),
+    "tag_catalog": lambda run, tags: add_tags(run.catalog.tags, tags),
     "tags": lambda run: list(run.catalog.tags),
     "parse_type": lambda run, text: run.parse_type(text),
+    "type_named": lambda run, name: run.types.find(name),
     "type_of": lambda run, value, detail: types.type_of(value, detail),
     "instance": lambda run, wanted, value: wanted.matches(value),
     "assignable": lambda run, wanted, other: wanted.accepts(other),

@@ -1,7 +1,7 @@
 """What Ruby reads of the code, and whether a process's earlier reads still hold.
 
 A read is named `KIND:SUBJECT`. The kinds: `file` (a tree path), `listing`, `below` (a folder and all under it),
-`feature` (what `require` finds in modules), `providers` (of a resource type), `module` and `root`.
+`feature` (what `require` finds in modules), `providers` (of a resource type), `module`, `root` and `release` (of Puppet).
 """
 
 from __future__ import annotations
@@ -31,6 +31,8 @@ def look(environment: Environment, inputs: Inputs, read: str) -> str | None:
         return _first_provider(layout, inputs, subject)
     if kind == "module":
         return layout.module(subject)
+    if kind == "release":
+        return environment.settings.release
     if kind == "root":
         return inputs.real_path(".")
     if not environment.tree.holds(subject):

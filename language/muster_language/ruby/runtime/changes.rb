@@ -11,15 +11,18 @@ module Muster
       @strings = []
     end
 
-    def lend(value, top = nil, name = nil)
+    def lend(value, scope = nil, name = nil)
       if container?(value)
         @roots << @containers.size
         number(value)
       elsif name && value.is_a?(String)
-        @strings << [top, name, value, value.dup]
+        @strings << [scope, name, value, value.dup]
       end
       value
     end
+
+    # A string is known by its place among the arguments, since it has no name.
+    def lend_arguments(arguments) = arguments.each_with_index { |value, position| lend(value, nil, position) }
 
     def report
       strings = @strings.reject { |_, _, string, before| string == before }

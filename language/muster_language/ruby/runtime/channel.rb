@@ -47,14 +47,15 @@ module Muster
       end
 
       def serve(request)
-        return Code.begin_compile(request[1]) if request[0] == 'begin'
+        return Requests.begin_compile(*request.drop(1)) if request[0] == 'begin'
+        return Frame.next_scope = request[1] if request[0] == 'scope'
 
         lines = Requests.answer(request)
         @output.write(lines[0], "\n", lines[1], "\n")
         served = true
       ensure
         # break, return or throw is on its way out of a block, and the compiler must unwind with us.
-        unless served || request[0] == 'begin'
+        unless served || %w[begin scope].include?(request[0])
           @output.write(%(["left"]\n[[],"impure"]\n))
           read
         end

@@ -8,6 +8,11 @@ module Muster
       def initialize(name) = super("muster's Puppet API for Ruby has no #{name}")
     end
 
+    # A change to Puppet's own workings, which our compiler would not follow.
+    class Refused < NotImplementedError
+      def initialize(subject) = super("Ruby changes #{subject}. muster's compiler cannot follow that change")
+    end
+
     class Limit < ScriptError; end
     class Jump < ScriptError; end
 
@@ -48,6 +53,9 @@ module Muster
         Frame.current.taint(error.is_a?(NoMemoryError) ? :spoiled : :impure)
         backtrace = [*error.message.scrub.lines, *backtrace] if error.is_a?(SyntaxError)
         ['failed', describe(error).dup.force_encoding('UTF-8').scrub[0, MESSAGE_LIMIT], *place(backtrace)]
+      rescue StandardError, ScriptError, SystemStackError
+        Frame.current.taint(:impure)
+        ['failed', 'Ruby raised an exception that cannot be described', nil, 0]
       end
 
       # The innermost line of a module's own Ruby.
@@ -69,7 +77,7 @@ module Muster
         when SystemStackError then 'Ruby calls are nested too deeply. Is there an endless recursion?'
         when SyntaxError then "Ruby cannot parse this: #{error.message.scrub.lines.first.sub(/\A.*?:\d+: /, '').chomp}"
         when NameError, FrozenError then without_values(error)
-        when Unsupported, Limit, Puppet::Error, RuntimeError then error.message
+        when Unsupported, Refused, Limit, Puppet::Error, RuntimeError then error.message
         else "#{error.message} (#{error.class})"
         end
       end

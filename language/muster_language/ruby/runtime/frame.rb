@@ -12,6 +12,8 @@ module Muster
 
     class << self
       attr_reader :stack, :blocks
+      # The compiler's number for the scope that the next request comes from. The top scope's is 0.
+      attr_accessor :next_scope
 
       def current = @stack.last
 
@@ -23,16 +25,22 @@ module Muster
       end
     end
 
-    attr_reader :request, :changes, :reads, :units, :purity, :reasons, :variables
-    attr_accessor :seeded, :given_block
+    attr_reader :request, :scope, :changes, :reads, :units, :purity, :reasons, :variables
+    # The proxies that it has used, the lent tables that need writing back, and those that are still current.
+    attr_reader :proxies, :watched, :fetched
+    attr_accessor :seeded, :given_block, :refusal, :settings
 
     def initialize
       @request = Wire.request_of_handles
+      @scope = Frame.next_scope
       @changes = Changes.new
       @reads = {}
       @reasons = {}
       @units = {}.compare_by_identity
-      @variables = { false => {}, true => {} }
+      @variables = Hash.new { |all, scope| all[scope] = {} }
+      @proxies = {}.compare_by_identity
+      @watched = []
+      @fetched = {}
       @purity = :pure
     end
 
@@ -40,19 +48,37 @@ module Muster
       @purity = purity if PURITIES.index(purity) > PURITIES.index(@purity)
     end
 
-    def lend_variable(top, name, value)
-      @variables[top][name] = value
-      @changes.lend(value, top, name)
+    # Tells the compiler at once, since the calls that this one makes must not be answered from its memory.
+    def keep_state
+      Channel.note('keeps_state') unless @keeps_state
+      @keeps_state = true
+      taint(:compile)
     end
 
-    # A question that runs the compiler's code, which must see what we have changed so far.
-    def run(*question)
+    def lend_variable(scope, name, value)
+      @variables[scope][name] = value
+      @changes.lend(value, scope, name)
+    end
+
+    # Tells the compiler all that has been changed so far.
+    def report
+      raise @refusal if @refusal
+
       @changes.report
-      Channel.ask(*question)
+      @watched.each(&:write_back)
+      @proxies.each_key(&:__check)
     end
 
-    def call_function(top, name, arguments, block)
-      run('call', top, name.to_s, arguments, block && (block.equal?(@given_block) ? ['given'] : offer(block)))
+    # A question that runs the compiler's code, which must see what we have changed, and may change it too.
+    def run(*question)
+      report
+      Channel.ask(*question)
+    ensure
+      @fetched.clear
+    end
+
+    def call_function(scope, name, arguments, block)
+      run('call', scope, name.to_s, arguments, block && (block.equal?(@given_block) ? ['given'] : offer(block)))
     end
 
     # The least and most arguments that a block takes, and its number of parameters.

@@ -9,9 +9,12 @@ module Muster
   INPUT, OUTPUT, LIFELINE, MEMORY = ARGV.shift(4).map { |number| Integer(number) }
   MARK = ARGV.shift
 
+  autoload :PuppetNames, "#{__dir__}/puppet_names"
+
   begin
-    %w[channel wire frame changes failure facts code requires libraries state outside files template requests
-       api/puppet api/util api/scope api/functions api/legacy_functions api/values].each do |name|
+    %w[channel wire frame changes failure facts code requires libraries state proxy patches outside files template
+       requests api/puppet api/settings api/util api/scope api/template_wrapper api/functions api/legacy_functions
+       api/defaults api/loader api/values].each do |name|
       require "#{__dir__}/#{name}"
     end
     Channel.open(INPUT, OUTPUT)
@@ -20,6 +23,7 @@ module Muster
     Files.watch
     Outside.watch
     State.watch
+    Patches.watch
     Channel.serve_forever
   rescue ScriptError, StandardError => e
     text = "Ruby #{RUBY_VERSION} cannot go on (muster needs 3.0 or later): #{e.message} at #{e.backtrace.first}"

@@ -4,6 +4,12 @@ module Muster
   # What the compiler can ask for. Each answer is two lines: the outcome, then the code that it used and its purity.
   module Requests
     class << self
+      def begin_compile(root, release)
+        Code.begin_compile(root)
+        Proxy.all.clear
+        Puppet.__become(release)
+      end
+
       def answer(request)
         frame = request[0] == 'call_block' ? Frame.blocks.fetch(request[1]).first : Frame.new
         Frame.within(frame) do
@@ -18,10 +24,10 @@ module Muster
 
       def attempt(frame, request)
         value = send(*request)
-        frame.changes.report
-        Wire.write(['done', value])
+        frame.report
+        Wire.write(['done', value]).tap { frame.watched.each(&:close) unless request[0] == 'call_block' }
       rescue Exception => e # Even exit and running out of memory must cost no more than this compile.
-        Wire.write(Failure.outcome(e))
+        Wire.write(Failure.outcome(frame.refusal || e))
       end
 
       def render(...) = Template.render(...)
@@ -36,6 +42,10 @@ module Muster
 
       def call_block(number, arguments) = Frame.blocks.fetch(number).last.call(*arguments)
 
+      def lookup_defaults(type)
+        Puppet::Parser::Scope.__caller.lookupdefaults(type).map { |name, param| param.__row(name) }
+      end
+
       def describe_type(path, name) = ResourceTypes.describe(path, name)
 
       def parse_title(path, name, title) = ResourceTypes.parse_title(path, name, title)
@@ -47,7 +57,7 @@ module Muster
 
       # Whether nothing of the compile is left.
       def finish
-        [Wire.objects, Frame.blocks, Functions.kept, LegacyFunctions.kept].each(&:clear)
+        [Wire.objects, Frame.blocks, Functions.kept].each(&:clear)
         State.restore
       end
     end

@@ -22,7 +22,6 @@ module Muster
       def watch
         @threads = Thread.list.size
         @known_globals = global_variables
-        CORE.each { |type| type.define_singleton_method(:method_added) { |_| State.patched(self) } }
       end
 
       def patched(type)

@@ -17,18 +17,23 @@ module Muster
       end
     end
 
-    Compiled = Struct.new(:type, :eager, :sees_everything)
+    # `root` is the folder of the code, for a template that asks where its own file is.
+    Compiled = Struct.new(:type, :eager, :sees_everything, :root) do
+      def moved? = root && root != Code.root
+    end
 
     @compiled = {}
 
     class << self
       def render(digest, path, variables, facts)
         key = facts.empty? ? digest : [digest, facts.keys]
+        @compiled.delete(key) if @compiled[key]&.moved?
         compiled = @compiled[key] ||= compile(path, facts.keys)
-        template = compiled.type.new(Puppet::Parser::Scope.new(false), facts)
+        Code.look('root:') if compiled.root
+        template = compiled.type.new(nil, facts)
         frame = Frame.current
         variables.each do |name, value|
-          frame.lend_variable(false, name, value)
+          frame.lend_variable(nil, name, value)
           template.instance_variable_set("@#{name}", value) unless value.nil? || name.include?(':')
         end
         compiled.eager.each { |name| template.__fact(name) }
@@ -44,13 +49,16 @@ module Muster
 
       def compile(path, facts)
         @compiled.shift if @compiled.size >= LIMIT
-        Code.paths[path] = path
         code = ERB.new(Channel.ask('code', 'template', path), trim_mode: '-').src.sub(/\A(?:#.*\n)+/, '')
         code, eager = with_lazy_facts("define_method(:__render) do #{code}\nend", facts.map { |name| :"@#{name}" })
         type = Class.new(Puppet::Parser::TemplateWrapper)
-        EVALUATOR.within(type, code, path, 1)
+        root = Code.root if path.include?('/') && code.match?(/__FILE__|__dir__/)
+        file = root ? Code.real_path(path) : path
+        Code.paths[file] = path
+        EVALUATOR.within(type, code, file, 1)
         State.note_globals(code)
-        Compiled.new(type, eager, code.match?(/\b(?:instance_)?eval\s*[( ]\s*["'%a-z_@]/) && evaluates?(code))
+        sees_everything = code.match?(/\b(?:instance_)?eval\s*[( ]\s*["'%a-z_@]/) && evaluates?(code)
+        Compiled.new(type, eager, sees_everything, root)
       end
 
       private

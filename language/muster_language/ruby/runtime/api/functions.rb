@@ -3,6 +3,8 @@
 module Muster
   # Loads and calls functions of the 4.x API. The compiler has the types, so it chooses the dispatch.
   module Functions
+    GIVEN = %i[@closure_scope @loader].freeze
+
     @kept = {}
 
     class << self
@@ -16,15 +18,15 @@ module Muster
 
       def call(path, choice, arguments, shape)
         frame = Frame.current
-        arguments.each { |value| frame.changes.lend(value) }
-        function = @kept[path] || load(path).new
+        frame.changes.lend_arguments(arguments)
+        function = @kept[path] || load(path).new(Puppet::Parser::Scope.__top, Puppet::Pops::Loader.new)
         block = frame.given_block = shape && Lambda.build(*shape)
-        scope = Puppet::Parser::Scope.new(false)
+        scope = Puppet::Parser::Scope.__caller
         return function.call(scope, *arguments, &block) unless choice
 
         function.class.dispatches[choice].invoke(function, scope, arguments, &block)
       ensure
-        if function && !function.instance_variables.empty?
+        if function && !((function.instance_variables - GIVEN).empty? && function.singleton_methods.empty?)
           @kept[path] = function
           frame.taint(:function)
         end
@@ -195,13 +197,18 @@ module Puppet::Pops::Functions
       end
     end
 
+    def initialize(closure_scope, loader)
+      @closure_scope = closure_scope
+      @loader = loader
+    end
+
+    attr_reader :loader
+
     def call(scope, *arguments, &block) = self.class.dispatcher.dispatch(self, scope, arguments, &block)
 
-    def closure_scope = Puppet::Parser::Scope.new(true)
+    def closure_scope = Puppet::Parser::Scope.__top
 
     def call_function(name, *arguments, &block) = closure_scope.call_function(name, arguments, &block)
-
-    def loader = Puppet::Pops::Loader.new
 
     def inspect = "#<function #{self.class.name}>"
   end

@@ -13,12 +13,7 @@ module Muster
 
     Definition = Struct.new(:name, :body, :arity, :rvalue)
 
-    # The instance variables that functions have left on a scope in this compile.
-    @kept = {}
-
     class << self
-      attr_reader :kept
-
       def define(name, options, &body)
         State.hold(body.binding)
         # As a method, so that `return` works in it.
@@ -27,12 +22,12 @@ module Muster
       end
 
       def call(path, name, arguments)
-        definition = Code.load(path).definitions[name]
-        raise Puppet::Error, "#{path} must define the function #{name}" unless definition
+        definitions = Code.load(path).definitions
+        raise Puppet::Error, "#{path} must define the function #{name}" unless definitions.key?(name)
 
-        scope = Puppet::Parser::Scope.new(false)
-        @kept[scope.to_s]&.each { |variable, value| scope.instance_variable_set(variable, value) } unless @kept.empty?
-        run(definition, scope, arguments.map { |value| value.nil? ? '' : as_argument(value) }).tap { keep(scope) }
+        others = definitions.keys.grep(String) - [name]
+        Channel.note('also_defines', others) unless others.empty?
+        run(definitions[name], Puppet::Parser::Scope.__caller, arguments.map { |each| each.nil? ? '' : as_argument(each) })
       end
 
       def find(name)
@@ -62,14 +57,6 @@ module Muster
       def as_parameter(value) = deeply(value) { |item| reference(item) }
 
       private
-
-      def keep(scope)
-        variables = scope.instance_variables - [:@__top]
-        return if variables.empty?
-
-        @kept[scope.to_s] = variables.to_h { |name| [name, scope.instance_variable_get(name)] }
-        Frame.current.taint(:compile)
-      end
 
       def run(definition, scope, arguments)
         arity = definition.arity

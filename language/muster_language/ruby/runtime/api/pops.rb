@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# The corners of Puppet::Pops that functions reach into: lookup contexts, serialisation, resource types and loaders.
+# The corners of Puppet::Pops that functions reach into: lookup contexts, serialisation and resource types.
 module Puppet::Pops
   module Lookup
     extend Muster::Partial
@@ -18,12 +18,12 @@ module Puppet::Pops
       end
 
       def cache(key, value)
-        changes = Muster::Frame.current.changes.tap(&:report)
+        changes = Muster::Frame.current.tap(&:report).changes
         Muster::Channel.ask('context', self, 'cache', [key, value]) { changes.lend(value) }
       end
 
       def cached_value(key)
-        changes = Muster::Frame.current.changes.tap(&:report)
+        changes = Muster::Frame.current.tap(&:report).changes
         Muster::Channel.ask('context', self, 'cached_value', [key]) { |value| changes.lend(value) }
       end
 
@@ -79,24 +79,6 @@ module Puppet::Pops
         found = Puppet::Resource::Type.find(name)
         found unless found&.type == :hostclass
       end
-    end
-  end
-
-  class Loader
-    extend Muster::Partial
-
-    Function = Struct.new(:name) do
-      def call(scope, *arguments, &block) = scope.call_function(name, arguments, &block)
-    end
-
-    # One loader sees every module.
-    def private_environment_loader = self
-    alias public_environment_loader private_environment_loader
-
-    def load(kind, name)
-      raise Muster::Failure::Unsupported, "#{Loader}#load(#{kind.inspect})" unless kind == :function
-
-      Function.new(name.to_s) if Muster::Channel.ask('function_exists', name.to_s)
     end
   end
 end

@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 module Muster
+  autoload :Parameters, "#{__dir__}/parameters"
   autoload :Types, "#{__dir__}/types"
   autoload :RichValues, "#{__dir__}/rich_values"
   autoload :ResourceTypes, "#{__dir__}/resource_types"
@@ -22,17 +23,19 @@ module Muster
     def log_exception(error, text = nil, *) = err(text.is_a?(String) ? text : error.message)
   end
 
-  # Puppet.settings.
-  class Settings
+  # What Puppet.lookup has only under Bolt or in an agent. Functions ask in order to learn where they run.
+  ELSEWHERE = /\A(?:bolt_|pal_|apply_|plan_)/
+
+  # Puppet.runtime.
+  module Runtime
     extend Partial
 
-    def [](name) = Channel.ask('setting', name.to_s).then { |value| name.to_sym == :strict ? value.to_sym : value }
-    alias value []
+    def self.[](name) = name == :facter ? Facter : raise(Failure::Unsupported, "Puppet.runtime[#{name.inspect}]")
   end
 
   # Puppet.features: whether a library can be loaded, or what kind of system this is.
   class Features
-    FIXED = { posix: true, microsoft_windows: false, windows: false, jruby: false, pson: true }.freeze
+    FIXED = { posix: true, microsoft_windows: false, windows: false, jruby: false, pson: false }.freeze
 
     def add(name, libs: [], &test)
       Code.loading&.definitions&.store([:feature, name.to_sym], test || -> { Array(libs).each { |each| require each } })
@@ -58,8 +61,6 @@ module Puppet
   extend Muster::Partial
   extend Muster::Logging
 
-  PUPPETVERSION = '7.23.0'
-
   class Error < RuntimeError
     attr_accessor :original, :file, :line, :pos
 
@@ -74,6 +75,10 @@ module Puppet
   end
   class ParseErrorWithIssue < ParseError; end
   class PreformattedError < ParseErrorWithIssue; end
+
+  module Context
+    class UndefinedBindingError < Error; end
+  end
 
   module DataBinding
     class LookupError < Error; end
@@ -90,7 +95,7 @@ module Puppet
     MIN_INTEGER = -2**63
   end
 
-  { catalog: %i[Resource Node Module], file_system: %i[FileSystem], resource_types: %i[Type],
+  { resource: %i[Resource], node: %i[Node Module], file_system: %i[FileSystem], resource_types: %i[Type],
     resource_api: %i[ResourceApi], data_types: %i[DataTypes],
     attributes: %i[Parameter Property Provider Coercion] }.each do |file, names|
     names.each { |name| autoload name, "#{__dir__}/#{file}" }
@@ -99,19 +104,39 @@ module Puppet
   class << self
     def version = PUPPETVERSION
 
+    def minor_version = version[/\A\d+\.\d+/]
+
     def settings = Muster::Settings.new
 
     def [](name) = settings[name]
 
+    def []=(name, value)
+      settings[name] = value
+    end
+
     def features = Muster::Features.new
+
+    def runtime = Muster::Runtime
 
     def lookup(key)
       case key
-      when :current_environment then Node::Environment.new
-      when :global_scope then Parser::Scope.new(true)
+      when :current_environment then Node::Environment.__one
+      when :global_scope then Parser::Scope.__top
       when :trusted_information then Node.trusted_information
+      when :loaders then Pops::Loader.new
+      when :rich_data then true
+      when Muster::ELSEWHERE
+        block_given? ? yield : raise(Context::UndefinedBindingError, "#{key.inspect} is not set in a compile")
       else raise Muster::Failure::Unsupported, "Puppet.lookup(#{key.inspect})"
       end
+    end
+
+    # A process serves one version of Puppet, which it learns from its first compile.
+    def __become(release)
+      return if const_defined?(:PUPPETVERSION, false)
+
+      const_set(:PUPPETVERSION, release.freeze)
+      Muster::Libraries.quietly { require "#{__dir__}/pson" } if release.to_i < 8
     end
   end
 end
@@ -121,30 +146,7 @@ module PuppetX; end
 autoload :Facter, "#{__dir__}/facter"
 autoload :SemanticPuppet, "#{__dir__}/rich_values"
 
-# PSON is JSON that also takes bytes that are not UTF-8.
-module PSON
-  extend Muster::Partial
-
-  ParserError = JSON::ParserError
-  PSONError = JSON::JSONError
-
-  class << self
-    def parse(text, *)
-      value = JSON.parse(text.respond_to?(:read) ? text.read : text)
-      value.is_a?(Hash) || value.is_a?(Array) ? value : raise(ParserError, 'PSON must be an array or a hash')
-    end
-    alias load parse
-
-    def generate(value, *) = JSON.generate(value)
-    alias dump generate
-
-    def pretty_generate(value, *) = JSON.pretty_generate(value)
-  end
-end
-
 class Object
-  def to_pson(*) = to_json
-
   private
 
   # Puppet's hooks for translation.

@@ -127,7 +127,7 @@ module Puppet::Pops
 
       def to_s = Muster::Channel.ask('text', self)
 
-      def format(*how) = Muster::Frame.current.call_function(true, 'strftime', [self, *how], nil)
+      def format(*how) = Muster::Frame.current.call_function(0, 'strftime', [self, *how], nil)
     end
 
     class Timespan < TimeData

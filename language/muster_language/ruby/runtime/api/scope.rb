@@ -1,18 +1,27 @@
 # frozen_string_literal: true
 
 module Puppet::Parser
-  autoload :Compiler, "#{__dir__}/catalog"
-  autoload :Resource, "#{__dir__}/catalog"
-  autoload :Files, "#{__dir__}/catalog"
+  autoload :Compiler, "#{__dir__}/compiler"
+  autoload :Files, "#{__dir__}/compiler"
+  autoload :Resource, "#{__dir__}/resource"
 
-  # The caller's scope, or the top scope. Functions of the 3.x API run as its methods.
+  # The scope of one class, define or node, or the top scope. Functions of the 3.x API run as its methods.
   class Scope
-    extend Muster::Partial
-    include Muster::State::Ours
+    include Muster::Proxy
     include Muster::Logging
     include Puppet::Util::Errors
 
-    Default = Struct.new(:name, :value)
+    lacks :@compiler, :@source, :@resource, :@parent, :@symtable, :@ephemeral, :@class_scopes
+
+    # The compiler says nil for the caller's scope, so that a call can be remembered for any caller.
+    def self.__numbered(number)
+      number ||= Muster::Frame.current.scope
+      Muster::Proxy.find(:scope, number) { allocate.__become(number) }
+    end
+
+    def self.__caller = __numbered(nil)
+
+    def self.__top = __numbered(0)
 
     def self.true?(value) = value != '' && value != :undef && !!value
 
@@ -22,9 +31,9 @@ module Puppet::Parser
       Integer(value, exception: false) || Float(value, exception: false) if value.is_a?(String)
     end
 
-    def initialize(top)
-      @__top = top
-    end
+    def initialize(*) = raise(Muster::Failure::Unsupported, "#{Scope}.new")
+
+    attr_reader :defaults
 
     def lookupvar(name, _options = nil)
       raise Puppet::ParseError, "A variable's name must be a string, not a #{name.class}" unless name.is_a?(String)
@@ -38,15 +47,15 @@ module Puppet::Parser
 
     def exist?(name) = !__find(name).empty?
 
-    def bound?(name) = Muster::Channel.ask('bound', @__top, name)
+    def bound?(name) = Muster::Channel.ask('bound', __which, name)
 
     def setvar(name, value, _options = nil)
       raise Puppet::ParseError, "#{name.inspect} cannot name a variable" unless name.is_a?(String) && name.match?(/\D/)
 
       value = value.to_hash if Muster::View === value
       frame = Muster::Frame.current
-      frame.changes.report
-      Muster::Channel.ask('assign', @__top, name, value) { frame.lend_variable(@__top, name, value) }
+      frame.report
+      Muster::Channel.ask('assign', __which, name, value) { frame.lend_variable(__which, name, value) }
     end
     alias []= setvar
 
@@ -54,35 +63,63 @@ module Puppet::Parser
       recursive ? Muster::Variables.new(self, with_undef) : __variables(false, with_undef)
     end
 
-    def call_function(name, arguments, &block) = Muster::Frame.current.call_function(@__top, name, arguments, block)
+    # As in Puppet, the arguments are splatted, so a lone value needs no array.
+    def call_function(name, arguments, &block) = Muster::Frame.current.call_function(__which, name, [*arguments], block)
 
     def lookupdefaults(type)
-      Muster::Channel.ask('defaults', @__top, type.to_s).to_h do |name, value|
-        [name.to_sym, Default.new(name.to_sym, value)]
+      Muster::Frame.current.tap(&:report).fetched.clear
+      Muster::Parameters.fetch('defaults', __which, type.to_s)
+    end
+
+    def define_settings(type, params)
+      table = defaults[type]
+      (params.is_a?(Array) ? params : [params]).each do |param|
+        raise Puppet::ParseError, "#{type} already has a default for '#{param.name}'" if table.key?(param.name)
+
+        table[param.name] = param
       end
     end
 
-    def find_global_scope = Scope.new(true)
+    def find_global_scope = Scope.__top
 
     def with_global_scope = yield(find_global_scope)
 
-    def compiler = Compiler.new
+    def parent = Muster::Channel.ask('parent', __which).map { |number| Scope.__numbered(number) }.first
 
-    def environment = Puppet::Node::Environment.new
+    def class_scope(definition)
+      name = definition.respond_to?(:name) ? definition.name : definition
+      Muster::Channel.ask('class_scope', name).map { |number| Scope.__numbered(number) }.first
+    end
 
-    def catalog = Puppet::Resource::Catalog.new
+    def find_hostclass(name) = Puppet::Resource::Type.find(name).then { |found| found if found&.hostclass? }
+
+    def find_definition(name) = Puppet::Resource::Type.find(name).then { |found| found if found&.definition? }
+
+    def compiler = Compiler.__one
+
+    def environment = Puppet::Node::Environment.__one
+
+    def catalog = Puppet::Resource::Catalog.__one
 
     def findresource(type, title = nil) = catalog.resource(type, title)
 
-    def resource = Resource.new(*__container.first(2))
+    def resource = Resource.__declared(*Muster::Channel.ask('container', __which))
 
-    def source = Puppet::Resource::Type.new(*__container[2, 3])
+    def source = Puppet::Resource::Type.__named(*Muster::Channel.ask('source', __which))
 
-    def parent_module_name = __container.last
+    def parent_module_name = parent&.source&.module_name
 
-    def is_topscope? = resource.ref == 'Class[main]'
+    def is_topscope? = @__number.zero?
+
+    def is_classscope? = resource.class?
+
+    def is_nodescope? = resource.type == 'Node'
 
     def tags = resource.tags
+
+    def transform_and_assert_classnames(names)
+      names.map { |name| (name.respond_to?(:class_name) ? name.class_name : name).to_s.delete_prefix('::').downcase }
+    end
 
     def undef_as(replacement, value) = value.nil? || value == :undef ? replacement : value
 
@@ -96,91 +133,57 @@ module Puppet::Parser
     end
 
     def respond_to_missing?(method, _all = false)
-      method.start_with?('function_') && Muster::LegacyFunctions.exist?(method.to_s.delete_prefix('function_'))
+      return super unless method.start_with?('function_')
+
+      Muster::LegacyFunctions.exist?(method.to_s.delete_prefix('function_'))
+    end
+
+    def __become(number)
+      @__number = number
+      __preset(:@defaults => Muster::Defaults.new(self))
+      self
+    end
+
+    def __which = (@__number unless @__number == Muster::Frame.current.scope)
+
+    # Puppet's compiler asks a scope for the defaults of each resource, which is how noop() works.
+    def __gained(method)
+      return super unless method == :lookupdefaults
+
+      Muster::Frame.current.keep_state
+      Muster::Channel.ask('ask_for_defaults', __which)
     end
 
     # [value], or [] for a variable that does not exist.
     def __find(name)
       frame = Muster::Frame.current
-      known = frame.variables[@__top]
+      known = frame.variables[__which]
       return [known[name]] if known.key?(name)
 
-      Muster::Channel.ask('variable', @__top, name) do |found|
+      Muster::Channel.ask('variable', __which, name) do |found|
         found.each do |value|
-          frame.lend_variable(@__top, name, value)
+          frame.lend_variable(__which, name, value)
         end
       end
     end
 
     def __variables(recursive, with_undef)
-      Muster::Channel.ask('variables', @__top, recursive).then { |all| with_undef ? all : all.compact }
+      Muster::Channel.ask('variables', __which, recursive) do |facts, variables|
+        variables.each { |name, value| Muster::Frame.current.changes.lend(value, __which, name) }
+        all = Muster::Facts.frozen(facts).merge(variables)
+        with_undef ? all : all.compact
+      end
     end
 
     private
 
-    def __container = Muster::Channel.ask('container', @__top)
-
     def __undefined(name)
       throw :undefined_variable unless name.match?(/\A\d+\z|\A(?:caller_)?module_name\z/)
     rescue UncaughtThrowError
-      raise ArgumentError, "Unknown variable $#{name}" if Puppet[:strict_variables]
+      strict = Puppet[:strict]
+      raise ArgumentError, "Unknown variable $#{name}" if strict == :error
 
-      Puppet.warn_once(:variable, "variable #{name}", "Ruby reads the unknown variable $#{name}")
-    end
-  end
-
-  # What `self` is in an ERB template.
-  class TemplateWrapper
-    include Muster::State::Ours
-    include Muster::Logging
-    include Puppet::Util
-
-    def initialize(scope, facts = nil)
-      raise Muster::Failure::Unsupported, "#{TemplateWrapper}.new; call the function template" unless facts
-
-      @__scope__ = scope
-      @__facts = facts
-    end
-
-    def scope = @__scope__
-
-    def file = Muster::Channel.ask('template_file')
-
-    def has_variable?(name) = scope.include?(name.to_s)
-
-    def classes = scope.catalog.classes
-
-    def all_tags = scope.catalog.tags
-
-    def tags = raise(Puppet::ParseError, 'A template has all_tags, not tags')
-
-    def to_s = "template[#{file || 'inline'}]"
-
-    def inspect = '#<template>'
-
-    alias __defined? instance_variable_defined?
-    alias __get instance_variable_get
-
-    def instance_variable_get(name) = __fact(name)
-
-    def instance_variable_defined?(name) = __fact(name).then { super }
-
-    def instance_variables = __everything.then { super }
-
-    # An instance variable's value, fetched now if the request did not bring it.
-    def __fact(variable)
-      return __get(variable) if __defined?(variable)
-
-      name = variable.to_s.delete_prefix('@')
-      value = @__facts.key?(name) ? Muster::Facts.new([])[@__facts[name]] : scope.__find(name).first
-      instance_variable_set(variable, value) unless value.nil?
-    end
-
-    def __everything
-      scope.__variables(true, false).each do |name, value|
-        variable = "@#{name.gsub(/\W/, '_')}"
-        instance_variable_set(variable, value) unless name.match?(/\A\d/) || __defined?(variable)
-      end
+      Puppet.warn_once(:variable, "variable #{name}", "Ruby reads the unknown variable $#{name}") if strict == :warning
     end
   end
 end

@@ -60,7 +60,7 @@ module Puppet::Pops::Types
 
     def hash = to_s.hash
 
-    def create(*arguments) = Muster::Frame.current.call_function(true, 'new', [self, *arguments], nil)
+    def create(*arguments) = Muster::Frame.current.call_function(0, 'new', [self, *arguments], nil)
 
     def method_missing(name, *arguments) = Muster::Channel.ask('member', self, name.to_s, arguments).fetch(0) { super }
 

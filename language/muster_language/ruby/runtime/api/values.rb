@@ -2,13 +2,13 @@
 
 module Puppet::Pops
   autoload :Time, "#{__dir__}/rich_values"
-  %i[Lookup Serialization Evaluator Loader].each { |name| autoload name, "#{__dir__}/pops" }
+  %i[Lookup Serialization Evaluator].each { |name| autoload name, "#{__dir__}/pops" }
 
   module PuppetStack
     extend Muster::Partial
 
     # Only the innermost call is known.
-    def self.stacktrace = [Muster::Channel.ask('place')].compact
+    def self.stacktrace = Muster::Channel.ask('stack')
 
     def self.top_of_stack = stacktrace.first || []
   end
