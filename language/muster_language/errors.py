@@ -109,5 +109,13 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     return f"Did you mean {meant}?" if meant else None
 
 
+class CallError(PuppetError):
+    """A function is unknown, or cannot take its arguments. Module Ruby can rescue it as an `ArgumentError`."""
+
+
+class MissingKeyError(PuppetError):
+    """A lookup found nothing. Module Ruby can rescue it as a `Puppet::DataBinding::LookupError`."""
+
+
 class RubyKilledError(PuppetError):
     """Ruby's process was killed, probably by no fault of the code, so another try may succeed."""

@@ -1,7 +1,8 @@
 """What Ruby reads of the code, and whether a process's earlier reads still hold.
 
 A read is named `KIND:SUBJECT`. The kinds: `file` (a tree path), `listing`, `below` (a folder and all under it),
-`feature` (what `require` finds in modules), `providers` (of a resource type), `module`, `root` and `release` (of Puppet).
+`feature` (what `require` finds in modules), `providers` (of a resource type), `module`, `root` and
+`release` (of Puppet).
 """
 
 from __future__ import annotations
