@@ -6,9 +6,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Final
 
 from muster_language.catalog.resource import Resource, Setting
-from muster_language.catalog.schema import RELATIONSHIPS, Schema
+from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
 from muster_language.values import Value
+from muster_model.graph import RELATIONSHIPS
 from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
