@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSION, chosen_version
+from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 
 if TYPE_CHECKING:
     from muster_language.code.tree import FolderTree
@@ -32,6 +33,8 @@ class Code:
     """With a number, eyaml gives placeholders and needs no key."""
     puppet_is_chosen: bool = False
     """Whether the user named the version."""
+    server_name: str = DEFAULT_SERVER_NAME
+    server_ip: str = ""
 
     def tree(self) -> "FolderTree":
         from muster_language.code.tree import FolderTree
@@ -42,7 +45,13 @@ class Code:
         from muster_language.settings import Settings
 
         return Settings(
-            self.environment, self.modulepath, self.puppet, self.hiera_config, placeholder_seed=self.placeholder_seed
+            self.environment,
+            self.modulepath,
+            self.puppet,
+            self.hiera_config,
+            placeholder_seed=self.placeholder_seed,
+            server_name=self.server_name,
+            server_ip=self.server_ip,
         )
 
     @contextmanager
@@ -79,13 +88,6 @@ ignore_option = click.option(
 )
 
 
-def _version(puppet: int | None, strict: bool) -> int:
-    try:
-        return chosen_version(puppet, strict)
-    except ValueError as error:
-        raise click.UsageError(str(error)) from None
-
-
 _OPTIONS = (
     click.option(
         "--code",
@@ -104,6 +106,10 @@ _OPTIONS = (
         type=click.Path(exists=True, dir_okay=False),
         help="The hiera.yaml of the global layer.",
     ),
+    click.option(
+        "--server-name", default=DEFAULT_SERVER_NAME, metavar="HOST", show_default=True, help="Sets $servername."
+    ),
+    click.option("--server-ip", default="", metavar="ADDRESS", help="Sets $serverip."),
 )
 
 
@@ -118,12 +124,27 @@ def code_options(command: Command) -> Command:
         puppet: int | None,
         strict: bool,
         hiera_config: str | None,
+        server_name: str,
+        server_ip: str,
         **rest: Any,
     ) -> None:
         hiera_config = hiera_config and os.path.abspath(hiera_config)
-        version, is_chosen = _version(puppet, strict), bool(puppet or strict)
-        folder = os.path.abspath(code)
-        command(code=Code(folder, modulepath, environment, version, hiera_config, puppet_is_chosen=is_chosen), **rest)
+        try:
+            version = chosen_version(puppet, strict)
+            check_server(server_name, server_ip)
+        except ValueError as error:
+            raise click.UsageError(str(error)) from None
+        chosen = Code(
+            os.path.abspath(code),
+            modulepath,
+            environment,
+            version,
+            hiera_config,
+            puppet_is_chosen=bool(puppet or strict),
+            server_name=server_name,
+            server_ip=server_ip,
+        )
+        command(code=chosen, **rest)
 
     decorated: Command = with_code
     for option in reversed(_OPTIONS):

@@ -134,8 +134,8 @@ class Session:
     def evaluate(self, code: str, name: str = "code") -> Value:
         with _as_puppet_errors(self._run):
             unit = Unit(Source(name, code))
-            if unit.places:
-                self._run.session_site = Site([*self._run.site.units, unit])
+            if unit.manifest.definitions:
+                self._run.session_site = Site([*self._run.site.units, unit], self._run.settings)
                 self._memory.forget()
             return unit.body(self.scope)
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, Final
 
+ENVIRONMENT_PATH: Final = "/etc/puppetlabs/code/environments"
+
 _PUPPET_7: Final[dict[str, Any]] = {
     "confdir": "/etc/puppetlabs/puppet",
     "codedir": "/etc/puppetlabs/code",
@@ -37,7 +39,7 @@ _PUPPET_7: Final[dict[str, Any]] = {
     "path": "none",
     "libdir": "$vardir/lib",
     "environment": "production",
-    "environmentpath": "$codedir/environments",
+    "environmentpath": ENVIRONMENT_PATH,
     "use_last_environment": True,
     "always_retry_plugins": True,
     "diff_args": "-u",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSION
+from muster_model.server_facts import DEFAULT_SERVER_NAME
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,9 @@ class Settings:
     """How long one call into module Ruby may take."""
     placeholder_seed: int | None = None
     """With a number, eyaml decrypts nothing, and gives placeholders that vary with it. No such catalog is applied."""
+    server_name: str = DEFAULT_SERVER_NAME
+    server_ip: str = ""
+    """With `server_name`, what code sees of its server. They are settings so that every worker gives one answer."""
 
     @property
     def release(self) -> str:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 from muster_proto.errors import Refused
 from muster_proto.fleet.settings import MemberSettings
 
@@ -25,11 +26,17 @@ class Settings(MemberSettings):
     classifier: Path | None = None
     classifier_seconds: float = 30.0
     strict: bool = False
+    server_name: str = DEFAULT_SERVER_NAME
+    server_ip: str = ""
     hiera_config: Path | None = None
     metrics_listen: str = "127.0.0.1:0"
 
     def __post_init__(self) -> None:
         self.process_range()
+        try:
+            check_server(self.server_name, self.server_ip)
+        except ValueError as error:
+            raise Refused(f"server_name and server_ip: {error}") from None
         super().__post_init__()
 
     def process_range(self) -> tuple[int, int]:

@@ -13,9 +13,14 @@ def _path_from_title(title: str) -> dict[str, Value]:
     return {"path": path}
 
 
+def _host_key_from_title(title: str) -> dict[str, Value]:
+    name, has_type, key_type = title.partition("@")
+    return {"name": name, "type": key_type} if has_type else {"name": name}
+
+
 def _schema(name: str, attributes: str, *keys: str, isomorphic: bool = True) -> tuple[str, Schema]:
     keys = keys or ("name",)
-    parse_title = _path_from_title if name == "file" else None
+    parse_title = {"file": _path_from_title, "sshkey": _host_key_from_title}.get(name)
     return name, Schema(name, frozenset([*attributes.split(), *keys]), keys, isomorphic, parse_title)
 
 
@@ -71,7 +76,7 @@ CORE_TYPES: Final = dict(
     ]
 )
 
-BUNDLED_TYPES: Final = dict(
+_BUNDLED: Final = dict(
     [
         _schema("cron", "command ensure environment hour minute month monthday provider special target user weekday"),
         _schema("host", "comment ensure host_aliases ip provider target"),
@@ -79,4 +84,44 @@ BUNDLED_TYPES: Final = dict(
         _schema("ssh_authorized_key", "drop_privileges ensure key options provider target type user"),
     ]
 )
+_BUNDLED_SINCE_8: Final = dict(
+    [
+        _schema(
+            "augeas", "changes context force incl lens load_path onlyif provider returns root show_diff type_check"
+        ),
+        _schema(
+            "scheduled_task",
+            """arguments command compatibility description enabled ensure password provider trigger user
+            working_dir""",
+        ),
+        _schema("selboolean", "persistent provider value"),
+        _schema("selmodule", "ensure provider selmoduledir selmodulepath syncversion"),
+        _schema("sshkey", "ensure host_aliases key provider target", "type", "name"),
+        _schema(
+            "yumrepo",
+            """assumeyes bandwidth baseurl cost deltarpm_metadata_percentage deltarpm_percentage descr enabled
+            enablegroups ensure exclude failovermethod gpgcakey gpgcheck gpgkey http_caching include includepkgs
+            keepalive metadata_expire metalink minrate mirrorlist mirrorlist_expire module_hotfixes password
+            payload_gpgcheck priority protect provider proxy proxy_password proxy_username repo_gpgcheck retries
+            s3_enabled skip_if_unavailable sslcacert sslclientcert sslclientkey sslverify target throttle
+            timeout username""",
+        ),
+        _schema(
+            "zfs",
+            """aclinherit aclmode acltype atime canmount checksum compression copies dedup defaultuserquota devices
+            ensure exec logbias mountpoint nbmand overlay primarycache provider quota readonly recordsize
+            refquota refreservation relatime reservation secondarycache setuid shareiscsi sharenfs sharesmb
+            snapdir sync version volsize vscan xattr zoned""",
+        ),
+        _schema(
+            "zone",
+            """autoboot clone create_args dataset ensure id inherit install_args ip iptype path pool provider
+            realhostname shares sysidcfg""",
+        ),
+        _schema(
+            "zpool", "ashift autoexpand cache disk ensure failmode log mirror provider raid_parity raidz spare", "pool"
+        ),
+    ]
+)
+BUNDLED_TYPES: Final = {7: _BUNDLED, 8: _BUNDLED | _BUNDLED_SINCE_8}
 """Types that Puppet's packages bring as modules, so control repos don't list them. A module's own type wins."""

@@ -5,7 +5,9 @@ from fnmatch import fnmatchcase
 from typing import Final
 
 from muster_language.code.inputs import Inputs
+from muster_language.code.metadata import metadata_fault
 from muster_language.errors import PuppetError, Source
+from muster_language.puppet_settings import ENVIRONMENT_PATH
 from muster_language.settings import Settings
 
 MODULE_NAME: Final = re.compile(r"[a-z][a-z0-9_]*\Z")
@@ -66,6 +68,14 @@ class Layout:
         return self._inputs.remembered(("module", name), self._module, name)
 
     def _module(self, name: str) -> str | None:
+        return None if self.module_fault(name) else self._module_folder(name)
+
+    def module_fault(self, name: str) -> str | None:
+        """Why the first module of that name is left out, if it is."""
+        folder = self._module_folder(name) if self._settings.strict else None
+        return self._inputs.parsed(f"{folder}/metadata.json", metadata_fault) if folder else None
+
+    def _module_folder(self, name: str) -> str | None:
         if not MODULE_NAME.match(name):
             return None
         folders = (self._inputs.path(f"{folder}/{name}") for folder in self.modulepath)
@@ -73,7 +83,7 @@ class Layout:
 
     def module_names(self) -> list[str]:
         names = (name[:-1] for folder in self.modulepath for name in self._inputs.listing(folder) or () if "/" in name)
-        return list(dict.fromkeys(filter(MODULE_NAME.match, names)))
+        return [name for name in dict.fromkeys(names) if MODULE_NAME.match(name) and not self.module_fault(name)]
 
     def modules_with(self, file: str) -> list[str]:
         """The names of the modules that have a file such as `lib/puppet/type/cron.rb`, in the module path's order."""
@@ -87,6 +97,9 @@ class Layout:
     def manifest(self) -> str:
         """The file or folder of the site's manifests."""
         return self._inputs.path(self._setting("manifest", "manifests"))
+
+    def config_version(self) -> str:
+        return self._setting("config_version", "")
 
     def manifests(self) -> list[str]:
         """The site's manifests, in the order that they run."""
@@ -119,5 +132,7 @@ class Layout:
             if module is None or not slash:
                 return None
             reference = f"{module}/{kind}/{rest}"
+        # Code reaches its own files by way of `$settings::environmentpath`.
+        reference = reference.removeprefix(f"{ENVIRONMENT_PATH}/{self._settings.environment}/")
         path = self._inputs.path(reference)
         return path if self._inputs.is_file(path) or self._inputs.is_folder(path) else None

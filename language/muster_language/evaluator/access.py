@@ -9,9 +9,9 @@ from muster_language import operators
 from muster_language.catalog.names import reference_text
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
-from muster_language.evaluator.expressions import scalar_of
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.syntax import nodes
+from muster_language.syntax.nodes import scalar_of
 from muster_language.text import inspect
 from muster_language.types import ClassType, ResourceType, core_type
 from muster_language.values import MISSING, Value, flatten
@@ -56,7 +56,7 @@ def type_name(builder: Builder, node: nodes.TypeName) -> Code:
 
     def named(scope: Scope) -> Value:
         try:
-            return scope.run.type_named(name)
+            return scope.run.type_named(name, place.source.path)
         except PuppetError as error:
             raise error.at(place) from None
 
@@ -82,7 +82,7 @@ def access(builder: Builder, node: nodes.Access, views: bool) -> Code:
                 return _index_resource(scope, value, keys)
             if isinstance(value, ClassType):
                 return _index_class(scope, value, keys)
-            return operators.access(value, keys)
+            return operators.access(value, keys, scope.run.settings.strict)
         except PuppetError as error:
             raise error.at(place) from None
 

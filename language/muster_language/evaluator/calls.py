@@ -18,6 +18,7 @@ from muster_language.values import MISSING, Block, Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder
+    from muster_language.evaluator.compilation import Compilation
 
 _PLAIN: Final = frozenset({str, int, float, bool, type(None), list, dict, FactView})
 
@@ -97,9 +98,12 @@ def puppet_function(builder: Builder, node: nodes.FunctionDefinition) -> Functio
     signature = Signature(builder, node.parameters, node.return_type)
     body, what, place = builder.build(node.body), f"{node.name}()", builder.place(node)
 
-    def function(caller: Scope, arguments: list[Value], block: Block | None) -> Value:
+    def check_count(arguments: list[Value]) -> None:
         if signature.most is not None and len(arguments) > signature.most:
             raise PuppetError(f"{what} takes at most {signature.most} arguments, not {len(arguments)}")
+
+    def function(caller: Scope, arguments: list[Value], block: Block | None) -> Value:
+        check_count(arguments)
         if block is not None:
             raise PuppetError(f"{what} takes no lambda")
         run = caller.run
@@ -119,5 +123,9 @@ def puppet_function(builder: Builder, node: nodes.FunctionDefinition) -> Functio
         except PuppetError as error:
             raise error.at(place) from None
 
-    function.takes_views = True  # type: ignore[attr-defined]
+    def result_type(run: Compilation, arguments: list[Value]) -> types.PType | None:
+        check_count(arguments)
+        return signature.result_type(run.top, arguments, what)
+
+    vars(function).update(takes_views=True, result_type=result_type)
     return function

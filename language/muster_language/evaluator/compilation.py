@@ -19,17 +19,17 @@ from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.access import is_fixed
 from muster_language.evaluator.builder import Builder
 from muster_language.evaluator.definitions import Class, Definition
-from muster_language.evaluator.function_names import find_function, unknown_function
+from muster_language.evaluator.function_names import find_function, result_type, unknown_function
 from muster_language.evaluator.loader import Loader
 from muster_language.evaluator.scope import Frame, Function, Scope
 from muster_language.evaluator.site import Site, read_site
-from muster_language.evaluator.top_scope import puppet_settings, top_variables
+from muster_language.evaluator.top_scope import SettingsClass, top_variables
 from muster_language.evaluator.type_names import TypeNames
 from muster_language.node import Node
 from muster_language.syntax import nodes
 from muster_language.syntax.parser import parse_manifest
 from muster_language.types import ClassType, PType, ResourceType
-from muster_language.values import MISSING, Block, Value
+from muster_language.values import Block, Value
 from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Compilation:
         self.ruby_finds_defaults = False
 
         self.messages: list[Message] = []
-        self._frowns: set[tuple[str, Place | None]] = set()
+        self._warned: set[tuple[str, Place | None]] = set()
         self._changed: dict[int, tuple[Any, Any]] = {}
         self.place: Place | None = None
         self.depth = 0
@@ -105,7 +105,7 @@ class Compilation:
 
     @property
     def site(self) -> Site:
-        return self.session_site or self.inputs.remembered("site", read_site, self.inputs, self.layout)
+        return self.session_site or self.inputs.remembered("site", read_site, self.inputs, self.layout, self.settings)
 
     @cached_property
     def hiera(self) -> Hiera:
@@ -147,17 +147,20 @@ class Compilation:
         """Reports what Puppet 7 warns of and Puppet 8 refuses."""
         if self.settings.strict:
             raise PuppetError(text, place)
-        if (text, place) not in self._frowns:
-            self._frowns.add((text, place))
+        self.warn_once(text, place)
+
+    def warn_once(self, text: str, place: Place | None) -> None:
+        if (text, place) not in self._warned:
+            self._warned.add((text, place))
             self.log("warning", f"{place}: {text}" if place else text)
 
     def setting(self, name: str) -> Value:
         """What `$settings::NAME` is, or MISSING."""
-        return self._puppet_settings.get(name, MISSING)
+        return self._puppet_settings.value(name)
 
     @cached_property
-    def _puppet_settings(self) -> dict[str, Value]:
-        return puppet_settings(self.settings, self.in_fleet)
+    def _puppet_settings(self) -> SettingsClass:
+        return SettingsClass(self)
 
     def function(self, name: str) -> Function | None:
         name = name.removeprefix("::")
@@ -175,8 +178,13 @@ class Compilation:
     def call(self, scope: Scope, name: str, arguments: list[Value], block: Block | None = None) -> Value:
         return unviewed(self.required_function(name)(scope, arguments, block))
 
-    def type_named(self, name: str) -> PType:
-        return self._local_types.get(name) or self.types.required(name)
+    def result_type(self, name: str, arguments: list[Value]) -> PType | None:
+        """What a call would give, if its function declares that. Raises `PuppetError` if it can't be made."""
+        return result_type(self, name.removeprefix("::"), arguments)
+
+    def type_named(self, name: str, home: str = "") -> PType:
+        """`home` is the path of the file that names it."""
+        return self._local_types.get(name) or self.types.required(name, home)
 
     def parse_type(self, text: str, local: Mapping[str, PType] | None = None) -> PType:
         """`local` has aliases that only this text can see."""

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 
 from muster_language import operators
 from muster_language.errors import PuppetError
-from muster_language.evaluator.expressions import constant, is_splat, local_name, scalar_of
+from muster_language.evaluator.expressions import constant, is_splat, local_name
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.syntax import nodes
+from muster_language.syntax.nodes import scalar_of
 from muster_language.text import inspect
 from muster_language.values import DEFAULT, MISSING, Value
 

@@ -12,9 +12,10 @@ from muster_language.catalog.overrides import Override
 from muster_language.catalog.relationships import Arrow
 from muster_language.catalog.resource import Setting
 from muster_language.errors import Place, PuppetError
-from muster_language.evaluator.expressions import local_name, scalar_of
+from muster_language.evaluator.expressions import local_name
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.syntax import nodes
+from muster_language.syntax.nodes import scalar_of
 from muster_language.text import inspect, to_text
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import DEFAULT, MISSING, Value, flatten

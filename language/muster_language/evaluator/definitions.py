@@ -48,7 +48,12 @@ class Definition:
 
     @cached_property
     def signature(self) -> Signature:
-        return Signature(Builder(self._source), self._parameters)
+        signature = Signature(Builder(self._source), self._parameters)
+        # Puppet works out the types of the site's definitions before there is a top scope.
+        if signature.typed_by_variables and not self.module_name:
+            name = signature.typed_by_variables[0]
+            raise PuppetError(f"Outside a module, the type of ${name} cannot use a variable", signature.places[name])
+        return signature
 
     @cached_property
     def body(self) -> Code:
@@ -93,7 +98,7 @@ class Definition:
                 raise PuppetError(f"{resource.ref} needs a value for its parameter '{name}'", resource.place)
         for name, expected in signature.checks(run.top).types.items():
             if name in parameters and not expected.matches(parameters[name]):
-                raise signature.mismatch(resource.ref, name, expected, parameters[name], resource.place)
+                signature.check_unmatched(run, resource.ref, name, expected, parameters[name], resource.place)
 
 
 class Define(Definition):

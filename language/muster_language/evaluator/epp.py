@@ -9,6 +9,7 @@ from muster_language.evaluator.scope import Scope
 from muster_language.evaluator.signature import Signature, checked_result
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.parser import parse_template
+from muster_language.syntax.validation import check_repeated_keys
 from muster_language.text import to_text
 from muster_language.types import core_type
 from muster_language.values import Sensitive, Value
@@ -17,6 +18,7 @@ from muster_language.values import Sensitive, Value
 class Template:
     def __init__(self, source: Source) -> None:
         parsed, builder = parse_template(source), Builder(source)
+        self._parsed = parsed
         self._name = f"The template {source.path}"
         self._signature = None if parsed.parameters is None else Signature(builder, parsed.parameters)
         self._body = builder.build(parsed.body, views=True)
@@ -24,6 +26,7 @@ class Template:
     def render(self, outer: Scope, arguments: dict[str, Value]) -> Value:
         """The text, which is Sensitive if any part of it is."""
         run = outer.run
+        check_repeated_keys(self._parsed, run.settings)
         scope = Scope(run, outer.frame, outer, {})
         if self._signature is None:
             scope.variables.update(arguments)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeGuard
 
-from muster_language.errors import PuppetError
+from muster_language.errors import Place, PuppetError
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.functions.sizes import MAX_TEXT, check_nested
 from muster_language.regexp import Regexp
 from muster_language.syntax import nodes
-from muster_language.text import inspect, to_text
+from muster_language.syntax.nodes import scalar_of
+from muster_language.syntax.validation import repeated_key, repetition
+from muster_language.text import to_text
 from muster_language.values import MISSING, Sensitive, Value, to_key
 
 if TYPE_CHECKING:
@@ -19,13 +21,6 @@ if TYPE_CHECKING:
 
 def constant(value: Value) -> Code:
     return lambda scope: value
-
-
-def scalar_of(node: nodes.Node) -> Value:
-    """The value of a literal or a bare word, or MISSING."""
-    if type(node) is nodes.Literal:
-        return node.value
-    return node.name if type(node) is nodes.Word else MISSING
 
 
 def local_name(node: nodes.Node) -> Value:
@@ -141,12 +136,8 @@ def hash_literal(builder: Builder, node: nodes.HashLiteral) -> Code:
         code: Code = lambda scope: {to_key(key(scope)): value(scope) for key, value in entries}  # noqa: E731
     else:
         code = _hash_with_keys(list(map(to_key, keys)), [value for _, value in node.entries], values)
-    seen = set()
-    for key in keys:
-        if key is not MISSING and to_key(key) in seen:
-            return _frowned_on(code, f"The key {inspect(key)} is in this hash twice", builder, node)
-        seen.add(to_key(key))
-    return code
+    repeated = repeated_key(node)
+    return code if repeated is None else _frowned_on(code, *repetition(builder.source, repeated))
 
 
 def _hash_with_keys(keys: list[Value], values: list[nodes.Node], codes: list[Code]) -> Code:
@@ -167,9 +158,7 @@ def _hash_with_keys(keys: list[Value], values: list[nodes.Node], codes: list[Cod
     return make
 
 
-def _frowned_on(code: Code, message: str, builder: Builder, node: nodes.Node) -> Code:
-    place = builder.place(node)
-
+def _frowned_on(code: Code, message: str, place: Place) -> Code:
     def frown(scope: Scope) -> Value:
         scope.run.frown(message, place)
         return code(scope)

@@ -13,6 +13,7 @@ from muster_language.values import Block, Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
+    from muster_language.types import PType
 
 
 class RubyFile(NamedTuple):
@@ -40,7 +41,18 @@ def _code_function(run: Compilation, name: str) -> Function | None:
         from muster_language.functions import python
 
         function = python.load(run, name)
-    return function
+    return function or run.inputs.remembered(("function in a manifest", name), _function_in_manifest, run, name)
+
+
+def result_type(run: Compilation, name: str, arguments: list[Value]) -> PType | None:
+    function = find_function(run, name)
+    if function is None:
+        raise unknown_function(run, name)
+    if hasattr(function, "result_type"):
+        declared: PType | None = function.result_type(run, arguments)
+        return declared
+    files = run.inputs.remembered(("ruby function", name), _ruby_files, run, name)
+    return run.ruby.overloads(files[0].path).result_type(arguments) if files and not files[0].legacy else None
 
 
 def _ruby_files(run: Compilation, name: str) -> list[RubyFile]:
@@ -79,6 +91,10 @@ def _puppet_function(run: Compilation, name: str) -> Function | None:
     if unit is not None and name not in unit.functions:
         raise PuppetError(f"This file must define the function {name}", unit.source.at_line(1))
     return unit.functions[name] if unit else None
+
+
+def _function_in_manifest(run: Compilation, name: str) -> Function | None:
+    return next((unit.functions[name] for unit in run.loader.manifests_for(name) if name in unit.functions), None)
 
 
 def unknown_function(run: Compilation, name: str) -> PuppetError:

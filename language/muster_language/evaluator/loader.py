@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final
 
 from muster_language.catalog.core_types import BUNDLED_TYPES, CORE_TYPES
@@ -12,6 +13,7 @@ from muster_language.errors import PuppetError, did_you_mean
 from muster_language.evaluator.definitions import Class, Define, Definition
 from muster_language.evaluator.units import Unit, module_unit
 from muster_language.syntax.placement import check_module_manifest
+from muster_language.syntax.validation import check_repeated_keys
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
@@ -36,21 +38,23 @@ class Loader:
         unit = self._run.inputs.parsed(f"{module}/{folder}/{'/'.join(rest) or 'init'}.pp", module_unit)
         if unit is not None:
             check_module_manifest(unit.manifest, name)
+            check_repeated_keys(unit.manifest, self._run.settings)
         return unit
+
+    def manifests_for(self, name: str) -> Iterator[Unit]:
+        """Puppet reads a module's init.pp first, then the name's own file, then those of the names around it."""
+        parts = name.split("::")
+        for length in (1, *range(len(parts), 1, -1)):
+            if unit := self.module_file("::".join(parts[:length]), "manifests"):
+                yield unit
 
     def definition(self, name: str) -> Definition | None:
         return self._run.inputs.remembered(("definition", name), self._autoload, name.removeprefix("::"))
 
     def _autoload(self, name: str) -> Definition | None:
-        """Puppet reads a module's init.pp first, then the name's own file, then those of the names around it."""
         if name in self._run.site.definitions:
             return self._run.site.definitions[name]
-        parts = name.split("::")
-        for length in (1, *range(len(parts), 1, -1)):
-            unit = self.module_file("::".join(parts[:length]), "manifests")
-            if unit is not None and name in unit.definitions:
-                return unit.definitions[name]
-        return None
+        return next((unit.definitions[name] for unit in self.manifests_for(name) if name in unit.definitions), None)
 
     def required_class(self, name: str) -> Class:
         found = self.definition(name)
@@ -82,7 +86,7 @@ class Loader:
     def _kind(self, name: str) -> Schema | Define | None:
         name = name.removeprefix("::")
         schema = (CORE_TYPES.get(name) or self._schema(name)) if "::" not in name and NAME.match(name) else None
-        found = schema or self.definition(name) or BUNDLED_TYPES.get(name)
+        found = schema or self.definition(name) or BUNDLED_TYPES[self._run.settings.puppet].get(name)
         return found if isinstance(found, Schema | Define) else None
 
     def _schema(self, name: str) -> Schema | None:
@@ -100,6 +104,8 @@ class Loader:
         if found is None:
             is_class = self.definition(name) is not None
             hint = f"{name} is a class: use `include {name}`" if is_class else self._hint(name, list(CORE_TYPES))
+            if name in BUNDLED_TYPES[8]:
+                hint = "Put its module, one of Puppet's *_core, on the module path. Puppet 8 needs none."
             raise PuppetError(f"Unknown resource type {name}", hint=hint)
         self.kinds[name] = found
         return found
@@ -119,5 +125,7 @@ class Loader:
         if layout.module(module_name) is not None:
             file = f"{layout.module(module_name)}/manifests/{rest.replace('::', '/') or 'init'}.pp"
             return did_you_mean(name, known) or f"It would be defined in {file}."
+        if fault := layout.module_fault(module_name):
+            return f"The module {module_name} is left out: {fault}"
         known += [module + qualified + rest for module in layout.module_names()]
         return did_you_mean(name, known) or f"No module named {module_name} is in {':'.join(layout.modulepath)}."

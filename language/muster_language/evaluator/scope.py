@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
+from muster_language.evaluator.top_scope import SERVER_VARIABLES, server_variable
 from muster_language.values import MISSING, Block, Value
 
 if TYPE_CHECKING:
@@ -84,7 +85,11 @@ class Scope:
     def find(self, name: str) -> Value:
         """An unqualified variable's value, a view of facts, or MISSING."""
         value = self.declared(name)
-        return self.run.inputs.fact_or_view((name,)) if value is MISSING else value
+        if value is MISSING:
+            value = self.run.inputs.fact_or_view((name,))
+            if value is MISSING and name in SERVER_VARIABLES:
+                return server_variable(self.run, name)
+        return value
 
     def declared(self, name: str, short_of: Scope | None = None) -> Value:
         """Like `find`, but it does not look among the single facts, nor in `short_of` and beyond."""

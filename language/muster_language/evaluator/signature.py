@@ -7,15 +7,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from muster_language.code.inputs import FactView, unviewed
 from muster_language.errors import Place, PuppetError
 from muster_language.evaluator.access import is_fixed
-from muster_language.evaluator.expressions import scalar_of
 from muster_language.evaluator.scope import PENDING, Code, Scope
 from muster_language.syntax import nodes
+from muster_language.syntax.nodes import scalar_of
 from muster_language.text import inspect
 from muster_language.types import PType, core_type, describe_mismatch
-from muster_language.values import MISSING, Value
+from muster_language.types.mismatch import describe_type_mismatch, passes_unchecked
+from muster_language.values import MISSING, Deferred, Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder
+    from muster_language.evaluator.compilation import Compilation
 
 
 class Checks(NamedTuple):
@@ -35,7 +37,13 @@ class Signature:
         self.most = None if self.rest else len(parameters)
         self.places = {parameter.name: builder.place(parameter) for parameter in parameters}
         types = {each.name: each.type for each in parameters if each.type} | ({"": return_type} if return_type else {})
-        self._types = {name: builder.build(node) for name, node in types.items()}
+        self._types: dict[str, Code] = {}
+        self.typed_by_variables: list[str] = []
+        for name, node in types.items():
+            builder.names_read = set()
+            self._types[name] = builder.build(node)
+            if builder.names_read:
+                self.typed_by_variables.append(name)
         self._types_are_fixed = all(map(is_fixed, types.values()))
         self.is_typed = bool(types)
         self.defaults: dict[str, Code] = {}
@@ -96,16 +104,32 @@ class Signature:
                 if name in types:
                     expected, value = types[name], variables[name]
                     if type(value) not in expected.classes and not expected.matches(value):
-                        raise self.mismatch(what, name, expected, value, place)
+                        self.check_unmatched(scope.run, what, name, expected, value, place)
 
-    def mismatch(self, what: str, name: str, expected: PType, value: Value, place: Place | None) -> PuppetError:
-        message = f"{what}: parameter '{name}' {describe_mismatch(expected, value)}"
+    def check_unmatched(
+        self, run: Compilation, what: str, name: str, expected: PType, value: Value, place: Place | None
+    ) -> None:
+        """A named parameter may take a value that is not of its type, such as a Deferred whose result will be."""
+        if passes_unchecked(expected, value):
+            return
+        if type(value) is not Deferred:
+            raise self._refusal(what, name, describe_mismatch(expected, value), place)
+        try:
+            result = run.result_type(value.name, value.arguments)
+        except PuppetError as error:
+            raise self._refusal(what, name, f"has a Deferred that can't be called: {error.message}", place) from None
+        if result is not None and not expected.generalize().accepts(result.generalize()):
+            cause = f"{describe_type_mismatch(expected, result)} from the deferred {value.name}()"
+            raise self._refusal(what, name, cause, place)
+
+    def _refusal(self, what: str, name: str, cause: str, place: Place | None) -> PuppetError:
+        message = f"{what}: parameter '{name}' {cause}"
         return PuppetError(message, place, f"The parameter is defined at {self.places[name]}.")
 
     def bind_positions(self, scope: Scope, arguments: list[Value], what: str) -> PType | None:
         """Binds arguments in a new scope, and returns the type that the result must have."""
         if len(arguments) < len(self.required):
-            raise PuppetError(f"{what} needs a value for its parameter '{self.required[len(arguments)]}'")
+            raise self._too_few(arguments, what)
         given = dict(zip(self.names, arguments, strict=False))
         if self.rest in given:
             given[self.rest] = rest = [unviewed(each) for each in arguments[len(self.names) - 1 :]]
@@ -123,6 +147,19 @@ class Signature:
             if name:
                 self._check_position(scope, name, expected, what)
         return types.get("")
+
+    def result_type(self, scope: Scope, arguments: list[Value], what: str) -> PType | None:
+        """Checks a call that is not made here, so no default is evaluated."""
+        if len(arguments) < len(self.required):
+            raise self._too_few(arguments, what)
+        types = self.checks(scope).types
+        for name, value in zip(self.names, arguments, strict=False):
+            if name != self.rest and name in types and not types[name].matches(value):
+                raise self._refusal(what, name, describe_mismatch(types[name], value), None)
+        return types.get("")
+
+    def _too_few(self, arguments: list[Value], what: str) -> PuppetError:
+        return PuppetError(f"{what} needs a value for its parameter '{self.required[len(arguments)]}'")
 
     def _bind_defaults(self, scope: Scope, names: list[str]) -> None:
         views, matches = scope.unusual, scope.matches
@@ -142,7 +179,7 @@ class Signature:
         is_each = name == self.rest and str(expected).partition("[")[0] != "Array"
         for item in value if is_each else (value,):
             if not expected.matches(item):
-                raise self.mismatch(what, name, expected, item, None)
+                raise self._refusal(what, name, describe_mismatch(expected, item), None)
 
 
 def checked_result(expected: PType | None, value: Value, what: str) -> Value:

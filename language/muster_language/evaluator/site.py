@@ -1,7 +1,8 @@
 """The manifests that run for every node, and the definitions in them."""
 
+import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Final
 
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
@@ -10,10 +11,16 @@ from muster_language.evaluator.definitions import Definition, NodeBlock
 from muster_language.evaluator.scope import Code, Function
 from muster_language.evaluator.units import Unit, claim, site_unit
 from muster_language.regexp import Regexp
+from muster_language.settings import Settings
+from muster_language.syntax import nodes
+from muster_language.syntax.validation import check_repeated_keys
+
+_SPELLED_OUT: Final = str.maketrans({"(": "LP", ")": "RP", "?": "QU", "<": "LT", ">": "GT", "!": "EX", "=": "EQ"})
 
 
 class Site:
-    def __init__(self, units: Iterable[Unit]) -> None:
+    def __init__(self, units: Iterable[Unit], settings: Settings) -> None:
+        self._settings = settings
         self.units: list[Unit] = []
         self.definitions: dict[str, Definition] = {}
         self.functions: dict[str, Function] = {}
@@ -25,16 +32,21 @@ class Site:
             self.add(unit)
 
     def add(self, unit: Unit) -> None:
+        check_repeated_keys(unit.manifest, self._settings)
         for key, place in unit.places.items():
             claim(self._places, key, place)
         self.units.append(unit)
         self.definitions |= unit.definitions
         self.functions |= unit.functions
         self.aliases |= unit.aliases
-        for block, pattern in unit.nodes:
-            self._nodes[block.name] = block
-            if pattern is not None:
-                self._node_patterns.append((block, pattern))
+        for definition in unit.nodes:
+            for name in definition.names:
+                block = NodeBlock(_node_title(name, self._settings.puppet), "", unit.source, [], definition.body)
+                block.place = Place(unit.source, definition.start, definition.end)
+                claim(self._places, ("node", block.name), block.place)
+                self._nodes[block.name] = block
+                if isinstance(name, nodes.Regex):
+                    self._node_patterns.append((block, Regexp(name.source)))
 
     def node_block(self, name: str) -> tuple[NodeBlock | None, Any]:
         """The definition for a node, if the site has any, and the match of its regex if it has one."""
@@ -51,5 +63,15 @@ class Site:
         raise PuppetError(f"No node definition matches {name}", place, hint)
 
 
-def read_site(inputs: Inputs, layout: Layout) -> Site:
-    return Site(filter(None, (inputs.parsed(path, site_unit) for path in layout.manifests())))
+def _node_title(name: nodes.Node, puppet: int) -> str:
+    """A regex loses its punctuation. Puppet 8 spells out that of a look-around, so that it tells two nodes apart."""
+    if not isinstance(name, nodes.Regex):
+        return str(nodes.scalar_of(name)).lower()
+    text = name.source.lower()
+    if puppet >= 8:
+        text = re.sub(r"\(\?[^)]*\)", lambda group: group[0].translate(_SPELLED_OUT), text)
+    return "__node_regexp__" + re.sub(r"[^-\w:.]", "", text, flags=re.ASCII).lstrip(".")
+
+
+def read_site(inputs: Inputs, layout: Layout, settings: Settings) -> Site:
+    return Site(filter(None, (inputs.parsed(path, site_unit) for path in layout.manifests())), settings)

@@ -1,13 +1,23 @@
 """The variables that exist before any manifest runs."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Final
+
 from muster_language.node import Node
 from muster_language.puppet_settings import setting_values
 from muster_language.settings import Settings
-from muster_language.values import Value
+from muster_language.values import MISSING, Value
+
+if TYPE_CHECKING:
+    from muster_language.evaluator.compilation import Compilation
+
+SERVER_VARIABLES: Final = frozenset({"serverversion", "servername", "serverip", "serverip6"})
+_LOOPBACK: Final = "127.0.0.1"
 
 
 def top_variables(node: Node, settings: Settings) -> dict[str, Value]:
-    """All but the facts, which are read only when code asks for them."""
+    """All but the facts and `SERVER_VARIABLES`, which are read only when code asks for them."""
     hostname, dot, domain = node.name.partition(".")
     trusted = {
         "authenticated": node.authenticated,
@@ -21,14 +31,49 @@ def top_variables(node: Node, settings: Settings) -> dict[str, Value]:
     return variables | {
         "environment": settings.environment,
         "trusted": trusted,
-        "server_facts": {"environment": settings.environment},
+        "server_facts": server_facts(settings) | {"environment": settings.environment},
         "module_name": "",
         "title": "main",
         "name": "main",
     }
 
 
-def puppet_settings(settings: Settings, in_fleet: bool) -> dict[str, Value]:
+def server_facts(settings: Settings) -> dict[str, Value]:
+    address = settings.server_ip or _LOOPBACK
+    address_name = "serverip6" if ":" in address else "serverip"
+    return {"serverversion": settings.release, "servername": settings.server_name, address_name: address}
+
+
+def server_variable(run: Compilation, name: str) -> Value:
+    """One of `SERVER_VARIABLES`, or MISSING. A fact of the same name comes first."""
+    if name == "serverip" and not run.settings.server_ip:
+        run.warn_once(f"$serverip is {_LOOPBACK}. Set it with --server-ip, or with server_ip on the workers.", None)
+    return server_facts(run.settings).get(name, MISSING)
+
+
+class SettingsClass:
     """The variables of the class `settings`."""
-    values = setting_values(settings.puppet, {"environment": settings.environment, "storeconfigs": in_fleet})
-    return values | {"all_local": values}
+
+    def __init__(self, run: Compilation) -> None:
+        self._run = run
+        settings = run.settings
+        given = {"environment": settings.environment, "storeconfigs": run.in_fleet, "certname": settings.server_name}
+        self._values = setting_values(settings.puppet, given)
+
+    def value(self, name: str) -> Value:
+        """MISSING for an unknown one. Those that tell where the code lies are reads of it, so they wait to be asked."""
+        layout, real_path = self._run.layout, self._run.inputs.real_path
+        match name:
+            case "all_local":
+                return {each: self.value(each) for each in self._values}
+            case "manifest":
+                return real_path(layout.manifest())
+            case "modulepath":
+                return ":".join(map(real_path, layout.modulepath))
+            case "basemodulepath":
+                return ":".join(map(real_path, self._run.settings.basemodulepath))
+            case "config_version":
+                return layout.config_version()
+            case "hiera_config" if self._run.settings.hiera_config:
+                return self._run.settings.hiera_config
+        return self._values.get(name, MISSING)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from muster_language.catalog.core_types import CORE_TYPES
 from muster_language.errors import PuppetError, did_you_mean
 from muster_language.evaluator.scope import Code
-from muster_language.evaluator.units import module_unit
+from muster_language.evaluator.units import Unit, module_unit
 from muster_language.types import AliasType, PType, ResourceType, core_type
 from muster_model.reference import capitalized
 
@@ -19,12 +19,16 @@ class TypeNames:
     def __init__(self, run: Compilation) -> None:
         self._run = run
         self._resolving: dict[str, PType] = {}
+        self._home = ""
+        """The path of the file whose own aliases are in sight."""
 
     def find(self, name: str) -> PType | None:
-        return self._run.inputs.remembered(("type", name), self._outermost, name)
+        return self._run.inputs.remembered(("type", name), self._outermost, name, "")
 
-    def required(self, name: str) -> PType:
+    def required(self, name: str, home: str = "") -> PType:
         found = self.find(name)
+        if found is None and home:
+            found = self._run.inputs.remembered(("type", name, home), self._outermost, name, home)
         if found is None:
             module_name = name.partition("::")[0].lower()
             known = [*self._run.site.aliases, *self._run.loader.names_in(module_name, "types")]
@@ -39,13 +43,14 @@ class TypeNames:
         assert reference is not None
         return self._resolve(name.lower()) or reference.parameterize([name])
 
-    def _outermost(self, name: str) -> PType | None:
+    def _outermost(self, name: str, home: str) -> PType | None:
         """Aliases may refer to each other, so the inner ones are resolved anew and their reads go with this one."""
-        outer, self._resolving = self._resolving, {}
+        outer = self._resolving, self._home
+        self._resolving, self._home = {}, home
         try:
             return core_type(name) or self._resolve(name.removeprefix("::").lower())
         finally:
-            self._resolving = outer
+            self._resolving, self._home = outer
 
     def _resolve(self, name: str) -> PType | None:
         if name in self._resolving:
@@ -56,9 +61,23 @@ class TypeNames:
             return lookup_type(name)
         found = self._alias(name)
         if found is None:
-            return ResourceType(capitalized(name), None) if self._run.loader.kind(name) else self._data_type(name)
+            if self._run.loader.kind(name):
+                return ResourceType(capitalized(name), None)
+            found = self._alias_in_manifest(name)
+        if found is None:
+            return self._data_type(name)
         self._resolving[name] = alias = AliasType(found[0])
         return alias.resolve(found[1](self._run.top))
+
+    def _alias_in_manifest(self, name: str) -> tuple[str, Code] | None:
+        """Puppet knows the aliases of each manifest that it has read. These are the ones that it surely has."""
+        units: list[Unit | None] = [*self._run.loader.manifests_for(name)]
+        module, in_manifests, _ = self._home.rpartition("/manifests/")
+        if in_manifests and self._home.endswith(".pp"):
+            units += [
+                self._run.inputs.parsed(path, module_unit) for path in (self._home, f"{module}/manifests/init.pp")
+            ]
+        return next((unit.aliases[name] for unit in units if unit and name in unit.aliases), None)
 
     def _data_type(self, name: str) -> PType | None:
         run, file = self._run, f"lib/puppet/datatypes/{name.replace('::', '/')}.rb"

@@ -1,14 +1,12 @@
 """A manifest file made ready to run: its definitions by name, and its other statements."""
 
-import re
 from functools import cached_property
 
 from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.builder import Builder
 from muster_language.evaluator.calls import puppet_function
-from muster_language.evaluator.definitions import Class, Define, Definition, NodeBlock
+from muster_language.evaluator.definitions import Class, Define, Definition
 from muster_language.evaluator.scope import Code, Function
-from muster_language.regexp import Regexp
 from muster_language.syntax import nodes
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.parser import parse_manifest
@@ -19,12 +17,12 @@ class Unit:
         self.source = source
         self.manifest = parse_manifest(source)
         self.definitions: dict[str, Definition] = {}
-        self.nodes: list[tuple[NodeBlock, Regexp | None]] = []
+        self.nodes: list[nodes.NodeDefinition] = []
         self.functions: dict[str, Function] = {}
         self.aliases: dict[str, tuple[str, Code]] = {}
         """By lower-case name: the name as written, and the code of the type."""
         self.places: dict[tuple[str, str], Place] = {}
-        """Where each name is defined, by its namespace: `class` (defines too), `node`, `function` or `type`."""
+        """Where each name is defined, by its namespace: `class` (defines too), `function` or `type`."""
         for node in self.manifest.definitions:
             self._add(node, in_module)
 
@@ -39,10 +37,7 @@ class Unit:
 
     def _add(self, node: nodes.Definition, in_module: bool) -> None:
         if isinstance(node, nodes.NodeDefinition):
-            for name, pattern in map(_node_name, node.names):
-                block = NodeBlock(name, "", self.source, [], node.body)
-                block.place = self._claim("node", name, node)
-                self.nodes.append((block, pattern))
+            self.nodes.append(node)
             return
         name = node.name.removeprefix("::")
         if isinstance(node, nodes.FunctionDefinition):
@@ -64,15 +59,6 @@ def claim(places: dict[tuple[str, str], Place], key: tuple[str, str], place: Pla
     if key in places:
         raise PuppetError(f"{key[1]} is already defined at {places[key]}", place)
     places[key] = place
-
-
-def _node_name(node: nodes.Node) -> tuple[str, Regexp | None]:
-    if isinstance(node, nodes.Regex):
-        return "__node_regexp__" + re.sub(r"[^-\w:.]", "", node.source.lower(), flags=re.A).lstrip("."), Regexp(
-            node.source
-        )
-    assert isinstance(node, nodes.Literal)
-    return str(node.value).lower(), None
 
 
 def site_unit(path: str, content: bytes) -> Unit:

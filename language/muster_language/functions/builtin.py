@@ -45,6 +45,7 @@ class Signature:
     scope: bool
     block: int | Literal["any"] | None
     views: bool
+    returns: str | None
 
     def types_for(self, count: int) -> list[str] | None:
         """The type of each of `count` arguments, or None if that many are not accepted."""
@@ -68,17 +69,23 @@ class Signature:
 
 
 def builtin(
-    name: str, *parameters: str, scope: bool = False, block: int | Literal["any"] | None = None, views: bool = False
+    name: str,
+    *parameters: str,
+    scope: bool = False,
+    block: int | Literal["any"] | None = None,
+    views: bool = False,
+    returns: str | None = None,
 ) -> Callable[[Body], Body]:
     """Declares one signature of a built-in. The first that fits a call, in the file's order, is used.
 
     A parameter is a Puppet type, followed by `?` if optional, `*` for any number or `+` for at least one. With
     `scope`, the caller's scope comes first. With `block`, a lambda that can take that many values is required, and is
-    passed as the keyword `block`. With `views`, a hash of facts may come as a `FactView`.
+    passed as the keyword `block`. With `views`, a hash of facts may come as a `FactView`. `returns` is the result's
+    type, for the few functions where Puppet declares one and so checks a Deferred call against it.
     """
 
     def declare(body: Body) -> Body:
-        signature = Signature(name, parameters, body, scope, block, views)
+        signature = Signature(name, parameters, body, scope, block, views, returns)
         vars(body)["signatures"] = (signature, *vars(body).get("signatures", ()))
         return body
 
@@ -117,7 +124,14 @@ def dispatcher(signatures: Sequence[Signature]) -> Function:
                     return signature.body(*arguments, block=block)
         raise _mismatch(signatures, arguments, block)
 
-    vars(call)["takes_views"] = any(signature.views for signature in signatures)
+    def result_type(run: Any, arguments: list[Value]) -> Any:
+        for signature, _ in plan(len(arguments), False):
+            types = signature.types_for(len(arguments)) or ()
+            if all(_matcher(text)(value) for text, value in zip(types, arguments, strict=True)):
+                return signature.returns and run.parse_type(signature.returns)
+        raise _mismatch(signatures, arguments, None)
+
+    vars(call).update(takes_views=any(signature.views for signature in signatures), result_type=result_type)
     return call
 
 

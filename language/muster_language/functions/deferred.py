@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 from muster_language.deferred import resolve_deferred
-from muster_language.errors import PuppetError, Source
+from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.scope import RESERVED, Scope
 from muster_language.evaluator.units import Unit
 from muster_language.functions.builtin import builtin
@@ -106,8 +106,9 @@ def evaluate(scope: Scope, code: str, variables: Hash | None = None) -> Value:
 
 def _evaluate(scope: Scope, source: Source, variables: Hash) -> Value:
     run, unit = scope.run, Unit(source)
-    if unit.places:
-        raise PuppetError("Nothing can be defined in this code", next(iter(unit.places.values())))
+    if unit.manifest.definitions:
+        first = unit.manifest.definitions[0]
+        raise PuppetError("Nothing can be defined in this code", Place(source, first.start, first.end))
     run.descend()
     try:
         return unit.body(Scope(run, scope.frame, run.top, variables))

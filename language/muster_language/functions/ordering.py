@@ -6,15 +6,21 @@ from functools import cmp_to_key
 from typing import Final, TypeAlias
 
 from muster_language.errors import PuppetError
+from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
 from muster_language.functions.ruby_numbers import leading_float
 from muster_language.functions.sizes import check_nested
 from muster_language.operators import compare_values
+from muster_language.rich.semver import SemVer
+from muster_language.rich.timespan import Timespan
+from muster_language.rich.timestamp import Timestamp
 from muster_language.text import ruby_text
 from muster_language.values import Block, Value, identity
 
 _Comparison: TypeAlias = Callable[[Value, Value], float]
 _NUMBERS: Final = frozenset({int, float})
+_ORDERED_SINCE_8: Final = ({SemVer}, {Timespan}, {Timestamp})
+"""Puppet 7's `max` and `min` compare these by their text."""
 _LOOKS_NUMERIC: Final = re.compile(r"-?[0-9]+([._eE][0-9]+)?")
 _ASCII_LOWER: Final = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
@@ -88,19 +94,19 @@ def _comparison(block: Block) -> _Comparison:
     return ask
 
 
-@builtin("max", "Any+")
-@builtin("max", "Any*", block=2)
-def maximum(*values: Value, block: Block | None = None) -> Value:
-    return _extreme(values, 1, block)
+@builtin("max", "Any+", scope=True)
+@builtin("max", "Any*", scope=True, block=2)
+def maximum(scope: Scope, *values: Value, block: Block | None = None) -> Value:
+    return _extreme(scope, values, 1, block)
 
 
-@builtin("min", "Any+")
-@builtin("min", "Any*", block=2)
-def minimum(*values: Value, block: Block | None = None) -> Value:
-    return _extreme(values, -1, block)
+@builtin("min", "Any+", scope=True)
+@builtin("min", "Any*", scope=True, block=2)
+def minimum(scope: Scope, *values: Value, block: Block | None = None) -> Value:
+    return _extreme(scope, values, -1, block)
 
 
-def _extreme(values: Sequence[Value], direction: int, block: Block | None) -> Value:
+def _extreme(scope: Scope, values: Sequence[Value], direction: int, block: Block | None) -> Value:
     if len(values) == 1 and type(values[0]) is list:
         values = values[0]
     if not values:
@@ -112,6 +118,8 @@ def _extreme(values: Sequence[Value], direction: int, block: Block | None) -> Va
         comparison = _comparison(block)
     elif _NUMBERS.issuperset(map(type, values)):
         comparison = sign
+    elif set(map(type, values)) in _ORDERED_SINCE_8 and scope.run.settings.puppet >= 8:
+        comparison = compare_values
     else:
         check_nested(values, "max" if direction > 0 else "min")
     best = values[0]

@@ -3,13 +3,14 @@
 from typing import Any, Final
 
 from muster_language.errors import PuppetError
+from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
 from muster_language.functions.sizes import MAX_TEXT, check_length
 from muster_language.regexp import Regexp, escape
 from muster_language.types import PType, type_name
 from muster_language.types.strings import PatternType, RegexpType
 from muster_language.types.unions import VariantType
-from muster_language.values import Hash, Value
+from muster_language.values import Hash, Sensitive, Value
 
 _TARGET: Final = "Variant[String, Array[String]]"
 _REPLACEMENT: Final = "Variant[String, Hash[String, String]]"
@@ -20,6 +21,13 @@ _RUBY_FLAGS: Final = {"I": "i", "M": "m", "E": "x"}
 @builtin("split", "String", "Variant[Regexp, Type[Regexp]]")
 def split(text: str, pattern: Value) -> list[str]:
     return _regexp(pattern).split(text)
+
+
+@builtin("split", "Sensitive[String]", "Variant[String, Regexp, Type[Regexp]]", scope=True)
+def split_secret(scope: Scope, secret: Sensitive, pattern: Value) -> Sensitive:
+    if scope.run.settings.puppet < 8:
+        raise PuppetError("split() takes a Sensitive value only in Puppet 8", hint="Unwrap it first.")
+    return Sensitive(split(secret.value, pattern))
 
 
 @builtin("regsubst", _TARGET, "String", _REPLACEMENT, "Optional[Pattern[/^[GEIM]*$/]]?", "Enum['N', 'E', 'S', 'U']?")

@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import Final
 
 from muster_language.errors import PuppetError, Source, did_you_mean
 from muster_language.evaluator import epp as templates
@@ -10,6 +11,8 @@ from muster_language.functions.builtin import builtin
 from muster_language.rich.binary import Binary
 from muster_language.text import inspect
 from muster_language.values import Hash, Value, flatten, from_key
+
+_RENDERED: Final = "Variant[String, Sensitive[String]]"
 
 
 def _not_found(scope: Scope, kind: str, *references: str) -> PuppetError:
@@ -26,6 +29,13 @@ def _text(path: str, content: bytes) -> Source:
     except UnicodeDecodeError as error:
         message = f"{path} is not UTF-8 text, at byte {error.start}"
         raise PuppetError(message, hint="Use binary_file(), or a `source` of puppet:///modules/...") from None
+
+
+def _text_or_bytes(path: str, content: bytes) -> str | bytes:
+    try:
+        return content.decode()
+    except UnicodeDecodeError:
+        return content
 
 
 def _source(scope: Scope, kind: str, reference: str) -> Source | None:
@@ -56,7 +66,7 @@ def _arguments(given: Hash | None) -> dict[str, Value]:
     return given or {}
 
 
-@builtin("epp", "String", "Hash?", scope=True)
+@builtin("epp", "String", "Hash?", scope=True, returns=_RENDERED)
 def epp(scope: Scope, reference: str, arguments: Hash | None = None) -> Value:
     layout = scope.run.layout
     path = layout.find("templates", reference) if reference.startswith("/") or reference.endswith(".epp") else None
@@ -67,7 +77,7 @@ def epp(scope: Scope, reference: str, arguments: Hash | None = None) -> Value:
     return found.render(scope.frame.outermost, _arguments(arguments))
 
 
-@builtin("inline_epp", "String", "Hash?", scope=True)
+@builtin("inline_epp", "String", "Hash?", scope=True, returns=_RENDERED)
 def inline_epp(scope: Scope, text: str, arguments: Hash | None = None) -> Value:
     return templates.inline_template(text).render(scope, _arguments(arguments))
 
@@ -78,8 +88,10 @@ def file(scope: Scope, *references: str) -> str:
         # The usual last resort, for a file that may be absent. Other devices are not read.
         if reference == "/dev/null":
             return ""
-        if source := _source(scope, "files", reference):
-            return source.text
+        path = scope.run.layout.find("files", reference)
+        content = scope.run.inputs.parsed(path, _text_or_bytes) if path else None
+        if content is not None:
+            return content if isinstance(content, str) else scope.run.ruby.binary_strings.make(content)
     raise _not_found(scope, "files", *references)
 
 

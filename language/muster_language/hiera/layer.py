@@ -173,6 +173,9 @@ def _unchanged(search: Search, variables: dict[str, Value]) -> bool:
 def _paths(search: Search, level: Level) -> list[tuple[str, str]]:
     """Each path of a level, as written and as it comes out."""
     datadir = interpolate(search, level.datadir, True)
+    if search.hiera.run.settings.strict:
+        # Puppet 8 excuses an unknown variable in a path, but treats a datadir as it does data.
+        interpolate(search, level.datadir)
     if level.location_kind == "mapped_path":
         collection, name, pattern = level.locations
         named = [

@@ -90,6 +90,9 @@ class Overloads:
         hint = "\n".join(f"  {dispatch}: {dispatch.objection(given, block)}" for dispatch in offered)
         raise PuppetError(f"{self.name}() cannot take ({', '.join(map(type_name, given))})", hint="It takes:\n" + hint)
 
+    def result_type(self, arguments: list[Value]) -> PType | None:
+        return self._dispatches[self.choose(arguments, None)].returns
+
     def check_result(self, choice: int, value: Value) -> None:
         returns = self._dispatches[choice].returns
         if returns is not None and not returns.matches(value):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 from muster_language.code.reads import ODD_NAMES
 from muster_language.errors import PuppetError
+from muster_language.evaluator.top_scope import SERVER_VARIABLES
 from muster_language.values import MISSING, Value
 
 if TYPE_CHECKING:
@@ -50,6 +51,9 @@ def gather(scope: Scope, names: Names, facts: dict[str, str]) -> tuple[dict[str,
             variables[name] = value
         elif name in facts:
             unread[name] = facts[name]
+        elif name in SERVER_VARIABLES:
+            value = scope.find(name)
+            variables[name] = None if value is MISSING else value
         else:
             scope.run.inputs.note_fact((name,))
             scope.run.inputs.note_fact((ODD_NAMES,))

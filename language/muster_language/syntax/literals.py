@@ -153,6 +153,7 @@ def items(parser: Parser, closer: str, keywords: bool = False, trailing_comma: b
             if run is None:
                 run = nodes.HashLiteral(item.start, item.end, [])
                 found.append(run)
+                parser.rules.hashes.append(run)
             run.entries.append((parser.rules.value(item), parser.rules.value(_entry(parser))))
         else:
             run = None
@@ -175,7 +176,9 @@ def hash_literal(parser: Parser) -> nodes.HashLiteral:
         entries.append((key, parser.rules.value(_entry(parser))))
         if not parser.skip(","):
             break
-    return nodes.HashLiteral(start, parser.expect("}", "',' or '}'")[3], entries)
+    literal = nodes.HashLiteral(start, parser.expect("}", "',' or '}'")[3], entries)
+    parser.rules.hashes.append(literal)
+    return literal
 
 
 def hash_follows(parser: Parser) -> bool:

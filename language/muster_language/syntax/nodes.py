@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal as OneOf
 
 from muster_language.errors import Source
-from muster_language.values import Value
+from muster_language.values import MISSING, Value
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -259,6 +259,7 @@ class Manifest:
     source: Source
     body: Sequence
     definitions: list[Definition]
+    repeated_key: Node | None
 
 
 @dataclass(slots=True, eq=False, repr=False)
@@ -268,3 +269,11 @@ class Template:
     source: Source
     parameters: list[Parameter] | None
     body: Sequence
+    repeated_key: Node | None
+
+
+def scalar_of(node: Node) -> Value:
+    """The value of a literal or a bare word, or MISSING."""
+    if type(node) is Literal:
+        return node.value
+    return node.name if type(node) is Word else MISSING

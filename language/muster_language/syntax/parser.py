@@ -14,7 +14,7 @@ def parse_manifest(source: Source) -> nodes.Manifest:
     except RecursionError:
         raise parser.error(TOO_DEEP) from None
     parser.rules.finish(parser.definitions, body)
-    return nodes.Manifest(source, body, parser.definitions)
+    return nodes.Manifest(source, body, parser.definitions, parser.rules.first_repeated_key())
 
 
 def parse_template(source: Source) -> nodes.Template:
@@ -28,7 +28,7 @@ def parse_template(source: Source) -> nodes.Template:
     except RecursionError:
         raise parser.error(TOO_DEEP) from None
     parser.rules.finish(parser.definitions, None)
-    return nodes.Template(source, parameters, body)
+    return nodes.Template(source, parameters, body, parser.rules.first_repeated_key())
 
 
 def _parser(source: Source, template: bool) -> Parser:

@@ -6,10 +6,11 @@ from dataclasses import fields
 from typing import Final
 
 from muster_language.errors import Place, PuppetError, Source
+from muster_language.settings import Settings
 from muster_language.syntax import nodes
 from muster_language.syntax.embedded import check_syntax
 from muster_language.syntax.nodes import Node
-from muster_language.values import DEFAULT
+from muster_language.values import DEFAULT, MISSING, to_key
 
 _DEFINITION_NAME: Final = re.compile(r"[a-z]\w*+(?>(?:::[a-z]\w*+)*)")
 _PARAMETER_NAME: Final = re.compile(r"[a-z_]\w*")
@@ -25,6 +26,27 @@ _PLAIN_VALUES: Final = frozenset(
 )
 
 
+def repeated_key(literal: nodes.HashLiteral) -> Node | None:
+    """The first key that is written in a hash a second time."""
+    seen = set()
+    for key, _ in literal.entries:
+        value = nodes.scalar_of(key)
+        if value is not MISSING and to_key(value) in seen:
+            return key
+        seen.add(to_key(value))
+    return None
+
+
+def repetition(source: Source, key: Node) -> tuple[str, Place]:
+    return f"The key {source.text[key.start : key.end]} is in this hash twice", Place(source, key.start, key.end)
+
+
+def check_repeated_keys(parsed: nodes.Manifest | nodes.Template, settings: Settings) -> None:
+    """Puppet 8 refuses the whole file, whether or not the hash is ever evaluated."""
+    if parsed.repeated_key is not None and settings.strict:
+        raise PuppetError(*repetition(parsed.source, parsed.repeated_key))
+
+
 class Rules:
     """Checks each construct as the parser builds it, while its parentheses are still known.
 
@@ -37,6 +59,7 @@ class Rules:
         """What stands in parentheses, and where they open."""
         self.implied: set[Node] = set()
         """The negations that stand for `unless`."""
+        self.hashes: list[nodes.HashLiteral] = []
         self._first: tuple[Node, str, str | None] | None = None
         self._last_assignment = -1
 
@@ -70,6 +93,9 @@ class Rules:
                 yield statement
             if type(statement) is nodes.ClassDefinition:
                 yield from self._well_placed(statement.body, False)
+
+    def first_repeated_key(self) -> Node | None:
+        return min(filter(None, map(repeated_key, self.hashes)), key=lambda key: key.start, default=None)
 
     def value(self, node: Node) -> Node:
         if type(node) is nodes.Collector:

@@ -1,5 +1,7 @@
 """Says why a value is not of a type."""
 
+from collections.abc import Iterator
+
 from muster_language.errors import did_you_mean
 from muster_language.text import inspect
 from muster_language.types.alias import AliasType
@@ -29,6 +31,30 @@ def describe_mismatch(expected: PType, value: Value) -> str:
     return f"expects {_wanted(expected)}, got {inspect(value)}" + (f". {hint}" if hint else "")
 
 
+def passes_unchecked(expected: PType, value: Value) -> bool:
+    """Whether a value that doesn't match fails only at a bare `Optional` or `Variant`.
+
+    Puppet refuses a named parameter only if it can describe the mismatch, and for these two it has no words.
+    """
+    options = _options(expected.resolved().normalize(), ())
+    for option in options:
+        if isinstance(option, OptionalType):
+            return True
+        if not _same_kind(option, value):
+            continue
+        if isinstance(option, SensitiveType) and option.inner and passes_unchecked(option.inner, value.value):
+            return True
+        if isinstance(option, CollectionType) and _has_shape(option, value):
+            parts = _parts(option, value)
+            if all(ptype.matches(part) or passes_unchecked(ptype, part) for _, ptype, part in parts):
+                return True
+    return not options
+
+
+def describe_type_mismatch(expected: PType, found: PType) -> str:
+    return f"expects {_wanted(expected)}, got {_cut(repr(found))}"
+
+
 def _options(ptype: PType, visiting: tuple[PType, ...]) -> list[PType]:
     if isinstance(ptype, AliasType) and ptype.target:
         return [] if ptype in visiting else _options(ptype.target, (*visiting, ptype))
@@ -55,27 +81,39 @@ def _same_kind(option: PType, value: Value) -> bool:
 
 
 def _within(expected: CollectionType, value: Value) -> str | None:
-    parts: list[tuple[str, PType, Value]] = []
     if isinstance(expected, StructType):
-        for key, item in pairs(value):
+        for key, _ in pairs(value):
             if type(key) is not str or key not in expected.fields:
                 hint = did_you_mean(key, expected.fields) if type(key) is str else None
                 return f"has the unknown key {inspect(key)}" + (f". {hint}" if hint else "")
-            parts.append((f"entry {inspect(key)}", expected.fields[key].type, item))
         if missing := sorted(expected.required - value.keys()):
             return f"expects a value for the key {inspect(missing[0])}"
-    elif not expected.sizes().matches(len(value)):
+    elif not _has_shape(expected, value):
         return None
+    for at, ptype, part in _parts(expected, value):
+        if not ptype.matches(part):
+            return f"{at} {describe_mismatch(ptype, part)}"
+    return None
+
+
+def _has_shape(expected: CollectionType, value: Value) -> bool:
+    if isinstance(expected, StructType):
+        return expected.required <= set(value) <= expected.fields.keys()
+    return expected.sizes().matches(len(value))
+
+
+def _parts(expected: CollectionType, value: Value) -> Iterator[tuple[str, PType, Value]]:
+    """Each part of a collection of the right shape: words for where it is, its type and its value."""
+    if isinstance(expected, StructType):
+        for key, item in pairs(value):
+            yield f"entry {inspect(key)}", expected.fields[key].type, item
     elif isinstance(expected, HashType):
         for key, item in pairs(value):
-            parts += [(f"key {inspect(key)}", expected.keys, key), (f"entry {inspect(key)}", expected.values, item)]
+            yield f"key {inspect(key)}", expected.keys, key
+            yield f"entry {inspect(key)}", expected.values, item
     elif isinstance(expected, ArrayType | TupleType):
         for index, item in enumerate(value):
-            ptype = expected.item if isinstance(expected, ArrayType) else expected.item_at(index)
-            parts.append((f"index {index}", ptype, item))
-    return next(
-        (f"{at} {describe_mismatch(ptype, part)}" for at, ptype, part in parts if not ptype.matches(part)), None
-    )
+            yield f"index {index}", expected.item if isinstance(expected, ArrayType) else expected.item_at(index), item
 
 
 def _wanted(expected: PType) -> str:

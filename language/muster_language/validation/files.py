@@ -111,7 +111,7 @@ class _Checker:
                 self._check_hierarchy(Found(self._inputs.parsed("hiera.yaml", parse_config)), None)
             return
         # Every compile reads the site's manifests and its hiera.yaml, so they can't be ignored.
-        site = Site([])
+        site = Site([], run.settings)
         for path in run.layout.manifests():
             with self.collecting(path):
                 if unit := self._inputs.parsed(path, site_unit):

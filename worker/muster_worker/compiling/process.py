@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import structlog
@@ -69,7 +69,7 @@ class CompileProcess:
 
     def _do(self, task: Frame, snapshot: Snapshot, settings: Settings, given: dict[Question, Rows]) -> Frame:
         deadline = time.monotonic() + self._limits.seconds
-        head = {**task.head, "snapshot": str(snapshot.folder), "settings": vars(settings)}
+        head = {**task.head, "snapshot": str(snapshot.folder), "settings": asdict(settings)}
         troubles: list[FleetError] = []
         try:
             pipe = self.start().pipe

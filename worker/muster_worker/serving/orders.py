@@ -43,6 +43,8 @@ class Orders:
             basemodulepath=snapshot.index.basemodulepath,
             puppet=snapshot.index.puppet or chosen_version(None, self._settings.strict),
             hiera_config=str(hiera_config) if hiera_config else None,
+            server_name=self._settings.server_name,
+            server_ip=self._settings.server_ip,
         )
 
 
