@@ -148,8 +148,8 @@ def _compiled(run: Compilation) -> Compiled:
     build_catalog(run)
     if "ruby" in vars(run):
         run.ruby.binary_strings.convert(run.catalog)
-    catalog = catalog_document(run.catalog, run.node.name, run.settings.environment)
-    exports = [resource_document(each) for each in run.catalog.resources if each.exported]
+    catalog = catalog_document(run.catalog, run.node.name, run.settings)
+    exports = [resource_document(each, run.settings.strict) for each in run.catalog.resources if each.exported]
     sources = static_sources(catalog["resources"], run.inputs, run.layout)
     messages = [Message(level, run.inputs.secrets.blank(text)) for level, text in run.messages]
     return Compiled(catalog, exports, run.inputs.read_set(), messages, frozenset(run.inputs.secrets), sources)

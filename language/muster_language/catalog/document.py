@@ -8,7 +8,10 @@ from muster_language.catalog.names import reference_text
 from muster_language.catalog.resource import Resource
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
+from muster_language.rich.iterator import Iterator
 from muster_language.richdata import to_rich_data
+from muster_language.ruby.foreign import RubyObject
+from muster_language.settings import Settings
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import Sensitive, Value, flatten, make_hash, pairs
 from muster_model.catalog import CatalogDocument, ResourceDocument
@@ -20,25 +23,31 @@ _REFERENCES: Final = (ResourceType, ClassType)
 _KINDS: Final = {"Class": "class", "Node": "unknown"}
 
 
-def _with_plain_references(value: Value) -> Value:
+def _with_plain_references(value: Value, strict: bool) -> Value:
     if type(value) is list:
-        return [_with_plain_references(item) for item in value]
+        return [_with_plain_references(item, strict) for item in value]
     if type(value) is dict:
-        return make_hash((_with_plain_references(key), _with_plain_references(item)) for key, item in pairs(value))
+        return make_hash(
+            (_with_plain_references(key, strict), _with_plain_references(item, strict)) for key, item in pairs(value)
+        )
+    if type(value) is Iterator:
+        raise PuppetError("An attribute cannot hold an Iterator", hint="Make an array of it first, with Array().")
+    if strict and type(value) is RubyObject:
+        raise PuppetError(f"A catalog cannot hold a Ruby {value.class_name}", hint="Interpolate it, to get its text.")
     return reference_text(value) if isinstance(value, _REFERENCES) else value
 
 
-def _data(value: Value) -> Any:
+def _data(value: Value, strict: bool) -> Any:
     kind = type(value)
     if kind is list:
-        return [item if type(item) in _SCALARS else _data(item) for item in value]
+        return [item if type(item) in _SCALARS else _data(item, strict) for item in value]
     if kind is dict and "__ptype" not in value and _TEXT.issuperset(map(type, value)):
-        return {key: item if type(item) in _SCALARS else _data(item) for key, item in value.items()}
+        return {key: item if type(item) in _SCALARS else _data(item, strict) for key, item in value.items()}
     if isinstance(value, _REFERENCES):
         return reference_text(value)
     if kind is float and not isfinite(value):
         raise PuppetError(f"A catalog cannot hold the number {value}")
-    return to_rich_data(_with_plain_references(value))
+    return to_rich_data(_with_plain_references(value, strict))
 
 
 def _holds_reference(items: list[Value]) -> bool:
@@ -48,7 +57,7 @@ def _holds_reference(items: list[Value]) -> bool:
     return False
 
 
-def _attribute_data(name: str, value: Value) -> Any:
+def _attribute_data(name: str, value: Value, strict: bool) -> Any:
     if isinstance(value, _REFERENCES):
         return reference_text(value)
     if type(value) is list:
@@ -58,10 +67,10 @@ def _attribute_data(name: str, value: Value) -> Any:
             value = [item for item in flatten(value) if item is not None]
         elif _holds_reference(value):
             value = flatten(value)
-    return _data(value)
+    return _data(value, strict)
 
 
-def resource_document(resource: Resource) -> ResourceDocument:
+def resource_document(resource: Resource, strict: bool) -> ResourceDocument:
     kind, title, given = resource.kind, resource.title, resource.parameters
     if type(kind) is Schema:
         namevar, parameters, label = kind.namevar, kind.from_title(title), "compilable_type"
@@ -77,7 +86,7 @@ def resource_document(resource: Resource) -> ResourceDocument:
                 sensitive.append(name)
                 value = value.value
             try:
-                value = _attribute_data(name, value)
+                value = _attribute_data(name, value, strict)
             except PuppetError as error:
                 raise error.at(resource.place_of(name)) from None
             if value is None:
@@ -100,13 +109,13 @@ def resource_document(resource: Resource) -> ResourceDocument:
     return document
 
 
-def catalog_document(catalog: Catalog, node: str, environment: str) -> CatalogDocument:
+def catalog_document(catalog: Catalog, node: str, settings: Settings) -> CatalogDocument:
     return {
         "tags": list(catalog.tags),
         "name": node,
         "catalog_format": 2,
-        "environment": environment,
-        "resources": [resource_document(each) for each in catalog.resources if not each.virtual],
+        "environment": settings.environment,
+        "resources": [resource_document(each, settings.strict) for each in catalog.resources if not each.virtual],
         "edges": [
             {"source": container.ref, "target": each.ref}
             for container, contents in catalog.contents.items()
