@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from typing_extensions import TypedDict
 
+from muster_model.puppetdb.errors import BadQuery
 from muster_orchestrator.api import (
     administration,
     cache,
@@ -26,7 +27,6 @@ from muster_orchestrator.api import (
     reports,
 )
 from muster_orchestrator.dashboard.app import add_dashboard
-from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.database import DATABASE_DOWN
 from muster_orchestrator.web import API_PREFIX, describe_invalid

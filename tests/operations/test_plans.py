@@ -79,7 +79,7 @@ def test_code_that_does_not_validate_is_not_deployed(fleet, tmp_path):
 
 def test_broken_files_that_nothing_uses_need_not_block_a_deploy(fleet, tmp_path):
     code = write_shop(
-        tmp_path / "code", {"modules/old/templates/zip.erb": b"PK\x99", "modules/old/manifests/a.pp": "{"}
+        tmp_path / "code", {"modules/old/templates/zip.erb": "<%= ) %>", "modules/old/manifests/a.pp": "{"}
     )
     write_files(tmp_path / "shared", {"older/manifests/init.pp": "class {"})
     deploy = (

@@ -20,10 +20,12 @@ def import_folder(folder: Path, config: Path | None) -> None:
 
     Run it again at any time to take what Puppet has signed and revoked since. CADIR is only read.
     """
-    from muster.migration.authority import take_over
+    from muster.migration.authority import show_import
+    from muster_orchestrator.puppet.ca_folder import read_ca_folder
+    from muster_orchestrator.puppet.ca_import import import_ca
 
     with orchestrator_settings(config) as settings:
-        click.echo(take_over(settings, folder))
+        show_import(import_ca(settings, read_ca_folder(folder)))
 
 
 @command.command()

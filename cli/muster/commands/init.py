@@ -73,13 +73,13 @@ def command(
     """Set up a production orchestrator, and print the line that joins a node."""
     import socket
 
+    from muster.migration.authority import show_import
     from muster.migration.puppet_version import find_puppet_version
     from muster.operator.output import Output
-    from muster.production.founding import TOKEN_HOURS, found_fleet
     from muster_model.puppet_version import DEFAULT_VERSION
+    from muster_orchestrator.founding import TOKEN_HOURS, found_fleet
     from muster_orchestrator.settings import Settings
     from muster_proto.amqp.broker import Broker
-    from muster_proto.errors import FleetError
 
     version = puppet or find_puppet_version(may_ask=not as_json)
     with fleet_errors():
@@ -97,11 +97,10 @@ def command(
             # A 7 that nobody asked for would overrule the workers' `strict`.
             puppet=puppet if version == DEFAULT_VERSION else version,
         )
-        try:
-            founded = found_fleet(settings, config_dir, user, puppet_ca)
-        except FleetError as error:
-            raise click.ClickException(str(error)) from None
+        founded = found_fleet(settings, config_dir, user, puppet_ca)
+    if founded.imported:
+        show_import(founded.imported, err=True)
     output = Output(as_json)
-    output.document({name: str(value) for name, value in vars(founded).items()})
+    output.document({name: str(value) for name, value in vars(founded).items() if name != "imported"})
     output.line(NEXT_STEPS.format(hours=TOKEN_HOURS, **vars(founded)))
     output.line(founded.join)

@@ -20,11 +20,14 @@ from muster.services import fleet_errors
 @click.option("--wait", type=click.FloatRange(1, 86_400), default=60, show_default=True, help="Seconds to keep trying.")
 def command(url: str, token: str, role: str, name: str | None, config: Path | None, wait: float) -> None:
     """Enrol this host with the orchestrator at URL."""
-    from muster.production.joining import join_fleet
+    from muster.members import load_member
+    from muster_proto.fleet.joining import join_fleet
     from muster_proto.runtime.logs import configure_logging
 
     service = "agent" if role == "node" else role
+    config = config or Path(f"/etc/muster/{service}.toml")
     with fleet_errors():
         configure_logging(service, "warning")
-        joined = join_fleet(service, url, token.strip(), config or Path(f"/etc/muster/{service}.toml"), name, wait)
+        member = load_member(service, config if config.exists() else None, name)
+        joined = join_fleet(service, member, url, token.strip(), config, name, wait)
     click.echo(f"Joined as {joined}.")

@@ -49,6 +49,7 @@ def check(
 ) -> None:
     """Compare muster's catalog for each node with Puppet's. It needs no fleet, and exits 1 unless all are identical."""
     from collections import Counter
+    from dataclasses import asdict
 
     from muster.migration.comparison import compare_fleet
     from muster.operator.output import Output, counted, tally
@@ -58,8 +59,8 @@ def check(
     fleet = OfflineFleet(code.environment, classifier, exports=exports)
     with reported_errors():
         for node in compare_fleet(code, fleet, facts, catalogs):
-            nodes.append(node)
-            output.line(f"{node['name']}: {node['status']}", "green" if node["status"] == "identical" else "red")
+            nodes.append(asdict(node))
+            output.line(f"{node.name}: {node.status}", "green" if node.status == "identical" else "red")
     output.line()
     show_changes(output, nodes)
     output.document({"nodes": nodes})

@@ -1,18 +1,16 @@
-"""Imports a Puppet CA, and says how that went."""
-
-from pathlib import Path
+"""Says how the import of a Puppet CA went."""
 
 import click
 
 from muster.operator.output import counted, printable
-from muster_orchestrator.puppet.ca_folder import read_ca_folder
-from muster_orchestrator.puppet.ca_import import import_ca
-from muster_orchestrator.settings import Settings
+from muster_orchestrator.puppet.ca_import import Imported
 
 
-def take_over(settings: Settings, folder: Path) -> str:
-    """Prints a warning for each certificate that is left out, and gives the summary."""
-    made = import_ca(settings, read_ca_folder(folder))
-    for name, reason in made.left_out.items():
+def show_import(imported: Imported, *, err: bool = False) -> None:
+    for name, reason in imported.left_out.items():
         click.echo(printable(f"Warning: left out signed/{name}: {reason}"), err=True)
-    return f"Imported {counted(made.certificates, 'certificate')} and {counted(made.revocations, 'revocation')}."
+    certificates, revocations = (
+        counted(imported.certificates, "certificate"),
+        counted(imported.revocations, "revocation"),
+    )
+    click.echo(f"Imported {certificates} and {revocations}.", err=err)

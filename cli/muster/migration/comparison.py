@@ -3,32 +3,44 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import redirect_stdout, suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from muster.code_options import Code
 from muster.facts_file import facts_files
 from muster.fleet_options import OfflineFleet
-from muster.migration.needs import bridged_types, obstacles
+from muster.migration.needs import obstacles
 from muster.migration.puppet_version import find_puppet_version
 from muster.node_options import NodeChoice
 from muster.offline.inventory import SavedInventory
-from muster.offline.saved import Record, catalog_files, read_catalog, read_puppetdb
+from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
+from muster_agent.types.bridged import bridged_types
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.code.memory import Memory
 from muster_language.compiler import Compiled, Environment
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory, Node
-from muster_model.catalog import CatalogContent, CatalogDocument, ResourceDocument, renamed_edges
-from muster_model.diff import ParameterChange, catalog_changes
-from muster_model.placeholders import fill_in_secrets
+from muster_model.catalog import CatalogContent, CatalogDocument
+from muster_model.comparison import changes_from_puppet
+from muster_model.diff import ResourceChange
 from muster_model.puppetdb.saved import SavedNode
 
 
-def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) -> Iterator[Record]:
-    """For each node: `name`, `status` (identical, different or failed), `changes`, `error`, `bridged`, `obstacles`."""
+@dataclass(frozen=True)
+class NodeComparison:
+    """What `migrate check` found for one node."""
+
+    name: str
+    status: Literal["identical", "different", "failed"]
+    error: str | None = None
+    changes: list[ResourceChange] = field(default_factory=list)
+    bridged: list[str] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
+
+
+def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) -> Iterator[NodeComparison]:
     saved = catalog_files(catalogs)
     if not saved:
         raise PuppetError(f"{catalogs} holds no catalogs. Name each node's file NAME.json.")
@@ -40,18 +52,16 @@ def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) 
     with code.open() as environment:
         checker = _NodeChecker(environment, inventory)
         for name, path in saved.items():
-            result: Record = {"name": name, "status": "failed", "error": None}
-            result |= {"changes": [], "bridged": [], "obstacles": []}
             try:
                 if name in files:
                     node = NodeChoice(name, files[name]).load()
-                elif name in known and (values := known[name].facts) is not None:
-                    node = Node(name, values, known[name].extensions)
+                elif name in known and known[name].facts is not None:
+                    node = Node(name, known[name].facts or {}, known[name].extensions)
                 else:
                     raise PuppetError(f"{facts} has no facts of this node")
-                result |= checker.check(fleet.classified(node), read_catalog(path).catalog)
+                result = checker.check(fleet.classified(node), read_catalog(path).catalog)
             except PuppetError as error:
-                result["error"] = str(error)
+                result = NodeComparison(name, "failed", str(error))
             yield result
 
 
@@ -75,47 +85,25 @@ class _NodeChecker:
             settings = replace(environment.settings, placeholder_seed=seed + 1)
             self._with_other_placeholders = environment.compiler.environment(environment.tree, settings)
 
-    def check(self, node: Node, theirs: CatalogDocument) -> Record:
+    def check(self, node: Node, theirs: CatalogDocument) -> NodeComparison:
         name = self._environment.settings.environment
         wanted = theirs.get("environment") or name
         if wanted != name:
             raise PuppetError(f"Its catalog is of the environment {wanted}. Check it with that code and --environment.")
         compiled = self._compile(self._environment, node)
-        ours = compiled.catalog
-        real, compared, secrets = _plain(theirs), _plain(ours), set(compiled.secrets)
+        ours = CatalogContent(compiled.catalog, secrets=list(compiled.secrets))
+        again = None
         if self._with_other_placeholders is not None:
-            again = _plain(self._compile(self._with_other_placeholders, node).catalog)
-            secrets |= fill_in_secrets(compared, again, real)
-        changes = catalog_changes(
-            CatalogContent(real), CatalogContent(compared, secrets=list(secrets)), lambda digest: None
+            again = self._compile(self._with_other_placeholders, node).catalog
+        changes = changes_from_puppet(theirs, ours, again)
+        return NodeComparison(
+            node.name,
+            "different" if changes else "identical",
+            changes=changes,
+            bridged=bridged_types(ours.catalog, node.facts, self._layout),
+            obstacles=obstacles(ours.catalog),
         )
-        before, after = set(theirs["classes"]), set(ours["classes"])
-        if before != after:
-            classes: ParameterChange = {
-                "name": "(classes)",
-                "before": sorted(before - after),
-                "after": sorted(after - before),
-            }
-            changes.append({"resource": "Catalog", "action": "changed", "exported": False, "parameters": [classes]})
-        return {
-            "status": "different" if changes else "identical",
-            "changes": changes,
-            "bridged": bridged_types(ours, node.facts, self._layout),
-            "obstacles": obstacles(ours),
-        }
 
     def _compile(self, environment: Environment, node: Node) -> Compiled:
         with redirect_stdout(sys.stderr):
             return environment.compile(node, self._inventory)
-
-
-def _plain(catalog: CatalogDocument) -> CatalogDocument:
-    """An agent's copy of a catalog spells the main class otherwise, and drops any name that repeats its title."""
-    resources: list[ResourceDocument] = []
-    for resource in catalog["resources"]:
-        title = "main" if (resource["type"], resource["title"]) == ("Class", "Main") else resource["title"]
-        parameters = dict(resource.get("parameters", {}))
-        if parameters.get("name") == title:
-            del parameters["name"]
-        resources.append(resource | {"title": title, "parameters": parameters})
-    return {"resources": resources, "edges": renamed_edges(catalog["edges"], {"Class[Main]": "Class[main]"})}

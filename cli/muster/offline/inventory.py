@@ -13,7 +13,7 @@ from muster.fleet_options import OfflineFleet
 from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
 from muster_language.errors import PuppetError
 from muster_model.catalog import CatalogContent, CatalogDocument, CollectedResource, empty_catalog
-from muster_model.puppetdb.errors import QueryError
+from muster_model.errors import Refused
 from muster_model.puppetdb.saved import SavedNode, SavedSource
 from muster_model.redaction import Secrets
 
@@ -42,7 +42,7 @@ class SavedInventory:
         if query not in self._answers:
             try:
                 self._answers[query] = orjson.dumps(answer(self._source, read_query(query)))
-            except QueryError as error:
+            except Refused as error:
                 raise PuppetError(str(error)) from None
             except orjson.JSONEncodeError as error:
                 raise PuppetError(f"The saved facts hold a value that no fleet could store: {error}") from None

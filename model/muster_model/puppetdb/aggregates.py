@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Final
 
-from muster_model.puppetdb.errors import QueryError, unsupported
+from muster_model.errors import Refused
+from muster_model.puppetdb.errors import unsupported
 from muster_model.puppetdb.fields import comparable, getter
 from muster_model.puppetdb.source import Row
 
@@ -44,7 +45,7 @@ def column_name(column: Any) -> str:
         case ["function", str(name), *_] if name in FUNCTIONS:
             return name
         case ["function", str(name), *_]:
-            raise QueryError(f"muster cannot answer the function {name[:100]!r}. It has: {', '.join(FUNCTIONS)}")
+            raise Refused(f"muster cannot answer the function {name[:100]!r}. It has: {', '.join(FUNCTIONS)}")
     raise unsupported(column)
 
 
@@ -55,11 +56,11 @@ def grouped(entity: str, rows: Iterable[Row], columns: list[Any], groups: list[A
     operands = {}
     for name, column in zip(names, columns, strict=True):
         if name in operands:
-            raise QueryError(f"muster cannot answer a query that calls {name} twice")
+            raise Refused(f"muster cannot answer a query that calls {name} twice")
         if not isinstance(column, str):
             operands[name] = _operand(entity, column)
         elif column not in keys:
-            raise QueryError(f"The field {column[:100]!r} must be in `group by`, or else inside a function")
+            raise Refused(f"The field {column[:100]!r} must be in `group by`, or else inside a function")
     found: dict[bytes, tuple[Row, dict[str, _Totals]]] = {}
 
     def totals_of(values: Row) -> dict[str, _Totals]:
@@ -92,7 +93,7 @@ def _operand(entity: str, call: list[Any]) -> Callable[[Row], float | None]:
         case ["function", name, str(field)]:
             get = getter(entity, field)
         case _:
-            raise QueryError(f"The function {call[1]} takes one field")
+            raise Refused(f"The function {call[1]} takes one field")
 
     def number(row: Row) -> float | None:
         value: float | None = get(row)
@@ -101,6 +102,6 @@ def _operand(entity: str, call: list[Any]) -> Callable[[Row], float | None]:
         # The values of facts are of any type, and PuppetDB takes those that are numbers.
         if field == "value":
             return None
-        raise QueryError(f"The function {name} takes numbers, and {field[:100]} holds other values")
+        raise Refused(f"The function {name} takes numbers, and {field[:100]} holds other values")
 
     return number

@@ -7,10 +7,11 @@ from typing import Any, Final
 
 import orjson
 
+from muster_model.errors import Refused
 from muster_model.puppetdb.aggregates import column_name, grouped
 from muster_model.puppetdb.conditions import compile_condition
 from muster_model.puppetdb.entities import ENTITIES
-from muster_model.puppetdb.errors import QueryError, unsupported
+from muster_model.puppetdb.errors import BadQuery, unsupported
 from muster_model.puppetdb.fields import getter
 from muster_model.puppetdb.paging import CLAUSES, Getter, Page, paged
 from muster_model.puppetdb.pql import MAX_DEPTH, parse_pql
@@ -24,11 +25,11 @@ _COUNT: Final = ["function", "count"]
 def read_query(text: str) -> list[Any]:
     """The AST form."""
     if len(text) > MAX_LENGTH or "\0" in text or "\\u0000" in text:
-        raise QueryError(f"A query may have at most {MAX_LENGTH:,} characters, and no NUL")
+        raise Refused(f"A query may have at most {MAX_LENGTH:,} characters, and no NUL")
     try:
         query = orjson.loads(text) if text.lstrip().startswith("[") else parse_pql(text)
     except orjson.JSONDecodeError as error:
-        raise QueryError("it is not JSON", error.pos + 1) from None
+        raise BadQuery("it is not JSON", error.pos + 1) from None
     _check_depth(query, 4 * MAX_DEPTH)
     return list(query)
 
@@ -36,7 +37,7 @@ def read_query(text: str) -> list[Any]:
 def _check_depth(part: Any, room: int) -> None:
     if isinstance(part, list | dict):
         if room == 0:
-            raise QueryError("The query nests too deep")
+            raise Refused("The query nests too deep")
         for entry in part.values() if isinstance(part, dict) else part:
             _check_depth(entry, room - 1)
 
@@ -49,7 +50,7 @@ def answer_page(source: Source, query: Any) -> Page:
     match query:
         case ["from", str(entity), *clauses] if all(isinstance(clause, list) and clause for clause in clauses):
             if entity not in ENTITIES:
-                raise QueryError(f"muster answers queries of {', '.join(ENTITIES)}, and not of {entity[:100]!r}")
+                raise Refused(f"muster answers queries of {', '.join(ENTITIES)}, and not of {entity[:100]!r}")
         case _:
             raise unsupported(query)
     paging = [clause for clause in clauses if clause[0] in CLAUSES]
@@ -89,13 +90,13 @@ def _completed(source: Source, entity: str, page: Page) -> Page:
     if whole is None:
         return page
     if len(page.rows) > MAX_WHOLE_ROWS:
-        raise QueryError(f"The query matches more than {MAX_WHOLE_ROWS:,} {entity}: give a limit, or extract fields")
+        raise Refused(f"The query matches more than {MAX_WHOLE_ROWS:,} {entity}: give a limit, or extract fields")
     return Page([whole(source, row) for row in page.rows], page.total)
 
 
 def _column_getter(columns: list[Any], name: str) -> Getter:
     if name not in map(column_name, columns):
-        raise QueryError(f"Groups can be ordered only by what the query extracts, and not by {name[:100]!r}")
+        raise Refused(f"Groups can be ordered only by what the query extracts, and not by {name[:100]!r}")
     return itemgetter(name)
 
 

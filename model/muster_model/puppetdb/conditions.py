@@ -5,7 +5,8 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Final
 
-from muster_model.puppetdb.errors import QueryError, unsupported
+from muster_model.errors import Refused
+from muster_model.puppetdb.errors import unsupported
 from muster_model.puppetdb.fields import comparable, getter
 from muster_model.puppetdb.patterns import searcher
 from muster_model.puppetdb.source import Row, moment_of
@@ -87,7 +88,7 @@ def _choices(choices: Any, width: int, answer: Answer) -> list[list[Any]]:
             rows = [list(row.values()) for row in answer(choices)]
             fields = choices[2][1]
             if width != (1 if isinstance(fields, str) else len(fields)) or any(len(row) != width for row in rows):
-                raise QueryError("The query after `in` must give as many fields as stand before it")
+                raise Refused("The query after `in` must give as many fields as stand before it")
             return rows
     raise unsupported(choices)
 
@@ -107,7 +108,7 @@ def _comparison(sign: str, field: Any, wanted: Any) -> Callable[[Any], bool]:
     if sign != "~" and isinstance(field, str) and field.endswith(("timestamp", "_time")) and "." not in field:
         moment, compare = moment_of(wanted), _ORDERINGS.get(sign, operator.eq)
         if moment is None:
-            raise QueryError(f"{field} must be compared with a time such as 2026-01-31T12:00:00Z")
+            raise Refused(f"{field} must be compared with a time such as 2026-01-31T12:00:00Z")
         return lambda value: value is not None and compare(datetime.fromisoformat(value), moment)
     if sign == "=":
         same = comparable(_folded(field, wanted))

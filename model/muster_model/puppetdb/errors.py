@@ -1,15 +1,16 @@
-"""The refusal of a query."""
+"""The refusals of a query."""
+
+from muster_model.errors import Refused
 
 
-class QueryError(Exception):
-    """A query that is malformed, past a limit, or asks for what muster can't answer."""
+class BadQuery(Refused):
+    """A query that is wrong at `position`, which counts characters from 1."""
 
-    def __init__(self, problem: str, position: int | None = None) -> None:
-        """`position` counts the query's characters from 1."""
-        super().__init__(problem if position is None else f"Bad query at position {position}: {problem}")
+    def __init__(self, problem: str, position: int) -> None:
+        super().__init__(f"Bad query at position {position}: {problem}")
         self.problem = problem
         self.position = position
 
 
-def unsupported(part: object) -> QueryError:
-    return QueryError(f"muster cannot answer this part of a PuppetDB query: {str(part)[:200]}")
+def unsupported(part: object) -> Refused:
+    return Refused(f"muster cannot answer this part of a PuppetDB query: {str(part)[:200]}")

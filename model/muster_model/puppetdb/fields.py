@@ -6,8 +6,9 @@ from typing import Any, Final
 
 import orjson
 
+from muster_model.errors import Refused
 from muster_model.puppetdb.entities import ENTITIES
-from muster_model.puppetdb.errors import QueryError, unsupported
+from muster_model.puppetdb.errors import unsupported
 from muster_model.puppetdb.source import Row
 
 _STEP: Final = re.compile(r'"((?:[^"\\]|\\.)*)"|\[(\d+)\]|([^.\[]+)')
@@ -30,13 +31,13 @@ def getter(entity: str, field: Any) -> Callable[[Row], Any]:
         case _:
             raise unsupported(field)
     if not steps or steps[0] not in ENTITIES[entity].fields.split():
-        raise QueryError(f"{entity} has no field {str(field)[:100]!r} in muster. It has: {ENTITIES[entity].fields}")
+        raise Refused(f"{entity} has no field {str(field)[:100]!r} in muster. It has: {ENTITIES[entity].fields}")
     return lambda row: dig(row, steps)
 
 
 def _steps(field: str) -> list[str]:
     if re.search(r"\(|\[(?!\d+\])", re.sub(r'"[^"]*"', "", field)):
-        raise QueryError(f"muster cannot answer the field {field[:100]!r}: a path holds only names and [numbers]")
+        raise Refused(f"muster cannot answer the field {field[:100]!r}: a path holds only names and [numbers]")
     return [quoted.replace('\\"', '"') or index or name for quoted, index, name in _STEP.findall(field)]
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Final, NamedTuple
 
-from muster_model.puppetdb.errors import QueryError, unsupported
+from muster_model.errors import Refused
+from muster_model.puppetdb.errors import unsupported
 from muster_model.puppetdb.fields import comparable
 from muster_model.puppetdb.source import Row
 
@@ -39,7 +40,7 @@ def paged(rows: Iterable[Row], clauses: list[Any], getter: Callable[[str], Gette
         total += 1
         if len(kept) > MAX_ROWS:
             if end > MAX_ROWS // 2:
-                raise QueryError(f"The query matches more than {MAX_ROWS:,} rows")
+                raise Refused(f"The query matches more than {MAX_ROWS:,} rows")
             kept = _ordered(kept, order)[:end]
     return Page(_ordered(kept, order)[window["offset"] : end], total)
 

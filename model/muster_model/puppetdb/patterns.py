@@ -7,25 +7,33 @@ from typing import Final
 
 import regex
 
-from muster_model.puppetdb.errors import QueryError
+from muster_model.errors import Refused
+from muster_model.puppetdb.errors import BadQuery
 
 MAX_PATTERN: Final = 1000
 PATTERN_SECONDS: Final = 2.0
 _MAX_REPEATS: Final = 100_000
 
 
-def searcher(source: str, *, any_case: bool = False) -> Callable[[str], bool]:
-    """Tells whether the pattern is found in a text. All of its searches share one allowance of time."""
+def searcher(source: str, position: int | None = None, *, any_case: bool = False) -> Callable[[str], bool]:
+    """Tells whether the pattern is found in a text. All of its searches share one allowance of time.
+
+    `position` is where the pattern stands in its query, if that is known.
+    """
+
+    def refusal(problem: str) -> Refused:
+        return Refused(f"Bad query at {source[:40]!r}: {problem}") if position is None else BadQuery(problem, position)
+
     # The library unrolls counted repeats when it compiles, so nested ones could take all memory.
     repeats = 1
     for count in re.findall(r"\{\s*(\d{1,9})", source):
         repeats *= max(int(count), 1)
     if len(source) > MAX_PATTERN or repeats > _MAX_REPEATS:
-        raise QueryError("this regular expression is too large")
+        raise refusal("this regular expression is too large")
     try:
         pattern = regex.compile(source, regex.IGNORECASE if any_case else 0)
     except (regex.error, RecursionError) as error:
-        raise QueryError(f"this is not a regular expression: {error}") from None
+        raise refusal(f"this is not a regular expression: {error}") from None
     spent = 0.0
 
     def search(text: str) -> bool:
@@ -34,7 +42,7 @@ def searcher(source: str, *, any_case: bool = False) -> Callable[[str], bool]:
         try:
             found = pattern.search(text, timeout=max(PATTERN_SECONDS - spent, 0.001))
         except TimeoutError:
-            raise QueryError("this regular expression takes too long") from None
+            raise refusal("this regular expression takes too long") from None
         spent += time.thread_time() - started
         return found is not None
 

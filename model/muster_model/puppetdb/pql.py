@@ -7,7 +7,7 @@ from typing import Any, Final
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken, v_args
 
-from muster_model.puppetdb.errors import QueryError
+from muster_model.puppetdb.errors import BadQuery
 
 MAX_DEPTH: Final = 40
 _ESCAPES: Final = re.compile(r'(?:\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})+|\\[\s\S]')
@@ -32,7 +32,7 @@ def parse_pql(text: str) -> Ast:
         for token in parser.iter_parse():
             depth += _DEPTH_STEPS.get(token.type, 0)
             if depth > MAX_DEPTH:
-                raise QueryError(f"a query may nest at most {MAX_DEPTH} deep", _position(token))
+                raise BadQuery(f"a query may nest at most {MAX_DEPTH} deep", _position(token))
         query: Ast = parser.feed_eof()
     except UnexpectedToken as error:
         start = len(text.rstrip()) if error.token.type == "$END" else _position(error.token) - 1
@@ -51,14 +51,14 @@ def _position(token: Token) -> int:
     return (token.start_pos or 0) + 1
 
 
-def _syntax_error(text: str, start: int, terminals: set[str]) -> QueryError:
+def _syntax_error(text: str, start: int, terminals: set[str]) -> BadQuery:
     rest = text[start:].strip()
     if "STRING" in terminals and rest.startswith(("'", '"')):
-        return QueryError("this string has no closing quote", start + 1)
+        return BadQuery("this string has no closing quote", start + 1)
     *others, last = sorted(map(_described, terminals or {"$END"}))
     wanted = f"{', '.join(others)} or {last}" if others else last
     found = repr(rest.split()[0][:40]) if rest else "the end"
-    return QueryError(f"expected {wanted}, found {found}", start + 1)
+    return BadQuery(f"expected {wanted}, found {found}", start + 1)
 
 
 def _described(terminal: str) -> str:
@@ -147,7 +147,7 @@ class _AstBuilder(Transformer[Token, Ast]):
             return token[1:-1].replace("\\'", "'")
         text = _ESCAPES.sub(_unescaped, token[1:-1])
         if re.search("[\ud800-\udfff]", text):
-            raise QueryError("this string holds half of a surrogate pair", _position(token))
+            raise BadQuery("this string holds half of a surrogate pair", _position(token))
         return text
 
     def number(self, token: Token) -> float:
@@ -155,7 +155,7 @@ class _AstBuilder(Transformer[Token, Ast]):
             number = float(token) if "." in token else int(token)
             if abs(number) < (float("inf") if "." in token else 2**63):
                 return number
-        raise QueryError("this number is too large", _position(token))
+        raise BadQuery("this number is too large", _position(token))
 
     def boolean(self, token: Token) -> bool:
         return str(token) == "true"

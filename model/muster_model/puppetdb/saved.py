@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from muster_model.catalog import CatalogDocument, ResourceDocument, empty_catalog
+from muster_model.errors import Refused
 from muster_model.puppetdb.entities import ENTITIES
-from muster_model.puppetdb.errors import QueryError
 from muster_model.puppetdb.source import Known, Row, Source, owner, resource_row, time_text, trusted_data
 
 
@@ -41,7 +41,7 @@ class SavedSource(Source):
 
     def facts(self, known: Known) -> Iterator[tuple[Row, Row]]:
         if self._nodes and all(node.facts is None for node in self._nodes.values()):
-            raise QueryError("The query asks for facts, and no saved facts were given")
+            raise Refused("The query asks for facts, and no saved facts were given")
         for row in self.nodes(known):
             node = self._nodes[row["certname"]]
             if node.facts is not None:
@@ -67,11 +67,11 @@ class SavedSource(Source):
 
     def catalog(self, node: str) -> CatalogDocument:
         if self._catalogs is None:
-            raise QueryError("The query asks what is in catalogs, and no saved catalogs were given")
+            raise Refused("The query asks what is in catalogs, and no saved catalogs were given")
         return self._catalogs.get(node) or empty_catalog()
 
     def reports(self, known: Known) -> Iterator[Row]:
-        raise QueryError("The query asks for reports, which only a fleet has")
+        raise Refused("The query asks for reports, which only a fleet has")
 
     events = reports
 

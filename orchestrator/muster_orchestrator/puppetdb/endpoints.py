@@ -8,7 +8,6 @@ import orjson
 from muster_model.puppetdb.answers import answer, answer_page, read_query
 from muster_model.puppetdb.paging import CLAUSES
 from muster_model.puppetdb.source import Source
-from muster_orchestrator.puppetdb.answers import refusing_bad_queries
 from muster_orchestrator.store.database import Record
 from muster_proto.errors import NotFound, Refused
 
@@ -21,7 +20,6 @@ _SUBJECTS: Final = {
 _COUNTED: Final = {"successes": "success", "failures": "failure", "noops": "noop", "skips": "skipped"}
 
 
-@refusing_bad_queries()
 def answer_call(source: Source, path: str, parameters: Record) -> tuple[Any, int | None]:
     """The answer, with the number of rows before paging if that was asked for. `path` is what follows `v4/`."""
     allowed = {"event-counts": ("query", "summarize_by", "count_by"), "fact-names": ()}.get(path, _PARAMETERS)

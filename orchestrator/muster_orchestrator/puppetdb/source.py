@@ -64,7 +64,10 @@ class StoredSource(Source):
         total = sum(count for node, count in held if node in names)
         for row in self.connection.execute(select(exports)):
             if row.node in names:
-                total += len(self.cipher.open(row.sealed, f"exports of {row.node}")["resources"])
+                listed = self.cipher.open(row.sealed, f"exports of {row.node}")["resources"]
+                ids = {resource_id(each["type"], each["title"]) for each in listed}
+                counted = select(node_resources.c.resource).where(node_resources.c.node == row.node)
+                total += len(ids.difference(self.connection.scalars(counted)))
         return int(total)
 
     def catalogs(self, known: Known) -> Iterator[Row]:
@@ -149,5 +152,8 @@ def _node_row(node: Record) -> Row:
 def _resource_rows(node: Row, content: CatalogContent, known: Known, *, exported: bool) -> Iterator[Row]:
     secrets = Secrets.of(content)
     for resource in content.exports if exported else content.resources:
+        # An export that its own node collects is in the catalog too, and is listed once, among the exports.
+        if not exported and resource.get("exported"):
+            continue
         if known.get("type", resource["type"]) == resource["type"]:
             yield resource_row(node, secrets.hide_resource(resource), exported=exported)

@@ -6,9 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Final
 
-from muster_model.puppetdb.errors import QueryError
 from muster_model.puppetdb.patterns import searcher
-from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.parser import Test
 
 _ORDERINGS: Final[dict[str, Callable[[Any, Any], bool]]] = {
@@ -32,7 +30,7 @@ def matcher(test: Test, *, any_case: bool = False) -> Callable[[str], bool]:
         pattern = re.compile(fnmatch.translate(glob), re.IGNORECASE if any_case else 0)
         return lambda text: pattern.match(text) is not None
     if test.operator == "~":
-        return _searcher(test, any_case)
+        return searcher(test.value, test.position, any_case=any_case)
     bound, compare = _version(wanted), _ORDERINGS[test.operator]
     return lambda text: bool(found := _version(text)) and compare(*_padded(found, bound))
 
@@ -46,18 +44,6 @@ def number_matcher(test: Test) -> Callable[[float], bool] | None:
         return lambda number: number == bound
     compare = _ORDERINGS[test.operator]
     return lambda number: compare(number, bound)
-
-
-def _searcher(test: Test, any_case: bool) -> Callable[[str], bool]:
-    found_in = searcher(test.value, any_case=any_case)
-
-    def search(text: str) -> bool:
-        try:
-            return found_in(text)
-        except QueryError as error:
-            raise BadQuery(error.problem, test.position) from None
-
-    return search
 
 
 def _version(text: str) -> tuple[int, ...]:

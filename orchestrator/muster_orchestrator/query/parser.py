@@ -5,10 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Final, NamedTuple
 
-from muster_model.puppetdb.errors import QueryError
+from muster_model.puppetdb.errors import BadQuery
 from muster_model.puppetdb.patterns import MAX_PATTERN, searcher
 from muster_model.states import NodeStatus
-from muster_orchestrator.query.errors import BadQuery
 
 MAX_LENGTH: Final = 4_000_000
 MAX_DEPTH: Final = 50
@@ -195,7 +194,7 @@ class _Parser:
 
 def _check_value(field: str, operator: str, value: Token) -> None:
     if operator == "~":
-        check_pattern(value.text, value.position)
+        searcher(value.text, value.position)
     elif operator in ORDERINGS and not re.fullmatch(r"-?\d+(\.\d+)*", value.text):
         raise BadQuery(f"{operator} needs a number or a version, not {value.text[:40]!r}", value.position)
     elif field == "status" and operator == "=" and value.text not in list(NodeStatus):
@@ -204,10 +203,3 @@ def _check_value(field: str, operator: str, value: Token) -> None:
         raise BadQuery("frozen is true or false", value.position)
     elif field == "resource" and operator == "=" and not re.fullmatch(r"(?s)[\w:]+\[.*\]", value.text):
         raise BadQuery("a resource is written Type[title]", value.position)
-
-
-def check_pattern(text: str, position: int) -> None:
-    try:
-        searcher(text)
-    except QueryError as error:
-        raise BadQuery(error.problem, position) from None

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Select, and_, or_, select
 
+from muster_model.puppetdb.errors import BadQuery
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
 from muster_orchestrator.inventory.resources import resource_id, split_reference
-from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.matching import matcher, number_matcher
 from muster_orchestrator.query.parser import All, Name, Not, Query, Test, parse_query
 from muster_orchestrator.store.database import chunks

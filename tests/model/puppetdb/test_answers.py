@@ -1,7 +1,7 @@
 import pytest
 
+from muster_model.errors import Refused
 from muster_model.puppetdb.answers import answer, read_query
-from muster_model.puppetdb.errors import QueryError
 from muster_model.puppetdb.saved import SavedNode, SavedSource
 
 WEB = {"type": "Class", "title": "Web", "tags": ["web"], "parameters": {"port": 80}}
@@ -52,5 +52,5 @@ def test_a_query_gives_its_rows(query, rows):
     ],
 )
 def test_what_cannot_be_answered_is_refused_by_name(query, words):
-    with pytest.raises(QueryError, match=words):
+    with pytest.raises(Refused, match=words):
         answer(SOURCE, read_query(query))

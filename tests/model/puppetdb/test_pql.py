@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from muster_model.puppetdb.errors import QueryError
+from muster_model.puppetdb.errors import BadQuery
 from muster_model.puppetdb.pql import parse_pql
 
 
@@ -61,7 +61,7 @@ def test_functions_and_groups_go_inside_extract_and_paging_after_it():
     ],
 )
 def test_an_error_names_the_place_and_the_cause(text, position, cause):
-    with pytest.raises(QueryError) as refused:
+    with pytest.raises(BadQuery) as refused:
         parse_pql(text)
     assert refused.value.position == position
     assert cause in refused.value.problem
@@ -72,6 +72,6 @@ def test_any_text_is_a_query_or_is_refused_with_a_place(words):
     text = "nodes {" + " ".join(words)
     try:
         outcome = parse_pql(text)[:2] == ["from", "nodes"]
-    except QueryError as error:
+    except BadQuery as error:
         outcome = 1 <= error.position <= len(text) + 1
     assert outcome

@@ -62,3 +62,14 @@ def test_what_cannot_be_answered_is_refused(ledger):
     for query, words in REFUSALS.items():
         with pytest.raises(Refused, match=words):
             ledger.read(answer_query, ledger.context.cipher, query)
+
+
+def test_an_export_that_its_own_node_collects_is_one_row(ledger):
+    ledger.enrol("web")
+    key = resource("Sshkey", "web") | {"exported": True}
+    ledger.compile("web", [key], exports=[key])
+    answers = [
+        ledger.read(answer_query, ledger.context.cipher, f"resources[{column}] {{}}")
+        for column in ("exported", "count()")
+    ]
+    assert answers == [[{"exported": True}], [{"count": 1}]]

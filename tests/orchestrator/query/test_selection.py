@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from muster_model.puppetdb.errors import BadQuery
 from muster_orchestrator.inventory.freezes import freeze
-from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.query.matching import matcher
 from muster_orchestrator.query.parser import parse_query
 from muster_orchestrator.query.selection import require_nodes

@@ -2,12 +2,12 @@
 
 from fastapi import APIRouter, Response
 
+from muster_model.puppetdb.errors import BadQuery
 from muster_model.states import JobState
 from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageRoute, parse_form, redirect
 from muster_orchestrator.dashboard.pages.nodes import Filter
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.dashboard.wording import quoted
-from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.usecases import jobs
 from muster_orchestrator.usecases.convergence import filter_nodes

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Response
 
+from muster_model.puppetdb.errors import BadQuery
 from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
 from muster_orchestrator.dashboard.slices import PageNumber, slice_of
-from muster_orchestrator.query.errors import BadQuery
 from muster_orchestrator.usecases.convergence import NodeFilter, failure_causes, filter_nodes, show_nodes
 
 Filter = Annotated[NodeFilter, Depends()]

@@ -2,31 +2,44 @@
 
 import threading
 import tomllib
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import tomli_w
 from cryptography import x509
 
-from muster.production.members import load_member
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.fleet.client import orchestrator_address
-from muster_proto.fleet.enrolment import join
+from muster_proto.fleet.enrolment import Application, join
 from muster_proto.fleet.membership import FLEET_FILE, load_membership
+from muster_proto.fleet.settings import MemberSettings
 from muster_proto.pki.certificates import fingerprint
 from muster_proto.pki.credentials import Credentials
 from muster_proto.pki.identity import Role, common_name
 from muster_proto.runtime.storage import exclusive_lock, write_file
 
 
-def join_fleet(service: str, url: str, token: str, config: Path, name: str | None, seconds: float) -> str:
+@dataclass(frozen=True)
+class Member:
+    """A service that enrols in a fleet, as its settings describe it."""
+
+    settings: MemberSettings
+    state_dir: Path
+    identity_dir: Path
+    application: Callable[[], Application]
+    """Put off until it is needed, since it may look up the host's name."""
+
+
+def join_fleet(
+    service: str, member: Member, url: str, token: str, config: Path, name: str | None, seconds: float
+) -> str:
     """Gives the name that the host has in the fleet. The token is spent, and is not written anywhere."""
     orchestrator_address(url)
     if "." not in token:
         raise Refused("That is not a join token. `muster tokens join` prints one.")
     present = config if config.exists() else None
     role = Role.NODE if service == "agent" else Role(service)
-    member = load_member(service, present, name)
     content = _with_orchestrator(present, url, name)
     if held := load_membership(member.identity_dir):
         _check_is_the_same(held.credentials, token, common_name(role, name) if name else None, role)
@@ -51,7 +64,8 @@ def join_fleet(service: str, url: str, token: str, config: Path, name: str | Non
             f"and take a token from `muster tokens join --role {role}`."
         )
     if content is not None:
-        write_file(config, content.encode(), config.stat().st_mode & 0o777 if present else 0o644)
+        mode = config.stat().st_mode & 0o777 if present else 0o644
+        write_file(config, content.encode(), mode)
     return identity.name
 
 

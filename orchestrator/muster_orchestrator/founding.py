@@ -5,7 +5,6 @@ import os
 import pwd
 import re
 import shlex
-import sys
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +13,9 @@ from urllib.parse import urlsplit
 
 import tomli_w
 
-from muster.migration.authority import take_over
 from muster_orchestrator.bootstrap import bootstrap
+from muster_orchestrator.puppet.ca_folder import read_ca_folder
+from muster_orchestrator.puppet.ca_import import Imported, import_ca
 from muster_orchestrator.settings import Settings
 from muster_proto.amqp.broker import split_address
 from muster_proto.errors import Refused
@@ -27,7 +27,9 @@ HOST_NAME: Final = re.compile(r"(?!-)[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63}){0,20}"
 
 
 @dataclass(frozen=True)
-class Founded:
+class NewFleet:
+    """What an operator needs to know of a fleet that was just set up."""
+
     config: Path
     operator_config: Path
     broker_files: Path
@@ -35,9 +37,11 @@ class Founded:
     ca_fingerprint: str
     join: str
     """The line that joins one node."""
+    imported: Imported | None
+    """What was taken from a Puppet CA."""
 
 
-def found_fleet(settings: Settings, folder: Path, user: str | None, puppet_ca: Path | None = None) -> Founded:
+def found_fleet(settings: Settings, folder: Path, user: str | None, puppet_ca: Path | None = None) -> NewFleet:
     """The settings file is written last, so an attempt that failed can simply be made again."""
     config = folder / "orchestrator.toml"
     if os.path.lexists(config):
@@ -47,8 +51,7 @@ def found_fleet(settings: Settings, folder: Path, user: str | None, puppet_ca: P
     if owner and settings.state_dir.exists() and any(settings.state_dir.iterdir()):
         _check_is_state(settings.state_dir)
     folder.mkdir(0o755, parents=True, exist_ok=True)
-    if puppet_ca:
-        print(take_over(settings, puppet_ca), file=sys.stderr)
+    imported = import_ca(settings, read_ca_folder(puppet_ca)) if puppet_ca else None
     with closing(bootstrap(settings)) as context:
         context.write_broker_files(folder / "broker")
         context.write_operator_config(folder / "operator.toml")
@@ -61,10 +64,14 @@ def found_fleet(settings: Settings, folder: Path, user: str | None, puppet_ca: P
         os.chown(config, -1, owner.pw_gid)
         config.chmod(0o640)
     host = settings.names[0]
-    url = f"https://{f'[{host}]' if ':' in host else host}:{settings.port}"
+    if ":" in host:
+        host = f"[{host}]"
+    url = f"https://{host}:{settings.port}"
     line = f"{shlex.join(['muster', 'join', url, token])} && systemctl enable --now muster-agent"
     dashboard = f"{settings.operator_url}/"
-    return Founded(config, folder / "operator.toml", folder / "broker", dashboard, context.authority.fingerprint, line)
+    return NewFleet(
+        config, folder / "operator.toml", folder / "broker", dashboard, context.authority.fingerprint, line, imported
+    )
 
 
 def _check(settings: Settings) -> None:

@@ -1,23 +1,12 @@
-"""What the settings of the services that enrol have in common. Only the one that is asked for is imported."""
+"""Reads the settings of an agent, a worker or a gateway. Only the package that is asked for is imported."""
 
 import socket
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 from muster_proto.fleet.enrolment import Application
-from muster_proto.fleet.settings import MemberSettings
+from muster_proto.fleet.joining import Member
 from muster_proto.pki.identity import Role, common_name
 from muster_proto.runtime.settings import load_settings
-
-
-@dataclass(frozen=True)
-class Member:
-    settings: MemberSettings
-    state_dir: Path
-    identity_dir: Path
-    application: Callable[[], Application]
-    """Put off until it is needed, since it may look up the host's name."""
 
 
 def load_member(service: str, config: Path | None, name: str | None = None) -> Member:

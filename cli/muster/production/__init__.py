@@ -1,1 +1,0 @@
-"""Sets up the hosts of a real fleet."""
