@@ -94,7 +94,7 @@ async def _answer(_: Request, error: Exception) -> Response:
 
 
 class _RequestLimits:
-    """Bounds bodies, which are read before their caller is known, and refuses NUL, which no column can hold."""
+    """Middleware that bounds bodies, which are read before their caller is known, and refuses a NUL in a URL."""
 
     def __init__(self, app: ASGIApp, own_limits: Sequence[str]) -> None:
         self._app = app

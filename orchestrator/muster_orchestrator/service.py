@@ -1,4 +1,10 @@
-"""The running orchestrator: its connection to the broker, and the threads that work beside the API."""
+"""The running orchestrator: its connections to the broker, and the threads that work beside the API.
+
+Each thread repeats one task. `inbox` stores what nodes and workers send. `jobs` publishes the fleet state and steps each
+running job, twice a second or when it is woken. `broker` keeps the broker's users and queues in step with the members.
+`webhooks` and `pushes` work through their durable tasks, and `retention` drops old rows. They share nothing but the
+database and the sender, so any replica can do any of it.
+"""
 
 import threading
 import time
@@ -6,6 +12,7 @@ from collections.abc import Callable
 from typing import Final
 
 import structlog
+from cachetools.func import ttl_cache
 
 from muster_orchestrator.bootstrap import own_credentials
 from muster_orchestrator.bus.broker_admin import BrokerAdmin
@@ -35,6 +42,8 @@ log = structlog.get_logger()
 
 
 class Orchestrator:
+    """One running replica. Use cases reach the fleet's state, the broker and the job driver through it."""
+
     def __init__(self, context: AppContext) -> None:
         self.context = context
         self.codec = EnvelopeCodec(own_credentials(context), SealKey(context.authority.seal_secret))
@@ -52,15 +61,14 @@ class Orchestrator:
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
         self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
         self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake)
-        self._depths: tuple[float, dict[str, int]] = (0.0, {})
-        self._depths_lock = threading.Lock()
+        self._recent_depths = ttl_cache(maxsize=1, ttl=DEPTHS_SECONDS)(self.broker_admin.queue_depths)
 
     def start(self) -> None:
         # Before any message is read, so that revocations are known.
         self.sender.state()
         self._tasks.repeat("inbox", lambda: self._inbox.run(self._stop), 1.0)
-        self._tasks.repeat("jobs", self._drive, 0.5, woken_by=self._woken)
-        self._tasks.repeat("broker", self._administer, 1.0)
+        self._tasks.repeat("jobs", self._drive_jobs, 0.5, woken_by=self._woken)
+        self._tasks.repeat("broker", self._sync_broker, 1.0)
         self._tasks.repeat("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0)
         self._tasks.repeat("pushes", lambda: deploy_pushes(self.context, self.sender), 1.0)
         self._tasks.repeat("retention", self._run_retention, 600.0)
@@ -85,15 +93,12 @@ class Orchestrator:
 
     def queue_depths(self) -> dict[str, int]:
         """Messages waiting in each queue, a few seconds ago at most. Empty while the broker is away."""
-        with self._depths_lock:
-            if not self._bus.ready.is_set():
-                return {}
-            if time.monotonic() > self._depths[0]:
-                try:
-                    self._depths = (time.monotonic() + DEPTHS_SECONDS, self.broker_admin.queue_depths())
-                except FleetError:
-                    return {}
-            return self._depths[1]
+        if not self._bus.ready.is_set():
+            return {}
+        try:
+            return self._recent_depths()
+        except FleetError:
+            return {}
 
     def notify_nodes(self) -> None:
         """Sends nodes the states that are queued for them. What fails is tried again later."""
@@ -112,7 +117,7 @@ class Orchestrator:
         self._resumed.set()
         self.wake()
 
-    def _drive(self) -> None:
+    def _drive_jobs(self) -> None:
         # Many reports arrive together, and one look at the jobs serves them all.
         self._stop.wait(self._drive_pause)
         self._woken.clear()
@@ -147,7 +152,7 @@ class Orchestrator:
             self.metrics.jobs.labels(made.finished).inc()
             log.info("job_ended", job=job, state=made.finished)
 
-    def _administer(self) -> None:
+    def _sync_broker(self) -> None:
         """A broker that won't have the orchestrator may have lost its data, so it is then prepared again."""
         if not self._prepared:
             self.broker_admin.prepare()
@@ -160,12 +165,15 @@ class Orchestrator:
         self.broker_admin.sync_users()
         self.notify_nodes()
 
-    def _run_retention(self) -> None:
+    def _renew_certificate(self) -> None:
         credentials = own_credentials(self.context)
         if credentials.certificate != self.codec.credentials.certificate:
             self.codec.credentials = credentials
             for reload in self.on_renewal:
                 reload()
+
+    def _run_retention(self) -> None:
+        self._renew_certificate()
         # Reports that waited out a stop must be in before anything is judged by its age.
         if self._stop.wait(60) or self._inbox.heard_until < time.monotonic() - 60:
             return

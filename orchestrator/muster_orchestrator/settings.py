@@ -37,6 +37,8 @@ class Filebucket:
 
 @dataclass(frozen=True)
 class Settings:
+    """The keys of the orchestrator's TOML file."""
+
     state_dir: Path = Path("/var/lib/muster/orchestrator")
     database: str = field(default="", repr=False)
     listen: str = "127.0.0.1"
@@ -114,7 +116,9 @@ class Settings:
     def operator_url(self) -> str:
         host = self.names[0] if self.operator_uses_tls else self.operator_listen
         scheme = "https" if self.operator_uses_tls else "http"
-        return f"{scheme}://{f'[{host}]' if ':' in host else host}:{self.operator_port}"
+        if ":" in host:
+            host = f"[{host}]"
+        return f"{scheme}://{host}:{self.operator_port}"
 
 
 def _is_web_address(url: str) -> bool:

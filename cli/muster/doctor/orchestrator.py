@@ -5,17 +5,16 @@ from contextlib import closing
 from pathlib import Path
 
 import httpx
-from sqlalchemy import func, make_url, select
+from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from muster.doctor.broker import PATIENCE_SECONDS, check_broker
 from muster.doctor.findings import Finding
 from muster.doctor.trust import check_ca, check_clock, check_credentials
 from muster_orchestrator.bus.broker_admin import management_client
-from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.inventory.nodes import active_nodes
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.database import Database
-from muster_orchestrator.store.tables import nodes
 from muster_orchestrator.trust.authority import Authority
 from muster_proto.errors import FleetError, Refused
 from muster_proto.pki.credentials import Credentials
@@ -59,7 +58,7 @@ def _check_database(settings: Settings) -> Finding:
         url = url.update_query_dict({"connect_timeout": str(PATIENCE_SECONDS)})
     try:
         with closing(Database(url.render_as_string(hide_password=False))) as database, database.read() as connection:
-            count = connection.execute(select(func.count()).select_from(nodes).where(active)).scalar_one()
+            count = len(active_nodes(connection))
     except FleetError as error:
         return Finding("database", "failed", str(error))
     except DBAPIError as error:

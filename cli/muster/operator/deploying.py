@@ -11,6 +11,7 @@ from muster.operator.jobs import await_job, show_job
 from muster.operator.options import Problem, given
 from muster.operator.output import Output, counted, printable
 from muster.services import fleet_errors
+from muster_model.states import DeployState, JobState
 from muster_proto.code.folder import Folder
 from muster_proto.code.location import CodeLocation
 
@@ -82,7 +83,7 @@ def switch_puppet(client: Client, environment: str, puppet: int) -> None:
 def see_deploy_through(client: Client, output: Output, deploy: Record, *, detach: bool) -> Record:
     """The deploy as it ends, with `succeeded` and its job's `nodes`."""
     name = f"{deploy['environment']} at {deploy['version'][:12]}"
-    verb = "Deployed" if deploy["state"] == "deployed" else "Rolling out"
+    verb = "Deployed" if deploy["state"] == DeployState.DEPLOYED else "Rolling out"
     output.line(f"{verb} {name} (deploy {deploy['id']}). It touches {counted(len(deploy['touched']), 'node')}.")
     if deploy["job"] is None or detach:
         if deploy["job"]:
@@ -91,7 +92,13 @@ def see_deploy_through(client: Client, output: Output, deploy: Record, *, detach
     job = await_job(client, output, deploy["job"])
     show_job(output, job)
     ended = client.get(f"/deploys/{deploy['id']}")
-    if ended["state"] == "halted":
+    if ended["state"] == DeployState.HALTED:
         output.line("The rollout has halted, and the nodes that it did not reach keep the old code.", "red")
         output.line("Deploy a fix, or take it back with `muster rollback --run`.")
-    return {**deploy, **ended, "succeeded": job["state"] == "succeeded", "reason": job["reason"], "nodes": job["nodes"]}
+    return {
+        **deploy,
+        **ended,
+        "succeeded": job["state"] == JobState.SUCCEEDED,
+        "reason": job["reason"],
+        "nodes": job["nodes"],
+    }

@@ -1,4 +1,9 @@
-"""Stores reports, compile records and events, and acknowledges each only after its commit."""
+"""Stores reports, compile records and events, and acknowledges each only after its commit.
+
+One thread takes all three queues in order of arrival, so a run's record is normally stored before its report. It stores
+what has arrived in batches, one transaction each. When a batch fails, it goes through the same deliveries one at a
+time: the one at fault goes to dead letters, and while the database is down it waits and tries again.
+"""
 
 import queue
 import threading
@@ -42,7 +47,7 @@ log = structlog.get_logger()
 
 
 class Inbox:
-    """One thread takes all three queues in order of arrival, so a run's record is normally stored before its report."""
+    """The consumer of the queues that nodes, workers and gateways write to."""
 
     def __init__(
         self, context: AppContext, codec: EnvelopeCodec, bus: Bus, metrics: Metrics, on_stored: Callable[[], None]
@@ -137,17 +142,16 @@ class Inbox:
                 batch.append(self._codec.read(delivery.body, *self._handlers, user=delivery.user, grace=GRACE_SECONDS))
             except Refused as refusal:
                 batch.append(refusal)
-            if (size := size - len(delivery.body)) <= 0:
+            size -= len(delivery.body)
+            if size <= 0:
                 break
         return batch
 
     def _handle(self, connection: Connection, verified: VerifiedMessage[Any] | Refused) -> Run | Refused | None:
+        if isinstance(verified, Refused):
+            return verified
         try:
-            return (
-                verified
-                if isinstance(verified, Refused)
-                else self._handlers[type(verified.message)](connection, verified)
-            )
+            return self._handlers[type(verified.message)](connection, verified)
         except Refused as refusal:
             return refusal
 
@@ -193,8 +197,6 @@ class Inbox:
 
 
 def _node_of(verified: VerifiedMessage[Any]) -> str:
-    return (
-        storable(verified.message.node)
-        if isinstance(verified.message, messages.CompileRecord)
-        else verified.sender.name
-    )
+    if isinstance(verified.message, messages.CompileRecord):
+        return storable(verified.message.node)
+    return verified.sender.name

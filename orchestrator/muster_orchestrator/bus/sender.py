@@ -53,6 +53,8 @@ def node_message(state: FleetState, node: str) -> messages.NodeState:
 
 
 class Sender:
+    """Signs and publishes the orchestrator's messages, and holds the fleet state that it last published."""
+
     def __init__(self, context: AppContext, codec: EnvelopeCodec, bus: Bus) -> None:
         self._context = context
         self._codec = codec

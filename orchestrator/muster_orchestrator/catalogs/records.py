@@ -32,6 +32,8 @@ _CHANGE_STATE: Final = update(catalogs).where(catalogs.c.node == bindparam("owne
 
 @dataclass(frozen=True)
 class Reads:
+    """What one compile read."""
+
     facts: list[list[str]] = field(default_factory=list)
     files: list[list[str]] = field(default_factory=list)
     """Each is a kind (file, listing, folder, root) and a path."""
@@ -42,6 +44,8 @@ class Reads:
 
 @dataclass(frozen=True)
 class Compile:
+    """A worker's record of one request for a catalog."""
+
     node: str
     at: float
     environment: str
@@ -91,8 +95,9 @@ def _store_catalog(connection: Connection, cipher: ColumnCipher, record: Compile
     else:
         checked = {"environment": record.environment, "version": record.version, "checked_at": record.at}
         connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True})
-    collected = record.reads.exports if record.reads else held["reads"]["exports"] if held else []
-    if collected or (held and held["reads"]["exports"]):
+    collected_before = held["reads"]["exports"] if held else []
+    collected = record.reads.exports if record.reads else collected_before
+    if collected or collected_before:
         note_collector(connection, record.node, collected, record.state_number)
     waiting = record.content is not None or (held is not None and held["exports_held"])
     if waiting and _is_proven(connection, record.environment, record.version):
@@ -144,10 +149,8 @@ def with_collected_secrets(
 def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: Reads) -> dict[str, object]:
     files = sorted(reads.files)
     digest = cipher.digest(files)
-    if (
-        connection.scalar(select(file_reads.c.digest).where(file_reads.c.digest == digest).with_for_update(read=True))
-        is None
-    ):
+    stored = select(file_reads.c.digest).where(file_reads.c.digest == digest).with_for_update(read=True)
+    if connection.scalar(stored) is None:
         insert_missing(connection, file_reads, [{"digest": digest, "sealed": cipher.seal(files, "read set")}])
     others = {"facts": reads.facts, "exports": reads.exports, "queries": reads.queries}
     return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable}}
@@ -172,7 +175,8 @@ def release_exports(
     connection: Connection, cipher: ColumnCipher, node: str, content: CatalogContent | None = None
 ) -> None:
     """Lets other nodes collect what the node's stored catalog exports."""
-    if content := content or read_content(connection, cipher, node):
+    content = content or read_content(connection, cipher, node)
+    if content is not None:
         publish_exports(connection, cipher, node, content.exports, content.secrets)
         connection.execute(update(catalogs).where(catalogs.c.node == node).values(exports_held=False))
 

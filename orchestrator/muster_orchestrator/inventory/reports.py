@@ -60,6 +60,8 @@ class Run:
 
 @dataclass(frozen=True)
 class StoredReport:
+    """A report that was new, with what it showed that the metrics and webhooks need."""
+
     report: int
     new_drift: list[str]
     """The drifted resources that the node's last report did not already show."""

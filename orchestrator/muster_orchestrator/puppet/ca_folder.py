@@ -17,6 +17,8 @@ _CRL: Final = re.compile(rb"-----BEGIN X509 CRL-----.*?-----END X509 CRL-----", 
 
 @dataclass(frozen=True)
 class PuppetCa:
+    """What a Puppet CA's folder holds."""
+
     issuer: Issuer
     revoked: dict[str, float]
     """When each serial number, in hex, was revoked."""

@@ -27,6 +27,8 @@ from muster_proto.runtime.storage import write_file
 
 @dataclass
 class Imported:
+    """What one import of a CA added, and what it left out."""
+
     certificates: int = 0
     revocations: int = 0
     left_out: dict[str, str] = field(default_factory=dict)

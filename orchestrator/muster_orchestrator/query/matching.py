@@ -32,7 +32,12 @@ def matcher(test: Test, *, any_case: bool = False) -> Callable[[str], bool]:
     if test.operator == "~":
         return searcher(test.value, test.position, any_case=any_case)
     bound, compare = _version(wanted), _ORDERINGS[test.operator]
-    return lambda text: bool(found := _version(text)) and compare(*_padded(found, bound))
+
+    def passes(text: str) -> bool:
+        found = _version(text)
+        return bool(found) and compare(*_padded(found, bound))
+
+    return passes
 
 
 def number_matcher(test: Test) -> Callable[[float], bool] | None:

@@ -38,6 +38,8 @@ _TOKEN: Final = re.compile(
 
 
 class Token(NamedTuple):
+    """One word, string, operator or mark of a query."""
+
     kind: str
     text: str
     position: int
@@ -45,7 +47,7 @@ class Token(NamedTuple):
 
 @dataclass(frozen=True)
 class Test:
-    """`!=` and `!~` never appear here: they are `Not` of the plain test."""
+    """A comparison of one field with a value. `!=` and `!~` are `Not` of the plain test."""
 
     field: str
     operator: str
@@ -64,16 +66,22 @@ class Name:
 
 @dataclass(frozen=True)
 class Not:
+    """The nodes that a query does not match."""
+
     query: "Query"
 
 
 @dataclass(frozen=True)
 class All:
+    """The nodes that match every query."""
+
     queries: tuple["Query", ...]
 
 
 @dataclass(frozen=True)
 class AnyOf:
+    """The nodes that match at least one query."""
+
     queries: tuple["Query", ...]
 
 
@@ -105,6 +113,8 @@ def _scan(text: str) -> list[Token]:
 
 
 class _Parser:
+    """A recursive descent over a query's tokens."""
+
     def __init__(self, tokens: list[Token]) -> None:
         self._tokens = tokens
         self._at = 0

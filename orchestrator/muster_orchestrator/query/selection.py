@@ -29,6 +29,8 @@ def require_nodes(connection: Connection, target: str, stale_before: float) -> l
 
 
 class _Selection:
+    """Evaluates a query's tree as sets of names, with a statement for each test."""
+
     def __init__(self, connection: Connection, stale_before: float) -> None:
         self._connection = connection
         self._stale_before = stale_before

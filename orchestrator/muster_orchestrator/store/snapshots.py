@@ -1,10 +1,10 @@
-"""Stores the indexes of snapshots, and keeps the last few at hand."""
+"""Stores the indexes of snapshots, and caches the last few that were read."""
 
 import threading
 import time
-from collections import OrderedDict
 from typing import Final
 
+from cachetools import LRUCache
 from sqlalchemy import Connection, select
 
 from muster_model.snapshot import SnapshotIndex
@@ -14,13 +14,15 @@ from muster_orchestrator.store.database import upsert
 from muster_orchestrator.store.tables import snapshots
 from muster_proto.errors import Conflict, NotFound
 
-AT_HAND: Final = 8
+CACHED_INDEXES: Final = 8
 
 
 class SnapshotStore:
+    """The index of each uploaded snapshot, by version."""
+
     def __init__(self, cipher: ColumnCipher) -> None:
         self._cipher = cipher
-        self._at_hand: OrderedDict[str, SnapshotIndex] = OrderedDict()
+        self._cached: LRUCache[str, SnapshotIndex] = LRUCache(CACHED_INDEXES)
         self._lock = threading.Lock()
 
     def store(self, connection: Connection, index: SnapshotIndex) -> None:
@@ -36,14 +38,11 @@ class SnapshotStore:
         if connection.scalar(select(snapshots.c.version).where(wanted)) is None:
             return None
         with self._lock:
-            if version not in self._at_hand:
+            if version not in self._cached:
                 sealed = connection.execute(select(snapshots.c.sealed).where(wanted)).scalar_one()
                 index = SnapshotIndex.decode(self._cipher.open_bytes(sealed, f"snapshot {version}"))
-                self._at_hand[version] = self._with_extras(connection, index)
-                if len(self._at_hand) > AT_HAND:
-                    self._at_hand.popitem(last=False)
-            self._at_hand.move_to_end(version)
-            return self._at_hand[version]
+                self._cached[version] = self._with_extras(connection, index)
+            return self._cached[version]
 
     def require(self, connection: Connection, version: str) -> SnapshotIndex:
         index = self.find(connection, version)

@@ -54,7 +54,8 @@ def shares(amounts: Mapping[str, float]) -> list[Part]:
 
 def round_top(highest: float) -> int:
     """The top of an axis whose middle is a round, whole number too."""
-    return int(next(top for power in count() for step in (2, 4, 6, 8, 10) if (top := step * 10**power) >= highest))
+    tops = (step * 10**power for power in count() for step in (2, 4, 6, 8, 10))
+    return int(next(top for top in tops if top >= highest))
 
 
 def column_chart(rows: Sequence[Activity], series: Sequence[str], period: Period) -> Chart:

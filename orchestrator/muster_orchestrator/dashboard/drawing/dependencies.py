@@ -17,6 +17,8 @@ _LONGEST_LABEL: Final = 30
 
 
 class Box(NamedTuple):
+    """A resource or a class, as it is drawn."""
+
     ref: str
     kind: str
     label: str
@@ -26,6 +28,8 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawing:
+    """One view of a catalog's graph, laid out."""
+
     boxes: list[Box]
     arrows: dict[Edge, str]
     layout: Layout

@@ -1,0 +1,96 @@
+"""Answers the fleet's own members: their enrolments, and their requests for state, code and exports."""
+
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from muster_model.snapshot import SnapshotIndex, check_digest
+from muster_orchestrator import enrolment
+from muster_orchestrator.context import AppContext
+from muster_orchestrator.inventory.exports import read_exports
+from muster_orchestrator.puppet.handover import check_may_collect
+from muster_orchestrator.puppetdb.answers import answer_query
+from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.blobs import blob_sizes, read_blobs
+from muster_orchestrator.store.database import counter
+from muster_orchestrator.trust import members
+from muster_proto import messages
+from muster_proto.errors import Forbidden, NotFound, TooLarge
+from muster_proto.fleet.client import BLOBS_A_CALL
+from muster_proto.pki.identity import Identity, Role
+from muster_proto.wire.packing import pack
+from muster_proto.wire.sealing import Grants
+
+CHUNK_BYTES: Final = 2**20
+
+
+def enrol(service: Orchestrator, request: messages.EnrolRequest) -> messages.Enrolment:
+    context = service.context
+    admission = enrolment.enrol(context, enrolment.read_csr(request.csr), request.token)
+    if admission is None:
+        return messages.Enrolment(pending=True)
+    service.broker_admin.sync_users(admission.name)
+    return context.authority.enrolment(admission.certificate, admission.role, context.settings.broker)
+
+
+def renew(service: Orchestrator, holder: Identity) -> messages.Enrolment:
+    context = service.context
+    with context.database.write() as connection:
+        certificate = members.renew(connection, context.authority, holder, context.settings.certificate_days)
+    return context.authority.enrolment(certificate, holder.role, context.settings.broker)
+
+
+def signed_state(service: Orchestrator) -> bytes:
+    return service.sender.state_envelope(service.sender.state())
+
+
+def snapshot_index(service: Orchestrator, version: str) -> SnapshotIndex:
+    with service.context.database.read() as connection:
+        return service.context.snapshots.require(connection, check_digest(version))
+
+
+def fetch_blobs(service: Orchestrator, member: Identity, request: messages.BlobRequest) -> Iterator[bytes]:
+    """Each file's size in 8 bytes, and then its content. Any refusal comes before the first byte."""
+    digests = [check_digest(digest) for digest in request.digests]
+    if len(digests) > BLOBS_A_CALL:
+        raise TooLarge(f"One call may ask for {BLOBS_A_CALL} files at most")
+    if member.role is Role.NODE and not _are_granted(service.context, member.name, digests, request.grants):
+        raise Forbidden(f"{member.name} may fetch only the files that its catalog or its plugins name")
+    with service.context.database.read() as connection:
+        sizes = blob_sizes(connection, digests)
+    if absent := set(digests) - sizes.keys():
+        raise NotFound(f"There is no file with the digest {min(absent)}")
+    return _contents(service.context, digests, sizes)
+
+
+def _are_granted(context: AppContext, node: str, digests: Sequence[str], shown: Sequence[str]) -> bool:
+    if len(shown) != len(digests):
+        return False
+    grants = Grants(context.authority.pool_secret)
+    return all(grants.allows(node, digest, grant) for digest, grant in zip(digests, shown, strict=True))
+
+
+def _contents(context: AppContext, digests: Sequence[str], sizes: dict[str, int]) -> Iterator[bytes]:
+    """No transaction stays open while a slow client reads."""
+    waiting = list(reversed(digests))
+    while waiting:
+        batch, size = [], 0
+        while waiting and size < CHUNK_BYTES:
+            batch.append(waiting.pop())
+            size += sizes[batch[-1]]
+        with context.database.read() as connection:
+            found = read_blobs(connection, context.cipher, batch)
+        contents = [found.get(digest, b"") for digest in batch]
+        yield b"".join(len(content).to_bytes(8) + content for content in contents)
+
+
+def query_inventory(service: Orchestrator, request: messages.InventoryRequest) -> messages.InventoryAnswer:
+    """The exports of one type, or the rows of a `puppetdb_query`."""
+    cipher = service.context.cipher
+    with service.context.database.read() as connection:
+        check_may_collect(connection)
+        revision = counter(connection, "exports")
+        if request.HasField("exported"):
+            rows = pack(read_exports(connection, cipher, request.exported.replace("\0", "")))
+        else:
+            rows = pack(answer_query(connection, cipher, request.query))
+    return messages.InventoryAnswer(exports_revision=revision, rows=rows)
