@@ -1,9 +1,9 @@
 """The running orchestrator: its connections to the broker, and the threads that work beside the API.
 
-Each thread repeats one task. `inbox` stores what nodes and workers send. `jobs` publishes the fleet state and steps each
-running job, twice a second or when it is woken. `broker` keeps the broker's users and queues in step with the members.
-`webhooks` and `pushes` work through their durable tasks, and `retention` drops old rows. They share nothing but the
-database and the sender, so any replica can do any of it.
+Each thread repeats one task. `inbox` stores what nodes and workers send. `jobs` publishes the fleet state and steps
+each running job, twice a second or when it is woken. `broker` keeps the broker's users and queues in step with the
+members. `retention` drops old rows, and the others work through durable tasks such as webhooks and pushes. What they
+have to do is in the database, so any replica can do any of it.
 """
 
 import threading

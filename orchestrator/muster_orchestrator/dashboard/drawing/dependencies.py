@@ -76,10 +76,12 @@ class Dependencies:
 
     def _class_of(self, ref: str) -> str:
         passed = {ref}
-        while not ref.startswith("Class[") and (outer := self._containers.get(ref)) in self._resources:
-            if outer is None or outer in passed:
+        while not ref.startswith("Class["):
+            outer = self._containers.get(ref)
+            if outer is None or outer in passed or outer not in self._resources:
                 break
-            passed.add(ref := outer)
+            passed.add(outer)
+            ref = outer
         return ref
 
     def _relations(self) -> Iterator[tuple[str, str, str]]:
