@@ -20,7 +20,9 @@ Handler = Callable[[str, Compiled], list[PuppetError] | None]
 _NODES_WORTH_A_PROCESS = 20
 
 
-class Outcome(NamedTuple):
+class NodeResult(NamedTuple):
+    """The errors of one node's compile, and what its code logged."""
+
     node: str
     errors: list[str]
     messages: list[tuple[str, str]]
@@ -28,11 +30,12 @@ class Outcome(NamedTuple):
 
 def compile_folder(
     code: Code, fleet: OfflineFleet, folder: str, template: NodeChoice, handle: Handler, jobs: int | None
-) -> list[Outcome]:
+) -> list[NodeResult]:
     """The outcomes in the order of the nodes' names. One node's failure does not stop the others."""
     nodes = [replace(template, name=name, facts_file=path) for name, path in facts_files(folder).items()]
     # Each process pays once for parsing the code, which takes as long as many warm compiles.
-    jobs = min(jobs or min(_processors(), 1 + len(nodes) // _NODES_WORTH_A_PROCESS), len(nodes))
+    worthwhile = min(_processors(), 1 + len(nodes) // _NODES_WORTH_A_PROCESS)
+    jobs = min(jobs or worthwhile, len(nodes))
     work = partial(_compile_share, code, fleet, handle)
     if jobs == 1:
         return work(nodes)
@@ -40,7 +43,8 @@ def compile_folder(
 
     try:
         with ProcessPoolExecutor(jobs) as pool:
-            return sorted(each for share in pool.map(work, [nodes[n::jobs] for n in range(jobs)]) for each in share)
+            shares = [nodes[start::jobs] for start in range(jobs)]
+            return sorted(result for results in pool.map(work, shares) for result in results)
     except BrokenProcessPool:
         raise PuppetError("A compiling process was killed, perhaps for lack of memory", hint="Lower --jobs.") from None
 
@@ -49,7 +53,7 @@ def _processors() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _compile_share(code: Code, fleet: OfflineFleet, handle: Handler, nodes: list[NodeChoice]) -> list[Outcome]:
+def _compile_share(code: Code, fleet: OfflineFleet, handle: Handler, nodes: list[NodeChoice]) -> list[NodeResult]:
     outcomes = []
     inventory = fleet.inventory()
     with code.open() as environment, redirect_stdout(sys.stderr):
@@ -58,14 +62,14 @@ def _compile_share(code: Code, fleet: OfflineFleet, handle: Handler, nodes: list
             try:
                 compiled = environment.compile(fleet.classified(node.load()), inventory)
                 errors = handle(name, compiled) or []
-                outcomes.append(Outcome(name, list(map(str, errors)), list(compiled.messages)))
+                outcomes.append(NodeResult(name, list(map(str, errors)), list(compiled.messages)))
             except PuppetError as error:
-                outcomes.append(Outcome(name, [str(error)], []))
+                outcomes.append(NodeResult(name, [str(error)], []))
     return outcomes
 
 
-def grouped_errors(outcomes: list[Outcome]) -> dict[str, list[str]]:
-    """The nodes that each error struck, so that a fault in shared code is told once."""
+def grouped_errors(outcomes: list[NodeResult]) -> dict[str, list[str]]:
+    """The nodes that have each error, so that a fault in shared code is told once."""
     nodes: dict[str, list[str]] = {}
     for outcome in outcomes:
         for error in outcome.errors:

@@ -22,7 +22,7 @@ Command = Callable[..., None]
 
 @dataclass(frozen=True)
 class Code:
-    """Its paths are absolute."""
+    """A control repo on this machine and the settings to compile it with. Its paths are absolute."""
 
     folder: str
     modulepath: tuple[str, ...] = ()

@@ -12,6 +12,8 @@ EXTENSIONS = (".json", ".yaml", ".yml")
 
 
 class SavedFacts(NamedTuple):
+    """One node's facts, as a file holds them."""
+
     name: str | None
     """The node's, if the file tells it."""
     values: dict[str, Any]

@@ -9,7 +9,7 @@ from muster import commands
 
 
 class Subcommands(click.Group):
-    """Finds each subcommand as a module of `muster.commands`."""
+    """A click group whose subcommands are the modules of `muster.commands`, each imported when needed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         files = os.listdir(commands.__path__[0])

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class NodeChoice:
+    """The node that the command line names: its name, its facts file and its certificate extensions."""
+
     name: str | None = None
     facts_file: str | None = None
     extensions: tuple[tuple[str, str], ...] = ()

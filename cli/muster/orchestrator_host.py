@@ -25,7 +25,6 @@ orchestrator_config: Final = click.option(
 @contextmanager
 def orchestrator_settings(config: Path | None) -> Iterator["Settings"]:
     from muster_orchestrator.settings import Settings
-    from muster_proto.errors import FleetError
     from muster_proto.runtime.settings import load_settings
 
     if config is None and (chosen := os.environ.get("MUSTER_CONFIG")):
@@ -33,8 +32,5 @@ def orchestrator_settings(config: Path | None) -> Iterator["Settings"]:
         config = Path(chosen).parent / USUAL_FILE.name
     elif config is None and os.path.exists(USUAL_FILE):
         config = USUAL_FILE
-    try:
-        with fleet_errors():
-            yield load_settings(Settings, config)
-    except FleetError as error:
-        raise click.ClickException(str(error)) from None
+    with fleet_errors():
+        yield load_settings(Settings, config)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from muster.operator.options import Problem
+from muster.operator.options import CommandError
 
 
 def config_option(service: str) -> Callable[[Any], Any]:
@@ -30,9 +30,9 @@ def fleet_errors() -> Iterator[None]:
     try:
         yield
     except FleetError as error:
-        raise Problem(str(error)) from None
+        raise CommandError(str(error)) from None
     except OSError as error:
-        raise Problem(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
+        raise CommandError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
 
 
 def stop_on_signals() -> threading.Event:

@@ -33,6 +33,8 @@ def as_text(data: Any, as_json: bool) -> bytes:
     import yaml
 
     class Dumper(yaml.SafeDumper):
+        """A YAML writer that repeats a shared value, where PyYAML would write an anchor."""
+
         def ignore_aliases(self, data: Any) -> bool:
             return True
 

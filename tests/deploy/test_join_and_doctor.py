@@ -1,13 +1,9 @@
 import json
-import time
 import tomllib
-from email.utils import formatdate
 
 import pytest
 from click.testing import CliRunner
 
-from muster.doctor.ruby import check_ruby
-from muster.doctor.trust import DAY, check_clock, check_expiry
 from muster.local.processes import free_ports
 from muster.main import main
 from muster_proto.pki.certificates import Issuer, pem
@@ -122,23 +118,3 @@ def test_doctor_names_each_fault_of_an_orchestrator_and_shows_no_password(fleet,
 
 def test_doctor_says_when_there_is_nothing_to_check(tmp_path):
     assert "has no service's settings" in CliRunner().invoke(main, ["doctor", "--config", str(tmp_path)]).stderr
-
-
-@pytest.mark.parametrize(("ahead", "status"), [(0, "ok"), (150, "warning"), (-150, "warning"), (-900, "failed")])
-def test_a_clock_is_judged_by_how_far_off_it_is(ahead, status):
-    assert check_clock(formatdate(time.time() - ahead, usegmt=True), "the other").status == status
-
-
-@pytest.mark.parametrize(("days", "status"), [(30, "ok"), (13, "warning"), (-1, "failed")])
-def test_a_certificate_is_judged_by_the_days_left(days, status):
-    assert check_expiry("certificate", "It", time.time() + days * DAY).status == status
-
-
-@pytest.mark.parametrize(
-    ("script", "status"), [("printf 2.7.4", "warning"), ("exit 1", "failed"), ("printf 3.0.2", "ok")]
-)
-def test_ruby_must_run_and_be_new_enough(tmp_path, monkeypatch, script, status):
-    (tmp_path / "ruby").write_text(f"#!/bin/sh\n{script}\n")
-    (tmp_path / "ruby").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    assert check_ruby(needed=True).status == status

@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from muster.operator.options import Problem
+from muster.operator.options import CommandError
 from muster_proto.amqp import topology
 from muster_proto.pki.credentials import Credentials
 from tests.support.fleet import eventually
@@ -36,7 +36,7 @@ def job_result(fleet, number):
 
 
 def test_a_syntax_error_is_refused_at_deploy_with_its_file_and_line(deploy):
-    with pytest.raises(Problem, match=r"manifests/site\.pp:3"):
+    with pytest.raises(CommandError, match=r"manifests/site\.pp:3"):
         deploy(f"{MARK}\nfile {{ 'x' ensure }}")
 
 

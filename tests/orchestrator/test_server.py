@@ -6,7 +6,7 @@ import pytest
 from muster.local.processes import free_ports
 from muster.operator.client import OrchestratorClient
 from muster.operator.deploying import deploy_folder
-from muster.operator.options import Problem
+from muster.operator.options import CommandError
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.server import serving
 from muster_orchestrator.settings import Settings
@@ -81,6 +81,6 @@ def test_malformed_reports_go_to_dead_letters_and_a_repeated_one_is_stored_once(
 
 def test_a_deploy_is_refused_when_no_worker_is_there_to_validate_it(service, tmp_path, monkeypatch):
     monkeypatch.setattr("muster_orchestrator.bus.sender.ABSENT_SECONDS", 0.1)
-    with pytest.raises(Problem, match="No worker is running"):
+    with pytest.raises(CommandError, match="No worker is running"):
         deploy_folder(service.api, write_shop(tmp_path))
     assert service.api.get("/environments")["items"] == []

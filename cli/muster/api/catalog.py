@@ -15,6 +15,8 @@ from muster_model.reference import Reference
 
 @dataclass(frozen=True)
 class Resource:
+    """One resource of a catalog, with its parameters as Python values."""
+
     type: str
     title: str
     parameters: dict[str, Any] = field(repr=False)

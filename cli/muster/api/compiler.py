@@ -102,9 +102,9 @@ class Compiler:
         default: Any = MISSING,
     ) -> Any:
         """Hiera's value for the key. With no value and no default, it raises `PuppetError`."""
-        options = {"merge": from_python(merge)} | (
-            {} if default is MISSING else {"default_value": from_python(default)}
-        )
+        options = {"merge": from_python(merge)}
+        if default is not MISSING:
+            options["default_value"] = from_python(default)
         with self._environment.session(self._node(node, facts)) as session:
             return to_python(session.call("lookup", [key, options]))
 

@@ -10,6 +10,8 @@ _MANIFEST: Final = "<string>"
 
 
 class ManifestTree:
+    """A tree of code whose environment.conf names one manifest, which is held in memory."""
+
     is_snapshot = False
 
     def __init__(self, base: Tree, manifest: str) -> None:

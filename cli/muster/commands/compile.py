@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -122,19 +123,11 @@ def _compile_many(
 
 def _write(folder: str, with_exports: bool, node: str, compiled: "Compiled") -> None:
     """Whole or not at all, and for its owner's eyes only, since a catalog may hold secrets."""
-    import tempfile
-
     from muster_language.errors import PuppetError
+    from muster_proto.runtime.storage import write_file
 
-    path = os.path.join(folder, f"{node}.json")
+    path = Path(folder, f"{node}.json")
     try:
-        descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".")
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(_as_json(compiled, with_exports))
-            os.replace(draft, path)
-        except BaseException:
-            os.unlink(draft)
-            raise
+        write_file(path, _as_json(compiled, with_exports), durable=False)
     except OSError as error:
         raise PuppetError(f"Cannot write {path}: {error.strerror}") from None

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from muster.code_options import ignore_option
-from muster.operator.options import CodeOptions, Problem, given, with_client, with_code, with_pacing
+from muster.operator.options import CommandError, DeploySource, with_client, with_pacing, with_source, without_none
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@with_code
+@with_source
 @ignore_option
 @click.option(
     "--all-branches", is_flag=True, help="DIR is a git repository or URL: deploy an environment for each branch."
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def command(
     client: "Client",
     output: "Output",
-    where: CodeOptions,
+    where: DeploySource,
     ignore: tuple[str, ...],
     all_branches: bool,
     run: bool,
@@ -36,10 +36,11 @@ def command(
     DIR is a control repo, or a folder of them such as r10k writes. With --canary or --batch, each node keeps the old
     code until its turn comes, and for good if the rollout halts.
     """
-    from muster.operator.deploying import module_folders, see_deploy_through, upload
+    from muster.operator.deploying import follow_deploy, module_folders, upload
     from muster_proto.code.location import find_code
 
-    running = given(pacing) if run or given(pacing) else None
+    pacing = without_none(pacing)
+    running = pacing if run or pacing else None
     codes = find_code(where.source, where.environment, where.ref, all_branches=all_branches)
     results = []
     for code in codes:
@@ -48,14 +49,14 @@ def command(
                 client, code, module_folders(client, where.modulepath), where.prepare, where.puppet, ignore
             )
             deploy = client.post("/deploys", {**uploaded, "run": running})
-        except Problem as problem:
+        except CommandError as problem:
             if len(codes) == 1:
                 raise
             # One broken branch must not hold back the others.
             output.note(f"Error: {code.environment}: {problem.message}")
             results.append({"environment": code.environment, "succeeded": False, "error": problem.message})
         else:
-            results.append(see_deploy_through(client, output, deploy, detach=detach))
+            results.append(follow_deploy(client, output, deploy, detach=detach))
     output.document(results[0] if len(codes) == 1 else {"deploys": results})
     if not all(result["succeeded"] for result in results):
         raise SystemExit(1)

@@ -23,13 +23,13 @@ def command(service: str | None, config: Path | None, as_json: bool) -> None:
 
     It checks SERVICE, or else each one that has a settings file, and exits with 1 if a check fails.
     """
-    from muster.doctor.examination import examine, settings_files
+    from muster.doctor.checks import run_checks, settings_files
     from muster.operator.output import Output
 
     output = Output(as_json)
     findings = []
     with fleet_errors():
-        for subject, finding in examine(settings_files(SERVICES, service, config)):
+        for subject, finding in run_checks(settings_files(SERVICES, service, config)):
             findings.append({"service": subject, **vars(finding)})
             output.line(f"{finding.status:8} {subject:13} {finding.check:12} {finding.detail}", COLOURS[finding.status])
     healthy = all(finding["status"] != "failed" for finding in findings)

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import ListsByDefault, with_client
+from muster.operator.options import DefaultListGroup, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
     from muster.operator.output import Output
 
 
-@click.group(cls=ListsByDefault)
+@click.group(cls=DefaultListGroup)
 def command() -> None:
     """List and remove environments."""
 
@@ -40,7 +40,7 @@ def list_environments(client: "Client", output: "Output") -> None:
 @with_client
 def remove(client: "Client", output: "Output", name: str) -> None:
     """Remove an environment that no node uses."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    output.document(client.delete(f"/environments/{step(name)}"))
+    output.document(client.delete(f"/environments/{path_segment(name)}"))
     output.line(f"Removed {name}.")

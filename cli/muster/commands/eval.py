@@ -39,5 +39,10 @@ def command(text: str, code: Code, node: NodeChoice, fleet: OfflineFleet, as_jso
                 value = unviewed(session.evaluate(text))
         finally:
             show_messages(session.scope.run.messages)
-        data = shown_data(value) if as_json else value if type(value) is str else inspect(value)
+        if as_json:
+            data = shown_data(value)
+        elif type(value) is str:
+            data = value
+        else:
+            data = inspect(value)
     click.echo(as_text(data, as_json), nl=False)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import ListsByDefault, complete_node, with_client
+from muster.operator.options import DefaultListGroup, complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _BACKUP = click.argument("backup", type=click.IntRange(1))
 
 
-@click.group(cls=ListsByDefault)
+@click.group(cls=DefaultListGroup)
 def command() -> None:
     """List, get and delete the backups in the central filebucket."""
 
@@ -54,7 +54,7 @@ def list_backups(client: "Client", output: "Output", node: str | None, path: str
 @with_client
 def get(client: "Client", output: "Output", backup: int, destination: Path | None) -> None:
     """Fetch a backup's content, with nothing hidden. BACKUP is its number in the list."""
-    from muster.operator.options import Problem
+    from muster.operator.options import CommandError
     from muster_proto.runtime.storage import write_file
 
     if output.as_json and destination is None:
@@ -66,7 +66,7 @@ def get(client: "Client", output: "Output", backup: int, destination: Path | Non
     try:
         write_file(destination, content)
     except OSError as error:
-        raise Problem(f"Cannot write {destination}: {error.strerror}") from None
+        raise CommandError(f"Cannot write {destination}: {error.strerror}") from None
     output.document({"id": backup, "file": str(destination), "size": len(content)})
     output.line(f"Wrote backup {backup} to {destination}.")
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import ListsByDefault, with_client
+from muster.operator.options import DefaultListGroup, with_client
 from muster_model.states import JobState
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from muster.operator.output import Output
 
 
-@click.group(cls=ListsByDefault)
+@click.group(cls=DefaultListGroup)
 def command() -> None:
     """List, watch, cancel and retry jobs."""
 
@@ -56,9 +56,9 @@ def show(client: "Client", output: "Output", job: int) -> None:
 @with_client
 def watch(client: "Client", output: "Output", job: int) -> None:
     """Follow a job to its end, and exit as `muster run` would."""
-    from muster.operator.jobs import see_through
+    from muster.operator.jobs import follow_job
 
-    see_through(client, output, job)
+    follow_job(client, output, job)
 
 
 @command.command()
@@ -77,6 +77,6 @@ def cancel(client: "Client", output: "Output", job: int) -> None:
 @with_client
 def retry(client: "Client", output: "Output", job: int, skipped: bool, detach: bool) -> None:
     """Run a job's failed and unreachable nodes again."""
-    from muster.operator.jobs import see_through
+    from muster.operator.jobs import follow_job
 
-    see_through(client, output, client.post(f"/jobs/{job}/retry", {"skipped": skipped})["id"], detach=detach)
+    follow_job(client, output, client.post(f"/jobs/{job}/retry", {"skipped": skipped})["id"], detach=detach)

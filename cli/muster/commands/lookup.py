@@ -61,7 +61,8 @@ def command(
     if any(deep.values()) and merge != "deep":
         raise click.UsageError("--knock-out-prefix, --sort-merged-arrays and --merge-hash-arrays need --merge deep")
     options: dict[str, Any] = {} if default is None else {"default_value": default}
-    options["merge"] = merge and {"strategy": merge, **{name: value for name, value in deep.items() if value}}
+    if merge:
+        options["merge"] = {"strategy": merge} | {name: value for name, value in deep.items() if value}
     with (
         reported_errors(),
         code.open() as environment,
@@ -85,6 +86,8 @@ def command(
             raise
         finally:
             show_messages(run.messages)
-    if explain:
-        data = {"value": data, "explanation": explanation.lines} if as_json else "\n".join(explanation.lines)
+    if explain and as_json:
+        data = {"value": data, "explanation": explanation.lines}
+    elif explain:
+        data = "\n".join(explanation.lines)
     click.echo(as_text(data, as_json), nl=False)

@@ -93,10 +93,12 @@ def import_puppetdb(
     """Take facts and exported resources from PuppetDB. Run it again to keep them current while nodes move."""
     from muster.migration.upload import upload
     from muster.offline.saved import read_puppetdb
-    from muster.operator.options import Problem
+    from muster.operator.options import CommandError
     from muster.operator.output import counted, some_names
 
-    if (facts or exports) if waive else not (facts and exports):
+    only_waives = waive and not facts and not exports
+    only_imports = not waive and facts and exports
+    if not (only_waives or only_imports):
         raise click.UsageError("Give both --facts and --exports, or else --waive alone")
     if waive:
         output.document(client.post("/migration/complete", {"nodes": None}))
@@ -105,7 +107,7 @@ def import_puppetdb(
     with reported_errors():
         nodes = read_puppetdb(facts, exports)
     if all(node.facts is None for node in nodes.values()):
-        raise Problem("The facts name no node. If PuppetDB has nothing to import, use --waive.")
+        raise CommandError("The facts name no node. If PuppetDB has nothing to import, use --waive.")
     made = upload(client, nodes)
     output.document(made)
     output.line(f"Imported {counted(made['nodes'], 'node')} and {counted(made['exports'], 'exported resource')}.")
@@ -122,7 +124,7 @@ def import_puppetdb(
 @with_client
 def revert(client: "Client", output: "Output", node: str) -> None:
     """Hand a node that muster's agent adopted back to Puppet's agent."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    output.document(client.post(f"/nodes/{step(node)}/revert"))
+    output.document(client.post(f"/nodes/{path_segment(node)}/revert"))
     output.line(f"The gateway serves {node} again, and muster's agent there is cut off.")

@@ -24,10 +24,10 @@ def command() -> None:
 @with_client
 def show(client: "Client", output: "Output", name: str) -> None:
     """Show a node's state."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
     from muster.operator.output import ago, tally
 
-    node = client.get(f"/nodes/{step(name)}")
+    node = client.get(f"/nodes/{path_segment(name)}")
     output.document(node)
     output.fields(
         {
@@ -50,9 +50,9 @@ def show(client: "Client", output: "Output", name: str) -> None:
 @with_client
 def facts(client: "Client", output: "Output", name: str) -> None:
     """Print a node's last facts, in JSON."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    output.json(client.get(f"/nodes/{step(name)}/facts")["facts"])
+    output.json(client.get(f"/nodes/{path_segment(name)}/facts")["facts"])
 
 
 @command.command()
@@ -60,9 +60,9 @@ def facts(client: "Client", output: "Output", name: str) -> None:
 @with_client
 def catalog(client: "Client", output: "Output", name: str) -> None:
     """Print a node's last catalog, in JSON, with secrets hidden."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    output.json(client.get(f"/nodes/{step(name)}/catalog"))
+    output.json(client.get(f"/nodes/{path_segment(name)}/catalog"))
 
 
 @command.command()
@@ -89,9 +89,9 @@ def pending(client: "Client", output: "Output") -> None:
 @with_client
 def approve(client: "Client", output: "Output", name: str, fingerprint: str | None) -> None:
     """Let a waiting node join."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    output.document(client.post(f"/enrolments/{step(name)}/approve", {"fingerprint": fingerprint}))
+    output.document(client.post(f"/enrolments/{path_segment(name)}/approve", {"fingerprint": fingerprint}))
     output.line(f"Approved {name}.")
 
 
@@ -100,9 +100,9 @@ def approve(client: "Client", output: "Output", name: str, fingerprint: str | No
 @with_client
 def reject(client: "Client", output: "Output", name: str) -> None:
     """Refuse a waiting node."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    output.document(client.post(f"/enrolments/{step(name)}/reject"))
+    output.document(client.post(f"/enrolments/{path_segment(name)}/reject"))
     output.line(f"Rejected {name}.")
 
 
@@ -111,9 +111,9 @@ def reject(client: "Client", output: "Output", name: str) -> None:
 @with_client
 def retire(client: "Client", output: "Output", name: str) -> None:
     """Revoke a node's certificate, cut it off, and withdraw its exports."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    retired = client.delete(f"/nodes/{step(name)}")
+    retired = client.delete(f"/nodes/{path_segment(name)}")
     output.document(retired)
     output.line(f"Retired {name}.")
     if not retired["delivered"]:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import Problem, complete_node, with_client
+from muster.operator.options import CommandError, complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -26,7 +26,7 @@ def command(client: "Client", output: "Output", target: tuple[str, ...], facts: 
     body = {"target": read_target(target)}
     nodes = list(client.items("/nodes/search", body))
     if target and not nodes:
-        raise Problem(f"No node matches {body['target'][:200]!r}")
+        raise CommandError(f"No node matches {body['target'][:200]!r}")
     if names and not output.as_json:
         for node in nodes:
             output.line(node["name"])

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import CodeOptions, Problem, complete_node, with_client, with_code
+from muster.operator.options import CommandError, DeploySource, complete_node, with_client, with_source
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@with_code
+@with_source
 @click.option("--target", multiple=True, shell_complete=complete_node, help="Only these nodes.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @click.option("--detailed-exitcodes", is_flag=True, help="Exit 2 when a catalog would change.")
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def command(
     client: "Client",
     output: "Output",
-    where: CodeOptions,
+    where: DeploySource,
     target: tuple[str, ...],
     as_markdown: bool,
     detailed_exitcodes: bool,
@@ -43,7 +43,7 @@ def command(
         output.progress(f"Compiled {plan['done']:,} of {plan['total']:,} nodes")
     output.progress("")
     if plan["error"]:
-        raise Problem(plan["error"])
+        raise CommandError(plan["error"])
     results = list(client.items(f"/plans/{number}/nodes"))
     plan["nodes"] = [{key: node[key] for key in ("name", "changes", "error")} for node in results if node["differs"]]
     plan["notes"] = [{"name": node["name"], "note": node["note"]} for node in results if node["note"]]

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from muster.operator.options import (
+    CommandError,
+    DefaultListGroup,
     Duration,
-    ListsByDefault,
-    Problem,
     complete_node,
     with_client,
 )
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from muster.operator.output import Output
 
 
-@click.group(cls=ListsByDefault)
+@click.group(cls=DefaultListGroup)
 def command() -> None:
     """List and show the reports of runs."""
 
@@ -52,15 +52,15 @@ def list_reports(client: "Client", output: "Output", since: float | None, limit:
 @with_client
 def show(client: "Client", output: "Output", report: str) -> None:
     """Show a report, with its diffs. REPORT is its number, or a node's name for that node's last."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
     from muster.operator.output import COLOURS, ago
 
     if not report.isdigit():
         last = next(client.items("/reports", most=1, node=report), None)
         if last is None:
-            raise Problem(f"There is no report from {report!r}")
+            raise CommandError(f"There is no report from {report!r}")
         report = str(last["id"])
-    found = client.get(f"/reports/{step(report)}")
+    found = client.get(f"/reports/{path_segment(report)}")
     output.document(found)
     output.fields(
         {

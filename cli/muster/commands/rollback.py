@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 @with_client
 def command(client: "Client", output: "Output", environment: str, to: int | None, run: bool, detach: bool) -> None:
     """Take back an unfinished rollout, or else the last deploy."""
-    from muster.operator.client import step
-    from muster.operator.deploying import see_deploy_through
+    from muster.operator.client import path_segment
+    from muster.operator.deploying import follow_deploy
 
-    deploy = client.post(f"/environments/{step(environment)}/rollback", {"to": to, "run": run})
-    result = see_deploy_through(client, output, deploy, detach=detach)
+    deploy = client.post(f"/environments/{path_segment(environment)}/rollback", {"to": to, "run": run})
+    result = follow_deploy(client, output, deploy, detach=detach)
     output.document(result)
     if not result["succeeded"]:
         raise SystemExit(1)

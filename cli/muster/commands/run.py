@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import complete_node, given, with_client, with_pacing
+from muster.operator.options import complete_node, with_client, with_pacing, without_none
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -25,10 +25,10 @@ def command(client: "Client", output: "Output", target: tuple[str, ...], detach:
     TARGET is names, globs, @FILE or a query, such as 'class = nginx and facts.os.family = Debian'. The exit status is 0
     only if every node is unchanged or changed.
     """
-    from muster.operator.jobs import see_through
+    from muster.operator.jobs import follow_job
     from muster.operator.targets import read_target
 
     for name in ("tags", "skip_tags"):
         options[name] = [tag.strip() for listed in options[name] for tag in listed.split(",")]
-    job = client.post("/jobs", {"target": read_target(target), **given(options)})
-    see_through(client, output, job["id"], detach=detach)
+    job = client.post("/jobs", {"target": read_target(target), **without_none(options)})
+    follow_job(client, output, job["id"], detach=detach)

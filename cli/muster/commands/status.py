@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import Problem, with_client
+from muster.operator.options import CommandError, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -52,4 +52,4 @@ def _processes(client: "Client") -> list[dict[str, Any]]:
     except FileNotFoundError:
         return []
     except (OSError, ValueError) as error:
-        raise Problem(f"Cannot read {path}: {error}") from None
+        raise CommandError(f"Cannot read {path}: {error}") from None

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import Duration, ListsByDefault, with_client
+from muster.operator.options import DefaultListGroup, Duration, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
     from muster.operator.output import Output
 
 
-@click.group(cls=ListsByDefault)
+@click.group(cls=DefaultListGroup)
 def command() -> None:
     """Create, list and revoke API tokens and join tokens."""
 
@@ -63,7 +63,7 @@ def join(client: "Client", output: "Output", role: str, uses: int, expires: floa
 @with_client
 def revoke(client: "Client", output: "Output", key: str) -> None:
     """Revoke a token of either kind."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    output.document(client.delete(f"/tokens/{step(key)}"))
+    output.document(client.delete(f"/tokens/{path_segment(key)}"))
     output.line(f"Revoked token {key}.")

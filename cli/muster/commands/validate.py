@@ -92,8 +92,8 @@ def _show(errors: dict[str, list[str]], validation: "Validation", nodes: int) ->
 
     for warning in validation.warnings:
         click.echo(f"Warning: {warning}\n", err=True)
-    for text, struck in errors.items():
-        click.echo(error_report(text, struck) if struck else f"{text}\n", err=True)
+    for text, affected in errors.items():
+        click.echo(error_report(text, affected) if affected else f"{text}\n", err=True)
     if validation.errors:
         click.echo(IGNORE_HINT, err=True)
     checked = counted(validation.checked, "file") + (f" and {counted(nodes, 'node')}" if nodes else "")

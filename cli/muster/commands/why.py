@@ -19,10 +19,10 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
     """Say why a node's catalog was last compiled, and what it read."""
     from collections import Counter
 
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
     from muster.operator.output import ago, counted
 
-    why = client.get(f"/nodes/{step(node)}/why")
+    why = client.get(f"/nodes/{path_segment(node)}/why")
     output.document(why)
     if everything:
         files = "\n".join(

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import ListsByDefault, with_client
+from muster.operator.options import DefaultListGroup, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
     from muster.operator.output import Output
 
 
-@click.group(cls=ListsByDefault)
+@click.group(cls=DefaultListGroup)
 def command() -> None:
     """List and revoke workers."""
 
@@ -43,9 +43,9 @@ def list_workers(client: "Client", output: "Output") -> None:
 @with_client
 def revoke(client: "Client", output: "Output", name: str) -> None:
     """Revoke a worker's certificate, and cut it off. For a gateway, NAME is gateway:NAME."""
-    from muster.operator.client import step
+    from muster.operator.client import path_segment
 
-    revoked = client.delete(f"/workers/{step(name)}")
+    revoked = client.delete(f"/workers/{path_segment(name)}")
     output.document(revoked)
     output.line(f"Revoked {revoked['name']}.")
     if not revoked["delivered"]:

@@ -13,7 +13,7 @@ from muster_proto.amqp.broker import Broker, split_address
 from muster_proto.errors import Unavailable
 from muster_proto.pki.credentials import Credentials
 
-PATIENCE_SECONDS: Final = 10
+TIMEOUT_SECONDS: Final = 10
 
 
 def check_broker(broker: Broker, credentials: Credentials) -> Iterator[Finding]:
@@ -27,7 +27,7 @@ def _check_node(broker: Broker, credentials: Credentials) -> Finding:
     host, port = split_address(address)
     try:
         with (
-            socket.create_connection((host, port), PATIENCE_SECONDS) as plain,
+            socket.create_connection((host, port), TIMEOUT_SECONDS) as plain,
             credentials.client_context().wrap_socket(plain, server_hostname=host) as secure,
         ):
             expires = ssl.cert_time_to_seconds(str((secure.getpeercert() or {})["notAfter"]))

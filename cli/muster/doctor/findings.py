@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check, with words for the operator."""
+
     check: str
     status: Literal["ok", "warning", "failed"]
     detail: str

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from muster.doctor.findings import Finding
 from muster.operator.client import Client
-from muster.operator.options import Problem
+from muster.operator.options import CommandError
 
 
 def check_operator(config: Path | None) -> Iterator[Finding]:
     try:
         with closing(Client.from_file(config)) as client:
             status = client.get("/status")
-    except Problem as problem:
+    except CommandError as problem:
         yield Finding("orchestrator", "failed", problem.message)
         return
     if status["problem"]:

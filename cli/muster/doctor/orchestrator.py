@@ -8,7 +8,7 @@ import httpx
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from muster.doctor.broker import PATIENCE_SECONDS, check_broker
+from muster.doctor.broker import TIMEOUT_SECONDS, check_broker
 from muster.doctor.findings import Finding
 from muster.doctor.trust import check_ca, check_clock, check_credentials
 from muster_orchestrator.bus.broker_admin import management_client
@@ -55,7 +55,7 @@ def _check_database(settings: Settings) -> Finding:
             return Finding("database", "failed", f"{place} is missing")
     else:
         place = f"{url.database} on {url.host or 'this host'}"
-        url = url.update_query_dict({"connect_timeout": str(PATIENCE_SECONDS)})
+        url = url.update_query_dict({"connect_timeout": str(TIMEOUT_SECONDS)})
     try:
         with closing(Database(url.render_as_string(hide_password=False))) as database, database.read() as connection:
             count = len(active_nodes(connection))
@@ -68,11 +68,11 @@ def _check_database(settings: Settings) -> Finding:
 
 def _check_management(api: httpx.Client) -> Iterator[Finding]:
     try:
-        login = api.get("/api/whoami", timeout=PATIENCE_SECONDS)
+        login = api.get("/api/whoami", timeout=TIMEOUT_SECONDS)
         yield check_clock(login.headers.get("Date"), "the broker")
         if login.status_code == 401 or "administrator" not in login.raise_for_status().json()["tags"]:
             trouble = "refuses the login, or finds it without the administrator tag"
-        elif not api.get("/api/health/checks/alarms", timeout=PATIENCE_SECONDS).is_success:
+        elif not api.get("/api/health/checks/alarms", timeout=TIMEOUT_SECONDS).is_success:
             trouble = "says that the broker is short of memory or disk, and has blocked publishers"
         else:
             yield Finding("management", "ok", f"{api.base_url} takes the login, and has no alarm")

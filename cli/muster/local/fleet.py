@@ -11,7 +11,7 @@ import tomli_w
 from muster.local.processes import Processes, free_ports
 from muster.local.rabbitmq import HOSTS
 from muster.operator.client import Client
-from muster.operator.options import Problem
+from muster.operator.options import CommandError
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
@@ -34,7 +34,7 @@ def node_name(number: int) -> str:
 
 
 class LocalFleet:
-    """Its `start_` methods return at once, so that services can start side by side."""
+    """The services of a fleet in one folder. Its `start_` methods return at once, so they can start side by side."""
 
     def __init__(
         self,
@@ -144,7 +144,7 @@ def _write_config(path: Path, settings: Mapping[str, Any]) -> Path:
 
 
 def _lists(client: Client, worker_port: int) -> bool:
-    with suppress(Problem):
+    with suppress(CommandError):
         return f"http://127.0.0.1:{worker_port}/metrics" in client.get("/status")["metrics"]
     return False
 

@@ -19,7 +19,9 @@ FORMAT: Final = 1
 
 
 @dataclass(frozen=True)
-class Shape:
+class FleetLayout:
+    """The size and settings of a local fleet, which are kept for its next start."""
+
     workers: int = 2
     agents: int = 3
     interval: float = 1800
@@ -43,7 +45,7 @@ def launch(
             raise Refused(f"A fleet is running in {folder}. End it first: muster down --dir {folder}")
         record = read_record(folder / "fleet.json", FORMAT) or {}
         given = {name: value for name, value in changes.items() if value is not None}
-        shape = replace(Shape(**record.get("shape", {})), **given)
+        shape = replace(FleetLayout(**record.get("shape", {})), **given)
         broker = LocalBroker(folder / "broker")
         fleet = LocalFleet(folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"))
         try:
@@ -58,7 +60,12 @@ def launch(
 
 
 def _start(
-    fleet: LocalFleet, broker: LocalBroker, shape: Shape, code: Path | None, puppet: int | None, ignore: Sequence[str]
+    fleet: LocalFleet,
+    broker: LocalBroker,
+    shape: FleetLayout,
+    code: Path | None,
+    puppet: int | None,
+    ignore: Sequence[str],
 ) -> None:
     if not (broker.identity / "certificate.pem").exists():
         fleet.context.issue("local", Role.BROKER, broker.identity, HOSTS)

@@ -39,6 +39,8 @@ def free_ports(names: Iterable[str], preferred: Mapping[str, int] | None = None)
 
 
 class Processes:
+    """The running processes of one local fleet, by name, with their logs."""
+
     def __init__(self, folder: Path) -> None:
         self.path = folder / "processes.json"
         self._logs = folder / "logs"
@@ -75,9 +77,12 @@ class Processes:
     def find(self, name: str) -> psutil.Process | None:
         """The process if it is running. Its start time tells it from a later one that has the same id."""
         entry = self._entries.get(name)
+        if entry is None:
+            return None
         with suppress(psutil.Error):
-            if entry and abs((process := psutil.Process(entry["pid"])).create_time() - entry["started"]) < 2:
-                return process if _is_alive(process) else None
+            process = psutil.Process(entry["pid"])
+            if abs(process.create_time() - entry["started"]) < 2 and _is_alive(process):
+                return process
         return None
 
     def running(self, *roles: str) -> list[str]:
@@ -97,7 +102,7 @@ class Processes:
 
     def stop(self, *names: str, number: signal.Signals = signal.SIGTERM) -> None:
         """Signals each, and kills what is left of it and its descendants after a while."""
-        leaders = [process for name in names if (process := self.find(name))]
+        leaders = list(filter(None, map(self.find, names)))
         family = list(leaders)
         for process in leaders:
             with suppress(psutil.Error):

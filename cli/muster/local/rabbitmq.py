@@ -29,6 +29,8 @@ def find_programs() -> tuple[str, str]:
 
 
 class LocalBroker:
+    """The RabbitMQ node of a local fleet: its ports, its admin login and its configuration."""
+
     def __init__(self, folder: Path) -> None:
         """`identity` must hold its credentials before `start`."""
         folder.mkdir(0o700, parents=True, exist_ok=True)

@@ -81,7 +81,8 @@ class _NodeChecker:
         self._inventory = inventory
         self._layout = Layout(Inputs(environment.tree, Memory(environment.tree), {}), environment.settings)
         self._with_other_placeholders = None
-        if (seed := environment.settings.placeholder_seed) is not None:
+        seed = environment.settings.placeholder_seed
+        if seed is not None:
             settings = replace(environment.settings, placeholder_seed=seed + 1)
             self._with_other_placeholders = environment.compiler.environment(environment.tree, settings)
 

@@ -109,7 +109,8 @@ def read_puppetdb(
                 raise PuppetError(f"{path} is not a list of rows from PuppetDB's {wanted}")
             for number, row in enumerate(rows, 1):
                 try:
-                    if not isinstance(name := row["certname"], str):
+                    name = row["certname"]
+                    if not isinstance(name, str):
                         raise TypeError
                     node = nodes.setdefault(name, SavedNode(name, environment=environment))
                     take(node, row)

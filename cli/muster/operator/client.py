@@ -11,19 +11,21 @@ from urllib.parse import quote
 
 import httpx
 
-from muster.operator.options import Problem
+from muster.operator.options import CommandError
 from muster_model.states import JobState, PlanState
 from muster_proto.errors import Refused
 from muster_proto.runtime.settings import load_settings
 
 DEFAULT_FILES: Final = ("~/.config/muster/operator.toml", "/etc/muster/operator.toml")
 PAGE: Final = 1000
-PATIENCE_SECONDS: Final = 600.0
+TIMEOUT_SECONDS: Final = 600.0
 Record = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Config:
+class ClientSettings:
+    """An operator.toml: where the orchestrator is, and the token for it."""
+
     url: str
     token: str = field(repr=False)
     ca: str = ""
@@ -32,34 +34,37 @@ class Config:
     processes_file: Path | None = None
 
 
-class Away(Problem):
+class Unreachable(CommandError):
     """The orchestrator can't answer now, and may later."""
 
 
-def step(name: str) -> str:
+def path_segment(name: str) -> str:
     """A name as one part of a URL's path."""
     if name in ("", ".", "..") or "/" in name:
-        raise Problem(f"{name!r} is not a valid name")
+        raise CommandError(f"{name!r} is not a valid name")
     return quote(name, safe="", errors="replace")
 
 
 class Client:
-    def __init__(self, config: Config) -> None:
+    """A session with the orchestrator's API. A refusal raises `CommandError`, and an outage `Unreachable`."""
+
+    def __init__(self, config: ClientSettings) -> None:
         self.config = config
         try:
             secure = config.url.startswith("https:")
+            # Loading the system's CAs takes longer than most calls do.
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            if secure:
+                tls = ssl.create_default_context(cadata=config.ca or None)
             self._http = httpx.Client(
                 base_url=f"{config.url.rstrip('/')}/api/v1",
                 headers={"Authorization": f"Bearer {config.token.strip()}"},
-                # Loading the system's CAs takes longer than most calls do.
-                verify=ssl.create_default_context(cadata=config.ca or None)
-                if secure
-                else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-                timeout=httpx.Timeout(PATIENCE_SECONDS, connect=10),
+                verify=tls,
+                timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=10),
                 trust_env=secure,
             )
         except (ssl.SSLError, httpx.InvalidURL, ValueError) as error:
-            raise Problem(
+            raise CommandError(
                 f"The url, token or ca of the operator's settings is malformed: {type(error).__name__}"
             ) from None
 
@@ -69,11 +74,11 @@ class Client:
         usual = (Path(name).expanduser() for name in DEFAULT_FILES)
         path = path or next(filter(os.path.exists, usual), None)
         if path is None and "MUSTER_URL" not in os.environ:
-            raise Problem("No fleet is chosen. Set MUSTER_CONFIG to its operator.toml, or give --config.")
+            raise CommandError("No fleet is chosen. Set MUSTER_CONFIG to its operator.toml, or give --config.")
         try:
-            return cls(load_settings(Config, path))
+            return cls(load_settings(ClientSettings, path))
         except Refused as error:
-            raise Problem(str(error)) from None
+            raise CommandError(str(error)) from None
 
     def close(self) -> None:
         self._http.close()
@@ -103,9 +108,11 @@ class Client:
                 {**query, "after": after, "limit": min(most or PAGE, PAGE)},
             )
             yield from page["items"]
-            if (after := page["next"]) is None:
+            after = page["next"]
+            if after is None:
                 return
-            most = None if most is None else most - len(page["items"])
+            if most is not None:
+                most -= len(page["items"])
 
     def follow(self, path: str) -> Iterator[Record]:
         """A job or plan, again and again until it is no longer running. It outlasts a restart of the orchestrator."""
@@ -113,8 +120,8 @@ class Client:
         while True:
             try:
                 found = self.get(path)
-            except Away:
-                if time.monotonic() > answered + PATIENCE_SECONDS:
+            except Unreachable:
+                if time.monotonic() > answered + TIMEOUT_SECONDS:
                     raise
             else:
                 answered = time.monotonic()
@@ -130,7 +137,9 @@ class Client:
         try:
             return dict(response.json())
         except (ValueError, TypeError):
-            raise Away(f"{self.config.url} answered {response.status_code}, and not in JSON. See its log.") from None
+            raise Unreachable(
+                f"{self.config.url} answered {response.status_code}, and not in JSON. See its log."
+            ) from None
 
     def _send(self, method: str, path: str, body: Record | bytes | None, query: Record) -> httpx.Response:
         sent: Record = {"content": body} if isinstance(body, bytes) else {"json": body}
@@ -138,17 +147,17 @@ class Client:
         try:
             response = self._http.request(method, path, params=given, **sent)
         except UnicodeError:
-            raise Problem("An argument is not UTF-8 text") from None
+            raise CommandError("An argument is not UTF-8 text") from None
         except httpx.LocalProtocolError:
-            raise Problem("The token in the operator's settings is malformed") from None
+            raise CommandError("The token in the operator's settings is malformed") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Away(f"The orchestrator at {self.config.url} does not answer: {error}") from None
+            raise Unreachable(f"The orchestrator at {self.config.url} does not answer: {error}") from None
         if response.is_success:
             return response
         answer = self._document(response)
         target = body.get("target") if isinstance(body, dict) else query.get("target")
         text = str(answer.get("detail", response.reason_phrase)) + _pointer(target, answer.get("position"))
-        raise Away(text) if response.status_code >= 500 else Problem(text)
+        raise Unreachable(text) if response.status_code >= 500 else CommandError(text)
 
 
 def _pointer(target: str | None, position: int | None) -> str:

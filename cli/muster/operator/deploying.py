@@ -8,7 +8,7 @@ from typing import Final
 
 from muster.operator.client import Client, Record
 from muster.operator.jobs import await_job, show_job
-from muster.operator.options import Problem, given
+from muster.operator.options import CommandError, without_none
 from muster.operator.output import Output, counted, printable
 from muster.services import fleet_errors
 from muster_model.states import DeployState, JobState
@@ -36,14 +36,14 @@ def upload(
     try:
         command = shlex.split(prepare or "")
     except ValueError as error:
-        raise Problem(f"--prepare: {error}") from None
+        raise CommandError(f"--prepare: {error}") from None
     with fleet_errors(), code.read(modules, command, ignore) as (folder, source):
         version = _upload(client, folder)
     return {
         "version": version,
         "environment": code.environment,
         "source": re.sub(r"\s", " ", printable(source))[-1000:],
-        **given({"puppet": puppet}),
+        **without_none({"puppet": puppet}),
     }
 
 
@@ -80,7 +80,7 @@ def switch_puppet(client: Client, environment: str, puppet: int) -> None:
             )
 
 
-def see_deploy_through(client: Client, output: Output, deploy: Record, *, detach: bool) -> Record:
+def follow_deploy(client: Client, output: Output, deploy: Record, *, detach: bool) -> Record:
     """The deploy as it ends, with `succeeded` and its job's `nodes`."""
     name = f"{deploy['environment']} at {deploy['version'][:12]}"
     verb = "Deployed" if deploy["state"] == DeployState.DEPLOYED else "Rolling out"

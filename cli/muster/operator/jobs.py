@@ -23,7 +23,7 @@ def read_job(client: Client, number: int) -> Record:
     return {**client.get(f"/jobs/{number}"), "nodes": list(client.items(f"/jobs/{number}/nodes"))}
 
 
-def see_through(client: Client, output: Output, number: int, *, detach: bool = False) -> None:
+def follow_job(client: Client, output: Output, number: int, *, detach: bool = False) -> None:
     """Exits 1 unless every node is unchanged or changed."""
     job = read_job(client, number) if detach else await_job(client, output, number)
     output.document(job)

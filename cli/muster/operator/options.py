@@ -14,11 +14,13 @@ Command = Callable[..., None]
 _UNITS: Final = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
-class Problem(click.ClickException):
-    """It ends the command with its text and exit status 1."""
+class CommandError(click.ClickException):
+    """A failure that ends the command with its text and exit status 1."""
 
 
 class Duration(click.ParamType[float]):
+    """A parameter such as `90`, `5m` or `7d`, which gives seconds."""
+
     name = "duration"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -28,7 +30,7 @@ class Duration(click.ParamType[float]):
         return float(parts[1]) * _UNITS[parts[2]]
 
 
-class ListsByDefault(click.Group):
+class DefaultListGroup(click.Group):
     """A group that runs its `list` command when it is given no other."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -55,9 +57,9 @@ def with_client(function: Command) -> Command:
         try:
             with closing(Client.from_file(config)) as client:
                 function(client, output, **arguments)
-        except (Problem, FleetError) as error:
+        except (CommandError, FleetError) as error:
             output.document({"error": str(error)})
-            raise Problem(printable(str(error))) from None
+            raise CommandError(printable(str(error))) from None
 
     return connected
 
@@ -78,7 +80,9 @@ def with_pacing(function: Command) -> Command:
     return function
 
 
-class CodeOptions(NamedTuple):
+class DeploySource(NamedTuple):
+    """The options of `deploy` and `plan` that say where the code is, and how to take it."""
+
     source: str
     environment: str | None
     modulepath: str | None
@@ -87,12 +91,12 @@ class CodeOptions(NamedTuple):
     puppet: int | None
 
 
-def with_code(command: Command) -> Command:
+def with_source(command: Command) -> Command:
     """Adds the options that say where code is, and passes them on as one, named `where`."""
 
     @functools.wraps(command)
     def gathered(**arguments: Any) -> None:
-        where = CodeOptions(*map(arguments.pop, CodeOptions._fields))
+        where = DeploySource(*map(arguments.pop, DeploySource._fields))
         command(where=where, **arguments)
 
     function: Command = gathered
@@ -112,7 +116,7 @@ def with_code(command: Command) -> Command:
     return function
 
 
-def given(values: dict[str, Any]) -> dict[str, Any]:
+def without_none(values: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -125,5 +129,5 @@ def complete_node(context: click.Context, _: click.Parameter, start: str) -> lis
     try:
         client = Client.from_file(Path(config) if config else None)
         return [node["name"] for node in client.items("/nodes", most=200, target=f"{start}*")]
-    except Problem:
+    except CommandError:
         return []

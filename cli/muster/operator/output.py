@@ -51,6 +51,8 @@ def ago(moment: float | None) -> str:
 
 
 class Output:
+    """A command's standard output: lines and tables, or with --json one document and nothing else."""
+
     def __init__(self, as_json: bool) -> None:
         self.as_json = as_json
         self._progress = ""
@@ -99,11 +101,13 @@ class Output:
         rows.insert(0, [heading.upper() for heading in columns])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
-            cells = (
-                (click.style(cell, fg=COLOURS[cell]) if cell in COLOURS else cell) + " " * (width - len(cell))
-                for cell, width in zip(row, widths, strict=True)
-            )
-            click.echo("  ".join(cells).rstrip())
+            click.echo("  ".join(map(_padded, row, widths)).rstrip())
+
+
+def _padded(cell: str, width: int) -> str:
+    """A colour's codes take no room, so `ljust` would fall short."""
+    shown = click.style(cell, fg=COLOURS[cell]) if cell in COLOURS else cell
+    return shown + " " * (width - len(cell))
 
 
 def _cell(value: Any) -> str:

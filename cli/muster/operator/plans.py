@@ -46,9 +46,10 @@ def _lines(change: Record) -> Iterator[str]:
 
 def summary(plan: Record) -> str:
     failing = sum(bool(node["error"]) for node in plan["nodes"])
+    failures = f", and {failing:,} would fail" if failing else ""
     return (
         f"{len(plan['nodes']) - failing:,} of {counted(plan['total'] + plan['untouched'], 'node')} in "
-        f"{plan['environment']} would change{f', and {failing:,} would fail' if failing else ''}. "
+        f"{plan['environment']} would change{failures}. "
         f"{len(plan['compiled']):,} had to be compiled."
     )
 

@@ -13,15 +13,16 @@ import orjson
 from muster_proto.errors import Refused
 
 
-def write_file(path: Path, content: bytes, mode: int = 0o600) -> None:
-    """Readers see the old content or the new, never a part."""
+def write_file(path: Path, content: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
+    """Readers see the old content or the new, never a part. If it is `durable`, that holds after a power cut too."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
         with open(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
+            if durable:
+                os.fsync(descriptor)
         os.replace(draft, path)
     except BaseException:
         os.unlink(draft)

@@ -4,7 +4,7 @@ import threading
 from contextlib import ExitStack, closing, contextmanager, suppress
 
 from muster.operator.deploying import deploy_folder
-from muster.operator.options import Problem
+from muster.operator.options import CommandError
 from tests.support.fleet import eventually
 from tests.support.repos import write_files
 
@@ -69,7 +69,7 @@ class Traffic:
             "modules/chaos/lib/puppet/functions/chaos/echo.rb": ECHO,
         }
         code = write_files(self._stage.fleet.folder / "code", files)
-        with suppress(Problem):
+        with suppress(CommandError):
             self.generations[deploy_folder(self._random.choice(self._clients), code)["version"]] = generation
             self.generation = generation
         return self.generation == generation
@@ -77,5 +77,5 @@ class Traffic:
     def _start_job(self):
         generation, choose = self.generation, self._random.choice
         job = {"target": choose(["*", *self._stage.nodes]), "batch": choose([None, 2]), "wait": 20, "timeout": 60}
-        with suppress(Problem):
+        with suppress(CommandError):
             self.jobs[choose(self._clients).post("/jobs", job)["id"]] = generation

@@ -1,11 +1,8 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
-from muster.main import main
-from muster.offline.saved import read_puppetdb
-from muster_language.errors import PuppetError
+from tests.support.commands import muster
 from tests.support.repos import write_files
 
 SITE = """
@@ -22,10 +19,6 @@ CODE = {
     "modules/m/lib/puppet/type/gadget.rb": "Puppet::Type.newtype(:gadget) { newparam(:name) }",
 }
 EXPORT = {"certname": "db", "type": "Notify", "title": "hello", "tags": ["notify"], "parameters": {}, "exported": True}
-
-
-def muster(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture
@@ -78,37 +71,3 @@ def test_a_node_that_cannot_be_compared_fails_alone(check, tmp_path):
         "dev": "environment dev",
     }
     assert [name for name, words in wanted.items() if words not in errors[name]] == []
-
-
-TRUSTED = {"extensions": {"pp_role": "web"}}
-ROWS = [{"name": "kernel", "value": "Linux"}, {"name": "trusted", "value": TRUSTED}]
-
-
-@pytest.mark.parametrize(
-    "rows",
-    [
-        ROWS,
-        [{"facts": {"href": "", "data": ROWS}, "producer_timestamp": "2024-01-01T00:00:00.000Z"}],
-        [{"facts": {"kernel": "Linux"}, "trusted": TRUSTED}],
-    ],
-    ids=["facts", "factsets", "inventory"],
-)
-def test_each_of_puppetdbs_forms_of_facts_is_read(tmp_path, rows):
-    (tmp_path / "facts").write_text(json.dumps([{"certname": "web", "environment": "dev", **row} for row in rows]))
-    (tmp_path / "exports").write_text(json.dumps([EXPORT, EXPORT | {"exported": False}]))
-    nodes = read_puppetdb([tmp_path / "facts"], [tmp_path / "exports"])
-    assert (nodes["web"].facts, nodes["web"].extensions, nodes["web"].environment) == (
-        {"kernel": "Linux"},
-        {"pp_role": "web"},
-        "dev",
-    )
-    assert len(nodes["db"].exports) == 1
-
-
-@pytest.mark.parametrize(
-    "text", ["", "'exported' is not a queryable object", "{}", "[1]", '[{"certname": "a", "type": "File"}]']
-)
-def test_an_answer_that_is_not_whole_rows_is_refused(tmp_path, text):
-    (tmp_path / "exports").write_text(text)
-    with pytest.raises(PuppetError, match="exports"):
-        read_puppetdb([], [tmp_path / "exports"])

@@ -14,7 +14,7 @@ def apply(site, *flags, code=None):
 
 
 def test_the_exit_status_tells_changes_from_none(tmp_path):
-    site, example = Site(tmp_path), Path(__file__).parents[2] / "examples/custom-type"
+    site, example = Site(tmp_path), Path(__file__).parents[3] / "examples/custom-type"
     assert [apply(site, "--detailed-exitcodes", code=example).returncode for _ in range(2)] == [2, 0]
     assert json.loads(site.text("daemon.json"))["log-driver"] == "journald"
 

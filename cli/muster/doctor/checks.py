@@ -19,9 +19,11 @@ def settings_files(services: Sequence[str], chosen: str | None, config: Path | N
         if not chosen and config.stem not in services:
             raise Refused(f"Say whose settings {config} holds: {', '.join(services)}")
         return {chosen or config.stem: config}
-    operator = None if config or not os.environ.get("MUSTER_CONFIG") else Path(os.environ["MUSTER_CONFIG"])
+    named = os.environ.get("MUSTER_CONFIG")
+    operator = Path(named) if named and not config else None
     folder = config or (operator.parent if operator else DEFAULT_FOLDER)
-    found: dict[str, Path | None] = {name: path for name in services if os.path.exists(path := folder / f"{name}.toml")}
+    usual = {name: folder / f"{name}.toml" for name in services}
+    found: dict[str, Path | None] = {name: path for name, path in usual.items() if os.path.exists(path)}
     if operator:
         found["operator"] = operator
     if chosen:
@@ -31,7 +33,7 @@ def settings_files(services: Sequence[str], chosen: str | None, config: Path | N
     return found
 
 
-def examine(files: Mapping[str, Path | None]) -> Iterator[tuple[str, Finding]]:
+def run_checks(files: Mapping[str, Path | None]) -> Iterator[tuple[str, Finding]]:
     for service, path in files.items():
         try:
             for finding in _checks(service, path):

@@ -8,7 +8,7 @@ import pytest
 import muster
 from tests.support.repos import write_files
 
-GUIDE = Path(__file__).parents[2] / "docs/python-api.md"
+GUIDE = Path(__file__).parents[3] / "docs/python-api.md"
 
 
 def test_the_guides_examples_run(tmp_path, monkeypatch):
