@@ -6,11 +6,12 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any, Final
+from typing import Final
 
 from sqlalchemy import Connection, Executable, func, select
 
 from muster_orchestrator.store.database import insert_in
+from muster_orchestrator.store.rows import ReportFields
 from muster_orchestrator.store.tables import activity
 from muster_proto.messages import CompileRecord
 
@@ -21,7 +22,7 @@ Activity = Mapping[str, float]
 """One period's total of each of `MEASURES`, and under `at` its start."""
 
 
-def count_runs(connection: Connection, reports: Iterable[Mapping[str, Any]]) -> None:
+def count_runs(connection: Connection, reports: Iterable[ReportFields]) -> None:
     """A run counts under one heading, its gravest."""
     headings = Counter(
         (report["at"] // 60, "drifted" if report["drift"] and report["status"] != "failed" else report["status"])

@@ -5,8 +5,9 @@ from typing import TypedDict
 
 from sqlalchemy import Connection, Executable, case, func, select
 
+from muster_orchestrator.inventory.history import ReportedResource
 from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
-from muster_orchestrator.store.database import Record, insert_in, select_rows
+from muster_orchestrator.store.database import insert_in, select_rows
 from muster_orchestrator.store.paging import Page, PageRequest, by_name
 from muster_orchestrator.store.rows import DriftRow
 from muster_orchestrator.store.tables import drifts, resource_names
@@ -22,7 +23,7 @@ class DriftingResource(TypedDict):
     at: float
 
 
-def note_drift(connection: Connection, node: str, resources: list[Record], report: int, at: float) -> None:
+def note_drift(connection: Connection, node: str, resources: list[ReportedResource], report: int, at: float) -> None:
     """`resources` are those of the node's newest report."""
     found = {split_reference(each["ref"]): each for each in resources if each.get("cause") in ("drift", "flapping")}
     if not found:

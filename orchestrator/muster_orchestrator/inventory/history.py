@@ -16,13 +16,14 @@ from muster_orchestrator.store.tables import last_changes, node_resources, repor
 from muster_proto.errors import NotFound, Refused
 
 ReportedResource = Annotated[dict[str, Any], described_as(Outcome)]
+LogLine = Annotated[dict[str, Any], described_as(Log)]
 
 
 class ReportDetail(ReportSummary):
     """A run's report, with its log and the resources that were not plainly unchanged."""
 
     resources: list[ReportedResource]
-    logs: list[Annotated[dict[str, Any], described_as(Log)]]
+    logs: list[LogLine]
     timings: dict[str, JsonNumber]
 
 

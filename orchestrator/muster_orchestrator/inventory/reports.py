@@ -11,11 +11,12 @@ from sqlalchemy import Connection, Executable, select
 from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.activity import count_runs
 from muster_orchestrator.inventory.drift import note_drift
+from muster_orchestrator.inventory.history import ReportedResource
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
 from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, insert_in, storable
-from muster_orchestrator.store.rows import NodeRow
+from muster_orchestrator.store.database import insert_in, storable
+from muster_orchestrator.store.rows import NewReportRow, NodeRow
 from muster_orchestrator.store.tables import environments, last_changes, reports
 
 COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
@@ -53,8 +54,8 @@ class Run:
         return {name: int(self.body.get("counts", {}).get(name, 0)) for name in COUNTS}
 
     @property
-    def resources(self) -> list[Record]:
-        found: list[Record] = self.body.get("resources", [])
+    def resources(self) -> list[ReportedResource]:
+        found: list[ReportedResource] = self.body.get("resources", [])
         return found
 
 
@@ -77,7 +78,7 @@ def store_report(connection: Connection, cipher: ColumnCipher, run: Run) -> Stor
 def store_reports(connection: Connection, cipher: ColumnCipher, runs: Sequence[Run]) -> list[StoredReport | None]:
     """As `store_report` for each in turn, with a few statements for them all."""
     claimed = claim_nodes(connection, {run.node for run in runs})
-    rows: dict[tuple[str, str], Record] = {}
+    rows: dict[tuple[str, str], NewReportRow] = {}
     for run in runs:
         if run.node in claimed:
             rows.setdefault((run.node, run.run), _row(cipher, run))
@@ -85,12 +86,11 @@ def store_reports(connection: Connection, cipher: ColumnCipher, runs: Sequence[R
     numbers = {(node, run): number for node, run, number in inserted}
     count_runs(connection, [rows[key] for key in numbers])
     outcomes: list[StoredReport | None] = []
-    changes: dict[str, Record] = {}
+    changes: dict[str, dict[str, object]] = {}
     for run in runs:
         stored = None
         if number := numbers.pop((run.node, run.run), None):
-            row = {**rows[run.node, run.run], "id": number}
-            stored, state = _follow_up(connection, cipher, run, row, claimed[run.node])
+            stored, state = _follow_up(connection, cipher, run, number, rows[run.node, run.run], claimed[run.node])
             if state:
                 claimed[run.node] = cast(NodeRow, {**claimed[run.node], **state})
                 changes.setdefault(run.node, {}).update(state)
@@ -99,8 +99,8 @@ def store_reports(connection: Connection, cipher: ColumnCipher, runs: Sequence[R
     return outcomes
 
 
-def _row(cipher: ColumnCipher, run: Run) -> Record:
-    now = time.time()
+def _row(cipher: ColumnCipher, run: Run) -> NewReportRow:
+    now, counts = time.time(), run.counts
     return {
         "node": run.node,
         "run": run.run,
@@ -116,27 +116,39 @@ def _row(cipher: ColumnCipher, run: Run) -> Record:
         "noop": bool(run.body.get("noop")),
         "error": run.failure,
         "sealed": cipher.seal(run.body, f"report of {run.node}"),
-        **run.counts,
+        "changed": counts["changed"],
+        "drift": counts["drift"],
+        "flapping": counts["flapping"],
+        "pending": counts["pending"],
+        "failed": counts["failed"],
     }
 
 
 def _follow_up(
-    connection: Connection, cipher: ColumnCipher, run: Run, row: Record, node: NodeRow
-) -> tuple[StoredReport, Record]:
+    connection: Connection, cipher: ColumnCipher, run: Run, report: int, row: NewReportRow, node: NodeRow
+) -> tuple[StoredReport, dict[str, object]]:
     """Also gives what is to change in the node's row."""
-    report, at = row["id"], row["at"]
+    at = row["at"]
     _note_changes(connection, run, report, at)
     # Only a job can ask for another environment, so even a noop on the timer shows the node's own.
     elsewhere = run.preview and run.jobs and run.environment != (node["environment"] or run.environment)
     if elsewhere or (node["reported_at"] or 0) > at:
         return StoredReport(report, [], None), {}
     note_drift(connection, run.node, run.resources, report, at)
-    state = {name: row[name] for name in ("status", "error", "changed", "drift", "flapping", "pending")}
-    state |= {"report": report, "reported_at": at, "seen_at": row["received_at"], "cached": run.catalog == "cached"}
+    state: dict[str, object] = {
+        "status": NodeStatus.DISABLED if run.status == "skipped" else NodeStatus(run.status),
+        "error": row["error"],
+        "changed": row["changed"],
+        "drift": row["drift"],
+        "flapping": row["flapping"],
+        "pending": row["pending"],
+        "report": report,
+        "reported_at": at,
+        "seen_at": row["received_at"],
+        "cached": run.catalog == "cached",
+    }
     if run.preview and not run.jobs and run.environment:
         state["environment"] = run.environment
-    if run.status == "skipped":
-        state["status"] = NodeStatus.DISABLED
     convergence = None
     if run.version and run.catalog != "none" and not row["noop"] and not run.preview:
         state["version"] = run.version
@@ -153,7 +165,7 @@ def _new_report(dialect: str) -> Executable:
     return insert_in(dialect, reports).on_conflict_do_nothing().returning(reports.c.node, reports.c.run, reports.c.id)
 
 
-def _drifted(resources: list[Record]) -> list[str]:
+def _drifted(resources: list[ReportedResource]) -> list[str]:
     return [resource["ref"] for resource in resources if resource.get("cause") == "drift"]
 
 

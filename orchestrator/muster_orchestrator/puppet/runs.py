@@ -8,9 +8,9 @@ from sqlalchemy import Connection, select
 from muster_model.catalog import CatalogContent
 from muster_model.redaction import HIDDEN, Secrets
 from muster_orchestrator.catalogs.records import read_content
+from muster_orchestrator.inventory.history import LogLine, ReportedResource
 from muster_orchestrator.inventory.reports import Run
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.job_nodes import jobs_awaiting_pull
 from muster_orchestrator.store.tables import reports
 
@@ -39,7 +39,7 @@ def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started
     return replace(run, body=body, jobs=tuple(keys))
 
 
-def _hidden(resource: Record, secrets: Secrets) -> Record:
+def _hidden(resource: ReportedResource, secrets: Secrets) -> ReportedResource:
     """Puppet hides Sensitive values, but doesn't know which text was decrypted."""
     hidden = {"previous": HIDDEN, "desired": HIDDEN, "redacted": True}
     return {
@@ -54,7 +54,7 @@ def _hidden(resource: Record, secrets: Secrets) -> Record:
     }
 
 
-def _hidden_logs(logs: list[Record], secrets: Secrets) -> list[Record]:
+def _hidden_logs(logs: list[LogLine], secrets: Secrets) -> list[LogLine]:
     """A diff or a note of a change has the old value beside the new, so it goes whole. A fault must stay readable."""
     return [
         log

@@ -145,10 +145,9 @@ class CatalogRow(TypedDict):
     exports_held: bool
 
 
-class ReportSummary(TypedDict):
-    """A run's report, without its resources and logs."""
+class ReportFields(TypedDict):
+    """What is kept of a report in the clear."""
 
-    id: int
     node: str
     run: str
     at: float
@@ -166,6 +165,18 @@ class ReportSummary(TypedDict):
     pending: int
     failed: int
     error: str | None
+
+
+class NewReportRow(ReportFields):
+    """A report that has yet to be given its id."""
+
+    sealed: bytes
+
+
+class ReportSummary(ReportFields):
+    """A run's report, without its resources and logs."""
+
+    id: int
 
 
 class DriftRow(TypedDict):
