@@ -89,3 +89,12 @@ def test_a_bad_option_is_refused_and_no_settings_are_written(tmp_path, options, 
     assert result.exit_code == 1
     assert complaint in result.stderr
     assert not list(tmp_path.glob("etc/*"))
+
+
+@pytest.mark.parametrize(("installed", "options", "written"), [(8, (), 8), (7, (), None), (8, ("--puppet", "7"), 7)])
+def test_init_notes_a_puppet_version_that_is_named_or_is_not_the_default(
+    tmp_path, monkeypatch, installed, options, written
+):
+    monkeypatch.setattr("muster.migration.puppet_version._installed", lambda: installed)
+    init(tmp_path, *options)
+    assert tomllib.loads((tmp_path / "etc/orchestrator.toml").read_text()).get("puppet") == written

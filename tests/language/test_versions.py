@@ -9,6 +9,7 @@ from muster_language.compiler import Compiler
 from muster_language.errors import PuppetError
 from muster_language.node import Node
 from muster_language.settings import Settings
+from muster_language.validation.files import validate_files
 from tests.support.repos import write_files
 
 CASES = tomllib.loads(Path(__file__).with_name("versions.toml").read_text())
@@ -61,6 +62,27 @@ def test_a_module_that_is_left_out_is_explained(compile_site):
     files = {"modules/m/manifests/init.pp": "class m { }", "modules/m/metadata.json": '{"name": "a-m", "version": "1"}'}
     with pytest.raises(PuppetError, match=r"left out: modules/m/metadata\.json has no source and no author"):
         compile_site("include m", files, puppet=8)
+
+
+def test_validation_warns_of_what_puppet_8_would_not_load(compiler, tmp_path):
+    files = {"modules/m/metadata.json": "{", "modules/n/manifests/init.pp": "class n { $h = { a => 1, a => 2 } }"}
+    tree = FolderTree(write_files(tmp_path, files))
+    as_7, as_8 = (validate_files(compiler.environment(tree, Settings(puppet=puppet))) for puppet in (7, 8))
+    assert (as_7.warnings, as_8.errors) == ([], [])
+    assert ["module m is left out" in as_8.warnings[0], "in this hash twice" in as_8.warnings[1]] == [True, True]
+
+
+def test_regsubst_keeps_a_secret_as_openvox_does(compile_site):
+    code = "notify { 'r': message => regsubst([Sensitive('a-a'), 'a'], /a/, 'b', 'G') }"
+    assert message(compile_site(code, puppet=8)) == [{"__ptype": "Sensitive", "__pvalue": "b-b"}, "b"]
+    with pytest.raises(PuppetError, match="only in OpenVox 8"):
+        compile_site(code, puppet=7)
+
+
+@pytest.mark.parametrize("puppet", [7, 8])
+def test_regsubst_of_plain_strings_still_refuses_bad_arguments(compile_site, puppet):
+    with pytest.raises(PuppetError, match="argument 2 expects"):
+        compile_site("notice(regsubst(['a'], 1, 'b'))", puppet=puppet)
 
 
 def test_a_deferred_of_the_wrong_type_names_its_function(compile_site):

@@ -18,6 +18,7 @@ from muster_language.functions.python import PythonFunction, from_python, to_pyt
 from muster_language.node import Node
 from muster_language.values import MISSING
 from muster_model.puppet_version import chosen_version
+from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 
 Path: TypeAlias = str | os.PathLike[str]
 FactsProvider: TypeAlias = Callable[[str], Mapping[str, Any]]
@@ -44,6 +45,8 @@ class Compiler:
         puppet: int | None = None,
         strict: bool = False,
         hiera_config: Path | None = None,
+        server_name: str = DEFAULT_SERVER_NAME,
+        server_ip: str = "",
     ) -> None:
         if isinstance(modulepath, str | os.PathLike):
             raise TypeError("modulepath is a list of folders")
@@ -51,12 +54,21 @@ class Compiler:
             if not os.path.isdir(folder):
                 raise PuppetError(f"{os.fspath(folder)} is not a folder")
         version = chosen_version(puppet, strict)
+        check_server(server_name, server_ip)
         self._resources = ExitStack()
         if code is None:
             code = self._resources.enter_context(tempfile.TemporaryDirectory(prefix="muster-"))
         folders = tuple(os.path.abspath(folder) for folder in modulepath)
         global_layer = None if hiera_config is None else os.path.abspath(hiera_config)
-        self._code = Code(os.path.abspath(code), folders, environment, version, global_layer)
+        self._code = Code(
+            os.path.abspath(code),
+            folders,
+            environment,
+            version,
+            global_layer,
+            server_name=server_name,
+            server_ip=server_ip,
+        )
         self._facts = facts
         self._functions: dict[str, Function] = {
             name: PythonFunction(name, body) for name, body in (functions or {}).items()

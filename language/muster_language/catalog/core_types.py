@@ -76,16 +76,12 @@ CORE_TYPES: Final = dict(
     ]
 )
 
-_BUNDLED: Final = dict(
+BUNDLED_TYPES: Final = dict(
     [
         _schema("cron", "command ensure environment hour minute month monthday provider special target user weekday"),
         _schema("host", "comment ensure host_aliases ip provider target"),
         _schema("mount", "atboot blockdevice device dump ensure fstype options pass provider remounts target"),
         _schema("ssh_authorized_key", "drop_privileges ensure key options provider target type user"),
-    ]
-)
-_BUNDLED_SINCE_8: Final = dict(
-    [
         _schema(
             "augeas", "changes context force incl lens load_path onlyif provider returns root show_diff type_check"
         ),
@@ -123,5 +119,4 @@ _BUNDLED_SINCE_8: Final = dict(
         ),
     ]
 )
-BUNDLED_TYPES: Final = {7: _BUNDLED, 8: _BUNDLED | _BUNDLED_SINCE_8}
 """Types that Puppet's packages bring as modules, so control repos don't list them. A module's own type wins."""

@@ -82,8 +82,15 @@ class Layout:
         return next(filter(self._inputs.is_folder, folders), None)
 
     def module_names(self) -> list[str]:
+        return [name for name in self._folder_names() if not self.module_fault(name)]
+
+    def modules_left_out(self) -> dict[str, str]:
+        """The fault of each."""
+        return {name: fault for name in self._folder_names() if (fault := self.module_fault(name))}
+
+    def _folder_names(self) -> list[str]:
         names = (name[:-1] for folder in self.modulepath for name in self._inputs.listing(folder) or () if "/" in name)
-        return [name for name in dict.fromkeys(names) if MODULE_NAME.match(name) and not self.module_fault(name)]
+        return list(dict.fromkeys(filter(MODULE_NAME.match, names)))
 
     def modules_with(self, file: str) -> list[str]:
         """The names of the modules that have a file such as `lib/puppet/type/cron.rb`, in the module path's order."""

@@ -86,7 +86,7 @@ class Loader:
     def _kind(self, name: str) -> Schema | Define | None:
         name = name.removeprefix("::")
         schema = (CORE_TYPES.get(name) or self._schema(name)) if "::" not in name and NAME.match(name) else None
-        found = schema or self.definition(name) or BUNDLED_TYPES[self._run.settings.puppet].get(name)
+        found = schema or self.definition(name) or BUNDLED_TYPES.get(name)
         return found if isinstance(found, Schema | Define) else None
 
     def _schema(self, name: str) -> Schema | None:
@@ -104,8 +104,6 @@ class Loader:
         if found is None:
             is_class = self.definition(name) is not None
             hint = f"{name} is a class: use `include {name}`" if is_class else self._hint(name, list(CORE_TYPES))
-            if name in BUNDLED_TYPES[8]:
-                hint = "Put its module, one of Puppet's *_core, on the module path. Puppet 8 needs none."
             raise PuppetError(f"Unknown resource type {name}", hint=hint)
         self.kinds[name] = found
         return found

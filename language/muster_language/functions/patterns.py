@@ -13,7 +13,11 @@ from muster_language.types.unions import VariantType
 from muster_language.values import Hash, Sensitive, Value
 
 _TARGET: Final = "Variant[String, Array[String]]"
+_TEXT: Final = "Variant[String, Sensitive[String]]"
+_SECRET_TARGET: Final = f"Variant[Sensitive[String], Array[{_TEXT}], Sensitive[Array[{_TEXT}]]]"
 _REPLACEMENT: Final = "Variant[String, Hash[String, String]]"
+_BY_STRING: Final = ("String", _REPLACEMENT, "Optional[Pattern[/^[GEIM]*$/]]?", "Enum['N', 'E', 'S', 'U']?")
+_BY_REGEXP: Final = ("Variant[Regexp, Type[Regexp]]", _REPLACEMENT, "Pattern[/^G?$/]?")
 _RUBY_FLAGS: Final = {"I": "i", "M": "m", "E": "x"}
 
 
@@ -30,19 +34,31 @@ def split_secret(scope: Scope, secret: Sensitive, pattern: Value) -> Sensitive:
     return Sensitive(split(secret.value, pattern))
 
 
-@builtin("regsubst", _TARGET, "String", _REPLACEMENT, "Optional[Pattern[/^[GEIM]*$/]]?", "Enum['N', 'E', 'S', 'U']?")
+@builtin("regsubst", _TARGET, *_BY_STRING)
 def regsubst(target: Value, pattern: str, replacement: str | Hash, flags: str | None = None, _: str = "U") -> Value:
     flags = flags or ""
     options = "".join(letter for flag, letter in _RUBY_FLAGS.items() if flag in flags)
     return _substitute(target, Regexp(pattern, options), replacement, "G" in flags)
 
 
-@builtin("regsubst", _TARGET, "Variant[Regexp, Type[Regexp]]", _REPLACEMENT, "Pattern[/^G?$/]?")
+@builtin("regsubst", _TARGET, *_BY_REGEXP)
 def regsubst_regexp(target: Value, pattern: Value, replacement: str | Hash, flags: str = "") -> Value:
     if isinstance(pattern, PType):
         # Puppet takes the source of a Regexp type as plain text here.
         pattern = Regexp(escape(_regexp(pattern).source))
     return _substitute(target, pattern, replacement, flags == "G")
+
+
+@builtin("regsubst", _SECRET_TARGET, *_BY_STRING, scope=True)
+@builtin("regsubst", _SECRET_TARGET, *_BY_REGEXP, scope=True)
+def regsubst_secret(scope: Scope, target: Value, *rest: Value) -> Value:
+    """OpenVox's addition. A Sensitive string stays so, and a Sensitive array comes back plain, as it does there."""
+    if scope.run.settings.puppet < 8:
+        raise PuppetError("regsubst() takes a Sensitive value only in OpenVox 8", hint="Unwrap it first.")
+    plain = target.value if type(target) is Sensitive else target
+    if type(plain) is list:
+        return [scope.run.call(scope, "regsubst", [item, *rest]) for item in plain]
+    return Sensitive(scope.run.call(scope, "regsubst", [plain, *rest]))
 
 
 def _substitute(target: Value, pattern: Regexp, replacement: str | Hash, every: bool) -> Value:

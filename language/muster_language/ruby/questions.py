@@ -50,9 +50,6 @@ def _log(run: Compilation, level: str, text: str, once: str | None) -> None:
 
 
 def _setting(run: Compilation, name: str) -> Value:
-    if name in ("modulepath", "basemodulepath"):
-        folders = run.layout.modulepath if name == "modulepath" else run.settings.basemodulepath
-        return ":".join(map(run.inputs.real_path, folders))
     value = run.setting(name)
     return None if value is MISSING else value
 

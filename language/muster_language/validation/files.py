@@ -21,6 +21,7 @@ from muster_language.hiera.layers import Found, environment_config, global_confi
 from muster_language.node import Node
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.placement import check_module_manifest
+from muster_language.syntax.validation import check_repeated_keys
 from muster_language.validation import data
 from muster_language.validation.ignore import IgnoreList
 from muster_language.validation.template_names import TEMPLATE_ENDINGS, TemplateNames
@@ -121,6 +122,8 @@ class _Checker:
             self._check_hierarchy(Found(global_config(run)), None)
         with self.collecting("hiera.yaml" if self._inputs.is_file("hiera.yaml") else None):
             self._check_hierarchy(environment_config(run), None)
+        for name, fault in run.layout.modules_left_out().items():
+            self._warnings.append(f"The module {name} is left out: {fault}")
         for name in run.layout.module_names():
             with self.collecting():
                 self._check_folder(str(run.layout.module(name)), name)
@@ -164,6 +167,7 @@ class _Checker:
         """Only a warning: modules keep stray manifests that nothing ever loads."""
         try:
             check_module_manifest(unit.manifest, module if stem == "init" else f"{module}::{stem.replace('/', '::')}")
+            check_repeated_keys(unit.manifest, self._run.settings)
         except PuppetError as error:
             self._warnings.append(str(error))
 
