@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from tests.support.fleet import muster
+from tests.support.repos import write_files
 
 ROOT = Path(__file__).parents[2]
 
@@ -43,6 +44,16 @@ def test_the_demo_repairs_drift_and_its_fleet_comes_back_with_its_history(folder
     assert job["id"] == 3
     why = muster("why", "node1.example.com", config=config).stdout
     assert [(node["status"], node["cached"]) for node in job["nodes"]] == [("unchanged", True)] * 3, why
+
+
+@pytest.mark.slow
+def test_workers_read_the_global_hiera_layer_that_the_fleet_was_given(folder, tmp_path):
+    site = "file { \"${facts['sandbox']}/motd\": content => lookup('motd') }"
+    write_files(tmp_path, {"code/manifests/site.pp": site, "hiera.yaml": "version: 5", "data/common.yaml": "motd: Hi"})
+    given = ("--code", tmp_path / "code", "--hiera-config", tmp_path / "hiera.yaml")
+    muster("up", "--dir", folder, *given, "--workers", 1, "--agents", 1, "--detach")
+    muster("run", "*", config=folder / "operator.toml")
+    assert (folder / "nodes/node1.example.com/motd").read_text() == "Hi"
 
 
 @pytest.mark.slow

@@ -20,6 +20,11 @@ from muster.services import fleet_errors
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     help="A control repo to deploy. A new fleet gets the example by default. Its agents apply it to THIS machine.",
 )
+@click.option(
+    "--hiera-config",
+    type=click.Path(exists=True, dir_okay=False, resolve_path=True),
+    help="The hiera.yaml of the global layer, for the workers.",
+)
 @click.option("--modulepath", metavar="A:B", help="Folders of modules beside the control repo's own.")
 @puppet_option("The version of Puppet that the code is for; OpenVox is 8. 7 for a new fleet.")
 @ignore_option
@@ -36,7 +41,7 @@ def command(
     puppet: int | None,
     ignore: tuple[str, ...],
     detach: bool,
-    **shape: int | None,
+    **shape: int | str | None,
 ) -> None:
     """Start a broker, an orchestrator, workers and agents on loopback."""
     from muster.local.launch import launch

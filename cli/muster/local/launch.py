@@ -25,6 +25,7 @@ class FleetLayout:
     workers: int = 2
     agents: int = 3
     interval: float = 1800
+    hiera_config: str = ""
     modulepath: tuple[str, ...] = ()
     deployed: bool = False
 
@@ -76,8 +77,9 @@ def _start(
     fleet.wait_for_orchestrator()
     workers = [f"worker{number}" for number in range(1, shape.workers + 1)]
     nodes = [node_name(number) for number in range(1, shape.agents + 1)]
+    global_layer = {"hiera_config": shape.hiera_config} if shape.hiera_config else {}
     for name in workers:
-        fleet.start_worker(name)
+        fleet.start_worker(name, **global_layer)
     for node in nodes:
         fleet.start_agent(node, interval=shape.interval)
     for name in workers:
