@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from muster_language.errors import PuppetError, did_you_mean
+from muster_language.errors import CallError, PuppetError, did_you_mean
 from muster_language.evaluator.loader import NAME
 from muster_language.evaluator.scope import Function, Scope
 from muster_language.evaluator.units import module_unit
@@ -105,4 +105,4 @@ def unknown_function(run: Compilation, name: str) -> PuppetError:
     for module in run.layout.module_names() if "::" not in name else ():
         for folder in ("lib/puppet/functions", "lib/puppet/parser/functions"):
             known += [each.partition("::")[2] for each in run.loader.names_in(module, folder, ".rb")]
-    return PuppetError(f"Unknown function {name}()", hint=did_you_mean(name, known))
+    return CallError(f"Unknown function {name}()", hint=did_you_mean(name, known))

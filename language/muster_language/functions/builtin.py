@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any, Final, Literal, TypeAlias, TypeVar
 
 from muster_language.code.inputs import FactView
-from muster_language.errors import PuppetError
+from muster_language.errors import CallError, PuppetError
 from muster_language.values import Block, Default, Sensitive, Value
 
 Function: TypeAlias = Callable[[Any, list[Value], Block | None], Value]
@@ -183,4 +183,4 @@ def _mismatch(signatures: Sequence[Signature], arguments: list[Value], block: Bl
         max(causes, key=lambda cause: cause[0])[1] if causes else f"can't take {_count(len(arguments), 'argument')}"
     )
     usage = " or ".join(dict.fromkeys(map(str, signatures)))
-    return PuppetError(f"{signatures[0].name}() {nearest}", hint=f"Call it as {usage}")
+    return CallError(f"{signatures[0].name}() {nearest}", hint=f"Call it as {usage}")

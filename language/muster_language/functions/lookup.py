@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Final
 
-from muster_language.errors import PuppetError, did_you_mean
+from muster_language.errors import MissingKeyError, PuppetError, did_you_mean
 from muster_language.functions.builtin import builtin
 from muster_language.hiera.backends import decrypted, hocon_file, note_if_not_a_hash
 from muster_language.hiera.context import LookupContext
@@ -82,7 +82,7 @@ def find_value(
     if value is MISSING:
         wanted = " or ".join(f"'{each}'" for each in names) or "an empty list of keys"
         hint = did_you_mean(names[0], search.hiera.known_keys(names[0])) if names else None
-        raise PuppetError(f"Hiera has no value for {wanted}, and the lookup has no default", hint=hint)
+        raise MissingKeyError(f"Hiera has no value for {wanted}, and the lookup has no default", hint=hint)
     return _check(value_type, value, "The default of this lookup")
 
 

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any, Final
 
 from muster_language.catalog.resource import Setting
 from muster_language.code.inputs import unviewed
-from muster_language.errors import Place, PuppetError, Source
+from muster_language.errors import CallError, MissingKeyError, Place, PuppetError, Source
 from muster_language.evaluator.jumps import Break
+from muster_language.evaluator.scope import Frame, Scope
+from muster_language.evaluator.units import Unit
 from muster_language.ruby import questions, resources
 from muster_language.ruby.changes import Lent, apply_changes
 from muster_language.ruby.sources import look
@@ -18,12 +20,18 @@ from muster_language.ruby.wire import Wire
 from muster_language.values import MISSING, Block, Value
 
 if TYPE_CHECKING:
-    from muster_language.evaluator.scope import Frame, Scope
     from muster_language.ruby.bridge import Ruby
 
 NOTES: Final = frozenset({"log", "uncacheable", "keeps_state", "also_defines"})
 """What Ruby says without waiting for an answer."""
 _NO_EFFECT: Final = frozenset({"log", "setting", "stack"})
+_ERROR_KINDS: Final = {
+    CallError: "call",
+    MissingKeyError: "lookup",
+    PuppetError: "error",
+    Break: "break",
+    Exception: "jump",
+}
 _MISUSE: Final = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, AssertionError)
 """What our code raises when Ruby hands it a value that no manifest could."""
 
@@ -41,6 +49,7 @@ class Call(Wire):
         "block",
         "errors",
         "holders",
+        "lambdas",
         "lent",
         "origins",
         "path",
@@ -73,6 +82,8 @@ class Call(Wire):
         """Raised while answering. Ruby may rescue one, or hand it back by its number."""
         self.origins: list[Setting] = []
         """The resource defaults that Ruby has been shown."""
+        self.lambdas: dict[Which, Scope] = {}
+        """The local scopes that Ruby has opened."""
         self.saw_root = False
 
     def answer(self, message: list[Any]) -> bytes:
@@ -84,9 +95,9 @@ class Call(Wire):
             return self.write(["=", value, self.lent.refreshed()] if self.lent.stale else ["=", value])
         except Exception as error:
             self.errors.append(error)
-            if isinstance(error, PuppetError):
-                return self.write(["!", len(self.errors) - 1, "error", error.message])
-            return self.write(["!", len(self.errors) - 1, "break" if isinstance(error, Break) else "jump", ""])
+            kind = next(kind for base, kind in _ERROR_KINDS.items() if isinstance(error, base))
+            text = error.message if isinstance(error, PuppetError) else ""
+            return self.write(["!", len(self.errors) - 1, kind, text])
 
     def _answer(self, name: str, arguments: list[Any]) -> Value:
         if name not in _NO_EFFECT:
@@ -110,6 +121,8 @@ class Call(Wire):
         return self.scope.frame if which is None else self.ruby.scopes.frames[which]
 
     def _scope(self, which: Which) -> Scope:
+        if which in self.lambdas:
+            return self.lambdas[which]
         return self.scope if which is None else self.ruby.scopes.of(self.frame(which))
 
     def which(self, frame: Frame) -> Which:
@@ -215,6 +228,19 @@ class Call(Wire):
         if method in ("cache", "cached_value"):
             self._lend(value)
         return None if method == "cache" else value
+
+    def on_enter_lambda(self, which: Which, variables: dict[str, Value]) -> None:
+        outer = self._scope(which)
+        self.lambdas[which] = Scope(self.run, outer.frame, outer, variables)
+
+    def on_leave_lambda(self, which: Which) -> None:
+        self.lambdas[which] = self.lambdas[which].parent or self.run.top
+
+    def on_evaluate(self, which: Which, code: str, name: str) -> Value:
+        unit = Unit(Source(name, code))
+        if unit.places:
+            raise PuppetError("Code that Ruby evaluates cannot define a class, define, function, type or node")
+        return unviewed(unit.body(self._scope(which)))
 
     def on_container(self, which: Which) -> list[Value]:
         return self.ruby.resources.describe(self.frame(which).resource)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from muster_language.code.inputs import FactView
-from muster_language.errors import PuppetError
+from muster_language.errors import CallError, PuppetError
 from muster_language.types import AliasType, PType, describe_mismatch, type_name
 from muster_language.values import Block, Value
 
@@ -86,9 +86,9 @@ class Overloads:
         given = [value.whole() if type(value) is FactView else value for value in arguments]
         offered = [dispatch for dispatch in self._dispatches if not dispatch.is_refusal]
         if len(offered) == 1:
-            raise PuppetError(f"{self.name}() {offered[0].objection(given, block)}")
+            raise CallError(f"{self.name}() {offered[0].objection(given, block)}")
         hint = "\n".join(f"  {dispatch}: {dispatch.objection(given, block)}" for dispatch in offered)
-        raise PuppetError(f"{self.name}() cannot take ({', '.join(map(type_name, given))})", hint="It takes:\n" + hint)
+        raise CallError(f"{self.name}() cannot take ({', '.join(map(type_name, given))})", hint="It takes:\n" + hint)
 
     def result_type(self, arguments: list[Value]) -> PType | None:
         return self._dispatches[self.choose(arguments, None)].returns

@@ -7,10 +7,13 @@ from itertools import islice
 from typing import TYPE_CHECKING, Final
 
 from muster_language import types
+from muster_language.arithmetic import arithmetic
 from muster_language.catalog.names import add_tags
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
+from muster_language.numbers import parse_number
 from muster_language.text import to_text
+from muster_language.types.wrappers import is_iterable
 from muster_language.values import MISSING, Value
 
 if TYPE_CHECKING:
@@ -54,9 +57,32 @@ def _setting(run: Compilation, name: str) -> Value:
     return None if value is MISSING else value
 
 
-def _member(run: Compilation, value: Value, name: str, arguments: list[Value]) -> list[Value]:
-    found = types.member(value, name, arguments)
-    return [] if found is MISSING else [found]
+def _type_attribute(run: Compilation, ptype: types.PType, name: str) -> list[Value]:
+    from muster_language.ruby.type_attributes import type_attribute
+
+    return type_attribute(ptype, name)
+
+
+def _merge(run: Compilation, merge: Value, high: Value, low: Value) -> Value:
+    from muster_language.hiera.merge import strategy_for
+
+    return strategy_for(merge).search([high, low], lambda value: value)
+
+
+def _is_version_range(run: Compilation, text: str) -> bool:
+    from muster_language.rich.semver import SemVerRange
+
+    try:
+        SemVerRange.parse(text)
+    except PuppetError:
+        return False
+    return True
+
+
+def _query(run: Compilation, query: Value) -> Value:
+    from muster_language.functions.resources import puppetdb_query
+
+    return puppetdb_query(run.top, query)
 
 
 def _to_data(run: Compilation, value: Value) -> Value:
@@ -103,7 +129,14 @@ ANSWERS: Final[dict[str, Callable[..., Value]]] = {
     "instance": lambda run, wanted, value: wanted.matches(value),
     "assignable": lambda run, wanted, other: wanted.accepts(other),
     "mismatch": lambda run, wanted, value: None if wanted.matches(value) else types.describe_mismatch(wanted, value),
-    "member": _member,
+    "type_attribute": _type_attribute,
+    "generalize": lambda run, ptype: ptype.generalize(),
+    "is_iterable": lambda run, ptype: is_iterable(ptype),
+    "is_version_range": _is_version_range,
+    "arithmetic": lambda run, operator, left, right: arithmetic(operator, left, right),
+    "number": lambda run, text: parse_number(text),
+    "merge": _merge,
+    "query": _query,
     "text": lambda run, value: to_text(value),
     "iterate": _iterate,
     "to_data": _to_data,

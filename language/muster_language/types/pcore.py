@@ -38,7 +38,7 @@ def describe_type(ptype: PType, repeated: bool) -> Described:
     ptype = ptype.resolved()
     if isinstance(ptype, ObjectType):
         return Described("Pcore::ObjectType", {_DEFINITION: {"name": ptype.name} if repeated else ptype.outline()})
-    attributes = _attributes(ptype)
+    attributes = type_attributes(ptype)
     while attributes and not isinstance(ptype, CallableType) and _is_default(*next(reversed(attributes.items()))):
         attributes.popitem()
     return Described(f"Pcore::{ptype.name}Type", attributes)
@@ -50,7 +50,7 @@ def _is_default(name: str, value: Value) -> bool:
     return value is None or value is False or (value == [] and name in ("ranges", "init_args"))
 
 
-def _attributes(ptype: PType) -> Hash:
+def type_attributes(ptype: PType) -> Hash:
     match ptype:
         case NumericType():
             return {

@@ -25,6 +25,8 @@ module Muster
     MESSAGE_LIMIT = 4000
 
     class << self
+      def forget = @last = nil
+
       def leave = LEAVE.call(0)
 
       def guard(lifeline, memory)
@@ -40,9 +42,12 @@ module Muster
         refuse_huge_ranges
       end
 
+      # A function in Ruby that calls another gets the very exception that the other raised.
       def relayed(number, kind, message)
-        type = { 'error' => Puppet::ParseError, 'break' => StopIteration }.fetch(kind, Jump)
-        type.new(message).extend(Relayed).tap { |error| error.origin = [Frame.current, number, message] }
+        text, original = @last
+        error = kind == 'error' && text && message.start_with?(text) ? original.dup : type_of(kind).new(message)
+        error.extend(Relayed).origin = [Frame.current, number, error.message]
+        error
       end
 
       def outcome(error)
@@ -52,7 +57,9 @@ module Muster
 
         Frame.current.taint(error.is_a?(NoMemoryError) ? :spoiled : :impure)
         backtrace = [*error.message.scrub.lines, *backtrace] if error.is_a?(SyntaxError)
-        ['failed', describe(error).dup.force_encoding('UTF-8').scrub[0, MESSAGE_LIMIT], *place(backtrace)]
+        text = describe(error).dup.force_encoding('UTF-8').scrub[0, MESSAGE_LIMIT]
+        @last = [text, error] if Frame.stack.size > 1 && !text.empty?
+        ['failed', text, *place(backtrace)]
       rescue StandardError, ScriptError, SystemStackError
         Frame.current.taint(:impure)
         ['failed', 'Ruby raised an exception that cannot be described', nil, 0]
@@ -69,6 +76,11 @@ module Muster
       end
 
       private
+
+      def type_of(kind)
+        { 'error' => Puppet::ParseError, 'call' => ArgumentError, 'lookup' => Puppet::DataBinding::LookupError,
+          'break' => StopIteration }.fetch(kind, Jump)
+      end
 
       def describe(error)
         case error

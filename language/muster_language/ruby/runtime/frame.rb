@@ -28,7 +28,7 @@ module Muster
     attr_reader :request, :scope, :changes, :reads, :units, :purity, :reasons, :variables
     # The proxies that it has used, the lent tables that need writing back, and those that are still current.
     attr_reader :proxies, :watched, :fetched
-    attr_accessor :seeded, :given_block, :refusal, :settings
+    attr_accessor :seeded, :given_block, :refusal, :settings, :overrides
 
     def initialize
       @request = Wire.request_of_handles

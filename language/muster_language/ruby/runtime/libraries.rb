@@ -5,6 +5,7 @@ module Muster
   module Libraries
     CONSTANTS = {
       'base64' => %i[Base64], 'benchmark' => %i[Benchmark], 'cgi' => %i[CGI], 'date' => %i[Date DateTime],
+      'concurrent' => %i[Concurrent],
       'delegate' => %i[Delegator SimpleDelegator], 'digest' => %i[Digest], 'erb' => %i[ERB], 'etc' => %i[Etc],
       'fileutils' => %i[FileUtils], 'find' => %i[Find], 'forwardable' => %i[Forwardable], 'ipaddr' => %i[IPAddr],
       'logger' => %i[Logger], 'monitor' => %i[Monitor], 'net/http' => %i[Net], 'openssl' => %i[OpenSSL],

@@ -7,6 +7,7 @@ module Muster
       def begin_compile(root, release)
         Code.begin_compile(root)
         Proxy.all.clear
+        Failure.forget
         Puppet.__become(release)
       end
 

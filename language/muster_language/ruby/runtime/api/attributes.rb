@@ -47,7 +47,16 @@ module Puppet
     extend Muster::Partial
 
     class << self
-      attr_accessor :doc
+      attr_accessor :doc, :__body
+
+      # A provider's body is for the agent, so it runs here only if a type calls something that it may define.
+      def method_missing(name, *arguments, &block)
+        body = __body or return super
+
+        self.__body = nil
+        class_eval(&body)
+        public_send(name, *arguments, &block)
+      end
 
       %i[desc commands optional_commands has_command confine defaultfor notdefaultfor has_feature has_features
          mk_resource_methods initvars].each do |word|

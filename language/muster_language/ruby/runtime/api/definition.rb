@@ -57,3 +57,16 @@ class Puppet::Resource::Type
 
   def __detail(detail) = Muster::Channel.ask('definition', type.to_s, name, detail)
 end
+
+# The classes and defines of the environment.
+module Puppet::Resource::TypeCollection
+  extend Muster::Partial
+
+  class << self
+    def find_hostclass(name) = Puppet::Resource::Type.find(name).then { |found| found if found&.hostclass? }
+    alias hostclass find_hostclass
+
+    def find_definition(name) = Puppet::Resource::Type.find(name).then { |found| found if found&.definition? }
+    alias definition find_definition
+  end
+end

@@ -16,6 +16,11 @@ module Facter
     'kernelversion' => -> { Etc.uname[:release][/\A\d+(\.\d+){0,2}/] },
     'hardwaremodel' => -> { Etc.uname[:machine] },
     'hostname' => -> { Etc.uname[:nodename][/[^.]*/] },
+    'fqdn' => -> { fqdn },
+    'domain' => -> { fqdn[/\.(.*)/, 1] },
+    'networking.hostname' => -> { FACTS['hostname'].call },
+    'networking.fqdn' => -> { fqdn },
+    'networking.domain' => -> { FACTS['domain'].call },
     'os' => -> { os },
     'os.name' => -> { os['name'] },
     'os.family' => -> { os['family'] },
@@ -26,6 +31,28 @@ module Facter
     'puppetversion' => -> { Puppet.version },
     'rubyversion' => -> { RUBY_VERSION }
   }.freeze
+
+  Fact = Struct.new(:name, :value)
+
+  module Core
+    extend Muster::Partial
+
+    module Execution
+      extend Muster::Partial
+
+      class ExecutionFailure < StandardError; end
+
+      def self.which(program) = Puppet::Util.which(program)
+
+      def self.execute(command, options = {})
+        return options.fetch(:on_fail) { raise ExecutionFailure, "#{command} is not found" } unless which(command[/\S+/])
+
+        Puppet::Util::Execution.execute(command, {}).strip
+      end
+
+      def self.exec(command) = execute(command, on_fail: nil)
+    end
+  end
 
   class << self
     def value(name)
@@ -38,7 +65,17 @@ module Facter
       Muster::Libraries.quietly(&fact)
     end
 
+    def [](name) = Fact.new(name, value(name))
+    alias fact []
+
     private
+
+    def fqdn
+      name = Etc.uname[:nodename]
+      name.include?('.') ? name : Addrinfo.getaddrinfo(name, nil, nil, nil, nil, Socket::AI_CANONNAME).first.canonname
+    rescue SocketError
+      name
+    end
 
     def os
       lines = File.exist?('/etc/os-release') ? File.read('/etc/os-release') : ''

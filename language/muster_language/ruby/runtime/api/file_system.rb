@@ -14,6 +14,28 @@ module Puppet::FileSystem
     def read_preserve_line_endings(path) = File.read(path)
 
     def expand_path(...) = File.expand_path(...)
+
+    def open(path, mode, options, &block) = File.open(path, options, *mode, &block)
+
+    def each_line(path, &block) = File.foreach(path, &block)
+
+    def pathname(path) = Pathname.new(path)
+
+    def basename_string(path) = File.basename(path)
+
+    def dir_string(path) = File.dirname(path)
+
+    def basename(path) = pathname(basename_string(path))
+
+    def dir(path) = pathname(dir_string(path))
+
+    def dir_exist?(path) = directory?(dir_string(path))
+
+    def children(path) = Dir.children(path).map { |name| pathname(path) + name }
+
+    def mkpath(path) = FileUtils.mkdir_p(path)
+
+    def dir_mkpath(path) = mkpath(dir_string(path))
   end
 end
 
@@ -42,6 +64,11 @@ module Puppet::Util
       raise Puppet::ExecutionFailure, "#{shown} ended with status #{output.exitstatus}: #{output.strip}"
     rescue SystemCallError => e
       raise Puppet::ExecutionFailure, e.message
+    end
+
+    def self.execpipe(command, failonfail = true)
+      output = execute(Array(command).join(' '), failonfail: failonfail, combine: true)
+      yield StringIO.new(output)
     end
   end
 

@@ -7,6 +7,8 @@ module Muster
     CORE = %w[contain create_resources digest fail file fqdn_rand generate include inline_template md5 realize require
               scanf sha1 sha256 shellquote sprintf tag tagged template versioncmp
               debug info notice warning err alert emerg crit].freeze
+    WITH_VALUES = %w[digest file fqdn_rand generate inline_template md5 scanf sha1 sha256 shellquote sprintf tagged
+                     template versioncmp].freeze
     MODERN = %w[assert_type binary_file break defined dig each epp filter find_file hiera hiera_array hiera_hash
                 hiera_include inline_epp lest lookup map match new next reduce regsubst return reverse_each slice split
                 step strftime then type with].freeze
@@ -111,7 +113,9 @@ module Puppet::Parser::Functions
 
     def function(name, *) = Muster::LegacyFunctions.exist?(name.to_s) && "function_#{name}"
 
-    def rvalue?(name, *) = Muster::LegacyFunctions.find(name.to_s)&.rvalue || false
+    def rvalue?(name, *)
+      Muster::LegacyFunctions.find(name.to_s)&.rvalue || Muster::LegacyFunctions::WITH_VALUES.include?(name.to_s)
+    end
 
     def arity(name, *) = Muster::LegacyFunctions.find(name.to_s)&.arity || -1
 

@@ -10,6 +10,9 @@ module Puppet::Pops
       def call(scope, *arguments, &block) = scope.call_function(name, arguments, &block)
     end
 
+    TypedName = Struct.new(:type, :name)
+    NamedEntry = Struct.new(:typed_name, :value)
+
     %i[private_environment_loader public_environment_loader puppet_system_loader private_loader].each do |name|
       define_method(name) { self }
     end
@@ -18,6 +21,8 @@ module Puppet::Pops
       define_method(method) { |name| self if name.nil? || Puppet::Module.find(name) }
     end
 
+    def ==(other) = other.is_a?(Loader)
+
     def load(kind, name)
       case kind
       when :function then Function.new(name.to_s) if Muster::Channel.ask('function_exists', name.to_s)
@@ -25,6 +30,8 @@ module Puppet::Pops
       else raise Muster::Failure::Unsupported, "#{Loader}#load(#{kind.inspect})"
       end
     end
+
+    def load_typed(typed_name) = load(*typed_name)&.then { |value| NamedEntry.new(typed_name, value) }
   end
 
   module Loaders

@@ -54,6 +54,8 @@ module Puppet
       def manifest = Muster::Channel.ask('manifest')
 
       def loaders = Pops::Loader.new
+
+      def known_resource_types = Resource::TypeCollection
     end
   end
 
@@ -94,7 +96,8 @@ module Puppet
 
     def dependencies
       metadata['dependencies']&.map do |each|
-        { 'version_requirement' => '>= 0.0.0' }.merge(each, 'name' => each['name'].tr('-', '/'))
+        versions = each['version_requirement'] || '>= 0.0.0'
+        each.merge('name' => each['name'].tr('-', '/'), 'version_requirement' => versions)
       end
     end
 

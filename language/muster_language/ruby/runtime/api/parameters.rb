@@ -5,7 +5,8 @@ class Puppet::Parser::Resource
   class Param
     extend Muster::Partial
 
-    attr_accessor :name, :value, :source, :add, :file, :line
+    attr_accessor :name, :value, :add
+    attr_writer :source, :file, :line
 
     def self.from_param(param, value) = param.dup.tap { |copy| copy.value = value }
 
@@ -16,6 +17,14 @@ class Puppet::Parser::Resource
     end
 
     def to_s = "#{name} => #{value}"
+
+    %i[file line source].each do |detail|
+      define_method(detail) do
+        raise Muster::Failure::Unsupported, "#{Param}##{detail} of a declared attribute" if @origin
+
+        instance_variable_get("@#{detail}")
+      end
+    end
 
     # The compiler's number for where the value was set, which holds for one request.
     def __from(origin)

@@ -1,52 +1,7 @@
 # frozen_string_literal: true
 
-# The corners of Puppet::Pops that functions reach into: lookup contexts, serialisation and resource types.
+# The corners of Puppet::Pops that functions reach into: serialisation, resource types and numbers.
 module Puppet::Pops
-  module Lookup
-    extend Muster::Partial
-
-    # What a Hiera backend is handed. The compiler keeps its cache, for one compile.
-    class Context
-      extend Muster::Partial
-
-      def initialize(handle)
-        @handle = handle
-      end
-
-      %w[not_found interpolate cache_all cache_has_key environment_name module_name].each do |name|
-        define_method(name) { |*arguments| Muster::Frame.current.run('context', self, name, arguments) }
-      end
-
-      def cache(key, value)
-        changes = Muster::Frame.current.tap(&:report).changes
-        Muster::Channel.ask('context', self, 'cache', [key, value]) { changes.lend(value) }
-      end
-
-      def cached_value(key)
-        changes = Muster::Frame.current.tap(&:report).changes
-        Muster::Channel.ask('context', self, 'cached_value', [key]) { |value| changes.lend(value) }
-      end
-
-      def cached_entries(&block)
-        entries = Muster::Frame.current.run('context', self, 'cached_entries', [])
-        block ? entries.each(&block) && nil : Types::Iterable.new(entries, true)
-      end
-
-      def cached_file_data(path)
-        text = File.read(path)
-        block_given? ? yield(text) : text
-      end
-
-      def explain
-        return unless Muster::Channel.ask('context', self, 'explaining', [])
-
-        Muster::Channel.ask('context', self, 'explain', [yield.to_s])
-      end
-
-      def __parts = ['handle', @handle]
-    end
-  end
-
   module Serialization
     extend Muster::Partial
 
@@ -54,9 +9,24 @@ module Puppet::Pops
       extend Muster::Partial
 
       def self.convert(value, options = {})
-        raise Muster::Failure::Unsupported, "#{self}.convert without rich_data" unless options.fetch(:rich_data, true)
+        return Muster::Channel.ask('to_data', value) if options.fetch(:rich_data, true)
 
-        Muster::Channel.ask('to_data', value)
+        ToStringifiedConverter.convert(value)
+      end
+    end
+
+    # Plain data stays as it is, and anything else becomes its text.
+    module ToStringifiedConverter
+      extend Muster::Partial
+
+      def self.convert(value, _options = {})
+        case value
+        when nil, true, false, String, Integer, Float then value
+        when Array then value.map { |item| convert(item) }
+        when Hash then value.to_h { |key, item| [convert(key).to_s, convert(item)] }
+        when Regexp then value.inspect
+        else value.to_s
+        end
       end
     end
 
@@ -64,6 +34,29 @@ module Puppet::Pops
       extend Muster::Partial
 
       def self.convert(data, _options = {}) = Muster::Channel.ask('from_data', data)
+    end
+  end
+
+  module Utils
+    extend Muster::Partial
+
+    def self.to_n(value) = value.is_a?(String) ? Muster::Channel.ask('number', value) : (value if value.is_a?(Numeric))
+
+    def self.is_numeric?(value) = !to_n(value).nil?
+  end
+
+  module Parser
+    extend Muster::Partial
+
+    class EvaluatingParser
+      extend Muster::Partial
+
+      def self.singleton = new
+
+      def evaluate_string(scope, code, file = nil)
+        frame = Muster::Frame.current
+        frame.run('evaluate', scope.__which, code, file || 'code from Ruby').tap { frame.variables.clear }
+      end
     end
   end
 

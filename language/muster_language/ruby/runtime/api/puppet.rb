@@ -16,6 +16,8 @@ module Muster
 
     def debug(*) = nil
 
+    def send_log(level, text) = public_send(level, text)
+
     def deprecation_warning(text, key = nil) = Logging.say('warning', text, key || text)
 
     def warn_once(_kind, key, text, *) = Logging.say('warning', text, key)
@@ -23,14 +25,27 @@ module Muster
     def log_exception(error, text = nil, *) = err(text.is_a?(String) ? text : error.message)
   end
 
-  # What Puppet.lookup has only under Bolt or in an agent. Functions ask in order to learn where they run.
-  ELSEWHERE = /\A(?:bolt_|pal_|apply_|plan_)/
+  # What Puppet.lookup has in a compile and we lack. Other keys are unset, as those of Bolt are.
+  CONTEXT = %i[environments root_environment static_loader ssl_context http_session plugins server serverport].freeze
 
   # Puppet.runtime.
   module Runtime
     extend Partial
 
     def self.[](name) = name == :facter ? Facter : raise(Failure::Unsupported, "Puppet.runtime[#{name.inspect}]")
+  end
+
+  # Puppet.run_mode.
+  module RunMode
+    extend Partial
+
+    def self.name = :server
+
+    def self.server? = true
+
+    def self.agent? = false
+
+    def self.user? = false
   end
 
   # Puppet.features: whether a library can be loaded, or what kind of system this is.
@@ -67,6 +82,12 @@ module Puppet
     def initialize(message = nil, *details)
       super(message)
       @original = details.find { |each| each.is_a?(Exception) }
+      @file, @line, @pos = details - [@original]
+    end
+
+    def to_s
+      place = { file: file, line: line, column: pos }.compact.map { |name, value| "#{name}: #{value}" }
+      place.empty? ? super : "#{super} (#{place.join(', ')})"
     end
   end
 
@@ -101,6 +122,12 @@ module Puppet
     names.each { |name| autoload name, "#{__dir__}/#{file}" }
   end
 
+  FOUND = {
+    current_environment: -> { Node::Environment.__one }, global_scope: -> { Parser::Scope.__top },
+    trusted_information: -> { Node.trusted_information }, loaders: -> { Pops::Loader.new }, rich_data: -> { true }
+  }.freeze
+  private_constant :FOUND
+
   class << self
     def version = PUPPETVERSION
 
@@ -118,17 +145,27 @@ module Puppet
 
     def runtime = Muster::Runtime
 
+    def run_mode = Muster::RunMode
+
     def lookup(key)
-      case key
-      when :current_environment then Node::Environment.__one
-      when :global_scope then Parser::Scope.__top
-      when :trusted_information then Node.trusted_information
-      when :loaders then Pops::Loader.new
-      when :rich_data then true
-      when Muster::ELSEWHERE
-        block_given? ? yield : raise(Context::UndefinedBindingError, "#{key.inspect} is not set in a compile")
-      else raise Muster::Failure::Unsupported, "Puppet.lookup(#{key.inspect})"
-      end
+      overridden = Muster::Frame.stack.map(&:overrides).reverse.find { |each| each&.key?(key) }
+      return overridden[key] if overridden
+      return FOUND[key].call if FOUND.key?(key)
+      raise Muster::Failure::Unsupported, "Puppet.lookup(#{key.inspect})" if Muster::CONTEXT.include?(key)
+
+      block_given? ? yield : raise(Context::UndefinedBindingError, "#{key.inspect} is not set in a compile")
+    end
+
+    def override(values, _description = nil)
+      frame = Muster::Frame.current
+      before = frame.overrides
+      changed = values.keys.find { |key| FOUND.key?(key) && FOUND[key].call != values[key] }
+      Muster::Patches.refuse("Puppet.lookup(#{changed.inspect})") if changed
+      frame.keep_state
+      frame.overrides = (before || {}).merge(values)
+      yield
+    ensure
+      frame.overrides = before
     end
 
     # A process serves one version of Puppet, which it learns from its first compile.

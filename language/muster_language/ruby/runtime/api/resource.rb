@@ -8,7 +8,7 @@ module Puppet
     REFERENCE = /\A([^\[\]]+)\[(.+)\]\z/m
 
     autoload :Catalog, "#{__dir__}/catalog"
-    autoload :Type, "#{__dir__}/definition"
+    %i[Type TypeCollection].each { |name| autoload name, "#{__dir__}/definition" }
 
     def self.capitalized(name) = name.to_s.delete_prefix('::').split('::').map(&:capitalize).join('::')
 
@@ -23,9 +23,18 @@ module Puppet
       ['Class', title.empty? || title == :main ? :main : capitalized(title)]
     end
 
-    def initialize(type, title = nil)
+    def initialize(type, title = nil, attributes = {})
       @__type, @__title = Resource.type_and_title(type, title)
+      @__values = attributes.fetch(:parameters, {}).transform_keys(&:to_sym)
     end
+
+    def [](attribute) = @__values[attribute.to_sym]
+
+    def []=(attribute, value)
+      @__values[attribute.to_sym] = value
+    end
+
+    def key_attributes = builtin_type? ? resource_type.key_attributes : [:name]
 
     def type = @__type
 
@@ -121,6 +130,8 @@ class Puppet::Parser::Resource < Puppet::Resource
   def tag(*names) = Muster::Channel.ask('tag', __which, names.flatten.compact.map(&:to_s))
 
   def tagged?(*names) = Muster::Channel.ask('tagged', __which, names.flatten.map { |name| name.to_s.downcase })
+
+  def uniqueness_key = to_hash.values_at(*key_attributes.sort)
 
   def scope = Puppet::Parser::Scope.__numbered(Muster::Channel.ask('declaring_scope', __which))
 

@@ -8,7 +8,7 @@ module Muster
         type = load(path, name)
         patterns = patterns_of(type) if own_patterns?(type) || type.key_attributes.size != 1
         provider = Code.settle("providers:#{name}") || !type.providers.empty? ? ['provider'] : []
-        { 'name' => name, 'attributes' => type.allattrs.map(&:to_s) | provider,
+        { 'name' => name, 'attributes' => type.__attributes.map(&:to_s) | provider,
           'key_attributes' => type.key_attributes.map(&:to_s), 'isomorphic' => type.isomorphic? ? true : false,
           'titles_need_ruby' => patterns == :ruby, 'title_patterns' => (patterns unless patterns == :ruby) }
       end
@@ -59,6 +59,14 @@ module Puppet
     include Util
 
     METAPARAMETERS = %i[noop schedule audit loglevel alias tag require subscribe before notify stage].freeze
+    # The compiler knows the core types' attributes, but not which of them are properties.
+    CORE_PROPERTIES = {
+      exec: %w[returns], notify: %w[message], group: %w[ensure gid members attributes],
+      package: %w[ensure package_settings flavor mark], service: %w[enable ensure logonaccount flags],
+      file: %w[content checksum_value target ensure owner group mode type seluser selrole seltype selrange ctime mtime],
+      user: %w[ensure home uid gid comment shell password password_min_age password_max_age password_warn_days groups
+               expiry roles auths profiles keys project attributes salt iterations loginclass]
+    }.freeze
 
     class << self
       attr_accessor :doc, :self_refresh
@@ -90,7 +98,10 @@ module Puppet
 
       def ensurable(&body) = newproperty(:ensure, parent: Property::Ensure, &body)
 
-      def provide(name, *) = Class.new(Provider).tap { @providers << name }
+      def provide(name, options = {}, &body)
+        @providers << name
+        Class.new(options[:parent].is_a?(Class) ? options[:parent] : Provider).tap { |each| each.__body = body }
+      end
 
       %i[desc feature validate autorequire autobefore autosubscribe autonotify apply_to_device apply_to_host
          apply_to_all].each do |word|
@@ -109,7 +120,13 @@ module Puppet
 
       def metaparam?(name) = METAPARAMETERS.include?(name.to_sym)
 
-      def allattrs = key_attributes | parameters | validproperties
+      def __attributes = key_attributes | parameters | validproperties
+
+      def allattrs = __attributes | metaparams
+
+      def attrtype(name)
+        { property: @properties, param: @parameters, meta: metaparams }.find { |_, all| all.include?(name) }&.first
+      end
 
       def attrclass(name) = @properties[name] || @parameters[name]
 
@@ -160,7 +177,9 @@ module Puppet
 
         Class.new(Type) do
           start(name.to_sym)
-          attributes.each { |attribute| newparam(attribute, namevar: keys.include?(attribute)) }
+          properties = CORE_PROPERTIES.fetch(name.to_sym, [])
+          properties.each { |property| newproperty(property) }
+          (attributes - properties).each { |attribute| newparam(attribute, namevar: keys.include?(attribute)) }
         end
       end
     end

@@ -9,7 +9,7 @@ module Muster
       when 'timestamp' then Puppet::Pops::Time::Timestamp.new(Integer(first))
       when 'timespan' then Puppet::Pops::Time::Timespan.new(Integer(first))
       when 'semver' then SemanticPuppet::Version.parse(first)
-      when 'semver_range' then SemanticPuppet::VersionRange.parse(first)
+      when 'semver_range' then SemanticPuppet::VersionRange.new(first)
       when 'uri' then URI.parse(first)
       when 'iterator' then Puppet::Pops::Types::Iterable.new(first)
       when 'deferred' then Deferred.new(first, *rest)
@@ -121,6 +121,10 @@ module Puppet::Pops
 
       def <=>(other) = other.is_a?(Numeric) ? to_f <=> other : (nsecs <=> other.nsecs if other.instance_of?(self.class))
 
+      %w[+ - * / %].each do |operator|
+        define_method(operator) { |other| Muster::Channel.ask('arithmetic', operator, self, other) }
+      end
+
       def to_i = nsecs / NSECS_PER_SEC
 
       def to_f = nsecs.fdiv(NSECS_PER_SEC)
@@ -131,7 +135,23 @@ module Puppet::Pops
     end
 
     class Timespan < TimeData
-      def total_seconds = to_i
+      SECONDS = { days: 86_400, hours: 3600, minutes: 60, seconds: 1 }.freeze
+
+      def self.from_hash(fields) = Types::PTimespanType::DEFAULT.create(fields)
+
+      def self.parse(*arguments) = Types::PTimespanType::DEFAULT.create(*arguments)
+
+      SECONDS.each { |unit, length| define_method("total_#{unit}") { to_i / length } }
+
+      def days = total_days
+
+      def hours = total_hours % 24
+
+      def minutes = total_minutes % 60
+
+      def seconds = total_seconds % 60
+
+      def total_milliseconds = nsecs / 1_000_000
 
       def __parts = ['timespan', nsecs.to_s]
     end
@@ -179,6 +199,14 @@ module SemanticPuppet
 
     def <=>(other) = Muster::Channel.ask('order', self, other)
 
+    def next(part)
+      case part
+      when :major then Version.new(major + 1, 0, 0)
+      when :minor then Version.new(major, minor + 1, 0)
+      when :patch then Version.new(major, minor, patch + 1)
+      end
+    end
+
     def stable? = prerelease.nil?
 
     def to_s = "#{major}.#{minor}.#{patch}#{"-#{prerelease}" if prerelease}#{"+#{build}" if build}"
@@ -190,7 +218,11 @@ module SemanticPuppet
     extend Muster::Partial
     include Muster::RichValues::Simple
 
-    def self.parse(text) = new(text)
+    def self.parse(text)
+      raise ArgumentError, "'#{text}' is not a range of versions" unless Muster::Channel.ask('is_version_range', text)
+
+      new(text)
+    end
 
     def initialize(text)
       @text = text
@@ -202,6 +234,7 @@ module SemanticPuppet
     alias === include?
 
     def to_s = @text
+    alias inspect to_s
 
     def __parts = ['semver_range', @text]
   end

@@ -84,6 +84,15 @@ module Puppet::Parser
 
     def with_global_scope = yield(find_global_scope)
 
+    def with_local_scope(variables)
+      __nest('enter_lambda', variables)
+      begin
+        yield
+      ensure
+        __nest('leave_lambda')
+      end
+    end
+
     def parent = Muster::Channel.ask('parent', __which).map { |number| Scope.__numbered(number) }.first
 
     def class_scope(definition)
@@ -91,9 +100,9 @@ module Puppet::Parser
       Muster::Channel.ask('class_scope', name).map { |number| Scope.__numbered(number) }.first
     end
 
-    def find_hostclass(name) = Puppet::Resource::Type.find(name).then { |found| found if found&.hostclass? }
+    def find_hostclass(name) = environment.known_resource_types.find_hostclass(name)
 
-    def find_definition(name) = Puppet::Resource::Type.find(name).then { |found| found if found&.definition? }
+    def find_definition(name) = environment.known_resource_types.find_definition(name)
 
     def compiler = Compiler.__one
 
@@ -176,6 +185,12 @@ module Puppet::Parser
     end
 
     private
+
+    def __nest(*question)
+      frame = Muster::Frame.current
+      frame.run(question.first, __which, *question.drop(1))
+      frame.variables.delete(__which)
+    end
 
     def __undefined(name)
       throw :undefined_variable unless name.match?(/\A\d+\z|\A(?:caller_)?module_name\z/)

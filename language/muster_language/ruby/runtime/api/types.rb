@@ -62,7 +62,13 @@ module Puppet::Pops::Types
 
     def create(*arguments) = Muster::Frame.current.call_function(0, 'new', [self, *arguments], nil)
 
-    def method_missing(name, *arguments) = Muster::Channel.ask('member', self, name.to_s, arguments).fetch(0) { super }
+    def generalize = Muster::Channel.ask('generalize', self)
+
+    def iterable? = false
+
+    def method_missing(name, *) = __attribute(name).fetch(0) { super }
+
+    def __attribute(name) = Muster::Channel.ask('type_attribute', self, name.to_s)
 
     def __parts = __handle || ['type', @text]
   end
@@ -120,11 +126,13 @@ module Puppet::Pops::Types
 
     def infer_generic(value) = Muster::Channel.ask('type_of', value, 'generalized')
 
+    def generalize(type) = type.generalize
+
     def instance?(type, value) = type.instance?(value)
 
     def assignable?(type, other) = type.assignable?(other)
 
-    %i[infer_set infer infer_generic instance? assignable?].each do |name|
+    %i[infer_set infer infer_generic generalize instance? assignable?].each do |name|
       define_singleton_method(name) { |*arguments| new.public_send(name, *arguments) }
     end
   end
@@ -156,30 +164,12 @@ module Puppet::Pops::Types
     end
   end
 
-  module TypeFactory
+  module TypeFormatter
     extend Muster::Partial
 
-    class << self
-      %w[Any Boolean Data RichData Default Float Integer Numeric Scalar ScalarData String Undef Binary Regexp
-         Timestamp Timespan SemVer SemVerRange].each do |name|
-        define_method(name.gsub(/(?<=[a-z])(?=[A-Z])/, '_').downcase) { parse(name) }
-      end
+    def self.singleton = self
 
-      { array_of: 'Array', optional: 'Optional', variant: 'Variant', not_undef: 'NotUndef', sensitive: 'Sensitive',
-        type_type: 'Type', iterable: 'Iterable' }.each do |method, name|
-        define_method(method) { |*types| parse(types.empty? ? name : "#{name}[#{types.join(', ')}]") }
-      end
-
-      def hash_of(values, keys = 'Scalar') = parse("Hash[#{keys}, #{values}]")
-
-      def resource(type_name = nil, title = nil) = PResourceType.new(type_name, title)
-
-      def host_class(name = nil) = PClassType.new(name)
-
-      private
-
-      def parse(text) = TypeParser.new.parse(text)
-    end
+    def self.string(type) = type.to_s
   end
 
   class StringConverter
@@ -226,3 +216,5 @@ module Puppet::Pops::Types
     def __legacy = raise(Puppet::Error, 'A function of the 3.x API cannot take an Iterator')
   end
 end
+
+%w[type_parts type_factory].each { |name| require "#{__dir__}/#{name}" }

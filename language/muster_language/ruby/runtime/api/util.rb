@@ -7,6 +7,7 @@ module Puppet::Util
   WINDOWS_PATH = %r{\A(?:[a-z]:[\\/]|[\\/]{2}[^\\/]+[\\/][^\\/]+)}i
 
   %i[Execution Yaml Checksums].each { |name| autoload name, "#{__dir__}/file_system" }
+  autoload :SymbolicFileMode, "#{__dir__}/file_mode"
 
   module_function
 
@@ -23,6 +24,24 @@ module Puppet::Util
   def create_erb(text) = ERB.new(text, trim_mode: '-')
 
   def uri_unescape(text) = URI::DEFAULT_PARSER.unescape(text)
+
+  def uri_query_encode(text) = text && URI::DEFAULT_PARSER.escape(text, /[^\w.~*-]/)
+
+  def uri_encode(text)
+    path, mark, query = text.partition('?')
+    pairs = query.split('&').map { |pair| pair.split('=', 2).map { |part| uri_query_encode(part) }.join('=') }
+    "#{URI::DEFAULT_PARSER.escape(path)}#{mark}#{pairs.join('&')}"
+  end
+
+  def path_to_uri(path) = URI.parse("file://#{uri_encode(path)}")
+
+  def withenv(variables)
+    before = variables.to_h { |name, _| [name.to_s, ENV.fetch(name.to_s, nil)] }
+    variables.each { |name, value| ENV[name.to_s] = value }
+    yield
+  ensure
+    ENV.update(before) if before
+  end
 
   def which(program)
     places = ENV.fetch('PATH', '').split(':').map { |folder| File.expand_path(program, folder) }
@@ -49,6 +68,8 @@ module Puppet::Util
     extend Muster::Partial
 
     def self.windows? = false
+
+    def self.solaris? = false
 
     def self.jruby? = false
 
@@ -81,8 +102,41 @@ module Puppet::Util
 
   Logging = Muster::Logging
 
+  class Log
+    extend Muster::Partial
+
+    def self.level = Puppet[:log_level].to_sym
+
+    def self.sendlevel?(wanted) = !%i[debug info].include?(wanted)
+  end
+
+  module Warnings
+    extend Muster::Partial
+
+    module_function
+
+    def warnonce(text) = Logging.say('warning', text, text)
+
+    def notice_once(text) = Logging.say('notice', text, text)
+
+    def debug_once(_text) = nil
+  end
+
+  module Profiler
+    extend Muster::Partial
+
+    def self.profile(*) = yield
+  end
+
+  # PuppetDB's termini, whose queries the compiler answers.
+  module Puppetdb
+    extend Muster::Partial
+
+    def self.query_puppetdb(query) = Muster::Frame.current.run('query', query)
+  end
+
   # Resource types include these for methods that only an agent calls.
-  %i[Backups Diff POSIX SELinux SymbolicFileMode Warnings].each do |name|
+  %i[Backups Diff POSIX SELinux].each do |name|
     const_set(name, Module.new.extend(Muster::Partial))
   end
 end

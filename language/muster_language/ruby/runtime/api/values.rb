@@ -2,7 +2,8 @@
 
 module Puppet::Pops
   autoload :Time, "#{__dir__}/rich_values"
-  %i[Lookup Serialization Evaluator].each { |name| autoload name, "#{__dir__}/pops" }
+  %i[Serialization Evaluator Parser Utils].each { |name| autoload name, "#{__dir__}/pops" }
+  %i[Lookup MergeStrategy].each { |name| autoload name, "#{__dir__}/lookup" }
 
   module PuppetStack
     extend Muster::Partial

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+module Puppet::Pops
+  module Lookup
+    extend Muster::Partial
+
+    # What a Hiera backend is handed. The compiler keeps its cache, for one compile.
+    class Context
+      extend Muster::Partial
+
+      def initialize(handle)
+        @handle = handle
+      end
+
+      %w[not_found interpolate cache_all cache_has_key environment_name module_name].each do |name|
+        define_method(name) { |*arguments| Muster::Frame.current.run('context', self, name, arguments) }
+      end
+
+      def cache(key, value)
+        changes = Muster::Frame.current.tap(&:report).changes
+        Muster::Channel.ask('context', self, 'cache', [key, value]) { changes.lend(value) }
+      end
+
+      def cached_value(key)
+        changes = Muster::Frame.current.tap(&:report).changes
+        Muster::Channel.ask('context', self, 'cached_value', [key]) { |value| changes.lend(value) }
+      end
+
+      def cached_entries(&block)
+        entries = Muster::Frame.current.run('context', self, 'cached_entries', [])
+        block ? entries.each(&block) && nil : Types::Iterable.new(entries, true)
+      end
+
+      def cached_file_data(path)
+        text = File.read(path)
+        block_given? ? yield(text) : text
+      end
+
+      def explain
+        return unless Muster::Channel.ask('context', self, 'explaining', [])
+
+        Muster::Channel.ask('context', self, 'explain', [yield.to_s])
+      end
+
+      def invocation = Invocation.new(Puppet::Parser::Scope.__caller)
+
+      def __parts = ['handle', @handle]
+    end
+
+    # The scope of a lookup, with the values that override Hiera's and those that fill in for them.
+    class Invocation
+      extend Muster::Partial
+
+      attr_reader :scope, :override_values, :default_values
+
+      def initialize(scope, override_values = {}, default_values = {})
+        @scope = scope
+        @override_values = override_values
+        @default_values = default_values
+      end
+    end
+
+    module HieraConfig
+      extend Muster::Partial
+
+      def self.symkeys_to_string(data)
+        case data
+        when Hash then data.to_h { |key, value| [key.is_a?(Symbol) ? key.to_s : key, symkeys_to_string(value)] }
+        when Array then data.map { |item| symkeys_to_string(item) }
+        else data
+        end
+      end
+    end
+
+    def self.lookup(name, type, default, has_default, merge, invocation, &block)
+      options = { 'value_type' => type, 'merge' => merge, 'override' => invocation.override_values,
+                  'default_values_hash' => invocation.default_values }.compact
+      options['default_value'] = default if has_default
+      invocation.scope.call_function('lookup', [name, options], &block)
+    end
+  end
+
+  # One of the ways in which Hiera merges.
+  class MergeStrategy
+    extend Muster::Partial
+
+    def self.strategy(merge) = new(merge.is_a?(Symbol) ? merge.to_s : merge)
+
+    def self.merge(high, low, merge) = strategy(merge).merge(high, low)
+
+    def initialize(merge)
+      @merge = merge
+    end
+
+    def merge(high, low) = Muster::Channel.ask('merge', @merge, high, low)
+  end
+end
