@@ -147,12 +147,17 @@ class Session:
 def _compiled(run: Compilation) -> Compiled:
     build_catalog(run)
     if "ruby" in vars(run):
-        run.ruby.binary_strings.convert(run.catalog)
+        run.ruby.finish_catalog()
     catalog = catalog_document(run.catalog, run.node.name, run.settings)
     exports = [resource_document(each, run.settings.strict) for each in run.catalog.resources if each.exported]
     sources = static_sources(catalog["resources"], run.inputs, run.layout)
-    messages = [Message(level, run.inputs.secrets.blank(text)) for level, text in run.messages]
+    messages = [Message(level, _shown(run, text)) for level, text in run.messages]
     return Compiled(catalog, exports, run.inputs.read_set(), messages, frozenset(run.inputs.secrets), sources)
+
+
+def _shown(run: Compilation, text: str) -> str:
+    """Text for people: without secrets, and without the bytes of a binary string that are not UTF-8."""
+    return run.inputs.secrets.blank(text).encode(errors="replace").decode()
 
 
 @contextmanager
@@ -172,8 +177,8 @@ def _as_puppet_errors(run: Compilation) -> Iterator[None]:
     try:
         yield
     except PuppetError as error:
-        error.message = run.inputs.secrets.blank(error.message)
-        error.hint = error.hint and run.inputs.secrets.blank(error.hint)
+        error.message = _shown(run, error.message)
+        error.hint = error.hint and _shown(run, error.hint)
         error.args = (error.message,)
         raise
     except Jump as jump:

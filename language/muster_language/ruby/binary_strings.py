@@ -11,6 +11,9 @@ class BinaryStrings:
     def __init__(self) -> None:
         self._known: dict[int, str] = {}
 
+    def __bool__(self) -> bool:
+        return bool(self._known)
+
     def make(self, content: bytes) -> str:
         text = content.decode(errors="surrogateescape")
         if len(text) > 1 or not content.isascii():  # Python has one object for each shorter string.

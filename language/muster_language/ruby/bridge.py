@@ -5,6 +5,9 @@ from __future__ import annotations
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Final
 
+import orjson
+
+from muster_language.catalog.document import resource_document
 from muster_language.catalog.resource import Setting
 from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import unviewed
@@ -41,6 +44,7 @@ class Ruby:
         self.calls: list[Call] = []
         """Those under way, outermost first."""
         self.binary_strings = BinaryStrings()
+        self.has_large_integers = False
         self.warned: set[str] = set()
         self.scopes = Scopes(run)
         self.resources = Resources(run)
@@ -146,6 +150,18 @@ class Ruby:
         if declared.lower() != name:
             raise PuppetError(f"{path} must define the data type {capitalized(name)}, not {declared}")
         return self._run.parse_type(f"Object[{{name => '{declared}',\n{interface}\n}}]")
+
+    def finish_catalog(self) -> None:
+        """Converts binary strings, and refuses what only Ruby can make and no catalog can hold."""
+        run = self._run
+        self.binary_strings.convert(run.catalog)
+        for resource in run.catalog.resources if self.binary_strings or self.has_large_integers else ():
+            try:
+                if resource.exported or not resource.virtual:
+                    orjson.dumps(resource_document(resource, run.settings.strict))
+            except TypeError:
+                message = f"{resource.ref} holds an integer of more than 64 bits, or a name that is not UTF-8 text"
+                raise PuppetError(message, resource.place) from None
 
     def finish(self) -> None:
         if "_conversation" in self.__dict__:

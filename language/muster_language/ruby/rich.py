@@ -37,14 +37,19 @@ def rich_parts(value: Value, handle: Callable[[Value], int]) -> list[Any]:
 
 
 def rich_value(parts: list[Any]) -> Value:
-    kind, content = parts
-    makers: dict[str, Callable[[Any], Value]] = {
-        "binary": lambda digits: Binary(bytes.fromhex(digits)),
-        "timestamp": lambda digits: Timestamp(int(digits)),
-        "timespan": lambda digits: Timespan(int(digits)),
-        "semver": SemVer.parse,
-        "semver_range": SemVerRange.parse,
-        "uri": URI.parse,
-        "iterator": lambda items: Iterator(lambda: items),
-    }
-    return makers[kind](content)
+    match parts:
+        case ["binary", str(digits)]:
+            return Binary(bytes.fromhex(digits))
+        case ["timestamp", int(nanoseconds)]:
+            return Timestamp(nanoseconds)
+        case ["timespan", int(nanoseconds)]:
+            return Timespan(nanoseconds)
+        case ["semver", str(text)]:
+            return SemVer.parse(text)
+        case ["semver_range", str(text)]:
+            return SemVerRange.parse(text)
+        case ["uri", str(text)]:
+            return URI.parse(text)
+        case ["iterator", list(items)]:
+            return Iterator(lambda: items)
+    raise PuppetError(f"Ruby made a value of the kind '{parts[0]}' from parts that do not fit it")

@@ -44,7 +44,12 @@ class Wire:
             raise PuppetError("This value is nested too deeply to be given to Ruby") from None
 
     def read(self, line: bytes) -> Any:
-        message = orjson.loads(line)
+        try:
+            message = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            message = None
+        if type(message) is not list or not message:
+            raise PuppetError("Module Ruby wrote to the pipe by which it talks to the compiler")
         return self._revived(message) if MARK_BYTES in line else message
 
     def _spelled_out(self, value: Any) -> Any:
@@ -122,9 +127,9 @@ class Wire:
                 return DEFAULT if name == "default" else Symbol(name)
             case ["handle", handle]:
                 return self.handles[handle]
-            case ["resource", type_name, title]:
+            case ["resource", str() | None as type_name, str() | None as title]:
                 return ResourceType(type_name, title)
-            case ["class", name]:
+            case ["class", str() | None as name]:
                 return ClassType(name)
             case ["type", text]:
                 return self.run.parse_type(text)
@@ -132,11 +137,12 @@ class Wire:
                 return Regexp(source)
             case ["sensitive", value]:
                 return Sensitive(value)
-            case ["deferred", name, arguments]:
+            case ["deferred", str(name), list() | None as arguments]:
                 return Deferred(name, arguments)
             case ["bytes", digits]:
                 return self.run.ruby.binary_strings.make(bytes.fromhex(digits))
             case ["integer", digits]:
+                self.run.ruby.has_large_integers = True
                 return int(digits)
             case ["float", text]:
                 return float(text)

@@ -33,6 +33,11 @@ class Site:
         opening = f"Puppet::Functions.create_function(:'m::{name}'{base}) do"
         self.write(f"lib/puppet/functions/m/{name}.rb", f"{before}{opening}\n{textwrap.dedent(body)}\nend\n")
 
+    def internal(self, code, before=""):
+        """Makes `m::f()` run the code, which has its caller's scope as `scope`."""
+        body = f"dispatch(:f) {{ scope_param }}\ndef f(scope)\n{textwrap.dedent(code)}\nend"
+        self.function(body, before=before, base=", Puppet::Functions::InternalFunction")
+
     def legacy(self, name, body, options="type: :rvalue"):
         text = f"Puppet::Parser::Functions.newfunction(:{name}, {options}) do |args|\n{body}\nend\n"
         self.write(f"lib/puppet/parser/functions/{name}.rb", text)
@@ -47,6 +52,11 @@ class Site:
 
     def compile(self, code, **facts):
         return self.environment(code).compile(Node("a.example.com", FACTS | facts))
+
+    def parameters(self, code):
+        """The parameters of each resource in the catalog, by its reference."""
+        resources = self.compile(code).catalog["resources"]
+        return {f"{each['type']}[{each['title']}]": each.get("parameters", {}) for each in resources}
 
     def evaluate(self, expression, before="", **facts):
         """The expression's value in the catalog. What it read is left in `reads`."""

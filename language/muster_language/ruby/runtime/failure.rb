@@ -57,7 +57,7 @@ module Muster
 
         Frame.current.taint(error.is_a?(NoMemoryError) ? :spoiled : :impure)
         backtrace = [*error.message.scrub.lines, *backtrace] if error.is_a?(SyntaxError)
-        text = describe(error).dup.force_encoding('UTF-8').scrub[0, MESSAGE_LIMIT]
+        text = Wire.readable(describe(error))[0, MESSAGE_LIMIT]
         @last = [text, error] if Frame.stack.size > 1 && !text.empty?
         ['failed', text, *place(backtrace)]
       rescue StandardError, ScriptError, SystemStackError
@@ -89,7 +89,8 @@ module Muster
         when SystemStackError then 'Ruby calls are nested too deeply. Is there an endless recursion?'
         when SyntaxError then "Ruby cannot parse this: #{error.message.scrub.lines.first.sub(/\A.*?:\d+: /, '').chomp}"
         when NameError, FrozenError then without_values(error)
-        when Unsupported, Refused, Limit, Puppet::Error, RuntimeError then error.message
+        when Unsupported, Refused, Limit, Puppet::Error, RuntimeError
+          error.message.empty? ? "Ruby raised #{error.class}" : error.message
         else "#{error.message} (#{error.class})"
         end
       end

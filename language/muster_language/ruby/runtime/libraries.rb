@@ -55,6 +55,13 @@ module Muster
         fresh
       end
 
+      # Puppet has loaded all of these, so a module that requires one file of a library has the rest too.
+      def load_part(feature, &original)
+        whole = feature[%r{\A([^/]+)/}, 1]
+        require(whole) if CONSTANTS.key?(whole)
+        load(feature, &original)
+      end
+
       def load_gem(feature, &original)
         require 'rubygems'
         load(feature, &original)

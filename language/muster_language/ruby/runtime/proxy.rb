@@ -12,6 +12,8 @@ module Muster
         @name = name
       end
 
+      def hash = 0
+
       def method_missing(*) = ::Kernel.raise(Failure::Unsupported, @name)
     end
 

@@ -22,7 +22,7 @@ module Muster
         return require_file(name, &original) if name.start_with?('/', './', '../')
         return require_puppet(name) if name.match?(PUPPET)
         return original.call if Libraries.loading?
-        return Libraries.load(feature, &original) if library?(feature)
+        return Libraries.load_part(feature, &original) if library?(feature)
 
         Code.feature(name) || from_added_folder(name) ? true : Libraries.load_gem(feature, &original)
       end

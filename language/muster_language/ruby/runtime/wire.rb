@@ -6,6 +6,7 @@ module Muster
   # Values as JSON. What JSON lacks is written {MARK => [kind, ...]}.
   module Wire
     INTEGERS = (-2**63...2**63)
+    BIT_LIMIT = 8192
     DEPTH_LIMIT = 250
     PARSING = { max_nesting: false }.freeze
     GENERATING = { max_nesting: false }.freeze
@@ -29,6 +30,13 @@ module Muster
 
       def too_many(count)
         raise Failure::Limit, "An array or hash from Ruby must have fewer than 1,000,000 items, not #{count}"
+      end
+
+      # Any object's text, as valid UTF-8.
+      def readable(value)
+        text = String.new(value.to_s.then { |own| own.is_a?(String) ? own : "#{value}" })
+        text.force_encoding(Encoding::UTF_8) if text.encoding == Encoding::BINARY
+        text.encode(Encoding::UTF_8, invalid: :replace, undef: :replace).scrub
       end
 
       private
@@ -61,13 +69,19 @@ module Muster
         case value
         when String then text(value)
         when nil, true, false then value
-        when Integer then INTEGERS.cover?(value) ? value : { MARK => ['integer', value.to_s] }
+        when Integer then INTEGERS.cover?(value) ? value : large(value)
         when Array then within_limits(value, depth).map { |item| plain(item, depth + 1) }
         when Hash then table(within_limits(value, depth), depth + 1)
         when Float then value.finite? ? value : { MARK => ['float', value.to_s] }
         when :undef then nil
         else { MARK => plain(parts(value), depth + 1) }
         end
+      end
+
+      def large(integer)
+        raise Failure::Limit, "An integer from Ruby must have at most #{BIT_LIMIT} bits" if integer.bit_length > BIT_LIMIT
+
+        { MARK => ['integer', integer.to_s] }
       end
 
       def within_limits(container, depth)
@@ -96,14 +110,15 @@ module Muster
       end
 
       def parts(value)
-        return ['symbol', value.to_s] if value.is_a?(Symbol)
+        raise Puppet::Error, 'Ruby gave the compiler a BasicObject' unless Kernel === value
+        return ['symbol', readable(value)] if value.is_a?(Symbol)
         return ['regexp', (value.options & 7).zero? ? value.source : value.to_s] if value.is_a?(Regexp)
         return value.__parts if value.respond_to?(:__parts)
         return ['uri', value.to_s] if !Object.autoload?(:URI) && value.is_a?(URI::Generic)
 
         Frame.current.taint(:impure)
         number = objects.index { |known| known.equal?(value) } || ((objects << value).size - 1)
-        ['ruby', number, value.class.name.to_s, value.to_s]
+        ['ruby', number, value.class.name.to_s, readable(value)]
       end
     end
   end

@@ -62,7 +62,7 @@ module Facter
       end
       # Types consult these as they load, for the agent's sake. They are as fixed as the version of Ruby.
       Muster::Outside.noticed(Muster::Outside::MACHINE) unless Muster::Code.loading_a_type?
-      Muster::Libraries.quietly(&fact)
+      Muster::Libraries.quietly(&fact).then { |found| found.is_a?(String) ? Muster::Wire.readable(found) : found }
     end
 
     def [](name) = Fact.new(name, value(name))

@@ -8,7 +8,7 @@ module Muster
 
   # Puppet.warning and the like, for all that has them.
   module Logging
-    def self.say(level, text, once = nil) = Channel.note('log', level, text.to_s, once&.to_s) && nil
+    def self.say(level, text, once = nil) = Channel.note('log', level, Wire.readable(text), once&.to_s) && nil
 
     %w[info notice warning err alert emerg crit].each do |level|
       define_method(level) { |text| Logging.say(level, text.is_a?(Array) ? text.join(' ') : text) }

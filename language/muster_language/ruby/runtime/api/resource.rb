@@ -59,7 +59,7 @@ module Puppet
 
     def valid_parameter?(attribute) = resource_type.valid_parameter?(attribute)
 
-    def __parts = class? ? ['class', title.to_s.downcase] : ['resource', type, title == '' ? nil : title]
+    def __parts = class? ? ['class', title.to_s.downcase] : ['resource', type, title == '' ? nil : title.to_s]
   end
 end
 

@@ -191,7 +191,9 @@ module Puppet
 
     # Modules borrow the file type's attributes.
     class File < Type
-      %i[Owner Group Mode].each { |name| const_set(name, Class.new(Property)) }
+      CORE_PROPERTIES[:file].each { |name| const_set(name.capitalize, Class.new(Property)) }
+      %w[backup checksum force ignore links path purge recurse recurselimit replace show_diff source sourceselect
+         validate_cmd].each { |name| const_set("Parameter#{name.capitalize}", Class.new(Parameter)) }
     end
   end
 end

@@ -153,7 +153,7 @@ module Puppet::Pops
 
       def total_milliseconds = nsecs / 1_000_000
 
-      def __parts = ['timespan', nsecs.to_s]
+      def __parts = ['timespan', nsecs]
     end
 
     class Timestamp < TimeData
@@ -165,7 +165,7 @@ module Puppet::Pops
 
       def to_time = ::Time.at(to_i, nsecs % NSECS_PER_SEC, :nsec).utc
 
-      def __parts = ['timestamp', nsecs.to_s]
+      def __parts = ['timestamp', nsecs]
     end
   end
 end
