@@ -15,7 +15,6 @@ from muster_language.catalog.document import catalog_document, resource_document
 from muster_language.catalog.sources import Entries, static_sources
 from muster_language.code.inputs import Inputs
 from muster_language.code.memory import Memory
-from muster_language.code.reads import ReadSet
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
 from muster_language.evaluator.compilation import Compilation, Message
@@ -28,6 +27,7 @@ from muster_language.node import Inventory, Node
 from muster_language.settings import Settings
 from muster_language.values import Block, Value
 from muster_model.catalog import CatalogDocument, ResourceDocument
+from muster_model.reads import ReadSet
 
 if TYPE_CHECKING:
     from muster_language.evaluator.profile import Profile

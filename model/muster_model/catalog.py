@@ -68,8 +68,17 @@ class CatalogContent:
     def resources(self) -> list[ResourceDocument]:
         return self.catalog.get("resources", [])
 
+    def holds_deferred(self) -> bool:
+        return any(_holds_deferred(resource.get("parameters")) for resource in self.resources)
+
     def digests(self) -> set[str]:
         return content_digests(self.sources)
+
+
+def _holds_deferred(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.get("__ptype") == "Deferred" or any(map(_holds_deferred, value.values()))
+    return isinstance(value, list) and any(map(_holds_deferred, value))
 
 
 def ref_of(resource: ResourceDocument) -> str:

@@ -6,6 +6,7 @@ still reads the index and arrives at the same version.
 """
 
 import hashlib
+import os
 import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
@@ -141,3 +142,41 @@ class SnapshotIndex:
             while folder := folder.rpartition("/")[0]:
                 if folder in self.files:
                     raise Refused(f"{folder[:200]!r} is both a file and a folder in the snapshot")
+
+
+class SnapshotListing:
+    """A snapshot's folders and digests, by which a read set is checked against a version that was never fetched."""
+
+    def __init__(self, root: str | os.PathLike[str], digests: Mapping[str, str], extras: Extras | None = None) -> None:
+        extras = extras or Extras()
+        self.root = os.path.abspath(root)
+        self._digests = digests
+        folders: dict[str, list[str]] = {".": []}
+        for path in (*digests, *(f"{folder}/" for folder in extras.empty_folders)):
+            folder, _, name = path.rpartition("/")
+            while (folder or ".") not in folders:
+                folders[folder] = [name]
+                folder, _, name = folder.rpartition("/")
+                name += "/"
+            folders[folder or "."].append(name)
+        self._folders = {folder: tuple(sorted(filter(None, names))) for folder, names in folders.items()}
+        self._links: dict[str, dict[str, str]] = {}
+        for path, target in sorted(extras.links.items()):
+            folder, _, name = path.rpartition("/")
+            self._links.setdefault(folder or ".", {})[name] = target
+
+    @classmethod
+    def of(cls, root: str | os.PathLike[str], index: SnapshotIndex) -> Self:
+        return cls(root, {path: entry.digest for path, entry in index.files.items()}, index.extras)
+
+    def digest(self, path: str) -> str | None:
+        return self._digests.get(path)
+
+    def listing(self, path: str) -> tuple[str, ...] | None:
+        return self._folders.get(path)
+
+    def is_folder(self, path: str) -> bool:
+        return path in self._folders
+
+    def links(self, path: str) -> Mapping[str, str]:
+        return self._links.get(path, {})

@@ -13,14 +13,15 @@ from muster_proto.pki.identity import Role
 from muster_proto.wire.envelope import FOREVER, POOL, EnvelopeCodec
 from muster_proto.wire.packing import pack, unpack
 from muster_proto.wire.sealing import Grants, SealKey, make_secret
-from muster_worker.cache.memory import CatalogMemory
+from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.serving.catalogs import CatalogService
-from muster_worker.serving.orders import Orders
-from muster_worker.serving.turns import Allowance
+from muster_worker.serving.exchange import CatalogExchange
+from muster_worker.serving.inputs import InputSource
+from muster_worker.serving.scheduling import RateLimiter
 from muster_worker.settings import Settings
 from tests.support.broker import issue
 
@@ -93,16 +94,20 @@ class WorkerParts:
             self.codec,
             self.state,
             self.snapshots,
-            Orders(settings, self.codec.trust, None),
-            Receipts(origin.secret, self.inventory.rows, self.snapshots.changes),
-            CatalogMemory(settings.cache_mb << 20),
+            InputSource(settings, self.codec.trust, None),
+            Receipts(origin.secret, self.inventory, self.snapshots.change),
+            CatalogCache(settings.cache_mb << 20),
             Grants(origin.secret),
-            Allowance(settings.requests_per_minute),
+            RateLimiter(settings.requests_per_minute),
         )
 
     def answer(self, codec, request):
         body = codec.write(request, POOL, seal_to=self.codec.seal_key.public)
-        return self.catalogs.answer(self.codec.read(body, CatalogRequest), self.process.compile, None)
+        exchange = CatalogExchange(self.codec.read(body, CatalogRequest))
+        self.was_at_once = self.catalogs.answer_if_unchanged(exchange)
+        if not self.was_at_once:
+            self.catalogs.answer(exchange, self.process.compile, None)
+        return exchange.answer, exchange.record()
 
 
 class Asker:

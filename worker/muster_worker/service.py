@@ -24,7 +24,7 @@ from muster_proto.runtime.monitoring import Monitor
 from muster_proto.runtime.storage import exclusive_lock
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, new_id
 from muster_proto.wire.sealing import Grants, SealKey
-from muster_worker.cache.memory import CatalogMemory
+from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
 from muster_worker.compiling.user import compile_user
@@ -32,11 +32,11 @@ from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.metrics import Metrics
 from muster_worker.serving.catalogs import DEFAULT_ENVIRONMENT, CatalogService
-from muster_worker.serving.deliveries import Desk
-from muster_worker.serving.orders import Orders
+from muster_worker.serving.dispatcher import RequestDispatcher
+from muster_worker.serving.inputs import InputSource
 from muster_worker.serving.pool import Pool
 from muster_worker.serving.previews import PreviewService
-from muster_worker.serving.turns import Allowance
+from muster_worker.serving.scheduling import RateLimiter
 from muster_worker.settings import Settings
 
 PRESENCE_SECONDS: Final = 10
@@ -59,6 +59,8 @@ def serve(settings: Settings, stop: threading.Event) -> None:
 
 
 class Worker:
+    """One compile worker: its bus, its pool of compile processes, and the state and code that they share."""
+
     def __init__(self, settings: Settings, membership: Membership) -> None:
         secret = membership.pool_secret
         self._settings = settings
@@ -75,13 +77,15 @@ class Worker:
         self._tasks = Supervisor()
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
-        inventory, orders = Inventory(state, client.inventory), Orders(settings, codec.trust, user)
-        receipts, memory = Receipts(secret, inventory.rows, snapshots.changes), CatalogMemory(settings.cache_mb << 20)
-        allowance = Allowance(settings.requests_per_minute)
-        catalogs = CatalogService(codec, state, snapshots, orders, receipts, memory, Grants(secret), allowance)
-        previews = PreviewService(state, snapshots, orders)
-        self._desk = desk = Desk(self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics)
-        self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), desk.serve)
+        inventory, inputs = Inventory(state, client.inventory), InputSource(settings, codec.trust, user)
+        receipts, memory = Receipts(secret, inventory, snapshots.change), CatalogCache(settings.cache_mb << 20)
+        limiter = RateLimiter(settings.requests_per_minute)
+        catalogs = CatalogService(codec, state, snapshots, inputs, receipts, memory, Grants(secret), limiter)
+        previews = PreviewService(state, snapshots, inputs)
+        self._dispatcher = dispatcher = RequestDispatcher(
+            self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics
+        )
+        self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), dispatcher.serve)
         metrics.processes.set_function(lambda: pool.size)
         metrics.max_processes.set(settings.process_range()[1])
         metrics.busy.set_function(lambda: pool.busy)
@@ -133,8 +137,8 @@ class Worker:
         self._announce()
 
     def _take_request(self, delivery: Delivery) -> None:
-        if not self._desk.serve_at_once(delivery):
-            self._pool.submit(delivery)
+        if pending := self._dispatcher.accept(delivery):
+            self._pool.submit(delivery.queue, pending)
 
     def _take_state(self, delivery: Delivery) -> None:
         try:

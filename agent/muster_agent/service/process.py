@@ -9,10 +9,13 @@ from typing import Final
 
 import structlog
 
+from muster_agent.engine.settings import RunSettings
+from muster_agent.facts.settings import EXTERNAL_DIRS, FactSettings
+from muster_agent.service import protocol
 from muster_agent.service.last_good import Held
 from muster_agent.service.orders import Job
 from muster_agent.service.settings import Settings
-from muster_proto.runtime.children import Child, Frame
+from muster_proto.runtime.children import Child
 
 FACTS_SECONDS: Final = 900
 OVERRUN_SECONDS: Final = 120
@@ -27,49 +30,56 @@ class RunDied(Exception):
 
 
 class RunProcess:
+    """A child that gathers facts and applies a catalog, and that ends with its run or its watch."""
+
     def __init__(self, settings: Settings, node: str) -> None:
         self._settings = settings
         self._node = node
-        self._child = Child("muster_agent.service.child")
+        self._child: Child[protocol.ToProcess, protocol.FromProcess] = Child(
+            "muster_agent.service.child", protocol.FromProcess
+        )
         self._watcher: threading.Thread | None = None
 
     def gather(self, plugins: Path | None, environment: str, puppet: int) -> bytes:
         """The facts, packed."""
         settings = self._settings
-        given = {
-            "certname": self._node,
-            "environment": environment,
-            "puppet": puppet,
-            "noop": settings.noop,
-            "overrides": settings.facts,
-            "legacy": settings.legacy_facts,
-            "cloud": settings.cloud_facts,
-            "vardir": str(settings.state_dir),
-        }
-        folders = None if settings.facts_dirs is None else list(map(str, settings.facts_dirs))
-        task = {"task": "gather", "settings": given, "plugins": plugins and str(plugins), "external_dirs": folders}
-        head, (facts,) = self._do(Frame(task, []), FACTS_SECONDS)
-        for problem in head["problems"]:
+        fact_settings = FactSettings(
+            certname=self._node,
+            environment=environment,
+            puppet=puppet,
+            noop=settings.noop,
+            modules=tuple(sorted(plugins.iterdir())) if plugins else (),
+            external_dirs=EXTERNAL_DIRS if settings.facts_dirs is None else tuple(settings.facts_dirs),
+            overrides=settings.facts,
+            legacy=settings.legacy_facts,
+            cloud=settings.cloud_facts,
+            vardir=settings.state_dir,
+        )
+        gathered = self._do(protocol.GatherTask(fact_settings), FACTS_SECONDS)
+        assert isinstance(gathered, protocol.Gathered)
+        for problem in gathered.problems:
             log.warning("fact_failed", reason=problem)
-        return facts
+        return gathered.packed_facts
 
-    def apply(self, held: Held, plugins: Path | None, job: Job, *, frozen: bool) -> Frame:
+    def apply(self, held: Held, plugins: Path | None, job: Job, *, frozen: bool) -> protocol.Applied | protocol.Skipped:
         """`frozen` also holds back the resources with `noop => false`, which a noop run changes."""
-        task = self._task("apply", held, plugins, job)
-        task.head["settings"]["frozen"] = frozen
-        return self._do(task, self._settings.run_seconds + OVERRUN_SECONDS)
+        task = self._apply_task(held, plugins, job, frozen=frozen)
+        outcome = self._do(task, self._settings.run_seconds + OVERRUN_SECONDS)
+        assert not isinstance(outcome, protocol.Gathered)
+        return outcome
 
-    def watch(self, held: Held, plugins: Path | None, on_repair: Callable[[Frame], None]) -> None:
+    def watch(self, held: Held, plugins: Path | None, on_repair: Callable[[protocol.Applied], None]) -> None:
         """Goes on until `stop_watching` or `close`."""
+        task = self._apply_task(held, plugins, Job("", 0), frozen=False)
+        task.watch = True
 
-        def listen(task: Frame) -> None:
+        def listen() -> None:
             with suppress(EOFError, OSError):
-                self._child.pipe.send(task.head, *task.parts)
-                while True:
-                    on_repair(self._child.pipe.receive())
+                self._child.pipe.send(task)
+                while isinstance(repair := self._child.pipe.receive(), protocol.Applied):
+                    on_repair(repair)
 
-        task = self._task("watch", held, plugins, Job("", 0))
-        self._watcher = threading.Thread(target=listen, args=(task,), name="watch", daemon=True)
+        self._watcher = threading.Thread(target=listen, name="watch", daemon=True)
         self._watcher.start()
 
     def stop_watching(self) -> None:
@@ -83,33 +93,35 @@ class RunProcess:
             self._watcher.join(OVERRUN_SECONDS)
         self._child.close(10)
 
-    def _task(self, name: str, held: Held, plugins: Path | None, job: Job) -> Frame:
+    def _apply_task(self, held: Held, plugins: Path | None, job: Job, *, frozen: bool) -> protocol.ApplyTask:
         settings = self._settings
-        given = {
-            "vardir": str(settings.state_dir),
-            "node": self._node,
-            "environment": held.environment,
-            "puppet": held.puppet,
-            "modulepath": [str(plugins)] if plugins else [],
-            "noop": job.noop,
-            "tags": job.tags,
-            "skip_tags": job.skip_tags,
-            "deadline_seconds": settings.run_seconds,
-            "lazy_deferred": settings.lazy_deferred,
-            "show_diff": settings.show_diff,
-            "wait_for_lock": LOCK_SECONDS,
-        }
-        content = {
-            "orchestrators": settings.orchestrators,
-            "identity": str(settings.identity_dir),
-            "grants": dict(held.catalog.grants),
-        }
-        return Frame({"task": name, "settings": given, "content": content}, [held.catalog.document])
+        run_settings = RunSettings(
+            vardir=str(settings.state_dir),
+            node=self._node,
+            environment=held.environment,
+            puppet=held.puppet,
+            modulepath=(str(plugins),) if plugins else (),
+            noop=job.noop,
+            frozen=frozen,
+            tags=tuple(job.tags),
+            skip_tags=tuple(job.skip_tags),
+            deadline_seconds=settings.run_seconds,
+            lazy_deferred=settings.lazy_deferred,
+            show_diff=settings.show_diff,
+            wait_for_lock=LOCK_SECONDS,
+        )
+        return protocol.ApplyTask(
+            settings=run_settings,
+            document=held.catalog.document,
+            grants=dict(held.catalog.grants),
+            orchestrators=tuple(settings.orchestrators),
+            identity_dir=settings.identity_dir,
+        )
 
-    def _do(self, task: Frame, seconds: float) -> Frame:
+    def _do(self, task: protocol.ToProcess, seconds: float) -> protocol.FromProcess:
         deadline = time.monotonic() + seconds
         try:
-            self._child.pipe.send(task.head, *task.parts, deadline=deadline)
+            self._child.pipe.send(task, deadline)
             return self._child.pipe.receive(deadline)
         except TimeoutError:
             self._child.close()

@@ -9,13 +9,13 @@ from typing import Final
 import structlog
 
 from muster_agent.engine.lock import disabled_reason
+from muster_agent.service import protocol
 from muster_agent.service.catalogs import CatalogSource
 from muster_agent.service.last_good import Held, LastGood
 from muster_agent.service.orders import Run
 from muster_agent.service.process import RunDied, RunProcess
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Failure, Report
-from muster_proto.runtime.children import Frame
 from muster_proto.wire.envelope import ENVELOPE_LIMIT
 
 DETAILS_LIMIT: Final = ENVELOPE_LIMIT - 2**20
@@ -28,7 +28,7 @@ class Cancelled(Exception):
 
 
 class Runner:
-    """For one thread, but for `stop_watching`."""
+    """Carries out runs one after another, and watches for drift between them. Any thread may call `stop_watching`."""
 
     def __init__(
         self,
@@ -139,7 +139,7 @@ class Runner:
             self.last_good.save(held)
         job = replace(run.job, noop=report.noop)
         outcome = process.apply(held, self._plugins.folder(held.plugins), job, frozen=state.frozen)
-        if replaces and not outcome.head.get("usable"):
+        if replaces and not (isinstance(outcome, protocol.Applied) and outcome.usable):
             self.last_good.save(last)
         self._plugins.keep_only({held.plugins, last.plugins if last else ""})
         return _note_outcome(report, outcome)
@@ -160,7 +160,7 @@ class Runner:
         if process and self._orders.state.frozen:
             process.close()
 
-    def _repaired(self, held: Held, outcome: Frame) -> None:
+    def _repaired(self, held: Held, outcome: protocol.Applied) -> None:
         report = self.new_report(Run())
         report.source, report.catalog_digest, report.noop = Report.CACHED, held.catalog.digest, False
         report.environment, report.version = held.environment, held.version
@@ -169,17 +169,16 @@ class Runner:
         self._on_report(report, _note_outcome(report, outcome))
 
 
-def _note_outcome(report: Report, outcome: Frame) -> dict[str, int]:
+def _note_outcome(report: Report, outcome: protocol.Applied | protocol.Skipped) -> dict[str, int]:
     """A run that fell back on its last good catalog stays failed, however that applied."""
-    head, parts = outcome
-    if "skipped" in head:
-        report.status, report.error = Report.SKIPPED, head["skipped"]
+    if isinstance(outcome, protocol.Skipped):
+        report.status, report.error = Report.SKIPPED, outcome.reason
         return {}
     if not report.error:
-        report.status = {"unchanged": Report.UNCHANGED, "changed": Report.CHANGED}.get(head["status"], Report.FAILED)
-        report.error = (head["error"] or "")[:20_000]
-    if len(parts[0]) <= DETAILS_LIMIT:
-        report.details = parts[0]
+        report.status = {"unchanged": Report.UNCHANGED, "changed": Report.CHANGED}.get(outcome.status, Report.FAILED)
+        report.error = (outcome.error or "")[:20_000]
+    if len(outcome.details) <= DETAILS_LIMIT:
+        report.details = outcome.details
     else:
-        log.warning("report_details_dropped", bytes=len(parts[0]))
-    return dict(head["counts"])
+        log.warning("report_details_dropped", bytes=len(outcome.details))
+    return outcome.counts

@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Final, TypeVar
 
+from muster_language.code.facts import fact_at
 from muster_language.code.memory import Footprint, Memory, Remembered
-from muster_language.code.reads import FactPath, FileRead, ReadSet, fact_at, holders
 from muster_language.code.tree import Tree, list_folder, read_file, tree_path
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory
 from muster_language.values import Value
 from muster_model.catalog import CollectedResource
+from muster_model.reads import FactPath, FileRead, ReadSet, holders
 from muster_model.redaction import Secrets
 
 T = TypeVar("T")

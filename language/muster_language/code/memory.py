@@ -6,8 +6,8 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 from typing import Any, Final, NamedTuple
 
-from muster_language.code.reads import FileRead, replay
 from muster_language.code.tree import Tree
+from muster_model.reads import FileRead, replay
 
 REMEMBERED_LIMIT: Final = 50_000
 

@@ -8,33 +8,23 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Mapping, Sequence
-from typing import Protocol, Self
+from typing import Protocol
 
 from muster_language.errors import PuppetError
-from muster_model.snapshot import Extras, SnapshotIndex
+from muster_model.reads import Listed
+from muster_model.snapshot import SnapshotListing
 
 
-class Tree(Protocol):
-    root: str
-    """The absolute folder where the files really are, for programs that must open them."""
+class Tree(Listed, Protocol):
+    """The files of one environment, which do not change while it is in use."""
+
     is_snapshot: bool
     """Whether all that its links lead to is known to be finite and readable."""
 
     def holds(self, path: str) -> bool:
         """Whether the path, present or not, lies within the code."""
 
-    def digest(self, path: str) -> str | None:
-        """The SHA-256 of a file in hex, or None when there is no such file."""
-
     def read(self, path: str) -> bytes | None: ...
-
-    def listing(self, path: str) -> tuple[str, ...] | None:
-        """The sorted names in a folder, those of folders ending in `/`, or None when there is no such folder."""
-
-    def is_folder(self, path: str) -> bool: ...
-
-    def links(self, path: str) -> Mapping[str, str]:
-        """The targets of the links in a folder of served files, by name. Every other method follows links."""
 
 
 def tree_path(tree: Tree, path: str) -> str:
@@ -108,55 +98,19 @@ class FolderTree:
         return {os.path.basename(place): os.readlink(place) for place in places if os.path.islink(place)}
 
 
-class SnapshotTree:
-    """A deployed snapshot: an index of digests by path, with the files laid out under `root`.
-
-    Only `read` touches the disk, so a read set can be checked against a snapshot that was never fetched.
-    """
+class SnapshotTree(SnapshotListing):
+    """A deployed snapshot, with its files laid out under `root`. Only `read` touches the disk."""
 
     is_snapshot = True
-
-    def __init__(self, root: str | os.PathLike[str], digests: Mapping[str, str], extras: Extras | None = None) -> None:
-        extras = extras or Extras()
-        self.root = os.path.abspath(root)
-        self._digests = digests
-        folders: dict[str, list[str]] = {".": []}
-        for path in (*digests, *(f"{folder}/" for folder in extras.empty_folders)):
-            folder, _, name = path.rpartition("/")
-            while (folder or ".") not in folders:
-                folders[folder] = [name]
-                folder, _, name = folder.rpartition("/")
-                name += "/"
-            folders[folder or "."].append(name)
-        self._folders = {folder: tuple(sorted(filter(None, names))) for folder, names in folders.items()}
-        self._links: dict[str, dict[str, str]] = {}
-        for path, target in sorted(extras.links.items()):
-            folder, _, name = path.rpartition("/")
-            self._links.setdefault(folder or ".", {})[name] = target
-
-    @classmethod
-    def of(cls, root: str | os.PathLike[str], index: SnapshotIndex) -> Self:
-        return cls(root, {path: entry.digest for path, entry in index.files.items()}, index.extras)
 
     def holds(self, path: str) -> bool:
         return not path.startswith("/")
 
-    def digest(self, path: str) -> str | None:
-        return self._digests.get(path)
-
     def read(self, path: str) -> bytes | None:
-        if path not in self._digests:
+        digest = self.digest(path)
+        if digest is None:
             return None
         content = read_file(self.root, path)
-        if content is None or hashlib.sha256(content).hexdigest() != self._digests[path]:
+        if content is None or hashlib.sha256(content).hexdigest() != digest:
             raise PuppetError(f"{path} is missing or damaged in the snapshot at {self.root}")
         return content
-
-    def listing(self, path: str) -> tuple[str, ...] | None:
-        return self._folders.get(path)
-
-    def is_folder(self, path: str) -> bool:
-        return path in self._folders
-
-    def links(self, path: str) -> Mapping[str, str]:
-        return self._links.get(path, {})

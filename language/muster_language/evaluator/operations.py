@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from muster_language import operators
 from muster_language.code.inputs import FactView
-from muster_language.code.reads import NAMES
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.iteration import Iterator
@@ -15,6 +14,7 @@ from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
 from muster_language.types import core_type
 from muster_language.values import Value, from_key, pairs
+from muster_model.reads import NAMES
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder

@@ -7,10 +7,10 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING, Final, NamedTuple
 
-from muster_language.code.reads import ODD_NAMES
 from muster_language.errors import PuppetError
 from muster_language.evaluator.top_scope import SERVER_VARIABLES
 from muster_language.values import MISSING, Value
+from muster_model.reads import ODD_NAMES
 
 if TYPE_CHECKING:
     from muster_language.evaluator.scope import Scope

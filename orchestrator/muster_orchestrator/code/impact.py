@@ -1,22 +1,17 @@
 """Finds the nodes whose catalogs a change of code could alter, from what each catalog read."""
 
-import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Final
 
 from sqlalchemy import Connection, or_, select
 
-from muster_orchestrator.catalogs.records import read_files
+from muster_model.plugins import runs_on_nodes
+from muster_model.reads import CodeChange
+from muster_orchestrator.catalogs.records import read_content, read_files
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.tables import catalogs, factsets, nodes
-from muster_proto.snapshot import changed_reads
-
-_RUNS_ON_NODES: Final = re.compile(
-    r"/(facts\.d|promise_types|lib/facter|lib/puppet/(provider|type)|lib/muster/(?!functions/)\w+)/"
-)
 
 
 @dataclass(frozen=True)
@@ -39,22 +34,28 @@ def assess(
     """For each node of the environment, by name. A node that has never asked for a catalog counts as production's."""
 
     @cache
-    def changes(old: str, new: str) -> set[tuple[str, str]] | None:
+    def change(old: str, new: str) -> CodeChange | None:
         before, after = snapshots.find(connection, old), snapshots.find(connection, new)
-        if before is None or after is None:
-            return None
-        if (before.basemodulepath, before.puppet) != (after.basemodulepath, after.puppet):
-            return None
-        return changed_reads(before, after)
+        return None if before is None or after is None else CodeChange(before, after)
 
     @cache
     def holds(reads: str, old: str, new: str | None) -> bool:
-        changed = None if new is None else changes(old, new)
-        return changed is not None and not any((k, p) in changed for k, p in read_files(connection, cipher, reads))
+        step = None if new is None else change(old, new)
+        if step is None or step.alters_settings:
+            return False
+        return not any(step.alters((kind, path)) for kind, path in read_files(connection, cipher, reads))
 
-    # No read set names these files, yet every node runs them.
-    changed = changes(deployed, version) if deployed else None
-    new_plugins = any(kind == "file" and _RUNS_ON_NODES.search(path) for kind, path in changed or ())
+    deploy = change(deployed, version) if deployed else None
+    paths = deploy.paths() if deploy else set()
+    for_all = any(runs_on_nodes(path, with_deferred=False) for path in paths)
+    for_deferred = any(runs_on_nodes(path, with_deferred=True) for path in paths)
+
+    def has_new_plugins(node: str) -> bool:
+        if for_all or not for_deferred:
+            return for_all
+        content = read_content(connection, cipher, node)
+        return content is None or content.holds_deferred()
+
     belongs = nodes.c.environment == environment
     if environment == "production":
         belongs = or_(belongs, nodes.c.environment.is_(None))
@@ -70,5 +71,7 @@ def assess(
         known = bool(row.fresh) and row.environment == environment and not row.reads["uncacheable"]
         before = known and holds(row.file_reads, row.version, deployed)
         after = known and holds(row.file_reads, row.version, version)
-        impacts.append(Impact(row.name, new_plugins or not after, deployed != version and not (before and after)))
+        impacts.append(
+            Impact(row.name, not after or has_new_plugins(row.name), deployed != version and not (before and after))
+        )
     return impacts

@@ -13,7 +13,6 @@ from muster_proto.errors import FleetError, Unavailable
 from muster_proto.fleet.state import Fleet
 from muster_proto.messages import FleetState
 from muster_proto.runtime.storage import read_record, write_record
-from muster_proto.waiting import before_waiting
 from muster_proto.wire.envelope import POOL, EnvelopeCodec, parse
 
 FORMAT: Final = 1
@@ -23,6 +22,8 @@ log = structlog.get_logger()
 
 
 class FleetStateCache:
+    """Holds the fleet state, takes newer ones from the bus, and fetches one when it may have missed some."""
+
     def __init__(self, path: Path, codec: EnvelopeCodec, fetch: Callable[[], bytes]) -> None:
         self._path = path
         self._codec = codec
@@ -53,10 +54,14 @@ class FleetStateCache:
                     log.error("fleet_state_not_saved", reason=str(error))
             self.confirmed = self.confirmed or state.number == self.fleet.state.number
 
+    def held(self, number: int) -> Fleet | None:
+        """What `at_least` would give, if that needs no word with the orchestrator. It never waits."""
+        fleet = self.fleet
+        return None if self._is_behind(number) or fleet.state.number < max(number, 1) else fleet
+
     def at_least(self, number: int) -> Fleet:
         """Catches up first if it may be behind. Without the orchestrator, the state on disk serves if it can."""
         if self._is_behind(number):
-            before_waiting()
             with self._fetching:
                 if self._is_behind(number):
                     self._catch_up()

@@ -1,4 +1,4 @@
-"""A service's child process, and the socket between them. What crosses it is JSON and bytes, never pickles."""
+"""A service's child process, and the socket between them. What crosses it is typed records, never pickles."""
 
 import os
 import signal
@@ -8,42 +8,48 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import Any, Final, NamedTuple
+from pathlib import Path
+from typing import Any, Final, Generic, TypeVar
 
-import orjson
+import msgspec
 
 from muster_proto.runtime.programs import Account, child_environment
 
 FRAME_LIMIT: Final = 256 * 2**20
 
 
-class Frame(NamedTuple):
-    head: dict[str, Any]
-    parts: list[bytes]
+Sent = TypeVar("Sent")
+Received = TypeVar("Received")
 
 
-class Pipe:
-    """One end of the socket between a service and its child.
+class Pipe(Generic[Sent, Received]):
+    """One end of the socket between a service and its child. What arrives is checked against the type `received`.
 
-    It raises `EOFError` when the other end is gone, and `TimeoutError` past a deadline of `time.monotonic`.
+    It raises `EOFError` when the other end is gone or talks nonsense, and `TimeoutError` past a deadline of
+    `time.monotonic`.
     """
 
-    def __init__(self, end: socket.socket) -> None:
+    def __init__(self, end: socket.socket, received: Any) -> None:
         self._socket = end
+        self._decoder = msgspec.msgpack.Decoder(received, dec_hook=lambda _, text: Path(text))
 
-    def send(self, head: dict[str, Any], *parts: bytes, deadline: float | None = None) -> None:
-        opening = orjson.dumps([head, [len(part) for part in parts]])
+    def send(self, message: Sent, deadline: float | None = None) -> None:
+        content = msgspec.msgpack.encode(message, enc_hook=os.fspath)
         self._limit(deadline)
         try:
-            self._socket.sendall(b"".join((len(opening).to_bytes(4), opening, *parts)))
+            self._socket.sendall(len(content).to_bytes(4) + content)
         except ConnectionError:
             raise EOFError from None
 
-    def receive(self, deadline: float | None = None) -> Frame:
-        head, sizes = orjson.loads(self._read(int.from_bytes(self._read(4, deadline)), deadline))
-        return Frame(head, [self._read(size, deadline) for size in sizes])
+    def receive(self, deadline: float | None = None) -> Received:
+        size = int.from_bytes(self._read(4, deadline))
+        try:
+            message: Received = self._decoder.decode(self._read(size, deadline))
+        except msgspec.DecodeError as error:
+            raise EOFError(str(error)) from None
+        return message
 
-    def _read(self, size: int, deadline: float | None) -> bytes:
+    def _read(self, size: int, deadline: float | None) -> bytearray:
         if size > FRAME_LIMIT:
             raise EOFError
         content = bytearray(size)
@@ -57,7 +63,7 @@ class Pipe:
             if not count:
                 raise EOFError
             rest = rest[count:]
-        return bytes(content)
+        return content
 
     def _limit(self, deadline: float | None) -> None:
         self._socket.settimeout(None if deadline is None else max(0.001, deadline - time.monotonic()))
@@ -75,10 +81,10 @@ def _kill_group(process: subprocess.Popen[bytes]) -> int:
     return process.wait()
 
 
-class Child:
+class Child(Generic[Sent, Received]):
     """A child process in a session of its own, which runs a module whose main program calls `parent_pipe`."""
 
-    def __init__(self, module: str, user: Account | None = None) -> None:
+    def __init__(self, module: str, received: Any, user: Account | None = None) -> None:
         uid, gid, groups = user or Account()
         self._end, theirs = socket.socketpair()
         with theirs:
@@ -94,19 +100,19 @@ class Child:
                 extra_groups=groups,
                 start_new_session=True,
             )
-        self.pipe = Pipe(self._end)
+        self.pipe: Pipe[Sent, Received] = Pipe(self._end, received)
 
     def finish(self) -> None:
         """Tells it that nothing more will be asked, so that it ends."""
         with suppress(OSError):
             self._end.shutdown(socket.SHUT_WR)
 
-    def close(self, patience: float = 0) -> int:
-        """Lets it end by itself for `patience` seconds, then kills it. Gives its exit status."""
-        if patience:
+    def close(self, seconds: float = 0) -> int:
+        """Lets it end by itself for `seconds`, then kills it. Gives its exit status."""
+        if seconds:
             self.finish()
             with suppress(subprocess.TimeoutExpired):
-                self._process.wait(patience)
+                self._process.wait(seconds)
         status = _kill_group(self._process)
         self._end.close()
         if self._process.stdin:
@@ -114,7 +120,7 @@ class Child:
         return status
 
 
-def parent_pipe() -> Pipe:
+def parent_pipe(received: Any) -> Pipe[Any, Any]:
     """The child's end. From here on, the child doesn't outlive its parent, however that ends."""
     lifeline = os.dup(0)
     with open(os.devnull) as nothing:
@@ -122,7 +128,7 @@ def parent_pipe() -> Pipe:
     threading.Thread(target=_die_with_parent, args=(lifeline,), daemon=True).start()
     end = socket.socket(fileno=int(sys.argv[1]))
     end.set_inheritable(False)
-    return Pipe(end)
+    return Pipe(end, received)
 
 
 def _die_with_parent(lifeline: int) -> None:

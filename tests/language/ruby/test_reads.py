@@ -1,6 +1,6 @@
 import pytest
 
-from muster_language.code.reads import ODD_NAMES
+from muster_model.reads import ODD_NAMES
 
 
 @pytest.mark.parametrize(

@@ -3,15 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from muster_proto.messages import Compilation, CompileRecord, Receipt
-from muster_proto.waiting import before_waiting
-from muster_worker.cache.memory import CatalogMemory, Stored
+from muster_proto.messages import Compilation, CompileRecord, Receipt, ReceiptClaim
+from muster_worker.cache.memory import CachedCatalog, CatalogCache
 from muster_worker.cache.receipts import Receipts
-from muster_worker.compiling.order import Order, Product
+from muster_worker.compiling.records import CompileInput, CompileResult
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class CacheResult:
+    """A node's catalog or the word that it holds it already, and how that was found."""
+
     result: CompileRecord.Result
     digest: str
     receipt: Receipt | None
@@ -22,22 +23,34 @@ class Found:
     seconds: float = 0
 
 
+def unchanged(wanted: CompileInput, claim: ReceiptClaim, receipts: Receipts) -> CacheResult:
+    """For a node whose own receipt holds."""
+    return CacheResult(CompileRecord.UNCHANGED, claim.catalog_digest, Receipt(claim=receipts.renew(wanted, claim)))
+
+
 def find_catalog(
-    order: Order, receipt: Receipt, receipts: Receipts, memory: CatalogMemory, compile: Callable[[Order], Product]
-) -> Found:
-    if claim := receipts.check(order, receipt):
-        return Found(CompileRecord.UNCHANGED, claim.catalog_digest, Receipt(claim=receipts.renew(order, claim)))
-    before_waiting()
-    why = receipts.explain(order, receipt)
-    for stored in memory.candidates(order.node.name):
-        if claim := receipts.check(order, stored.receipt):
-            renewed = Receipt(claim=receipts.renew(order, claim), reads=stored.receipt.reads)
-            return Found(CompileRecord.CACHED, claim.catalog_digest, renewed, stored.compilation, stored.blobs, why)
-    product = compile(order)
-    compilation, issued = product.compilation, None
-    if product.uncacheable:
-        why = [f"uncacheable: {reason}" for reason in product.uncacheable]
+    wanted: CompileInput,
+    receipt: Receipt,
+    receipts: Receipts,
+    memory: CatalogCache,
+    compile: Callable[[CompileInput], CompileResult],
+) -> CacheResult:
+    if claim := receipts.check(wanted, receipt):
+        return unchanged(wanted, claim, receipts)
+    why = receipts.explain(wanted, receipt)
+    for stored in memory.candidates(wanted.node.name):
+        if claim := receipts.check(wanted, stored.receipt):
+            renewed = Receipt(claim=receipts.renew(wanted, claim), reads=stored.receipt.reads)
+            return CacheResult(
+                CompileRecord.CACHED, claim.catalog_digest, renewed, stored.compilation, stored.blobs, why
+            )
+    result = compile(wanted)
+    compilation, issued = result.compilation, None
+    if result.reads.uncacheable:
+        why = [f"uncacheable: {reason}" for reason in result.reads.uncacheable]
     else:
-        issued = receipts.issue(order, product)
-        memory.add(order.node.name, Stored(issued, compilation, product.blobs))
-    return Found(CompileRecord.COMPILED, compilation.digest, issued, compilation, product.blobs, why, product.seconds)
+        issued = receipts.issue(wanted, result)
+        memory.add(wanted.node.name, CachedCatalog(issued, compilation, result.blobs))
+    return CacheResult(
+        CompileRecord.COMPILED, compilation.digest, issued, compilation, result.blobs, why, result.seconds
+    )

@@ -1,15 +1,18 @@
 """The catalogs that this worker compiled last, for a node that has no receipt for them."""
 
 import threading
-from collections import OrderedDict
 from typing import Final, NamedTuple
+
+from cachetools import LRUCache
 
 from muster_proto.messages import Compilation, Receipt
 
 VARIANTS: Final = 3
 
 
-class Stored(NamedTuple):
+class CachedCatalog(NamedTuple):
+    """A compiled catalog with the receipt that says when it holds."""
+
     receipt: Receipt
     compilation: Compilation
     blobs: list[str]
@@ -18,25 +21,27 @@ class Stored(NamedTuple):
         return self.receipt.ByteSize() + self.compilation.ByteSize() + 120 * len(self.blobs)
 
 
-class CatalogMemory:
-    """It only proposes catalogs. Each one's receipt is checked like a node's own."""
+class CatalogCache:
+    """Each node's last few catalogs, within a limit of bytes. It only proposes them: their receipts decide."""
 
     def __init__(self, limit: int) -> None:
-        self._limit = limit
-        self._by_node: OrderedDict[str, tuple[Stored, ...]] = OrderedDict()
+        self._by_node: LRUCache[str, tuple[CachedCatalog, ...]] = LRUCache(limit, _size_of)
         self._lock = threading.Lock()
-        self.size = 0
 
-    def candidates(self, node: str) -> tuple[Stored, ...]:
+    @property
+    def size(self) -> float:
+        return self._by_node.currsize
+
+    def candidates(self, node: str) -> tuple[CachedCatalog, ...]:
         with self._lock:
-            if node in self._by_node:
-                self._by_node.move_to_end(node)
             return self._by_node.get(node, ())
 
-    def add(self, node: str, stored: Stored) -> None:
+    def add(self, node: str, stored: CachedCatalog) -> None:
         with self._lock:
-            older = self._by_node.pop(node, ())
-            self._by_node[node] = (stored, *older[: VARIANTS - 1])
-            self.size += stored.size() - sum(each.size() for each in older[VARIANTS - 1 :])
-            while self.size > self._limit:
-                self.size -= sum(each.size() for each in self._by_node.popitem(last=False)[1])
+            variants = (stored, *self._by_node.pop(node, ())[: VARIANTS - 1])
+            if _size_of(variants) <= self._by_node.maxsize:
+                self._by_node[node] = variants
+
+
+def _size_of(variants: tuple[CachedCatalog, ...]) -> int:
+    return sum(each.size() for each in variants)

@@ -14,15 +14,17 @@ import orjson
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import muster_language
-from muster_language.code.reads import FileRead, fact_at
+import muster_model
+from muster_language.code.facts import fact_at
 from muster_language.values import MISSING
+from muster_model.reads import CodeChange
 from muster_proto.errors import FleetError, Refused
 from muster_proto.messages import Receipt, ReceiptClaim
 from muster_proto.wire.envelope import parse
 from muster_proto.wire.packing import pack, unpack
 from muster_proto.wire.sealing import decrypt, derive, encrypt
-from muster_worker.compiling.order import Order, Product
-from muster_worker.fleet.inventory import Question, Rows
+from muster_worker.compiling.records import CompileInput, CompileResult
+from muster_worker.fleet.inventory import Inventory
 
 FORMAT: Final = 1
 MARK_SIZE: Final = 4
@@ -34,117 +36,132 @@ CONTEXT_CHANGES: Final = {
     "classification": "the classifier's answer changed",
 }
 
-Changes = Callable[[str, str], Mapping[FileRead, str]]
-
 
 def compiler_digest() -> bytes:
     """Of the language's source, since a patched install can differ from another of the same release."""
-    root, digest = Path(muster_language.__path__[0]), hashlib.sha256()
-    for path in sorted(path for path in root.rglob("*") if path.suffix in (".py", ".rb")):
-        digest.update(path.read_bytes())
+    digest = hashlib.sha256()
+    for package in (muster_language, muster_model):
+        for path in sorted(path for path in Path(package.__path__[0]).rglob("*") if path.suffix in (".py", ".rb")):
+            digest.update(path.read_bytes())
     return digest.digest()[:16]
 
 
 class Receipts:
-    def __init__(self, pool_secret: bytes, inventory: Callable[[Question], Rows], changes: Changes) -> None:
+    """Issues, checks and renews receipts under the pool's key, and explains why one no longer holds."""
+
+    def __init__(self, pool_secret: bytes, inventory: Inventory, change: Callable[[str, str], CodeChange]) -> None:
         self._cipher = AESGCM(derive(pool_secret, "receipt"))
         self._key = derive(pool_secret, "receipt digests")
         self._compiler = compiler_digest()
         self._inventory = inventory
-        self._changes = changes
+        self._change = change
         # The nodes of a role read the same facts.
         self._names = lru_cache(256)(orjson.loads)
 
-    def issue(self, order: Order, product: Product) -> Receipt:
-        reads = unpack(product.compilation.reads)
-        facts, hashes, files = sorted(reads["facts"]), sorted(reads["fact_hashes"]), reads["files"]
-        marks = b"".join(map(self._mark, _fact_answers(order.facts, facts, hashes)))
+    def issue(self, wanted: CompileInput, result: CompileResult) -> Receipt:
+        facts, hashes, files = sorted(result.reads.facts), sorted(result.reads.fact_hashes), list(result.reads.files)
+        marks = b"".join(map(self._mark, _fact_answers(wanted.facts, facts, hashes)))
         sealed_reads = encrypt(self._cipher, pack({"files": files, "marks": marks.hex()}), b"reads")
-        inventory = [(*question, digest) for question, digest in product.inventory.items()]
+        inventory = [(*question, digest) for question, digest in result.inventory.items()]
         claim = ReceiptClaim(
             format=FORMAT,
-            node=order.node.name,
-            environment=order.settings.environment,
-            catalog_digest=product.compilation.digest,
-            context=self._context(order),
+            node=wanted.node.name,
+            environment=wanted.settings.environment,
+            catalog_digest=result.compilation.digest,
+            context=self._context(wanted),
             names=orjson.dumps([facts, hashes, inventory]),
-            facts_digest=self._digest(_fact_answers(order.facts, facts, hashes)),
-            files_digest=self._files_digest(order, files),
+            facts_digest=self._digest(_fact_answers(wanted.facts, facts, hashes)),
+            files_digest=self._files_digest(wanted, files),
             reads_digest=hashlib.sha256(sealed_reads).digest(),
-            reads_root=["root", "."] in files,
+            reads_root=("root", ".") in result.reads.files,
         )
-        return Receipt(claim=self.renew(order, claim), reads=sealed_reads)
+        return Receipt(claim=self.renew(wanted, claim), reads=sealed_reads)
 
-    def renew(self, order: Order, claim: ReceiptClaim) -> bytes:
+    def renew(self, wanted: CompileInput, claim: ReceiptClaim) -> bytes:
         """Seals a claim that holds, for the order's version."""
-        claim.version = order.snapshot.version
+        claim.version = wanted.snapshot.version
         return encrypt(self._cipher, claim.SerializeToString(), b"claim")
 
-    def check(self, order: Order, receipt: Receipt) -> ReceiptClaim | None:
+    def check(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
         """The receipt's claim, if everything that it read has the same answer now."""
-        claim = self._open(order, receipt)
-        if claim is None or claim.environment != order.settings.environment or claim.context != self._context(order):
+        claim = self._check_all_but_inventory(wanted, receipt)
+        if claim is None or any(self._inventory_changes(self._names(claim.names)[2])):
             return None
-        facts, hashes, inventory = self._names(claim.names)
-        if claim.facts_digest != self._digest(_fact_answers(order.facts, facts, hashes)):
-            return None
-        if claim.version != order.snapshot.version or claim.reads_root:
-            reads = self._reads(claim, receipt)
-            if reads is None or claim.files_digest != self._files_digest(order, reads["files"]):
-                return None
-        return None if any(self._inventory_changes(inventory)) else claim
+        return claim
 
-    def explain(self, order: Order, receipt: Receipt) -> list[str]:
+    def check_without_waiting(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
+        """Like `check`, but it also gives None where only the orchestrator could tell."""
+        claim = self._check_all_but_inventory(wanted, receipt)
+        for kind, text, digest in self._names(claim.names)[2] if claim else ():
+            rows = self._inventory.held((kind, text))
+            if rows is None or rows.digest != digest:
+                return None
+        return claim
+
+    def _check_all_but_inventory(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
+        claim = self._open(wanted, receipt)
+        if claim is None or claim.environment != wanted.settings.environment or claim.context != self._context(wanted):
+            return None
+        facts, hashes, _ = self._names(claim.names)
+        if claim.facts_digest != self._digest(_fact_answers(wanted.facts, facts, hashes)):
+            return None
+        if claim.version != wanted.snapshot.version or claim.reads_root:
+            reads = self._reads(claim, receipt)
+            if reads is None or claim.files_digest != self._files_digest(wanted, reads["files"]):
+                return None
+        return claim
+
+    def explain(self, wanted: CompileInput, receipt: Receipt) -> list[str]:
         """Why `check` gave None."""
         if not receipt.claim:
             return ["the node had no receipt"]
-        claim = self._open(order, receipt)
+        claim = self._open(wanted, receipt)
         reads = claim and self._reads(claim, receipt)
         if claim is None or not reads:
             return ["the node's receipt was not one that this pool gave it"]
-        if claim.environment != order.settings.environment:
+        if claim.environment != wanted.settings.environment:
             return [f"the node's last catalog was for the environment {claim.environment}"]
         facts, hashes, inventory = self._names(claim.names)
         reasons = [
-            CONTEXT_CHANGES[name] for name, digest in self._context(order).items() if claim.context.get(name) != digest
+            CONTEXT_CHANGES[name] for name, digest in self._context(wanted).items() if claim.context.get(name) != digest
         ]
         marks = bytes.fromhex(reads["marks"])
-        for place, answer in enumerate(_fact_answers(order.facts, facts, hashes)):
+        for place, answer in enumerate(_fact_answers(wanted.facts, facts, hashes)):
             if not marks.startswith(self._mark(answer), place * MARK_SIZE):
                 path = facts[place] if place < len(facts) else hashes[place - len(facts)]
                 reasons.append(
                     f"the fact {'.'.join(path)} changed" if path else "a fact changed, and it reads them all"
                 )
-        if claim.files_digest != self._files_digest(order, reads["files"]):
-            reasons += self._file_changes(claim.version, order.snapshot.version, reads["files"])
+        if claim.files_digest != self._files_digest(wanted, reads["files"]):
+            reasons += self._file_changes(claim.version, wanted.snapshot.version, reads["files"])
         reasons += self._inventory_changes(inventory)
         reasons = list(dict.fromkeys(reasons))
         if len(reasons) > REASONS_LIMIT:
             return [*reasons[:REASONS_LIMIT], f"and {len(reasons) - REASONS_LIMIT} more changes"]
         return reasons
 
-    def _open(self, order: Order, receipt: Receipt) -> ReceiptClaim | None:
+    def _open(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
         try:
             claim = parse(ReceiptClaim, decrypt(self._cipher, receipt.claim, b"claim"))
         except Refused:
             return None
-        return claim if claim.format == FORMAT and claim.node == order.node.name else None
+        return claim if claim.format == FORMAT and claim.node == wanted.node.name else None
 
     def _reads(self, claim: ReceiptClaim, receipt: Receipt) -> dict[str, Any] | None:
         if hashlib.sha256(receipt.reads).digest() != claim.reads_digest:
             return None
         return dict(unpack(decrypt(self._cipher, receipt.reads, b"reads")))
 
-    def _context(self, order: Order) -> dict[str, bytes]:
+    def _context(self, wanted: CompileInput) -> dict[str, bytes]:
         return {
             "compiler": self._compiler,
-            "settings": self._digest([repr(order.settings), order.cache_epoch]),
-            "certificate": self._digest([order.node.serial, order.node.extensions]),
-            "classification": self._digest(orjson.Fragment(order.classification.document)),
+            "settings": self._digest([repr(wanted.settings), wanted.cache_epoch]),
+            "certificate": self._digest([wanted.node.serial, wanted.node.extensions]),
+            "classification": self._digest(orjson.Fragment(wanted.classification.document)),
         }
 
-    def _files_digest(self, order: Order, files: list[Any]) -> bytes:
-        return self._digest(list(map(order.snapshot.replay, map(tuple, files))))
+    def _files_digest(self, wanted: CompileInput, files: list[Any]) -> bytes:
+        return self._digest(list(map(wanted.snapshot.replay, map(tuple, files))))
 
     def _digest(self, value: Any) -> bytes:
         return hashlib.blake2b(orjson.dumps(value), key=self._key, digest_size=20).digest()
@@ -157,25 +174,31 @@ class Receipts:
         for kind, text, digest in inventory:
             subject = f"the exported {text} resources" if kind == "exported" else "the answer to a puppetdb_query"
             try:
-                if self._inventory((kind, text)).digest != digest:
+                if self._inventory.rows((kind, text)).digest != digest:
                     yield f"{subject} changed"
             except FleetError:
                 yield f"{subject} could not be checked"
 
     def _file_changes(self, old_version: str, new_version: str, files: list[Any]) -> list[str]:
         try:
-            changes = self._changes(old_version, new_version)
+            change = self._change(old_version, new_version)
         except FleetError:
             return ["the code changed"]
         reasons = []
-        for kind, path in sorted(changes.keys() & map(tuple, files)):
+        for kind, path in sorted(filter(change.alters, map(tuple, files))):
             if kind == "file":
-                reasons.append(f"the file {path} {changes[kind, path]}")
+                reasons.append(f"the file {path} {_fate(path, change)}")
             elif kind == "holders":
                 reasons.append(f"a file like {path} was added or removed")
             elif kind != "root":
                 reasons.append(f"the folder {path} changed")
         return reasons or ["the catalog depends on where the code lies on a worker's disk"]
+
+
+def _fate(path: str, change: CodeChange) -> str:
+    if path not in change.old.files:
+        return "was added"
+    return "changed" if path in change.new.files else "was removed"
 
 
 def _fact_answers(facts: Mapping[str, Any], whole: list[Any], hashes: list[Any]) -> list[Any]:

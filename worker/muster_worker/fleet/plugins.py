@@ -1,7 +1,7 @@
 """The files of an environment's modules that its agents need: facts, types, providers and deferred functions."""
 
 import hashlib
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
@@ -9,10 +9,9 @@ from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.code.memory import Memory
 from muster_language.settings import Settings
+from muster_model.plugins import PLUGIN_FOLDERS
 from muster_model.snapshot import Entry
 from muster_worker.fleet.snapshots import Snapshot
-
-FOLDERS: Final = ("lib", "facts.d", "functions", "types", "promise_types")
 
 
 class PluginSet(NamedTuple):
@@ -29,7 +28,7 @@ def plugins_of(snapshot: Snapshot, settings: Settings) -> PluginSet:
     for name in layout.module_names():
         module = layout.module(name)
         if module is not None and tree.holds(module):
-            for folder in FOLDERS:
+            for folder in PLUGIN_FOLDERS:
                 for path in layout.files_under(f"{module}/{folder}"):
                     files[name + path.removeprefix(module)] = snapshot.index.files[path]
     listing = sorted((path, entry.digest, entry.executable) for path, entry in files.items())

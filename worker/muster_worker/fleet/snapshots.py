@@ -11,12 +11,10 @@ from typing import Final, Protocol
 
 import structlog
 
-from muster_language.code.reads import FileRead, replay
 from muster_language.code.tree import SnapshotTree
+from muster_model.reads import CodeChange, replay
 from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.snapshot import changed_reads
-from muster_proto.waiting import before_waiting
 from muster_worker.fleet.folders import Folders
 
 REPLAYED_LIMIT: Final = 20_000
@@ -26,13 +24,15 @@ log = structlog.get_logger()
 
 
 class CodeSource(Protocol):
+    """Where a worker gets code: the orchestrator."""
+
     def index(self, version: str) -> SnapshotIndex: ...
 
     def blobs(self, digests: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
 
 
 class Snapshot:
-    """Its folder stays as it is for as long as anything refers to this object."""
+    """One open version of the code. Its folder stays as it is for as long as anything refers to this object."""
 
     def __init__(self, version: str, folder: Path, index: SnapshotIndex) -> None:
         self.version = version
@@ -44,6 +44,8 @@ class Snapshot:
 
 
 class Snapshots:
+    """Fetches versions of the code, lays them out on disk, and keeps those in use open."""
+
     def __init__(self, folder: Path, source: CodeSource, current: Callable[[], Collection[str]]) -> None:
         """`current` gives the versions that are deployed, or that a node is pinned to."""
         self._folders = Folders(folder, source.blobs)
@@ -53,15 +55,20 @@ class Snapshots:
         self._converted: SnapshotIndex | None = None
         """The last version whose folder went to another. Most nodes' receipts may still be for it."""
         self._lock = threading.Lock()
-        self.changes = lru_cache(16)(self._changes)
+        self.change = lru_cache(4)(self._change)
+
+    def held(self, version: str) -> Snapshot | None:
+        """The version, if it is open already. It never waits."""
+        snapshot = self._open.get(version)
+        if snapshot is not None:
+            snapshot.used = time.monotonic()
+        return snapshot
 
     def get(self, version: str) -> Snapshot:
-        snapshot = self._open.get(version)
-        if snapshot is None:
-            before_waiting()
-            with self._lock:
-                snapshot = self._open[version] = self._open.get(version) or self._load(check_digest(version))
-        snapshot.used = time.monotonic()
+        if snapshot := self.held(version):
+            return snapshot
+        with self._lock:
+            snapshot = self._open[version] = self.held(version) or self._load(check_digest(version))
         return snapshot
 
     def prune(self) -> None:
@@ -73,13 +80,8 @@ class Snapshots:
             self._open = {version: snapshot for version, snapshot in self._open.items() if version in kept}
             self._folders.prune(kept)
 
-    def _changes(self, old_version: str, new_version: str) -> dict[FileRead, str]:
-        """The reads that two versions answer differently. For a file, what happened to it."""
-        old, new = self._index(old_version), self._index(new_version)
-        return {
-            (kind, path): "was added" if path not in old.files else "changed" if path in new.files else "was removed"
-            for kind, path in changed_reads(old, new)
-        }
+    def _change(self, old_version: str, new_version: str) -> CodeChange:
+        return CodeChange(self._index(old_version), self._index(new_version))
 
     def _index(self, version: str) -> SnapshotIndex:
         if snapshot := self._open.get(version):

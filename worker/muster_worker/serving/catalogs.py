@@ -1,105 +1,148 @@
-"""Answers a node's request for its catalog, and writes the record of it."""
+"""Answers a node's request for its catalog."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Final
+from functools import partial
+from typing import Any, Final, NamedTuple
 from weakref import WeakKeyDictionary
 
 from muster_proto import messages
 from muster_proto.errors import Refused
+from muster_proto.fleet.state import Fleet
 from muster_proto.fleet.state_cache import FleetStateCache
-from muster_proto.messages import CatalogAnswer, CatalogRequest, CompileRecord, Failure
-from muster_proto.pki.identity import Identity, Role, check_environment
-from muster_proto.waiting import WouldWait
-from muster_proto.wire.envelope import ENVELOPE_LIMIT, HOUR, EnvelopeCodec, VerifiedMessage
-from muster_proto.wire.packing import unpack_facts
+from muster_proto.messages import CatalogRequest, Failure
+from muster_proto.pki.identity import Identity, check_environment
+from muster_proto.wire.envelope import HOUR, EnvelopeCodec
 from muster_proto.wire.sealing import Grants
-from muster_worker.cache.lookup import Found, find_catalog
-from muster_worker.cache.memory import CatalogMemory
+from muster_worker.cache.lookup import find_catalog, unchanged
+from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
-from muster_worker.compiling.order import Failed, Order, Product
+from muster_worker.compiling.records import CompileInput, CompileResult, RequestFailed
+from muster_worker.fleet.classifier import Classification
 from muster_worker.fleet.plugins import PluginSet, plugins_of
 from muster_worker.fleet.snapshots import Snapshot, Snapshots
-from muster_worker.serving.orders import Orders, as_failure
-from muster_worker.serving.turns import Allowance
+from muster_worker.serving.exchange import CatalogExchange
+from muster_worker.serving.inputs import InputSource, as_failure
+from muster_worker.serving.scheduling import RateLimiter
 
 DEFAULT_ENVIRONMENT: Final = "production"
-MESSAGE_LIMIT: Final = ENVELOPE_LIMIT - 2**16
+
+
+class Placement(NamedTuple):
+    """A node as its request and the fleet state show it, and the code that it is to get."""
+
+    node: Identity
+    facts: Mapping[str, Any]
+    classification: Classification
+    environment: str
+    version: str
+    cache_epoch: int
 
 
 @dataclass(frozen=True)
 class CatalogService:
+    """Decides which code a node gets, and finds its catalog in the cache or has it compiled."""
+
     codec: EnvelopeCodec
     state: FleetStateCache
     snapshots: Snapshots
-    orders: Orders
+    inputs: InputSource
     receipts: Receipts
-    memory: CatalogMemory
+    memory: CatalogCache
     grants: Grants
-    allowance: Allowance
+    limiter: RateLimiter
     _plugins: WeakKeyDictionary[Snapshot, dict[str, PluginSet]] = field(default_factory=WeakKeyDictionary)
 
+    def answer_if_unchanged(self, exchange: CatalogExchange) -> bool:
+        """The fast path. It answers a receipt that holds from what is in memory, and never waits.
+
+        Every other request, a faulty one too, is left uncounted for `answer`.
+        """
+        request = exchange.request
+        fleet = self.state.held(request.state_number)
+        if fleet is None or not request.receipt.claim or self.inputs.has_classifier:
+            return False
+        try:
+            node = self._node(exchange)
+            if not self.limiter.allows(node.name, time.monotonic()):
+                return False
+            placement = self._place(exchange, node, fleet)
+        except (Refused, RequestFailed):
+            return False
+        snapshot = self.snapshots.held(placement.version)
+        if snapshot is None:
+            return False
+        wanted = self._input(exchange, placement, snapshot)
+        if self._must_ask_again(exchange) or self._missing_plugins(request, wanted):
+            return False
+        claim = self.receipts.check_without_waiting(wanted, request.receipt)
+        if claim is None or not self.limiter.spend(node.name, time.monotonic()):
+            return False
+        exchange.note_node(node.name)
+        exchange.succeed(unchanged(wanted, claim, self.receipts), partial(self.grants.grant, node.name))
+        return True
+
     def answer(
-        self, verified: VerifiedMessage[CatalogRequest], compile: Callable[[Order], Product], given_up: Failed | None
-    ) -> tuple[CatalogAnswer, CompileRecord | None]:
-        """There is no record when the answer only sends the node for plugins, facts or elsewhere, or turns it away."""
-        request, now = verified.message, time.time()
-        answer = CatalogAnswer(preview=request.preview)
-        record = CompileRecord(
-            run_id=request.run_id[:64],
-            requested=now,
-            queue_seconds=verified.waited,
-            through_gateway=verified.sender.role is Role.GATEWAY,
-        )
+        self,
+        exchange: CatalogExchange,
+        compile: Callable[[CompileInput], CompileResult],
+        given_up: RequestFailed | None,
+    ) -> None:
+        """It may wait for the orchestrator, a classifier and a compile. An expected fault becomes the answer."""
+        exchange.begin()
+        request = exchange.request
         try:
             with as_failure():
-                node = verified.sender
-                if record.through_gateway:
-                    node = self.codec.trust.puppet_node(request.node_certificate)
-                if not self.allowance.spend(node.name, time.monotonic()):
-                    raise Refused(f"{node.name} has asked more than {self.allowance.per_minute} times in a minute")
-                record.node = node.name
-                order = self._order(node, request, answer, record)
+                node = self._node(exchange)
+                if not self.limiter.spend(node.name, time.monotonic()):
+                    raise Refused(f"{node.name} has asked more than {self.limiter.per_minute} times in a minute")
+                exchange.note_node(node.name)
+                placement = self._place(exchange, node, self.state.at_least(request.state_number))
+                wanted = self._input(exchange, placement, self.snapshots.get(placement.version))
                 if given_up:
                     raise given_up
-                elsewhere = request.check_environment and answer.environment != request.environment
-                needs_other_facts = request.puppet not in (0, answer.puppet)
-                if elsewhere or self._send_for_plugins(order, request, answer) or needs_other_facts:
-                    return answer, None
-                found = find_catalog(order, request.receipt, self.receipts, self.memory, compile)
-                self._fill(node.name, found, answer, record)
-        except WouldWait:
-            self.allowance.refund(record.node)
-            raise
-        except Failed as failed:
-            answer.failure.CopyFrom(failed.failure)
-            record.result, record.error = CompileRecord.FAILED, failed.failure.message
-        record.environment, record.version, record.preview = answer.environment, answer.version, answer.preview
-        return answer, record if record.node else None
+                grant = partial(self.grants.grant, node.name)
+                plugins = None if self._belongs_elsewhere(exchange) else self._missing_plugins(request, wanted)
+                if plugins:
+                    exchange.send_plugins(plugins, grant)
+                elif not self._must_ask_again(exchange):
+                    exchange.succeed(find_catalog(wanted, request.receipt, self.receipts, self.memory, compile), grant)
+        except RequestFailed as failed:
+            exchange.fail(failed.failure)
 
-    def _order(self, node: Identity, request: CatalogRequest, answer: CatalogAnswer, record: CompileRecord) -> Order:
-        """Notes each thing as it is learnt, so that a failure tells as much as was known."""
-        fleet = self.state.at_least(request.state_number)
+    def _node(self, exchange: CatalogExchange) -> Identity:
+        if exchange.through_gateway:
+            return self.codec.trust.puppet_node(exchange.request.node_certificate)
+        return exchange.verified.sender
+
+    def _place(self, exchange: CatalogExchange, node: Identity, fleet: Fleet) -> Placement:
+        request = exchange.request
         if node.serial in self.codec.trust.revoked:
             raise Refused(f"The certificate of {node.name} is revoked")
-        answer.state.CopyFrom(fleet.node_state(node.name))
-        answer.preview = request.preview or answer.state.frozen or bool(request.command)
-        record.state_number = fleet.state.number
-        packed_facts = request.facts
-        facts = unpack_facts(packed_facts)
-        record.facts = packed_facts
-        classification = self.orders.classification(node.name)
+        exchange.note_state(fleet, node.name)
+        facts = exchange.take_facts()
+        classification = self.inputs.classification(node.name)
         chosen = self._commanded(request, node) or classification.environment or request.environment
-        environment = answer.environment = check_environment(chosen or DEFAULT_ENVIRONMENT)
+        environment = exchange.answer.environment = check_environment(chosen or DEFAULT_ENVIRONMENT)
         version = fleet.version(environment, node.name)
         if version is None:
-            raise Failed(Failure.CODE, f"No code is deployed to the environment {environment}")
-        answer.version, record.pinned = version, fleet.is_pinned(environment, node.name)
-        snapshot = self.snapshots.get(version)
-        settings = self.orders.language_settings(environment, snapshot)
-        answer.puppet = settings.puppet
-        return Order(node, facts, packed_facts, classification, snapshot, settings, fleet.state.cache_epoch)
+            raise RequestFailed(Failure.CODE, f"No code is deployed to the environment {environment}")
+        exchange.note_version(version, pinned=fleet.is_pinned(environment, node.name))
+        return Placement(node, facts, classification, environment, version, fleet.state.cache_epoch)
+
+    def _input(self, exchange: CatalogExchange, placement: Placement, snapshot: Snapshot) -> CompileInput:
+        settings = self.inputs.language_settings(placement.environment, snapshot)
+        exchange.answer.puppet = settings.puppet
+        return CompileInput(
+            node=placement.node,
+            facts=placement.facts,
+            packed_facts=exchange.request.facts,
+            classification=placement.classification,
+            snapshot=snapshot,
+            settings=settings,
+            cache_epoch=placement.cache_epoch,
+        )
 
     def _commanded(self, request: CatalogRequest, node: Identity) -> str:
         """Only the orchestrator's word overrules the classifier. A busy node may come to a command late."""
@@ -108,37 +151,17 @@ class CatalogService:
         verified = self.codec.read(request.command, messages.RunCommand, recipient=node.name, grace=HOUR)
         return verified.message.environment
 
-    def _send_for_plugins(self, order: Order, request: CatalogRequest, answer: CatalogAnswer) -> bool:
-        if not request.HasField("plugins"):
-            return False
-        known, environment = self._plugins.setdefault(order.snapshot, {}), order.settings.environment
-        if environment not in known:
-            known[environment] = plugins_of(order.snapshot, order.settings)
-        plugins = known[environment]
-        if plugins.digest == request.plugins:
-            return False
-        answer.plugins.digest = plugins.digest
-        for path, entry in plugins.files.items():
-            grant = self.grants.grant(order.node.name, entry.digest)
-            answer.plugins.files.add(path=path, digest=entry.digest, executable=entry.executable, grant=grant)
-        return True
+    def _belongs_elsewhere(self, exchange: CatalogExchange) -> bool:
+        return exchange.request.check_environment and exchange.answer.environment != exchange.request.environment
 
-    def _fill(self, node: str, found: Found, answer: CatalogAnswer, record: CompileRecord) -> None:
-        record.result, record.compile_seconds = found.result, found.seconds
-        record.why.extend(found.why)
-        if found.compilation:
-            catalog = messages.Catalog(
-                digest=found.digest,
-                document=found.compilation.document,
-                grants={digest: self.grants.grant(node, digest) for digest in found.blobs},
-                receipt=found.receipt,
-                cached=found.result == CompileRecord.CACHED,
-                logs=found.compilation.logs,
-            )
-            if max(catalog.ByteSize(), found.compilation.ByteSize() + record.ByteSize()) > MESSAGE_LIMIT:
-                raise Failed(Failure.CODE, f"The catalog is over {MESSAGE_LIMIT} bytes even when compressed")
-            answer.catalog.CopyFrom(catalog)
-            record.compilation.CopyFrom(found.compilation)
-        elif found.receipt:
-            answer.unchanged.digest, answer.unchanged.claim = found.digest, found.receipt.claim
-        record.catalog_digest = found.digest
+    def _must_ask_again(self, exchange: CatalogExchange) -> bool:
+        """Whether the node gathered its facts for another environment, or another version of Puppet."""
+        return self._belongs_elsewhere(exchange) or exchange.request.puppet not in (0, exchange.answer.puppet)
+
+    def _missing_plugins(self, request: CatalogRequest, wanted: CompileInput) -> PluginSet | None:
+        if not request.HasField("plugins"):
+            return None
+        known, environment = self._plugins.setdefault(wanted.snapshot, {}), wanted.settings.environment
+        if environment not in known:
+            known[environment] = plugins_of(wanted.snapshot, wanted.settings)
+        return None if known[environment].digest == request.plugins else known[environment]

@@ -8,29 +8,31 @@ from muster_language.code.memory import Memory
 from muster_model.snapshot import check_digest
 from muster_proto.messages import LocateAnswer, LocateRequest
 from muster_proto.pki.identity import check_environment
-from muster_worker.compiling.order import Failed
+from muster_worker.compiling.records import RequestFailed
 from muster_worker.fleet.snapshots import Snapshots
-from muster_worker.serving.orders import Orders, as_failure
+from muster_worker.serving.inputs import InputSource, as_failure
 
 
 @dataclass(frozen=True)
 class LocationService:
+    """Answers which environment a node is in, and which modules a version has."""
+
     snapshots: Snapshots
-    orders: Orders
+    inputs: InputSource
 
     def locate(self, request: LocateRequest) -> LocateAnswer:
         try:
             with as_failure():
                 if request.HasField("version"):
                     return LocateAnswer(environment=request.environment, modules=self._modules(request))
-                chosen = self.orders.classification(self.orders.node(request.node_certificate).name).environment
+                chosen = self.inputs.classification(self.inputs.node(request.node_certificate).name).environment
                 return LocateAnswer(environment=check_environment(chosen or request.environment))
-        except Failed as failed:
+        except RequestFailed as failed:
             return LocateAnswer(failure=failed.failure)
 
     def _modules(self, request: LocateRequest) -> list[str]:
         snapshot = self.snapshots.get(check_digest(request.version))
-        settings = self.orders.language_settings(request.environment, snapshot)
+        settings = self.inputs.language_settings(request.environment, snapshot)
         layout = Layout(Inputs(snapshot.tree, Memory(snapshot.tree), {}), settings)
         folders = map(layout.module, layout.module_names())
         return [folder for folder in folders if folder is not None and snapshot.tree.holds(folder)]

@@ -6,36 +6,42 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any, Generic, TypeVar
 
 import structlog
 
-from muster_proto.amqp.bus import Delivery
 from muster_proto.runtime.loops import Supervisor
 from muster_worker.compiling.process import CompileProcess
-from muster_worker.serving.turns import Backlog
+from muster_worker.serving.scheduling import Backlog
 from muster_worker.settings import Settings
+
+T = TypeVar("T")
 
 log = structlog.get_logger()
 
 
 @dataclass(eq=False)
 class Slot:
+    """The compile processes of one of the pool's threads."""
+
     process: CompileProcess
     preview_process: CompileProcess
     """Code that is not deployed never runs in a process that makes real catalogs."""
-    work: queue.SimpleQueue[Delivery | None] = field(default_factory=queue.SimpleQueue)
+    work: queue.SimpleQueue[Any] = field(default_factory=queue.SimpleQueue)
 
 
-class Pool:
+class Pool(Generic[T]):
+    """Hands requests to its threads, adds a thread while requests wait, and ends one that has been idle."""
+
     def __init__(
-        self, settings: Settings, new_process: Callable[[], CompileProcess], serve: Callable[[Delivery, Slot], None]
+        self, settings: Settings, new_process: Callable[[], CompileProcess], serve: Callable[[T, Slot], None]
     ) -> None:
         self._least, self._most = settings.process_range()
         self._settings = settings
         self._new_process = new_process
         self._serve = serve
         self._lock = threading.Condition()
-        self._backlog = Backlog[Delivery]()
+        self._backlog = Backlog[T]()
         self._waiting_since: float | None = None
         self._slots: dict[Slot, threading.Thread] = {}
         self._idle: list[Slot] = []
@@ -59,13 +65,13 @@ class Pool:
                 self._add_slot()
         self._tasks.start("grow", self._grow)
 
-    def submit(self, delivery: Delivery) -> None:
+    def submit(self, queue_name: str, request: T) -> None:
         with self._lock:
             if self._idle:
                 # The one that worked last, so that the others stay idle long enough to go.
-                self._idle.pop().work.put(delivery)
+                self._idle.pop().work.put(request)
                 return
-            self._backlog.add(delivery.queue, delivery)
+            self._backlog.add(queue_name, request)
             if self._waiting_since is None:
                 self._waiting_since = time.monotonic()
                 self._lock.notify()
@@ -102,24 +108,25 @@ class Pool:
             slot.process.start(early=True)
         except (OSError, EOFError) as error:
             log.error("compile_process_not_started", reason=repr(error))
-        while delivery := self._next(slot):
-            self._serve(delivery, slot)
+        while request := self._next(slot):
+            self._serve(request, slot)
         slot.process.close()
         slot.preview_process.close()
 
-    def _next(self, slot: Slot) -> Delivery | None:
+    def _next(self, slot: Slot) -> T | None:
         """None when the slot is to end."""
         self._close_unused_preview(slot)
         with self._lock:
-            delivery = self._backlog.take()
+            request = self._backlog.take()
             if not self._backlog:
                 self._waiting_since = None
-            if delivery or self._draining:
-                return delivery
+            if request or self._draining:
+                return request
             self._idle.append(slot)
         while True:
             try:
-                return slot.work.get(timeout=max(self._settings.shrink_seconds, 0.1))
+                handed: T | None = slot.work.get(timeout=max(self._settings.shrink_seconds, 0.1))
+                return handed
             except queue.Empty:
                 self._close_unused_preview(slot)
                 with self._lock:

@@ -5,41 +5,47 @@ from dataclasses import dataclass
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import PreviewAnswer, PreviewRequest, ValidateAnswer, ValidateRequest
 from muster_proto.wire.packing import unpack_facts
-from muster_worker.compiling.order import Failed, Order
 from muster_worker.compiling.process import CompileProcess
+from muster_worker.compiling.records import CompileInput, RequestFailed
 from muster_worker.fleet.snapshots import Snapshots
-from muster_worker.serving.orders import Orders, as_failure
+from muster_worker.serving.inputs import InputSource, as_failure
 
 
 @dataclass(frozen=True)
 class PreviewService:
+    """Compiles for plans and validates for deploys. Nothing that it makes is cached or recorded."""
+
     state: FleetStateCache
     snapshots: Snapshots
-    orders: Orders
+    inputs: InputSource
 
-    def compile(self, request: PreviewRequest, process: CompileProcess, given_up: Failed | None) -> PreviewAnswer:
+    def compile(
+        self, request: PreviewRequest, process: CompileProcess, given_up: RequestFailed | None
+    ) -> PreviewAnswer:
         try:
             with as_failure():
                 if given_up:
                     raise given_up
                 epoch = self.state.at_least(request.state_number).state.cache_epoch
-                node = self.orders.node(request.node_certificate)
+                node = self.inputs.node(request.node_certificate)
                 snapshot = self.snapshots.get(request.version)
-                settings = self.orders.language_settings(request.environment, snapshot)
-                classification = self.orders.classification(node.name)
+                settings = self.inputs.language_settings(request.environment, snapshot)
+                classification = self.inputs.classification(node.name)
                 facts = unpack_facts(request.facts)
-                order = Order(node, facts, request.facts, classification, snapshot, settings, epoch)
-                return PreviewAnswer(compilation=process.compile(order).compilation)
-        except Failed as failed:
+                wanted = CompileInput(node, facts, request.facts, classification, snapshot, settings, epoch)
+                return PreviewAnswer(compilation=process.compile(wanted).compilation)
+        except RequestFailed as failed:
             return PreviewAnswer(failure=failed.failure)
 
-    def validate(self, request: ValidateRequest, process: CompileProcess, given_up: Failed | None) -> ValidateAnswer:
+    def validate(
+        self, request: ValidateRequest, process: CompileProcess, given_up: RequestFailed | None
+    ) -> ValidateAnswer:
         try:
             with as_failure():
                 if given_up:
                     raise given_up
                 snapshot = self.snapshots.get(request.version)
-                settings = self.orders.language_settings(request.environment, snapshot)
+                settings = self.inputs.language_settings(request.environment, snapshot)
                 return ValidateAnswer(errors=process.validate(snapshot, settings))
-        except Failed as failed:
+        except RequestFailed as failed:
             return ValidateAnswer(failure=failed.failure)

@@ -6,7 +6,7 @@ import pytest
 from muster_proto.amqp.topology import ON_DEMAND, PREVIEWS, SCHEDULED
 from muster_proto.errors import Refused
 from muster_worker.serving.pool import Pool
-from muster_worker.serving.turns import Allowance, Backlog
+from muster_worker.serving.scheduling import Backlog, RateLimiter
 from muster_worker.settings import Settings
 from tests.support.fleet import eventually
 
@@ -19,9 +19,9 @@ def test_on_demand_requests_overtake_without_starving_the_others():
     assert "".join(backlog.take() for _ in range(21)) == "ddds" * 5 + "p"
 
 
-def test_an_allowance_refills_over_a_minute():
-    allowance = Allowance(2)
-    assert [allowance.spend("a", now) for now in (0, 0, 1, 31, 31)] == [True, True, False, True, False]
+def test_a_nodes_bucket_refills_over_a_minute():
+    limiter = RateLimiter(2)
+    assert [limiter.spend("a", now) for now in (0, 0, 1, 31, 31)] == [True, True, False, True, False]
 
 
 def test_the_pool_grows_while_requests_wait_shrinks_after_and_loses_none():
@@ -37,11 +37,11 @@ def test_the_pool_grows_while_requests_wait_shrinks_after_and_loses_none():
     pool = Pool(Settings(processes="1:4", grow_seconds=0.01, shrink_seconds=0.1), new_process, serve)
     pool.start()
     for number in range(50):
-        pool.submit(SimpleNamespace(queue=SCHEDULED.key, number=number))
+        pool.submit(SCHEDULED.key, SimpleNamespace(number=number))
     eventually(lambda: pool.busy == 4)
     release.set()
     eventually(lambda: pool.size == 1)
-    pool.submit(SimpleNamespace(queue=SCHEDULED.key, number=50))
+    pool.submit(SCHEDULED.key, SimpleNamespace(number=50))
     pool.drain()
     assert sorted(served) == list(range(51))
 

@@ -10,14 +10,15 @@ from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import Failure
 from muster_proto.pki.identity import Identity, Role, Trust, check_environment
 from muster_proto.runtime.programs import Account
-from muster_proto.waiting import before_waiting
-from muster_worker.compiling.order import Failed
+from muster_worker.compiling.records import RequestFailed
 from muster_worker.fleet.classifier import Classification, classify
 from muster_worker.fleet.snapshots import Snapshot
 from muster_worker.settings import Settings
 
 
-class Orders:
+class InputSource:
+    """Gives the parts of a compile's input that follow from the worker's settings."""
+
     def __init__(self, settings: Settings, trust: Trust, user: Account | None) -> None:
         self._settings = settings
         self._trust = trust
@@ -30,10 +31,13 @@ class Orders:
             raise Refused(f"{identity.name} is not a node")
         return identity
 
+    @property
+    def has_classifier(self) -> bool:
+        return self._settings.classifier is not None
+
     def classification(self, node: str) -> Classification:
         if self._settings.classifier is None:
             return Classification()
-        before_waiting()
         return classify(self._settings.classifier, node, self._settings.classifier_seconds, self._user)
 
     def language_settings(self, environment: str, snapshot: Snapshot) -> LanguageSettings:
@@ -50,12 +54,12 @@ class Orders:
 
 @contextmanager
 def as_failure() -> Iterator[None]:
-    """Turns each expected fault into `Failed`."""
+    """Turns each expected fault into `RequestFailed`."""
     try:
         yield
     except PuppetError as error:
-        raise Failed(Failure.CODE, str(error)) from None
+        raise RequestFailed(Failure.CODE, str(error)) from None
     except Refused as error:
-        raise Failed(Failure.REFUSED, str(error)) from None
+        raise RequestFailed(Failure.REFUSED, str(error)) from None
     except Unavailable as error:
-        raise Failed(Failure.UNAVAILABLE, str(error)) from None
+        raise RequestFailed(Failure.UNAVAILABLE, str(error)) from None

@@ -2,8 +2,6 @@
 
 import pytest
 
-from muster_proto.waiting import WouldWait, without_waiting
-
 SITE = "manifests/site.pp"
 CODE = {SITE: "Notify <<| |>> notify { \"a${facts['colour']}\": }"}
 
@@ -11,8 +9,7 @@ CODE = {SITE: "Notify <<| |>> notify { \"a${facts['colour']}\": }"}
 def test_a_receipt_that_holds_needs_no_waiting(origin, worker, node):
     origin.deploy(CODE)
     node.ask(worker)
-    with without_waiting():
-        assert node.ask(worker) == "unchanged"
+    assert (node.ask(worker), worker.was_at_once) == ("unchanged", True)
 
 
 def new_state(origin, worker, node):
@@ -38,9 +35,8 @@ def test_what_needs_the_orchestrator_or_a_compile_is_put_off_and_counts_once(ori
     origin.deploy(CODE)
     node.ask(worker := new_worker(requests_per_minute=2))
     change(origin, worker, node)
-    with without_waiting(), pytest.raises(WouldWait):
-        node.ask(worker)
     assert node.ask(worker) == ("compiled" if change is new_fact else "unchanged")
+    assert not worker.was_at_once
 
 
 def test_a_classifier_is_waited_for(origin, new_worker, node, tmp_path):
@@ -50,5 +46,4 @@ def test_a_classifier_is_waited_for(origin, new_worker, node, tmp_path):
     classifying = new_worker(classifier=classifier)
     node.ask(classifying)
     assert node.ask(classifying) == "unchanged"
-    with without_waiting(), pytest.raises(WouldWait):
-        node.ask(classifying)
+    assert not classifying.was_at_once

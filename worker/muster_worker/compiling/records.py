@@ -5,15 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from muster_language.settings import Settings
+from muster_model.reads import ReadSet
 from muster_proto.messages import Compilation, Failure
 from muster_proto.pki.identity import Identity
 from muster_worker.fleet.classifier import Classification
-from muster_worker.fleet.inventory import Question
+from muster_worker.fleet.inventory import InventoryQuery
 from muster_worker.fleet.snapshots import Snapshot
 
 
 @dataclass(frozen=True, slots=True)
-class Order:
+class CompileInput:
+    """Everything on which a node's catalog may depend, but for the other nodes' data."""
+
     node: Identity
     facts: Mapping[str, Any]
     packed_facts: bytes
@@ -24,17 +27,19 @@ class Order:
 
 
 @dataclass(frozen=True, slots=True)
-class Product:
+class CompileResult:
+    """A new catalog, with what the worker needs to issue its receipt and grants."""
+
     compilation: Compilation
     blobs: list[str]
     """The digests in the catalog's sources."""
-    inventory: dict[Question, str]
+    inventory: dict[InventoryQuery, str]
     """The digest of each answer that the compile was given."""
-    uncacheable: list[str]
+    reads: ReadSet
     seconds: float
 
 
-class Failed(Exception):
+class RequestFailed(Exception):
     """A request whose answer is a `Failure`."""
 
     def __init__(self, cause: Failure.Cause, message: str) -> None:

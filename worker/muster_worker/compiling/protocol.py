@@ -1,0 +1,82 @@
+"""The messages between a worker and one of its compile processes.
+
+The worker sends `Start`, and then one task at a time. The process may ask about the inventory any number of times
+before it gives the task's outcome.
+"""
+
+from msgspec import Struct
+
+from muster_language.settings import Settings
+from muster_model.reads import ReadSet
+
+
+class Start(Struct, tag=True):
+    """The first message to a new process."""
+
+    memory: int
+    """Its limit in bytes, or 0."""
+    early: bool
+    """Whether no work is waiting, so that it has time to warm up."""
+
+
+class CompileTask(Struct, tag=True):
+    """Asks for one node's catalog."""
+
+    snapshot: str
+    """The folder of the code's version."""
+    settings: Settings
+    node: str
+    extensions: dict[str, str]
+    packed_facts: bytes
+    classification: bytes
+
+
+class ValidateTask(Struct, tag=True):
+    """Asks for the faults in a version's files."""
+
+    snapshot: str
+    settings: Settings
+
+
+class InventoryQuestion(Struct, tag=True):
+    """Asks the worker for other nodes' exports, or for the answer to a query."""
+
+    query: tuple[str, str]
+
+
+class InventoryReply(Struct, tag=True):
+    """The packed rows, or why there are none."""
+
+    rows: bytes = b""
+    error: str | None = None
+
+
+class Compiled(Struct, tag=True):
+    """A catalog and what goes with it, packed as the fleet's messages carry them."""
+
+    digest: str
+    document: bytes
+    exports: bytes
+    secrets: bytes
+    reads: ReadSet
+    blobs: list[str]
+    logs: list[tuple[str, str]]
+
+
+class Validated(Struct, tag=True):
+    """The faults that a validation found."""
+
+    errors: list[str]
+
+
+class TaskFailed(Struct, tag=True):
+    """A fault of the code or, with a `trace`, of the compiler."""
+
+    error: str
+    trace: str | None = None
+
+
+Task = CompileTask | ValidateTask
+Outcome = Compiled | Validated | TaskFailed
+ToProcess = Start | Task | InventoryReply
+FromProcess = Outcome | InventoryQuestion
