@@ -79,7 +79,7 @@ def holders(tree: Listed, pattern: str) -> list[str]:
     name = file.removeprefix(inner + "/")
     prefix = "" if folder == "." else folder + "/"
     listing = tree.listing
-    return [each[:-1] for each in listing(folder) or () if name in (listing(prefix + each + inner) or ())]
+    return [each[:-1] for each in listing(folder) or () if name in (listing((prefix + each + inner).rstrip("/")) or ())]
 
 
 def replay(tree: Listed, read: FileRead) -> str:

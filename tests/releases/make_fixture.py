@@ -19,8 +19,8 @@ from muster_agent.engine.history import History
 from muster_agent.engine.lock import disable
 from muster_agent.machine.files import Entry
 from muster_agent.machine.system import System
-from muster_agent.service.last_good import Held, LastGood
-from muster_agent.service.orders import Orders
+from muster_agent.service.journal import JobJournal
+from muster_agent.service.last_good import CachedCatalog, LastGood
 from muster_agent.service.spool import Spool
 from muster_orchestrator.backup.saving import back_up
 from muster_orchestrator.bootstrap import bootstrap
@@ -57,12 +57,14 @@ def fill_store(ledger):
 
 def fill_agent(folder, orchestrator):
     command = messages.RunCommand(job_id="done", run_id="run", tags=["web"])
-    envelope, orders = orchestrator.write(command, "web1", lifetime=FOREVER), Orders(folder / "orders.json")
-    orders.learn(messages.NodeState(number=7, frozen=True, freeze_reason="why", revoked=["ab"]), from_orchestrator=True)
-    orders.accept(orchestrator.read(envelope, messages.RunCommand, recipient="web1"), envelope)
-    orders.finish(["done"])
+    envelope, journal = orchestrator.write(command, "web1", lifetime=FOREVER), JobJournal(folder / "orders.json")
+    journal.learn(
+        messages.NodeState(number=7, frozen=True, freeze_reason="why", revoked=["ab"]), from_orchestrator=True
+    )
+    journal.accept(orchestrator.read(envelope, messages.RunCommand, recipient="web1"), envelope)
+    journal.finish(["done"])
     catalog = messages.Catalog(digest="d", document=pack({"catalog": CATALOG, "sources": {}, "secrets": ["hunter2"]}))
-    LastGood(folder / "catalog.json").save(Held(catalog, "production", "v", ""))
+    LastGood(folder / "catalog.json").save(CachedCatalog(catalog, "production", "v", ""))
     details = pack({"version": 1, "counts": {"changed": 1}, "resources": [changed("Notify[hello]")]})
     Spool(folder / "spool").add(messages.Report(run_id="run", finished=time.time(), details=details))
     history = History(str(folder))

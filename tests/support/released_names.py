@@ -12,6 +12,7 @@ import pytest
 from muster_orchestrator.context import AppContext
 
 MOVED = {
+    "muster_agent.service.orders.Orders": "muster_agent.service.journal.JobJournal",
     "muster_orchestrator.code.blobs.read_blob": "muster_orchestrator.store.blobs.read_blob",
     "muster_orchestrator.inventory.reports.read_report": "muster_orchestrator.inventory.history.read_report",
     "muster_proto.envelope.Post": "muster_proto.wire.envelope.EnvelopeCodec",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from muster_agent.service.orders import Orders
+from muster_agent.service.journal import JobJournal
 from muster_orchestrator.fleet_state import current_state
 from muster_proto import messages
 from muster_proto.amqp import topology
@@ -77,7 +77,7 @@ def test_a_certificate_that_the_database_does_not_know_gets_no_code(broker, flee
 
 
 def test_a_worker_cannot_put_itself_beyond_revocation_with_a_huge_state_number(tmp_path):
-    orders = Orders(tmp_path / "orders.json")
-    orders.learn(messages.NodeState(number=2**63), from_orchestrator=False)
-    assert not orders.learn(messages.NodeState(number=5, revoked=["ab"]), from_orchestrator=True)
-    assert Orders(tmp_path / "orders.json").state.revoked == ["ab"]
+    journal = JobJournal(tmp_path / "orders.json")
+    journal.learn(messages.NodeState(number=2**63), from_orchestrator=False)
+    assert not journal.learn(messages.NodeState(number=5, revoked=["ab"]), from_orchestrator=True)
+    assert JobJournal(tmp_path / "orders.json").state.revoked == ["ab"]

@@ -6,8 +6,8 @@ from typing import Final, NamedTuple
 
 import structlog
 
-from muster_agent.service.last_good import Held
-from muster_agent.service.orders import Orders, Run
+from muster_agent.service.journal import JobJournal, Run
+from muster_agent.service.last_good import CachedCatalog
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.process import RunProcess
 from muster_agent.service.settings import Settings
@@ -28,7 +28,7 @@ class Stopping(Exception):
 
 class Obtained(NamedTuple):
     answer: CatalogAnswer
-    held: Held | None
+    held: CachedCatalog | None
     """None when the answer is a failure."""
 
 
@@ -36,10 +36,10 @@ class Obtained(NamedTuple):
 class CatalogSource:
     settings: Settings
     rpc: RpcClient
-    orders: Orders
+    journal: JobJournal
     plugins: PluginStore
 
-    def obtain(self, run: Run, last: Held | None, process: RunProcess) -> Obtained:
+    def obtain(self, run: Run, last: CachedCatalog | None, process: RunProcess) -> Obtained:
         """Raises `FleetError` when the fleet gives no usable answer."""
         job = run.job
         plugins = last.plugins if last and self.plugins.folder(last.plugins) else self.plugins.newest()
@@ -54,12 +54,12 @@ class CatalogSource:
             command=base64.b64decode(job.envelope),
         )
         for _ in range(ROUNDS):
-            request.state_number, request.plugins, request.puppet = self.orders.state.number, plugins, puppet
+            request.state_number, request.plugins, request.puppet = self.journal.state.number, plugins, puppet
             route = ON_DEMAND if run.job_ids else SCHEDULED
             answer = self.rpc.call(request, route, CatalogAnswer, self.settings.catalog_seconds, retry=True)
             if answer.HasField("failure") and not answer.HasField("state"):
                 return Obtained(answer, None)
-            if not self.orders.learn(answer.state, from_orchestrator=False):
+            if not self.journal.learn(answer.state, from_orchestrator=False):
                 log.info("answer_superseded", number=answer.state.number)
             elif answer.WhichOneof("outcome") in ("plugins", None):
                 if answer.HasField("plugins"):
@@ -70,7 +70,7 @@ class CatalogSource:
             elif answer.HasField("failure"):
                 return Obtained(answer, None)
             else:
-                held = Held(_catalog(answer, last), answer.environment, answer.version, plugins, puppet)
+                held = CachedCatalog(_catalog(answer, last), answer.environment, answer.version, plugins, puppet)
                 return Obtained(answer, held)
         raise Unavailable(f"The fleet's state or code changed under each of {ROUNDS} requests")
 
@@ -82,7 +82,7 @@ def _puppet_version(answer: CatalogAnswer) -> int:
     return answer.puppet or DEFAULT_VERSION
 
 
-def _catalog(answer: CatalogAnswer, last: Held | None) -> Catalog:
+def _catalog(answer: CatalogAnswer, last: CachedCatalog | None) -> Catalog:
     if answer.HasField("catalog"):
         return answer.catalog
     if last is None or last.catalog.digest != answer.unchanged.digest:

@@ -2,23 +2,27 @@
 
 import threading
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from muster_agent.engine.settings import RunSettings
 from muster_agent.errors import ResourceError, RunRefusedError
-from muster_agent.facts import FactSettings, gather_facts
+from muster_agent.facts.gather import gather_facts
+from muster_agent.service import protocol
 from muster_agent.service.client import LazyClient
 from muster_agent.service.filebucket import FleetBucket
+from muster_model.report import printable
 from muster_proto.errors import FleetError, Refused
-from muster_proto.runtime.children import Frame, Pipe, parent_pipe
+from muster_proto.runtime.children import Pipe, parent_pipe
 from muster_proto.wire.packing import pack, unpack, unpack_report
 
 if TYPE_CHECKING:
     from muster_agent.engine.result import ApplyResult
 
 
-class Content:
+ParentPipe = Pipe[protocol.FromProcess, protocol.ToProcess]
+
+
+class SourceFetcher:
     """Fetches the files that a catalog's sources name."""
 
     def __init__(self, client: LazyClient, grants: dict[str, str]) -> None:
@@ -32,32 +36,28 @@ class Content:
             raise ResourceError(f"cannot fetch the source: {error}") from None
 
 
-class Steps:
-    def __init__(self, pipe: Pipe) -> None:
+class Tasks:
+    """Carries out the agent's tasks, and keeps the facts from one to the next."""
+
+    def __init__(self, pipe: ParentPipe) -> None:
         self._pipe = pipe
         self._facts: dict[str, Any] = {}
 
-    def gather(self, task: Frame) -> None:
-        given = task.head["settings"]
-        folder = task.head["plugins"]
-        given["modules"] = tuple(sorted(Path(folder).iterdir())) if folder else ()
-        given["vardir"] = Path(given["vardir"])
-        if task.head["external_dirs"] is not None:
-            given["external_dirs"] = tuple(map(Path, task.head["external_dirs"]))
-        facts = gather_facts(FactSettings(**given))
+    def gather(self, task: protocol.GatherTask) -> None:
+        facts = gather_facts(task.settings)
         self._facts = facts.values
-        self._pipe.send({"problems": facts.problems}, pack(facts.values))
+        self._pipe.send(protocol.Gathered(pack(facts.values), list(map(printable, facts.problems))))
 
-    def apply(self, task: Frame) -> None:
+    def apply(self, task: protocol.ApplyTask) -> None:
         from muster_agent.engine.run import apply_catalog
 
         arguments, options = self._prepare(task)
         try:
             self._send(apply_catalog(*arguments, **options))
         except RunRefusedError as error:
-            self._pipe.send({"skipped": str(error)})
+            self._pipe.send(protocol.Skipped(str(error)))
 
-    def watch(self, task: Frame) -> None:
+    def watch(self, task: protocol.ApplyTask) -> None:
         from muster_agent.engine.watch import watch
 
         arguments, options = self._prepare(task)
@@ -71,20 +71,16 @@ class Steps:
         threading.Thread(target=wait_for_the_end, daemon=True).start()
         watch(*arguments, stop=stop, on_report=self._send, **options)
 
-    def _prepare(self, task: Frame) -> tuple[tuple[Any, RunSettings, Any], dict[str, Any]]:
-        document = unpack(task.parts[0])
-        given: dict[str, Any] = {
-            name: tuple(value) if type(value) is list else value for name, value in task.head["settings"].items()
-        }
-        content = task.head["content"]
-        client = LazyClient(content["orchestrators"], Path(content["identity"]))
-        fetch = Content(client, content["grants"]).fetch
+    def _prepare(self, task: protocol.ApplyTask) -> tuple[tuple[Any, RunSettings, Any], dict[str, Any]]:
+        document = unpack(task.document)
+        client = LazyClient(task.orchestrators, task.identity_dir)
+        fetch = SourceFetcher(client, task.grants).fetch
         options = {"sources": document["sources"], "secrets": document["secrets"], "fetch": fetch}
-        return (document["catalog"], RunSettings(**given), self._facts), options | {"bucket": FleetBucket(client)}
+        return (document["catalog"], task.settings, self._facts), options | {"bucket": FleetBucket(client)}
 
-    def _send(self, report: "ApplyResult") -> None:
-        head = {"status": report.status, "error": report.error, "counts": report.counts, "usable": not report.refusal}
-        self._pipe.send(head, packed_report(report.to_json()))
+    def _send(self, result: "ApplyResult") -> None:
+        details = packed_report(result.to_json())
+        self._pipe.send(protocol.Applied(result.status, result.error, result.counts, not result.refusal, details))
 
 
 def packed_report(details: dict[str, Any]) -> bytes:
@@ -99,12 +95,17 @@ def packed_report(details: dict[str, Any]) -> bytes:
 
 
 def main() -> None:
-    pipe = parent_pipe()
-    steps = Steps(pipe)
+    pipe: ParentPipe = parent_pipe(protocol.ToProcess)
+    tasks = Tasks(pipe)
     with suppress(EOFError):
         while True:
             task = pipe.receive()
-            {"gather": steps.gather, "apply": steps.apply, "watch": steps.watch}[task.head["task"]](task)
+            if isinstance(task, protocol.GatherTask):
+                tasks.gather(task)
+            elif task.watch:
+                tasks.watch(task)
+            else:
+                tasks.apply(task)
 
 
 if __name__ == "__main__":

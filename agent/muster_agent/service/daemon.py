@@ -15,7 +15,7 @@ from google.protobuf.message import Message
 from muster_agent.service import timer
 from muster_agent.service.adoption import adopt
 from muster_agent.service.catalogs import CatalogSource, Stopping
-from muster_agent.service.orders import Orders, Run
+from muster_agent.service.journal import JobJournal, Run
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.runner import Runner
 from muster_agent.service.settings import Settings
@@ -80,14 +80,14 @@ class Agent:
         self._codec = codec = EnvelopeCodec(membership.credentials)
         self._client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
         self._spool = Spool(settings.state_dir / "spool")
-        self._orders = Orders(settings.state_dir / "orders.json")
-        codec.trust.revoked = frozenset(self._orders.state.revoked)
+        self._journal = JobJournal(settings.state_dir / "orders.json")
+        codec.trust.revoked = frozenset(self._journal.state.revoked)
         broker = settings.broker_for(membership)
         self._bus = Bus(broker, membership.credentials, self._spool.filled.set)
         self._rpc = RpcClient(self._bus, codec, membership.pool_key)
         self._tasks = Supervisor()
         plugins = PluginStore(settings.state_dir / "plugins", self._client)
-        source = CatalogSource(settings, self._rpc, self._orders, plugins)
+        source = CatalogSource(settings, self._rpc, self._journal, plugins)
         self._runner = Runner(self._name, source, self._started, self._finished)
         self._observe: Callable[[Report, Mapping[str, int]], None] | None = None
 
@@ -105,7 +105,7 @@ class Agent:
         with suppress(Stopping):
             while not self._stop.is_set():
                 self._wake.clear()
-                run = self._orders.next_run()
+                run = self._journal.next_run()
                 if run is None and time.monotonic() >= due:
                     run, due = Run(), time.monotonic() + timer.next_delay(self._settings)
                 if run is None:
@@ -132,9 +132,9 @@ class Agent:
         return self._bus.ready.is_set() and self._tasks.problem() is None
 
     def _report_interrupted(self) -> None:
-        for run in self._orders.interrupted():
+        for run in self._journal.interrupted():
             if self._spool.holds(run.job.run_id):
-                self._orders.finish(run.job_ids)
+                self._journal.finish(run.job_ids)
             else:
                 report = self._runner.new_report(run)
                 report.error = "The agent ended in the middle of the run"
@@ -157,17 +157,17 @@ class Agent:
         elif isinstance(message, NodeState):
             self._learn(message)
         elif isinstance(message, CancelCommand):
-            self._acknowledge(message.job_id, self._orders.cancel(message.job_id, verified.header.expires))
+            self._acknowledge(message.job_id, self._journal.cancel(message.job_id, verified.header.expires))
         elif isinstance(message, RunCommand):
             self._learn(message.state)
-            stage = self._orders.accept(VerifiedMessage(verified.sender, verified.header, message), envelope)
+            stage = self._journal.accept(VerifiedMessage(verified.sender, verified.header, message), envelope)
             self._acknowledge(message.job_id, stage)
             self._wake.set()
 
     def _learn(self, state: NodeState) -> None:
-        self._orders.learn(state, from_orchestrator=True)
-        self._codec.trust.revoked = frozenset(self._orders.state.revoked)
-        if self._orders.state.frozen:
+        self._journal.learn(state, from_orchestrator=True)
+        self._codec.trust.revoked = frozenset(self._journal.state.revoked)
+        if self._journal.state.frozen:
             self._runner.stop_watching()
 
     def _acknowledge(self, job_id: str, stage: CommandAck.Stage) -> None:
@@ -180,7 +180,7 @@ class Agent:
     def _finished(self, report: Report, counts: Mapping[str, int]) -> None:
         report.release = self._release
         self._spool.add(report)
-        self._orders.finish(report.job_ids)
+        self._journal.finish(report.job_ids)
         if self._observe:
             self._observe(report, counts)
         status, source = Report.Status.Name(report.status).lower(), Report.Source.Name(report.source).lower()

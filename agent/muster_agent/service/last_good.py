@@ -17,7 +17,7 @@ FORMAT: Final = 1
 log = structlog.get_logger()
 
 
-class Held(NamedTuple):
+class CachedCatalog(NamedTuple):
     catalog: Catalog
     environment: str
     version: str
@@ -29,7 +29,7 @@ class LastGood:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def load(self) -> Held | None:
+    def load(self) -> CachedCatalog | None:
         """One that can't be read only costs a compile."""
         try:
             record = read_record(self._path, FORMAT)
@@ -37,12 +37,12 @@ class LastGood:
                 return None
             catalog = parse(Catalog, base64.b64decode(record["catalog"]))
             puppet = record.get("puppet", DEFAULT_VERSION)
-            return Held(catalog, record["environment"], record["version"], record["plugins"], puppet)
+            return CachedCatalog(catalog, record["environment"], record["version"], record["plugins"], puppet)
         except (Refused, KeyError, ValueError) as error:
             log.warning("last_good_catalog_unreadable", reason=str(error))
             return None
 
-    def save(self, held: Held | None) -> None:
+    def save(self, held: CachedCatalog | None) -> None:
         """If the new one can't be kept, the old one goes all the same: it must not come back after its successor."""
         try:
             if held:

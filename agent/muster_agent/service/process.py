@@ -12,8 +12,8 @@ import structlog
 from muster_agent.engine.settings import RunSettings
 from muster_agent.facts.settings import EXTERNAL_DIRS, FactSettings
 from muster_agent.service import protocol
-from muster_agent.service.last_good import Held
-from muster_agent.service.orders import Job
+from muster_agent.service.journal import Job
+from muster_agent.service.last_good import CachedCatalog
 from muster_agent.service.settings import Settings
 from muster_proto.runtime.children import Child
 
@@ -61,14 +61,16 @@ class RunProcess:
             log.warning("fact_failed", reason=problem)
         return gathered.packed_facts
 
-    def apply(self, held: Held, plugins: Path | None, job: Job, *, frozen: bool) -> protocol.Applied | protocol.Skipped:
+    def apply(
+        self, held: CachedCatalog, plugins: Path | None, job: Job, *, frozen: bool
+    ) -> protocol.Applied | protocol.Skipped:
         """`frozen` also holds back the resources with `noop => false`, which a noop run changes."""
         task = self._apply_task(held, plugins, job, frozen=frozen)
         outcome = self._do(task, self._settings.run_seconds + OVERRUN_SECONDS)
         assert not isinstance(outcome, protocol.Gathered)
         return outcome
 
-    def watch(self, held: Held, plugins: Path | None, on_repair: Callable[[protocol.Applied], None]) -> None:
+    def watch(self, held: CachedCatalog, plugins: Path | None, on_repair: Callable[[protocol.Applied], None]) -> None:
         """Goes on until `stop_watching` or `close`."""
         task = self._apply_task(held, plugins, Job("", 0), frozen=False)
         task.watch = True
@@ -93,7 +95,7 @@ class RunProcess:
             self._watcher.join(OVERRUN_SECONDS)
         self._child.close(10)
 
-    def _apply_task(self, held: Held, plugins: Path | None, job: Job, *, frozen: bool) -> protocol.ApplyTask:
+    def _apply_task(self, held: CachedCatalog, plugins: Path | None, job: Job, *, frozen: bool) -> protocol.ApplyTask:
         settings = self._settings
         run_settings = RunSettings(
             vardir=str(settings.state_dir),

@@ -11,8 +11,8 @@ import structlog
 from muster_agent.engine.lock import disabled_reason
 from muster_agent.service import protocol
 from muster_agent.service.catalogs import CatalogSource
-from muster_agent.service.last_good import Held, LastGood
-from muster_agent.service.orders import Run
+from muster_agent.service.journal import Run
+from muster_agent.service.last_good import CachedCatalog, LastGood
 from muster_agent.service.process import RunDied, RunProcess
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Failure, Report
@@ -39,7 +39,7 @@ class Runner:
     ) -> None:
         self._node = node
         self._source = source
-        self._settings, self._orders, self._plugins = source.settings, source.orders, source.plugins
+        self._settings, self._journal, self._plugins = source.settings, source.journal, source.plugins
         self._on_start = on_start
         self._on_report = on_report
         self._watching: RunProcess | None = None
@@ -79,7 +79,7 @@ class Runner:
 
     def new_report(self, run: Run) -> Report:
         """It stands as failed until a catalog has been applied."""
-        now, state = time.time(), self._orders.state
+        now, state = time.time(), self._journal.state
         return Report(
             run_id=run.job.run_id,
             job_ids=run.job_ids,
@@ -103,7 +103,7 @@ class Runner:
         if process:
             process.close()
 
-    def _choose_catalog(self, run: Run, process: RunProcess, report: Report) -> Held | None:
+    def _choose_catalog(self, run: Run, process: RunProcess, report: Report) -> CachedCatalog | None:
         last = self.last_good.load()
         try:
             answer, held = self._source.obtain(run, last, process)
@@ -121,11 +121,11 @@ class Runner:
         report.source, report.environment, report.version = Report.LAST_GOOD, last.environment, last.version
         return last
 
-    def _apply(self, run: Run, held: Held, process: RunProcess, report: Report) -> dict[str, int]:
-        started = self._orders.start(run)
+    def _apply(self, run: Run, held: CachedCatalog, process: RunProcess, report: Report) -> dict[str, int]:
+        started = self._journal.start(run)
         if started is None:
             raise Cancelled
-        state = self._orders.state
+        state = self._journal.state
         report.job_ids[:] = started.job_ids
         report.state_number, report.frozen = state.number, state.frozen
         # A preview of the node's own environment was made so by a noop or a freeze, even one lifted since.
@@ -152,15 +152,15 @@ class Runner:
         try:
             process = self._watching = RunProcess(self._settings, self._node)
             process.gather(plugins, held.environment, held.puppet)
-            if not self._orders.state.frozen:
+            if not self._journal.state.frozen:
                 process.watch(held, plugins, partial(self._repaired, held))
         except (RunDied, OSError) as error:
             log.error("watch_not_started", reason=str(error))
         # A freeze may have come just before the watch could be told of it.
-        if process and self._orders.state.frozen:
+        if process and self._journal.state.frozen:
             process.close()
 
-    def _repaired(self, held: Held, outcome: protocol.Applied) -> None:
+    def _repaired(self, held: CachedCatalog, outcome: protocol.Applied) -> None:
         report = self.new_report(Run())
         report.source, report.catalog_digest, report.noop = Report.CACHED, held.catalog.digest, False
         report.environment, report.version = held.environment, held.version

@@ -66,7 +66,8 @@ def command(
     from muster_agent.engine.run import apply_catalog
     from muster_agent.engine.settings import RunSettings
     from muster_agent.errors import RunRefusedError
-    from muster_agent.facts import FactSettings, gather_facts
+    from muster_agent.facts.gather import gather_facts
+    from muster_agent.facts.settings import FactSettings
     from muster_language.node import Node
 
     if watch and as_json:

@@ -29,7 +29,8 @@ def command(
     """Show this machine's facts, or the one at PATH, such as os.release.major."""
     import json
 
-    from muster_agent.facts import FactSettings, gather_facts
+    from muster_agent.facts.gather import gather_facts
+    from muster_agent.facts.settings import FactSettings
 
     folders = [Path(folder) for folder in modulepath.split(os.pathsep) if folder]
     for folder in (*folders, *external_dir):

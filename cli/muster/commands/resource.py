@@ -36,7 +36,8 @@ def command(
     from muster_agent.engine.settings import RunSettings
     from muster_agent.engine.step import explain
     from muster_agent.errors import ResourceError
-    from muster_agent.facts import FactSettings, gather_facts
+    from muster_agent.facts.gather import gather_facts
+    from muster_agent.facts.settings import FactSettings
     from muster_language.errors import PuppetError
 
     type_names = [type_name.lower()] if type_name else ["package", "service", "user"]

@@ -6,7 +6,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from muster_agent.facts import FactSettings, gather, gather_facts
+from muster_agent.facts import gather
+from muster_agent.facts.gather import gather_facts
+from muster_agent.facts.settings import FactSettings
 
 ANSWERS = {
     "/latest/api/token": "token",

@@ -4,10 +4,11 @@ import threading
 
 import pytest
 
-from muster_agent.facts import FactSettings, gather_facts
 from muster_agent.facts.core import core_facts, hardware, host, operating_system, storage, virtual
 from muster_agent.facts.core.machine import Machine, size_text
+from muster_agent.facts.gather import gather_facts
 from muster_agent.facts.legacy import legacy_facts
+from muster_agent.facts.settings import FactSettings
 
 VOLATILE = (
     "load_averages",

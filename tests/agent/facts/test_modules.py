@@ -2,7 +2,8 @@
 
 import pytest
 
-from muster_agent.facts import FactSettings, gather_facts
+from muster_agent.facts.gather import gather_facts
+from muster_agent.facts.settings import FactSettings
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 
 from muster_agent.service import timer
 from muster_agent.service.csr_attributes import read_csr_attributes
+from muster_agent.service.journal import JobJournal
 from muster_agent.service.last_good import LastGood
-from muster_agent.service.orders import Orders
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.settings import Settings
 from muster_agent.service.spool import Spool
@@ -15,52 +15,52 @@ from muster_proto.schema.envelope_pb2 import Header
 from muster_proto.wire.envelope import VerifiedMessage
 
 
-def give(orders, job_id, lifetime=600, **fields):
-    return orders.accept(
+def give(journal, job_id, lifetime=600, **fields):
+    return journal.accept(
         VerifiedMessage(None, Header(expires=time.time() + lifetime), RunCommand(job_id=job_id, **fields)), b""
     )
 
 
 @pytest.fixture
-def orders(tmp_path):
-    return Orders(tmp_path / "orders.json")
+def journal(tmp_path):
+    return JobJournal(tmp_path / "orders.json")
 
 
-def test_only_jobs_that_ask_the_same_are_merged(orders):
-    give(orders, "a"), give(orders, "b", noop=True), give(orders, "c"), give(orders, "d", tags=["x"])
+def test_only_jobs_that_ask_the_same_are_merged(journal):
+    give(journal, "a"), give(journal, "b", noop=True), give(journal, "c"), give(journal, "d", tags=["x"])
     runs = []
-    while run := orders.next_run():
+    while run := journal.next_run():
         runs.append(run.job_ids)
-        orders.finish(run.job_ids)
+        journal.finish(run.job_ids)
     assert runs == [["a", "c"], ["b"], ["d"]]
 
 
-def test_a_cancel_holds_before_the_command_and_until_the_run_starts_and_not_after(orders):
-    orders.cancel("early", time.time() + 600)
-    assert give(orders, "early") == CommandAck.CANCELLED
-    give(orders, "a"), give(orders, "b")
-    run = orders.next_run()
-    orders.cancel("a", 0)
-    assert orders.start(run).job_ids == ["b"]
-    assert orders.cancel("b", 0) == CommandAck.STARTED
+def test_a_cancel_holds_before_the_command_and_until_the_run_starts_and_not_after(journal):
+    journal.cancel("early", time.time() + 600)
+    assert give(journal, "early") == CommandAck.CANCELLED
+    give(journal, "a"), give(journal, "b")
+    run = journal.next_run()
+    journal.cancel("a", 0)
+    assert journal.start(run).job_ids == ["b"]
+    assert journal.cancel("b", 0) == CommandAck.STARTED
 
 
-def test_after_a_restart_waiting_jobs_run_unless_they_have_expired(orders, tmp_path):
-    give(orders, "late", lifetime=-1), give(orders, "fresh")
-    assert Orders(tmp_path / "orders.json").next_run().job_ids == ["fresh"]
+def test_after_a_restart_waiting_jobs_run_unless_they_have_expired(journal, tmp_path):
+    give(journal, "late", lifetime=-1), give(journal, "fresh")
+    assert JobJournal(tmp_path / "orders.json").next_run().job_ids == ["fresh"]
 
 
-def test_a_freeze_survives_a_restart_and_an_older_state(orders, tmp_path):
-    orders.learn(NodeState(number=5, frozen=True), from_orchestrator=True)
-    restarted = Orders(tmp_path / "orders.json")
+def test_a_freeze_survives_a_restart_and_an_older_state(journal, tmp_path):
+    journal.learn(NodeState(number=5, frozen=True), from_orchestrator=True)
+    restarted = JobJournal(tmp_path / "orders.json")
     assert not restarted.learn(NodeState(number=4), from_orchestrator=True)
     assert restarted.state.frozen
 
 
-def test_only_the_orchestrator_revokes(orders):
-    orders.learn(NodeState(number=1, revoked=["a"]), from_orchestrator=True)
-    orders.learn(NodeState(number=2, revoked=["b"]), from_orchestrator=False)
-    assert orders.state.revoked == ["a"]
+def test_only_the_orchestrator_revokes(journal):
+    journal.learn(NodeState(number=1, revoked=["a"]), from_orchestrator=True)
+    journal.learn(NodeState(number=2, revoked=["b"]), from_orchestrator=False)
+    assert journal.state.revoked == ["a"]
 
 
 def test_reports_stay_in_order_until_they_are_sent_and_a_damaged_one_blocks_none(tmp_path):

@@ -1,7 +1,7 @@
 import json
 
 from muster_agent.resource import Resource
-from muster_agent.service.last_good import Held, LastGood
+from muster_agent.service.last_good import CachedCatalog, LastGood
 from muster_agent.survey import as_code
 from muster_proto.messages import Catalog
 from muster_proto.wire.packing import pack
@@ -38,6 +38,6 @@ def test_unmanaged_reads_the_agents_last_catalog(tmp_path):
     arguments = ("resource", "user", "--unmanaged", "--state-dir", tmp_path)
     assert "No agent has left a catalog" in muster(*arguments).stderr
     document = pack({"catalog": {"resources": [{"type": "User", "title": "root"}]}})
-    LastGood(tmp_path / "catalog.json").save(Held(Catalog(document=document), "production", "1", ""))
+    LastGood(tmp_path / "catalog.json").save(CachedCatalog(Catalog(document=document), "production", "1", ""))
     code = muster(*arguments).stdout
     assert ("user { 'root':" in code, "user { 'daemon':" in code) == (False, True)

@@ -46,7 +46,7 @@ class Run:
     job_ids: Sequence[str] = ()
 
 
-class Orders:
+class JobJournal:
     def __init__(self, path: Path) -> None:
         record = read_record(path, FORMAT) or {}
         self._path = path
