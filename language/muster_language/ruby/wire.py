@@ -137,7 +137,7 @@ class Wire:
                 return Regexp(source)
             case ["sensitive", value]:
                 return Sensitive(value)
-            case ["deferred", str(name), list() | None as arguments]:
+            case ["deferred", str(name), list(arguments)]:
                 return Deferred(name, arguments)
             case ["bytes", digits]:
                 return self.run.ruby.binary_strings.make(bytes.fromhex(digits))

@@ -4,7 +4,8 @@ module Muster
   # Watches modules reopen Puppet's classes. Our compiler is not made of them, so a change that would steer Puppet's
   # is refused. A method under a new name is only a helper, and stays until the compile ends.
   module Patches
-    COMPILER = /\APuppet(?:\.\z|::(?:Pops|Parser|Resource|Node|Graph|Settings|Util::Package)\b|::Functions::\w*Function\b)/
+    # A name that ends in a dot stands for a module's own methods.
+    COMPILER = /\APuppet(?:\.\z|::(?:Pops|Parser|Resource|Node|Graph|Settings|Util::Package|Functions::\w*Function)\b)/
     # Functions of the 3.x API keep their helpers here.
     HELPERS = /\APuppet::Parser::Functions(?:\z|::)/
     NAME = Module.instance_method(:name)
@@ -60,7 +61,7 @@ module Muster
       def mixed(mixin, &block)
         return if Libraries.loading?
 
-        mixin.ancestors.each { |each| (each.instance_methods(false) + each.private_instance_methods(false)).each(&block) }
+        (mixin.instance_methods + mixin.private_instance_methods).each(&block)
       end
 
       def check(owner, method)

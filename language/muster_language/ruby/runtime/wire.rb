@@ -79,9 +79,9 @@ module Muster
       end
 
       def large(integer)
-        raise Failure::Limit, "An integer from Ruby must have at most #{BIT_LIMIT} bits" if integer.bit_length > BIT_LIMIT
+        return { MARK => ['integer', integer.to_s] } if integer.bit_length <= BIT_LIMIT
 
-        { MARK => ['integer', integer.to_s] }
+        raise Failure::Limit, "An integer from Ruby must have at most #{BIT_LIMIT} bits"
       end
 
       def within_limits(container, depth)

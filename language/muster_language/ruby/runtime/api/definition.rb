@@ -34,8 +34,9 @@ class Puppet::Resource::Type
   def to_s = "#{type} #{name}"
 
   def valid_parameter?(attribute)
-    attribute = attribute.to_s
-    attribute == 'name' || Puppet::Type.metaparam?(attribute) || Muster::Channel.ask('kind', name)[2].include?(attribute)
+    return true if attribute.to_s == 'name' || Puppet::Type.metaparam?(attribute)
+
+    Muster::Channel.ask('kind', name)[2].include?(attribute.to_s)
   end
 
   %w[file line parent].each { |detail| define_method(detail) { __detail(detail) } }

@@ -45,9 +45,9 @@ module Facter
       def self.which(program) = Puppet::Util.which(program)
 
       def self.execute(command, options = {})
-        return options.fetch(:on_fail) { raise ExecutionFailure, "#{command} is not found" } unless which(command[/\S+/])
+        return Puppet::Util::Execution.execute(command, {}).strip if which(command[/\S+/])
 
-        Puppet::Util::Execution.execute(command, {}).strip
+        options.fetch(:on_fail) { raise ExecutionFailure, "#{command} is not found" }
       end
 
       def self.exec(command) = execute(command, on_fail: nil)

@@ -29,7 +29,8 @@ module Muster
 
         others = definitions.keys.grep(String) - [name]
         Channel.note('also_defines', others) unless others.empty?
-        run(definitions[name], Puppet::Parser::Scope.__caller, arguments.map { |each| each.nil? ? '' : as_argument(each) })
+        converted = arguments.map { |value| value.nil? ? '' : as_argument(value) }
+        run(definitions[name], Puppet::Parser::Scope.__caller, converted)
       end
 
       def find(name)

@@ -103,7 +103,7 @@ module Puppet
 
     def forge_name = metadata['name']&.tr('-', '/')
 
-    { 'file' => 'files', 'template' => 'templates', 'manifest' => 'manifests', 'plugin' => 'lib' }.each do |kind, folder|
+    { file: 'files', template: 'templates', manifest: 'manifests', plugin: 'lib' }.each do |kind, folder|
       define_method("#{kind}s") { File.join(path, folder) }
       define_method("#{kind}s?") { File.exist?(File.join(Muster::Code.real_path(@folder), folder)) }
       define_method(kind) { |name| File.join(path, folder, *name).then { |file| file if File.exist?(file) } }

@@ -43,7 +43,8 @@ module Puppet::Pops::Types
       def host_class(name = nil) = PClassType.new(name)
 
       def __of(name, *parameters)
-        TypeParser.new.parse(parameters.empty? ? name : "#{name}[#{parameters.map { |each| written(each) }.join(', ')}]")
+        list = parameters.map { |each| written(each) }.join(', ')
+        TypeParser.new.parse(parameters.empty? ? name : "#{name}[#{list}]")
       end
 
       private
