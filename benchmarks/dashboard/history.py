@@ -13,8 +13,10 @@ from benchmarks.dashboard import runs
 from benchmarks.dashboard.machines import Machine, make_machines
 from muster_model.catalog import CatalogContent
 from muster_model.diff import catalog_changes
-from muster_orchestrator.catalogs.records import Compile, Reads, store_compile
+from muster_model.reads import ReadSet
+from muster_orchestrator.catalogs.records import Compile, store_compile
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.inventory.history import seal_report
 from muster_orchestrator.inventory.reports import COUNTS, Run, store_report
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job
@@ -64,7 +66,10 @@ class History:
             _digest(machine.name),
             machine.facts(600 if outsized else 0),
             CatalogContent(catalog),
-            Reads([["os", "name"], ["networking", "ip"]], [["file", path] for path in files]),
+            ReadSet(
+                facts=frozenset({("os", "name"), ("networking", "ip")}),
+                files=frozenset(("file", path) for path in files),
+            ),
             "the file modules/chrony.pp changed",
         )
         store_compile(connection, self.context.cipher, record)
@@ -102,14 +107,14 @@ class History:
             connection.execute(insert(tables.activity), rows)
 
     def _count_request(self, sums: Counter[str], run: Run) -> None:
-        compiled = any(each.get("cause") == "intended" for each in run.resources) or self.chance.random() < 0.03
+        compiled = any(each.cause == "intended" for each in run.report.resources) or self.chance.random() < 0.03
         amounts: dict[str, Any] = {"requests": 1, "wait_seconds": self.chance.expovariate(8 if compiled else 90)}
         amounts |= {"compiles": 1, "compile_seconds": self.chance.uniform(0.04, 0.12)} if compiled else {"hits": 1}
         sums.update(amounts)
 
     def _row(self, run: Run) -> dict[str, Any]:
         copied = {name: getattr(run, name) for name in ("node", "run", "at", "environment", "version", "status")}
-        sealed = self.context.cipher.seal(run.body, f"report of {run.node}")
+        sealed = seal_report(self.context.cipher, run.node, run.report, frozen=False)
         rest = {"received_at": run.at, "seconds": 1.2, "catalog": "cached", "noop": False, "sealed": sealed}
         return copied | rest | dict.fromkeys(COUNTS, 0)
 

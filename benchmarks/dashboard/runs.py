@@ -3,7 +3,10 @@
 import random
 from typing import Any
 
+import msgspec
+
 from benchmarks.dashboard.machines import Machine, Resource
+from muster_model.report import RunReport
 
 DIFF = """@@ -31,7 +31,7 @@
  LoginGraceTime 30
@@ -77,4 +80,4 @@ def report(
     timings = {"package": 0.62, "service": 0.31, "file": 0.12, "exec": 0.05, "user": 0.01}
     body = {"seconds": 1.2, "noop": noop, "counts": counts, "resources": resources, "logs": logs, "timings": timings}
     status = "failed" if error else "changed" if counts["changed"] else "unchanged"
-    return {"body": body, "status": status, "error": error, "catalog": catalog}
+    return {"report": msgspec.convert(body, RunReport), "status": status, "error": error, "catalog": catalog}

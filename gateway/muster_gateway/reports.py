@@ -15,7 +15,7 @@ from muster_model.report import (
     Log,
     Outcome,
     OutcomeStatus,
-    RelayedReport,
+    RunReport,
     value_text,
 )
 from muster_model.snapshot import DIGEST
@@ -65,13 +65,12 @@ def _convert(report: Part, secrets: list[str]) -> Report:
     if report.get("cached_catalog_status") == "on_failure":
         status = Report.FAILED
     frozen = bool(stamp and stamp.frozen)
-    details = RelayedReport(
+    details = RunReport(
         seconds=seconds,
         error=_error(resources, logs) if status == Report.FAILED else None,
         counts=Counts(total=min(max(int(metrics.get("resources", {}).get("total", 0)), 0), 10**8)),
         logs=logs[:MOST_LOGS],
         timings=timings,
-        secrets=secrets,
     ).with_outcomes(resources)
     # The gateway's clock, which is the one that jobs can trust.
     now, version = time.time(), report.get("code_id") or ""
@@ -85,7 +84,7 @@ def _convert(report: Part, secrets: list[str]) -> Report:
         version=version if stamp and DIGEST.fullmatch(version) else "",
         noop=bool(report.get("noop")) or frozen,
         frozen=frozen,
-        details=pack(msgspec.to_builtins(details)),
+        details=pack({**msgspec.to_builtins(details), "secrets": secrets}),
         release=f"Puppet {report['puppet_version']}"[:100],
     )
 

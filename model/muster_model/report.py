@@ -146,13 +146,6 @@ class RunReport(Struct, frozen=True, kw_only=True):
         return hidden.with_outcomes([outcome.without(secrets) for outcome in self.resources])
 
 
-class RelayedReport(RunReport, frozen=True, kw_only=True):
-    """A run of Puppet's agent, as a gateway passes it on."""
-
-    secrets: list[str] = []
-    """Those that the gateway knows of, for the orchestrator to hide before it stores the rest."""
-
-
 def _log_without(log: Log, secrets: Secrets) -> Log:
     """A diff or a note of a change has the old value beside the new, so it goes whole. A fault must stay readable."""
     message = secrets.blank(log.message) if log.level == "err" else secrets.hide(log.message)

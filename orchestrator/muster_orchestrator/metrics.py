@@ -68,10 +68,10 @@ class Metrics:
     def count_run(self, run: Run, stored: StoredReport) -> None:
         self._reports.labels(run.status).inc()
         for name, counter in self._resources.items():
-            counter.inc(len(stored.new_drift) if name == "drift" else run.body.get("counts", {}).get(name, 0))
+            counter.inc(len(stored.new_drift) if name == "drift" else getattr(run.report.counts, name))
         self._lag.observe(max(time.time() - run.at, 0))
-        if "seconds" in run.body:
-            self._apply.observe(run.body["seconds"])
+        if run.report.seconds is not None:
+            self._apply.observe(run.report.seconds)
         if stored.convergence is not None:
             self._convergence.observe(stored.convergence)
 

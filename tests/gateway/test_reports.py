@@ -2,6 +2,7 @@ import pytest
 
 from muster_gateway.catalogs.stamp import Stamp
 from muster_gateway.reports import convert
+from muster_model.report import Counts
 from muster_orchestrator.bus.decoding import run_of
 from muster_proto.errors import Refused
 from tests.support.gateway import puppet_report, resource_status
@@ -22,7 +23,7 @@ def test_each_resource_gets_its_status_and_cause():
         resource_status("Exec[broken]", {"status": "failure", "message": "exit 1"}),
         resource_status("Exec[after]", skipped=True),
     )
-    assert {each["title"]: (each["status"], each["cause"], each["refreshed"]) for each in made.resources} == {
+    assert {each.title: (each.status, each.cause, each.refreshed) for each in made.report.resources} == {
         "/new": ("changed", "intended", False),
         "/edited": ("changed", "drift", False),
         "/held": ("pending", "drift", False),
@@ -31,12 +32,12 @@ def test_each_resource_gets_its_status_and_cause():
         "after": ("skipped", None, False),
     }
     assert (made.status, made.failure) == ("failed", "Exec[broken]: exit 1")
-    assert made.counts == {"changed": 3, "drift": 2, "flapping": 0, "pending": 1, "failed": 1}
+    assert made.report.counts == Counts(changed=3, failed=1, skipped=1, pending=1, refreshed=1, drift=2, intended=1)
 
 
 def test_the_catalogs_stamp_says_how_it_came():
     made = run(catalog_uuid=Stamp("a" * 64, cached=True, frozen=True).to_uuid(), code_id="b" * 64)
-    assert (made.catalog, made.version, made.body["noop"], made.body["frozen"]) == ("cached", "b" * 64, True, True)
+    assert (made.catalog, made.version, made.report.noop, made.frozen) == ("cached", "b" * 64, True, True)
     assert run(catalog_uuid="3fd6c1a0-0c0b-4f5e-9a57-0d1f0e6a7b11", code_id="b" * 64).version == ""
 
 

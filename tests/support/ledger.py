@@ -4,9 +4,13 @@ import hashlib
 import time
 import uuid
 
+import msgspec
+
 from muster_model.catalog import CatalogContent
+from muster_model.reads import ReadSet
+from muster_model.report import RunReport
 from muster_model.snapshot import Entry, SnapshotIndex
-from muster_orchestrator.catalogs.records import Compile, Reads, store_compile
+from muster_orchestrator.catalogs.records import Compile, store_compile
 from muster_orchestrator.code import deploys
 from muster_orchestrator.fleet_state import current_state
 from muster_orchestrator.inventory.reports import Run, store_report
@@ -77,7 +81,11 @@ class Ledger:
             "digest": self.context.cipher.digest(content.catalog),
             "facts": {},
             "content": content,
-            "reads": Reads([], [["file", path] for path in files], list(collects), [], list(uncacheable)),
+            "reads": ReadSet(
+                files=frozenset(("file", path) for path in files),
+                exports=frozenset(collects),
+                uncacheable=tuple(uncacheable),
+            ),
             "state_number": state.number,
         }
         self.write(store_compile, self.context.cipher, Compile(node, **{**record, **fields}))
@@ -87,8 +95,14 @@ class Ledger:
             "drift": sum(each["cause"] == "drift" for each in resources),
             **{name: sum(each["status"] == name for each in resources) for name in ("changed", "pending")},
         }
-        body = {"resources": list(resources), "counts": counts}
-        told = {"run": uuid.uuid4().hex, "at": time.time(), "environment": "production", "version": "v", "body": body}
+        report = msgspec.convert(fields.pop("body", {"resources": list(resources), "counts": counts}), RunReport)
+        told = {
+            "run": uuid.uuid4().hex,
+            "at": time.time(),
+            "environment": "production",
+            "version": "v",
+            "report": report,
+        }
         run = Run(node, **{**told, "catalog": "compiled", "status": status, **fields})
         if stored := self.write(store_report, self.context.cipher, run):
             self.write(note_reported, run, stored.report)

@@ -98,5 +98,5 @@ def test_a_gateway_counts_the_values_of_a_report_before_it_parses_them():
 def test_an_agent_cuts_a_report_down_to_its_totals_rather_than_have_it_refused():
     details = {"counts": {"changed": 7}, "resources": [{"ref": "A[b]", "status": "changed"}] * REPORT.values}
     run = run_of("web1", messages.Report(run_id="large", details=packed_report(details)))
-    assert (run.counts["changed"], run.resources) == (7, [])
-    assert "left out" in run.body["logs"][0]["message"]
+    assert (run.report.counts.changed, run.report.resources) == (7, [])
+    assert "left out" in run.report.logs[0].message

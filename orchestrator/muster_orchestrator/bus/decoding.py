@@ -3,62 +3,20 @@
 import math
 import re
 import time
-from typing import Annotated, Any, Final, Literal, NotRequired, TypeVar
+from typing import Any, Final
 
-from pydantic import ConfigDict, FailFast, Field, TypeAdapter, ValidationError, with_config
-from typing_extensions import TypedDict
+import msgspec
 
 from muster_model.catalog import CatalogContent
-from muster_orchestrator.catalogs.records import Compile, Reads
+from muster_model.reads import ReadSet
+from muster_model.report import FORMAT, RunReport
+from muster_orchestrator.catalogs.records import Compile
 from muster_orchestrator.inventory.reports import Run
 from muster_proto import messages
 from muster_proto.errors import Refused
 from muster_proto.wire.packing import unpack, unpack_facts, unpack_report
 
-DETAILS_FORMAT: Final = 1
 _WORD: Final = re.compile(r"[\w.:-]{0,100}", re.ASCII)
-_OPEN: Final = ConfigDict(extra="allow")
-T = TypeVar("T")
-# An error for each entry of a long list would take many times the list's own memory.
-_List = Annotated[list[T], FailFast()]
-
-
-@with_config(_OPEN)
-class _Event(TypedDict):
-    property: str
-
-
-@with_config(_OPEN)
-class _Resource(TypedDict):
-    ref: str
-    status: Literal["unchanged", "changed", "pending", "failed", "skipped"]
-    cause: NotRequired[Literal["drift", "intended", "flapping"] | None]
-    events: NotRequired[_List[_Event]]
-
-
-@with_config(_OPEN)
-class _Log(TypedDict):
-    level: str
-    message: str
-
-
-class _Details(TypedDict, total=False):
-    version: Literal[1]
-    seconds: Annotated[float, Field(ge=0, le=1e8)]
-    error: str | None
-    counts: Annotated[dict[str, Annotated[int, Field(ge=0, le=10**8)]], Field(fail_fast=True)]
-    resources: _List[_Resource]
-    flapping: _List[str]
-    logs: _List[_Log]
-    timings: Annotated[dict[str, Annotated[float, Field(ge=0, le=1e8)]], Field(fail_fast=True)]
-
-
-class _GatewayDetails(_Details, total=False):
-    secrets: _List[str]
-
-
-_DETAILS: Final = TypeAdapter(_Details)
-_GATEWAY_DETAILS: Final = TypeAdapter(_GatewayDetails)
 
 
 def _enumerated(names: Any, number: int) -> str:
@@ -74,15 +32,16 @@ def run_of(node: str, report: messages.Report, *, through_gateway: bool = False)
         raise Refused("The report's ids, environment or version are malformed")
     if not math.isfinite(report.finished) or report.finished < 0:
         raise Refused("The report's time is malformed")
-    form = _GATEWAY_DETAILS if through_gateway else _DETAILS
     told = unpack_report(report.details) if report.details else {}
-    if isinstance(version := told.get("version"), int) and version > DETAILS_FORMAT:
+    version = told.get("version")
+    if isinstance(version, int) and version > FORMAT:
         raise Refused(f"The report has format {version}, from a newer muster")
     try:
-        details = form.validate_python(told)
-    except ValidationError as error:
-        first = error.errors(include_input=False)[0]
-        raise Refused(f"The report is malformed at {str(first['loc'])[:200]}: {first['msg']}") from None
+        details = msgspec.convert(told | {"noop": report.noop}, RunReport)
+        secrets = msgspec.convert(told.get("secrets", ()), tuple[str, ...]) if through_gateway else ()
+    except msgspec.ValidationError as error:
+        # Its own words may quote the value.
+        raise Refused(f"The report is malformed at {str(error).rpartition(' - at ')[2][:200]}") from None
     return Run(
         node=node,
         run=report.run_id,
@@ -90,21 +49,23 @@ def run_of(node: str, report: messages.Report, *, through_gateway: bool = False)
         environment=report.environment,
         version=report.version,
         catalog=_enumerated(messages.Report.Source, report.source),
-        body={**details, "noop": report.noop, "frozen": report.frozen},
+        report=details,
         status=_enumerated(messages.Report.Status, report.status),
         error=report.error or None,
         jobs=tuple(report.job_ids),
         preview=report.preview,
         release=report.release,
+        frozen=report.frozen,
+        secrets=secrets,
     )
 
 
-def content_of(compilation: messages.Compilation) -> tuple[CatalogContent, Reads]:
+def content_of(compilation: messages.Compilation) -> tuple[CatalogContent, ReadSet]:
     document, reads = unpack(compilation.document), unpack(compilation.reads)
     exports = unpack(compilation.exports) if compilation.exports else []
     secrets = unpack(compilation.secrets) if compilation.secrets else []
     content = CatalogContent(document["catalog"], exports, secrets, document.get("sources", {}))
-    return content, Reads(reads["facts"], reads["files"], reads["exports"], reads["queries"], reads["uncacheable"])
+    return content, ReadSet.from_json(reads)
 
 
 def compile_of(record: messages.CompileRecord) -> Compile:

@@ -1,12 +1,13 @@
 """Keeps what workers tell of each request: the node's facts, its catalog, and what the catalog read."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Final
 
 from sqlalchemy import Connection, bindparam, select, update
 
 from muster_model.catalog import CatalogContent
+from muster_model.reads import ReadSet
 from muster_model.redaction import Secrets
 from muster_model.states import DeployState
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
@@ -31,18 +32,6 @@ _CHANGE_STATE: Final = update(catalogs).where(catalogs.c.node == bindparam("owne
 
 
 @dataclass(frozen=True)
-class Reads:
-    """What one compile read."""
-
-    facts: list[list[str]] = field(default_factory=list)
-    files: list[list[str]] = field(default_factory=list)
-    """Each is a kind (file, listing, folder, root) and a path."""
-    exports: list[str] = field(default_factory=list)
-    queries: list[str] = field(default_factory=list)
-    uncacheable: list[str] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
 class Compile:
     """A worker's record of one request for a catalog."""
 
@@ -54,7 +43,7 @@ class Compile:
     facts: dict[str, Any] | None = None
     content: CatalogContent | None = None
     """None when the node already held the catalog, or the compile failed."""
-    reads: Reads | None = None
+    reads: ReadSet | None = None
     why: str = ""
     error: str | None = None
     preview: bool = False
@@ -96,7 +85,7 @@ def _store_catalog(connection: Connection, cipher: ColumnCipher, record: Compile
         checked = {"environment": record.environment, "version": record.version, "checked_at": record.at}
         connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True})
     collected_before = held["reads"]["exports"] if held else []
-    collected = record.reads.exports if record.reads else collected_before
+    collected = sorted(record.reads.exports) if record.reads else collected_before
     if collected or collected_before:
         note_collector(connection, record.node, collected, record.state_number)
     waiting = record.content is not None or (held is not None and held["exports_held"])
@@ -110,14 +99,14 @@ def _replace(
     cipher: ColumnCipher,
     record: Compile,
     content: CatalogContent,
-    reads: Reads,
+    reads: ReadSet,
     held: CatalogRow | None,
 ) -> None:
     content = with_collected_secrets(connection, cipher, content, reads)
     secrets = Secrets.of(content)
     # Only the catalog and the file reads are encrypted, so the rest must hold no secret.
-    reads = replace(
-        reads, queries=list(map(secrets.blank, reads.queries)), uncacheable=list(map(secrets.blank, reads.uncacheable))
+    reads = reads._replace(
+        queries=frozenset(map(secrets.blank, reads.queries)), uncacheable=tuple(map(secrets.blank, reads.uncacheable))
     )
     row = {
         "node": record.node,
@@ -139,20 +128,20 @@ def _replace(
 
 
 def with_collected_secrets(
-    connection: Connection, cipher: ColumnCipher, content: CatalogContent, reads: Reads
+    connection: Connection, cipher: ColumnCipher, content: CatalogContent, reads: ReadSet
 ) -> CatalogContent:
     """What another node's compile decrypted is as secret in the catalog that collects it."""
     collected = {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
     return replace(content, secrets=sorted(collected.union(content.secrets)))
 
 
-def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: Reads) -> dict[str, object]:
+def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: ReadSet) -> dict[str, object]:
     files = sorted(reads.files)
     digest = cipher.digest(files)
     stored = select(file_reads.c.digest).where(file_reads.c.digest == digest).with_for_update(read=True)
     if connection.scalar(stored) is None:
         insert_missing(connection, file_reads, [{"digest": digest, "sealed": cipher.seal(files, "read set")}])
-    others = {"facts": reads.facts, "exports": reads.exports, "queries": reads.queries}
+    others = {"facts": sorted(reads.facts), "exports": sorted(reads.exports), "queries": sorted(reads.queries)}
     return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable}}
 
 

@@ -5,8 +5,9 @@ from typing import TypedDict
 
 from sqlalchemy import Connection, Executable, case, func, select
 
-from muster_orchestrator.inventory.history import ReportedResource
-from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
+from muster_model.reference import Reference
+from muster_model.report import Outcome
+from muster_orchestrator.inventory.resources import name_resources, resource_id
 from muster_orchestrator.store.database import insert_in, select_rows
 from muster_orchestrator.store.paging import Page, PageRequest, by_name
 from muster_orchestrator.store.rows import DriftRow
@@ -23,9 +24,9 @@ class DriftingResource(TypedDict):
     at: float
 
 
-def note_drift(connection: Connection, node: str, resources: list[ReportedResource], report: int, at: float) -> None:
+def note_drift(connection: Connection, node: str, resources: list[Outcome], report: int, at: float) -> None:
     """`resources` are those of the node's newest report."""
-    found = {split_reference(each["ref"]): each for each in resources if each.get("cause") in ("drift", "flapping")}
+    found = {Reference.typed(each.ref): each for each in resources if each.is_corrective}
     if not found:
         return
     name_resources(connection, found)
@@ -33,7 +34,7 @@ def note_drift(connection: Connection, node: str, resources: list[ReportedResour
     run = {"node": node, "at": at, "report": report, "runs": 1}
     connection.execute(
         _another_drift(connection.dialect.name),
-        [{**run, "resource": key, "cause": each["cause"], "status": each["status"]} for key, each in by_id.items()],
+        [{**run, "resource": key, "cause": each.cause, "status": each.status} for key, each in by_id.items()],
     )
 
 
@@ -67,7 +68,9 @@ def drifting_resources(
     )
     ranked = named.order_by(totals.c.nodes.desc(), totals.c.at.desc(), totals.c.resource).limit(limit).offset(offset)
     return [
-        DriftingResource(ref=f"{row.type}[{row.title}]", nodes=row.nodes, left=row.left, runs=row.runs, at=row.at)
+        DriftingResource(
+            ref=str(Reference(row.type, row.title)), nodes=row.nodes, left=row.left, runs=row.runs, at=row.at
+        )
         for row in connection.execute(ranked)
     ]
 
@@ -75,6 +78,6 @@ def drifting_resources(
 def drifting_nodes(
     connection: Connection, cause: str, reference: str, since: float, paging: PageRequest
 ) -> Page[DriftRow]:
-    resource = resource_id(*split_reference(reference))
+    resource = resource_id(*Reference.typed(reference))
     statement = select_rows(drifts, DriftRow).where(drifts.c.cause == cause, drifts.c.resource == resource)
     return by_name(connection, DriftRow, statement.where(drifts.c.at >= since), drifts.c.node, paging)

@@ -2,11 +2,13 @@
 
 from typing import Annotated, Any
 
+import msgspec
 from sqlalchemy import Connection, and_, select
 from typing_extensions import TypedDict
 
-from muster_model.report import Log, Outcome
-from muster_orchestrator.inventory.resources import resource_id, split_reference
+from muster_model.reference import Reference
+from muster_model.report import Log, Outcome, RunReport
+from muster_orchestrator.inventory.resources import resource_id
 from muster_orchestrator.schemas import described_as
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import fetch_row, select_rows
@@ -72,6 +74,18 @@ def read_report(connection: Connection, cipher: ColumnCipher, report: int) -> Re
     }
 
 
+def seal_report(cipher: ColumnCipher, node: str, report: RunReport, *, frozen: bool) -> bytes:
+    return cipher.seal({**msgspec.to_builtins(report), "frozen": frozen}, f"report of {node}")
+
+
+def open_report(cipher: ColumnCipher, node: str, sealed: bytes) -> RunReport:
+    """The first format took any types from a node. Such a report is still shown, but nothing is derived from it."""
+    try:
+        return msgspec.json.decode(cipher.open_bytes(sealed, f"report of {node}"), type=RunReport)
+    except msgspec.ValidationError:
+        return RunReport()
+
+
 def resource_history(connection: Connection, reference: str, paging: PageRequest) -> Page[ResourceHolder]:
     if "[" not in reference or not reference.endswith("]"):
         raise Refused(f"A resource is written Type[title], such as File[/etc/motd], not {reference!r}")
@@ -85,6 +99,6 @@ def resource_history(connection: Connection, reference: str, paging: PageRequest
             last_changes.c.drifts,
         )
         .outerjoin(last_changes, same)
-        .where(node_resources.c.resource == resource_id(*split_reference(reference)))
+        .where(node_resources.c.resource == resource_id(*Reference.typed(reference)))
     )
     return by_name(connection, ResourceHolder, statement, node_resources.c.node, paging)

@@ -2,18 +2,20 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Final, cast
+from typing import Final, cast
 
 from sqlalchemy import Connection, Executable, select
 
+from muster_model.reference import Reference
+from muster_model.report import Outcome, RunReport
 from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.activity import count_runs
 from muster_orchestrator.inventory.drift import note_drift
-from muster_orchestrator.inventory.history import ReportedResource
+from muster_orchestrator.inventory.history import open_report, seal_report
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
-from muster_orchestrator.inventory.resources import name_resources, resource_id, split_reference
+from muster_orchestrator.inventory.resources import name_resources, resource_id
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import insert_in, storable
 from muster_orchestrator.store.rows import NewReportRow, NodeRow
@@ -34,8 +36,7 @@ class Run:
     version: str
     catalog: str
     """How the catalog came: compiled, cached, last_good, or none."""
-    body: dict[str, Any]
-    """The apply engine's report."""
+    report: RunReport
     status: str
     """Unchanged, changed, failed, or skipped by a disabled agent."""
     error: str | None = None
@@ -43,20 +44,14 @@ class Run:
     preview: bool = False
     """Its catalog did not become the node's own: it was a noop, or of another environment."""
     release: str = ""
+    frozen: bool = False
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    """Text that the report of Puppet's agent may still show."""
 
     @property
     def failure(self) -> str | None:
-        text = self.error or self.body.get("error")
+        text = self.error or self.report.error
         return storable(text) if text else None
-
-    @property
-    def counts(self) -> dict[str, int]:
-        return {name: int(self.body.get("counts", {}).get(name, 0)) for name in COUNTS}
-
-    @property
-    def resources(self) -> list[ReportedResource]:
-        found: list[ReportedResource] = self.body.get("resources", [])
-        return found
 
 
 @dataclass(frozen=True)
@@ -100,27 +95,27 @@ def store_reports(connection: Connection, cipher: ColumnCipher, runs: Sequence[R
 
 
 def _row(cipher: ColumnCipher, run: Run) -> NewReportRow:
-    now, counts = time.time(), run.counts
+    now, counts = time.time(), run.report.counts
     return {
         "node": run.node,
         "run": run.run,
         # A node's clock may be wrong, and a time in the future would hide its later reports.
         "at": min(run.at, now),
         "received_at": now,
-        "seconds": float(run.body.get("seconds", 0)),
+        "seconds": run.report.seconds or 0.0,
         "environment": run.environment,
         "version": run.version,
         "status": run.status,
         "catalog": run.catalog,
         "release": storable(run.release, 100),
-        "noop": bool(run.body.get("noop")),
+        "noop": run.report.noop,
         "error": run.failure,
-        "sealed": cipher.seal(run.body, f"report of {run.node}"),
-        "changed": counts["changed"],
-        "drift": counts["drift"],
-        "flapping": counts["flapping"],
-        "pending": counts["pending"],
-        "failed": counts["failed"],
+        "sealed": seal_report(cipher, run.node, run.report, frozen=run.frozen),
+        "changed": counts.changed,
+        "drift": counts.drift,
+        "flapping": counts.flapping,
+        "pending": counts.pending,
+        "failed": counts.failed,
     }
 
 
@@ -134,7 +129,7 @@ def _follow_up(
     elsewhere = run.preview and run.jobs and run.environment != (node["environment"] or run.environment)
     if elsewhere or (node["reported_at"] or 0) > at:
         return StoredReport(report, [], None), {}
-    note_drift(connection, run.node, run.resources, report, at)
+    note_drift(connection, run.node, run.report.resources, report, at)
     state: dict[str, object] = {
         "status": NodeStatus.DISABLED if run.status == "skipped" else NodeStatus(run.status),
         "error": row["error"],
@@ -165,26 +160,26 @@ def _new_report(dialect: str) -> Executable:
     return insert_in(dialect, reports).on_conflict_do_nothing().returning(reports.c.node, reports.c.run, reports.c.id)
 
 
-def _drifted(resources: list[ReportedResource]) -> list[str]:
-    return [resource["ref"] for resource in resources if resource.get("cause") == "drift"]
+def _drifted(resources: list[Outcome]) -> list[str]:
+    return [resource.ref for resource in resources if resource.cause == "drift"]
 
 
 def _new_drift(connection: Connection, cipher: ColumnCipher, run: Run, node: NodeRow) -> list[str]:
-    drifted = _drifted(run.resources)
+    drifted = _drifted(run.report.resources)
     if not (drifted and node["drift"] and node["pending"]):
         return drifted
     # Under noop, drift is left in place and reported again on each run.
     sealed = connection.scalar(select(reports.c.sealed).where(reports.c.id == node["report"]))
-    before = cipher.open(sealed, f"report of {run.node}").get("resources", []) if sealed else []
-    known = set(_drifted([resource for resource in before if resource["status"] == "pending"]))
+    before = open_report(cipher, run.node, sealed).resources if sealed else []
+    known = set(_drifted([resource for resource in before if resource.status == "pending"]))
     return [reference for reference in drifted if reference not in known]
 
 
 def _note_changes(connection: Connection, run: Run, report: int, at: float) -> None:
     changed = {
-        split_reference(resource["ref"]): resource.get("cause") or "intended"
-        for resource in run.resources
-        if resource["status"] == "changed"
+        Reference.typed(resource.ref): resource.cause or "intended"
+        for resource in run.report.resources
+        if resource.status == "changed"
     }
     if not changed:
         return

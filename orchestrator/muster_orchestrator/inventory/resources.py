@@ -5,25 +5,14 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, delete, select
 
+from muster_model.reference import Reference
 from muster_orchestrator.store.database import chunks, insert_missing, storable
 from muster_orchestrator.store.tables import node_resources, resource_names
 
 
-def capitalised(name: str) -> str:
-    return "::".join(part.capitalize() for part in name.removeprefix("::").split("::"))
-
-
-def split_reference(reference: str) -> tuple[str, str]:
-    """`file['/a']` gives File and /a."""
-    kind, _, title = reference.removesuffix("]").partition("[")
-    if len(title) > 1 and title[0] == title[-1] and title[0] in "'\"":
-        title = title[1:-1]
-    return capitalised(kind), title
-
-
 def resource_id(kind: str, title: str) -> int:
     """A digest, so that writers need not agree on numbers and a title of any length can be a key."""
-    name = f"{kind}[{capitalised(title) if kind == 'Class' else title}]"
+    name = str(Reference.of(kind, title) if kind == "Class" else Reference(kind, title))
     return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True)
 
 

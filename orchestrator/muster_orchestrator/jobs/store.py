@@ -225,21 +225,21 @@ def note_reported(connection: Connection, run: Run, report: int) -> None:
         return
     changes: list[ResourceOutcome] = [
         {
-            "resource": storable(resource["ref"], 300),
-            "status": resource["status"],
-            "cause": resource.get("cause"),
-            "properties": [storable(event["property"], 100) for event in resource.get("events", ())[:LISTED_CHANGES]],
+            "resource": storable(resource.ref, 300),
+            "status": resource.status,
+            "cause": resource.cause,
+            "properties": [storable(event.property, 100) for event in resource.events[:LISTED_CHANGES]],
         }
-        for resource in run.resources
-        if resource["status"] != "skipped"
+        for resource in run.report.resources
+        if resource.status != "skipped"
     ]
-    counts = run.counts
+    counts = run.report.counts
     outcome: RunOutcome = {
-        "changed": counts["changed"],
-        "drift": counts["drift"],
-        "pending": counts["pending"],
+        "changed": counts.changed,
+        "drift": counts.drift,
+        "pending": counts.pending,
         "cached": run.catalog == "cached",
-        "noop": bool(run.body.get("noop")),
+        "noop": run.report.noop,
         "error": run.failure,
         "changes": changes[:LISTED_CHANGES],
     }

@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Final
 
+from msgspec.structs import asdict
 from sqlalchemy import Connection, Select, false, select
 
 from muster_model.puppetdb.source import Known, expanded, moment_of, time_text
+from muster_model.reference import Reference
+from muster_model.report import Log, RunReport
+from muster_orchestrator.inventory.history import open_report
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.reports import SUMMARY
-from muster_orchestrator.inventory.resources import split_reference
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Record
 from muster_orchestrator.store.tables import nodes, reports
@@ -73,24 +76,22 @@ def report_rows(connection: Connection, known: Known) -> Iterator[Record]:
         }
 
 
-def _body(connection: Connection, cipher: ColumnCipher, node: str, number: int) -> Record:
+def _body(connection: Connection, cipher: ColumnCipher, node: str, number: int) -> RunReport:
     sealed = connection.execute(select(reports.c.sealed).where(reports.c.id == number)).scalar_one()
-    return dict(cipher.open(sealed, f"report of {node}"))
+    return open_report(cipher, node, sealed)
 
 
 def whole_report(connection: Connection, cipher: ColumnCipher, row: Record) -> Record:
     number, ended = int(row["hash"], 16), row["end_time"]
     body = _body(connection, cipher, row["certname"], number)
     events = [{**event, "timestamp": ended} for event in _events(body)]
-    logs = body.get("logs", [])
+    logs = body.logs
     # When our agent gets no catalog it applies nothing, and so logs nothing.
     error = connection.scalar(select(reports.c.error).where(reports.c.id == number))
-    if error and not any(log["level"] == "err" for log in logs):
-        logs = [*logs, {"level": "err", "message": error}]
+    if error and not any(log.level == "err" for log in logs):
+        logs = [*logs, Log(level="err", message=error)]
     unplaced: Record = {"time": ended, "tags": [], "file": None, "line": None}
-    lines = [
-        {"level": log["level"], "message": log["message"], "source": log.get("source") or "muster"} for log in logs
-    ]
+    lines = [{"level": log.level, "message": log.message, "source": log.source or "muster"} for log in logs]
     parts = {"events": events, "metrics": _metrics(body, events), "logs": [line | unplaced for line in lines]}
     return {name: value for name, value in row.items() if name != "latest_report?"} | {
         "resource_events" if name == "events" else name: expanded(f"reports/{row['hash']}/{name}", data)
@@ -98,8 +99,8 @@ def whole_report(connection: Connection, cipher: ColumnCipher, row: Record) -> R
     }
 
 
-def _metrics(body: Record, events: list[Record]) -> list[Record]:
-    counts: Counter[str] = Counter(body.get("counts", {}))
+def _metrics(body: RunReport, events: list[Record]) -> list[Record]:
+    counts = asdict(body.counts)
     statuses = Counter(event["status"] for event in events)
     categories = {
         "resources": {
@@ -113,7 +114,7 @@ def _metrics(body: Record, events: list[Record]) -> list[Record]:
             "total": len(events) - statuses["skipped"],
         },
         "changes": {"total": statuses["success"]},
-        "time": {**body.get("timings", {}), "total": body.get("seconds", 0)},
+        "time": {**body.timings, "total": body.seconds or 0},
     }
     return [
         {"category": category, "name": name, "value": value}
@@ -122,34 +123,35 @@ def _metrics(body: Record, events: list[Record]) -> list[Record]:
     ]
 
 
-def _events(body: Record) -> Iterator[Record]:
-    for resource in body.get("resources", ()):
-        kind, title = split_reference(resource["ref"])
-        path = [str(step) for step in resource["path"]] if isinstance(resource.get("path"), list) else []
-        events = list(resource.get("events", ()))
+def _events(body: RunReport) -> Iterator[Record]:
+    for outcome in body.resources:
+        reference = Reference.typed(outcome.ref)
+        changes: list[tuple[str, str | None, str | None, str | None]] = [
+            (event.status, event.property, event.previous, event.desired) for event in outcome.events
+        ]
         # A refresh, a skip and some failures have no property.
-        if all(event.get("status") != resource["status"] for event in events):
-            events.append({"status": resource["status"]})
-        for event in events:
-            if status := _STATUSES.get(str(event.get("status"))):
+        if all(event.status != outcome.status for event in outcome.events):
+            changes.append((outcome.status, None, None, None))
+        for status, name, previous, desired in changes:
+            if status in _STATUSES:
                 yield {
-                    "resource_type": kind,
-                    "resource_title": title,
-                    "status": status,
-                    "property": event.get("property"),
-                    "old_value": event.get("previous"),
-                    "new_value": event.get("desired"),
-                    "message": resource.get("message"),
-                    "corrective_change": resource.get("cause") in ("drift", "flapping"),
-                    "containment_path": [*path, resource["ref"]],
-                    "containing_class": _containing_class(path),
-                    "file": resource.get("file"),
-                    "line": resource.get("line"),
+                    "resource_type": reference.type,
+                    "resource_title": reference.title,
+                    "status": _STATUSES[status],
+                    "property": name,
+                    "old_value": previous,
+                    "new_value": desired,
+                    "message": outcome.message,
+                    "corrective_change": outcome.is_corrective,
+                    "containment_path": [*outcome.path, outcome.ref],
+                    "containing_class": _containing_class(outcome.path),
+                    "file": outcome.file,
+                    "line": outcome.line,
                 }
 
 
 def _containing_class(path: list[str]) -> str | None:
-    classes = [split_reference(step)[1] or step for step in path if "[" not in step or step.startswith("Class[")]
+    classes = [Reference.typed(step)[1] or step for step in path if "[" not in step or step.startswith("Class[")]
     return classes[-1] if classes else None
 
 

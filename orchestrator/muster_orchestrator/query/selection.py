@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Select, and_, or_, select
 
 from muster_model.puppetdb.errors import BadQuery
+from muster_model.reference import Reference
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
-from muster_orchestrator.inventory.resources import resource_id, split_reference
+from muster_orchestrator.inventory.resources import resource_id
 from muster_orchestrator.query.matching import matcher, number_matcher
 from muster_orchestrator.query.parser import All, Name, Not, Query, Test, parse_query
 from muster_orchestrator.store.database import chunks
@@ -89,11 +90,11 @@ class _Selection:
     def _resources(self, test: Test) -> list[int]:
         if test.operator == "=":
             reference = f"Class[{test.value}]" if test.field == "class" else test.value
-            return [resource_id(*split_reference(reference))]
+            return [resource_id(*Reference.typed(reference))]
         named: Select[Any] = select(resource_names)
         if test.field == "class":
             passes = matcher(test, any_case=True)
             classes = self._connection.execute(named.where(resource_names.c.type == "Class"))
             return [row.id for row in classes if passes(row.title)]
         passes = matcher(test)
-        return [row.id for row in self._connection.execute(named) if passes(f"{row.type}[{row.title}]")]
+        return [row.id for row in self._connection.execute(named) if passes(str(Reference(row.type, row.title)))]

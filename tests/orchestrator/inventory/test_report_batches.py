@@ -2,6 +2,7 @@
 
 import time
 
+from muster_model.report import RunReport
 from muster_orchestrator.inventory.activity import read_activity
 from muster_orchestrator.inventory.nodes import describe_node
 from muster_orchestrator.inventory.reports import Run, store_reports
@@ -12,7 +13,7 @@ def test_a_batch_keeps_one_of_each_run_and_leaves_each_node_as_its_newest_says(c
     now = time.time()
 
     def run(node, name, age, status):
-        return Run(node, name, now - age, "production", "v1", "cached", {}, status)
+        return Run(node, name, now - age, "production", "v1", "cached", RunReport(), status)
 
     first, newest, late = run("a", "1", 9, "changed"), run("a", "3", 1, "failed"), run("a", "2", 5, "unchanged")
     with context.database.write() as connection:

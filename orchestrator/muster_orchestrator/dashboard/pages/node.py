@@ -5,6 +5,7 @@ from typing import Any, Final, TypeVar
 
 from fastapi import APIRouter, Response
 
+from muster_model.catalog import ref_of
 from muster_orchestrator.dashboard.drawing.dependencies import Dependencies
 from muster_orchestrator.dashboard.page_context import CurrentPage, PageContext, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
@@ -60,7 +61,7 @@ def show_catalog(page: CurrentPage, name: str, q: str = "", page_number: PageNum
     resources = []
     for exported, listed in parts.items():
         for resource in listed:
-            ref = f"{resource['type']}[{resource['title']}]"
+            ref = ref_of(resource)
             if q.strip().lower() in ref.lower():
                 resources.append({**resource, "ref": ref, "exported": exported})
     return page.show("node/catalog", node=node, catalog=catalog, q=q, listed=slice_of(resources, page_number, 100))
