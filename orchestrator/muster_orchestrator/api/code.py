@@ -1,161 +1,113 @@
 """Uploading code, and deploying, planning and rolling it back."""
 
-import hashlib
-import threading
+from collections.abc import Iterator
 from typing import Annotated, Final
 
 from fastapi import APIRouter, Request
-from sqlalchemy import select
 
 from muster_model.snapshot import SnapshotIndex
 from muster_orchestrator.api.access import Operator, Paged, raw_body, viewer
-from muster_orchestrator.code import deploys, plans
-from muster_orchestrator.code.puppet_versions import ENVIRONMENTS, snapshot_for
-from muster_orchestrator.code.pushes import accept_push
-from muster_orchestrator.code.validation import validate
-from muster_orchestrator.store import tables
-from muster_orchestrator.store.blobs import missing_blobs, store_blobs
-from muster_orchestrator.store.database import Record, fetch_one
-from muster_orchestrator.store.paging import Page, by_name, newest_first
-from muster_orchestrator.trust import audit
-from muster_orchestrator.usecases import requests
+from muster_orchestrator.code.deploys import StartedDeploy
+from muster_orchestrator.store.deploys import ListedDeploy, ListedEnvironment
+from muster_orchestrator.store.paging import Page
+from muster_orchestrator.store.plans import PlannedNode, PlanProgress
+from muster_orchestrator.store.rows import DeployRow
+from muster_orchestrator.usecases import deploys, plans, requests, uploads
 from muster_orchestrator.web import Number, Service
 from muster_proto.code.folder import BATCH_BYTES, MAX_FILE_BYTES
-from muster_proto.errors import NotFound, Refused
+from muster_proto.errors import Refused
 
 OWN_LIMITS: Final = ("/code/files", "/code/snapshots")
 router = APIRouter(tags=["code"])
 
 
 @router.post("/code/missing")
-def find_missing(service: Service, _: Operator, body: requests.Digests) -> Record:
+def find_missing(service: Service, caller: Operator, body: requests.Digests) -> uploads.MissingFiles:
     """Which of these files' contents have yet to be uploaded."""
-    with service.context.database.write() as connection:
-        return {"digests": missing_blobs(connection, body.digests)}
+    return uploads.find_missing(service, caller, body.digests)
 
 
 @router.post("/code/files")
 def upload_files(
-    service: Service, _: Operator, body: Annotated[bytes, raw_body(MAX_FILE_BYTES + BATCH_BYTES)]
-) -> Record:
+    service: Service, caller: Operator, body: Annotated[bytes, raw_body(MAX_FILE_BYTES + BATCH_BYTES)]
+) -> uploads.StoredFiles:
     """The body holds, for each file, its size in 8 big-endian bytes and then its content."""
-    contents, at = {}, 0
+    return uploads.store_files(service, caller, _split_files(body))
+
+
+def _split_files(body: bytes) -> Iterator[bytes]:
+    at = 0
     while at < len(body):
         size = int.from_bytes(body[at : at + 8])
         if size > MAX_FILE_BYTES or at + 8 + size > len(body):
             raise Refused(f"The upload is cut short, or holds too large a file, at byte {at}")
-        content = body[at + 8 : at + 8 + size]
-        contents[hashlib.sha256(content).hexdigest()] = content
+        yield body[at + 8 : at + 8 + size]
         at += 8 + size
-    with service.context.database.write() as connection:
-        store_blobs(connection, service.context.cipher, contents)
-    return {"stored": len(contents)}
 
 
 @router.post("/code/snapshots", status_code=201)
-def create_snapshot(service: Service, _: Operator, body: Annotated[bytes, raw_body(64 * 2**20)]) -> Record:
+def create_snapshot(
+    service: Service, caller: Operator, body: Annotated[bytes, raw_body(64 * 2**20)]
+) -> uploads.StoredSnapshot:
     """The body is a manifest, whose files must have been uploaded."""
-    index = SnapshotIndex.decode(body)
-    with service.context.database.write() as connection:
-        service.context.snapshots.store(connection, index)
-    return {"version": index.version}
+    return uploads.store_snapshot(service, caller, SnapshotIndex.decode(body))
 
 
 @router.post("/deploys", status_code=201)
-def deploy(service: Service, caller: Operator, body: requests.NewDeploy) -> Record:
+def deploy(service: Service, caller: Operator, body: requests.NewDeploy) -> StartedDeploy:
     """Answers once a worker has validated the snapshot and it is deployed, or its rollout has begun."""
-    context = service.context
-    version = snapshot_for(context, body.environment, body.version, body.puppet)
-    validate(service.sender, body.environment, version)
-    change = deploys.Change(
-        body.environment, version, body.source, caller.name, body.run.options() if body.run else None
-    )
-    with context.database.write() as connection:
-        made = deploys.deploy(connection, context.cipher, context.snapshots, change)
-        audit.record(connection, caller.name, "deploy", body.environment, deploy=made["id"], source=body.source)
-    service.sender.state()
-    service.wake()
-    return made
+    return deploys.deploy(service, caller, body)
 
 
 @router.get("/deploys", dependencies=[viewer])
-def list_deploys(service: Service, paging: Paged, environment: str | None = None) -> Page[Record]:
+def list_deploys(service: Service, paging: Paged, environment: str | None = None) -> Page[ListedDeploy]:
     """Newest first. `live` marks the one that each environment has now."""
-    table = tables.deploys
-    statement = select(table, table.c.id.in_(select(tables.environments.c.deploy)).label("live"))
-    if environment:
-        statement = statement.where(table.c.environment == environment)
-    with service.context.database.read() as connection:
-        return newest_first(connection, Record, statement, table.c.id, paging)
+    return deploys.list_deploys(service, paging, environment)
 
 
 @router.get("/deploys/{number}", dependencies=[viewer])
-def show_deploy(service: Service, number: Number) -> Record:
-    with service.context.database.read() as connection:
-        found = fetch_one(connection, select(tables.deploys).where(tables.deploys.c.id == number))
-    if found is None:
-        raise NotFound(f"There is no deploy {number}")
-    return found
+def show_deploy(service: Service, number: Number) -> DeployRow:
+    return deploys.show_deploy(service, number)
 
 
 @router.get("/environments", dependencies=[viewer])
-def list_environments(service: Service, paging: Paged) -> Page[Record]:
-    with service.context.database.read() as connection:
-        return by_name(connection, Record, ENVIRONMENTS, tables.environments.c.name, paging)
+def list_environments(service: Service, paging: Paged) -> Page[ListedEnvironment]:
+    return deploys.list_environments(service, paging)
 
 
 @router.post("/environments/{name}/rollback", status_code=201)
-def rollback(service: Service, caller: Operator, name: str, body: requests.Rollback) -> Record:
-    context = service.context
-    with context.database.write() as connection:
-        made = deploys.rollback(connection, context.cipher, context.snapshots, name, body.to, caller.name, body.run)
-        audit.record(connection, caller.name, "rollback", name, deploy=made["id"], source=made["source"])
-    service.sender.state()
-    service.wake()
-    return made
+def rollback(service: Service, caller: Operator, name: str, body: requests.Rollback) -> StartedDeploy:
+    return deploys.rollback(service, caller, name, body)
 
 
 @router.delete("/environments/{name}")
-def remove_environment(service: Service, caller: Operator, name: str) -> Record:
-    with service.context.database.write() as connection:
-        deploys.remove_environment(connection, name)
-        audit.record(connection, caller.name, "remove environment", name)
-    service.sender.state()
-    return {"name": name}
+def remove_environment(service: Service, caller: Operator, name: str) -> deploys.RemovedEnvironment:
+    return deploys.remove_environment(service, caller, name)
 
 
 @router.post("/plans", status_code=201)
-def start_plan(service: Service, caller: Operator, body: requests.NewPlan) -> Record:
+def start_plan(service: Service, caller: Operator, body: requests.NewPlan) -> PlanProgress:
     """A plan runs the snapshot's code on workers, so it takes the operator role."""
-    version = snapshot_for(service.context, body.environment, body.version, body.puppet)
-    plan, names = plans.create_plan(service.context, body.environment, version, body.target, body.source, caller.name)
-    planner = plans.Planner(service.context, service.sender, plan)
-    threading.Thread(target=planner.run, args=(names,), name="plan", daemon=True).start()
-    return show_plan(service, plan["id"])
+    return plans.start_plan(service, caller, body)
 
 
 @router.get("/plans", dependencies=[viewer])
-def list_plans(service: Service, paging: Paged) -> Record:
-    with service.context.database.read() as connection:
-        found = newest_first(connection, Record, select(tables.plans), tables.plans.c.id, paging)
-        return {**found, "items": [plans.with_progress(connection, plan) for plan in found["items"]]}
+def list_plans(service: Service, paging: Paged) -> Page[PlanProgress]:
+    return plans.list_plans(service, paging)
 
 
 @router.get("/plans/{number}", dependencies=[viewer])
-def show_plan(service: Service, number: Number) -> Record:
-    with service.context.database.read() as connection:
-        return plans.find_plan(connection, number)
+def show_plan(service: Service, number: Number) -> PlanProgress:
+    return plans.show_plan(service, number)
 
 
 @router.get("/plans/{number}/nodes", dependencies=[viewer])
-def list_plan_nodes(service: Service, number: Number, paging: Paged) -> Page[Record]:
+def list_plan_nodes(service: Service, number: Number, paging: Paged) -> Page[PlannedNode]:
     """Each node that was compiled, and how its catalog would differ."""
-    with service.context.database.read() as connection:
-        plans.find_plan(connection, number)
-        return plans.plan_results(service.context, connection, number, paging)
+    return plans.list_plan_nodes(service, number, paging)
 
 
 @router.post("/hooks/git", status_code=202)
-def git_push(service: Service, request: Request, body: Annotated[bytes, raw_body(5 * 2**20)]) -> Record:
+def git_push(service: Service, request: Request, body: Annotated[bytes, raw_body(5 * 2**20)]) -> deploys.AcceptedPush:
     """A push event from a git server. It is signed with `git.secret`, and needs no token."""
-    return {"branch": accept_push(service.context, request.headers, body)}
+    return deploys.accept_push(service, request.headers, body)

@@ -1,29 +1,43 @@
-"""Makes a snapshot an environment's code, at once or by a rollout, and takes it back."""
+"""Makes a snapshot an environment's code, at once or by a rollout, and takes it back.
 
-import time
+A deploy with neither canaries nor batches switches its environment in its own transaction. Any other leaves the
+environment as it is and starts a job, whose driver pins nodes to the new code wave by wave (see `jobs.rollouts`).
+Whatever changes deploys holds the lock `code`, so an environment has one unfinished rollout at most.
+"""
+
 from dataclasses import dataclass, replace
-from typing import Final, cast
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection
 
-from muster_model.states import JobState
+from muster_model.states import DEPLOY_UNDER_WAY, DeployState, JobState
 from muster_orchestrator.code.impact import assess
 from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.inventory.nodes import any_node_of
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job, stop_job
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, fetch_one, lock
-from muster_orchestrator.store.deploys import switch_environment
+from muster_orchestrator.store.database import lock
+from muster_orchestrator.store.deploys import (
+    add_deploy,
+    delete_environment,
+    deployed_version,
+    find_deploy,
+    live_deploy,
+    set_deploy_job,
+    switch_environment,
+    unfinished_deploys,
+    unpin_all,
+)
 from muster_orchestrator.store.rows import DeployRow
 from muster_orchestrator.store.snapshots import SnapshotStore
-from muster_orchestrator.store.tables import deploys, environments, nodes, pins
+from muster_orchestrator.store.transitions import require_transition
 from muster_proto.errors import Conflict, NotFound
-
-UNDER_WAY: Final = ("canary", "rolling")
 
 
 @dataclass(frozen=True)
 class Change:
+    """The code that an environment is to have, and who asked for it."""
+
     environment: str
     version: str
     source: str
@@ -32,17 +46,25 @@ class Change:
     """How to run the nodes that it touches. With canaries or batches, the others keep the old code meanwhile."""
 
 
-def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStore, change: Change) -> Record:
+class StartedDeploy(DeployRow):
+    """A new deploy, with the nodes whose catalogs it may change."""
+
+    touched: list[str]
+
+
+def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStore, change: Change) -> StartedDeploy:
     lock(connection, "code")
     unfinished = _unfinished(connection, change.environment)
-    if unfinished and unfinished["state"] in UNDER_WAY:
+    if unfinished and unfinished["state"] in DEPLOY_UNDER_WAY:
         raise Conflict(
             f"Job {unfinished['job']} is still rolling out deploy {unfinished['id']} to {change.environment}. "
             "Wait for it, cancel it or roll it back."
         )
-    exposed = _drop(connection, unfinished, "abandoned") if unfinished else []
-    current = _current(connection, change.environment)
-    previous = current["previous" if current["version"] == change.version else "id"] if current else None
+    exposed = _withdraw(connection, unfinished, DeployState.ABANDONED) if unfinished else []
+    previous = None
+    if current := live_deploy(connection, change.environment):
+        # A rollback from the same code deployed again must lead to other code.
+        previous = current["previous"] if current["version"] == change.version else current["id"]
     return _start(connection, cipher, snapshots, change, previous, exposed)
 
 
@@ -54,53 +76,47 @@ def rollback(
     to: int | None,
     actor: str,
     run: bool,
-) -> Record:
+) -> StartedDeploy:
     """Undoes an unfinished rollout if there is one, and otherwise the last deploy. Each rollback goes further back."""
     lock(connection, "code")
-    current = _current(connection, environment)
+    current = live_deploy(connection, environment)
     if current is None:
         raise NotFound(f"Nothing has been deployed to {environment}")
     unfinished = _unfinished(connection, environment)
     wanted = to or (current["id"] if unfinished else current["previous"])
     if wanted is None:
         raise Conflict(f"{environment} has no earlier code to return to")
-    goal = fetch_one(connection, select(deploys).where(deploys.c.id == wanted, deploys.c.environment == environment))
-    if goal is None or snapshots.find(connection, goal["version"]) is None:
+    goal = find_deploy(connection, wanted)
+    if goal is None or goal["environment"] != environment or snapshots.find(connection, goal["version"]) is None:
         raise NotFound(f"{environment} has no deploy {wanted} whose code is still kept")
-    exposed = _drop(connection, unfinished, "rolled back") if unfinished else []
+    exposed = _withdraw(connection, unfinished, DeployState.ROLLED_BACK) if unfinished else []
     if goal["id"] != current["id"]:
-        connection.execute(update(deploys).where(deploys.c.id == current["id"]).values(state="rolled back"))
+        require_transition(connection, current["id"], DeployState.ROLLED_BACK)
     change = Change(environment, goal["version"], f"rollback to deploy {goal['id']}", actor, Options() if run else None)
     return _start(connection, cipher, snapshots, change, goal["previous"], exposed)
 
 
 def remove_environment(connection: Connection, environment: str) -> None:
     lock(connection, "code")
-    using = select(nodes.c.name).where(nodes.c.environment == environment, nodes.c.retired_at.is_(None))
-    if user := connection.scalar(using.limit(1)):
+    if user := any_node_of(connection, environment):
         raise Conflict(f"{user} still uses the environment {environment}")
     if unfinished := _unfinished(connection, environment):
-        _drop(connection, unfinished, "abandoned")
-    if not connection.execute(delete(environments).where(environments.c.name == environment)).rowcount:
+        _withdraw(connection, unfinished, DeployState.ABANDONED)
+    if not delete_environment(connection, environment):
         raise NotFound(f"There is no environment {environment}")
     note_change(connection)
 
 
-def _current(connection: Connection, environment: str) -> Record | None:
-    live = select(environments.c.deploy).where(environments.c.name == environment).scalar_subquery()
-    return fetch_one(connection, select(deploys).where(deploys.c.id == live))
+def _unfinished(connection: Connection, environment: str) -> DeployRow | None:
+    return next(iter(unfinished_deploys(connection, environment)), None)
 
 
-def _unfinished(connection: Connection, environment: str) -> Record | None:
-    unfinished = deploys.c.state.in_((*UNDER_WAY, "halted"))
-    return fetch_one(connection, select(deploys).where(deploys.c.environment == environment, unfinished))
-
-
-def _drop(connection: Connection, rollout: Record, state: str) -> list[str]:
+def _withdraw(connection: Connection, rollout: DeployRow, state: DeployState) -> list[str]:
     """Ends a rollout, and gives the nodes that had its code."""
-    stop_job(connection, rollout["job"], JobState.CANCELLED, f"Its deploy was {state}")
-    connection.execute(update(deploys).where(deploys.c.id == rollout["id"]).values(state=state))
-    return sorted(connection.scalars(delete(pins).where(pins.c.deploy == rollout["id"]).returning(pins.c.node)))
+    if rollout["job"] is not None:
+        stop_job(connection, rollout["job"], JobState.CANCELLED, f"Its deploy was {state}")
+    require_transition(connection, rollout["id"], state)
+    return unpin_all(connection, rollout["id"])
 
 
 def _start(
@@ -110,30 +126,36 @@ def _start(
     change: Change,
     previous: int | None,
     exposed: list[str],
-) -> Record:
-    current = _current(connection, change.environment)
-    deployed = current["version"] if current else None
+) -> StartedDeploy:
+    deployed = deployed_version(connection, change.environment)
     impacts = assess(connection, cipher, snapshots, change.environment, deployed, change.version)
     touched = sorted({impact.node for impact in impacts if impact.touched}.union(exposed))
     run = change.run if touched else None
-    staged = run is not None and bool(run.canary or run.batch) and deployed not in (None, change.version)
-    if run and staged and run.max_failures is None:
+    state = _first_state(run, replaces_code=deployed not in (None, change.version))
+    if run and state in DEPLOY_UNDER_WAY and run.max_failures is None:
         run = replace(run, max_failures=0)
-    row = {
-        "environment": change.environment,
-        "version": change.version,
-        "previous": previous,
-        "state": "deployed" if not (run and staged) else "canary" if run.canary else "rolling",
-        "source": change.source,
-        "actor": change.actor,
-        "at": time.time(),
-    }
-    number = connection.execute(insert(deploys).returning(deploys.c.id), row).scalar_one()
-    job = None
+    row = add_deploy(
+        connection,
+        change.environment,
+        change.version,
+        state,
+        previous=previous,
+        source=change.source,
+        actor=change.actor,
+    )
     if run:
-        job = create_job(connection, f"deploy {number}", touched, run, change.actor, deploy=number, first=exposed)
-        connection.execute(update(deploys).where(deploys.c.id == number).values(job=job))
-    if not staged:
-        switch_environment(connection, cast(DeployRow, {**row, "id": number}))
+        job = create_job(connection, f"deploy {row['id']}", touched, run, change.actor, deploy=row["id"], first=exposed)
+        set_deploy_job(connection, row["id"], job)
+        row["job"] = job
+    if state == DeployState.DEPLOYED:
+        switch_environment(connection, row)
     note_change(connection)
-    return {"id": number, **row, "job": job, "touched": touched}
+    return {**row, "touched": touched}
+
+
+def _first_state(run: Options | None, *, replaces_code: bool) -> DeployState:
+    if run is None or not replaces_code:
+        return DeployState.DEPLOYED
+    if run.canary:
+        return DeployState.CANARY
+    return DeployState.ROLLING if run.batch else DeployState.DEPLOYED

@@ -2,15 +2,10 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.store.tables import environments, snapshots
-
-ENVIRONMENTS = select(environments, snapshots.c.puppet).outerjoin(
-    snapshots, snapshots.c.version == environments.c.version
-)
-"""Each environment, with the Puppet version that it has chosen."""
+from muster_orchestrator.store.deploys import puppet_versions
 
 
 def snapshot_for(context: AppContext, environment: str, version: str, puppet: int | None = None) -> str:
@@ -28,8 +23,7 @@ def snapshot_for(context: AppContext, environment: str, version: str, puppet: in
 
 def _kept_version(connection: Connection, environment: str, default: int | None) -> int | None:
     """A new environment is most often a branch of production, so it starts with production's."""
-    rows = connection.execute(ENVIRONMENTS.where(environments.c.name.in_((environment, "production"))))
-    chosen: dict[str, int | None] = {row.name: row.puppet for row in rows}
+    chosen = puppet_versions(connection, (environment, "production"))
     if environment in chosen:
         return chosen[environment]
     return chosen.get("production") or default

@@ -6,10 +6,10 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, delete, select, update
 
-from muster_model.catalog import ResourceDocument
+from muster_model.catalog import CollectedResource, ResourceDocument
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, increment, upsert
+from muster_orchestrator.store.database import increment, upsert
 from muster_orchestrator.store.tables import catalogs, collectors, export_types, exports, fleet_state, nodes
 
 borrowed_exports: Final = nodes.c.name.in_(select(exports.c.node)) & nodes.c.name.not_in(
@@ -62,13 +62,13 @@ def _texts(value: Any) -> Iterable[str]:
         yield str(value)
 
 
-def read_exports(connection: Connection, cipher: ColumnCipher, kind: str) -> list[Record]:
+def read_exports(connection: Connection, cipher: ColumnCipher, kind: str) -> list[CollectedResource]:
     """Each resource has its node's `certname`, and `secrets` where that node's exports hold decrypted text."""
-    resources = []
+    resources: list[CollectedResource] = []
     for row in connection.execute(select(exports).where(exports.c.type == kind).order_by(exports.c.node)):
         content = cipher.open(row.sealed, f"exports of {row.node}")
         marks = {"certname": row.node, **({"secrets": content["secrets"]} if row.has_secrets else {})}
-        resources += [{**resource, **marks} for resource in content["resources"]]
+        resources += [resource | marks for resource in content["resources"]]
     return resources
 
 

@@ -22,7 +22,6 @@ from muster_orchestrator.store.rows import NewReportRow, NodeRow
 from muster_orchestrator.store.tables import environments, last_changes, reports
 
 COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
-SUMMARY: Final = tuple(column for column in reports.c if column.name != "sealed")
 
 
 @dataclass(frozen=True)

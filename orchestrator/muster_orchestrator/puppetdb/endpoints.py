@@ -7,8 +7,7 @@ import orjson
 
 from muster_model.puppetdb.answers import answer, answer_page, read_query
 from muster_model.puppetdb.paging import CLAUSES
-from muster_model.puppetdb.source import Source
-from muster_orchestrator.store.database import Record
+from muster_model.puppetdb.source import Row, Source
 from muster_proto.errors import NotFound, Refused
 
 _PARAMETERS: Final = ("query", "include_total", "pretty", "timeout", "origin", *CLAUSES)
@@ -20,7 +19,7 @@ _SUBJECTS: Final = {
 _COUNTED: Final = {"successes": "success", "failures": "failure", "noops": "noop", "skips": "skipped"}
 
 
-def answer_call(source: Source, path: str, parameters: Record) -> tuple[Any, int | None]:
+def answer_call(source: Source, path: str, parameters: Row) -> tuple[Any, int | None]:
     """The answer, with the number of rows before paging if that was asked for. `path` is what follows `v4/`."""
     allowed = {"event-counts": ("query", "summarize_by", "count_by"), "fact-names": ()}.get(path, _PARAMETERS)
     if unknown := sorted(parameters.keys() - set(allowed)):
@@ -93,7 +92,7 @@ def _paging(name: str, value: Any) -> list[Any]:
     return [name, value]
 
 
-def _event_counts(source: Source, query: Any, parameters: Record) -> list[Record]:
+def _event_counts(source: Source, query: Any, parameters: Row) -> list[Row]:
     kind, unit = str(parameters.get("summarize_by")), parameters.get("count_by", "resource")
     if kind not in _SUBJECTS or unit not in ("resource", "certname"):
         raise Refused(f"summarize_by must be one of {', '.join(_SUBJECTS)}, and count_by resource or certname")

@@ -8,14 +8,14 @@ from typing import Any, Final
 from msgspec.structs import asdict
 from sqlalchemy import Connection, Select, false, select
 
-from muster_model.puppetdb.source import Known, expanded, moment_of, time_text
+from muster_model.puppetdb.source import Known, Row, expanded, moment_of, time_text
 from muster_model.reference import Reference
 from muster_model.report import Log, RunReport
 from muster_orchestrator.inventory.history import open_report
 from muster_orchestrator.inventory.nodes import active
-from muster_orchestrator.inventory.reports import SUMMARY
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record
+from muster_orchestrator.store.database import select_rows
+from muster_orchestrator.store.rows import ReportSummary
 from muster_orchestrator.store.tables import nodes, reports
 
 REPORT_FORMAT: Final = 12
@@ -28,12 +28,15 @@ def report_hash(number: int | None) -> str | None:
 
 
 def cached_status(catalog: str | None) -> str | None:
-    return None if catalog is None else "on_failure" if catalog == "last_good" else "not_used"
+    if catalog is None:
+        return None
+    return "on_failure" if catalog == "last_good" else "not_used"
 
 
 def _selected(known: Known, hash_field: str) -> Select[Any]:
     latest = nodes.c.report == reports.c.id
-    statement = select(*SUMMARY, latest.label("latest")).join(nodes, nodes.c.name == reports.c.node)
+    statement = select_rows(reports, ReportSummary).add_columns(latest.label("latest"))
+    statement = statement.join(nodes, nodes.c.name == reports.c.node)
     statement = statement.where(active, ~nodes.c.expired, reports.c.status != "skipped").order_by(reports.c.id)
     if isinstance(name := known.get("certname"), str):
         statement = statement.where(reports.c.node == name)
@@ -51,7 +54,7 @@ def _selected(known: Known, hash_field: str) -> Select[Any]:
     return statement
 
 
-def report_rows(connection: Connection, known: Known) -> Iterator[Record]:
+def report_rows(connection: Connection, known: Known) -> Iterator[Row]:
     for row in connection.execute(_selected(known, "hash")):
         ended = time_text(row.at)
         yield {
@@ -81,7 +84,7 @@ def _body(connection: Connection, cipher: ColumnCipher, node: str, number: int) 
     return open_report(cipher, node, sealed)
 
 
-def whole_report(connection: Connection, cipher: ColumnCipher, row: Record) -> Record:
+def whole_report(connection: Connection, cipher: ColumnCipher, row: Row) -> Row:
     number, ended = int(row["hash"], 16), row["end_time"]
     body = _body(connection, cipher, row["certname"], number)
     events = [{**event, "timestamp": ended} for event in _events(body)]
@@ -90,7 +93,7 @@ def whole_report(connection: Connection, cipher: ColumnCipher, row: Record) -> R
     error = connection.scalar(select(reports.c.error).where(reports.c.id == number))
     if error and not any(log.level == "err" for log in logs):
         logs = [*logs, Log(level="err", message=error)]
-    unplaced: Record = {"time": ended, "tags": [], "file": None, "line": None}
+    unplaced: Row = {"time": ended, "tags": [], "file": None, "line": None}
     lines = [{"level": log.level, "message": log.message, "source": log.source or "muster"} for log in logs]
     parts = {"events": events, "metrics": _metrics(body, events), "logs": [line | unplaced for line in lines]}
     return {name: value for name, value in row.items() if name != "latest_report?"} | {
@@ -99,7 +102,7 @@ def whole_report(connection: Connection, cipher: ColumnCipher, row: Record) -> R
     }
 
 
-def _metrics(body: RunReport, events: list[Record]) -> list[Record]:
+def _metrics(body: RunReport, events: list[Row]) -> list[Row]:
     counts = asdict(body.counts)
     statuses = Counter(event["status"] for event in events)
     categories = {
@@ -123,7 +126,7 @@ def _metrics(body: RunReport, events: list[Record]) -> list[Record]:
     ]
 
 
-def _events(body: RunReport) -> Iterator[Record]:
+def _events(body: RunReport) -> Iterator[Row]:
     for outcome in body.resources:
         reference = Reference.typed(outcome.ref)
         changes: list[tuple[str, str | None, str | None, str | None]] = [
@@ -155,7 +158,7 @@ def _containing_class(path: list[str]) -> str | None:
     return classes[-1] if classes else None
 
 
-def event_rows(connection: Connection, cipher: ColumnCipher, known: Known) -> Iterator[Record]:
+def event_rows(connection: Connection, cipher: ColumnCipher, known: Known) -> Iterator[Row]:
     for row in connection.execute(_selected(known, "report")).all():
         run = {
             "certname": row.node,

@@ -14,7 +14,8 @@ from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.resources import resource_id
 from muster_orchestrator.puppetdb import history
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Record, fetch_all
+from muster_orchestrator.store.database import fetch_rows
+from muster_orchestrator.store.rows import NodeRow
 from muster_orchestrator.store.tables import (
     catalogs,
     environments,
@@ -25,6 +26,18 @@ from muster_orchestrator.store.tables import (
     reports,
     resource_names,
 )
+
+
+class _StoredNode(NodeRow):
+    """A node that has sent facts, with what PuppetDB tells of its last catalog and report."""
+
+    facts_at: float
+    checked_at: float | None
+    digest: str | None
+    catalog_version: str | None
+    report_noop: bool | None
+    report_catalog: str | None
+    report_environment: str | None
 
 
 @dataclass(frozen=True)
@@ -45,7 +58,7 @@ class StoredSource(Source):
 
     def environments(self) -> set[str]:
         deployed = self.connection.scalars(select(environments.c.name))
-        return {*deployed, *(node["environment"] for node in self._stored_nodes({}))} - {None}
+        return {*deployed, *filter(None, (node["environment"] for node in self._stored_nodes({})))}
 
     def resources(self, known: Known) -> Iterator[Row]:
         holders = set() if known.get("exported") is True else self._holders(known)
@@ -95,7 +108,7 @@ class StoredSource(Source):
     def events(self, known: Known) -> Iterator[Row]:
         return history.event_rows(self.connection, self.cipher, known)
 
-    def _stored_nodes(self, known: Known) -> list[Record]:
+    def _stored_nodes(self, known: Known) -> list[_StoredNode]:
         last = (reports.c[name].label(f"report_{name}") for name in ("noop", "catalog", "environment"))
         statement = (
             select(nodes, factsets.c.at.label("facts_at"), catalogs.c.checked_at, *last)
@@ -107,7 +120,7 @@ class StoredSource(Source):
         )
         if isinstance(name := known.get("certname"), str):
             statement = statement.where(nodes.c.name == name)
-        return fetch_all(self.connection, statement.order_by(nodes.c.name))
+        return fetch_rows(self.connection, _StoredNode, statement.order_by(nodes.c.name))
 
     def _holders(self, known: Known) -> set[str]:
         """The nodes whose catalog has a resource of the type and title that the query requires."""
@@ -129,7 +142,7 @@ class StoredSource(Source):
             yield CatalogContent(empty_catalog(), opened["resources"], opened["secrets"])
 
 
-def _node_row(node: Record) -> Row:
+def _node_row(node: _StoredNode) -> Row:
     return {
         "certname": node["name"],
         "deactivated": None,

@@ -34,7 +34,6 @@ from muster_proto.errors import Refused
 
 T = TypeVar("T")
 Row = TypeVar("Row", bound=Mapping[str, object])
-Record = dict[str, Any]
 DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTimeout)
 """PostgreSQL counts as internal a write to a standby, and a transaction that it ended for its silence."""
 SILENT_SECONDS: Final = 60
@@ -180,16 +179,6 @@ def fetch_row(connection: Connection, row_type: type[Row], statement: Executable
 
 def count_rows(connection: Connection, table: Table, *conditions: ColumnElement[bool]) -> int:
     return connection.execute(select(func.count()).select_from(table).where(*conditions)).scalar_one()
-
-
-def fetch_all(connection: Connection, statement: Executable, **values: object) -> list[Record]:
-    result = connection.execute(statement, values)
-    names = [str(name) for name in result.keys()]  # noqa: SIM118 - a result is not a dict
-    return [dict(zip(names, row, strict=True)) for row in result]
-
-
-def fetch_one(connection: Connection, statement: Executable, **values: object) -> Record | None:
-    return next(iter(fetch_all(connection, statement, **values)), None)
 
 
 def increment(connection: Connection, name: str) -> int:

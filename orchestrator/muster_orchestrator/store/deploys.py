@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from typing import Final
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
@@ -9,13 +10,23 @@ from muster_model.states import DEPLOY_UNFINISHED, DeployState
 from muster_orchestrator.store.database import chunks, fetch_row, fetch_rows, select_rows, upsert
 from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
 from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
-from muster_orchestrator.store.tables import deploys, environments, nodes, pins
+from muster_orchestrator.store.tables import deploys, environments, nodes, pins, snapshots
+
+_WITH_PUPPET: Final = select(environments, snapshots.c.puppet).outerjoin(
+    snapshots, snapshots.c.version == environments.c.version
+)
 
 
 class ListedDeploy(DeployRow):
     """A deploy. `live` marks the one that its environment has."""
 
     live: bool
+
+
+class ListedEnvironment(EnvironmentRow):
+    """An environment. `puppet` is the version of Puppet that it has chosen, if any."""
+
+    puppet: int | None
 
 
 class EnvironmentReach(EnvironmentRow):
@@ -97,8 +108,13 @@ def all_environments(connection: Connection) -> list[EnvironmentRow]:
     return fetch_rows(connection, EnvironmentRow, statement)
 
 
-def list_environments(connection: Connection, paging: PageRequest) -> Page[EnvironmentRow]:
-    return by_name(connection, EnvironmentRow, select_rows(environments, EnvironmentRow), environments.c.name, paging)
+def list_environments(connection: Connection, paging: PageRequest) -> Page[ListedEnvironment]:
+    return by_name(connection, ListedEnvironment, _WITH_PUPPET, environments.c.name, paging)
+
+
+def puppet_versions(connection: Connection, names: Sequence[str]) -> dict[str, int | None]:
+    """The choice of each of these environments that exists."""
+    return {row.name: row.puppet for row in connection.execute(_WITH_PUPPET.where(environments.c.name.in_(names)))}
 
 
 def environment_reach(connection: Connection) -> list[EnvironmentReach]:

@@ -265,6 +265,15 @@ class PlanRow(TypedDict):
     error: str | None
 
 
+class PlanNodeRow(TypedDict):
+    """One node's result in a plan, still sealed."""
+
+    plan: int
+    node: str
+    differs: bool
+    sealed: bytes
+
+
 class WorkerRow(TypedDict):
     """A running worker, as it last announced itself."""
 

@@ -1,11 +1,12 @@
 """What callers send to the use cases, checked: the API's JSON bodies and the dashboard's forms."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from muster_model.puppet_version import RELEASES
 from muster_orchestrator.jobs.rules import Options
+from muster_proto.pki.identity import NAME
 
 Line = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Environment = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,100}$")]
@@ -134,3 +135,40 @@ class NewJoinToken(Body):
     role: Literal["node", "worker", "gateway"] = "node"
     uses: Annotated[Count, Field(ge=1)] = 1
     seconds: Lifetime = 3600
+
+
+NodeName = Annotated[str, Field(pattern=f"^{NAME.pattern}$")]
+
+
+class Export(Body):
+    """A resource that a node exports, as PuppetDB has it."""
+
+    type: Annotated[str, Field(pattern=r"^[A-Z]\w*(::[A-Z]\w*)*$", max_length=200)]
+    title: str
+    tags: list[str]
+    parameters: dict[str, Any]
+    file: str | None = None
+    line: int | None = None
+
+
+class SavedNode(Body):
+    """What PuppetDB has of one node."""
+
+    name: NodeName
+    at: float = Field(ge=0, le=1e11, description="When PuppetDB last heard from it")
+    environment: Environment
+    facts: dict[str, Any] | None
+    extensions: dict[str, Annotated[str, Field(pattern=r"^[^\x00]*$")]]
+    exports: list[Export]
+
+
+class SavedNodes(Body):
+    """One batch of an import from PuppetDB."""
+
+    nodes: list[SavedNode]
+
+
+class Completion(Body):
+    """The end of an import from PuppetDB."""
+
+    nodes: list[NodeName] | None = Field(description="All that PuppetDB listed, or null to waive the import")

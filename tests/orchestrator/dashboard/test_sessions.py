@@ -6,7 +6,8 @@ from sqlalchemy import select, update
 
 from muster_orchestrator.dashboard import app
 from muster_orchestrator.store import tables
-from muster_orchestrator.store.database import fetch_all
+from muster_orchestrator.store.database import fetch_rows
+from muster_orchestrator.store.rows import AuditRow, JobRow
 from muster_orchestrator.trust.tokens import revoke_token
 
 pytestmark = pytest.mark.parametrize("context", ["sqlite"], indirect=True)
@@ -21,11 +22,11 @@ ROUTES = [
 
 
 def audited(ledger):
-    return [(row["actor"], row["action"]) for row in ledger.read(fetch_all, select(tables.audit))][1:]
+    return [(row["actor"], row["action"]) for row in ledger.read(fetch_rows, AuditRow, select(tables.audit))][1:]
 
 
 def jobs(ledger):
-    return ledger.read(fetch_all, select(tables.jobs))
+    return ledger.read(fetch_rows, JobRow, select(tables.jobs))
 
 
 def test_every_route_asks_for_a_sign_in(visitor):

@@ -19,6 +19,7 @@ from muster_orchestrator.store import rows, tables
         (rows.FreezeRow, tables.freezes, []),
         (rows.JobRow, tables.jobs, []),
         (rows.NodeRow, tables.nodes, []),
+        (rows.PlanNodeRow, tables.plan_nodes, []),
         (rows.PlanRow, tables.plans, []),
         (rows.ReportSummary, tables.reports, ["sealed"]),
         (rows.TaskRow, tables.tasks, ["kind", "due_at"]),

@@ -1,0 +1,113 @@
+"""Plans, and what each would change on each node."""
+
+import time
+from typing import Annotated, Final
+
+from sqlalchemy import Connection, insert, select, update
+from typing_extensions import TypedDict
+
+from muster_model.diff import ResourceChange
+from muster_model.states import PlanState
+from muster_orchestrator.schemas import described_as
+from muster_orchestrator.store.cipher import ColumnCipher
+from muster_orchestrator.store.database import count_rows, fetch_row, fetch_rows
+from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
+from muster_orchestrator.store.rows import PlanNodeRow, PlanRow
+from muster_orchestrator.store.tables import plan_nodes, plans
+from muster_proto.errors import NotFound
+
+ABANDONED_SECONDS: Final = 1800.0
+"""A plan that has made no progress for this long has lost its orchestrator."""
+
+
+class PlanProgress(PlanRow):
+    """A plan of `version` against `baseline`. Of its `total` nodes `done` are compared, and `differing` differ."""
+
+    state: PlanState
+    done: int
+    differing: int
+
+
+class Comparison(TypedDict):
+    """How one node's catalog would differ. `error` is why the new code would give it none."""
+
+    changes: list[Annotated[ResourceChange, described_as(ResourceChange)]]
+    error: str | None
+    note: str | None
+    compiled: bool
+
+
+class PlannedNode(Comparison):
+    """A node of a plan, and how its catalog would differ. `error` is why the new code would give it none."""
+
+    name: str
+    differs: bool
+
+
+def add_plan(
+    connection: Connection,
+    environment: str,
+    version: str,
+    baseline: str,
+    *,
+    source: str,
+    actor: str,
+    total: int,
+    untouched: int,
+) -> PlanRow:
+    now = time.time()
+    adding = insert(plans).values(environment=environment, version=version, baseline=baseline, source=source)
+    adding = adding.values(actor=actor, total=total, untouched=untouched, created_at=now, heard_at=now)
+    (row,) = fetch_rows(connection, PlanRow, adding.returning(*plans.c))
+    return row
+
+
+def add_comparison(
+    connection: Connection, cipher: ColumnCipher, plan: int, node: str, comparison: Comparison, *, differs: bool
+) -> None:
+    sealed = cipher.seal(comparison, f"plan of {node}")
+    connection.execute(insert(plan_nodes), PlanNodeRow(plan=plan, node=node, differs=differs, sealed=sealed))
+    connection.execute(update(plans).where(plans.c.id == plan).values(heard_at=time.time()))
+
+
+def finish_plan(connection: Connection, plan: int, error: str | None) -> None:
+    connection.execute(update(plans).where(plans.c.id == plan).values(finished_at=time.time(), error=error))
+
+
+def find_plan(connection: Connection, number: int) -> PlanProgress:
+    row = fetch_row(connection, PlanRow, select(plans).where(plans.c.id == number))
+    if row is None:
+        raise NotFound(f"There is no plan {number}")
+    return _with_progress(connection, row)
+
+
+def list_plans(connection: Connection, paging: PageRequest) -> Page[PlanProgress]:
+    found = newest_first(connection, PlanRow, select(plans), plans.c.id, paging)
+    return {"items": [_with_progress(connection, plan) for plan in found["items"]], "next": found["next"]}
+
+
+def _with_progress(connection: Connection, plan: PlanRow) -> PlanProgress:
+    error = plan["error"]
+    if plan["finished_at"] is None and plan["heard_at"] < time.time() - ABANDONED_SECONDS:
+        error = "The orchestrator that was making this plan has stopped"
+    state = PlanState.RUNNING if plan["finished_at"] is None else PlanState.FINISHED
+    own = plan_nodes.c.plan == plan["id"]
+    return {
+        **plan,
+        "state": PlanState.FAILED if error else state,
+        "error": error,
+        "done": count_rows(connection, plan_nodes, own),
+        "differing": count_rows(connection, plan_nodes, own, plan_nodes.c.differs),
+    }
+
+
+def list_planned_nodes(
+    connection: Connection, cipher: ColumnCipher, plan: int, paging: PageRequest
+) -> Page[PlannedNode]:
+    own = select(plan_nodes).where(plan_nodes.c.plan == plan)
+    found = by_name(connection, PlanNodeRow, own, plan_nodes.c.node, paging)
+    items = []
+    for row in found["items"]:
+        comparison: Comparison = cipher.open(row["sealed"], f"plan of {row['node']}")
+        items.append(PlannedNode(name=row["node"], differs=row["differs"], **comparison))
+    return {"items": items, "next": found["next"]}

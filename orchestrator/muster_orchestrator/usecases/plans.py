@@ -1,0 +1,38 @@
+"""Starts plans, and shows what they found."""
+
+import threading
+
+from muster_orchestrator.code.plans import Planner, create_plan
+from muster_orchestrator.code.puppet_versions import snapshot_for
+from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store import plans
+from muster_orchestrator.store.paging import Page, PageRequest
+from muster_orchestrator.store.plans import PlannedNode, PlanProgress
+from muster_orchestrator.usecases.access import Operator
+from muster_orchestrator.usecases.requests import NewPlan
+
+
+def start_plan(service: Orchestrator, caller: Operator, request: NewPlan) -> PlanProgress:
+    """The plan goes on in a thread of its own, and ends if this replica stops."""
+    context = service.context
+    version = snapshot_for(context, request.environment, request.version, request.puppet)
+    plan, names = create_plan(context, request.environment, version, request.target, request.source, caller.name)
+    planner = Planner(context, service.sender, plan)
+    threading.Thread(target=planner.run, args=(names,), name="plan", daemon=True).start()
+    return show_plan(service, plan["id"])
+
+
+def list_plans(service: Orchestrator, paging: PageRequest) -> Page[PlanProgress]:
+    with service.context.database.read() as connection:
+        return plans.list_plans(connection, paging)
+
+
+def show_plan(service: Orchestrator, number: int) -> PlanProgress:
+    with service.context.database.read() as connection:
+        return plans.find_plan(connection, number)
+
+
+def list_plan_nodes(service: Orchestrator, number: int, paging: PageRequest) -> Page[PlannedNode]:
+    with service.context.database.read() as connection:
+        plans.find_plan(connection, number)
+        return plans.list_planned_nodes(connection, service.context.cipher, number, paging)
