@@ -23,9 +23,9 @@ def content_digests(listings: Listings) -> set[str]:
     return {digest for listing in of_files for digest in listing.values() if digest}
 
 
-def is_found(target: str, followed: object) -> bool:
-    """Whether a source that is itself a link exists. Puppet finds none that leads nowhere on its server.
+def is_meant_for_nodes(target: str) -> bool:
+    """Whether a source that is itself a link is served even if it leads nowhere in the code.
 
-    A snapshot can't tell that of an absolute target, such as /dev/null, so those count as present.
+    Puppet finds none that leads nowhere on its server. A snapshot can't tell that of a target such as /dev/null.
     """
-    return followed is not None or target.startswith("/")
+    return target.startswith("/")

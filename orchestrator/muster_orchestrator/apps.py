@@ -21,6 +21,7 @@ from muster_orchestrator.api import (
     fleet,
     health,
     jobs,
+    mounts,
     nodes,
     puppet,
     puppetdb,
@@ -69,6 +70,7 @@ def fleet_app(orchestrator: Orchestrator) -> FastAPI:
     app.include_router(fleet.router, prefix="/fleet/v1")
     app.include_router(puppet.fleet_router, prefix="/fleet/v1")
     app.include_router(filebucket.fleet_router, prefix="/fleet/v1")
+    app.include_router(mounts.fleet_router, prefix="/fleet/v1")
     return _configure(app, orchestrator, [f"/fleet/v1{path}" for path in filebucket.OWN_LIMITS])
 
 

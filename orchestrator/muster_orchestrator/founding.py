@@ -135,4 +135,6 @@ def _toml(settings: Settings) -> str:
         "broker_admin": settings.broker_admin,
         "broker": {"addresses": settings.broker.addresses, "virtual_host": settings.broker.virtual_host},
     }
+    if settings.fileserver_conf:
+        chosen["fileserver_conf"] = str(settings.fileserver_conf)
     return tomli_w.dumps(chosen | ({"puppet": settings.puppet} if settings.puppet else {}))

@@ -25,6 +25,7 @@ from muster_orchestrator.jobs.collectors import run_outdated_collectors
 from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.store import running_jobs
 from muster_orchestrator.metrics import Metrics
+from muster_orchestrator.mounts.server import FileServer
 from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.store.clock import shared_time
 from muster_orchestrator.store.database import DATABASE_DOWN
@@ -49,6 +50,7 @@ class Orchestrator:
         self.codec = EnvelopeCodec(own_credentials(context), SealKey(context.authority.seal_secret))
         self.broker_admin = BrokerAdmin(context, self.codec)
         self.metrics = Metrics(context, self.queue_depths)
+        self.file_server = FileServer(context.settings.fileserver_conf)
         self.on_renewal: list[Callable[[], None]] = []
         self._tasks = Supervisor(*DATABASE_DOWN)
         self._stop = self._tasks.stopping

@@ -72,6 +72,7 @@ class Settings:
     webhooks: tuple[str, ...] = field(default=(), repr=False)
     webhook_events: tuple[str, ...] = EVENTS
     webhook_secret: str = field(default="", repr=False)
+    fileserver_conf: Path | None = None
     git: Git = field(default_factory=Git)
     filebucket: Filebucket = field(default_factory=Filebucket)
     log_level: str = "info"

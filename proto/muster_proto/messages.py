@@ -29,6 +29,7 @@ from muster_proto.schema.service_pb2 import (
     InventoryAnswer,
     InventoryRequest,
     ManifestRequest,
+    MountRequest,
     RenewRequest,
     StateRequest,
 )
@@ -56,6 +57,7 @@ __all__ = [
     "LocateRequest",
     "LogLine",
     "ManifestRequest",
+    "MountRequest",
     "NodeState",
     "Pin",
     "PluginFile",

@@ -102,8 +102,6 @@ def test_a_retired_node_is_refused(gateway):
 @pytest.mark.parametrize(
     "path",
     [
-        "data/common.yaml",
-        "manifests/site.pp",
         "modules/base/manifests/init.pp",
         "modules/base/%2e%2e/manifests/init.pp",
         "modules/base/..%2f..%2f..%2fdata/common.yaml",
@@ -117,6 +115,12 @@ def test_nothing_outside_the_mounts_is_served(web, path):
     version = web.gateway.fleet.get("/environments")["items"][0]["version"]
     routes = ("file_content", "file_metadata", "file_metadatas", "static_file_content")
     assert [web.get(f"{route}/{path}", code_id=version, recurse="true").status_code for route in routes] == [404] * 4
+
+
+@pytest.mark.parametrize("path", ["data/common.yaml", "manifests/site.pp"])
+def test_a_folder_of_the_code_is_no_mount(web, path):
+    answers = [web.get(f"{route}/{path}") for route in ("file_content", "file_metadata", "file_metadatas")]
+    assert [(each.status_code, "There is no mount" in each.text) for each in answers] == [(500, True)] * 3
 
 
 def test_plugins_are_merged_in_the_module_paths_order(web):

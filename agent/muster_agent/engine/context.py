@@ -14,10 +14,13 @@ from muster_agent.machine.system import System
 from muster_agent.resource import Context, Name, Resource, ResourceType, Shared
 from muster_agent.types.index import find_type
 from muster_language.values import Value
+from muster_model.mounts import MountReader, mounted_path
 from muster_model.reference import Reference
 from muster_model.report import Log, printable
 from muster_model.sources import Listings
 
+_LARGEST_HIDDEN = 2**16
+"""Of a mount's file, whose lines are then looked for in all that the run says."""
 _MOST_LOGS = 10_000
 _LONGEST_LOG = 8000
 
@@ -41,6 +44,7 @@ class RunContext:
         sources: Listings | None = None,
         fetch: Callable[[str], bytes] | None = None,
         bucket: RemoteBucket | None = None,
+        mounts: MountReader | None = None,
         secrets: Iterable[str] = (),
         on_log: Callable[[Log], None] | None = None,
     ) -> None:
@@ -49,7 +53,7 @@ class RunContext:
         self.system = system or System()
         self.vardir = os.path.abspath(settings.vardir)
         self.modules: Mapping[str, str] = modules_in(settings.modulepath)
-        self.sources = Sources(self.modules, sources or {}, fetch, self.vardir)
+        self.sources = Sources(self.modules, sources or {}, fetch, mounts, self.vardir)
         self.bucket = bucket
         self.secrets = RunSecrets(secrets)
         self.resolver = Resolver(settings, facts, self.secrets, self.log)
@@ -130,7 +134,12 @@ class RunContext:
     def source(self, url: str) -> bytes | None:
         check_url(url)
         found = self.sources.find(url)
-        return b"".join(found.chunks()) if found and found.kind == "file" else None
+        if found is None or found.kind != "file":
+            return None
+        content = b"".join(found.chunks())
+        if mounted_path(url) and len(content) <= _LARGEST_HIDDEN:
+            self.secrets.add(content.decode(errors="replace"))
+        return content
 
     def call(self, function: str, *arguments: Value) -> Value:
         return self.resolver.call(function, list(arguments))

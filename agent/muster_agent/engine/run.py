@@ -18,6 +18,7 @@ from muster_agent.engine.transaction import Transaction
 from muster_agent.errors import CatalogError, ResourceError
 from muster_agent.machine.system import System
 from muster_model.catalog import CatalogDocument
+from muster_model.mounts import MountReader
 from muster_model.reference import Reference
 from muster_model.report import Log, printable
 from muster_model.sources import Listings
@@ -31,6 +32,7 @@ def apply_catalog(
     sources: Listings | None = None,
     fetch: Callable[[str], bytes] | None = None,
     bucket: RemoteBucket | None = None,
+    mounts: MountReader | None = None,
     secrets: Iterable[str] = (),
     system: System | None = None,
     on_log: Callable[[Log], None] | None = None,
@@ -41,7 +43,15 @@ def apply_catalog(
     `fetch` gives the content with a digest from `sources`. Once `stop` is set, no further resource is started.
     """
     context = RunContext(
-        settings, facts, system, sources=sources, fetch=fetch, bucket=bucket, secrets=secrets, on_log=on_log
+        settings,
+        facts,
+        system,
+        sources=sources,
+        fetch=fetch,
+        bucket=bucket,
+        mounts=mounts,
+        secrets=secrets,
+        on_log=on_log,
     )
     return transact(catalog, context, Transaction, stop)
 

@@ -22,6 +22,7 @@ from muster_agent.errors import CatalogError, ResourceError, RunRefusedError
 from muster_agent.resource import Change
 from muster_language.errors import PuppetError
 from muster_model.catalog import CatalogDocument
+from muster_model.mounts import MountReader
 from muster_model.report import Cause, Log
 from muster_model.sources import Listings
 
@@ -41,6 +42,7 @@ def watch(
     sources: Listings | None = None,
     fetch: Callable[[str], bytes] | None = None,
     bucket: RemoteBucket | None = None,
+    mounts: MountReader | None = None,
     secrets: Iterable[str] = (),
     on_log: Callable[[Log], None] | None = None,
 ) -> None:
@@ -48,7 +50,7 @@ def watch(
     # Lazily, so that a repair makes only the Deferred calls that it needs.
     settings = replace(settings, lazy_deferred=True)
     new_context = partial(
-        RunContext, settings, facts, sources=sources, fetch=fetch, bucket=bucket, secrets=tuple(secrets)
+        RunContext, settings, facts, sources=sources, fetch=fetch, bucket=bucket, mounts=mounts, secrets=tuple(secrets)
     )
     marks = _survey(catalog, new_context())
     while _wait_for_drift(marks, stop):

@@ -1,4 +1,4 @@
-"""Finds what a `source` names: a module's file, a file on this machine, or one on the web."""
+"""Finds what a `source` names: a module's or a mount's file, a file on this machine, or one on the web."""
 
 import errno
 import hashlib
@@ -6,11 +6,17 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.files import Entry
-from muster_model.sources import Listing, Listings, is_found, links_key
+from muster_model.globs import matches_any
+from muster_model.mounts import MountReader, mounted_path
+from muster_model.sources import Listing, Listings, is_meant_for_nodes, links_key
+
+if TYPE_CHECKING:
+    from muster_agent.machine.mounted import MountedSources
 
 _URL = re.compile(r"(puppet|file|https?)://([^/]*)(.*)|file:(/.*)", re.DOTALL)
 _CHUNK = 2**20
@@ -43,21 +49,37 @@ class Sources:
     """With `fetch`, module files are those of `listings`, fetched by digest. Without, they are read from `modules`."""
 
     def __init__(
-        self, modules: Mapping[str, str], listings: Listings, fetch: Callable[[str], bytes] | None, scratch: str
+        self,
+        modules: Mapping[str, str],
+        listings: Listings,
+        fetch: Callable[[str], bytes] | None,
+        mounts: MountReader | None,
+        scratch: str,
     ) -> None:
         self._modules = modules
         self._listings = {url.rstrip("/"): entries for url, entries in listings.items()}
         self._fetch = fetch
+        self._mounts = mounts
         self._scratch = scratch
+
+    @cached_property
+    def _mounted(self) -> "MountedSources":
+        from muster_agent.machine.mounted import MountedSources
+
+        if self._mounts is None:
+            raise ResourceError("the source is in a mount: give a fileserver.conf with --fileserver-conf")
+        return MountedSources(self._mounts)
 
     def find(self, url: str, follow: bool = True) -> Source | None:
         if url.startswith(("http:", "https:")):
             from muster_agent.machine.downloads import download
 
             return download(url, self._scratch)
+        if path := mounted_path(url):
+            return self._mounted.find(path, follow)
         found = self._find(url, follow)
-        if found and found.kind == "link" and url.startswith("puppet:"):
-            return found if is_found(found.target, self._find(url, follow=True)) else None
+        if found and found.kind == "link" and url.startswith("puppet:") and not is_meant_for_nodes(found.target):
+            return found if self._find(url, follow=True) else None
         return found
 
     def _find(self, url: str, follow: bool) -> Source | None:
@@ -74,6 +96,8 @@ class Sources:
 
     def below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> dict[str, str]:
         """The relative paths of all that a folder holds, each with its target if it is a served link, or else ""."""
+        if mounted := mounted_path(url):
+            return self._mounted.below(mounted, depth, ignore, follow)
         found = dict.fromkeys(self._below(url, depth, ignore, follow), "")
         for relative in found:
             inner = f"{url.rstrip('/')}/{relative}"
@@ -88,7 +112,6 @@ class Sources:
         return found
 
     def _below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> list[str]:
-        from muster_agent.machine.globs import matches_any
         from muster_agent.machine.trees import walk
 
         if not (url.startswith("puppet:") and self._fetch):

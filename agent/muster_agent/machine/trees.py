@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 
-from muster_agent.machine.globs import matches_any
+from muster_model.globs import matches_any
 
 
 def walk(top: str, depth: int | None = None, ignore: Sequence[str] = (), follow: bool = False) -> Iterator[str]:

@@ -10,6 +10,7 @@ from muster_agent.facts.gather import gather_facts
 from muster_agent.service import protocol
 from muster_agent.service.client import LazyClient
 from muster_agent.service.filebucket import FleetBucket
+from muster_agent.service.mounts import FleetMounts
 from muster_model.report import printable
 from muster_proto.errors import FleetError, Refused
 from muster_proto.runtime.children import Pipe, parent_pipe
@@ -76,7 +77,8 @@ class Tasks:
         client = LazyClient(task.orchestrators, task.identity_dir)
         fetch = SourceFetcher(client, task.grants).fetch
         options = {"sources": document["sources"], "secrets": document["secrets"], "fetch": fetch}
-        return (document["catalog"], task.settings, self._facts), options | {"bucket": FleetBucket(client)}
+        options |= {"bucket": FleetBucket(client), "mounts": FleetMounts(client)}
+        return (document["catalog"], task.settings, self._facts), options
 
     def _send(self, result: "ApplyResult") -> None:
         details = packed_report(result.to_json())

@@ -13,6 +13,7 @@ from muster_agent.types.file.type import File
 from muster_agent.types.markers import Marker
 from muster_language.deferred import holds_deferred
 from muster_language.values import Sensitive, Value, flatten
+from muster_model.mounts import mounted_path
 
 _FORMATS = ("plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty")
 _FOR_THE_FILE = ("owner", "group", "mode", "replace", "backup", "validate_cmd", "show_diff", *LABEL_PARTS)
@@ -106,7 +107,7 @@ class ConcatFile(Marker[ConcatSpec]):
         urls = [str(url) for url in flatten([value])]
         for url in urls:
             if (content := self.context.source(url)) is not None:
-                return content, secret
+                return content, secret or any(map(mounted_path, urls))
         raise ResourceError(f"{fragment.ref}: there is no file at the source {', or at '.join(map(shown, urls))}")
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from muster_agent.errors import ResourceError
-from muster_agent.machine.globs import matches_any
 from muster_agent.machine.trees import walk
 from muster_agent.resource import Resource
 from muster_agent.types.file.spec import absolute_path
 from muster_agent.types.markers import Marker
+from muster_model.globs import matches_any
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "": 86400}
 _BYTES = {"b": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40, "": 2**10}

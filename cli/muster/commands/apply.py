@@ -1,10 +1,12 @@
 """`muster apply`: compiles a catalog for this machine and applies it, with no server."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from muster.code_options import Code, code_options, reported_errors, show_messages
+from muster.mounts_option import fileserver_option
 from muster.vardir import vardir_option
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, 
 @code_options
 @click.option("--node", metavar="NAME", help="The node's name.  [default: this machine's fully qualified name]")
 @vardir_option
+@fileserver_option
 @click.option("--noop", is_flag=True, help="Show what would change, and change nothing.")
 @click.option("--tags", metavar="A,B", multiple=True, callback=_tags, help="Apply only resources with these tags.")
 @click.option("--skip_tags", "--skip-tags", metavar="A,B", multiple=True, callback=_tags, help="Leave these out.")
@@ -51,6 +54,7 @@ def command(
     node: str | None,
     legacy_facts: bool | None,
     detailed_exitcodes: bool,
+    fileserver_conf: Path | None,
     watch: bool,
     as_json: bool,
     verbose: bool,
@@ -60,7 +64,6 @@ def command(
     import os
     import signal
     import threading
-    from pathlib import Path
 
     from muster_agent.engine.context import modules_in
     from muster_agent.engine.run import apply_catalog
@@ -107,6 +110,10 @@ def command(
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     shared: dict[str, Any] = {"secrets": compiled.secrets, "on_log": show_log, "stop": stop}
+    if fileserver_conf:
+        from muster_orchestrator.mounts.server import FileServer, NodeMounts
+
+        shared["mounts"] = NodeMounts(FileServer(fileserver_conf), node)
     try:
         report = apply_catalog(compiled.catalog, settings, facts.values, **shared)
     except RunRefusedError as error:

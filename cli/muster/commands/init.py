@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from muster.code_options import puppet_option
+from muster.mounts_option import fileserver_option
 from muster.services import fleet_errors
 
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
@@ -52,6 +53,7 @@ This line joins one node, within {hours} hours. `muster tokens join` makes token
 @click.option("--state-dir", type=FOLDER, default="/var/lib/muster/orchestrator", show_default=True)
 @click.option("--puppet-ca", type=FOLDER, metavar="CADIR", help="Import this Puppet CA, in place of making a new one.")
 @puppet_option("The version of Puppet that your code is for.  [default: the installed one; else it asks, or takes 7]")
+@fileserver_option
 @click.option("--user", help="Who will run the orchestrator.  [default: muster, if there is such a user]")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(
@@ -67,6 +69,7 @@ def command(
     state_dir: Path,
     puppet_ca: Path | None,
     puppet: int | None,
+    fileserver_conf: Path | None,
     user: str | None,
     as_json: bool,
 ) -> None:
@@ -94,6 +97,7 @@ def command(
             operator_tls=True,
             broker=Broker(brokers, virtual_host),
             broker_admin=broker_admin,
+            fileserver_conf=fileserver_conf,
             # A 7 that nobody asked for would overrule the workers' `strict`.
             puppet=puppet if version == DEFAULT_VERSION else version,
         )

@@ -7,6 +7,7 @@ import click
 
 from muster.code_options import Code, code_options, reported_errors
 from muster.fleet_options import OfflineFleet, classifier_option, no_decrypt_option
+from muster.mounts_option import fileserver_option
 from muster.operator.options import with_client
 
 if TYPE_CHECKING:
@@ -43,9 +44,16 @@ def command() -> None:
     help="Each node's catalog from Puppet, as NAME.json.",
 )
 @_EXPORTS
+@fileserver_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def check(
-    code: Code, classifier: Path | None, facts: Path, catalogs: Path, exports: tuple[Path, ...], as_json: bool
+    code: Code,
+    classifier: Path | None,
+    facts: Path,
+    catalogs: Path,
+    exports: tuple[Path, ...],
+    fileserver_conf: Path | None,
+    as_json: bool,
 ) -> None:
     """Compare muster's catalog for each node with Puppet's. It needs no fleet, and exits 1 unless all are identical."""
     from collections import Counter
@@ -54,11 +62,13 @@ def check(
     from muster.migration.comparison import compare_fleet
     from muster.operator.output import Output, counted, tally
     from muster.operator.plans import show_changes
+    from muster_orchestrator.mounts.config import read_conf
 
     output, nodes = Output(as_json), []
     fleet = OfflineFleet(code.environment, classifier, exports=exports)
+    mounts = read_conf(fileserver_conf).mounts if fileserver_conf else {}
     with reported_errors():
-        for node in compare_fleet(code, fleet, facts, catalogs):
+        for node in compare_fleet(code, fleet, facts, catalogs, mounts):
             nodes.append(asdict(node))
             output.line(f"{node.name}: {node.status}", "green" if node.status == "identical" else "red")
     output.line()

@@ -10,6 +10,7 @@ from pathlib import Path
 import click
 
 from muster.code_options import ignore_option, puppet_option
+from muster.mounts_option import fileserver_option
 from muster.services import fleet_errors
 
 
@@ -28,6 +29,7 @@ from muster.services import fleet_errors
 @click.option("--modulepath", metavar="A:B", help="Folders of modules beside the control repo's own.")
 @puppet_option("The version of Puppet that the code is for; OpenVox is 8. 7 for a new fleet.")
 @ignore_option
+@fileserver_option
 @click.option("--workers", type=click.IntRange(1, 64), help="2 for a new fleet.")
 @click.option("--agents", type=click.IntRange(0, 500), help="3 for a new fleet.")
 @click.option(
@@ -40,6 +42,7 @@ def command(
     modulepath: str | None,
     puppet: int | None,
     ignore: tuple[str, ...],
+    fileserver_conf: Path | None,
     detach: bool,
     **shape: int | str | None,
 ) -> None:
@@ -50,10 +53,11 @@ def command(
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     modules = None if modulepath is None else tuple(os.path.abspath(each) for each in modulepath.split(":") if each)
+    mounts = str(fileserver_conf) if fileserver_conf else None
     click.echo(f"Starting a fleet in {folder}", err=True)
     with fleet_errors():
         try:
-            fleet = launch(folder.resolve(), code, puppet, ignore, modulepath=modules, **shape)
+            fleet = launch(folder.resolve(), code, puppet, ignore, modulepath=modules, fileserver_conf=mounts, **shape)
         except FleetError as refusal:
             raise click.ClickException(str(refusal)) from None
     with closing(fleet.client()) as client:

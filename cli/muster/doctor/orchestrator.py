@@ -10,6 +10,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from muster.doctor.broker import TIMEOUT_SECONDS, check_broker
 from muster.doctor.findings import Finding
+from muster.doctor.mounts import check_mounts
 from muster.doctor.trust import check_ca, check_clock, check_credentials
 from muster_orchestrator.bus.broker_admin import management_client
 from muster_orchestrator.inventory.nodes import active_nodes
@@ -24,6 +25,8 @@ from muster_proto.runtime.settings import load_settings
 def check_orchestrator(config: Path | None) -> Iterator[Finding]:
     settings = load_settings(Settings, config)
     yield _check_database(settings)
+    if settings.fileserver_conf:
+        yield from check_mounts(settings.fileserver_conf, settings.state_dir)
     try:
         if Authority.load(settings.state_dir) is None:
             raise Refused(f"There is no CA in {settings.state_dir}. Run `muster init`, or restore the folder.")

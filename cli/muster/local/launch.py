@@ -27,6 +27,7 @@ class FleetLayout:
     interval: float = 1800
     hiera_config: str = ""
     modulepath: tuple[str, ...] = ()
+    fileserver_conf: str = ""
     deployed: bool = False
 
 
@@ -48,7 +49,10 @@ def launch(
         given = {name: value for name, value in changes.items() if value is not None}
         shape = replace(FleetLayout(**record.get("shape", {})), **given)
         broker = LocalBroker(folder / "broker")
-        fleet = LocalFleet(folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"))
+        settings = {"fileserver_conf": shape.fileserver_conf} if shape.fileserver_conf else {}
+        fleet = LocalFleet(
+            folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"), orchestrator=settings
+        )
         try:
             _start(fleet, broker, shape, code or (None if shape.deployed else example_code()), puppet, ignore)
         except BaseException:

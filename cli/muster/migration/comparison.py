@@ -26,6 +26,7 @@ from muster_model.catalog import CatalogContent, CatalogDocument
 from muster_model.comparison import changes_from_puppet
 from muster_model.diff import ResourceChange
 from muster_model.puppetdb.saved import SavedNode
+from muster_orchestrator.mounts.config import Mount
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,9 @@ class NodeComparison:
     obstacles: list[str] = field(default_factory=list)
 
 
-def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) -> Iterator[NodeComparison]:
+def compare_fleet(
+    code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path, mounts: Mapping[str, Mount]
+) -> Iterator[NodeComparison]:
     saved = catalog_files(catalogs)
     if not saved:
         raise PuppetError(f"{catalogs} holds no catalogs. Name each node's file NAME.json.")
@@ -50,7 +53,7 @@ def compare_fleet(code: Code, fleet: OfflineFleet, facts: Path, catalogs: Path) 
     if not code.puppet_is_chosen:
         code = replace(code, puppet=find_puppet_version(_saved_facts(files, known.values())))
     with code.open() as environment:
-        checker = _NodeChecker(environment, inventory)
+        checker = _NodeChecker(environment, inventory, mounts)
         for name, path in saved.items():
             try:
                 if name in files:
@@ -76,7 +79,8 @@ def _saved_facts(files: Mapping[str, str], known: Iterable[SavedNode]) -> Iterat
 class _NodeChecker:
     """Compiles nodes in one environment, and compares each catalog with Puppet's."""
 
-    def __init__(self, environment: Environment, inventory: Inventory) -> None:
+    def __init__(self, environment: Environment, inventory: Inventory, mounts: Mapping[str, Mount]) -> None:
+        self._mounts = mounts
         self._environment = environment
         self._inventory = inventory
         self._layout = Layout(Inputs(environment.tree, Memory(environment.tree), {}), environment.settings)

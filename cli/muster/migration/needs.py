@@ -1,22 +1,30 @@
 """What a catalog needs that muster's agent or gateway doesn't have."""
 
-import re
-from collections.abc import Iterator
-from typing import Final
+from collections.abc import Iterator, Mapping
 
 from muster_language.values import flatten
 from muster_model.catalog import CatalogDocument, ResourceDocument
-
-_OTHER_MOUNT: Final = re.compile(r"puppet://[^/]*/+(?!(?:modules|plugins|pluginfacts|locales)(?:/|$))([^/]+)")
-
-
-def obstacles(catalog: CatalogDocument) -> list[str]:
-    return sorted(set(_obstacles(catalog["resources"])))
+from muster_model.mounts import mount_name, mounted_path
+from muster_orchestrator.mounts.config import Mount
+from muster_proto.errors import Forbidden
 
 
-def _obstacles(resources: list[ResourceDocument]) -> Iterator[str]:
-    parameters = [each.get("parameters", {}) for each in resources if each["kind"] == "compilable_type"]
-    for given in parameters:
-        for source in flatten([given.get("source")]):
-            if isinstance(source, str) and (mount := _OTHER_MOUNT.match(source)):
-                yield f"A source is in the mount {mount[1]!r} of fileserver.conf, and muster serves only modules"
+def obstacles(catalog: CatalogDocument, node: str, mounts: Mapping[str, Mount]) -> list[str]:
+    """A sentence for each mount that the catalog uses and the node would not get."""
+    found = []
+    for name in sorted(set(_used_mounts(catalog["resources"]))):
+        if name not in mounts:
+            found.append(f"A source is in the mount {name!r}, which is not set up: see --fileserver-conf")
+            continue
+        try:
+            mounts[name].own_part(node)
+        except Forbidden as error:
+            found.append(str(error))
+    return found
+
+
+def _used_mounts(resources: list[ResourceDocument]) -> Iterator[str]:
+    for resource in resources:
+        if resource["kind"] == "compilable_type":
+            paths = map(mounted_path, flatten([resource.get("parameters", {}).get("source")]))
+            yield from (mount_name(path) for path in paths if path)

@@ -1,24 +1,33 @@
 """The file server's routes."""
 
-from starlette.responses import FileResponse, Response
+from starlette.responses import FileResponse, Response, StreamingResponse
 
 from muster_gateway.api.calls import Call, json_answer
 from muster_gateway.errors import NoEnvironment
 from muster_gateway.files.metadata import Wishes, describe, describe_tree
+from muster_gateway.files.mounted import describe_mounted, stream_mounted
 from muster_gateway.files.mounts import Mounts, followed
+from muster_model.mounts import is_mounted
 from muster_model.snapshot import check_digest
 from muster_proto.errors import NotFound
+from muster_proto.fleet.mounts import RemoteMounts
 
 
 def metadata(call: Call) -> Response:
+    if is_mounted(call.key):
+        return json_answer(describe_mounted(_remote(call), call.key, _wishes(call), tree=False)[0])
     return json_answer(describe(call.key, _mounts(call).require(call.key), _wishes(call), call.gateway.blobs))
 
 
 def tree_metadata(call: Call) -> Response:
+    if is_mounted(call.key):
+        return json_answer(describe_mounted(_remote(call), call.key, _wishes(call), tree=True))
     return json_answer(describe_tree(call.key, _mounts(call).require(call.key), _wishes(call), call.gateway.blobs))
 
 
 def content(call: Call) -> Response:
+    if is_mounted(call.key):
+        return StreamingResponse(stream_mounted(_remote(call), call.key), media_type="application/octet-stream")
     return _content(call, _mounts(call))
 
 
@@ -32,6 +41,10 @@ def _content(call: Call, mounts: Mounts) -> Response:
     if found is None or isinstance(found, dict):
         raise NotFound(f"{call.key[:500]} is not a file")
     return FileResponse(call.gateway.blobs.path(found.digest), media_type="application/octet-stream")
+
+
+def _remote(call: Call) -> RemoteMounts:
+    return RemoteMounts(call.gateway.client, call.caller().certificate)
 
 
 def _mounts(call: Call, version: str = "") -> Mounts:

@@ -7,6 +7,7 @@ from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.metadata import Metadata, Wishes, describe, describe_tree
 from muster_gateway.files.mounts import Mounts
 from muster_model.catalog import CatalogDocument, ResourceDocument
+from muster_model.mounts import mounted_path
 from muster_proto.errors import Refused
 
 OWN_SERVER: Final = "puppet:///"
@@ -27,6 +28,7 @@ def _is_plain(resource: ResourceDocument) -> bool:
     return (
         all(isinstance(value, str | int) for value in values)
         and all(str(source).startswith(OWN_SERVER) for source in _listed(parameters["source"]))
+        and not any(map(mounted_path, _listed(parameters["source"])))
         and str(parameters.get("recurselimit", 0)).isdecimal()
         and "source" not in resource.get("sensitive_parameters", ())
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from muster_gateway.callers import Node
+from muster_gateway.catalogs.diffs import hide_mounted_diffs
 from muster_gateway.catalogs.holdings import Holdings
 from muster_gateway.catalogs.inlining import file_resources, inlined
 from muster_gateway.catalogs.stamp import Stamp
@@ -42,6 +43,7 @@ class CatalogSource:
         catalog = _confirmed(answer, held)
         self.holdings.keep(node.name, catalog)
         document: CatalogDocument = unpack(catalog.document)["catalog"]
+        hide_mounted_diffs(document["resources"])
         if answer.state.frozen:
             # A refusal would not do: the agent would enforce the catalog that it has.
             for resource in document["resources"]:

@@ -1,6 +1,5 @@
 """File contents by digest, fetched from the orchestrator once and kept on disk."""
 
-import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,10 +7,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Final
 
+from muster_model.checksums import file_checksum
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.runtime.storage import write_file
 
-LITE_BYTES: Final = 512
 REMEMBERED_CHECKSUMS: Final = 100_000
 
 
@@ -45,8 +44,5 @@ class Blobs:
                     os.unlink(path)
 
     def _checksum(self, digest: str, kind: str) -> str:
-        algorithm = kind.removesuffix("lite")
         with self.path(digest).open("rb") as file:
-            if algorithm != kind:
-                return hashlib.new(algorithm, file.read(LITE_BYTES)).hexdigest()
-            return hashlib.file_digest(file, algorithm).hexdigest()
+            return file_checksum(file, kind)

@@ -1,18 +1,18 @@
 """Describes files and trees as Puppet's file server does."""
 
-import re
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Any, Final
 
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import Item, Link, followed
+from muster_model.checksums import DIGEST_KINDS
+from muster_model.globs import matches_any
 from muster_model.snapshot import Entry
 from muster_proto.errors import NotFound, Refused
 
-COMPUTED: Final = ("md5", "md5lite", "sha1", "sha1lite", "sha224", "sha256lite", "sha384", "sha512")
+COMPUTED: Final = frozenset(DIGEST_KINDS) - {"sha256"}
 """A snapshot has no times, so an agent that asks for one gets SHA-256, and compares by the kind that it gets."""
 FOLDER_CHECKSUM: Final = {"type": "ctime", "value": "{ctime}1970-01-01 00:00:00 +0000"}
 NO_CHECKSUM: Final = {"type": "none", "value": "{none}"}
@@ -22,6 +22,8 @@ Metadata = dict[str, Any]
 
 @dataclass(frozen=True)
 class Wishes:
+    """The options of a request for metadata."""
+
     checksum: str = "sha256"
     links: str = "manage"
     permissions: bool = False
@@ -29,6 +31,10 @@ class Wishes:
     depth: int | None = None
     ignore: Sequence[str] = ()
     max_files: int = 0
+
+    def check_count(self, path: str, entries: int) -> None:
+        if 0 < self.max_files < entries:
+            raise Refused(f"{path} has {entries} entries, and the resource's max_files is {self.max_files}")
 
 
 def describe(path: str, item: Item, wishes: Wishes, blobs: Blobs, relative: str | None = None) -> Metadata:
@@ -54,8 +60,7 @@ def _as_wished(item: Item, wishes: Wishes) -> Item | None:
 def describe_tree(path: str, found: Item, wishes: Wishes, blobs: Blobs) -> list[Metadata]:
     top = _as_wished(found, wishes)
     listed = _walk(found if top is None else top, wishes)
-    if 0 < wishes.max_files < len(listed) - 1:
-        raise Refused(f"{path} has {len(listed) - 1} entries, and the resource's max_files is {wishes.max_files}")
+    wishes.check_count(path, len(listed) - 1)
     if wishes.checksum in COMPUTED:
         blobs.fetch(entry.digest for _, entry in listed if isinstance(entry, Entry))
     return [describe(path, entry, wishes, blobs, relative) for relative, entry in listed]
@@ -64,12 +69,10 @@ def describe_tree(path: str, found: Item, wishes: Wishes, blobs: Blobs) -> list[
 def _walk(top: Item, wishes: Wishes) -> list[tuple[str, Item]]:
     listed = [(".", top)]
     folders = deque([("", 1, top)] if wishes.recurse and isinstance(top, dict) else [])
-    patterns = [_as_python(pattern) for pattern in wishes.ignore]
     while folders and (wishes.depth is None or folders[0][1] <= wishes.depth):
         prefix, depth, folder = folders.popleft()
         for name, item in folder.items():
-            # In Ruby, only a written dot matches a dot at the start of a name.
-            if not any(fnmatchcase(name, each) and (name[0] != "." or each[0] == ".") for each in patterns):
+            if not matches_any(wishes.ignore, name):
                 entry = _as_wished(item, wishes)
                 if entry is None:
                     raise Refused(f"The link {prefix}{name} leads nowhere, so it can't be followed")
@@ -77,15 +80,6 @@ def _walk(top: Item, wishes: Wishes) -> list[tuple[str, Item]]:
                 if isinstance(entry, dict):
                     folders.append((f"{prefix}{name}/", depth + 1, entry))
     return listed
-
-
-def _as_python(pattern: str) -> str:
-    """Ruby's patterns also have backslash escapes and `[^...]`."""
-    return re.sub(
-        r"\\(.)|\[\^",
-        lambda found: "[!" if not found[1] else f"[{found[1]}]" if found[1] in "*?[" else found[1],
-        pattern,
-    )
 
 
 def _checksum(entry: Entry, kind: str, blobs: Blobs) -> dict[str, str]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final
 
+from muster_model.mounts import mount_name
 from muster_model.snapshot import Entry, SnapshotIndex
-from muster_model.sources import is_found
+from muster_model.sources import is_meant_for_nodes
 from muster_proto.errors import NotFound
 
 
@@ -51,7 +52,7 @@ class Mounts:
         """A path starts with its mount: `modules/ntp/ntp.conf`."""
         steps = [step for step in path.split("/") if step not in ("", ".")]
         found = None if steps in ([], ["modules"]) else _descend(self._root, steps)
-        if isinstance(found, Link) and not is_found(found.target, found.followed):
+        if isinstance(found, Link) and found.followed is None and not is_meant_for_nodes(found.target):
             return None
         return found
 
@@ -59,7 +60,7 @@ class Mounts:
         found = self.find(path)
         if found is None:
             mounts = ", ".join(self._root)
-            hint = "" if path.partition("/")[0] in self._root else f". The mounts are: {mounts}"
+            hint = "" if mount_name(path) in self._root else f". The mounts of the code are: {mounts}"
             raise NotFound(f"There is no file {path[:500]}{hint}")
         return found
 

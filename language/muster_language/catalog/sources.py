@@ -7,7 +7,7 @@ from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.values import flatten
 from muster_model.catalog import ResourceDocument
-from muster_model.sources import is_found, links_key
+from muster_model.sources import is_meant_for_nodes, links_key
 
 Entries = dict[str, str | None]
 """Digests by path below the source. The path "" is the source itself, and a folder has no digest."""
@@ -34,7 +34,7 @@ def _listings(url: str, inputs: Inputs, layout: Layout) -> dict[str, Entries | N
     folder, _, name = (path or _place_of(found[1], found[2], inputs, layout)).rpartition("/")
     target = inputs.links(folder).get(name) if folder else None
     entries: Entries = {}
-    links: Entries = {"": target} if target and is_found(target, path) else {}
+    links: Entries = {"": target} if target and (path or is_meant_for_nodes(target)) else {}
     if path is not None:
         _gather(path, "", inputs, entries, links)
     return {url: entries or None} | ({links_key(url): links} if links else {})

@@ -8,6 +8,7 @@ from muster_orchestrator.trust.members import require_member
 from muster_orchestrator.trust.sessions import Session
 from muster_orchestrator.trust.tokens import Caller, authenticate
 from muster_proto.errors import Forbidden
+from muster_proto.pki.identity import Identity, Role
 from muster_proto.wire.envelope import M, VerifiedMessage
 
 Operator = NewType("Operator", Caller)
@@ -45,6 +46,16 @@ def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> VerifiedMe
     with service.context.database.read() as connection:
         require_member(connection, verified.sender)
     return verified
+
+
+def acting_node(service: Orchestrator, sender: Identity, node_certificate: bytes) -> str:
+    """The node that a request is for: its sender, or the one of Puppet's whose certificate a gateway shows."""
+    if sender.role is Role.NODE:
+        return sender.name
+    node = service.codec.trust.puppet_node(node_certificate)
+    with service.context.database.read() as connection:
+        require_member(connection, node)
+    return node.name
 
 
 def sign_in(service: Orchestrator, token: str) -> tuple[str, int]:

@@ -5,22 +5,15 @@ from muster_orchestrator.filebucket.backups import Backup, BackupPage, Backups
 from muster_orchestrator.filebucket.node_bucket import NodeBucket
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import PageRequest
-from muster_orchestrator.trust.members import require_member
-from muster_orchestrator.usecases.access import Admin, Operator, from_member
+from muster_orchestrator.usecases.access import Admin, Operator, acting_node, from_member
 from muster_proto.errors import Refused
 from muster_proto.messages import BucketRequest
-from muster_proto.pki.identity import Role
 
 
 def read_request(service: Orchestrator, envelope: bytes) -> tuple[str, BucketRequest]:
     """The node that makes a request, itself or through a gateway, and the request."""
     verified = from_member(service, envelope, BucketRequest)
-    if verified.sender.role is Role.NODE:
-        return verified.sender.name, verified.message
-    node = service.codec.trust.puppet_node(verified.message.node_certificate)
-    with service.context.database.read() as connection:
-        require_member(connection, node)
-    return node.name, verified.message
+    return acting_node(service, verified.sender, verified.message.node_certificate), verified.message
 
 
 def answer_node(service: Orchestrator, node: str, request: BucketRequest, content: bytes) -> bytes:

@@ -26,8 +26,17 @@ from muster_proto.wire.packing import DOCUMENT_LIMIT
 
 DEFAULT_PORT: Final = 8143
 BLOBS_A_CALL: Final = 2000
+CHUNK_BYTES: Final = 2**18
 TIMEOUT_SECONDS: Final = 60
 ENVELOPE_HEADER: Final = "X-Muster-Envelope"
+
+
+class OrchestratorRefused(Refused):
+    """An orchestrator's refusal, with the HTTP status that it gave."""
+
+    def __init__(self, message: str, answered: int) -> None:
+        super().__init__(message)
+        self.answered = answered
 
 
 def orchestrator_address(url: str) -> tuple[str, int]:
@@ -62,7 +71,7 @@ def call(
                 return
             trouble = f"{url} said: {_detail(response)}"
             if response.status < 500 and response.status != 429:
-                raise Refused(f"The orchestrator at {trouble}")
+                raise OrchestratorRefused(f"The orchestrator at {trouble}", response.status)
         except (OSError, http.client.HTTPException) as error:
             trouble = f"{url}: {error}"
         finally:
@@ -118,6 +127,14 @@ class OrchestratorClient:
         context = self._codec.credentials.client_context()
         with call(self._urls, context, "filebucket", content, self._envelope(request)) as response:
             return response.read(DOCUMENT_LIMIT)
+
+    def mount_metadata(self, request: messages.MountRequest) -> bytes:
+        return self._ask("mount-metadata", request)
+
+    def mount_content(self, request: messages.MountRequest) -> Iterator[bytes]:
+        with self._call("mount-content", request) as response:
+            while chunk := response.read(CHUNK_BYTES):
+                yield chunk
 
     def blobs(self, digests: Sequence[str], grants: Mapping[str, str] | None = None) -> Iterator[tuple[str, bytes]]:
         """Each digest with its content, checked."""

@@ -47,6 +47,7 @@ SENDERS: Final[dict[type[Message], tuple[Role, ...]]] = {
     messages.StateRequest: (Role.WORKER, Role.GATEWAY),
     messages.ManifestRequest: (Role.WORKER, Role.GATEWAY),
     messages.BlobRequest: (Role.NODE, Role.WORKER, Role.GATEWAY),
+    messages.MountRequest: (Role.NODE, Role.GATEWAY),
     messages.RenewRequest: (Role.NODE, Role.WORKER, Role.GATEWAY),
     messages.FleetState: (Role.ORCHESTRATOR,),
     messages.NodeState: (Role.ORCHESTRATOR,),

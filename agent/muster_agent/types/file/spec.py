@@ -9,6 +9,7 @@ from muster_agent.machine.sources import check_url
 from muster_agent.resource import Resource
 from muster_agent.types.file.modes import check_mode
 from muster_language.values import Value, flatten
+from muster_model.mounts import mounted_path
 
 _ENSURES = ("absent", "present", "file", "directory", "link")
 _DIGESTS = ("sha256", "md5", "sha1", "sha224", "sha384", "sha512")
@@ -69,6 +70,9 @@ class FileSpec:
         self.sources = resource.texts("source")
         for url in self.sources:
             check_url(url)
+        # Also where another source is taken, since the file may still hold what came from the mount.
+        if any(map(mounted_path, self.sources)):
+            resource.sensitive |= {"content"}
         if "content" in given:
             self.content = content_bytes(given["content"])
         if "mode" in given and (modes := flatten([given["mode"]])):
