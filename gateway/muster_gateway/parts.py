@@ -7,7 +7,7 @@ import structlog
 from google.protobuf.message import Message
 
 from muster_gateway.callers import Callers
-from muster_gateway.catalogs.holdings import Holdings
+from muster_gateway.catalogs.cache import CatalogCache
 from muster_gateway.catalogs.source import CatalogSource
 from muster_gateway.errors import error_of
 from muster_gateway.files.blobs import Blobs
@@ -47,12 +47,10 @@ class Gateway:
         self.callers = Callers(codec.trust, self.state, client)
         self.blobs = Blobs(settings.state_dir / "files", client)
         self.library = Library(client.index, self._modules)
-        holdings = Holdings(settings.cache_mb << 20)
-        self.catalogs = CatalogSource(
-            self.rpc, settings.catalog_seconds, self.state, holdings, self.library, self.blobs
-        )
+        cache = CatalogCache(settings.cache_mb << 20)
+        self.catalogs = CatalogSource(self.rpc, settings.catalog_seconds, self.state, cache, self.library, self.blobs)
         self.metrics = Metrics()
-        self.metrics.cache_bytes.set_function(lambda: holdings.size)
+        self.metrics.cache_bytes.set_function(lambda: cache.size)
         self.metrics.certificate_expiry.set_function(lambda: codec.credentials.identity.not_after)
 
     def is_ready(self) -> bool:

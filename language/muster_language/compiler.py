@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections import OrderedDict
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, Self
+from typing import TYPE_CHECKING, Final, NamedTuple, Self
 
 from muster_language.catalog.document import catalog_document, resource_document
 from muster_language.catalog.sources import Entries, static_sources
 from muster_language.code.inputs import Inputs
-from muster_language.code.memory import Memory
+from muster_language.code.memory import Memory, ParsedFiles
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
 from muster_language.evaluator.compilation import Compilation, Message
@@ -53,7 +52,7 @@ class Compiler:
 
     def __init__(self, functions: Mapping[str, Function] | None = None) -> None:
         self.functions = functions or {}
-        self._parsed: OrderedDict[Hashable, Any] = OrderedDict()
+        self._parsed = ParsedFiles()
         self._latest: dict[Settings, Memory] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
 

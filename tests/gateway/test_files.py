@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from muster_gateway.catalogs.holdings import Holdings
+from muster_gateway.catalogs.cache import CatalogCache
 from muster_gateway.catalogs.inlining import file_resources, inlined
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.metadata import Wishes, describe_tree
@@ -89,7 +89,7 @@ def test_the_least_recently_used_files_are_pruned(tmp_path):
 
 
 def test_held_catalogs_stay_within_their_limit():
-    holdings = Holdings(250)
+    cache = CatalogCache(250)
     for node in "abac":
-        holdings.keep(node, Catalog(document=bytes(100)))
-    assert [node for node in "abc" if holdings.get(node)] == ["a", "c"]
+        cache.keep(node, Catalog(document=bytes(100)))
+    assert [node for node in "abc" if cache.get(node)] == ["a", "c"]

@@ -32,7 +32,9 @@ def test_each_resource_gets_its_status_and_cause():
         "after": ("skipped", None, False),
     }
     assert (made.status, made.failure) == ("failed", "Exec[broken]: exit 1")
-    assert made.report.counts == Counts(changed=3, failed=1, skipped=1, pending=1, refreshed=1, drift=2, intended=1)
+    assert made.report.counts == Counts(
+        total=9, changed=3, failed=1, skipped=1, pending=1, refreshed=1, drift=2, intended=1
+    )
 
 
 def test_the_catalogs_stamp_says_how_it_came():

@@ -1,6 +1,5 @@
 """External facts: the data files and scripts of facts.d folders."""
 
-import codecs
 import json
 import os
 from collections.abc import Iterable
@@ -8,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from muster_agent.coprocess import Coprocess, CoprocessError, shebang
+from muster_model.text import saved_text
 
 LARGEST = 4 * 1024 * 1024
 DATA_SUFFIXES = (".json", ".yaml", ".txt")
@@ -49,8 +49,7 @@ def _cause(error: Exception) -> str:
 def _decode(content: bytes) -> str:
     if len(content) > LARGEST:
         raise ExternalFactError(f"holds more than {LARGEST >> 20} MiB")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    return saved_text(content, "replace")
 
 
 def _read(path: Path) -> dict[Any, Any]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from muster.operator.options import CommandError
+from muster_model.text import saved_text
 
 _NAME = re.compile(r"[\w.*?-]+", re.ASCII)
 
@@ -23,7 +24,7 @@ def read_target(words: Sequence[str]) -> str:
 def _names_in(path: str) -> str:
     try:
         content = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        text = content.decode("utf-8-sig")
+        text = saved_text(content)
     except OSError as error:
         raise CommandError(f"Cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:

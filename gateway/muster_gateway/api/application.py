@@ -15,7 +15,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from muster_gateway.api import authority, filebucket, files, runs
 from muster_gateway.api.calls import Call, json_answer
-from muster_gateway.api.lanes import Lane
+from muster_gateway.api.limits import ConcurrencyLimit
 from muster_gateway.api.server import CERTIFICATE
 from muster_gateway.errors import issue_kind
 from muster_gateway.parts import Gateway
@@ -23,8 +23,8 @@ from muster_model.filebucket import MAX_BACKUP_BYTES
 from muster_proto.errors import FleetError, NotFound, Refused, TooLarge, Unavailable
 
 BODY_SECONDS: Final = 60
-OPEN_LANE_WIDTH: Final = 16
-BUCKET_LANE_WIDTH: Final = 16
+OPEN_LIMIT: Final = 16
+BUCKET_LIMIT: Final = 16
 """Each request in it holds a whole backup in memory."""
 WORTH_COMPRESSING: Final = 2048
 
@@ -34,8 +34,8 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class Route:
     handle: Callable[[Call], Response]
-    lane: str
-    """Only the lane `open` takes clients without a certificate."""
+    kind: str
+    """Each kind has a concurrency limit. Only `open` takes clients without a certificate."""
     body_limit: int = 0
 
 
@@ -67,13 +67,13 @@ ROUTES: Final = {
 
 def application(gateway: Gateway) -> ASGIApp:
     width = gateway.settings.max_waiting
-    lanes = {
-        "pool": Lane("pool", width),
-        "other": Lane("other", max(width, 50)),
-        "bucket": Lane("bucket", BUCKET_LANE_WIDTH),
-        "open": Lane("open", OPEN_LANE_WIDTH),
+    limits = {
+        "pool": ConcurrencyLimit("pool", width),
+        "other": ConcurrencyLimit("other", max(width, 50)),
+        "bucket": ConcurrencyLimit("bucket", BUCKET_LIMIT),
+        "open": ConcurrencyLimit("open", OPEN_LIMIT),
     }
-    gateway.metrics.waiting.set_function(lambda: lanes["pool"].taken)
+    gateway.metrics.waiting.set_function(lambda: limits["pool"].taken)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
         request, began = Request(scope, receive), time.monotonic()
@@ -84,7 +84,7 @@ def application(gateway: Gateway) -> ASGIApp:
             if route is None:
                 raise NotFound(f"muster's gateway has no route {request.method} {scope['path'][:200]}")
             call = Call(gateway, scope[CERTIFICATE], "".join(steps[4:]), request.query_params, request.headers, b"")
-            answer = await _answer(route, lanes[route.lane], call, request)
+            answer = await _answer(route, limits[route.kind], call, request)
         except FleetError as error:
             answer = _refusal(error, gateway.settings.retry_seconds)
             if answer.status_code != 404:
@@ -101,17 +101,17 @@ def application(gateway: Gateway) -> ASGIApp:
     return app
 
 
-async def _answer(route: Route, lane: Lane, call: Call, request: Request) -> Response:
-    if route.lane == "open":
+async def _answer(route: Route, limit: ConcurrencyLimit, call: Call, request: Request) -> Response:
+    if route.kind == "open":
         # Read first, so that a slow stranger holds no place.
         filled = replace(call, body=await _body(request, route.body_limit))
-        with lane.place(None):
-            return await lane.run(lambda: route.handle(filled))
-    with lane.place(call.certificate):
+        with limit.place(None):
+            return await limit.run(lambda: route.handle(filled))
+    with limit.place(call.certificate):
         if route.body_limit:
-            await lane.run(call.caller)
+            await limit.run(call.caller)
         filled = replace(call, body=await _body(request, route.body_limit))
-        return await lane.run(lambda: _compressed(route.handle(filled), call))
+        return await limit.run(lambda: _compressed(route.handle(filled), call))
 
 
 def _compressed(answer: Response, call: Call) -> Response:

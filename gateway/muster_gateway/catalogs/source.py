@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from muster_gateway.callers import Node
+from muster_gateway.catalogs.cache import CatalogCache
 from muster_gateway.catalogs.diffs import hide_mounted_diffs
-from muster_gateway.catalogs.holdings import Holdings
 from muster_gateway.catalogs.inlining import file_resources, inlined
 from muster_gateway.catalogs.stamp import Stamp
 from muster_gateway.errors import error_of
@@ -25,12 +25,12 @@ class CatalogSource:
     rpc: RpcClient
     seconds: float
     state: FleetStateCache
-    holdings: Holdings
+    cache: CatalogCache
     library: Library
     blobs: Blobs
 
     def obtain(self, node: Node, request: CatalogRequest, *, static: bool) -> dict[str, Any]:
-        held = self.holdings.get(node.name)
+        held = self.cache.get(node.name)
         request.node_certificate, request.state_number = node.certificate, self.state.fleet.state.number
         if held is not None:
             request.receipt.CopyFrom(held.receipt)
@@ -41,7 +41,7 @@ class CatalogSource:
             # The agent moves to the environment that this names, syncs its plugins, and asks again.
             return {"name": node.name, "environment": answer.environment, "version": 0, "resources": [], "edges": []}
         catalog = _confirmed(answer, held)
-        self.holdings.keep(node.name, catalog)
+        self.cache.keep(node.name, catalog)
         document: CatalogDocument = unpack(catalog.document)["catalog"]
         hide_mounted_diffs(document["resources"])
         if answer.state.frozen:
@@ -60,7 +60,7 @@ class CatalogSource:
         return served
 
     def secrets(self, node: str) -> list[str]:
-        held = self.holdings.get(node)
+        held = self.cache.get(node)
         return [] if held is None else list(unpack(held.document)["secrets"])
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, Final, TypeVar
+from typing import Any, TypeVar
 
 from muster_language.code.facts import fact_at
 from muster_language.code.memory import Footprint, Memory, Remembered
@@ -15,7 +15,6 @@ from muster_model.reads import FactPath, FileRead, ReadSet, holders
 from muster_model.redaction import Secrets
 
 T = TypeVar("T")
-PARSED_LIMIT: Final = 20_000
 
 
 class Inputs:
@@ -110,7 +109,6 @@ class Inputs:
         digest = self.digest(path)
         key = (parse, path, digest)
         if key in self._parsed:
-            self._parsed.move_to_end(key)
             known: T = self._parsed[key]
             return known
         content = self.file(path)
@@ -119,8 +117,6 @@ class Inputs:
         value = parse(path, content)
         if digest is not None:
             self._parsed[key] = value
-            if len(self._parsed) > PARSED_LIMIT:
-                self._parsed.popitem(last=False)
         return value
 
     def remembered(self, key: Hashable, make: Callable[..., T], *arguments: Any, lasting: bool = True) -> T:

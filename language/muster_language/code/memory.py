@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
 from collections.abc import Hashable, Iterable
 from typing import Any, Final, NamedTuple
+
+from cachetools import LRUCache
 
 from muster_language.code.tree import Tree
 from muster_model.reads import FileRead, replay
 
 REMEMBERED_LIMIT: Final = 50_000
+PARSED_LIMIT: Final = 20_000
+
+
+class ParsedFiles(LRUCache[Hashable, Any]):
+    """What parsing gave for each file's digest, shared by all versions of the code."""
+
+    def __init__(self) -> None:
+        super().__init__(PARSED_LIMIT)
 
 
 class Footprint:
@@ -42,12 +51,10 @@ class Remembered(NamedTuple):
 class Memory:
     """`remembered` belongs to one tree, and `parsed` is shared by all of them."""
 
-    def __init__(
-        self, tree: Tree, parsed: OrderedDict[Hashable, Any] | None = None, earlier: Memory | None = None
-    ) -> None:
+    def __init__(self, tree: Tree, parsed: ParsedFiles | None = None, earlier: Memory | None = None) -> None:
         """`earlier` is the memory of another version of the code, with the same settings."""
         self.remembered: dict[Hashable, Remembered] = {}
-        self.parsed = OrderedDict() if parsed is None else parsed
+        self.parsed = ParsedFiles() if parsed is None else parsed
         self._tree = tree
         self._earlier_tree: Tree = earlier._tree if earlier else tree
         self._earlier: dict[Hashable, Remembered] = earlier.remembered if earlier else {}

@@ -1,6 +1,5 @@
 """Data files as people save them: their encodings, JSON, and what Hiera accepts as a value."""
 
-import codecs
 import json
 import re
 from typing import Any, Final, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, Final, NamedTuple
 from muster_language.errors import Place, PuppetError, Source
 from muster_language.hiera.scalars import Symbol
 from muster_language.values import Hash, Key, Value
+from muster_model.text import saved_text
 
 SIZE_LIMIT: Final = 32 * 1024 * 1024
 DEPTH_LIMIT: Final = 100
@@ -30,23 +30,19 @@ class DataFile(NamedTuple):
 
 
 def decode(path: str, content: bytes) -> Source:
-    """UTF-8, or the UTF-16 or UTF-32 that a byte order mark announces, as Windows tools write it."""
     if len(content) > SIZE_LIMIT:
         raise PuppetError(f"{path} is larger than the {SIZE_LIMIT >> 20} MiB that a data file may be")
-    encoding = "utf-8"
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
     try:
-        text = content.decode(encoding).lstrip("\ufeff")
+        text = saved_text(content).lstrip("\ufeff")
     except UnicodeDecodeError as error:
-        offset = len(content[: error.start].decode(encoding, "replace"))
-        place = Place(Source(path, content.decode(encoding, "replace")), offset, offset + 1)
-        message = f"The file is not valid {encoding.upper()}: it has the byte 0x{content[error.start]:02X} here"
+        offset = len(error.object[: error.start].decode(error.encoding))
+        place = Place(Source(path, saved_text(content, "replace")), offset, offset + 1)
+        message = (
+            f"The file is not valid {error.encoding.upper()}: it has the byte 0x{error.object[error.start]:02X} here"
+        )
         raise PuppetError(message, place, "Save it as UTF-8.") from None
     if "\0" in text[:4]:
-        raise PuppetError(f"{path} is binary, or UTF-16 with no byte order mark", hint="Save it as UTF-8.")
+        raise PuppetError(f"{path} is binary, UTF-32, or UTF-16 with no byte order mark", hint="Save it as UTF-8.")
     return Source(path, text)
 
 

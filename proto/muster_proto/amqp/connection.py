@@ -53,7 +53,11 @@ class Consumer(NamedTuple):
 
 
 class GatheringConnection(pika.SelectConnection):
-    """Writes once for each turn of its loop. pika would make a TLS record and a system call of every frame."""
+    """A connection that writes once for each turn of its loop, where pika makes a TLS record of every frame.
+
+    pika has no public hook for this, which is one reason why it is pinned below 2. If the private method went, the
+    connection would still work, with more system calls.
+    """
 
     def __init__(self, *arguments: Any) -> None:
         self._frames: list[bytes] = []

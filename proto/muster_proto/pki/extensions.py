@@ -1,8 +1,10 @@
 """Puppet's certificate extensions, which code reads as `$trusted['extensions']`."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, Final
 
+from asn1crypto import core
 from cryptography import x509
 
 from muster_proto.errors import Refused
@@ -21,8 +23,6 @@ SHORT_NAMES: Final = {
     f"{AUTHORISATION_ARC}13": "pp_auth_role",
 }
 OIDS: Final = {name: oid for oid, name in SHORT_NAMES.items()} | {"challengePassword": "1.2.840.113549.1.9.7"}
-UTF8_STRING: Final = 0x0C
-STRING_TAGS: Final = (UTF8_STRING, 0x13, 0x16)
 
 
 def oid_named(name: str) -> x509.ObjectIdentifier:
@@ -33,8 +33,7 @@ def oid_named(name: str) -> x509.ObjectIdentifier:
 
 
 def text_extension(name: str, text: str) -> x509.UnrecognizedExtension:
-    content = text.encode()
-    return x509.UnrecognizedExtension(oid_named(name), bytes([UTF8_STRING]) + _length(len(content)) + content)
+    return x509.UnrecognizedExtension(oid_named(name), core.UTF8String(text).dump())
 
 
 def trusted_extensions(extensions: Iterable[x509.Extension[Any]]) -> dict[str, str]:
@@ -46,16 +45,10 @@ def trusted_extensions(extensions: Iterable[x509.Extension[Any]]) -> dict[str, s
     }
 
 
-def _length(size: int) -> bytes:
-    if size < 0x80:
-        return bytes([size])
-    digits = size.to_bytes((size.bit_length() + 7) // 8)
-    return bytes([0x80 + len(digits)]) + digits
-
-
 def _text(value: bytes) -> str:
     """Old Puppet CAs stored the bare text, and newer ones store a DER string."""
-    for start in range(2, min(len(value), 5) + 1):
-        if value[0] in STRING_TAGS and value[1:start] == _length(len(value) - start):
-            return value[start:].decode(errors="replace")
+    with suppress(ValueError):
+        string = core.load(value, strict=True)
+        if isinstance(string, core.UTF8String | core.PrintableString | core.IA5String):
+            value = string.contents
     return value.decode(errors="replace")

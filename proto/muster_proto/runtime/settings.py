@@ -10,11 +10,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Final, TypeVar
 
+import msgspec
+
 from muster_proto.errors import Refused
 
 S = TypeVar("S")
 
-TRUTHS: Final = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+SYNONYMS: Final = {"yes": "true", "no": "false"}
 WANTED: Final = {bool: "true or false", int: "a whole number", float: "a number", str: "a string", Path: "a path"}
 
 
@@ -77,21 +79,14 @@ def _convert(hint: Any, value: Any, place: str, folder: Path | None) -> Any:
         if not isinstance(table, dict):
             raise Refused(f"{place} must be a table")
         return {key: _convert(arguments[1], item, f"{place}.{key}", folder) for key, item in table.items()}
-    if folder is None and hint in (bool, int, float):
-        value = _from_text(hint, value)
     if hint is Path and isinstance(value, str):
         return ((folder or Path()) / Path(value).expanduser()).absolute()
-    if hint is float and type(value) is int:
-        value = float(value)
-    if type(value) is not hint:
-        raise Refused(f"{place} must be {WANTED[hint]}")
+    if folder is None and hint is not str:
+        value = SYNONYMS.get(value.strip().lower(), value.strip()) if hint is bool else value.strip()
+    try:
+        value = msgspec.convert(value, hint, strict=folder is not None)
+    except msgspec.ValidationError:
+        raise Refused(f"{place} must be {WANTED[hint]}") from None
     if hint in (int, float) and not 0 <= value < math.inf:
         raise Refused(f"{place} must be zero or more")
     return value
-
-
-def _from_text(hint: type, text: str) -> Any:
-    try:
-        return TRUTHS[text.lower()] if hint is bool else hint(text)
-    except (KeyError, ValueError):
-        return text

@@ -27,6 +27,17 @@ def write_file(path: Path, content: bytes, mode: int = 0o600, *, durable: bool =
     except BaseException:
         os.unlink(draft)
         raise
+    if durable:
+        _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """A new name is on the disk only once its folder is."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_record(path: Path, record_format: int, record: dict[str, Any]) -> None:

@@ -23,7 +23,13 @@ def test_a_slip_in_the_shell_never_widens_a_target(words):
         read_target(words)
 
 
+def test_a_file_of_names_may_come_from_powershell(tmp_path):
+    (tmp_path / "names").write_text("web1\r\n", encoding="utf-16")
+    (tmp_path / "plain").write_text("web1")
+    assert read_target([f"@{tmp_path / 'names'}"]) == read_target([f"@{tmp_path / 'plain'}"])
+
+
 def test_a_file_of_names_in_another_encoding_is_refused(tmp_path):
-    (tmp_path / "names").write_text("web1", encoding="utf-16")
+    (tmp_path / "names").write_text("café", encoding="latin-1")
     with pytest.raises(CommandError, match="Save it as UTF-8"):
         read_target([f"@{tmp_path / 'names'}"])

@@ -150,7 +150,11 @@ def test_too_large_a_file_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(b"a\n# caf\xe9", "site.pp:2:6: The byte 0xE9"), ("a".encode("utf-16"), "UTF-16")]
+    ("content", "message"),
+    [
+        (b"a\n# caf\xe9", "site.pp:2:6: The byte 0xE9"),
+        ("a".encode("utf-16"), "site.pp:1:1: The byte 0xFF is not UTF-8"),
+    ],
 )
 def test_a_file_that_is_not_utf8_is_refused_with_the_cause(content, message):
     with pytest.raises(PuppetError, match=message):

@@ -54,9 +54,9 @@ def test_text_from_nodes_is_escaped_and_secrets_are_hidden_on_every_page(visitor
     ]
     ledger.compile("web", resources, secrets=["hunter2-secret"], facts={MARKUP: MARKUP}, files=[MARKUP], why=MARKUP)
     event = dict.fromkeys(("property", "previous", "desired", "diff"), MARKUP)
-    entry = changed(f"File[{MARKUP}]", "drift") | {"events": [event], "message": MARKUP, "file": MARKUP, "seconds": []}
+    entry = changed(f"File[{MARKUP}]", "drift") | {"events": [event], "message": MARKUP, "file": MARKUP}
     logs = [dict.fromkeys(("level", "source", "message"), MARKUP)]
-    body = {"resources": [entry], "logs": logs, "timings": {MARKUP: 1, "odd": float("nan")}}
+    body = {"resources": [entry], "logs": logs, "timings": {MARKUP: 1}}
     ledger.report("web", "failed", body=body, error=MARKUP)
     visitor.sign_in("admin")
     pages = crawl(visitor)

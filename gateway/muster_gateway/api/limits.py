@@ -13,8 +13,8 @@ T = TypeVar("T")
 EACH_NODE: Final = 4
 
 
-class Lane:
-    """Only the event loop's thread uses it."""
+class ConcurrencyLimit:
+    """Threads for one kind of request, and the count of those in hand. Only the event loop's thread uses it."""
 
     def __init__(self, name: str, width: int) -> None:
         self._width = width
