@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from muster_language.code.facts import fact_at
+from muster_language.code.facts import fact_at, with_nulls_as_text
 from muster_language.code.memory import Footprint, Memory, Remembered
 from muster_language.code.tree import Tree, list_folder, read_file, tree_path
 from muster_language.errors import PuppetError
@@ -28,7 +28,7 @@ class Inputs:
         self._remembered = memory.remembered
         self._parsed = memory.parsed
         self._inventory = inventory
-        self._facts = facts
+        self._facts = with_nulls_as_text(facts)
         self._fact_paths: set[FactPath] = set()
         self._fact_hashes: set[FactPath] = set()
         self._files: set[FileRead] = set()
