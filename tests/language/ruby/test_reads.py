@@ -68,6 +68,28 @@ def test_a_search_of_the_code_sees_a_new_file(site):
     assert site.evaluate("m::f()") == ["a", "b"]
 
 
+def test_a_search_does_not_find_the_folder_that_it_starts_from(site):
+    site.function("def f = Dir.glob('') + Dir['**/'].grep_v(/\\w/)")
+    assert site.evaluate("m::f()") == []
+
+
+@pytest.mark.parametrize(
+    ("code", "result"),
+    [
+        ("Dir.chdir('modules/m/files') { File.read('a') }", "text"),
+        ("Dir.chdir('modules') { Dir.chdir('m/files') { Dir['*'] } + Dir['*'] } + Dir['mod*']", ["a", "m", "modules"]),
+        ("[Dir.chdir('modules/m'), File.exist?('files/a')]", [0, True]),
+        ("[(Dir.chdir('absent') rescue 1), File.exist?('modules/m/files/a')]", [1, True]),
+        ("Dir.mktmpdir { |top| Dir.chdir(top) { Dir.mkdir('new') && Dir.exist?('new') } }", True),
+    ],
+)
+def test_relative_paths_start_from_the_folder_that_ruby_entered(site, code, result):
+    site.function(f"def f = {code}", before="require 'tmpdir'\n")
+    site.write("files/a", "text")
+    for _ in range(2):
+        assert site.evaluate("m::f()") == result
+
+
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
@@ -83,6 +105,7 @@ def test_a_search_of_the_code_sees_a_new_file(site):
         ("require 'open3'; Open3.capture2('true')", "runs a program"),
         ("UDPSocket.new.close", "uses the network"),
         ("File.exist?('/nowhere')", "reads /nowhere, which is outside the code"),
+        ("Dir.glob('{/nowhere,/elsewhere}/*')", "searches {/nowhere,/elsewhere}/*"),
         ("Dir.glob('/nowhere/*')", "reads /nowhere, which is outside the code"),
     ],
 )

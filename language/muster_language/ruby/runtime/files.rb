@@ -32,9 +32,22 @@ module Muster
         end
         Outside.before(Object, %i[test]) { |given| untracked('examines', given.drop(1)) }
         Outside.before(Dir.singleton_class, %i[pwd getwd home]) { Outside.noticed(Outside::MACHINE) }
-        Outside.before(Dir.singleton_class, %i[chdir]) do |given|
-          untracked('enters', given) && Frame.current.taint(:spoiled)
-        end
+        watch_entering
+      end
+
+      # What a relative path starts from: the code, until Ruby enters another folder.
+      def working_folder = @entered || Code.root
+
+      # Yields the folder's whole path. With `and_back`, it is the working folder only for that long.
+      def enter(folder, and_back:)
+        untracked('enters', [folder]) && Frame.current.taint(:spoiled)
+        outer = @entered
+        @entered = File.expand_path(folder, working_folder)
+        result = yield @entered
+        outer = @entered unless and_back
+        result
+      ensure
+        @entered = outer
       end
 
       # Where to really read it.
@@ -42,7 +55,7 @@ module Muster
         return name if Libraries.loading? || !(name.is_a?(String) || name.respond_to?(:to_path))
         return name.tap { Outside.noticed(Outside::PROGRAM) } if File.path(name).start_with?('|')
 
-        path = Code.tree_path(name)
+        path = Code.tree_path(File.expand_path(name, working_folder))
         Outside.noticed("reads #{path}, which is outside the code") if Code.look("#{kind}:#{path}") == 'outside'
         path.start_with?('/') ? name : Code.real_path(path)
       end
@@ -51,9 +64,9 @@ module Muster
         return text if Libraries.loading?
 
         fixed, wild = File.path(text).match(%r!\A((?:[^*?\[{/]*/)*)(.*)\z!m).captures
-        folder = File.expand_path(fixed, base || Code.root)
+        folder = File.expand_path(fixed, base || working_folder)
         real = read(wild.include?('/') ? 'below' : 'listing', folder)
-        Outside.noticed("searches #{text}") if wild.include?('..')
+        Outside.noticed("searches #{text}") if wild.match?(%r!\.\.|[{,]/!)
         fixed.start_with?('/') ? File.join(real, wild) : text
       end
 
@@ -90,12 +103,22 @@ module Muster
         Object.send(:private, :open)
       end
 
+      def watch_entering
+        Dir.singleton_class.prepend(Module.new do
+          def chdir(folder = home, &block)
+            Files.enter(folder, and_back: !block.nil?) { |whole| super(whole, &block) }
+          end
+        end)
+      end
+
       def watch_patterns
         Dir.singleton_class.prepend(Module.new do
           def glob(patterns, *rest, base: nil, **options, &block)
             base &&= Files.read('listing', base)
+            # Given a base, Ruby would count that folder as a match of these two patterns.
+            patterns = (Array(patterns) - ['']).map { |text| text == '**/' ? '**/*/' : text } unless base
             found = Array(patterns).map { |text| Files.pattern(text, base) }
-            super(found, *rest, base: base || Code.root, **options, &block)
+            super(found, *rest, base: base || Files.working_folder, **options, &block)
           end
 
           def [](*patterns, **options) = glob(patterns.flatten, **options)
