@@ -5,15 +5,14 @@ import time
 from typing import Final
 
 from cryptography import x509
-from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
+from muster_orchestrator.store.certificates import count_certificates
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import Database, counter, insert_missing
+from muster_orchestrator.store.database import Database, counter, start_counter
 from muster_orchestrator.store.snapshots import SnapshotStore
-from muster_orchestrator.store.tables import certificates, counters
 from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.pki.certificates import Issuer
@@ -51,7 +50,7 @@ def _authority(settings: Settings, database: Database, issuer: Issuer | None) ->
     if authority := Authority.load(settings.state_dir):
         return authority
     with database.read() as connection:
-        if connection.scalar(select(certificates.c.serial).limit(1)):
+        if count_certificates(connection):
             raise Refused(
                 f"The database holds a fleet, but {settings.state_dir} lacks its keys. "
                 f"Copy ca.pem, ca-key.pem and {SECRETS_FILE} from another replica or a backup."
@@ -68,7 +67,7 @@ def key_mark(cipher: ColumnCipher) -> int:
 def _check_same_fleet(settings: Settings, database: Database, cipher: ColumnCipher) -> None:
     mark = key_mark(cipher)
     with database.write() as connection:
-        insert_missing(connection, counters, [{"name": KEY_MARK, "value": mark}])
+        start_counter(connection, KEY_MARK, mark)
         if counter(connection, KEY_MARK) != mark:
             raise Refused(f"The keys in {settings.state_dir} belong to another fleet than the database does")
 

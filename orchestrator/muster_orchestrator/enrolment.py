@@ -9,24 +9,19 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_pem_public_key
 from cryptography.x509.oid import NameOID
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from muster_model.states import EnrolmentState
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.store.broker_users import is_being_dropped
+from muster_orchestrator.store.certificates import certificates_of_key, live_certificate
 from muster_orchestrator.store.database import (
-    count_rows,
-    fetch_row,
-    fetch_rows,
     lock,
-    select_rows,
-    upsert,
 )
-from muster_orchestrator.store.paging import Page, PageRequest, by_name
-from muster_orchestrator.store.rows import CertificateRow, EnrolmentRow, EnrolmentSummary
-from muster_orchestrator.store.tables import broker_users, certificates, enrolments
-from muster_orchestrator.store.transitions import transition
+from muster_orchestrator.store.enrolments import count_requests, find_request, reject_request, save_request
+from muster_orchestrator.store.rows import EnrolmentRow
 from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.members import PUPPET_DAYS, admit, live_certificate
+from muster_orchestrator.trust.members import PUPPET_DAYS, admit
 from muster_orchestrator.trust.tokens import spend_join_token
 from muster_proto.errors import Conflict, Forbidden, NotFound, Refused, Unavailable
 from muster_proto.pki.extensions import AUTHORISATION_ARC, trusted_extensions
@@ -111,13 +106,12 @@ def enrol(context: AppContext, request: CertificateRequest, token: str) -> Admis
             "requested_at": time.time(),
             "from_puppet": request.from_puppet,
         }
-        upsert(connection, enrolments, [row])
+        save_request(connection, row)
     return None
 
 
 def _already_admitted(connection: Connection, request: CertificateRequest) -> Admission | None:
-    same_key = select(certificates).where(certificates.c.key_fingerprint == key_fingerprint(request.key))
-    for row in fetch_rows(connection, CertificateRow, same_key.order_by(certificates.c.issued_at.desc())):
+    for row in certificates_of_key(connection, key_fingerprint(request.key)):
         if row["revoked_at"] is not None:
             raise Forbidden(f"This key was revoked with {row['name']}. Remove the node's key and enrol again.")
         if row["from_puppet"] and not request.from_puppet:
@@ -132,15 +126,14 @@ def _check_name_is_free(connection: Connection, request: CertificateRequest, rol
     held = live_certificate(connection, name)
     if held and held["key_fingerprint"] != key_fingerprint(request.key):
         raise Conflict(f"{name} is already enrolled with another key. Retire it first.")
-    leaving = select(broker_users.c.name).where(broker_users.c.name == name, ~broker_users.c.wanted)
-    if connection.scalar(leaving):
+    if is_being_dropped(connection, name):
         raise Unavailable(f"The broker has yet to drop the last holder of the name {name}")
 
 
 def _check_may_wait(connection: Connection, request: CertificateRequest) -> None:
-    waiting = fetch_row(connection, EnrolmentRow, select(enrolments).where(enrolments.c.name == request.name))
+    waiting = find_request(connection, request.name)
     if waiting is None:
-        if count_rows(connection, enrolments) >= MAX_PENDING:
+        if count_requests(connection) >= MAX_PENDING:
             raise Unavailable(f"{MAX_PENDING:,} requests already await approval")
     elif waiting["key_fingerprint"] == key_fingerprint(request.key):
         if waiting["state"] == EnrolmentState.REJECTED:
@@ -189,7 +182,7 @@ def _policy_allows(program: str, seconds: float, request: CertificateRequest) ->
 
 def _claim_request(connection: Connection, name: str) -> EnrolmentRow:
     lock(connection, f"identity {name}")
-    request = fetch_row(connection, EnrolmentRow, select(enrolments).where(enrolments.c.name == name))
+    request = find_request(connection, name)
     if request is None:
         raise NotFound(f"No request from {name!r} awaits approval")
     return request
@@ -206,14 +199,5 @@ def approve(context: AppContext, connection: Connection, name: str, fingerprint:
 
 def reject(connection: Connection, name: str, actor: str) -> None:
     _claim_request(connection, name)
-    connection.execute(transition(EnrolmentState.REJECTED).where(enrolments.c.name == name))
+    reject_request(connection, name)
     audit.record(connection, actor, "reject", name)
-
-
-def list_pending(connection: Connection, paging: PageRequest) -> Page[EnrolmentSummary]:
-    pending = select_rows(enrolments, EnrolmentSummary).where(enrolments.c.state == EnrolmentState.PENDING)
-    return by_name(connection, EnrolmentSummary, pending, enrolments.c.name, paging)
-
-
-def count_pending(connection: Connection) -> int:
-    return count_rows(connection, enrolments, enrolments.c.state == EnrolmentState.PENDING)

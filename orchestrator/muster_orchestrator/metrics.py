@@ -12,14 +12,14 @@ from sqlalchemy.exc import DBAPIError
 
 from muster_model.states import NEXT, JobState
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.enrolment import count_pending
 from muster_orchestrator.inventory.freezes import count_freezes
 from muster_orchestrator.inventory.nodes import count_by_status, count_drifted
 from muster_orchestrator.inventory.reports import Run, StoredReport
 from muster_orchestrator.inventory.workers import present_workers
 from muster_orchestrator.jobs.store import running_jobs
+from muster_orchestrator.store.certificates import first_expiries
 from muster_orchestrator.store.deploys import all_environments, nodes_on_current_code
-from muster_orchestrator.trust.members import first_expiries
+from muster_orchestrator.store.enrolments import count_pending
 
 DEAD_LETTERS: Final = "dead-letters"
 _SHORT: Final = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900, 3600)

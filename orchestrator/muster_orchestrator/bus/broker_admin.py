@@ -8,13 +8,11 @@ from typing import Any, Final
 from urllib.parse import quote
 
 import httpx
-from sqlalchemy import delete, select, update
 
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.store.database import chunks, fetch_rows, select_rows
+from muster_orchestrator.store.broker_users import all_users, finish_user, has_unsettled, set_settled, unsettled_users
 from muster_orchestrator.store.rows import BrokerUserRow
-from muster_orchestrator.store.tables import broker_users
 from muster_proto.amqp import topology
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.pki.identity import Role
@@ -94,24 +92,20 @@ class BrokerAdmin:
             with self._context.settings.broker.channel(self._codec.credentials) as channel:
                 topology.declare(channel)
             with self._context.database.write() as connection:
-                users = connection.execute(select(broker_users.c.name, broker_users.c.role)).all()
-                for names in chunks(name for name, role in users if lacks(name, role)):
-                    connection.execute(update(broker_users).where(broker_users.c.name.in_(names)).values(settled=False))
-                connection.execute(update(broker_users).where(broker_users.c.name == me.name).values(settled=True))
+                lost = [user["name"] for user in all_users(connection) if lacks(user["name"], user["role"])]
+                set_settled(connection, lost, False)
+                set_settled(connection, [me.name], True)
 
     def sync_users(self, name: str | None = None) -> None:
         """Carries out what the database says is outstanding: all of it, or enough to cover one name."""
-        outstanding = select_rows(broker_users, BrokerUserRow).where(~broker_users.c.settled)
-        awaited = outstanding.where(broker_users.c.name == name) if name else outstanding
         while True:
             with self._context.database.read() as connection:
-                if not connection.scalar(awaited.limit(1)):
+                if not has_unsettled(connection, name):
                     return
             with self._lock:
                 # Others who wait for their turn are served over the same connection.
-                first = outstanding.order_by(broker_users.c.name != (name or ""), broker_users.c.wanted)
                 with self._context.database.read() as connection:
-                    users = fetch_rows(connection, BrokerUserRow, first.limit(USERS_A_STEP))
+                    users = unsettled_users(connection, name, USERS_A_STEP)
                 self._sync(users)
 
     def _sync(self, users: list[BrokerUserRow]) -> None:
@@ -132,11 +126,7 @@ class BrokerAdmin:
                 self._grant(user["name"], Role(user["role"]))
         with self._context.database.write() as connection:
             for user in users:
-                same = broker_users.c.name == user["name"]
-                if user["wanted"]:
-                    connection.execute(update(broker_users).where(same, broker_users.c.wanted).values(settled=True))
-                else:
-                    connection.execute(delete(broker_users).where(same, ~broker_users.c.wanted))
+                finish_user(connection, user)
 
     def queue_depths(self) -> dict[str, int]:
         """The messages waiting in each shared queue, by its name without the prefix."""

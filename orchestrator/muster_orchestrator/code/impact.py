@@ -16,6 +16,8 @@ from muster_orchestrator.store.tables import catalogs, factsets, nodes
 
 @dataclass(frozen=True)
 class Impact:
+    """What a change of code could mean for one node."""
+
     node: str
     touched: bool
     """Its stored catalog may not hold under the new code, or it would get new facts or providers."""

@@ -19,11 +19,12 @@ from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.store.blobs import read_blob
+from muster_orchestrator.store.certificates import live_certificate
 from muster_orchestrator.store.deploys import deployed_version
 from muster_orchestrator.store.plans import ABANDONED_SECONDS, Comparison, add_comparison, add_plan, finish_plan
 from muster_orchestrator.store.rows import PlanRow
 from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.members import certificate_der, live_certificate
+from muster_orchestrator.trust.members import certificate_der
 from muster_proto.errors import FleetError, NotFound, Unavailable
 from muster_proto.messages import Failure, PreviewAnswer, PreviewRequest
 from muster_proto.wire.packing import pack

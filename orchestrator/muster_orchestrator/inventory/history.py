@@ -86,6 +86,11 @@ def open_report(cipher: ColumnCipher, node: str, sealed: bytes) -> RunReport:
         return RunReport()
 
 
+def last_reports(connection: Connection, cipher: ColumnCipher, node: str, count: int) -> list[RunReport]:
+    newest = select(reports.c.sealed).where(reports.c.node == node).order_by(reports.c.id.desc()).limit(count)
+    return [open_report(cipher, node, sealed) for sealed in connection.scalars(newest)]
+
+
 def resource_history(connection: Connection, reference: str, paging: PageRequest) -> Page[ResourceHolder]:
     if "[" not in reference or not reference.endswith("]"):
         raise Refused(f"A resource is written Type[title], such as File[/etc/motd], not {reference!r}")

@@ -1,17 +1,32 @@
 """The fleet's nodes as people see them."""
 
+import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Update, and_, bindparam, case, func, select, type_coerce, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Update,
+    and_,
+    bindparam,
+    case,
+    delete,
+    func,
+    select,
+    type_coerce,
+    update,
+)
 
 from muster_model.states import NodeStatus
+from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import (
     chunks,
     count_rows,
     fetch_row,
     fetch_rows,
+    insert_missing,
     select_rows,
 )
 from muster_orchestrator.store.rows import NodeRow, NodeSummary
@@ -125,3 +140,34 @@ def change_nodes(connection: Connection, changes: Mapping[str, Mapping[str, Any]
 def _change(status: NodeStatus | None) -> Update:
     statement = update(nodes) if status is None else transition(status)
     return statement.where(nodes.c.name == bindparam("node"))
+
+
+def add_node(connection: Connection, name: str, extensions: Mapping[str, str], *, pull_only: bool) -> None:
+    """It takes the place of a retired node of that name, and updates an active one."""
+    now = time.time()
+    connection.execute(delete(nodes).where(nodes.c.name == name, nodes.c.retired_at.is_not(None)))
+    insert_missing(connection, nodes, [{"name": name, "extensions": {}, "enrolled_at": now, "seen_at": now}])
+    values = {"extensions": dict(extensions), "pull_only": pull_only}
+    connection.execute(update(nodes).where(nodes.c.name == name).values(**values))
+
+
+def set_pull_only(connection: Connection, name: str, pull_only: bool) -> bool:
+    """False when that changes nothing."""
+    differing = update(nodes).where(nodes.c.name == name, nodes.c.pull_only != pull_only)
+    return bool(connection.execute(differing.values(pull_only=pull_only)).rowcount)
+
+
+def mark_retired(connection: Connection, name: str) -> None:
+    """Also drops the rows that describe only the node's present state."""
+    owned = (
+        tables.catalogs,
+        tables.node_resources,
+        tables.last_changes,
+        tables.drifts,
+        tables.collectors,
+        tables.pins,
+        tables.freezes,
+    )
+    for table in owned:
+        connection.execute(delete(table).where(table.c.node == name))
+    connection.execute(update(nodes).where(nodes.c.name == name).values(retired_at=time.time()))

@@ -1,25 +1,23 @@
 """Makes a Puppet CA the fleet's own, with its certificates and revocations."""
 
-import time
 from contextlib import closing
 from dataclasses import dataclass, field
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection
 
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.context import LOCAL_ACTOR, AppContext
 from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.puppet.ca_folder import PuppetCa
 from muster_orchestrator.puppet.certificates import UPPER_CRLS_FILE, introduce
 from muster_orchestrator.puppet.handover import hold_collecting
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.store.database import fetch_row, insert_missing
-from muster_orchestrator.store.rows import CertificateRow
-from muster_orchestrator.store.tables import certificates, nodes
+from muster_orchestrator.store.certificates import add_revocation, find_certificate, live_certificate, revoke_serial
 from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.members import live_certificate, retire_node
+from muster_orchestrator.trust.members import retire_node
 from muster_proto.errors import Conflict, Refused
 from muster_proto.pki.identity import Trust
 from muster_proto.runtime.storage import write_file
@@ -67,19 +65,18 @@ def import_ca(settings: Settings, ca: PuppetCa) -> Imported:
 
 def _revoke(context: AppContext, connection: Connection, serial: str, at: float) -> bool:
     """Gives whether this is news. A node whose Puppet certificate is revoked goes, whichever agent it runs."""
-    held = fetch_row(connection, CertificateRow, select(certificates).where(certificates.c.serial == serial))
+    held = find_certificate(connection, serial)
     if held is None:
         # Puppet deletes the certificate of a node that it cleans, and keeps only the number.
         ends = context.authority.issuer.certificate.not_valid_after_utc.timestamp()
-        unknown = {"name": "", "role": "node", "pem": "", "key_fingerprint": "", "issued_at": 0, "expires_at": ends}
-        insert_missing(connection, certificates, [{"serial": serial, "revoked_at": at, **unknown}])
+        add_revocation(connection, serial, at, ends)
         return True
     if held["revoked_at"] is not None:
         return False
     newest = live_certificate(connection, held["name"])
-    listed = connection.scalar(select(nodes.c.name).where(nodes.c.name == held["name"], nodes.c.retired_at.is_(None)))
+    listed = claim_node(connection, held["name"])
     if listed and newest and newest["key_fingerprint"] == held["key_fingerprint"]:
         retire_node(connection, context.cipher, held["name"])
     else:
-        connection.execute(update(certificates).where(certificates.c.serial == serial).values(revoked_at=time.time()))
+        revoke_serial(connection, serial)
     return True

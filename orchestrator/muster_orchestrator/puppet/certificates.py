@@ -8,18 +8,24 @@ from typing import Final
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import AttributeOID
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection
 
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.enrolment import enrol, read_csr
 from muster_orchestrator.fleet_state import note_change
-from muster_orchestrator.inventory.nodes import claim_node
-from muster_orchestrator.store.database import fetch_row, lock, upsert
-from muster_orchestrator.store.rows import CertificateRow
-from muster_orchestrator.store.tables import broker_users, certificates, nodes
+from muster_orchestrator.inventory.nodes import claim_node, set_pull_only
+from muster_orchestrator.store.broker_users import drop_user, want_user
+from muster_orchestrator.store.certificates import (
+    add_certificate,
+    find_certificate,
+    live_certificate,
+    puppet_certificate,
+    revocations,
+)
+from muster_orchestrator.store.database import lock
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import certificate_row
-from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node, live_certificate
+from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node
 from muster_proto.errors import Conflict, NotFound, Refused
 from muster_proto.pki.certificates import BACKDATING, pem
 from muster_proto.pki.identity import Identity, Role
@@ -41,20 +47,10 @@ def submit(context: AppContext, name: str, csr: bytes) -> None:
     enrol(context, request, password if password.startswith("muster_") else "")
 
 
-def puppet_certificate(connection: Connection, name: str) -> CertificateRow | None:
-    live = select(certificates).where(
-        certificates.c.name == name,
-        certificates.c.from_puppet,
-        certificates.c.revoked_at.is_(None),
-        certificates.c.expires_at > time.time(),
-    )
-    return fetch_row(connection, CertificateRow, live.order_by(certificates.c.issued_at.desc()).limit(1))
-
-
 def introduce(connection: Connection, holder: Identity, der: bytes) -> bool:
     """Records a certificate that Puppet's CA signed, and gives whether it was new."""
     lock(connection, f"identity {holder.name}")
-    known = fetch_row(connection, CertificateRow, select(certificates).where(certificates.c.serial == holder.serial))
+    known = find_certificate(connection, holder.serial)
     if known is not None:
         if known["revoked_at"] is not None:
             raise Conflict(f"The certificate of {holder.name} is revoked")
@@ -64,7 +60,7 @@ def introduce(connection: Connection, holder: Identity, der: bytes) -> bool:
     held = live_certificate(connection, holder.name)
     if held and held["key_fingerprint"] != key_fingerprint(holder.key):
         raise Conflict(f"{holder.name} is already enrolled with another key. Retire it first.")
-    connection.execute(insert(certificates), certificate_row(x509.load_der_x509_certificate(der)))
+    add_certificate(connection, certificate_row(x509.load_der_x509_certificate(der)))
     if held is None:
         list_node(connection, holder.name, holder.extensions, pull_only=True)
     else:
@@ -88,14 +84,9 @@ def revocation_lists(context: AppContext) -> bytes:
     """In PEM, the CA's own first. Agents keep their copy for good, so it lasts as long as the CA."""
     issuer, now = context.authority.issuer, datetime.now(UTC)
     with context.database.read() as connection:
-        rows = connection.execute(
-            select(certificates.c.serial, certificates.c.revoked_at).where(
-                certificates.c.revoked_at.is_not(None), certificates.c.expires_at > now.timestamp()
-            )
-        )
         revoked = [
             x509.RevokedCertificateBuilder(int(serial, 16), datetime.fromtimestamp(at, UTC)).build()
-            for serial, at in rows
+            for serial, at in revocations(connection).items()
         ]
     authority = issuer.certificate
     builder = (
@@ -113,9 +104,8 @@ def revocation_lists(context: AppContext) -> bytes:
 def adopt(connection: Connection, holder: Identity, der: bytes) -> bytes:
     """The node's certificate now serves muster's agent, and no gateway speaks for it. Gives it in PEM."""
     introduce(connection, holder, der)
-    upsert(connection, broker_users, [{"name": holder.name, "role": "node", "wanted": True, "settled": False}])
-    moving = update(nodes).where(nodes.c.name == holder.name, nodes.c.pull_only)
-    if connection.execute(moving.values(pull_only=False)).rowcount:
+    want_user(connection, holder.name, Role.NODE.value)
+    if set_pull_only(connection, holder.name, False):
         note_change(connection)
         audit.record(connection, holder.name, "adopt", holder.name)
     return pem(x509.load_der_x509_certificate(der))
@@ -128,6 +118,6 @@ def revert(connection: Connection, name: str) -> None:
         raise NotFound(f"No node is named {name!r}")
     if puppet_certificate(connection, name) is None:
         raise Conflict(f"{name} has no Puppet certificate. Retire it, and enrol Puppet's agent under its name.")
-    connection.execute(update(nodes).where(nodes.c.name == name).values(pull_only=True))
-    connection.execute(update(broker_users).where(broker_users.c.name == name).values(wanted=False, settled=False))
+    set_pull_only(connection, name, True)
+    drop_user(connection, name)
     note_change(connection)

@@ -12,8 +12,8 @@ from muster_orchestrator.inventory.exports import borrowed_exports, publish_expo
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import counter, insert_missing, upsert
-from muster_orchestrator.store.tables import catalogs, counters, nodes
+from muster_orchestrator.store.database import counter, insert_missing, set_counter, start_counter
+from muster_orchestrator.store.tables import catalogs, nodes
 from muster_proto.errors import Conflict
 
 _HOLD: Final = "awaiting PuppetDB"
@@ -33,11 +33,11 @@ class ImportedNode:
 
 def hold_collecting(connection: Connection) -> None:
     """Only the first time: once released, it stays so."""
-    insert_missing(connection, counters, [{"name": _HOLD, "value": 1}])
+    start_counter(connection, _HOLD, 1)
 
 
 def release_collecting(connection: Connection) -> None:
-    upsert(connection, counters, [{"name": _HOLD, "value": 0}])
+    set_counter(connection, _HOLD, 0)
 
 
 def check_may_collect(connection: Connection) -> None:

@@ -3,17 +3,16 @@
 from dataclasses import replace
 from typing import Final
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from muster_model.catalog import CatalogContent
 from muster_model.redaction import Secrets
 from muster_model.report import RunReport
 from muster_orchestrator.catalogs.records import read_content
-from muster_orchestrator.inventory.history import open_report
+from muster_orchestrator.inventory.history import last_reports
 from muster_orchestrator.inventory.reports import Run
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.job_nodes import jobs_awaiting_pull
-from muster_orchestrator.store.tables import reports
 
 FLAPPING_RUNS: Final = 3
 
@@ -34,9 +33,7 @@ def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started
 def _flapping(connection: Connection, cipher: ColumnCipher, node: str, report: RunReport) -> set[str]:
     """The resources that drift now, and were put right in each of the runs just before."""
     again = {outcome.ref for outcome in report.resources if outcome.cause == "drift"}
-    last = select(reports.c.sealed).where(reports.c.node == node).order_by(reports.c.id.desc())
-    earlier = connection.scalars(last.limit(FLAPPING_RUNS - 1)).all() if again else []
-    for sealed in earlier:
-        outcomes = open_report(cipher, node, sealed).resources
-        again &= {outcome.ref for outcome in outcomes if outcome.status == "changed" and outcome.is_corrective}
+    earlier = last_reports(connection, cipher, node, FLAPPING_RUNS - 1) if again else []
+    for before in earlier:
+        again &= {outcome.ref for outcome in before.resources if outcome.status == "changed" and outcome.is_corrective}
     return again if len(earlier) == FLAPPING_RUNS - 1 else set()

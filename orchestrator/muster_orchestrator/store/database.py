@@ -191,6 +191,11 @@ def counter(connection: Connection, name: str) -> int:
     return int(connection.scalar(select(counters.c.value).where(counters.c.name == name)) or 0)
 
 
+def start_counter(connection: Connection, name: str, value: int) -> None:
+    """Leaves one that exists as it is."""
+    insert_missing(connection, counters, [{"name": name, "value": value}])
+
+
 def set_counter(connection: Connection, name: str, value: int) -> None:
     upsert(connection, counters, [{"name": name, "value": value}])
 

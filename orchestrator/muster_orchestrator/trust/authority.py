@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Final
 
 from cryptography import x509
-from sqlalchemy import Connection, insert
+from sqlalchemy import Connection
 
-from muster_orchestrator.store.tables import certificates
+from muster_orchestrator.store.certificates import add_certificate
+from muster_orchestrator.store.rows import CertificateRow
 from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
 from muster_proto.messages import Enrolment
@@ -80,7 +81,7 @@ class Authority:
         certificate = self.issuer.issue(
             key, role, name, lifetime=lifetime, hosts=hosts, extensions=extensions, for_puppet=for_puppet
         )
-        connection.execute(insert(certificates), certificate_row(certificate))
+        add_certificate(connection, certificate_row(certificate))
         return pem(certificate)
 
     def enrolment(self, certificate: bytes, role: Role, broker: Broker) -> Enrolment:
@@ -95,7 +96,7 @@ class Authority:
         )
 
 
-def certificate_row(certificate: x509.Certificate) -> dict[str, object]:
+def certificate_row(certificate: x509.Certificate) -> CertificateRow:
     identity = identity_of(certificate)
     return {
         "serial": identity.serial,
@@ -105,5 +106,6 @@ def certificate_row(certificate: x509.Certificate) -> dict[str, object]:
         "key_fingerprint": key_fingerprint(identity.key),
         "issued_at": time.time(),
         "expires_at": identity.not_after,
+        "revoked_at": None,
         "from_puppet": identity.from_puppet,
     }

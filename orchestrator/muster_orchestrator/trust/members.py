@@ -6,24 +6,21 @@ from typing import Final
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
-from sqlalchemy import Connection, delete, func, select, update
+from sqlalchemy import Connection
 
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.exports import publish_exports
 from muster_orchestrator.inventory.facts import forget_facts
-from muster_orchestrator.inventory.nodes import active, claim_node
-from muster_orchestrator.store import tables
+from muster_orchestrator.inventory.nodes import add_node, claim_node, mark_retired
+from muster_orchestrator.store.broker_users import drop_user, want_user
+from muster_orchestrator.store.certificates import certificates_of_key, live_certificate, revoke_name
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import (
-    fetch_row,
-    fetch_rows,
-    insert_missing,
     lock,
-    upsert,
 )
+from muster_orchestrator.store.enrolments import delete_request
 from muster_orchestrator.store.job_nodes import skip_node
 from muster_orchestrator.store.rows import CertificateRow
-from muster_orchestrator.store.tables import broker_users, certificates, nodes
 from muster_orchestrator.trust.authority import Authority
 from muster_proto.errors import Forbidden, NotFound
 from muster_proto.pki.identity import Identity, Role, common_name
@@ -52,44 +49,15 @@ def admit(
         connection, key, role, name, days, hosts=hosts, extensions=extensions, for_puppet=for_puppet
     )
     if role in BROKER_ROLES and not for_puppet:
-        user = {"name": common_name(role, name), "role": role.value, "wanted": True, "settled": False}
-        upsert(connection, broker_users, [user])
+        want_user(connection, common_name(role, name), role.value)
     if role is Role.NODE:
         list_node(connection, name, extensions or {}, pull_only=for_puppet)
     return certificate
 
 
 def list_node(connection: Connection, name: str, extensions: Mapping[str, str], *, pull_only: bool) -> None:
-    now = time.time()
-    connection.execute(delete(nodes).where(nodes.c.name == name, nodes.c.retired_at.is_not(None)))
-    insert_missing(connection, nodes, [{"name": name, "extensions": {}, "enrolled_at": now, "seen_at": now}])
-    values = {"extensions": dict(extensions), "pull_only": pull_only}
-    connection.execute(update(nodes).where(nodes.c.name == name).values(**values))
-    connection.execute(delete(tables.enrolments).where(tables.enrolments.c.name == name))
-
-
-def live_certificate(connection: Connection, name: str) -> CertificateRow | None:
-    """The newest that is not revoked. It may have expired."""
-    live = select(certificates).where(certificates.c.name == name, certificates.c.revoked_at.is_(None))
-    return fetch_row(connection, CertificateRow, live.order_by(certificates.c.issued_at.desc()).limit(1))
-
-
-def first_expiries(connection: Connection, present_workers: Sequence[str]) -> dict[str, float]:
-    """For each role, when the first of its members will be left without a valid certificate."""
-    # A node that has gone, or a worker that was scaled away, will never renew, and needs no alert.
-    in_use = (
-        certificates.c.role.not_in(("node", "worker"))
-        | certificates.c.name.in_(select(nodes.c.name).where(active, ~nodes.c.expired))
-        | certificates.c.name.in_(present_workers)
-    )
-    newest = (
-        select(certificates.c.role, func.max(certificates.c.expires_at).label("expiry"))
-        .where(certificates.c.revoked_at.is_(None), in_use)
-        .group_by(certificates.c.name, certificates.c.role)
-        .subquery()
-    )
-    rows = connection.execute(select(newest.c.role, func.min(newest.c.expiry)).group_by(newest.c.role))
-    return {row[0]: row[1] for row in rows}
+    add_node(connection, name, extensions, pull_only=pull_only)
+    delete_request(connection, name)
 
 
 def certificate_der(row: CertificateRow) -> bytes:
@@ -101,10 +69,7 @@ def require_member(connection: Connection, holder: Identity) -> CertificateRow:
 
     It goes by the key, since a restored database lacks the serial numbers that were issued after its backup.
     """
-    mine = (certificates.c.name == holder.name) & (certificates.c.key_fingerprint == key_fingerprint(holder.key))
-    held = fetch_rows(
-        connection, CertificateRow, select(certificates).where(mine).order_by(certificates.c.issued_at.desc())
-    )
+    held = [row for row in certificates_of_key(connection, key_fingerprint(holder.key)) if row["name"] == holder.name]
     live = [row for row in held if row["revoked_at"] is None]
     if not live or any(row["serial"] == holder.serial and row["revoked_at"] is not None for row in held):
         raise Forbidden(f"The certificate of {holder.name} is revoked or unknown")
@@ -132,10 +97,9 @@ def renew(connection: Connection, authority: Authority, holder: Identity, days: 
 def revoke(connection: Connection, name: str) -> None:
     """Revokes every certificate with this common name, and has its broker user deleted."""
     lock(connection, f"identity {name}")
-    live = update(certificates).where(certificates.c.name == name, certificates.c.revoked_at.is_(None))
-    if not connection.execute(live.values(revoked_at=time.time())).rowcount:
+    if not revoke_name(connection, name):
         raise NotFound(f"{name!r} has no certificate")
-    connection.execute(update(broker_users).where(broker_users.c.name == name).values(wanted=False, settled=False))
+    drop_user(connection, name)
     note_change(connection)
 
 
@@ -148,17 +112,5 @@ def retire_node(connection: Connection, cipher: ColumnCipher, name: str) -> None
         revoke(connection, name)
     publish_exports(connection, cipher, name, [])
     forget_facts(connection, cipher, name)
-    owned = (
-        tables.catalogs,
-        tables.node_resources,
-        tables.last_changes,
-        tables.drifts,
-        tables.collectors,
-        tables.pins,
-        tables.freezes,
-    )
-    for table in owned:
-        connection.execute(delete(table).where(table.c.node == name))
-    now = time.time()
-    skip_node(connection, name, "The node was retired", now)
-    connection.execute(update(nodes).where(nodes.c.name == name).values(retired_at=now))
+    skip_node(connection, name, "The node was retired", time.time())
+    mark_retired(connection, name)

@@ -7,6 +7,7 @@ from muster_orchestrator.fleet_state import queue_node_states
 from muster_orchestrator.inventory.nodes import active_nodes
 from muster_orchestrator.inventory.workers import forget_worker, present_workers
 from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.enrolments import list_pending
 from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import EnrolmentSummary, WorkerRow
 from muster_orchestrator.trust import audit, members
@@ -24,7 +25,7 @@ class Decided(TypedDict):
 
 def list_enrolments(service: Orchestrator, paging: PageRequest) -> Page[EnrolmentSummary]:
     with service.context.database.read() as connection:
-        return enrolment.list_pending(connection, paging)
+        return list_pending(connection, paging)
 
 
 def approve(service: Orchestrator, caller: Admin, name: str, approval: Approval) -> Decided:

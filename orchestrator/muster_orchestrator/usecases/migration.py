@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from muster_model.catalog import ResourceDocument
 from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.certificates import puppet_certificate
 from muster_orchestrator.trust import audit
 from muster_orchestrator.usecases.access import Admin
 from muster_orchestrator.usecases.broadcast import MemberDelivered, broadcast_state
@@ -40,7 +41,7 @@ def answer_ca_request(service: Orchestrator, request: messages.PuppetCaRequest) 
             if not NAME.fullmatch(request.name):
                 return b""
             with context.database.read() as connection:
-                found = certificates.puppet_certificate(connection, request.name)
+                found = puppet_certificate(connection, request.name)
             return found["pem"].encode() if found else b""
         case "revocations":
             return certificates.revocation_lists(context)

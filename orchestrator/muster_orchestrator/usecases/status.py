@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from typing_extensions import TypedDict
 
-from muster_orchestrator.enrolment import count_pending
 from muster_orchestrator.inventory.freezes import freeze_reasons
 from muster_orchestrator.inventory.nodes import count_by_status
 from muster_orchestrator.inventory.workers import present_workers
 from muster_orchestrator.jobs.store import running_jobs
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.deploys import all_environments, unfinished_deploys
+from muster_orchestrator.store.enrolments import count_pending
 from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
 from muster_orchestrator.trust.tokens import Caller
 
