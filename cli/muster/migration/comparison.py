@@ -106,7 +106,7 @@ class _NodeChecker:
             "different" if changes else "identical",
             changes=changes,
             bridged=bridged_types(ours.catalog, node.facts, self._layout),
-            obstacles=obstacles(ours.catalog),
+            obstacles=obstacles(ours.catalog, node.name, self._mounts),
         )
 
     def _compile(self, environment: Environment, node: Node) -> Compiled:
