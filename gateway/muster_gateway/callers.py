@@ -15,12 +15,16 @@ RETRY_SECONDS: Final = 60
 
 @dataclass(frozen=True)
 class Node:
+    """A Puppet agent whose certificate has been checked."""
+
     name: str
     certificate: bytes
     """In DER."""
 
 
 class Callers:
+    """Tells who a client is from its certificate, and makes new ones known to the orchestrator."""
+
     def __init__(self, trust: Trust, state: FleetStateCache, client: OrchestratorClient) -> None:
         self._trust = trust
         self._state = state

@@ -9,6 +9,8 @@ from muster_proto.fleet.settings import MemberSettings
 
 @dataclass(frozen=True)
 class Settings(MemberSettings):
+    """What an operator can set in gateway.toml."""
+
     state_dir: Path = Path("/var/lib/muster/gateway")
     listen: str = "127.0.0.1"
     port: int = 8140

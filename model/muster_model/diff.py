@@ -35,11 +35,15 @@ class ResourceChange(TypedDict):
 
 
 class _Key(NamedTuple):
+    """What makes two catalogs' resources the same one."""
+
     ref: str
     exported: bool
 
 
 class _Placed(NamedTuple):
+    """A resource with the references of its containers."""
+
     resource: ResourceDocument
     containers: list[str]
 

@@ -11,6 +11,8 @@ SECONDS: Final = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 6
 
 
 class Metrics:
+    """A worker's Prometheus metrics."""
+
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
         requests = Counter("muster_catalog_requests", "Catalog requests answered.", ["result"], registry=registry)

@@ -11,6 +11,8 @@ from muster_proto.fleet.settings import MemberSettings
 
 @dataclass(frozen=True)
 class Settings(MemberSettings):
+    """What an operator can set in worker.toml."""
+
     state_dir: Path = Path("/var/lib/muster/worker")
     identity_dir: Path | None = None
     """By default, `identity` in `state_dir`."""

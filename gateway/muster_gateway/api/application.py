@@ -33,6 +33,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Route:
+    """One of Puppet's routes: its handler, and the limits under which that runs."""
+
     handle: Callable[[Call], Response]
     kind: str
     """Each kind has a concurrency limit. Only `open` takes clients without a certificate."""

@@ -15,6 +15,8 @@ from muster_proto.pki.identity import check_environment
 
 @dataclass(frozen=True)
 class Call:
+    """One HTTP request of a Puppet agent, as its handler sees it."""
+
     gateway: Gateway
     certificate: bytes | None
     key: str

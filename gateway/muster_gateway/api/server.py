@@ -25,6 +25,8 @@ PUPPET_VERSION: Final = "7.0.0"
 
 
 class _Protocol(H11Protocol):
+    """uvicorn's HTTP protocol, made to pass on the client's certificate."""
+
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         inner, certificate = self.app, transport.get_extra_info("ssl_object").getpeercert(binary_form=True)

@@ -22,6 +22,8 @@ from muster_proto.wire.packing import unpack
 
 @dataclass(frozen=True)
 class CatalogSource:
+    """Asks the pool for catalogs on behalf of Puppet's agents, with the receipts that it keeps for them."""
+
     rpc: RpcClient
     seconds: float
     state: FleetStateCache

@@ -9,6 +9,8 @@ DIGEST_DIGITS: Final = 26
 
 
 class Stamp(NamedTuple):
+    """How a catalog came, written as its `catalog_uuid`, which Puppet's agent repeats in its report."""
+
     digest: str
     """The start of the catalog's."""
     cached: bool

@@ -15,6 +15,8 @@ REMEMBERED_CHECKSUMS: Final = 100_000
 
 
 class Blobs:
+    """The gateway's copies of files' content on disk, by digest."""
+
     def __init__(self, folder: Path, client: OrchestratorClient) -> None:
         folder.mkdir(0o700, exist_ok=True)
         self._folder = folder

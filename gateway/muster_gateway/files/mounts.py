@@ -29,6 +29,8 @@ OPEN_VERSIONS: Final = 32
 
 
 class Mounts:
+    """What Puppet's built-in mounts hold in one version of the code."""
+
     def __init__(self, index: SnapshotIndex, modules: Sequence[str]) -> None:
         self._root: Folder = {mount: {} for mount in ("modules", *MERGED.values())}
         snapshot: Folder = {}

@@ -22,6 +22,8 @@ HEARTBEAT_SECONDS: Final = 30
 
 @dataclass(frozen=True)
 class Broker:
+    """Where the broker is, and how to log in to it."""
+
     addresses: tuple[str, ...] = ("localhost:5671",)
     """`host:port` for each node of the cluster."""
     virtual_host: str = "muster"

@@ -45,6 +45,8 @@ class Delivery:
 
 
 class Consumer(NamedTuple):
+    """A queue to read on each new connection, with its handler."""
+
     queue: str
     handler: Callable[[Delivery], None]
     prefetch: int

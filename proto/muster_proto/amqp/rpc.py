@@ -24,6 +24,8 @@ log = structlog.get_logger()
 
 
 class _Request(NamedTuple):
+    """A question that has no answer yet."""
+
     route: Route
     body: bytes
     answer: Future[Message]

@@ -28,6 +28,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Application:
+    """What a new member tells the orchestrator to get its certificate."""
+
     orchestrators: Sequence[str]
     name: str
     token: str = field(default="", repr=False)

@@ -17,6 +17,8 @@ FLEET_FILE: Final = "fleet.json"
 
 @dataclass(frozen=True)
 class Membership:
+    """All that enrolment gave a member: its credentials, and the fleet's keys and addresses."""
+
     credentials: Credentials
     broker: Broker
     pool_key: bytes

@@ -10,6 +10,8 @@ from muster_proto.fleet.membership import Membership
 
 @dataclass(frozen=True)
 class MemberSettings:
+    """The settings that agents, workers and gateways have in common."""
+
     orchestrators: tuple[str, ...] = ("https://muster:8143",)
     name: str = ""
     """By default, the host's."""

@@ -15,6 +15,8 @@ from muster_proto.runtime.storage import write_file
 
 @dataclass(frozen=True)
 class Credentials:
+    """A member's key and certificate, with the CA that it trusts."""
+
     folder: Path
     key: PrivateKey
     certificate: bytes

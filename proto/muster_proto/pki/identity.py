@@ -23,6 +23,8 @@ REMEMBERED_CERTIFICATES: Final = 20_000
 
 
 class Role(StrEnum):
+    """What a certificate's holder is in the fleet, which decides what it may send."""
+
     NODE = "node"
     WORKER = "worker"
     ORCHESTRATOR = "orchestrator"
@@ -33,6 +35,8 @@ class Role(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Identity:
+    """What a verified certificate says of its holder."""
+
     name: str
     """The certificate's common name, which is also its broker user."""
     role: Role

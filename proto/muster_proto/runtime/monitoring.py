@@ -13,6 +13,8 @@ from muster_proto.errors import Refused
 
 
 class Monitor(ThreadingTCPServer):
+    """The HTTP server for a service's metrics and probes, on a thread of its own."""
+
     allow_reuse_address = True
     daemon_threads = True
 
@@ -33,6 +35,8 @@ class Monitor(ThreadingTCPServer):
 
 
 class _Routes(BaseHTTPRequestHandler):
+    """Answers one request to a `Monitor`."""
+
     server: Monitor
     timeout = 30
 

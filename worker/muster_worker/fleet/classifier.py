@@ -14,6 +14,8 @@ log = structlog.get_logger()
 
 
 class Classification(NamedTuple):
+    """A classifier's answer for a node: its environment, and its classes and parameters as JSON."""
+
     environment: str = ""
     document: bytes = b'{"classes":{},"parameters":{}}'
 

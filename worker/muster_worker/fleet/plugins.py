@@ -15,6 +15,8 @@ from muster_worker.fleet.snapshots import Snapshot
 
 
 class PluginSet(NamedTuple):
+    """The files that the agents of one environment are sent."""
+
     digest: str
     """Empty when there are none, as it is on a new agent."""
     files: dict[str, Entry]
