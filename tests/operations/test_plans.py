@@ -78,22 +78,11 @@ def test_code_that_does_not_validate_is_not_deployed(fleet, tmp_path):
 
 
 def test_broken_files_that_nothing_uses_need_not_block_a_deploy(fleet, tmp_path):
-    code = write_shop(
-        tmp_path / "code", {"modules/old/templates/zip.erb": "<%= ) %>", "modules/old/manifests/a.pp": "{"}
-    )
-    write_files(tmp_path / "shared", {"older/manifests/init.pp": "class {"})
-    deploy = (
-        "deploy",
-        code,
-        "--modulepath",
-        tmp_path / "shared",
-        "--environment",
-        "old",
-        "--ignore",
-        "older/manifests",
-    )
+    code = write_shop(tmp_path / "code", {"site/old/templates/zip.erb": "<%= ) %>", "site/old/manifests/a.pp": "{"})
+    shared = write_files(tmp_path / "shared", {"older/manifests/init.pp": "class {"})
+    deploy = ("deploy", code, "--modulepath", shared, "--environment", "old", "--ignore", "older/manifests")
     refusal = fleet.muster(*deploy, status=1).stderr
     assert [name for name in ("a.pp", "zip.erb", "init.pp") if name in refusal] == ["a.pp"]
     assert ".muster-validate-ignore or give --ignore" in refusal
-    (code / ".muster-validate-ignore").write_text("modules/old/manifests/a.pp")
+    (code / ".muster-validate-ignore").write_text("site/old/manifests/a.pp")
     assert "Deployed old" in fleet.muster(*deploy).stdout

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Final, cast
+from typing import Any, Final, NoReturn, cast
 
 import orjson
 
@@ -34,7 +34,7 @@ def read_json(path: Path) -> Any:
             raise PuppetError(f"{path} holds no JSON")
         if start := _JSON_START.search(content):
             content = b"\n" * content.count(b"\n", 0, start.end()) + content[start.end() :]
-        document = json.loads(content)
+        document = json.loads(content, parse_constant=_refuse_constant)
         orjson.dumps(document)
     except OSError as error:
         raise PuppetError(f"Cannot read {path}: {error.strerror}") from None
@@ -47,6 +47,10 @@ def read_json(path: Path) -> Any:
     except (ValueError, RecursionError, orjson.JSONEncodeError):
         raise PuppetError(f"{path} holds a number, a string or a depth of nesting that no fleet could store") from None
     return document
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(name)
 
 
 def catalog_files(folder: Path) -> dict[str, Path]:

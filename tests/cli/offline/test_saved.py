@@ -32,7 +32,7 @@ def test_each_of_puppetdbs_forms_of_facts_is_read(tmp_path, rows):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "'exported' is not a queryable object", "{}", "[1]", '[{"certname": "a", "type": "File"}]']
+    "text", ["", "'exported' is not a queryable object", "{}", "[1]", "[NaN]", '[{"certname": "a", "type": "File"}]']
 )
 def test_an_answer_that_is_not_whole_rows_is_refused(tmp_path, text):
     (tmp_path / "exports").write_text(text)
