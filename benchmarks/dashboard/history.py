@@ -158,7 +158,12 @@ class History:
                 {"mode": "0640", "content": "driftfile /var/lib/chrony/drift\npool time.example.com iburst\n"},
             )
         )
-        result = {"changes": catalog_changes(before, after, lambda _: None), "error": None, "note": None}
+        result = {
+            "changes": catalog_changes(before, after, lambda _: None),
+            "error": None,
+            "note": None,
+            "compiled": True,
+        }
         for age, names in enumerate((self.names[::40], self.names[::7], self.names)):
             row = {"environment": "production", "version": _digest(f"plan {age}"), "baseline": self.version}
             row |= {"source": f"git {_digest(f'branch {age}')[:10]}", "actor": "ci"}

@@ -8,8 +8,10 @@ from importlib import import_module
 from types import ModuleType
 
 import pytest
+from msgspec.structs import asdict
 
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.inventory.reports import Run
 
 MOVED = {
     "muster_agent.service.orders.Orders": "muster_agent.service.journal.JobJournal",
@@ -39,6 +41,7 @@ def pytest_runtest_call(item):
     with pytest.MonkeyPatch.context() as patch:
         if item.path.parent.name == "releases":
             patch.setattr(AppContext, "vault", property(lambda context: context.cipher), raising=False)
+            patch.setattr(Run, "counts", property(lambda run: asdict(run.report.counts)), raising=False)
         return (yield)
 
 
