@@ -36,6 +36,15 @@ def test_init_writes_private_files_and_the_join_line(tmp_path):
         assert not stat.S_IMODE((tmp_path / name).stat().st_mode) & 0o007
 
 
+def test_init_checks_and_records_the_mounts_file(tmp_path):
+    conf = tmp_path / "fileserver.conf"
+    conf.write_text("[private]\npath = /srv")
+    assert "fileserver.conf:2: expected" in init(tmp_path, "--fileserver-conf", conf).stderr
+    conf.write_text("[private]\npath /srv")
+    init(tmp_path, "--fileserver-conf", conf)
+    assert tomllib.loads((tmp_path / "etc/orchestrator.toml").read_text())["fileserver_conf"] == str(conf)
+
+
 def test_init_leaves_a_host_that_is_set_up_alone(tmp_path):
     init(tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}

@@ -39,6 +39,16 @@ def test_an_identical_node_is_listed_with_what_it_needs(check, tmp_path):
     assert ["'extra'" in each for each in node["obstacles"]] == [True]
 
 
+def test_a_mount_is_an_obstacle_until_its_node_may_read_it(check, tmp_path):
+    def obstacles(allowed):
+        (tmp_path / "fileserver.conf").write_text(f"[extra]\npath /srv\nallow {allowed}")
+        done = check("--json", "--fileserver-conf", tmp_path / "fileserver.conf")
+        return json.loads(done.stdout)["nodes"][0]["obstacles"]
+
+    assert obstacles("web") == []
+    assert obstacles("db") == ["fileserver.conf does not allow web to read the mount extra"]
+
+
 def test_differences_are_shown_without_secrets(check, tmp_path):
     saved = tmp_path / "catalogs/web.json"
     saved.write_text(saved.read_text().replace("Linux", "Minix").replace("hunter2", "hunter3"))
