@@ -2,13 +2,13 @@
 
 import os
 import pwd
-import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
 from muster.doctor.findings import Finding
 from muster_orchestrator.mounts.config import Mount, read_conf
 from muster_proto.errors import Refused
+from muster_proto.runtime.programs import Account, run_program
 
 
 def check_mounts(path: Path, state_dir: Path) -> Iterator[Finding]:
@@ -51,8 +51,5 @@ def _may_read(path: str, state_dir: Path) -> bool:
         owner = pwd.getpwuid(state_dir.stat().st_uid)
     except KeyError:
         return os.access(path, os.R_OK)
-    groups = os.getgrouplist(owner.pw_name, owner.pw_gid)
-    asked = subprocess.run(
-        ["test", "-r", path], user=owner.pw_uid, group=owner.pw_gid, extra_groups=groups, check=False
-    )
-    return asked.returncode == 0
+    account = Account(owner.pw_uid, owner.pw_gid, os.getgrouplist(owner.pw_name, owner.pw_gid))
+    return run_program(["test", "-r", path], timeout=None, user=account).status == 0
