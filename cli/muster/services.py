@@ -1,16 +1,13 @@
-"""What the commands that run a service share: its settings file, its signals and its errors."""
+"""What the commands that run a service share: its settings file and its signals."""
 
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
-
-from muster.operator.options import CommandError
 
 
 def config_option(service: str) -> Callable[[Any], Any]:
@@ -21,18 +18,6 @@ def config_option(service: str) -> Callable[[Any], Any]:
         default=lambda: default if os.path.exists(default) else None,
         help=f"The settings, in TOML. By default, {default} if it is there.",
     )
-
-
-@contextmanager
-def fleet_errors() -> Iterator[None]:
-    from muster_proto.errors import FleetError
-
-    try:
-        yield
-    except FleetError as error:
-        raise CommandError(str(error)) from None
-    except OSError as error:
-        raise CommandError(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
 
 
 def stop_on_signals() -> threading.Event:

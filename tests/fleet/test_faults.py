@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from muster.operator.options import CommandError
+from muster.errors import CommandError
 from muster_proto.amqp import topology
 from muster_proto.pki.credentials import Credentials
 from tests.support.fleet import eventually

@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
+from muster.errors import CommandError
 from muster.local.processes import free_ports
 from muster.operator.client import OrchestratorClient
 from muster.operator.deploying import deploy_folder
-from muster.operator.options import CommandError
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.server import serving
 from muster_orchestrator.settings import Settings

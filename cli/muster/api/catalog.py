@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from muster.json_output import json_bytes
+from muster.output.json_text import json_bytes
 from muster_language.compiler import Compiled
 from muster_language.functions.python import to_python
 from muster_language.richdata import from_rich_data

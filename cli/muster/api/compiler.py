@@ -8,8 +8,8 @@ from typing import Any, Self, TypeAlias
 
 from muster.api.catalog import Catalog
 from muster.api.manifest_tree import ManifestTree
-from muster.code_options import Code
-from muster.facts_file import SavedFacts, read_facts
+from muster.offline.facts_file import SavedFacts, read_facts
+from muster.options.code import Code
 from muster_language import compiler
 from muster_language.code.inputs import unviewed
 from muster_language.errors import PuppetError

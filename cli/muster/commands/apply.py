@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.code_options import Code, code_options, reported_errors, show_messages
-from muster.mounts_option import fileserver_option
-from muster.vardir import vardir_option
+from muster.errors import reported_errors
+from muster.options.code import Code, code_options, show_messages
+from muster.options.mounts import fileserver_option
+from muster.options.vardir import vardir_option
 
 if TYPE_CHECKING:
     from muster_agent.engine.result import ApplyResult

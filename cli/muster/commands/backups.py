@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.services import config_option, fleet_errors
-from muster.vardir import vardir_option
+from muster.errors import fleet_errors
+from muster.options.vardir import vardir_option
+from muster.services import config_option
 
 if TYPE_CHECKING:
     from muster_agent.backups import Backup, RemoteBucket

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from muster.orchestrator_host import orchestrator_config, orchestrator_settings
+from muster.options.orchestrator import orchestrator_config, orchestrator_settings
 
 
 @click.group("ca")

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.code_options import Code, code_options, reported_errors, show_messages
-from muster.fleet_options import OfflineFleet, fleet_options
-from muster.node_options import NodeChoice, node_options
+from muster.errors import reported_errors
+from muster.options.code import Code, code_options, show_messages
+from muster.options.fleet import OfflineFleet, fleet_options
+from muster.options.node import NodeChoice, node_options
 
 if TYPE_CHECKING:
     from muster_language.compiler import Compiled, Environment
@@ -72,7 +73,7 @@ def _compile_one(code: Code, choice: NodeChoice, fleet: OfflineFleet, with_expor
 
 
 def _as_json(compiled: "Compiled", with_exports: bool) -> bytes:
-    from muster.json_output import json_bytes
+    from muster.output.json_text import json_bytes
 
     return json_bytes({**compiled.catalog, "exports": compiled.exports} if with_exports else compiled.catalog)
 
@@ -101,7 +102,7 @@ def _compile_many(
     jobs: int | None,
     with_exports: bool,
 ) -> None:
-    from muster.batch import compile_folder, error_report, grouped_errors
+    from muster.offline.batch import compile_folder, error_report, grouped_errors
 
     try:
         os.makedirs(out, exist_ok=True)

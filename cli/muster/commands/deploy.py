@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.code_options import ignore_option
-from muster.operator.options import CommandError, DeploySource, with_client, with_pacing, with_source, without_none
+from muster.errors import CommandError
+from muster.operator.options import DeploySource, with_client, with_pacing, with_source, without_none
+from muster.options.code import ignore_option
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()

@@ -8,7 +8,7 @@ from muster.operator.options import with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @with_client
 def command(client: "Client", output: "Output", environment: str | None, limit: int) -> None:
     """List deploys, newest first."""
-    from muster.operator.output import ago
+    from muster.output.console import ago
 
     output.listing(
         "deploys",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from muster.services import fleet_errors
+from muster.errors import fleet_errors
 
 SERVICES = ("orchestrator", "worker", "gateway", "agent", "operator")
 COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
@@ -24,7 +24,7 @@ def command(service: str | None, config: Path | None, as_json: bool) -> None:
     It checks SERVICE, or else each one that has a settings file, and exits with 1 if a check fails.
     """
     from muster.doctor.checks import run_checks, settings_files
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
     output = Output(as_json)
     findings = []

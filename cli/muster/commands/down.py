@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from muster.services import fleet_errors
+from muster.errors import fleet_errors
 
 
 @click.command("down")

@@ -5,9 +5,10 @@ from contextlib import redirect_stdout
 
 import click
 
-from muster.code_options import Code, code_options, reported_errors, show_messages
-from muster.fleet_options import OfflineFleet, fleet_options
-from muster.node_options import NodeChoice, node_options
+from muster.errors import reported_errors
+from muster.options.code import Code, code_options, show_messages
+from muster.options.fleet import OfflineFleet, fleet_options
+from muster.options.node import NodeChoice, node_options
 
 
 @click.command()
@@ -22,7 +23,7 @@ def command(text: str, code: Code, node: NodeChoice, fleet: OfflineFleet, as_jso
     The code can use the functions, types and data of --code, and the facts of --facts. A CODE of - is read from
     standard input. Nothing is applied.
     """
-    from muster.value_output import as_text, shown_data
+    from muster.output.values import as_text, shown_data
     from muster_language.code.inputs import unviewed
     from muster_language.hiera.documents import decode
     from muster_language.text import inspect

@@ -9,7 +9,7 @@ from muster.operator.options import DefaultListGroup, complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 _BACKUP = click.argument("backup", type=click.IntRange(1))
 
@@ -26,7 +26,7 @@ def command() -> None:
 @with_client
 def list_backups(client: "Client", output: "Output", node: str | None, path: str | None, limit: int) -> None:
     """List backups, newest first."""
-    from muster.operator.output import ago
+    from muster.output.console import ago
 
     output.listing(
         "backups",
@@ -54,7 +54,7 @@ def list_backups(client: "Client", output: "Output", node: str | None, path: str
 @with_client
 def get(client: "Client", output: "Output", backup: int, destination: Path | None) -> None:
     """Fetch a backup's content, with nothing hidden. BACKUP is its number in the list."""
-    from muster.operator.options import CommandError
+    from muster.errors import CommandError
     from muster_proto.runtime.storage import write_file
 
     if output.as_json and destination is None:

@@ -8,7 +8,7 @@ from muster.operator.options import complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 @with_client
 def command(client: "Client", output: "Output", target: tuple[str, ...], reason: str) -> None:
     """Make every run on these nodes a noop, until `muster thaw`."""
-    from muster.operator.output import counted, some_names
     from muster.operator.targets import read_target
+    from muster.output.console import counted, some_names
 
     frozen = client.post("/freeze", {"target": read_target(target), "reason": reason})
     output.document(frozen)

@@ -5,9 +5,10 @@ from contextlib import redirect_stdout
 
 import click
 
-from muster.code_options import Code, code_options, reported_errors, show_messages
-from muster.fleet_options import OfflineFleet, fleet_options
-from muster.node_options import NodeChoice, node_options
+from muster.errors import reported_errors
+from muster.options.code import Code, code_options, show_messages
+from muster.options.fleet import OfflineFleet, fleet_options
+from muster.options.node import NodeChoice, node_options
 
 
 @click.command()

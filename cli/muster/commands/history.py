@@ -8,7 +8,7 @@ from muster.operator.options import with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()
@@ -19,7 +19,7 @@ def command(client: "Client", output: "Output", resource: str) -> None:
 
     RESOURCE is written as in a manifest: 'File[/etc/motd]'.
     """
-    from muster.operator.output import ago
+    from muster.output.console import ago
 
     output.listing(
         "nodes",

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from muster.code_options import puppet_option
-from muster.mounts_option import fileserver_option
-from muster.services import fleet_errors
+from muster.errors import fleet_errors
+from muster.options.code import puppet_option
+from muster.options.mounts import fileserver_option
 
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 PORT = click.IntRange(1, 65535)
@@ -78,7 +78,7 @@ def command(
 
     from muster.migration.authority import show_import
     from muster.migration.puppet_version import find_puppet_version
-    from muster.operator.output import Output
+    from muster.output.console import Output
     from muster_model.puppet_version import DEFAULT_VERSION
     from muster_orchestrator.founding import TOKEN_HOURS, found_fleet
     from muster_orchestrator.settings import Settings

@@ -9,7 +9,7 @@ from muster_model.states import JobState
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.group(cls=DefaultListGroup)
@@ -23,7 +23,7 @@ def command() -> None:
 @with_client
 def list_jobs(client: "Client", output: "Output", state: str | None, limit: int) -> None:
     """List jobs, newest first."""
-    from muster.operator.output import ago, tally
+    from muster.output.console import ago, tally
 
     output.listing(
         "jobs",

@@ -6,9 +6,10 @@ from typing import Any
 
 import click
 
-from muster.code_options import Code, code_options, reported_errors, show_messages
-from muster.fleet_options import OfflineFleet, fleet_options
-from muster.node_options import NodeChoice, node_options
+from muster.errors import reported_errors
+from muster.options.code import Code, code_options, show_messages
+from muster.options.fleet import OfflineFleet, fleet_options
+from muster.options.node import NodeChoice, node_options
 
 
 @click.command()
@@ -48,7 +49,7 @@ def command(
 
     With several keys, the first that has a value gives the answer. The exit status is 1 if none has.
     """
-    from muster.value_output import as_text, shown_data
+    from muster.output.values import as_text, shown_data
     from muster_language.errors import PuppetError
     from muster_language.evaluator.phases import build_catalog
     from muster_language.hiera.search import Explanation

@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.code_options import Code, code_options, reported_errors
-from muster.fleet_options import OfflineFleet, classifier_option, no_decrypt_option
-from muster.mounts_option import fileserver_option
+from muster.errors import reported_errors
 from muster.operator.options import with_client
+from muster.options.code import Code, code_options
+from muster.options.fleet import OfflineFleet, classifier_option, no_decrypt_option
+from muster.options.mounts import fileserver_option
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _EXPORTS = click.option(
@@ -60,8 +61,8 @@ def check(
     from dataclasses import asdict
 
     from muster.migration.comparison import compare_fleet
-    from muster.operator.output import Output, counted, tally
     from muster.operator.plans import show_changes
+    from muster.output.console import Output, counted, tally
     from muster_orchestrator.mounts.config import read_conf
 
     output, nodes = Output(as_json), []
@@ -101,10 +102,10 @@ def import_puppetdb(
     client: "Client", output: "Output", facts: tuple[Path, ...], exports: tuple[Path, ...], waive: bool
 ) -> None:
     """Take facts and exported resources from PuppetDB. Run it again to keep them current while nodes move."""
+    from muster.errors import CommandError
     from muster.migration.upload import upload
     from muster.offline.saved import read_puppetdb
-    from muster.operator.options import CommandError
-    from muster.operator.output import counted, some_names
+    from muster.output.console import counted, some_names
 
     only_waives = waive and not facts and not exports
     only_imports = not waive and facts and exports

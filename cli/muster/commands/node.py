@@ -8,7 +8,7 @@ from muster.operator.options import complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 _named = click.argument("name", shell_complete=complete_node)
@@ -25,7 +25,7 @@ def command() -> None:
 def show(client: "Client", output: "Output", name: str) -> None:
     """Show a node's state."""
     from muster.operator.client import path_segment
-    from muster.operator.output import ago, tally
+    from muster.output.console import ago, tally
 
     node = client.get(f"/nodes/{path_segment(name)}")
     output.document(node)
@@ -69,7 +69,7 @@ def catalog(client: "Client", output: "Output", name: str) -> None:
 @with_client
 def pending(client: "Client", output: "Output") -> None:
     """List the requests to join that await approval."""
-    from muster.operator.output import ago
+    from muster.output.console import ago
 
     output.listing(
         "requests",

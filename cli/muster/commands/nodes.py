@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import CommandError, complete_node, with_client
+from muster.errors import CommandError
+from muster.operator.options import complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()
@@ -20,8 +21,8 @@ def command(client: "Client", output: "Output", target: tuple[str, ...], facts: 
     """List nodes: all, or those that match TARGET."""
     from functools import partial
 
-    from muster.operator.output import Column, ago
     from muster.operator.targets import read_target
+    from muster.output.console import Column, ago
 
     body = {"target": read_target(target)}
     nodes = list(client.items("/nodes/search", body))

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.operator.options import CommandError, DeploySource, complete_node, with_client, with_source
+from muster.errors import CommandError
+from muster.operator.options import DeploySource, complete_node, with_client, with_source
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()

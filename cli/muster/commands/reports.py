@@ -4,17 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import (
-    CommandError,
-    DefaultListGroup,
-    Duration,
-    complete_node,
-    with_client,
-)
+from muster.errors import CommandError
+from muster.operator.options import DefaultListGroup, Duration, complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.group(cls=DefaultListGroup)
@@ -33,7 +28,7 @@ def list_reports(client: "Client", output: "Output", since: float | None, limit:
     """List reports, newest first."""
     import time
 
-    from muster.operator.output import ago
+    from muster.output.console import ago
 
     output.listing(
         "reports",
@@ -53,7 +48,7 @@ def list_reports(client: "Client", output: "Output", since: float | None, limit:
 def show(client: "Client", output: "Output", report: str) -> None:
     """Show a report, with its diffs. REPORT is its number, or a node's name for that node's last."""
     from muster.operator.client import path_segment
-    from muster.operator.output import COLOURS, ago
+    from muster.output.console import COLOURS, ago
 
     if not report.isdigit():
         last = next(client.items("/reports", most=1, node=report), None)

@@ -5,7 +5,7 @@ from typing import IO
 
 import click
 
-from muster.orchestrator_host import orchestrator_config, orchestrator_settings
+from muster.options.orchestrator import orchestrator_config, orchestrator_settings
 
 
 @click.command()

@@ -4,18 +4,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import CommandError, with_client
+from muster.errors import CommandError
+from muster.operator.options import with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()
 @with_client
 def command(client: "Client", output: "Output") -> None:
     """Show the fleet at a glance, and its addresses."""
-    from muster.operator.output import ago, tally
+    from muster.output.console import ago, tally
 
     status = client.get("/status")
     status["processes"] = _processes(client)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import click
 
-from muster.code_options import ignore_option, puppet_option
-from muster.mounts_option import fileserver_option
-from muster.services import fleet_errors
+from muster.errors import fleet_errors
+from muster.options.code import ignore_option, puppet_option
+from muster.options.mounts import fileserver_option
 
 
 @click.command("up")

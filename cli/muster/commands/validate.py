@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.code_options import Code, code_options, ignore_option, reported_errors
-from muster.fleet_options import OfflineFleet, fleet_options
-from muster.node_options import NodeChoice
+from muster.errors import reported_errors
+from muster.options.code import Code, code_options, ignore_option
+from muster.options.fleet import OfflineFleet, fleet_options
+from muster.options.node import NodeChoice
 
 if TYPE_CHECKING:
     from muster_language.compiler import Compiled
@@ -43,7 +44,7 @@ def command(
     DIR is a control repo or a module, and defaults to this folder. Given files, it checks only those. The exit status
     is 1 if there is an error; warnings do not change it.
     """
-    from muster.batch import compile_folder, grouped_errors
+    from muster.offline.batch import compile_folder, grouped_errors
     from muster_language.validation.files import validate_files, validate_named_files
 
     if any(map(os.path.isdir, paths)):
@@ -62,7 +63,7 @@ def command(
     errors: dict[str, list[str]] = {str(error): [] for error in validation.errors}
     errors |= grouped_errors(outcomes)
     if as_json:
-        from muster.json_output import json_bytes
+        from muster.output.json_text import json_bytes
 
         listed = [{"message": text, "nodes": nodes} for text, nodes in errors.items()]
         report = {
@@ -86,8 +87,8 @@ def _graph_errors(node: str, compiled: "Compiled") -> "list[PuppetError]":
 
 
 def _show(errors: dict[str, list[str]], validation: "Validation", nodes: int) -> None:
-    from muster.batch import error_report
-    from muster.operator.output import counted
+    from muster.offline.batch import error_report
+    from muster.output.console import counted
     from muster_model.snapshot import IGNORE_HINT
 
     for warning in validation.warnings:

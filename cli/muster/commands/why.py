@@ -8,7 +8,7 @@ from muster.operator.options import complete_node, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.command()
@@ -20,7 +20,7 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
     from collections import Counter
 
     from muster.operator.client import path_segment
-    from muster.operator.output import ago, counted
+    from muster.output.console import ago, counted
 
     why = client.get(f"/nodes/{path_segment(node)}/why")
     output.document(why)

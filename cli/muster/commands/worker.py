@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from muster.services import config_option, fleet_errors, stop_on_signals
+from muster.errors import fleet_errors
+from muster.services import config_option, stop_on_signals
 
 
 @click.command("worker")

@@ -8,7 +8,7 @@ from muster.operator.options import DefaultListGroup, with_client
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
-    from muster.operator.output import Output
+    from muster.output.console import Output
 
 
 @click.group(cls=DefaultListGroup)
@@ -20,7 +20,7 @@ def command() -> None:
 @with_client
 def list_workers(client: "Client", output: "Output") -> None:
     """List the workers that are present."""
-    from muster.operator.output import ago
+    from muster.output.console import ago
 
     output.listing(
         "workers",

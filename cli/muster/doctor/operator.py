@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 
 from muster.doctor.findings import Finding
+from muster.errors import CommandError
 from muster.operator.client import Client
-from muster.operator.options import CommandError
 
 
 def check_operator(config: Path | None) -> Iterator[Finding]:

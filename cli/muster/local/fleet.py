@@ -8,10 +8,10 @@ from typing import Any, Final
 
 import tomli_w
 
+from muster.errors import CommandError
 from muster.local.processes import Processes, free_ports
 from muster.local.rabbitmq import HOSTS
 from muster.operator.client import Client
-from muster.operator.options import CommandError
 from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings

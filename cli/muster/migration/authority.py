@@ -2,7 +2,7 @@
 
 import click
 
-from muster.operator.output import counted, printable
+from muster.output.console import counted, printable
 from muster_orchestrator.puppet.ca_import import Imported
 
 

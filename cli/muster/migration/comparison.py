@@ -7,14 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from muster.code_options import Code
-from muster.facts_file import facts_files
-from muster.fleet_options import OfflineFleet
 from muster.migration.needs import obstacles
 from muster.migration.puppet_version import find_puppet_version
-from muster.node_options import NodeChoice
+from muster.offline.facts_file import facts_files
 from muster.offline.inventory import SavedInventory
 from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
+from muster.options.code import Code
+from muster.options.fleet import OfflineFleet
+from muster.options.node import NodeChoice
 from muster_agent.types.bridged import bridged_types
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout

@@ -5,9 +5,9 @@ from typing import Final
 
 import orjson
 
+from muster.errors import CommandError
 from muster.offline.saved import Record
 from muster.operator.client import Client
-from muster.operator.options import CommandError
 from muster_model.puppetdb.saved import SavedNode
 from muster_proto.pki.identity import NAME
 

@@ -1,1 +1,1 @@
-"""What stands in for a fleet when code is compiled with no server: saved facts, catalogs and exports."""
+"""Compiling with no server: saved facts, catalogs and exports stand in for the fleet."""

@@ -8,9 +8,9 @@ from typing import Any, cast
 
 import orjson
 
-from muster.facts_file import facts_files, read_facts
-from muster.fleet_options import OfflineFleet
+from muster.offline.facts_file import facts_files, read_facts
 from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
+from muster.options.fleet import OfflineFleet
 from muster_language.errors import PuppetError
 from muster_model.catalog import CatalogContent, CatalogDocument, CollectedResource, empty_catalog
 from muster_model.errors import Refused

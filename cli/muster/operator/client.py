@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 import httpx
 
-from muster.operator.options import CommandError
+from muster.errors import CommandError
 from muster_model.states import JobState, PlanState
 from muster_proto.errors import Refused
 from muster_proto.runtime.settings import load_settings

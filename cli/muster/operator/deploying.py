@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Final
 
+from muster.errors import CommandError, fleet_errors
 from muster.operator.client import Client, Record
 from muster.operator.jobs import await_job, show_job
-from muster.operator.options import CommandError, without_none
-from muster.operator.output import Output, counted, printable
-from muster.services import fleet_errors
+from muster.operator.options import without_none
+from muster.output.console import Output, counted, printable
 from muster_model.states import DeployState, JobState
 from muster_proto.code.folder import Folder
 from muster_proto.code.location import CodeLocation

@@ -3,7 +3,7 @@
 from typing import Any
 
 from muster.operator.client import Client, Record
-from muster.operator.output import COLOURS, Output, counted, some_names, tally
+from muster.output.console import COLOURS, Output, counted, some_names, tally
 from muster_model.states import JobState
 
 

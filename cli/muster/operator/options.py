@@ -8,14 +8,11 @@ from typing import Any, Final, NamedTuple
 
 import click
 
-from muster.code_options import puppet_option
+from muster.errors import CommandError
+from muster.options.code import puppet_option
 
 Command = Callable[..., None]
 _UNITS: Final = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
-
-
-class CommandError(click.ClickException):
-    """A failure that ends the command with its text and exit status 1."""
 
 
 class Duration(click.ParamType[float]):
@@ -50,7 +47,7 @@ def with_client(function: Command) -> Command:
         from contextlib import closing
 
         from muster.operator.client import Client
-        from muster.operator.output import Output, printable
+        from muster.output.console import Output, printable
         from muster_model.errors import FleetError
 
         output = Output(as_json)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Final
 
 from muster.operator.client import Record
-from muster.operator.output import Output, counted, some_names
+from muster.output.console import Output, counted, some_names
 
 MARKS: Final = {"added": "+", "removed": "-", "changed": "~", "reordered": ">"}
 

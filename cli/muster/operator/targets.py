@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from muster.operator.options import CommandError
+from muster.errors import CommandError
 from muster_model.text import saved_text
 
 _NAME = re.compile(r"[\w.*?-]+", re.ASCII)

@@ -3,8 +3,8 @@
 import threading
 from contextlib import ExitStack, closing, contextmanager, suppress
 
+from muster.errors import CommandError
 from muster.operator.deploying import deploy_folder
-from muster.operator.options import CommandError
 from tests.support.fleet import eventually
 from tests.support.repos import write_files
 

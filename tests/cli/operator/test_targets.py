@@ -1,6 +1,6 @@
 import pytest
 
-from muster.operator.options import CommandError
+from muster.errors import CommandError
 from muster.operator.targets import read_target
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.code_options import Command
+from muster.options.code import Command
 
 if TYPE_CHECKING:
     from muster_language.node import Node
@@ -21,7 +21,7 @@ class NodeChoice:
     extensions: tuple[tuple[str, str], ...] = ()
 
     def load(self) -> "Node":
-        from muster.facts_file import SavedFacts, read_facts
+        from muster.offline.facts_file import SavedFacts, read_facts
         from muster_language.node import Node
 
         saved = read_facts(self.facts_file) if self.facts_file else SavedFacts(None, {})

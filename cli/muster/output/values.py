@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from muster.json_output import json_bytes
+from muster.output.json_text import json_bytes
 from muster_language.richdata import to_rich_data
 from muster_language.values import Deferred, Sensitive, Value
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from muster.code_options import Code
-from muster.facts_file import facts_files
-from muster.fleet_options import OfflineFleet
-from muster.node_options import NodeChoice
+from muster.offline.facts_file import facts_files
+from muster.options.code import Code
+from muster.options.fleet import OfflineFleet
+from muster.options.node import NodeChoice
 from muster_language.compiler import Compiled
 from muster_language.errors import PuppetError
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 import click
 
-from muster.code_options import Code, Command
+from muster.options.code import Code, Command
 
 if TYPE_CHECKING:
     from muster_language.node import Inventory, Node

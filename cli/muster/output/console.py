@@ -8,7 +8,7 @@ from typing import Any, Final
 
 import click
 
-from muster.json_output import json_bytes
+from muster.output.json_text import json_bytes
 from muster_model.states import DEPLOY_UNDER_WAY, DeployState, JobNodeStatus, JobState, NodeStatus
 
 COLOURS: Final[dict[str, str]] = {

@@ -1,6 +1,6 @@
 import json
 
-from muster.operator.output import printable
+from muster.output.console import printable
 from tests.support.fleet import muster
 
 

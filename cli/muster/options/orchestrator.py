@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final
 
 import click
 
-from muster.services import fleet_errors
+from muster.errors import fleet_errors
 
 if TYPE_CHECKING:
     from muster_orchestrator.settings import Settings

@@ -152,18 +152,6 @@ def code_options(command: Command) -> Command:
     return decorated
 
 
-@contextmanager
-def reported_errors() -> Iterator[None]:
-    """A fault in the user's code or data ends the command with its message and status 1."""
-    from muster_language.errors import PuppetError
-
-    try:
-        yield
-    except PuppetError as error:
-        click.echo(str(error), err=True)
-        raise click.exceptions.Exit(1) from None
-
-
 def show_messages(messages: Iterable[tuple[str, str]], prefix: str = "") -> None:
     """Prints what the code logged, from notices up."""
     for level, text in messages:

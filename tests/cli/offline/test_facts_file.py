@@ -1,6 +1,6 @@
 import pytest
 
-from muster.facts_file import facts_files, read_facts
+from muster.offline.facts_file import facts_files, read_facts
 from muster_language.errors import PuppetError
 from tests.support.repos import write_files
 

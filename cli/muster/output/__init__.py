@@ -1,0 +1,1 @@
+"""What commands print: JSON, Puppet values, and lines and tables for people."""
