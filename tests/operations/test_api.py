@@ -68,7 +68,7 @@ def orchestrator_settings(receiver, repository):
 
 @pytest.fixture
 def web(fleet):
-    with httpx.OrchestratorClient(base_url=fleet.api.config.url, trust_env=False, timeout=120) as client:
+    with httpx.Client(base_url=fleet.api.config.url, trust_env=False, timeout=120) as client:
         yield client
 
 
