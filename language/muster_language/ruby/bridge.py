@@ -15,6 +15,7 @@ from muster_language.errors import Place, PuppetError, Source
 from muster_language.node import Node
 from muster_language.ruby.binary_strings import BinaryStrings
 from muster_language.ruby.call import Call
+from muster_language.ruby.changes import find_holder
 from muster_language.ruby.conversation import Conversation
 from muster_language.ruby.overloads import Overloads
 from muster_language.ruby.pool import RubyPool
@@ -43,6 +44,8 @@ class Ruby:
         self._run = run
         self.calls: list[Call] = []
         """Those under way, outermost first."""
+        self.keepers: list[Call] = []
+        """Earlier calls whose copies of arrays and hashes Ruby may still hold."""
         self.binary_strings = BinaryStrings()
         self.has_large_integers = False
         self.warned: set[str] = set()
@@ -154,6 +157,7 @@ class Ruby:
     def finish_catalog(self) -> None:
         """Converts binary strings, and refuses what only Ruby can make and no catalog can hold."""
         run = self._run
+        self._refuse_later_changes()
         self.binary_strings.convert(run.catalog)
         for resource in run.catalog.resources if self.binary_strings or self.has_large_integers else ():
             try:
@@ -162,6 +166,20 @@ class Ruby:
             except TypeError:
                 message = f"{resource.ref} holds an integer of more than 64 bits, or a name that is not UTF-8 text"
                 raise PuppetError(message, resource.place) from None
+
+    def _refuse_later_changes(self) -> None:
+        """A change to a copy is repeated here only during the call that got it."""
+        if not self.keepers:
+            return
+        rows = self._request(Call(self, self._run.top, self.keepers[0].path, []), ["later_changes"], False)
+        changed = {
+            id(call.lent.containers[number]): call
+            for call, numbers in zip(self.keepers, rows, strict=True)
+            for number in numbers
+        }
+        if changed and (found := find_holder(self._run, changed)):
+            holder, call = found
+            raise PuppetError(f"Ruby changes {holder} in place, after the call of {call.path} that was given it")
 
     def finish(self) -> None:
         if "_conversation" in self.__dict__:

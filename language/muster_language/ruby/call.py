@@ -22,7 +22,7 @@ from muster_language.values import MISSING, Block, Value
 if TYPE_CHECKING:
     from muster_language.ruby.bridge import Ruby
 
-NOTES: Final = frozenset({"log", "uncacheable", "keeps_state", "also_defines"})
+NOTES: Final = frozenset({"log", "uncacheable", "keeps_state", "keeps_values", "also_defines"})
 """What Ruby says without waiting for an answer."""
 _NO_EFFECT: Final = frozenset({"log", "setting", "stack"})
 _ERROR_KINDS: Final = {
@@ -277,6 +277,10 @@ class Call(Wire):
 
     def on_keeps_state(self) -> None:
         self.ruby.keep_state()
+
+    def on_keeps_values(self) -> None:
+        self.lent.number()
+        self.ruby.keepers.append(self)
 
     def on_also_defines(self, names: list[str]) -> None:
         """A file of the 3.x API may define more functions than its own. They can be called once it has been."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from muster_language.values import Value, make_hash
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
+
+T = TypeVar("T")
 
 
 class Lent:
@@ -62,6 +65,20 @@ def apply_changes(run: Compilation, lent: Lent, everyone: list[Lent], rows: list
             for number, container in enumerate(each.containers)
             if id(container) in changed and (each is not lent or changed[id(container)] != number)
         ]
+
+
+def find_holder(run: Compilation, wanted: Mapping[int, T]) -> tuple[str, T] | None:
+    """A variable or attribute that holds one of the containers with these ids, and that container's entry."""
+    tables = [(f"${name}::" if name else "$", scope.variables) for name, scope in run.class_scopes.items()]
+    tables += [(f"{resource.ref}'s ", resource.parameters) for resource in run.catalog.resources]
+    for prefix, table in tables:
+        for name, value in table.items():
+            held = Lent([value])
+            held.number()
+            for container in held.containers:
+                if id(container) in wanted:
+                    return prefix + name, wanted[id(container)]
+    return None
 
 
 def _same(before: Any, after: Any) -> bool:

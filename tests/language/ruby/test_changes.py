@@ -38,6 +38,19 @@ def test_parameters_that_are_kept_cannot_be_changed_by_a_later_call(site):
     assert "cannot change a Hash that is frozen" in site.error("[m::f(), m::f()]", FILE)
 
 
+def test_a_later_change_to_a_kept_value_is_refused_only_if_code_can_see_it(site):
+    site.function("def f(list) = (@first ||= list).push(0).size")
+    assert site.evaluate("[m::f([1]), m::f([])]") == [2, 3]
+    assert "Ruby changes $list in place" in site.error("[m::f($list), m::f([])]", "$list = [1]")
+
+
+def test_an_adapter_lasts_for_one_compile(site):
+    adapter = "class Tally < Puppet::Pops::Adaptable::Adapter\n def up = @count = @count.to_i + 1\nend\n"
+    site.internal("Tally.adapt(scope.compiler).up", before=adapter)
+    for _ in range(2):
+        assert site.evaluate("[m::f(), m::f()]") == [1, 2]
+
+
 def test_ruby_adds_resources(site):
     site.internal("""
         made = %w[file d].map { |type| Puppet::Parser::Resource.new(type, '/b', scope: scope) }
@@ -116,6 +129,7 @@ def test_a_change_in_place_reaches_the_variable(site):
         ("begin; def scope.setvar = 1; rescue Exception; end", "Puppet::Parser::Scope#setvar"),
         ("scope.compiler.resources.pop", "Puppet::Parser::Compiler#resources"),
         ("scope.compiler.node.parameters['a'] = 1", "frozen"),
+        ("def (Puppet.settings).value(*) = 1", "frozen"),
         ("Puppet[:strict] = :error", "Puppet[:strict]"),
     ],
 )

@@ -4,6 +4,11 @@ module Muster
   # Notices what a call changes in place in the values that it was lent, and tells the compiler.
   # Both sides number the arrays and hashes alike: depth first, as lent.
   class Changes
+    @kept = []
+
+    # Those of the calls that kept state, and so may have kept what they were lent.
+    def self.kept = @kept
+
     def initialize
       @containers = []
       @sums = []
@@ -32,6 +37,16 @@ module Muster
       strings.each { |entry| entry[3] = entry[2].dup }
       Channel.ask('changes', rows, strings.map { |entry| entry.first(3) })
     end
+
+    def keep
+      return if @containers.empty?
+
+      Changes.kept << self
+      Channel.note('keeps_values')
+    end
+
+    # The containers that have changed since the last report.
+    def unreported = @containers.each_index.reject { |position| @containers[position].hash == @sums[position] }
 
     # Takes in what was changed by way of other copies.
     def refresh(rows)

@@ -48,6 +48,8 @@ module Muster
       @purity = purity if PURITIES.index(purity) > PURITIES.index(@purity)
     end
 
+    def stateful? = PURITIES.index(@purity) >= PURITIES.index(:function)
+
     # Tells the compiler at once, since the calls that this one makes must not be answered from its memory.
     def keep_state
       Channel.note('keeps_state') unless @keeps_state

@@ -6,7 +6,7 @@ module Muster
     class << self
       def begin_compile(root, release)
         Code.begin_compile(root)
-        Proxy.all.clear
+        [Proxy.all, Changes.kept].each(&:clear)
         Failure.forget
         Puppet.__become(release)
       end
@@ -16,6 +16,7 @@ module Muster
         Frame.within(frame) do
           outcome = attempt(frame, request)
           frame.taint(:compile) if State.changed_by?(frame)
+          frame.changes.keep if frame.stateful? && outcome.start_with?('["done"')
           Libraries.quietly { srand } if frame.seeded
           [outcome, JSON.generate([frame.reads.keys, frame.purity])]
         end
@@ -46,6 +47,8 @@ module Muster
       def lookup_defaults(type)
         Puppet::Parser::Scope.__caller.lookupdefaults(type).map { |name, param| param.__row(name) }
       end
+
+      def later_changes = Changes.kept.map(&:unreported)
 
       def describe_type(path, name) = ResourceTypes.describe(path, name)
 

@@ -13,6 +13,8 @@ module Puppet::Pops
     TypedName = Struct.new(:type, :name)
     NamedEntry = Struct.new(:typed_name, :value)
 
+    def initialize = freeze
+
     %i[private_environment_loader public_environment_loader puppet_system_loader private_loader].each do |name|
       define_method(name) { self }
     end

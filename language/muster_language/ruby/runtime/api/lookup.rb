@@ -10,6 +10,7 @@ module Puppet::Pops
 
       def initialize(handle)
         @handle = handle
+        freeze
       end
 
       %w[not_found interpolate cache_all cache_has_key environment_name module_name].each do |name|

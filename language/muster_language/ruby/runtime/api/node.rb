@@ -72,6 +72,7 @@ module Puppet
     def initialize(name, folder)
       @name = name
       @folder = folder
+      freeze
     end
 
     def path = Muster::Code.look('root:').then { Muster::Code.real_path(@folder) }

@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# The corners of Puppet::Pops that functions reach into: serialisation, resource types and numbers.
+# The corners of Puppet::Pops that functions reach into: serialisation, resource types, adapters and numbers.
 module Puppet::Pops
   module Serialization
     extend Muster::Partial
@@ -34,6 +34,30 @@ module Puppet::Pops
       extend Muster::Partial
 
       def self.convert(data, _options = {}) = Muster::Channel.ask('from_data', data)
+    end
+  end
+
+  module Adaptable
+    extend Muster::Partial
+
+    # Puppet's way to attach a module's own object to a scope, a catalog or a compiler.
+    class Adapter
+      class << self
+        def get(host) = host.instance_variable_get(:@adapters)&.[](self)
+
+        def adapt(host, &block) = get(host)&.tap { |adapter| block&.call(adapter, host) } || adapt_new(host, &block)
+
+        def adapt_new(host)
+          adapter = create_adapter(host)
+          host.instance_variable_set(:@adapters, { **host.instance_variable_get(:@adapters).to_h, self => adapter })
+          yield adapter, host if block_given?
+          adapter
+        end
+
+        def create_adapter(_host) = new
+
+        def clear(host) = host.instance_variable_get(:@adapters)&.delete(self)
+      end
     end
   end
 

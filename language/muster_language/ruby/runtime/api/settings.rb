@@ -17,6 +17,9 @@ module Muster
       def close = nil
     end
 
+    # Each use makes another, so nothing can be kept on one.
+    def initialize = freeze
+
     def [](name)
       changed = Frame.current.settings
       changed&.key?(name.to_sym) ? changed[name.to_sym] : compilers(name)
@@ -41,5 +44,24 @@ module Muster
     def compilers(name) = typed(name, Channel.ask('setting', name.to_s))
 
     def typed(name, value) = SYMBOLS.include?(name.to_sym) && value.is_a?(String) ? value.to_sym : value
+  end
+end
+
+module Puppet::Settings
+  extend Muster::Partial
+
+  # An environment.conf. Only that of the environment being compiled can be read.
+  class EnvironmentConf
+    extend Muster::Partial
+
+    def self.load_from(folder, _basemodulepath)
+      return new if File.basename(folder) == Puppet[:environment]
+
+      raise Muster::Failure::Unsupported, "#{self}.load_from for another environment"
+    end
+
+    def modulepath = Puppet[:modulepath]
+
+    def manifest = Puppet::Node::Environment.__one.manifest
   end
 end

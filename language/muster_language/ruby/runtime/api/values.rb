@@ -2,7 +2,7 @@
 
 module Puppet::Pops
   autoload :Time, "#{__dir__}/rich_values"
-  %i[Serialization Evaluator Parser Utils].each { |name| autoload name, "#{__dir__}/pops" }
+  %i[Serialization Evaluator Parser Utils Adaptable].each { |name| autoload name, "#{__dir__}/pops" }
   %i[Lookup MergeStrategy].each { |name| autoload name, "#{__dir__}/lookup" }
 
   module PuppetStack
