@@ -12,8 +12,7 @@ from muster_language.code.inputs import unviewed
 from muster_language.errors import CallError, MissingKeyError, Place, PuppetError, Source
 from muster_language.evaluator.jumps import Break
 from muster_language.evaluator.scope import Frame, Scope
-from muster_language.evaluator.units import Unit
-from muster_language.ruby import questions, resources
+from muster_language.ruby import questions, resources, scopes
 from muster_language.ruby.changes import Lent, apply_changes
 from muster_language.ruby.sources import look
 from muster_language.ruby.wire import Wire
@@ -105,8 +104,8 @@ class Call(Wire):
         try:
             if method := getattr(self, "on_" + name, None):
                 return method(*arguments)
-            if name in resources.ANSWERS:
-                return resources.ANSWERS[name](self, *arguments)
+            if answer := resources.ANSWERS.get(name) or scopes.ANSWERS.get(name):
+                return answer(self, *arguments)
             return questions.ANSWERS[name](self.run, *arguments)
         except _MISUSE as error:
             subject = f"{arguments[1]}()" if name == "call" else f"the compiler's '{name}'"
@@ -120,7 +119,7 @@ class Call(Wire):
     def frame(self, which: Which) -> Frame:
         return self.scope.frame if which is None else self.ruby.scopes.frames[which]
 
-    def _scope(self, which: Which) -> Scope:
+    def scope_of(self, which: Which) -> Scope:
         if which in self.lambdas:
             return self.lambdas[which]
         return self.scope if which is None else self.ruby.scopes.of(self.frame(which))
@@ -151,11 +150,11 @@ class Call(Wire):
         return [value]
 
     def on_variable(self, which: Which, name: str) -> list[Value]:
-        return self._lend(self._scope(which).peek(name))
+        return self._lend(self.scope_of(which).peek(name))
 
     def on_variables(self, which: Which, recursive: bool) -> list[dict[str, Value]]:
         """The single facts, and then the variables."""
-        scope = self._scope(which)
+        scope = self.scope_of(which)
         facts = self.run.inputs.fact(()) if recursive or scope.parent is None else {}
         names = scope.local_names() if recursive else [*scope.variables, *(scope.unusual or ())]
         variables = {name: unviewed(scope.declared(name)) for name in names}
@@ -163,13 +162,13 @@ class Call(Wire):
         return [facts, variables]
 
     def on_bound(self, which: Which, name: str) -> bool:
-        scope = self._scope(which)
+        scope = self.scope_of(which)
         if scope.parent is None:
             return scope.find(name) is not MISSING
         return name in scope.variables or name in (scope.unusual or ())
 
     def on_assign(self, which: Which, name: str, value: Value) -> None:
-        self._scope(which).assign(name, value)
+        self.scope_of(which).assign(name, value)
         self._lend(value)
 
     def on_fact(self, path: list[str]) -> list[Value]:
@@ -183,7 +182,7 @@ class Call(Wire):
         apply_changes(self.run, self.lent, [call.lent for call in self.ruby.calls], rows)
         for which, name, text in strings:
             for each in self._variables_holding(name) if type(name) is int else [name]:
-                self._replace_string(self._scope(which), each, text)
+                self._replace_string(self.scope_of(which), each, text)
 
     def _variables_holding(self, position: int) -> list[str]:
         """The variables in sight whose string is that very argument."""
@@ -212,7 +211,7 @@ class Call(Wire):
         given = self.block if block == ["given"] else self.ruby.block(self, *block) if block else None
         place = self.run.place
         try:
-            return function(self._scope(which), arguments, given)
+            return function(self.scope_of(which), arguments, given)
         finally:
             self.run.place = place
 
@@ -228,52 +227,6 @@ class Call(Wire):
         if method in ("cache", "cached_value"):
             self._lend(value)
         return None if method == "cache" else value
-
-    def on_enter_lambda(self, which: Which, variables: dict[str, Value]) -> None:
-        outer = self._scope(which)
-        self.lambdas[which] = Scope(self.run, outer.frame, outer, variables)
-
-    def on_leave_lambda(self, which: Which) -> None:
-        self.lambdas[which] = self.lambdas[which].parent or self.run.top
-
-    def on_evaluate(self, which: Which, code: str, name: str) -> Value:
-        unit = Unit(Source(name, code))
-        if unit.places:
-            raise PuppetError("Code that Ruby evaluates cannot define a class, define, function, type or node")
-        return unviewed(unit.body(self._scope(which)))
-
-    def on_container(self, which: Which) -> list[Value]:
-        return self.ruby.resources.describe(self.frame(which).resource)
-
-    def on_source(self, which: Which) -> list[str]:
-        definition = self.frame(which).definition
-        return [definition.keyword, definition.name, definition.module_name]
-
-    def on_parent(self, which: Which) -> list[Which]:
-        caller = self.frame(which).caller
-        return [self.which(caller)] if caller else []
-
-    def on_class_scope(self, name: str) -> list[Which]:
-        scope = self.run.class_scopes.get(name)
-        return [self.which(scope.frame)] if scope else []
-
-    def on_defaults(self, which: Which, type_name: str) -> list[Row]:
-        return self.rows_of(self.frame(which).declared_defaults(type_name))
-
-    def on_own_defaults(self, which: Which, type_name: str) -> list[Row]:
-        return self.rows_of(self.frame(which).defaults.get(type_name, {}))
-
-    def on_set_defaults(self, which: Which, type_name: str, rows: list[Row], removed: list[str]) -> None:
-        frame = self.frame(which)
-        defaults = frame.defaults.setdefault(type_name, {})
-        defaults.update(self.settings_from(rows, frame, self.run.place))
-        for name in removed:
-            defaults.pop(name, None)
-        self.run.types_with_defaults.add(type_name)
-        self.lend_all(value for _, value, _ in rows)
-
-    def on_ask_for_defaults(self, which: Which) -> None:
-        self.ruby.ask_for_defaults(self.frame(which))
 
     def on_keeps_state(self) -> None:
         self.ruby.keep_state()

@@ -1,14 +1,19 @@
-"""The numbers by which Ruby knows scopes. A scope of Puppet's is one of our frames, with its variables."""
+"""The answers to Ruby's questions about scopes. A scope of Puppet's is one of our frames, with its variables."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final
 
-from muster_language.errors import PuppetError
+from muster_language.code.inputs import unviewed
+from muster_language.errors import PuppetError, Source
+from muster_language.evaluator.scope import Frame, Scope
+from muster_language.evaluator.units import Unit
+from muster_language.values import Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
-    from muster_language.evaluator.scope import Frame, Scope
+    from muster_language.ruby.call import Call, Row, Which
 
 
 class Scopes:
@@ -40,3 +45,75 @@ class Scopes:
             if scope is not None and scope.frame is frame:
                 return scope
         raise PuppetError(f"Ruby cannot reach the variables of {frame.resource.ref} from another scope")
+
+
+def _enter_lambda(call: Call, which: Which, variables: dict[str, Value]) -> None:
+    outer = call.scope_of(which)
+    call.lambdas[which] = Scope(call.run, outer.frame, outer, variables)
+
+
+def _leave_lambda(call: Call, which: Which) -> None:
+    call.lambdas[which] = call.lambdas[which].parent or call.run.top
+
+
+def _evaluate(call: Call, which: Which, code: str, name: str) -> Value:
+    unit = Unit(Source(name, code))
+    if unit.places:
+        raise PuppetError("Code that Ruby evaluates cannot define a class, define, function, type or node")
+    return unviewed(unit.body(call.scope_of(which)))
+
+
+def _container(call: Call, which: Which) -> list[Value]:
+    return call.ruby.resources.describe(call.frame(which).resource)
+
+
+def _source(call: Call, which: Which) -> list[str]:
+    definition = call.frame(which).definition
+    return [definition.keyword, definition.name, definition.module_name]
+
+
+def _parent(call: Call, which: Which) -> list[Which]:
+    caller = call.frame(which).caller
+    return [call.which(caller)] if caller else []
+
+
+def _class_scope(call: Call, name: str) -> list[Which]:
+    scope = call.run.class_scopes.get(name)
+    return [call.which(scope.frame)] if scope else []
+
+
+def _defaults(call: Call, which: Which, type_name: str) -> list[Row]:
+    return call.rows_of(call.frame(which).declared_defaults(type_name))
+
+
+def _own_defaults(call: Call, which: Which, type_name: str) -> list[Row]:
+    return call.rows_of(call.frame(which).defaults.get(type_name, {}))
+
+
+def _set_defaults(call: Call, which: Which, type_name: str, rows: list[Row], removed: list[str]) -> None:
+    frame = call.frame(which)
+    defaults = frame.defaults.setdefault(type_name, {})
+    defaults.update(call.settings_from(rows, frame, call.run.place))
+    for name in removed:
+        defaults.pop(name, None)
+    call.run.types_with_defaults.add(type_name)
+    call.lend_all(value for _, value, _ in rows)
+
+
+def _ask_for_defaults(call: Call, which: Which) -> None:
+    call.ruby.ask_for_defaults(call.frame(which))
+
+
+ANSWERS: Final[dict[str, Callable[..., Value]]] = {
+    "enter_lambda": _enter_lambda,
+    "leave_lambda": _leave_lambda,
+    "evaluate": _evaluate,
+    "container": _container,
+    "source": _source,
+    "parent": _parent,
+    "class_scope": _class_scope,
+    "defaults": _defaults,
+    "own_defaults": _own_defaults,
+    "set_defaults": _set_defaults,
+    "ask_for_defaults": _ask_for_defaults,
+}

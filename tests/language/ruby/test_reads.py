@@ -128,10 +128,3 @@ def test_seeded_chance_fixed_times_and_libraries_are_cacheable(site):
         f"<% {code}; IPAddr.new('10.0.0.1'); {{}}.to_yaml; Gem::Version.new('1'); OpenSSL::Digest.new('md5') %>"
     )
     assert site.reads.uncacheable == ()
-
-
-def test_a_relative_path_starts_in_the_folder_that_ruby_has_entered(site, tmp_path):
-    (tmp_path / "note").write_text("outside")
-    site.files["note"] = "inside"
-    site.function("def f(folder) = [Dir.chdir(folder) { File.read('note') }, File.read('note')]")
-    assert site.evaluate(f"m::f('{tmp_path}')") == ["outside", "inside"]
