@@ -328,6 +328,26 @@ tests:
     alert_rule_test:
       - {alertname: MusterDeadLetters, eval_time: 15m, exp_alerts: []}
 
+  - name: MusterReportProcessorFailing fires, once it has lasted
+    interval: 1m
+    input_series:
+      - {series: 'muster_report_processor_failures_total{processor="http",reason="error"}', values: 0+1x200}
+    alert_rule_test:
+      - {alertname: MusterReportProcessorFailing, eval_time: 25m, exp_alerts: []}
+      - alertname: MusterReportProcessorFailing
+        eval_time: 40m
+        exp_alerts:
+          - exp_labels: {severity: warning, processor: http}
+            exp_annotations:
+              summary: A report processor keeps failing
+              description: Look for `report_processor_failed` in the orchestrator's log.
+  - name: MusterReportProcessorFailing stays quiet
+    interval: 1m
+    input_series:
+      - {series: 'muster_report_processor_failures_total{processor="http",reason="error"}', values: 0 3x200}
+    alert_rule_test:
+      - {alertname: MusterReportProcessorFailing, eval_time: 40m, exp_alerts: []}
+
   - name: MusterCertificateExpiring fires, once it has lasted
     interval: 1m
     input_series:

@@ -115,6 +115,14 @@ groups:
           summary: Messages were given up on in the last hour
           description: Look for `message_refused` in the services' logs. A wrong clock is one cause.
 
+      - alert: MusterReportProcessorFailing
+        expr: sum by (processor) (rate(muster_report_processor_failures_total[15m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: A report processor keeps failing
+          description: Look for `report_processor_failed` in the orchestrator's log.
+
       - alert: MusterCertificateExpiring
         expr: min by (role) (muster_certificate_expiry_timestamp_seconds) - time() < 14 * 86400
         for: 1h

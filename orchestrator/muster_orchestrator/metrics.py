@@ -17,6 +17,7 @@ from muster_orchestrator.inventory.nodes import count_by_status, count_drifted
 from muster_orchestrator.inventory.reports import Run, StoredReport
 from muster_orchestrator.inventory.workers import present_workers
 from muster_orchestrator.jobs.store import running_jobs
+from muster_orchestrator.processors.backlog import backlog_sizes
 from muster_orchestrator.store.certificates import first_expiries
 from muster_orchestrator.store.deploys import all_environments, nodes_on_current_code
 from muster_orchestrator.store.enrolments import count_pending
@@ -120,6 +121,8 @@ class _FleetGauges(Collector):
         yield _gauge("freezes", "Frozen nodes; a freeze of the whole fleet counts as one", count_freezes(connection))
         yield _gauge("running_jobs", "Jobs under way", len(running_jobs(connection)))
         yield _gauge("pending_enrolments", "Requests that await approval", count_pending(connection))
+        backlogs = backlog_sizes(connection, self._context.settings.processor_names)
+        yield _gauges("report_processor_backlog", "Reports that a processor has yet to see", "processor", backlogs)
         pool = present_workers(connection)
         yield _gauge("workers", "Workers present", len(pool))
         yield _gauge("pool_processes", "Compile processes of all workers", sum(worker["processes"] for worker in pool))

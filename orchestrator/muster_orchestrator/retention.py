@@ -27,6 +27,8 @@ def apply_retention(context: AppContext, now: float) -> Iterator[None]:
         # A node's last report stays, since it is what explains the node's status.
         last = exists().where(nodes.c.name == tables.reports.c.node, nodes.c.report == tables.reports.c.id, active)
         yield from _drop(context, tables.reports, (tables.reports.c.at < old) & ~last)
+        queued = tables.processor_queue
+        yield from _drop(context, queued, ~exists().where(tables.reports.c.id == queued.c.report))
         yield from _drop(context, tables.drifts, tables.drifts.c.at < old)
         yield from _drop(context, tables.activity, tables.activity.c.minute < int(old // 60))
         ended, made = jobs.c.finished_at < old, plans.c.created_at < old

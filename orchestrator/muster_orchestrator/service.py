@@ -9,6 +9,7 @@ have to do is in the database, so any replica can do any of it.
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Final
 
 import structlog
@@ -26,6 +27,7 @@ from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.store import running_jobs
 from muster_orchestrator.metrics import Metrics
 from muster_orchestrator.mounts.server import FileServer
+from muster_orchestrator.processors.runner import ProcessorMetrics, ProcessorRunner
 from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.store.clock import shared_time
 from muster_orchestrator.store.database import DATABASE_DOWN
@@ -64,6 +66,9 @@ class Orchestrator:
         self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
         self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake)
         self._recent_depths = ttl_cache(maxsize=1, ttl=DEPTHS_SECONDS)(self.broker_admin.queue_depths)
+        names = context.settings.processor_names
+        counters = ProcessorMetrics(self.metrics.registry, names)
+        self._processors = [ProcessorRunner(context, name, self.sender.module_folders, counters) for name in names]
 
     def start(self) -> None:
         # Before any message is read, so that revocations are known.
@@ -74,9 +79,13 @@ class Orchestrator:
         self._tasks.repeat("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0)
         self._tasks.repeat("pushes", lambda: deploy_pushes(self.context, self.sender), 1.0)
         self._tasks.repeat("retention", self._run_retention, 600.0)
+        for processor in self._processors:
+            self._tasks.repeat(f"report processor {processor.name}", partial(processor.run, self._stop), 1.0)
 
     def close(self) -> None:
         self._tasks.stop(5)
+        for processor in self._processors:
+            processor.close()
         self._intake.close()
         self._bus.close()
         self.broker_admin.close()

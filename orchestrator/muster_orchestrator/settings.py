@@ -1,6 +1,8 @@
 """What an operator can set about the orchestrator."""
 
 import ipaddress
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Final
@@ -11,6 +13,9 @@ from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
 
 EVENTS: Final = ("job_failed", "drift")
+BUILT_IN_PROCESSORS: Final = ("http", "log", "store")
+IDLE_PROCESSORS: Final = ("none", "puppetdb")
+"""Names in `reports` that call for nothing: muster stores every report, and answers PuppetDB's queries from them."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,26 @@ class Filebucket:
 
     days: float = 90.0
     node_mb: int = 256
+
+
+@dataclass(frozen=True)
+class ReportProcessors:
+    """Where the processors that `reports` names come from, and how they run."""
+
+    environment: str = "production"
+    """The one environment whose modules may supply them."""
+    libdirs: tuple[Path, ...] = ()
+    user: str = "nobody"
+    ruby: str = "ruby"
+    timeout_seconds: float = 30.0
+    attempts: int = 3
+    retry_seconds: float = 30.0
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What they find in `Puppet.settings`."""
+
+    def __post_init__(self) -> None:
+        if not (self.timeout_seconds and self.attempts):
+            raise Refused("report_processors.timeout_seconds and report_processors.attempts must be more than zero")
 
 
 @dataclass(frozen=True)
@@ -75,6 +100,8 @@ class Settings:
     fileserver_conf: Path | None = None
     git: Git = field(default_factory=Git)
     filebucket: Filebucket = field(default_factory=Filebucket)
+    reports: tuple[str, ...] = ()
+    report_processors: ReportProcessors = field(default_factory=ReportProcessors)
     log_level: str = "info"
 
     def __post_init__(self) -> None:
@@ -92,6 +119,15 @@ class Settings:
             raise Refused(f"`puppet` must be {' or '.join(map(str, RELEASES))}")
         if self.git.url and not self.git.secret:
             raise Refused("git.url needs git.secret, with which the git server signs its webhook")
+        for name in self.reports:
+            if not re.fullmatch(r"[\w-]{1,100}", name, re.ASCII):
+                raise Refused(f'{name!r} is not the name of a report processor. Write reports = ["log", "store"]')
+        if "http" in self.reports and not _is_web_address(self.report_processors.settings.get("reporturl", "")):
+            raise Refused("The report processor http needs report_processors.settings.reporturl, an http(s):// URL")
+
+    @property
+    def processor_names(self) -> tuple[str, ...]:
+        return tuple(name for name in dict.fromkeys(self.reports) if name not in IDLE_PROCESSORS)
 
     @property
     def broker_admins(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Small control repos on disk, for tests of Hiera, validation and the commands that compile."""
 
+import json
 import textwrap
 
 from muster_language.code.tree import FolderTree
@@ -42,3 +43,18 @@ class Repo:
 
     def compile(self, facts=FACTS):
         return self.environment.compile(Node("web1.example.com", facts))
+
+
+RECORDING_PROCESSOR = """
+    Puppet::Reports.register_report(:record) do
+      def process
+        path = File.join(Puppet[:confdir], "#{report_name}-#{host}-#{time.to_f}.json")
+        Puppet::FileSystem.replace_file(path) { |file| file.write(to_data_hash.to_json) }
+      end
+    end
+    """
+
+
+def recorded_reports(confdir, node, processor="record"):
+    """What `RECORDING_PROCESSOR` has seen of a node, oldest first."""
+    return [json.loads(path.read_text()) for path in sorted(confdir.glob(f"{processor}-{node}-*.json"))]

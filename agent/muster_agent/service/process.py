@@ -15,7 +15,7 @@ from muster_agent.service import protocol
 from muster_agent.service.journal import Job
 from muster_agent.service.last_good import CachedCatalog
 from muster_agent.service.settings import Settings
-from muster_proto.runtime.children import Child
+from muster_proto.runtime.children import Child, python_command
 
 FACTS_SECONDS: Final = 900
 OVERRUN_SECONDS: Final = 120
@@ -36,7 +36,7 @@ class RunProcess:
         self._settings = settings
         self._node = node
         self._child: Child[protocol.ToProcess, protocol.FromProcess] = Child(
-            "muster_agent.service.child", protocol.FromProcess
+            python_command("-m", "muster_agent.service.child"), protocol.FromProcess
         )
         self._watcher: threading.Thread | None = None
 

@@ -46,6 +46,12 @@ def command() -> None:
 )
 @_EXPORTS
 @fileserver_option
+@click.option(
+    "--reports",
+    metavar="A,B",
+    default="",
+    help="The server's setting `reports`, to see where muster finds each.  [default: those in the modules]",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def check(
     code: Code,
@@ -54,6 +60,7 @@ def check(
     catalogs: Path,
     exports: tuple[Path, ...],
     fileserver_conf: Path | None,
+    reports: str,
     as_json: bool,
 ) -> None:
     """Compare muster's catalog for each node with Puppet's. It needs no fleet, and exits 1 unless all are identical."""
@@ -61,6 +68,7 @@ def check(
     from dataclasses import asdict
 
     from muster.migration.comparison import compare_fleet
+    from muster.migration.processors import find_processors
     from muster.operator.plans import show_changes
     from muster.output.console import Output, counted, tally
     from muster_orchestrator.mounts.config import read_conf
@@ -72,9 +80,10 @@ def check(
         for node in compare_fleet(code, fleet, facts, catalogs, mounts):
             nodes.append(asdict(node))
             output.line(f"{node.name}: {node.status}", "green" if node.status == "identical" else "red")
+        processors = find_processors(code, reports.replace(",", " ").split())
     output.line()
     show_changes(output, nodes)
-    output.document({"nodes": nodes})
+    output.document({"nodes": nodes, "report_processors": [asdict(each) for each in processors]})
     for key, heading in (
         ("bridged", "On muster's agent, these need the Ruby bridge:"),
         ("obstacles", "To mend first:"),
@@ -83,6 +92,10 @@ def check(
             output.line(heading)
             for text, count in sorted(counts.items()):
                 output.line(f"{text}: {counted(count, 'node')}", indent=2)
+    if processors:
+        output.line("Report processors, which run once the orchestrator's setting `reports` names them:")
+        for processor in processors:
+            output.line(f"{processor.name}: {processor.advice()}", indent=2)
     if code.placeholder_seed is not None:
         output.line("What comes from an encrypted value was not compared.")
     statuses = Counter(node["status"] for node in nodes)

@@ -35,6 +35,8 @@ from muster.options.mounts import fileserver_option
 @click.option(
     "--interval", type=click.IntRange(0, 10**8), help="Seconds between timed runs, or 0. 1800 for a new fleet."
 )
+@click.option("--reports", metavar="A,B", help="Report processors to run, or none. DIR/processors is their confdir.")
+@click.option("--reporturl", metavar="URL", help="Where the report processor http posts.")
 @click.option("--detach", is_flag=True, help="Return once it is ready, and leave it running until `muster down`.")
 def command(
     folder: Path,

@@ -1,5 +1,7 @@
 """Brings up the fleet of a folder, with a broker of its own, as it was the last time unless told otherwise."""
 
+import os
+import pwd
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass, replace
@@ -28,6 +30,8 @@ class FleetLayout:
     hiera_config: str = ""
     modulepath: tuple[str, ...] = ()
     fileserver_conf: str = ""
+    reports: str = ""
+    reporturl: str = ""
     deployed: bool = False
 
 
@@ -49,7 +53,8 @@ def launch(
         given = {name: value for name, value in changes.items() if value is not None}
         shape = replace(FleetLayout(**record.get("shape", {})), **given)
         broker = LocalBroker(folder / "broker")
-        settings = {"fileserver_conf": shape.fileserver_conf} if shape.fileserver_conf else {}
+        settings: dict[str, Any] = {"fileserver_conf": shape.fileserver_conf} if shape.fileserver_conf else {}
+        settings |= _processor_settings(folder / "processors", shape)
         fleet = LocalFleet(
             folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"), orchestrator=settings
         )
@@ -62,6 +67,18 @@ def launch(
             fleet.context.close()
         write_record(folder / "fleet.json", FORMAT, {"ports": fleet.ports, "shape": asdict(shape) | {"deployed": True}})
         return fleet
+
+
+def _processor_settings(folder: Path, shape: FleetLayout) -> dict[str, Any]:
+    """They run as the fleet's own user, as its agents do, who apply the same code to this machine."""
+    if not shape.reports:
+        return {}
+    folder.mkdir(0o700, exist_ok=True)
+    settings = {"confdir": str(folder), "vardir": str(folder), "reporturl": shape.reporturl}
+    return {
+        "reports": shape.reports.replace(",", " ").split(),
+        "report_processors": {"user": pwd.getpwuid(os.geteuid()).pw_name, "settings": settings},
+    }
 
 
 def _start(

@@ -26,6 +26,7 @@ from muster_orchestrator.inventory.reports import Run, StoredReport, store_repor
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
 from muster_orchestrator.metrics import Metrics
+from muster_orchestrator.processors.backlog import queue_reports
 from muster_orchestrator.puppet.runs import complete_run
 from muster_orchestrator.store.database import DATABASE_DOWN, storable
 from muster_orchestrator.store.job_nodes import mark_pulled
@@ -172,6 +173,9 @@ class Inbox:
             if stored.new_drift:
                 detail = {"node": run.node, "report": stored.report, "resources": stored.new_drift[:100]}
                 queue_webhook(connection, self._context.settings, "drift", detail)
+        # A disabled Puppet agent sends no report, so processors expect none of a skipped run.
+        made = [stored.report for run, stored in new if run.status != "skipped"]
+        queue_reports(connection, self._context.settings.processor_names, made)
         return new
 
     def _record(self, connection: Connection, verified: VerifiedMessage[messages.CompileRecord]) -> None:

@@ -23,6 +23,7 @@ from muster_proto.wire.envelope import FOREVER, HOUR, POOL, EnvelopeCodec
 from muster_proto.wire.sealing import SealKey
 
 REPEAT_STATE_SECONDS: Final = 30.0
+LOCATE_SECONDS: Final = 120.0
 log = structlog.get_logger()
 
 
@@ -60,7 +61,7 @@ class Sender:
         self._codec = codec
         self._bus = bus
         self._rpc = RpcClient(bus, codec, SealKey(context.authority.pool_secret).public)
-        self._rpc.listen(messages.PreviewAnswer, messages.ValidateAnswer)
+        self._rpc.listen(messages.PreviewAnswer, messages.ValidateAnswer, messages.LocateAnswer)
         self._state: FleetState | None = None
         self._repeat_at = 0.0
         self._lock = threading.Lock()
@@ -118,6 +119,15 @@ class Sender:
     def ask(self, question: Message, seconds: float) -> Future[Message]:
         """Puts a question to any worker. Cancel the future when giving up on it."""
         return self._rpc.submit(question, topology.PREVIEWS, seconds)
+
+    def module_folders(self, environment: str, version: str) -> list[str]:
+        """A snapshot's modules, in the module path's order. Only a worker can tell, since that takes the language."""
+        question = messages.LocateRequest(environment=environment, version=version)
+        answer = self.await_answer(self._rpc.submit(question, topology.ON_DEMAND, LOCATE_SECONDS), LOCATE_SECONDS)
+        assert isinstance(answer, messages.LocateAnswer)
+        if answer.HasField("failure"):
+            raise Unavailable(f"No worker could list the modules of {environment}: {answer.failure.message}")
+        return list(answer.modules)
 
     def ask_again(self) -> None:
         """For a new connection: answers that came while there was none had no queue to wait in."""

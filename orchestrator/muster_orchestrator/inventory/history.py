@@ -60,11 +60,20 @@ def list_reports(
     return newest_first(connection, ReportSummary, statement, reports.c.id, paging)
 
 
-def read_report(connection: Connection, cipher: ColumnCipher, report: int) -> ReportDetail:
+def _stored(connection: Connection, report: int) -> tuple[ReportSummary, bytes]:
     row = fetch_row(connection, ReportSummary, select_rows(reports, ReportSummary).where(reports.c.id == report))
     if row is None:
         raise NotFound(f"There is no report {report}")
-    sealed = connection.execute(select(reports.c.sealed).where(reports.c.id == report)).scalar_one()
+    return row, connection.execute(select(reports.c.sealed).where(reports.c.id == report)).scalar_one()
+
+
+def read_run(connection: Connection, cipher: ColumnCipher, report: int) -> tuple[ReportSummary, RunReport]:
+    row, sealed = _stored(connection, report)
+    return row, open_report(cipher, row["node"], sealed)
+
+
+def read_report(connection: Connection, cipher: ColumnCipher, report: int) -> ReportDetail:
+    row, sealed = _stored(connection, report)
     body = cipher.open(sealed, f"report of {row['node']}")
     return {
         **row,

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Final, Generic, TypeVar
@@ -26,15 +27,17 @@ class Pipe(Generic[Sent, Received]):
     """One end of the socket between a service and its child. What arrives is checked against the type `received`.
 
     It raises `EOFError` when the other end is gone or talks nonsense, and `TimeoutError` past a deadline of
-    `time.monotonic`.
+    `time.monotonic`. `as_json` is for a child whose language has no MessagePack at hand.
     """
 
-    def __init__(self, end: socket.socket, received: Any) -> None:
+    def __init__(self, end: socket.socket, received: Any, *, as_json: bool = False) -> None:
+        encoding = msgspec.json if as_json else msgspec.msgpack
         self._socket = end
-        self._decoder = msgspec.msgpack.Decoder(received, dec_hook=lambda _, text: Path(text))
+        self._encode = encoding.encode
+        self._decoder = encoding.Decoder(received, dec_hook=lambda _, text: Path(text))
 
     def send(self, message: Sent, deadline: float | None = None) -> None:
-        content = msgspec.msgpack.encode(message, enc_hook=os.fspath)
+        content = self._encode(message, enc_hook=os.fspath)
         self._limit(deadline)
         try:
             self._socket.sendall(len(content).to_bytes(4) + content)
@@ -82,25 +85,36 @@ def _kill_group(process: subprocess.Popen[bytes]) -> int:
 
 
 class Child(Generic[Sent, Received]):
-    """A child process in a session of its own, which runs a module whose main program calls `parent_pipe`."""
+    """A child process in a session of its own, whose last argument is the descriptor of its end of the pipe.
 
-    def __init__(self, module: str, received: Any, user: Account | None = None) -> None:
+    Its standard input ends when this process does. A Python program takes both with `parent_pipe`.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        received: Any,
+        user: Account | None = None,
+        *,
+        environment: Mapping[str, str] | None = None,
+        as_json: bool = False,
+    ) -> None:
         uid, gid, groups = user or Account()
         self._end, theirs = socket.socketpair()
         with theirs:
             self._process = subprocess.Popen(
-                python_command("-m", module, str(theirs.fileno())),
+                [*command, str(theirs.fileno())],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
-                env=child_environment(user),
+                env=child_environment(user) if environment is None else environment,
                 cwd="/",
                 user=uid,
                 group=gid,
                 extra_groups=groups,
                 start_new_session=True,
             )
-        self.pipe: Pipe[Sent, Received] = Pipe(self._end, received)
+        self.pipe: Pipe[Sent, Received] = Pipe(self._end, received, as_json=as_json)
 
     def finish(self) -> None:
         """Tells it that nothing more will be asked, so that it ends."""

@@ -34,7 +34,7 @@ SENDERS: Final[dict[type[Message], tuple[Role, ...]]] = {
     messages.Report: (Role.NODE, Role.GATEWAY),
     messages.BucketRequest: (Role.NODE, Role.GATEWAY),
     messages.CommandAck: (Role.NODE,),
-    messages.LocateRequest: (Role.GATEWAY,),
+    messages.LocateRequest: (Role.GATEWAY, Role.ORCHESTRATOR),
     messages.FactsUpload: (Role.GATEWAY,),
     messages.PuppetCaRequest: (Role.GATEWAY,),
     messages.LocateAnswer: (Role.WORKER,),

@@ -10,7 +10,7 @@ import structlog
 from muster_language.settings import Settings
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Compilation, Failure, LogLine
-from muster_proto.runtime.children import Child
+from muster_proto.runtime.children import Child, python_command
 from muster_proto.runtime.programs import Account
 from muster_proto.wire.packing import pack
 from muster_worker.compiling import protocol
@@ -50,7 +50,9 @@ class CompileProcess:
     def start(self, early: bool = False) -> Process:
         """`early` is for a start before there is any work."""
         if self._child is None:
-            self._child = Child("muster_worker.compiling.child", protocol.FromProcess, self._limits.user)
+            self._child = Child(
+                python_command("-m", "muster_worker.compiling.child"), protocol.FromProcess, self._limits.user
+            )
             self._child.pipe.send(protocol.Start(self._limits.memory, early))
         return self._child
 

@@ -1,0 +1,1 @@
+"""Report processors: Ruby programs, from modules or built in, that each see every report."""
