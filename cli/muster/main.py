@@ -21,6 +21,14 @@ class Subcommands(click.Group):
         command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except ModuleNotFoundError as error:
+            if error.name not in ("muster_gateway", "muster_orchestrator", "muster_worker"):
+                raise
+            raise click.ClickException("This needs all of muster, and only the agent's package is installed") from None
+
 
 @click.group(cls=Subcommands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="muster")

@@ -9,3 +9,18 @@ def test_help_loads_no_part_that_does_work():
     assert {name for name in packages if name.startswith("muster")} <= {"muster", "muster_model"}
     assert "click" in packages
     assert not packages & {"httpx", "lark", "msgspec", "orjson", "yaml"}
+
+
+def test_an_option_that_the_agents_package_lacks_the_code_for_is_refused(tmp_path):
+    (tmp_path / "hide.py").write_text(
+        "import sys\n"
+        "class Absent:\n"
+        "    def find_spec(self, name, *_):\n"
+        "        if name == 'muster_worker': raise ModuleNotFoundError(name=name)\n"
+        "sys.meta_path.insert(0, Absent())\n"
+        "from muster.main import main\n"
+        "main()"
+    )
+    command = [sys.executable, "hide.py", "eval", "1", "--classifier", "hide.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.stderr == "Error: This needs all of muster, and only the agent's package is installed\n"
