@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from muster.code_options import Code
+from muster.options.code import Code
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
 from muster_language.code.memory import Memory

@@ -81,3 +81,12 @@ def test_a_node_that_cannot_be_compared_fails_alone(check, tmp_path):
         "dev": "environment dev",
     }
     assert [name for name, words in wanted.items() if words not in errors[name]] == []
+
+
+def test_it_says_where_each_report_processor_would_be_found(check, tmp_path):
+    write_files(tmp_path / "code", {"modules/m/lib/puppet/reports/tagmail.rb": ""})
+    in_module = {"name": "tagmail", "source": "module", "module": "m"}
+    assert json.loads(check("--json").stdout)["report_processors"] == [in_module]
+    said = check("--reports", "log, tagmail, puppetdb, foreman").stdout
+    for line in ("log: built in", "tagmail: from the module m", "puppetdb: not needed", "foreman: in no module"):
+        assert line in said

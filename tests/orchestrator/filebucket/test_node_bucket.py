@@ -1,8 +1,10 @@
 import hashlib
 import io
+import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from sqlalchemy import select, update
@@ -118,3 +120,13 @@ def test_a_backup_of_the_fleet_carries_the_filebucket(ledger, tmp_path):
     restore(elsewhere, io.BytesIO(archive.getvalue()))
     with closing(bootstrap(elsewhere)) as restored:
         assert ask(Ledger(restored), "web", NodeBucket.fetch, named(b"\0\xff")) == b"\0\xff"
+
+
+@pytest.mark.parametrize("context", ["sqlite"], indirect=True)
+def test_the_first_releases_database_gains_a_filebucket_for_its_nodes(tmp_path):
+    with tarfile.open(Path(__file__).parents[2] / "releases/0.1.0.tar.xz") as release:
+        backup = next(member for member in release if member.name.endswith("backup.tar"))
+        restore(Settings(state_dir=tmp_path / "old"), release.extractfile(backup))
+    with closing(bootstrap(Settings(state_dir=tmp_path / "old"))) as migrated:
+        store(Ledger(migrated), "web1", b"old")
+        assert ask(Ledger(migrated), "web1", NodeBucket.fetch, named(b"old")) == b"old"
