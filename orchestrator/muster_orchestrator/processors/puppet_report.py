@@ -19,12 +19,17 @@ from muster_model.reference import Reference
 from muster_model.report import LEVELS, Event, Log, Outcome, RunReport
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.inventory.history import read_run
+from muster_orchestrator.inventory.puppet_terms import (
+    EVENT_STATUSES,
+    REPORT_FORMAT,
+    cached_status,
+    puppet_version,
+    with_error,
+)
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.rows import ReportSummary
 from muster_proto.errors import NotFound
 
-REPORT_FORMAT: Final = 12
-EVENT_STATUSES: Final = {"changed": "success", "pending": "noop", "failed": "failure"}
 RESOURCE_STATES: Final = ("skipped", "failed", "failed_to_restart", "changed", "out_of_sync", "corrective_change")
 _TAG: Final = re.compile(r"\w[\w:.-]*")
 
@@ -103,7 +108,7 @@ class PuppetReport(Struct, kw_only=True):
     noop_pending: bool
     corrective_change: bool
     environment: str
-    cached_catalog_status: str
+    cached_catalog_status: str | None
     logs: list[PuppetLog]
     metrics: dict[str, PuppetMetric]
     resource_statuses: dict[str, PuppetStatus]
@@ -131,21 +136,20 @@ def puppet_report(summary: ReportSummary, run: RunReport, tags: Mapping[str, lis
     """`tags` are by resource. One that is not among them gets those that its type and containers would give it."""
     ended, applied = datetime.fromtimestamp(summary["at"], UTC), summary["catalog"] != "none"
     statuses = [_status(outcome, tags.get(outcome.ref), ended) for outcome in run.resources]
-    release = summary["release"]
     return PuppetReport(
         host=summary["node"],
         time=datetime.fromtimestamp(max(summary["at"] - summary["seconds"], 0), UTC),
         configuration_version=summary["version"][:12],
         code_id=summary["version"] or None,
         transaction_uuid=summary["run"],
-        puppet_version=release.removeprefix("Puppet ") if " " in release else f"muster {release}",
+        puppet_version=puppet_version(summary["release"]),
         status=summary["status"],
         transaction_completed=applied,
         noop=summary["noop"],
         noop_pending=run.counts.pending > 0,
         corrective_change=any(status.corrective_change for status in statuses),
         environment=summary["environment"],
-        cached_catalog_status="on_failure" if summary["catalog"] == "last_good" else "not_used",
+        cached_catalog_status=cached_status(summary["catalog"]),
         logs=_logs(list(_lines(summary, run)), statuses, ended),
         metrics=_metrics(run, statuses) if applied else {},
         resource_statuses={status.resource: status for status in statuses},
@@ -224,10 +228,8 @@ def _in_words(event: Event, outcome: Outcome) -> str:
 
 
 def _lines(summary: ReportSummary, run: RunReport) -> Iterator[Log]:
-    """Processors count on Puppet's own lines: one for a run with no catalog, and one that ends every other."""
-    if summary["error"] and not any(log.level == "err" for log in run.logs):
-        yield Log(level="err", message=summary["error"])
-    yield from run.logs
+    """Processors count on the line with which Puppet ends each run that had a catalog."""
+    yield from with_error(run.logs, summary["error"])
     if summary["catalog"] != "none" and not any(log.message.startswith("Applied catalog in ") for log in run.logs):
         yield Log(level="notice", message=f"Applied catalog in {summary['seconds']:.2f} seconds")
 

@@ -92,11 +92,19 @@ class ProcessorRunner:
         until = time.monotonic() + BATCH_SECONDS
         finished, failed = [], []
         while leases and process.is_alive and not stop.is_set() and time.monotonic() < until:
-            lease = leases.pop(0)
-            if self._attempt(process, lease, stop):
+            lease = leases[0]
+            try:
+                self._attempt(process, lease.report)
                 finished.append(lease.report)
-            else:
-                failed.append(lease)
+            except FleetError as failure:
+                # A stop kills the process, which is no fault of the processor's.
+                if stop.is_set():
+                    break
+                if self._gives_up(lease, failure):
+                    finished.append(lease.report)
+                else:
+                    failed.append(lease)
+            leases.pop(0)
         with database.write() as connection:
             backlog.finish(connection, self.name, finished)
             backlog.release(connection, self.name, [lease.report for lease in leases])
@@ -104,18 +112,12 @@ class ProcessorRunner:
                 pause = self._settings.retry_seconds * 2 ** min(lease.attempts, 10)
                 backlog.retry_later(connection, self.name, lease.report, pause)
 
-    def _attempt(self, process: ProcessorProcess, lease: Lease, stop: threading.Event) -> bool:
-        """Whether the processor is done with the report, for better or worse."""
-        try:
-            with self._context.database.read() as connection:
-                report = read_puppet_report(connection, self._context.cipher, lease.report)
-            if report is not None:
-                process.process(report)
-                self._metrics.reports.labels(self.name).inc()
-        except FleetError as failure:
-            # A stop kills the process, which is no fault of the processor's.
-            return not stop.is_set() and self._gives_up(lease, failure)
-        return True
+    def _attempt(self, process: ProcessorProcess, number: int) -> None:
+        with self._context.database.read() as connection:
+            report = read_puppet_report(connection, self._context.cipher, number)
+        if report is not None:
+            process.process(report)
+            self._metrics.reports.labels(self.name).inc()
 
     def _gives_up(self, lease: Lease, failure: FleetError) -> bool:
         reason = failure.reason if isinstance(failure, ProcessorFailed) else "error"

@@ -10,27 +10,27 @@ from sqlalchemy import Connection, Select, false, select
 
 from muster_model.puppetdb.source import Known, Row, expanded, moment_of, time_text
 from muster_model.reference import Reference
-from muster_model.report import Log, RunReport
+from muster_model.report import RunReport
 from muster_orchestrator.inventory.history import open_report
 from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.inventory.puppet_terms import (
+    EVENT_STATUSES,
+    REPORT_FORMAT,
+    cached_status,
+    puppet_version,
+    with_error,
+)
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import select_rows
 from muster_orchestrator.store.rows import ReportSummary
 from muster_orchestrator.store.tables import nodes, reports
 
-REPORT_FORMAT: Final = 12
-_STATUSES: Final = {"changed": "success", "pending": "noop", "failed": "failure", "skipped": "skipped"}
+_STATUSES: Final = {**EVENT_STATUSES, "skipped": "skipped"}
 _ENDS: Final = ("end_time", "producer_timestamp", "run_end_time", "timestamp")
 
 
 def report_hash(number: int | None) -> str | None:
     return None if number is None else f"{number:040x}"
-
-
-def cached_status(catalog: str | None) -> str | None:
-    if catalog is None:
-        return None
-    return "on_failure" if catalog == "last_good" else "not_used"
 
 
 def _selected(known: Known, hash_field: str) -> Select[Any]:
@@ -72,7 +72,7 @@ def report_rows(connection: Connection, known: Known) -> Iterator[Row]:
             "configuration_version": row.version[:12],
             "code_id": row.version or None,
             "transaction_uuid": row.run,
-            "puppet_version": row.release.removeprefix("Puppet ") if " " in row.release else f"muster {row.release}",
+            "puppet_version": puppet_version(row.release),
             "report_format": REPORT_FORMAT,
             "cached_catalog_status": cached_status(row.catalog),
             "latest_report?": bool(row.latest),
@@ -88,11 +88,7 @@ def whole_report(connection: Connection, cipher: ColumnCipher, row: Row) -> Row:
     number, ended = int(row["hash"], 16), row["end_time"]
     body = _body(connection, cipher, row["certname"], number)
     events = [{**event, "timestamp": ended} for event in _events(body)]
-    logs = body.logs
-    # When our agent gets no catalog it applies nothing, and so logs nothing.
-    error = connection.scalar(select(reports.c.error).where(reports.c.id == number))
-    if error and not any(log.level == "err" for log in logs):
-        logs = [*logs, Log(level="err", message=error)]
+    logs = with_error(body.logs, connection.scalar(select(reports.c.error).where(reports.c.id == number)))
     unplaced: Row = {"time": ended, "tags": [], "file": None, "line": None}
     lines = [{"level": log.level, "message": log.message, "source": log.source or "muster"} for log in logs]
     parts = {"events": events, "metrics": _metrics(body, events), "logs": [line | unplaced for line in lines]}

@@ -11,6 +11,7 @@ from muster_model.redaction import Secrets
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.inventory.nodes import active
+from muster_orchestrator.inventory.puppet_terms import cached_status
 from muster_orchestrator.inventory.resources import resource_id
 from muster_orchestrator.puppetdb import history
 from muster_orchestrator.store.cipher import ColumnCipher
@@ -158,7 +159,7 @@ def _node_row(node: _StoredNode) -> Row:
         "latest_report_noop": node["report_noop"],
         "latest_report_noop_pending": node["pending"] > 0 if node["report"] else None,
         "latest_report_corrective_change": node["drift"] + node["flapping"] > 0 if node["report"] else None,
-        "cached_catalog_status": history.cached_status(node["report_catalog"]),
+        "cached_catalog_status": cached_status(node["report_catalog"]),
     }
 
 
