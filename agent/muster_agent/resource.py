@@ -62,8 +62,13 @@ class Resource:
         return [_scalar_text(name, each) for each in flatten([self.parameters[name]]) if each is not None]
 
     def flag(self, name: str, default: bool = False) -> bool:
-        choice = self.choice(name, ("true", "false", "yes", "no"), "")
-        return choice in ("true", "yes") if choice else default
+        """A boolean, which may also be written `yes` or `no`, in any case."""
+        value = self.text(name)
+        if value is None:
+            return default
+        if value.lower() not in ("true", "false", "yes", "no"):
+            raise ResourceError(f"{name} must be one of true, false, yes, no, not {value!r}")
+        return value.lower() in ("true", "yes")
 
     def choice(self, name: str, allowed: Sequence[str], default: str) -> str:
         """One of `allowed`, where the booleans are spelled `true` and `false`."""
@@ -106,6 +111,8 @@ class Change(NamedTuple):
 
 
 class Closable(Protocol):
+    """Something that types share for one run, and that is closed at its end."""
+
     def close(self) -> None: ...
 
 
@@ -167,7 +174,7 @@ class ResourceType(ABC, Generic[Spec, State]):
 
     name_parameter: ClassVar[str] = "name"
     parameters: ClassVar[Sequence[str]] = ()
-    """For a module's type: the names of its parameters, which the compiler reads from the file's text."""
+    """The names of its parameters. Those of a module's type the compiler reads from the file's text."""
     resolves_deferred: ClassVar[frozenset[str]] = frozenset()
     """Parameters whose Deferred values are handed over as they are, for the type to `context.resolve` if it chooses."""
     resolves_early: ClassVar[bool] = False
@@ -180,6 +187,9 @@ class ResourceType(ABC, Generic[Spec, State]):
     def __init__(self, context: Context) -> None:
         self.context = context
         self.system = context.system
+
+    def check_parameters(self, resource: Resource) -> None:
+        """Raises `ResourceError`, which fails this resource alone, for a parameter that the type would overlook."""
 
     @abstractmethod
     def parse(self, resource: Resource) -> Spec:
@@ -247,6 +257,10 @@ class ResourceType(ABC, Generic[Spec, State]):
     def instances(self) -> Iterable[Resource]:
         """Every one on the machine, with its present values as parameters."""
         raise ResourceError("this type cannot list what is on the machine")
+
+    def purgeable(self) -> Iterable[Resource]:
+        """Those that `resources { purge => true }` removes, unless the catalog has their titles."""
+        return self.instances()
 
     def resource(self, type_name: str, title: str, **parameters: Value) -> Resource:
         """A resource for `generate`, `expand` or `instances` to give."""

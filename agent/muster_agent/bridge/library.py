@@ -9,14 +9,13 @@ import os
 import time
 from typing import Any
 
+from muster_agent.bridge.modules import BUNDLED_MODULES
 from muster_agent.coprocess import Coprocess, CoprocessError
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Context, Resource
 from muster_agent.ruby import ruby_command
 from muster_language.richdata import to_rich_data
 
-# Where the packages of Puppet and OpenVox keep the types that have left its core, such as augeas and yumrepo.
-BUNDLED_MODULES = ("/opt/puppetlabs/puppet/vendor_modules", "/usr/share/puppet/vendor_modules")
 LONGEST_CALL = 3600
 MISSING = (
     "this resource is written in Ruby and needs the Puppet library: install the package puppet-agent or "
@@ -104,10 +103,14 @@ class PuppetLibrary:
 
 
 def describe(resource: Resource) -> dict[str, Any]:
+    parameters = {name: to_rich_data(value) for name, value in resource.parameters.items()}
+    if resource.labels:
+        # concat gathers a file's fragments by their `tag`.
+        parameters["tag"] = resource.labels[0] if len(resource.labels) == 1 else resource.labels
     return {
         "type": resource.type,
         "title": resource.title,
-        "parameters": {name: to_rich_data(value) for name, value in resource.parameters.items()},
+        "parameters": parameters,
         "sensitive": sorted(resource.sensitive),
     }
 

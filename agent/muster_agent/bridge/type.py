@@ -1,27 +1,25 @@
 """A resource type whose parameters, observing and changes are all a module's Ruby code."""
 
-import glob
-import os
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from muster_agent.bridge.library import BUNDLED_MODULES, PuppetLibrary, UnavailableError, describe
+from muster_agent.bridge.library import PuppetLibrary, UnavailableError, describe
+from muster_agent.bridge.modules import module_defining
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, Context, Name, Resource, ResourceType
 from muster_language.values import Sensitive
 
 
 def find_ruby_type(name: str, context: Context) -> "RubyType | None":
-    bundled = (module for folder in BUNDLED_MODULES for module in glob.glob(f"{folder}/*"))
-    files = (f"{module}/lib/puppet/type/{name}.rb" for module in (*context.modules.values(), *bundled))
-    return RubyType(context, name) if name.isidentifier() and any(map(os.path.isfile, files)) else None
+    return RubyType(context, name) if module_defining(name, context.modules) else None
 
 
 class RubyType(ResourceType[Resource, list[Any]]):
-    def __init__(self, context: Context, name: str) -> None:
+    def __init__(self, context: Context, name: str, why_not_native: str | None = None) -> None:
         super().__init__(context)
+        self._why_not_native = why_not_native
         self._name = name
         self._library = context.shared(PuppetLibrary)
         self._declared: dict[str, dict[str, Any]] = {}
@@ -41,7 +39,10 @@ class RubyType(ResourceType[Resource, list[Any]]):
 
     def _load(self) -> None:
         """Makes the present Ruby process know this type and its resources, after a crash of the last one too."""
-        self._library.start()
+        try:
+            self._library.start()
+        except UnavailableError as error:
+            raise UnavailableError("; ".join(filter(None, (self._why_not_native, str(error))))) from None
         if self._generation != self._library.generation and not self._unloadable:
             self._generation = self._library.generation
             try:

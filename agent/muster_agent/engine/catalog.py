@@ -46,7 +46,7 @@ class Loader:
             self._check_metaparameters(step)
         ordered = []
         for step in steps:
-            made = self._generate(step) if step.kind is not None and not step.deferred else []
+            made = self._generate(step) if step.kind is not None and not (step.deferred or step.problem) else []
             first = made and step.kind is not None and step.kind.generates == "before"
             ordered += [*made, step] if first else [step, *made]
         context.speaker = None
@@ -111,6 +111,8 @@ class Loader:
             meta["loglevel"] = "info" if meta["loglevel"] == "verbose" else meta["loglevel"]
             if meta["loglevel"] not in LEVELS:
                 raise step.refusal(f"loglevel must be one of {', '.join(LEVELS)}")
+        if "audit" in meta:
+            self._context.log("info", "audit has no effect: only what a resource manages is reported on")
         if "schedule" in meta:
             from muster_agent.types.schedule import find_schedule
 
@@ -128,9 +130,12 @@ class Loader:
             step.problem = f"no module on this node provides the type {resource.type}"
             return
         try:
-            step.deferred = settle_parameters(
-                step, context, context.settings.resolves_lazily and not kind.resolves_early
-            )
+            kind.check_parameters(resource)
+        except ResourceError as error:
+            step.problem = str(error)
+        try:
+            lazily = context.settings.resolves_lazily and not kind.resolves_early
+            step.deferred = settle_parameters(step, context, lazily)
             step.spec = _sketch(step) if step.deferred else kind.parse(resource)
             identity = None if step.spec is None else kind.identity(resource, step.spec)
         except Exception as error:

@@ -74,19 +74,25 @@ def _json(text: str) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    import yaml
+    from muster_language.errors import PuppetError, Source
+    from muster_language.hiera.yaml_reader import read_yaml
 
-    class Loader(yaml.SafeLoader):
-        """Leaves dates as they were written."""
-
-    Loader.add_constructor("tag:yaml.org,2002:timestamp", lambda loader, node: node.value)
     try:
-        return _bounded(yaml.load(text, Loader))
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise ExternalFactError(f"is not YAML: line {line}: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError, ValueError):
-        raise ExternalFactError("is not YAML that facts can be read from") from None
+        return _plain_keys(_bounded(read_yaml(Source("", text), lenient=True)))
+    except PuppetError as error:
+        raise ExternalFactError(
+            f"is not YAML: line {error.place.line if error.place else 1}: {error.message}"
+        ) from None
+
+
+def _plain_keys(value: Any) -> Any:
+    """Facts travel as JSON, in which a key is text, such as `true` for YAML's `on`."""
+    from muster_language.text import ruby_text
+    from muster_language.values import pairs
+
+    if isinstance(value, dict):
+        return {ruby_text(key): _plain_keys(item) for key, item in pairs(value)}
+    return [_plain_keys(item) for item in value] if isinstance(value, list) else value
 
 
 def _bounded(document: Any) -> Any:

@@ -5,13 +5,16 @@ import hashlib
 import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import BinaryIO, Self
 
 from muster_agent.errors import ResourceError
 
 _HANDLE = os.O_PATH | os.O_NOFOLLOW | os.O_CLOEXEC
 _MOST_LINKS = 40
+_LABEL = "security.selinux"
+_CANNOT_REPLACE = (errno.EBUSY, errno.EROFS, errno.ENOENT, errno.EACCES, errno.EPERM)
+"""What a mount point gives, or a file in /proc, in /sys, or in a folder that is closed to us."""
 STAGING_PREFIX = ".muster-"
 
 
@@ -26,7 +29,8 @@ class Entry:
         self.path = path
         self.folder = os.open("/", _HANDLE)
         try:
-            self.name = self._walk(os.path.join(os.getcwd(), path) if path[:1] != "/" else path, follow)
+            absolute = path if path.startswith("/") else os.path.join(os.getcwd(), path)
+            self.name = self._walk(absolute, follow)
         except BaseException as error:
             os.close(self.folder)
             if isinstance(error, OSError):
@@ -114,13 +118,17 @@ class Entry:
         uid: int | None = None,
         gid: int | None = None,
         before_commit: Callable[[str], None] | None = None,
+        staging_folder: str | None = None,
     ) -> None:
-        """Stages the content beside the file and renames it into place. `before_commit` gets the staged file's path."""
+        """Stages the content, by default beside the file, and renames it into place.
+
+        `before_commit` gets the staged file's path.
+        """
         old = self.stat()
         if old is not None and not stat.S_ISREG(old.st_mode):
             old = None
-        with self._staging() as staged:
-            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=self.folder), "wb") as file:
+        with self._neighbour_in(staging_folder) as place, self._staging(place.folder) as staged:
+            with open(os.open(staged, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=place.folder), "wb") as file:
                 for chunk in chunks:
                     file.write(chunk)
                 file.flush()
@@ -129,12 +137,47 @@ class Entry:
                 if uid is not None or gid is not None:
                     os.fchown(file.fileno(), -1 if uid is None else uid, -1 if gid is None else gid)
                 if mode is None and old is not None:
-                    same_hands = uid in (None, old.st_uid) and gid in (None, old.st_gid)
-                    mode = old.st_mode & (0o7777 if same_hands else 0o1777)
+                    same_owner = uid in (None, old.st_uid) and gid in (None, old.st_gid)
+                    mode = old.st_mode & (0o7777 if same_owner else 0o1777)
                 os.fchmod(file.fileno(), 0o644 if mode is None else mode)
                 os.fsync(file.fileno())
             if before_commit:
-                before_commit(os.path.join(os.path.dirname(self.path), staged))
+                before_commit(os.path.join(os.path.dirname(place.path), staged))
+
+    def _neighbour_in(self, folder: str | None) -> AbstractContextManager["Entry"]:
+        return nullcontext(self) if folder is None else Entry(os.path.join(folder, self.name))
+
+    def edit(self, content: bytes, new_mode: int | None = None) -> None:
+        """Changes the content alone: by a rename where that gives the same result, and otherwise in place."""
+        old = self.stat()
+        if old is None:
+            self.write([content], new_mode)
+        elif old.st_nlink > 1 or not stat.S_ISREG(old.st_mode):
+            self._overwrite(content)
+        else:
+            try:
+                self.write([content], uid=old.st_uid, gid=old.st_gid)
+            except OSError as error:
+                if error.errno not in _CANNOT_REPLACE:
+                    raise
+                self._overwrite(content)
+
+    def _overwrite(self, content: bytes) -> None:
+        flags = os.O_WRONLY | os.O_NOFOLLOW | os.O_NONBLOCK | os.O_NOCTTY
+        with open(os.open(self.name, flags, dir_fd=self.folder), "wb") as file:
+            found = os.fstat(file.fileno())
+            if not stat.S_ISREG(found.st_mode):
+                raise ResourceError(f"{self.path} is not a plain file")
+            self._refuse_planted_link(found)
+            # Cutting comes last, so that a full disk does not leave the file empty.
+            file.write(content)
+            file.flush()
+            if os.fstat(file.fileno()).st_size > len(content):
+                file.truncate()
+
+    def _refuse_planted_link(self, found: os.stat_result) -> None:
+        if stat.S_ISREG(found.st_mode) and found.st_nlink > 1 and os.fstat(self.folder).st_mode & stat.S_IWOTH:
+            raise ResourceError(f"{self.path} has other hard links, and anyone may have put it in its folder")
 
     def _inherit(self, descriptor: int, old: os.stat_result) -> None:
         """Carries over the owner, and the ACL, security label and user attributes. Capabilities were the old code's."""
@@ -142,30 +185,30 @@ class Entry:
             os.fchown(descriptor, old.st_uid, old.st_gid)
         with suppress(OSError, ResourceError), self.open() as source:
             for name in os.listxattr(source.fileno()):
-                if name.startswith(("user.", "system.posix_acl", "security.selinux")):
+                if name.startswith(("user.", "system.posix_acl", _LABEL)):
                     os.setxattr(descriptor, name, os.getxattr(source.fileno(), name))
 
     @contextmanager
-    def _staging(self) -> Iterator[str]:
-        """Yields a free name, then moves what was made under it into place."""
+    def _staging(self, folder: int) -> Iterator[str]:
+        """Yields a free name in `folder`, then moves what was made under it into place."""
         # The name is always the same, so that what a killed run left is cleared by the next.
         staged = STAGING_PREFIX + hashlib.sha256(os.fsencode(self.name)).hexdigest()[:16]
         try:
-            os.unlink(staged, dir_fd=self.folder)
+            os.unlink(staged, dir_fd=folder)
         except FileNotFoundError:
             pass
         except (IsADirectoryError, PermissionError):
             staged += os.urandom(8).hex()
         try:
             yield staged
-            os.rename(staged, self.name, src_dir_fd=self.folder, dst_dir_fd=self.folder)
+            os.rename(staged, self.name, src_dir_fd=folder, dst_dir_fd=self.folder)
         except BaseException:
             with suppress(OSError):
-                os.unlink(staged, dir_fd=self.folder)
+                os.unlink(staged, dir_fd=folder)
             raise
 
     def make_link(self, target: str) -> None:
-        with self._staging() as staged:
+        with self._staging(self.folder) as staged:
             os.symlink(target, staged, dir_fd=self.folder)
 
     def make_folder(self, mode: int | None = None, uid: int | None = None, gid: int | None = None) -> None:
@@ -177,8 +220,7 @@ class Entry:
         handle = os.open(self.name, _HANDLE, dir_fd=self.folder)
         try:
             found = os.fstat(handle)
-            if stat.S_ISREG(found.st_mode) and found.st_nlink > 1 and os.fstat(self.folder).st_mode & stat.S_IWOTH:
-                raise ResourceError(f"{self.path} has other hard links, and anyone may have put it in its folder")
+            self._refuse_planted_link(found)
             if uid is not None or gid is not None:
                 owner = (-1 if uid is None else uid, -1 if gid is None else gid)
                 os.chown(self.name, *owner, dir_fd=self.folder, follow_symlinks=False)
@@ -199,6 +241,20 @@ class Entry:
                 os.fchmod(descriptor, mode)
             finally:
                 os.close(descriptor)
+
+    def label(self) -> str | None:
+        """The SELinux label, if there is one."""
+        try:
+            return os.getxattr(self._by_handle(), _LABEL, follow_symlinks=False).rstrip(b"\0").decode()
+        except OSError:
+            return None
+
+    def set_label(self, label: str) -> None:
+        os.setxattr(self._by_handle(), _LABEL, label.encode() + b"\0", follow_symlinks=False)
+
+    def _by_handle(self) -> str:
+        """A path through the open folder, for calls that take no `dir_fd`."""
+        return f"/proc/self/fd/{self.folder}/{self.name}"
 
     def remove(self) -> None:
         """Removes whatever is there, a whole folder too, following no link inside it."""

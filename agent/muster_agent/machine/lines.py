@@ -3,7 +3,8 @@
 
 def split_lines(text: str) -> list[str]:
     *whole, rest = text.split("\n")
-    return [line + "\n" for line in whole] + [rest] * bool(rest)
+    lines = [line + "\n" for line in whole]
+    return [*lines, rest] if rest else lines
 
 
 def terminated(line: str) -> str:

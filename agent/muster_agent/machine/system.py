@@ -3,12 +3,16 @@
 import grp
 import os
 import pwd
+import stat
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from muster_agent.errors import CommandTimeoutError, ResourceError
 from muster_agent.machine import files
+from muster_agent.machine.selinux import Policy, active_policy
 
 _SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
@@ -28,6 +32,11 @@ class System:
         self.path = tuple(dict.fromkeys([*inherited, *_SYSTEM_FOLDERS]) if path is None else path)
         self.deadline = deadline
         self._ids: dict[tuple[str, str], int] = {}
+
+    @cached_property
+    def selinux(self) -> Policy | None:
+        """None where SELinux is off."""
+        return active_policy()
 
     def which(self, command: str, path: Sequence[str] | None = None) -> str | None:
         folders = [""] if "/" in command else self.path if path is None else path
@@ -126,19 +135,41 @@ class System:
         self, path: str, content: bytes | str, mode: int | None = None, uid: int | None = None, gid: int | None = None
     ) -> None:
         """Replaces a file at one stroke. What is not given stays as it was. A trusted link at `path` is followed."""
-        data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
         with files.Entry(path, follow=True) as entry:
-            entry.write([data], mode, uid, gid)
+            is_new = entry.stat() is None
+            entry.write([_encoded(content)], mode, uid, gid)
+            if is_new:
+                self._label(entry, stat.S_IFREG)
+
+    def edit(self, path: str, content: bytes | str, new_mode: int | None = None) -> None:
+        """As `write`, for a file that is someone else's: it may be a mount point, be in /proc, or have hard links."""
+        with files.Entry(path, follow=True) as entry:
+            is_new = entry.stat() is None
+            entry.edit(_encoded(content), new_mode)
+            if is_new:
+                self._label(entry, stat.S_IFREG)
+
+    def _label(self, entry: files.Entry, file_type: int) -> None:
+        """The kernel labels a new file by its staging name, which no rule of the policy names."""
+        label = self.selinux and self.selinux.default_label(os.path.realpath(entry.path), file_type)
+        if label:
+            with suppress(OSError):
+                entry.set_label(label)
 
     def make_folder(self, path: str, mode: int | None = None, uid: int | None = None, gid: int | None = None) -> None:
         with files.Entry(path) as entry:
             entry.make_folder(mode, uid, gid)
+            self._label(entry, stat.S_IFDIR)
 
     def remove(self, path: str) -> None:
         """Removes a file or a link, if it is there."""
         if self.stat(path) is not None:
             with files.Entry(path) as entry:
                 os.unlink(entry.name, dir_fd=entry.folder)
+
+
+def _encoded(content: bytes | str) -> bytes:
+    return content.encode(errors="surrogateescape") if isinstance(content, str) else content
 
 
 def _account(uid: int | None, gid: int | None) -> tuple[int | None, int | None, list[int] | None]:

@@ -9,22 +9,25 @@ from typing import NamedTuple
 
 from muster_agent.errors import CommandTimeoutError, ResourceError
 from muster_agent.machine.system import Completed
-from muster_agent.resource import Change, Name, Resource, ResourceType
+from muster_agent.resource import Change, Name, Resource
+from muster_agent.types.native import NativeType, names, strict_flag
 from muster_language.values import Value
 
 Command = str | list[str]
 
 _NOT_FOUND = 127
 _SHELL_SYNTAX = re.compile(r"""[*?{}\[\]<>()~&|\\$;'`"\n#]|^\s*\w+=""")
-_SHELL_WORDS = frozenset(
+_SHELL_WORDS = names(
     """! . : alias bg break case cd command continue do done elif else esac eval exec exit export fc fg fi for getopts
     hash if in jobs read readonly return set shift then times trap type ulimit umask unalias unset until wait
-    while""".split()  # noqa: SIM905
+    while"""
 )
 _SHOWN_LINES = 1000
 
 
 class ExecSpec(NamedTuple):
+    """An exec resource's parameters."""
+
     command: Command
     refresh: Command | None
     unless: list[Command]
@@ -46,7 +49,13 @@ class ExecSpec(NamedTuple):
     sensitive: bool
 
 
-class Exec(ResourceType[ExecSpec, bool]):
+class Exec(NativeType[ExecSpec, bool]):
+    """A command. Its state is whether its guards let it run."""
+
+    parameters = names(
+        """command creates cwd environment group logoutput onlyif path provider refresh refreshonly returns timeout
+        tries try_sleep umask unless user"""
+    )
     refreshable = True
 
     def parse(self, resource: Resource) -> ExecSpec:
@@ -57,7 +66,7 @@ class Exec(ResourceType[ExecSpec, bool]):
             _commands("unless", given.get("unless", [])),
             _commands("onlyif", given.get("onlyif", [])),
             resource.texts("creates"),
-            resource.flag("refreshonly"),
+            strict_flag(resource, "refreshonly"),
             resource.choice("provider", ("posix", "shell"), "posix") == "shell",
             ":".join(resource.texts("path")).split(":") if "path" in given else None,
             _environment(resource.texts("environment")),
@@ -172,27 +181,39 @@ class Exec(ResourceType[ExecSpec, bool]):
         if spec.shell and isinstance(command, str):
             return ["/bin/sh", "-c", command]
         program = _program(command)
-        found = self.system.which(program, spec.path or ())
+        found = self._find(program, spec.path or [])
         if found is None:
             name = "the command" if spec.sensitive else f"the command {program!r}"
             raise ResourceError(f"{name} {'is not executable' if os.path.exists(program) else 'was not found'}")
         words = command if isinstance(command, list) else re.split(r"[ \t]+", command.strip(" \t"))
         if isinstance(command, str) and (_SHELL_SYNTAX.search(command) or words[0] in _SHELL_WORDS):
             return ["/bin/sh", "-c", command]
+        if "/" in program:
+            # The path only has to show that it exists. What runs is relative to `cwd`.
+            return [program, *words[1:]]
         if "PATH" in spec.environment:
             found = self.system.which(program, spec.environment["PATH"].split(":")) or found
         return [found, *words[1:]]
 
+    def _find(self, program: str, path: list[str]) -> str | None:
+        """Unlike a shell, Puppet searches the path for a relative name with a slash too, such as `./configure`."""
+        places = [program] if program.startswith("/") else [os.path.join(folder, program) for folder in path]
+        return next(filter(None, (self.system.which(os.path.abspath(place)) for place in places)), None)
+
 
 def _shown(spec: ExecSpec, command: Command) -> str:
-    return "the command" if spec.sensitive else f"`{command if isinstance(command, str) else ' '.join(command)}`"
+    if spec.sensitive:
+        return "the command"
+    return f"`{command}`" if isinstance(command, str) else f"`{' '.join(command)}`"
 
 
 def _program(command: Command) -> str:
     if isinstance(command, list):
         return command[0]
     quoted = re.match(r""""([^"]+)"|'([^']+)'""", command)
-    return quoted[1] or quoted[2] if quoted else command.partition(" ")[0]
+    if quoted:
+        return quoted[1] or quoted[2]
+    return command.partition(" ")[0]
 
 
 def _command(name: str, value: Value) -> Command:

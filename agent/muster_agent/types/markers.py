@@ -1,12 +1,16 @@
 """Types that change nothing themselves: they stand in the graph, or hold settings for others."""
 
 from collections.abc import Iterable, Sequence
+from typing import ClassVar
 
 from muster_agent.errors import ResourceError
-from muster_agent.resource import Change, Resource, ResourceType, Spec
+from muster_agent.resource import Change, Resource, Spec
+from muster_agent.types.native import NativeType
 
 
-class Marker(ResourceType[Spec, None]):
+class Marker(NativeType[Spec, None]):
+    """A type whose resources have no state on the machine."""
+
     def observe(self, spec: Spec) -> None:
         return None
 
@@ -15,6 +19,8 @@ class Marker(ResourceType[Spec, None]):
 
 
 class Anchor(Marker[Resource]):
+    """stdlib's fixed point, between two of which a class holds others."""
+
     refreshable = True
 
     def parse(self, resource: Resource) -> Resource:
@@ -25,6 +31,10 @@ class Anchor(Marker[Resource]):
 
 
 class Filebucket(Marker[Resource]):
+    """A place for backups, which a file names in `backup`."""
+
+    parameters = ("path",)
+    inert: ClassVar = dict.fromkeys(("port", "server"), "the central filebucket is the fleet's own")
     resolves_early = True
 
     def parse(self, resource: Resource) -> Resource:

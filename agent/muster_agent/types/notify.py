@@ -1,13 +1,20 @@
 """A message in the log of every run."""
 
 from collections.abc import Iterator
+from typing import ClassVar
 
-from muster_agent.resource import Change, Resource, ResourceType
+from muster_agent.resource import Change, Resource
+from muster_agent.types.native import NativeType, strict_flag
 
 
-class Notify(ResourceType[Resource, None]):
+class Notify(NativeType[Resource, None]):
+    """A message, which counts as a change."""
+
+    parameters = ("message",)
+    inert: ClassVar = {"withpath": "the report always names the resource"}
+
     def parse(self, resource: Resource) -> Resource:
-        resource.flag("withpath")
+        strict_flag(resource, "withpath")
         return resource
 
     def repeats(self, spec: Resource) -> bool:

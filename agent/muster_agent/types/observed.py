@@ -9,6 +9,8 @@ Answer = TypeVar("Answer")
 
 
 class Observed(Generic[Answer]):
+    """A query whose answer is kept until the run next changes something."""
+
     def __init__(self, context: Context, query: Callable[[], Answer]) -> None:
         self._context = context
         self._query = query

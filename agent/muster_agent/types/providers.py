@@ -8,6 +8,7 @@ from muster_agent.resource import Resource
 OURS = {
     "cron": ("crontab",),
     "exec": ("posix", "shell"),
+    "file": ("posix",),
     "file_line": ("ruby",),
     "group": ("groupadd",),
     "host": ("parsed",),
@@ -16,7 +17,9 @@ OURS = {
     "package": ("apt", "dpkg", "dnf", "yum", "rpm", "pip", "pip3", "gem"),
     "service": ("systemd", "debian", "redhat", "init", "base"),
     "ssh_authorized_key": ("parsed",),
+    "sshkey": ("parsed",),
     "user": ("useradd",),
+    "yumrepo": ("inifile",),
 }
 
 
@@ -25,5 +28,6 @@ def needs_ruby(resource: Resource, facts: Mapping[str, Any]) -> bool:
     if provider is None and resource.type in ("package", "service"):
         from muster_agent.facts.providers import default_package_provider, default_service_provider
 
-        provider = (default_package_provider if resource.type == "package" else default_service_provider)(facts)
-    return type(provider) is str and provider not in OURS.get(resource.type, (provider,))
+        default = default_package_provider if resource.type == "package" else default_service_provider
+        provider = default(facts)
+    return type(provider) is str and resource.type in OURS and provider not in OURS[resource.type]

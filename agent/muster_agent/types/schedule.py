@@ -16,6 +16,8 @@ _TIME = r"(\d+)(?::(\d+))?(?::(\d+))?"
 
 
 class Timetable(NamedTuple):
+    """A schedule resource's parameters."""
+
     period: str = ""
     repeat: int = 1
     by_number: bool = False
@@ -47,6 +49,9 @@ class Timetable(NamedTuple):
 
 
 class Schedule(Marker[Timetable]):
+    """A timetable, which other resources name in `schedule`."""
+
+    parameters = ("period", "periodmatch", "range", "repeat", "weekday")
     resolves_early = True
 
     def parse(self, resource: Resource) -> Timetable:
@@ -56,7 +61,9 @@ class Schedule(Marker[Timetable]):
 def find_schedule(name: str, find: Callable[[str, str], Resource | None]) -> Timetable | None:
     if (resource := find("schedule", name)) is not None:
         return timetable(resource)
-    return Timetable("hourly", 2) if name == "puppet" else Timetable(name) if name in _PERIODS else None
+    if name == "puppet":
+        return Timetable("hourly", 2)
+    return Timetable(name) if name in _PERIODS else None
 
 
 def timetable(resource: Resource) -> Timetable:

@@ -5,12 +5,12 @@ import re
 import stat
 import time
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.trees import walk
 from muster_agent.resource import Resource
-from muster_agent.types.file.spec import absolute_path
+from muster_agent.types.file.spec import canonical_path
 from muster_agent.types.markers import Marker
 from muster_model.globs import matches_any
 
@@ -19,6 +19,8 @@ _BYTES = {"b": 1, "k": 2**10, "m": 2**20, "g": 2**30, "t": 2**40, "": 2**10}
 
 
 class TidySpec(NamedTuple):
+    """A tidy resource's parameters. `age` is in seconds and `size` in bytes."""
+
     path: str
     depth: int | None
     matches: list[str] | None
@@ -30,20 +32,21 @@ class TidySpec(NamedTuple):
 
 
 class Tidy(Marker[TidySpec]):
+    """Generates a file resource with `ensure => absent` for each file that is to go."""
+
     name_parameter = "path"
+    parameters = ("age", "matches", "max_files", "recurse", "rmdirs", "size", "type")
+    inert: ClassVar = {"backup": "as in Puppet, what is tidied is never backed up"}
     generates = "before"
     resolves_early = True
 
     def parse(self, resource: Resource) -> TidySpec:
-        recurse = resource.text("recurse") or "false"
-        if not recurse.isdecimal() and recurse not in ("true", "false", "inf"):
-            raise ResourceError(f"recurse must be true, false, inf or a depth, not {recurse!r}")
-        depth = int(recurse) if recurse.isdecimal() else 0 if recurse == "false" else None
+        depth = _depth(resource.text("recurse") or "false")
         matches = resource.texts("matches") if "matches" in resource.parameters else None
         if matches is not None and depth == 0:
             raise ResourceError("matches needs recurse => true, or a depth of at least 1")
         return TidySpec(
-            absolute_path(resource, default=resource.title),
+            canonical_path(resource.text("path") or resource.title),
             depth,
             matches,
             _quantity(resource, "age", _SECONDS),
@@ -57,6 +60,8 @@ class Tidy(Marker[TidySpec]):
         return None
 
     def generate(self, spec: TidySpec) -> Iterator[Resource]:
+        if not spec.path.startswith("/"):
+            raise ResourceError(f"path must be an absolute path, not {spec.path!r}")
         below = [os.path.join(spec.path, relative) for relative in walk(spec.path, spec.depth)]
         if 0 < spec.max_files < len(below):
             raise ResourceError(f"the folder holds {len(below)} entries, and max_files allows {spec.max_files}")
@@ -75,11 +80,23 @@ class Tidy(Marker[TidySpec]):
         return old or large or (spec.age is None and spec.size is None)
 
 
+def _depth(recurse: str) -> int | None:
+    if recurse.isdecimal():
+        return int(recurse)
+    if recurse not in ("true", "false", "inf"):
+        raise ResourceError(f"recurse must be true, false, inf or a depth, not {recurse!r}")
+    return 0 if recurse == "false" else None
+
+
 def _quantity(resource: Resource, name: str, units: Mapping[str, int]) -> int | None:
     text = resource.text(name)
     if text is None:
         return None
     found = re.fullmatch(r"(\d+)([a-z]?)\w*", text.lower())
-    if found is None or found[2] not in units:
-        raise ResourceError(f"{name} must be a whole number and one of the units {', '.join(filter(None, units))}")
+    # Puppet takes only one digit without a unit, and only as a string.
+    lacks_unit = text.isdecimal() and (len(text) > 1 or type(resource.parameters[name]) is not str)
+    if found is None or found[2] not in units or lacks_unit:
+        raise ResourceError(
+            f"{name} must be a string of a whole number and one of the units {', '.join(filter(None, units))}"
+        )
     return int(found[1]) * units[found[2]]

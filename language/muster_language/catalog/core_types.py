@@ -50,9 +50,9 @@ CORE_TYPES: Final = dict(
         _schema("notify", "message withpath"),
         _schema(
             "package",
-            """adminfile allow_virtual allowcdrom category configfiles description enable_only ensure flavor
-            install_only install_options instance mark package_settings platform reinstall_on_refresh responsefile root
-            source status uninstall_options vendor""",
+            """adminfile allow_virtual allowcdrom category configfiles description enable_only ensure environment
+            flavor install_only install_options instance mark package_settings platform reinstall_on_refresh
+            responsefile root source status uninstall_options vendor""",
             "name",
             "provider",
             "command",

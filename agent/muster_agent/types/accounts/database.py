@@ -6,20 +6,15 @@ from collections.abc import Iterable
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.system import System
-from muster_agent.resource import Resource
 
 
-def account_name(resource: Resource) -> str:
-    name = resource.text("name") or resource.title
+def check_name(name: str) -> None:
+    """The shadow suite's commands would take some names for an option, or for more than one field."""
     if not name or name.startswith("-") or ":" in name or not name.isprintable():
-        raise ResourceError(f"{name!r} is not the name of a {resource.type}")
-    return name
+        raise ResourceError(f"{name!r} cannot be the name of a user or a group")
 
 
-def whole_number(resource: Resource, name: str) -> str | None:
-    text = resource.text(name)
-    if text is None or text == "absent":
-        return None
+def whole_number(name: str, text: str) -> str:
     if not text.removeprefix("-").isdecimal():
         raise ResourceError(f"{name} must be a whole number, not {text!r}")
     return str(int(text))
@@ -30,7 +25,7 @@ def rows(system: System, path: str, width: int) -> dict[str, list[str]]:
     return {row[0]: row for row in split if len(row) == width and row[0][:1] not in "+-#"}
 
 
-def find_user(system: System, name: str, local: bool) -> pwd.struct_passwd | None:
+def find_user(system: System, name: str, local: bool = False) -> pwd.struct_passwd | None:
     if local:
         row = rows(system, "/etc/passwd", 7).get(name)
         return pwd.struct_passwd((*row[:2], int(row[2]), int(row[3]), *row[4:])) if row else None

@@ -9,20 +9,21 @@ from muster_agent.errors import ResourceError
 from muster_agent.machine.files import Entry
 from muster_agent.machine.sources import Source, file_digest
 from muster_agent.resource import Context
+from muster_agent.types.file.labels import label_changes
 from muster_agent.types.file.modes import resulting_mode
 from muster_agent.types.file.spec import FileSpec
 
-_LABEL = "security.selinux"
-LABEL_PARTS = ("seluser", "selrole", "seltype", "selrange")
-
 
 class Editor:
-    """`mode`, `owners` and `groups` are the spec's, or else the source's where its permissions are to be used."""
+    """Makes the changes to one path.
+
+    `modes`, `owners` and `groups` are the spec's, or else the source's where its permissions are to be used.
+    """
 
     def __init__(self, spec: FileSpec, context: Context, origin: os.stat_result | None) -> None:
         self._spec = spec
         self._context = context
-        self.mode = spec.mode or (origin and f"{stat.S_IMODE(origin.st_mode):04o}") or None
+        self.modes = spec.modes or ([f"{stat.S_IMODE(origin.st_mode):04o}"] if origin else [])
         self.owners = spec.owners or ([str(origin.st_uid)] if origin else [])
         self.groups = spec.groups or ([str(origin.st_gid)] if origin else [])
 
@@ -42,11 +43,15 @@ class Editor:
             self._context.system.uid(name)
         for name in self.groups:
             self._context.system.gid(name)
-        if not self._spec.resource.parameters.keys().isdisjoint(LABEL_PARTS) and self.label():
-            self.set_label()
+        for change in list(label_changes(self._spec, self._context)):
+            change.perform()
 
-    def _mode_for(self, current: int, is_folder: bool) -> int | None:
-        return None if self.mode is None else resulting_mode(self.mode, stat.S_IMODE(current), is_folder)
+    def mode_for(self, current: int, is_folder: bool, exists: bool = True) -> int | None:
+        if not self.modes:
+            return None
+        present = stat.S_IMODE(current)
+        wanted = [resulting_mode(mode, present, is_folder) for mode in self.modes]
+        return present if present in wanted and exists else wanted[0]
 
     def write(self, content: Source | None) -> None:
         spec, system = self._spec, self._context.system
@@ -54,14 +59,17 @@ class Editor:
             self._make_way(entry)
             old = system.stat(spec.path, spec.follow)
             uid, gid = self._owner()
-            mode = self._mode_for(0o644, False)
+            mode = self.mode_for(0o644, False, exists=False)
             if old is not None and stat.S_ISREG(old.st_mode):
-                mode = self._mode_for(old.st_mode, False)
+                mode = self.mode_for(old.st_mode, False)
                 uid = None if is_among(old.st_uid, self.owners, self._context, "user") else uid
                 gid = None if is_among(old.st_gid, self.groups, self._context, "group") else gid
                 if spec.follow and mode is None:
                     mode = old.st_mode & 0o777
-            entry.write(content.chunks() if content else (), mode, uid, gid, self._check if content else None)
+            if content:
+                entry.write(content.chunks(), mode, uid, gid, self._check, spec.staging_location)
+            else:
+                entry.write((), mode, uid, gid)
         self._finish()
 
     def _check(self, staged: str) -> None:
@@ -81,7 +89,7 @@ class Editor:
         with Entry(self._spec.path) as entry:
             self._make_way(entry)
             entry.remove()
-            entry.make_folder(self._mode_for(0o755, True), *self._owner())
+            entry.make_folder(self.mode_for(0o755, True, exists=False), *self._owner())
         self._finish()
 
     def make_link(self, target: str | None) -> None:
@@ -145,23 +153,8 @@ class Editor:
         """Sets the mode each time, since a change of owner clears the set-id bits."""
         with Entry(self._spec.path, self._spec.follow) as entry:
             found = entry.stat()
-            mode = self._mode_for(found.st_mode, stat.S_ISDIR(found.st_mode)) if found else None
+            mode = self.mode_for(found.st_mode, stat.S_ISDIR(found.st_mode)) if found else None
             entry.set_access(mode, uid, gid)
-
-    def label(self) -> dict[str, str]:
-        """The parts of the SELinux context, or none where SELinux is off."""
-        if not os.path.exists("/sys/fs/selinux/enforce"):
-            return {}
-        try:
-            text = os.getxattr(self._spec.path, _LABEL, follow_symlinks=False).rstrip(b"\0").decode()
-        except OSError:
-            return {}
-        return dict(zip(LABEL_PARTS, text.split(":", 3), strict=False))
-
-    def set_label(self) -> None:
-        text = ":".join(self._spec.resource.text(name) or part for name, part in self.label().items())
-        with Entry(self._spec.path) as entry:
-            os.setxattr(f"/proc/self/fd/{entry.folder}/{entry.name}", _LABEL, text.encode(), follow_symlinks=False)
 
 
 def is_among(number: int, names: list[str], context: Context, kind: str) -> bool:

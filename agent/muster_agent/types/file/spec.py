@@ -3,11 +3,13 @@
 import hashlib
 import os
 import re
+from collections.abc import Sequence
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.sources import check_url
 from muster_agent.resource import Resource
 from muster_agent.types.file.modes import check_mode
+from muster_agent.types.native import strict_flag
 from muster_language.values import Value, flatten
 from muster_model.mounts import mounted_path
 
@@ -24,7 +26,8 @@ def canonical_path(path: str) -> str:
 def absolute_path(resource: Resource, name: str = "path", default: str | None = None) -> str:
     path = resource.text(name) or default
     if path is None or not path.startswith("/") or "\0" in path:
-        raise ResourceError(f"{name} must be an absolute path" + (f", not {path!r}" if path else ""))
+        given = f", not {path!r}" if path else ""
+        raise ResourceError(f"{name} must be an absolute path{given}")
     return canonical_path(path)
 
 
@@ -41,12 +44,14 @@ def content_bytes(value: Value) -> bytes:
 
 
 class FileSpec:
-    """Most resources set few parameters, so the defaults stand on the class."""
+    """A file resource's parameters. Most resources set few, so the defaults stand on the class."""
 
     ensure: str | None = None
     content: bytes | None = None
     target: str | None = None
-    mode: str | None = None
+    modes: Sequence[str] = ()
+    """Any of these will do. The first is the one that gets set."""
+    staging_location: str | None = None
     backup: str | None = None
     recurse = "false"
     depth: int | None = None
@@ -75,8 +80,8 @@ class FileSpec:
             resource.sensitive |= {"content"}
         if "content" in given:
             self.content = content_bytes(given["content"])
-        if "mode" in given and (modes := flatten([given["mode"]])):
-            self.mode = check_mode(modes[0])
+        if "mode" in given:
+            self.modes = [check_mode(mode) for mode in flatten([given["mode"]])]
         self._read_ensure(resource)
         if (self.content is not None) + bool(self.sources) + (self.target is not None) > 1:
             raise ResourceError("only one of content, source and target can be given")
@@ -90,7 +95,10 @@ class FileSpec:
             raise ResourceError("ensure and target cannot be empty")
         self.target = None if target == "notlink" else target
         if ensure is None:
-            self.ensure = "link" if self.target else "file" if self.content is not None else None
+            if self.target:
+                self.ensure = "link"
+            elif self.content is not None:
+                self.ensure = "file"
         elif ensure in _ENSURES or ensure == "false":
             self.ensure = "absent" if ensure == "false" else ensure
         else:
@@ -115,7 +123,10 @@ class FileSpec:
         if self.recurse == "remote" and not self.sources:
             raise ResourceError("recurse => remote needs a source")
         backup = resource.text("backup")
-        self.backup = None if backup == "false" else ".puppet-bak" if backup == "true" else backup
+        self.backup = backup and {"false": None, "true": ".puppet-bak"}.get(backup, backup)
+        if "staging_location" in resource.parameters:
+            self.staging_location = absolute_path(resource, "staging_location")
+        strict_flag(resource, "selinux_ignore_defaults")
         for name in ("type", "ctime", "mtime"):
             if name in resource.parameters:
                 raise ResourceError(f"{name} can only be read, not set")

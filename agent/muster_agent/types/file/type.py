@@ -8,16 +8,28 @@ from typing import NamedTuple
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.sources import Source, file_digest, of_bytes, shown
-from muster_agent.resource import Change, Context, Name, Resource, ResourceType
-from muster_agent.types.file.edits import LABEL_PARTS, Editor, is_among
-from muster_agent.types.file.modes import resulting_mode
+from muster_agent.resource import Change, Context, Name, Resource
+from muster_agent.types.file.edits import Editor, is_among
+from muster_agent.types.file.labels import LABEL_PARAMETERS, label_changes
 from muster_agent.types.file.spec import FileSpec, canonical_path
+from muster_agent.types.native import NativeType, names
 
 _KINDS = {stat.S_IFREG: "file", stat.S_IFDIR: "directory", stat.S_IFLNK: "link", stat.S_IFIFO: "fifo"}
 _LARGEST_DIFFED = 2**20
 
 
+class Assembly(NamedTuple):
+    """What another type has put together for a file."""
+
+    ensure: str
+    content: bytes | None
+    """None leaves the content unmanaged."""
+    sensitive: bool
+
+
 class FileState(NamedTuple):
+    """What is at a path, and what should be."""
+
     found: os.stat_result | None
     kind: str
     ensure: str | None
@@ -26,13 +38,20 @@ class FileState(NamedTuple):
     content: Source | None
 
 
-class File(ResourceType[FileSpec, FileState]):
+class File(NativeType[FileSpec, FileState]):
+    """A file, a folder or a link."""
+
     name_parameter = "path"
+    parameters = LABEL_PARAMETERS + names(
+        """backup checksum checksum_value content ctime ensure force group ignore links max_files mode mtime owner
+        provider purge recurse recurselimit replace show_diff source source_permissions sourceselect staging_location
+        target type validate_cmd validate_replacement"""
+    )
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self.assemblers: dict[str, Callable[[], tuple[bytes, bool]]] = {}
-        """By path, what gives a file's content at its turn, and whether that is sensitive."""
+        self.assemblers: dict[str, Callable[[], Assembly]] = {}
+        """By path, what gives a file's content at its turn."""
 
     def parse(self, resource: Resource) -> FileSpec:
         spec = FileSpec(resource)
@@ -56,9 +75,9 @@ class File(ResourceType[FileSpec, FileState]):
                 break
         if spec.target:
             yield "require", ("file", spec.target)
-        for type_name, names in (("user", spec.owners), ("group", spec.groups)):
-            if names and not names[0].isdecimal():
-                yield "require", (type_name, names[0])
+        for type_name, accounts in (("user", spec.owners), ("group", spec.groups)):
+            if accounts and not accounts[0].isdecimal():
+                yield "require", (type_name, accounts[0])
 
     def expand(self, spec: FileSpec) -> Iterable[Resource]:
         if spec.recurse == "false":
@@ -81,20 +100,24 @@ class File(ResourceType[FileSpec, FileState]):
         if spec.recurse != "false":
             yield spec.path.rstrip("/") + "/"
             for child in self.expand(spec):
-                yield child.title + "/" * os.path.isdir(child.title)
+                yield f"{child.title}/" if os.path.isdir(child.title) else child.title
 
     def observe(self, spec: FileSpec) -> FileState:
         found = self.system.stat(spec.path, spec.follow)
         kind = "absent" if found is None else _KINDS.get(stat.S_IFMT(found.st_mode), "special file")
         ensure, target, content = spec.ensure, spec.target, None
         if spec.path in self.assemblers and ensure != "absent":
-            data, secret = self.assemblers[spec.path]()
-            spec.resource.sensitive |= {"content"} if secret else set()
-            ensure, content = ensure or "file", of_bytes(data)
+            assembly = self.assemblers[spec.path]()
+            if assembly.sensitive:
+                spec.resource.sensitive |= {"content"}
+            if ensure is None or assembly.ensure == "absent":
+                ensure = assembly.ensure
+            if assembly.content is not None:
+                content = of_bytes(assembly.content)
         elif spec.content is not None:
             content = of_bytes(spec.content)
         elif spec.sources:
-            if kind == "file" and ensure != "absent" and self._known_right(spec):
+            if kind == "file" and ensure != "absent" and self._is_current(spec):
                 return FileState(found, kind, "file", None, None)
             content = self._source(spec)
             if ensure != "absent":
@@ -103,7 +126,7 @@ class File(ResourceType[FileSpec, FileState]):
             ensure, target = "directory", None
         return FileState(found, kind, ensure, target, content)
 
-    def _known_right(self, spec: FileSpec) -> bool:
+    def _is_current(self, spec: FileSpec) -> bool:
         """Whether the file can be passed without a look at its source, which may be a long download."""
         if spec.checksum_value:
             return file_digest(spec.path, spec.checksum, spec.follow) == spec.checksum_value
@@ -125,7 +148,7 @@ class File(ResourceType[FileSpec, FileState]):
         use = spec.source_permissions == "use" or (spec.source_permissions == "use_when_creating" and found is None)
         editor = Editor(spec, self.context, content.stat if content and use else None)
         if ensure not in (None, kind) and (found is None or (spec.replace and ensure != "present")):
-            yield self._becoming(spec, state, editor)
+            yield self._ensure_change(spec, state, editor)
             return
         if found is None:
             return
@@ -133,16 +156,18 @@ class File(ResourceType[FileSpec, FileState]):
             if self._differs(spec, found, content):
                 old, new = file_digest(spec.path, follow=spec.follow), content.digest()
                 write = partial(editor.write, content)
-                yield Change("content", f"{{sha256}}{old}", f"{{sha256}}{new}", write, self._differ(spec, state))
+                yield Change("content", f"{{sha256}}{old}", f"{{sha256}}{new}", write, self._diff_sides(spec, state))
         elif target and spec.replace and ensure != "absent":
             current = os.readlink(spec.path) if kind == "link" else None
             if current != target:
                 yield Change("target", current, target, partial(editor.make_link, target))
-        yield from self._access(spec, found, editor)
+        yield from self._access_changes(spec, found, editor)
 
-    def _becoming(self, spec: FileSpec, state: FileState, editor: Editor) -> Change:
+    def _ensure_change(self, spec: FileSpec, state: FileState, editor: Editor) -> Change:
         if state.ensure in ("file", "present"):
-            return Change("ensure", state.kind, "file", partial(editor.write, state.content), self._differ(spec, state))
+            return Change(
+                "ensure", state.kind, "file", partial(editor.write, state.content), self._diff_sides(spec, state)
+            )
         if state.ensure == "link":
             return Change("ensure", state.kind, f"a link to {state.target}", partial(editor.make_link, state.target))
         perform = editor.remove if state.ensure == "absent" else editor.make_folder
@@ -156,22 +181,24 @@ class File(ResourceType[FileSpec, FileState]):
             return True
         return file_digest(spec.path, follow=spec.follow) != content.digest()
 
-    def _differ(self, spec: FileSpec, state: FileState) -> Callable[[], tuple[bytes, bytes]] | None:
+    def _diff_sides(self, spec: FileSpec, state: FileState) -> Callable[[], tuple[bytes, bytes]] | None:
         content = state.content
 
         def sides() -> tuple[bytes, bytes]:
             new = b""
             for chunk in content.chunks() if content else ():
-                if len(new := new + chunk) > _LARGEST_DIFFED:
+                new += chunk
+                if len(new) > _LARGEST_DIFFED:
                     break
             size = state.found.st_size if state.found and state.kind == "file" else 0
             if max(size, len(new)) > _LARGEST_DIFFED:
                 raise ResourceError("the file is larger than 1 MiB")
-            return (size and self.system.read(spec.path)) or b"", new
+            old = self.system.read(spec.path) if size else None
+            return old or b"", new
 
         return sides if content and spec.show_diff else None
 
-    def _access(self, spec: FileSpec, found: os.stat_result, editor: Editor) -> Iterator[Change]:
+    def _access_changes(self, spec: FileSpec, found: os.stat_result, editor: Editor) -> Iterator[Change]:
         system = self.system
         if editor.owners and not is_among(found.st_uid, editor.owners, self.context, "user"):
             owner = editor.owners[0]
@@ -182,11 +209,10 @@ class File(ResourceType[FileSpec, FileState]):
         if editor.groups and not is_among(found.st_gid, editor.groups, self.context, "group"):
             group = editor.groups[0]
             yield Change("group", found.st_gid, group, lambda: editor.set_access(gid=system.gid(group)))
-        if editor.mode and not stat.S_ISLNK(found.st_mode):
+        if editor.modes and not stat.S_ISLNK(found.st_mode):
             current = stat.S_IMODE(found.st_mode)
-            if (wanted := resulting_mode(editor.mode, current, stat.S_ISDIR(found.st_mode))) != current:
+            wanted = editor.mode_for(current, stat.S_ISDIR(found.st_mode))
+            if wanted != current:
                 yield Change("mode", f"{current:04o}", f"{wanted:04o}", editor.set_access)
-        if not spec.resource.parameters.keys().isdisjoint(LABEL_PARTS):
-            for name, part in editor.label().items():
-                if spec.resource.text(name) not in (None, part):
-                    yield Change(name, part, spec.resource.text(name), editor.set_label)
+        if system.selinux:
+            yield from label_changes(spec, self.context)

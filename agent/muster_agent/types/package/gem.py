@@ -9,7 +9,11 @@ from muster_agent.types.package.versions import compare_gem
 
 
 class Gem(Provider):
+    """Installs Ruby's gems."""
+
     tool = "gem"
+    parameters = frozenset({"command", "install_options", "uninstall_options"})
+    purges = False
 
     def list_packages(self) -> dict[str, Installed]:
         return self._list("--local") if self.system.which(self.program) else {}
@@ -31,16 +35,18 @@ class Gem(Provider):
         offered = self._list("--remote", "--exact", spec.name, *self._server(spec)).get(spec.name, Installed())
         return max(offered.versions, key=cmp_to_key(compare_gem), default=None)
 
-    def install(self, specs: Sequence[PackageSpec], again: bool = False) -> None:
-        targets = [self._file(spec) or (f"{spec.name}:{spec.version}" if spec.version else spec.name) for spec in specs]
-        first = specs[0]
+    def install(self, specs: Sequence[PackageSpec]) -> None:
+        first, targets = specs[0], map(self._target, specs)
         # The options come last, since those after `--` are for the compiler.
         command = [self.program, "install", "--no-document", *self._server(first), *targets, *first.install_options]
-        self.system.run(command, check=True)
+        self.run_for(first, *command)
 
     def remove(self, spec: PackageSpec, purge: bool) -> None:
-        command = [self.program, "uninstall", "--executables", "--all", spec.name, *spec.uninstall_options]
-        self.system.run(command, check=True)
+        self.run_for(spec, self.program, "uninstall", "--executables", "--all", spec.name, *spec.uninstall_options)
+
+    def _target(self, spec: PackageSpec) -> str:
+        name = f"{spec.name}:{spec.version}" if spec.version else spec.name
+        return self._file(spec) or name
 
     def _file(self, spec: PackageSpec) -> str | None:
         path = (spec.source or "").removeprefix("file://")

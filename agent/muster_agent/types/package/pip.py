@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from typing import ClassVar
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
@@ -12,17 +13,21 @@ from muster_agent.errors import ResourceError
 from muster_agent.types.package.provider import Installed, PackageSpec, Provider
 from muster_agent.types.package.versions import is_range
 
-UNATTENDED = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1", "LC_ALL": "C.UTF-8"}
-
 
 class Pip(Provider):
+    """Installs Python's packages."""
+
     tool = "pip"
+    parameters = frozenset({"command", "install_options"})
+    purges = False
+    unattended: ClassVar = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_NO_INPUT": "1", "LC_ALL": "C.UTF-8"}
 
     def list_packages(self) -> dict[str, Installed]:
         if not self.system.which(self.program):
             return {}
+        done = self.system.run([self.program, "list", "--format=json"], environment=self.unattended, check=True)
         try:
-            listed = json.loads(self._run("list", "--format=json").partition("\n")[0])
+            listed = json.loads(done.stdout.partition("\n")[0])
         except ValueError:
             raise ResourceError(f"{self.program} list printed no JSON") from None
         return {canonicalize_name(each["name"]): Installed((each["version"],)) for each in listed}
@@ -47,27 +52,31 @@ class Pip(Provider):
     def latest(self, spec: PackageSpec) -> str | None:
         # A dry run takes the same options as the install, which `pip index` does not.
         target = spec.source or spec.name
-        plan = self._run("install", "--dry-run", "--no-deps", "--upgrade", *spec.install_options, target)
+        plan = self._pip(spec, "install", "--dry-run", "--no-deps", "--upgrade", *spec.install_options, target)
         found = re.search(r"(?m)^Would install \S+-(\S+)$", plan)
         return found[1] if found else None
 
-    def install(self, specs: Sequence[PackageSpec], again: bool = False) -> None:
-        options = ["--force-reinstall"] if again else ["--upgrade"] if specs[0].ensure[0] == "latest" else []
-        self._run("install", "-q", *options, *specs[0].install_options, *map(self._target, specs))
+    def install(self, specs: Sequence[PackageSpec]) -> None:
+        first = specs[0]
+        options = ["--upgrade"] if first.ensure[0] == "latest" else []
+        self._pip(first, "install", "-q", *options, *first.install_options, *map(self._target, specs))
 
     def _target(self, spec: PackageSpec) -> str:
         if spec.source and re.match(r"(git|hg|svn|bzr)\+", spec.source):
-            return f"{spec.source}{f'@{spec.version}' if spec.version else ''}#egg={spec.name}"
+            revision = f"@{spec.version}" if spec.version else ""
+            return f"{spec.source}{revision}#egg={spec.name}"
         if spec.source or not spec.version:
             return spec.source or spec.name
-        return f"{spec.name}{'' if is_range(spec.version) else '=='}{spec.version}"
+        return spec.name + spec.version if is_range(spec.version) else f"{spec.name}=={spec.version}"
 
     def remove(self, spec: PackageSpec, purge: bool) -> None:
-        self._run("uninstall", "-y", "-q", *spec.uninstall_options, spec.name)
+        self._pip(spec, "uninstall", "-y", "-q", spec.name)
 
-    def _run(self, *arguments: str) -> str:
-        return self.system.run([self.program, *arguments], environment=UNATTENDED, check=True).stdout
+    def _pip(self, spec: PackageSpec, *arguments: str) -> str:
+        return self.run_for(spec, self.program, *arguments)
 
 
 class Pip3(Pip):
+    """pip, under the name that it has where Python 2 is also installed."""
+
     tool = "pip3"

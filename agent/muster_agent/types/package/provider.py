@@ -1,7 +1,7 @@
 """What the package type asks of a package manager."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cmp_to_key
 from typing import ClassVar, NamedTuple
 
@@ -11,9 +11,12 @@ from muster_agent.types.observed import Observed
 from muster_agent.types.package.versions import in_range, is_range
 
 ANY_VERSION = ("present", "installed", "latest")
+REMOVED = ("absent", "purged")
 
 
 class PackageSpec(NamedTuple):
+    """A package resource's parameters. Those that its provider does not take have their defaults."""
+
     name: str
     ensure: tuple[str, ...]
     """Any of these is in step. The first is what a change aims for."""
@@ -23,11 +26,12 @@ class PackageSpec(NamedTuple):
     responsefile: str | None
     install_options: tuple[str, ...]
     uninstall_options: tuple[str, ...]
+    environment: tuple[tuple[str, str], ...]
     keep_configuration: bool
     mark: str
+    allow_cdrom: bool
     allow_virtual: bool | None
     install_only: bool
-    reinstall_on_refresh: bool
 
     @property
     def version(self) -> str | None:
@@ -36,6 +40,8 @@ class PackageSpec(NamedTuple):
 
 
 class Installed(NamedTuple):
+    """What there is of a package on the machine."""
+
     versions: tuple[str, ...] = ()
     held: bool = False
     remains: bool = False
@@ -43,8 +49,15 @@ class Installed(NamedTuple):
 
 
 class Provider(ABC):
+    """One package manager, for one run."""
+
     tool: ClassVar[str]
-    holds: ClassVar[bool] = False
+    parameters: ClassVar[frozenset[str]]
+    """Those that it acts on, beyond the ones that every provider does. They are the same as in Puppet."""
+    purges: ClassVar[bool] = True
+    takes_versions: ClassVar[bool] = True
+    unattended: ClassVar[Mapping[str, str]] = {}
+    """The variables that keep the tool from asking questions."""
 
     def __init__(self, context: Context, command: str | None) -> None:
         self.context = context
@@ -64,13 +77,14 @@ class Provider(ABC):
         """The version that an upgrade would bring, or None if there is none on offer."""
 
     @abstractmethod
-    def install(self, specs: Sequence[PackageSpec], again: bool = False) -> None:
-        """Several specs have no source and share their options. `again` installs what is already there."""
+    def install(self, specs: Sequence[PackageSpec]) -> None:
+        """Several specs have no source, and share their options and environment."""
 
     @abstractmethod
     def remove(self, spec: PackageSpec, purge: bool) -> None: ...
 
-    def hold(self, spec: PackageSpec, held: bool) -> None:
+    def mark(self, spec: PackageSpec) -> None:
+        """Holds or releases a package that is otherwise as it should be."""
         raise ResourceError(f"{self.tool} cannot hold a package")
 
     def query(self, spec: PackageSpec) -> Installed:
@@ -89,3 +103,7 @@ class Provider(ABC):
         if not spec.source:
             raise ResourceError(f"{self.tool} installs from a file: give the package a source")
         return spec.source
+
+    def run_for(self, spec: PackageSpec, *command: str) -> str:
+        """Runs a command that must succeed, with the resource's `environment`."""
+        return self.system.run(command, environment={**self.unattended, **dict(spec.environment)}, check=True).stdout

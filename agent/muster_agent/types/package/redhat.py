@@ -15,6 +15,7 @@ UPDATES_ON_OFFER = 100
 
 class Rpm(Provider):
     tool = "rpm"
+    parameters = frozenset({"allow_virtual", "install_only", "install_options", "uninstall_options"})
 
     def __init__(self, context: Context, command: str | None) -> None:
         super().__init__(context, None)
@@ -51,15 +52,13 @@ class Rpm(Provider):
     def latest(self, spec: PackageSpec) -> str | None:
         return next((row[2] for row in self._rows("-qp", self.required_source(spec), check=True)), None)
 
-    def install(self, specs: Sequence[PackageSpec], again: bool = False) -> None:
+    def install(self, specs: Sequence[PackageSpec]) -> None:
         for spec in specs:
             mode = ["-U", "--oldpackage"] if self.query(spec).versions and not spec.install_only else ["-i"]
-            if again:
-                mode.append("--replacepkgs")
-            self.system.run(["rpm", *mode, *spec.install_options, self.required_source(spec)], check=True)
+            self.run_for(spec, "rpm", *mode, *spec.install_options, self.required_source(spec))
 
     def remove(self, spec: PackageSpec, purge: bool) -> None:
-        self.system.run(["rpm", *spec.uninstall_options, "-e", "--allmatches", spec.name], check=True)
+        self.run_for(spec, "rpm", *spec.uninstall_options, "-e", "--allmatches", spec.name)
 
 
 class Yum(Rpm):
@@ -93,13 +92,13 @@ class Yum(Rpm):
             updates |= {name: version, name.rpartition(".")[0]: version}
         return updates
 
-    def install(self, specs: Sequence[PackageSpec], again: bool = False) -> None:
+    def install(self, specs: Sequence[PackageSpec]) -> None:
         actions: dict[str, list[str]] = {}
         for spec in specs:
             action, target = self._step(spec)
-            actions.setdefault("reinstall" if again else action, []).append(target)
+            actions.setdefault(action, []).append(target)
         for action, targets in actions.items():
-            self.system.run([self.tool, "-y", *specs[0].install_options, action, *targets], check=True)
+            self.run_for(specs[0], self.tool, "-y", *specs[0].install_options, action, *targets)
         # yum exits with 0 when it finds only some of the packages, or another version.
         self.packages.forget()
         for spec in specs:
@@ -127,7 +126,7 @@ class Yum(Rpm):
     def remove(self, spec: PackageSpec, purge: bool) -> None:
         # Only a purge may take with it the packages that depend on this one.
         if purge:
-            self.system.run([self.tool, "-y", *spec.uninstall_options, "remove", spec.name], check=True)
+            self.run_for(spec, self.tool, "-y", *spec.uninstall_options, "remove", spec.name)
         else:
             super().remove(spec, purge)
 

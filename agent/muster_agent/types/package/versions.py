@@ -48,13 +48,17 @@ def compare_debian(left: str, right: str) -> int:
 
 def _debian_part(left: str, right: str) -> int:
     def runs(text: str) -> list[tuple[list[int], int]]:
-        # A tilde sorts before the end of the text, and letters before other characters.
-        return [
-            ([-1 if c == "~" else ord(c) if c.isalpha() else ord(c) + 256 for c in word] + [0], int(digits or 0))
-            for word, digits in re.findall(r"(\D*)(\d*)", text)
-        ]
+        pairs = re.findall(r"(\D*)(\d*)", text)
+        return [([*map(_debian_weight, word), 0], int(digits or 0)) for word, digits in pairs]
 
     return next((_sign(a, b) for a, b in zip_longest(runs(left), runs(right), fillvalue=([0], 0)) if a != b), 0)
+
+
+def _debian_weight(character: str) -> int:
+    """A tilde sorts before the end of the text, and letters before other characters."""
+    if character == "~":
+        return -1
+    return ord(character) if character.isalpha() else ord(character) + 256
 
 
 def compare_rpm(left: str, right: str) -> int:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from muster_agent.errors import ResourceError
 from muster_agent.facts.providers import default_service_provider
-from muster_agent.resource import Change, Context, Resource, ResourceType
+from muster_agent.resource import Change, Context, Resource
+from muster_agent.types.native import NativeType, names
 from muster_agent.types.service.base import Base, ServiceSpec
 from muster_agent.types.service.init import Debian, Init, Redhat
 from muster_agent.types.service.systemd import Systemd
@@ -20,7 +21,13 @@ class ServiceState(NamedTuple):
     enable: str | None
 
 
-class Service(ResourceType[ServiceSpec, ServiceState]):
+class Service(NativeType[ServiceSpec, ServiceState]):
+    """A daemon, and whether it starts at boot."""
+
+    parameters = names("binary enable ensure hasrestart hasstatus path pattern provider restart start status stop")
+    inert: ClassVar = dict.fromkeys(
+        names("control flags logonaccount logonpassword manifest timeout"), "it is for other systems than Linux"
+    )
     refreshable = True
 
     def __init__(self, context: Context) -> None:

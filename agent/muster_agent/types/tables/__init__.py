@@ -1,1 +1,1 @@
-"""Types that each manage one entry of a system table: hosts, fstab, crontabs and authorized keys."""
+"""Types that each manage one entry of a system table: hosts, fstab, crontabs, SSH keys and yum repositories."""

@@ -7,94 +7,112 @@ from functools import partial
 from typing import NamedTuple
 
 from muster_agent.errors import ResourceError
-from muster_agent.resource import Change, Context, Resource, ResourceType
-from muster_agent.types.tables.entry import Fields, Tables, entry_changes, is_wanted, one_line, target_path
+from muster_agent.resource import Change, Context, Resource
+from muster_agent.types.native import NativeType
+from muster_agent.types.tables.entry import (
+    Wanted,
+    ensure_of,
+    entry_changes,
+    require_fields,
+    target_path,
+    updated,
+    wanted_fields,
+)
+from muster_agent.types.tables.table_file import Row, TableFiles
 
 HOSTS = "/etc/hosts"
+_PROPERTIES = ("ip", "host_aliases", "comment", "target")
+_LABEL = re.compile(r"\w+|\w[\w-]+\w", re.ASCII)
+_IPV4 = re.compile(r"(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})", re.ASCII)
+_ENTRY = re.compile(r"([0-9a-fA-F:][^\s#]+)\s+([^\s#+][^\s#]*)([^#]*)#?(.*)")
+_SEEN_BY_PUPPET = re.compile(r"[0-9a-f:]\S+\s+\S\S")
 
 
 class HostSpec(NamedTuple):
+    """A host resource's parameters."""
+
     name: str
+    ensure: str
     target: str
-    fields: Fields | None
+    fields: Wanted
 
 
-class Line(NamedTuple):
-    text: str
-    name: str | None
-    fields: Fields
+class Host(NativeType[HostSpec, Row | None]):
+    """An address and its names, in a hosts file."""
 
+    parameters = ("ensure", "provider", *_PROPERTIES)
 
-class Host(ResourceType[HostSpec, Line | None]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._tables = Tables(self.system, _parse)
+        self._files = TableFiles(self.system, _parse, new_mode=0o600)
 
     def parse(self, resource: Resource) -> HostSpec:
         name = resource.text("name") or resource.title
-        target = target_path(resource) or HOSTS
-        if not is_wanted(resource):
-            return HostSpec(name, target, None)
-        aliases = resource.texts("host_aliases")
-        for each in (name, *aliases):
-            if not re.fullmatch(r"[^\s#]+", each):
-                raise ResourceError(f"{each!r} is not a host name")
-        fields = {
-            key: one_line(key, value).strip() for key in ("ip", "comment") if (value := resource.text(key)) is not None
-        }
+        if not all(map(_LABEL.fullmatch, name.rstrip(".").split("."))):
+            raise ResourceError(f"{name!r} is not a host name")
+        fields = wanted_fields(resource, ("ip", "comment"))
+        for address in fields.get("ip", ()):
+            if not _is_address(address):
+                raise ResourceError(f"ip must be an IPv4 or IPv6 address, not {address!r}")
+        if "comment" in fields:
+            if re.search(r"[\r\n]", "".join(fields["comment"])):
+                raise ResourceError("comment must not hold a line break")
+            fields["comment"] = [comment.strip() for comment in fields["comment"]]
         if "host_aliases" in resource.parameters:
-            fields["host_aliases"] = " ".join(aliases)
-        try:
-            ipaddress.ip_address(fields.get("ip", "::"))
-        except ValueError:
-            raise ResourceError(f"ip must be an IPv4 or IPv6 address, not {fields['ip']!r}") from None
-        return HostSpec(name, target, fields)
+            aliases = resource.texts("host_aliases")
+            if not all(re.fullmatch(r"\S+", alias) for alias in aliases):
+                raise ResourceError("each of host_aliases must be one word")
+            fields["host_aliases"] = [" ".join(aliases)]
+        return HostSpec(name, ensure_of(resource, _PROPERTIES), target_path(resource) or HOSTS, fields)
 
-    def observe(self, spec: HostSpec) -> Line | None:
-        """A name often has a line for each IP version, so the nearest to the wanted address is the one to change."""
-        wanted = (spec.fields or {}).get("ip", "")
-        lines = [line for line in self._tables.read(spec.target) if line.name == spec.name]
-        return max(
-            lines,
-            key=lambda line: (line.fields["ip"] == wanted, (":" in line.fields["ip"]) == (":" in wanted)),
-            default=None,
-        )
+    def observe(self, spec: HostSpec) -> Row | None:
+        """The last line with the name. A name often has one for each IP version, so the wanted version comes first."""
+        rows = self._files.named(spec.target, spec.name)
+        versions = {":" in address for address in spec.fields.get("ip", ())}
+        rows = [row for row in rows if (":" in row.fields["ip"]) in versions] or rows
+        return rows[-1] if rows else None
 
-    def plan(self, spec: HostSpec, state: Line | None) -> Iterator[Change]:
-        return entry_changes(state.fields if state else None, spec.fields, partial(self._save, spec, state))
+    def plan(self, spec: HostSpec, state: Row | None) -> Iterator[Change]:
+        present = state.fields if state else None
+        return entry_changes(spec.ensure, present, spec.fields, partial(self._save, spec, state))
 
     def watched(self, spec: HostSpec) -> list[str]:
         return [spec.target]
 
     def instances(self) -> Iterator[Resource]:
-        declared = (each.parameters.get("target") for each in self.context.declared("host"))
-        for target in dict.fromkeys([HOSTS, *(each for each in declared if type(each) is str)]):
-            for name, fields in {line.name: line.fields for line in self._tables.read(target) if line.name}.items():
-                values = {**fields, "host_aliases": fields["host_aliases"].split(), "target": target}
-                yield Resource("host", name, {"ensure": "present", **{key: v for key, v in values.items() if v}})
+        for name, row in {row.name: row for row in self._files.rows(HOSTS) if row.name}.items():
+            values = {**row.fields, "host_aliases": row.fields["host_aliases"].split(), "target": HOSTS}
+            yield Resource("host", name, {"ensure": "present"} | {key: each for key, each in values.items() if each})
 
-    def _save(self, spec: HostSpec, state: Line | None) -> None:
-        lines = self._tables.read(spec.target)
-        if spec.fields is None:
-            lines = [line for line in lines if line.name != spec.name]
-        elif state is not None and state in lines:
-            lines[lines.index(state)] = _line(spec.name, state.fields | spec.fields)
-        elif "ip" in spec.fields:
-            lines.append(_line(spec.name, spec.fields))
-        else:
-            raise ResourceError("a new host needs an ip")
-        self._tables.write(spec.target, [line.text for line in lines])
+    def purgeable(self) -> list[Resource]:
+        found = {row.name: None for row in self._files.rows(HOSTS) if _SEEN_BY_PUPPET.match(row.text)}
+        return [Resource("host", name, {}) for name in found if name]
 
-
-def _parse(text: str) -> Line:
-    entry, _, comment = text.partition("#")
-    words = entry.split()
-    if len(words) < 2:
-        return Line(text, None, {})
-    return _line(words[1], {"ip": words[0], "host_aliases": " ".join(words[2:]), "comment": comment.strip()})
+    def _save(self, spec: HostSpec, old: Row | None) -> None:
+        if spec.ensure == "absent":
+            self._files.remove(spec.target, self._files.named(spec.target, spec.name))
+            return
+        fields = updated(old.fields if old else {"host_aliases": "", "comment": ""}, spec.fields)
+        require_fields(fields, "ip")
+        comment = fields["comment"] and f"# {fields['comment']}"
+        text = "\t".join(filter(None, (fields["ip"], spec.name, fields["host_aliases"], comment)))
+        self._files.put(spec.target, old, Row(text, spec.name, fields))
 
 
-def _line(name: str, fields: Fields) -> Line:
-    comment = fields.get("comment")
-    columns = (fields["ip"], name, fields.get("host_aliases"), comment and f"# {comment}")
-    return Line("\t".join(filter(None, columns)), name, fields)
+def _is_address(text: str) -> bool:
+    # Unlike Python, Puppet takes an IPv4 address with leading zeros.
+    if found := _IPV4.fullmatch(text):
+        return all(int(part) <= 255 for part in found.groups())
+    try:
+        ipaddress.IPv6Address(text.strip(" \t"))
+    except ValueError:
+        return False
+    return True
+
+
+def _parse(text: str) -> Row:
+    found = _ENTRY.fullmatch(text)
+    if not found:
+        return Row(text)
+    address, name, aliases, comment = found.groups()
+    return Row(text, name, {"ip": address, "host_aliases": " ".join(aliases.split()), "comment": comment.strip()})

@@ -3,65 +3,74 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import partial
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from muster_agent.errors import ResourceError
-from muster_agent.resource import Change, Context, Name, Resource, ResourceType
+from muster_agent.resource import Change, Context, Name, Resource
+from muster_agent.types.native import NativeType, strict_flag
 from muster_agent.types.observed import Observed
-from muster_agent.types.tables.entry import Fields, Tables, entry_changes, one_line, target_path
+from muster_agent.types.tables.entry import Wanted, entry_changes, require_fields, target_path, updated, wanted_fields
+from muster_agent.types.tables.table_file import Row, TableFiles
 
 FSTAB = "/etc/fstab"
-DEFAULTS = {"options": "defaults", "dump": "0", "pass": "0"}
+_FIELDS = ("device", "fstype", "options", "dump", "pass")
 
 
 class MountSpec(NamedTuple):
+    """A mount resource's parameters."""
+
     name: str
     ensure: str
     target: str
-    fields: Fields
+    fields: Wanted
     remounts: bool
 
 
-class Line(NamedTuple):
-    text: str
-    name: str | None
-    fields: Fields
-
-
 class MountState(NamedTuple):
-    line: Line | None
+    """A mount point's entry in the table, and whether something is mounted there."""
+
+    row: Row | None
     mounted: bool
+    """Under this very name. Only such a file system is ever unmounted or remounted."""
+    mounted_through_link: bool = False
 
     @property
     def ensure(self) -> str:
-        if self.line:
-            return "mounted" if self.mounted else "unmounted"
+        if self.row:
+            return "mounted" if self.mounted or self.mounted_through_link else "unmounted"
         return "mounted, but not defined" if self.mounted else "absent"
 
 
-class Mount(ResourceType[MountSpec, MountState]):
+class Mount(NativeType[MountSpec, MountState]):
+    """A file system and its place."""
+
+    parameters = ("ensure", "provider", "remounts", "target", *_FIELDS)
+    inert: ClassVar = dict.fromkeys(("atboot", "blockdevice"), "Linux's fstab has no such field")
     refreshable = True
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._tables = Tables(self.system, _parse)
+        self._files = TableFiles(self.system, _parse, new_mode=0o600)
         self._mounted = Observed(context, self._list_mounted)
 
     def parse(self, resource: Resource) -> MountSpec:
-        names = ("device", "fstype", "options", "dump", "pass")
-        fields = {name: one_line(name, value) for name in names if (value := resource.text(name)) is not None}
-        for name, value in fields.items():
-            if not value or (name != "device" and re.search(r"\s", value)):
-                raise ResourceError(f"{name} must be one word, not {value!r}")
+        fields = wanted_fields(resource, _FIELDS)
+        for name in ("fstype", "options"):
+            if not all(re.fullmatch(r"\S+", value) for value in fields.get(name, ())):
+                raise ResourceError(f"{name} must be one word, not {resource.parameters[name]!r}")
+        if not all(re.search("[01]", value) for value in fields.get("dump", ())):
+            raise ResourceError("dump must be 0 or 1")
         ensure = resource.choice("ensure", ("mounted", "unmounted", "defined", "present", "absent"), "")
+        if ensure or fields:
+            fields = {"dump": ["0"], "pass": ["0"]} | fields
         return MountSpec(
-            name=self.canonical(one_line("the name", resource.text("name") or resource.title)),
+            name=self.canonical(resource.text("name") or resource.title),
             ensure="defined" if ensure == "present" else ensure,
             target=target_path(resource) or FSTAB,
-            fields={"dump": "0", "pass": "0"} | fields if ensure or fields else {},
-            remounts=resource.flag("remounts", True),
+            fields=fields,
+            remounts=strict_flag(resource, "remounts", True),
         )
 
     def canonical(self, name: str) -> str:
@@ -78,29 +87,41 @@ class Mount(ResourceType[MountSpec, MountState]):
                 yield "before", ("file", file.title)
 
     def observe(self, spec: MountSpec) -> MountState:
-        lines = [line for line in self._tables.read(spec.target) if line.name == spec.name]
-        # Every swap area is listed under the same name.
-        line = max(lines, key=lambda line: line.fields["device"] == spec.fields.get("device"), default=None)
+        rows = self._files.named(spec.target, spec.name)
+        if not spec.name.startswith("/"):
+            # Every swap area is listed under the same name.
+            rows = [row for row in rows if row.fields["device"] in spec.fields.get("device", ())] or rows
+        row = rows[-1] if rows else None
         mounted = self._mounted.get()
-        # Resolving the path comes second, since it hangs on a dead network mount.
-        return MountState(line, spec.name in mounted or os.path.realpath(spec.name) in mounted)
+        if spec.name in mounted:
+            return MountState(row, True)
+        # Mounting again through a link would stack one file system on another in every run.
+        return MountState(row, False, spec.ensure == "mounted" and os.path.realpath(spec.name) in mounted)
 
     def plan(self, spec: MountSpec, state: MountState) -> Iterator[Change]:
-        save = cache(partial(self._save, spec, state.line))
-        if spec.ensure not in ("", state.ensure) and not (spec.ensure == "defined" and state.line):
+        ensure_will_do = spec.ensure in ("", state.ensure) or (spec.ensure == "defined" and state.row is not None)
+        if not ensure_will_do:
             yield Change("ensure", state.ensure, spec.ensure, partial(self._ensure, spec, state))
-        elif state.line:
-            yield from entry_changes(state.line.fields, spec.fields, save)
+        elif state.row:
+            yield from entry_changes("present", state.row.fields, spec.fields, partial(self._save, spec, state.row))
 
     def _ensure(self, spec: MountSpec, state: MountState) -> None:
         if state.mounted and spec.ensure in ("absent", "unmounted"):
-            self.system.run(["umount", spec.name], check=True)
-        self._save(spec, state.line)
+            if spec.ensure == "unmounted":
+                # An entry that cannot be written must fail before the file system is gone.
+                _new_row(spec, state.row)
+            self._unmount(spec)
+        if spec.ensure != "absent":
+            self._save(spec, state.row)
+        elif state.row:
+            self._files.remove(spec.target, [state.row])
         if spec.ensure == "mounted" and not state.mounted:
             self._mount(spec)
 
     def flush(self, spec: MountSpec, state: MountState) -> None:
-        if state.mounted and spec.ensure not in ("absent", "unmounted"):
+        # `present` only takes note of a file system that was mounted by hand.
+        only_noted = spec.ensure == "defined" and state.row is None
+        if state.mounted and spec.ensure not in ("absent", "unmounted") and not only_noted:
             self._remount(spec)
 
     def refresh(self, spec: MountSpec, changed: Sequence[Change]) -> None:
@@ -108,10 +129,14 @@ class Mount(ResourceType[MountSpec, MountState]):
             self._remount(spec)
 
     def instances(self) -> Iterator[Resource]:
-        for line in self._tables.read(FSTAB):
-            if line.name:
-                ensure = MountState(line, line.name in self._mounted.get()).ensure
-                yield Resource("mount", line.name, {"ensure": ensure, **line.fields})
+        for row in self._files.rows(FSTAB):
+            if row.name:
+                ensure = MountState(row, row.name in self._mounted.get()).ensure
+                given = {name: value for name, value in row.fields.items() if value}
+                yield Resource("mount", row.name, {"ensure": ensure, **given})
+
+    def purgeable(self) -> list[Resource]:
+        return [Resource("mount", each.title, {}) for each in self.instances()]
 
     def _list_mounted(self) -> set[str]:
         return set(re.findall(r"(?m) on (/.*) type \S+ \(", self.system.run(["mount"], check=True).stdout))
@@ -120,31 +145,39 @@ class Mount(ResourceType[MountSpec, MountState]):
         table = [] if spec.target == FSTAB else ["--fstab", spec.target]
         self.system.run(["mount", *table, *options, spec.name], check=True)
 
+    def _unmount(self, spec: MountSpec) -> None:
+        self.system.run(["umount", spec.name], check=True)
+
     def _remount(self, spec: MountSpec) -> None:
+        if spec.fields.get("fstype") == ["swap"]:
+            return
         if spec.remounts:
             self._mount(spec, "-o", "remount")
         else:
-            self.system.run(["umount", spec.name], check=True)
+            self._unmount(spec)
             self._mount(spec)
 
-    def _save(self, spec: MountSpec, old: Line | None) -> None:
-        before = self._tables.read(spec.target)
-        lines = [line for line in before if line != old]
-        if spec.ensure != "absent":
-            fields = (old.fields if old else DEFAULTS) | spec.fields
-            if not fields.keys() >= {"device", "fstype"}:
-                raise ResourceError("a new mount needs both device and fstype")
-            columns = (fields["device"], spec.name, fields["fstype"], *(fields[name] for name in DEFAULTS))
-            text = "\t".join(re.sub(r"[ \t]", lambda blank: f"\\{ord(blank[0]):03o}", each) for each in columns)
-            place = before.index(old) if old and old in before else len(lines)
-            lines.insert(place, old if old and old.fields == fields else Line(text, spec.name, fields))
-        if lines != before:
-            self._tables.write(spec.target, [line.text for line in lines])
+    def _save(self, spec: MountSpec, old: Row | None) -> None:
+        new = _new_row(spec, old)
+        if old is None or old.fields != new.fields:
+            self._files.put(spec.target, old, new)
 
 
-def _parse(text: str) -> Line:
-    words = [re.sub(r"\\(040|011)", lambda code: chr(int(code[1], 8)), word) for word in text.split()]
-    if len(words) < 3 or words[0].startswith("#"):
-        return Line(text, None, {})
-    fields = dict(zip(("device", "name", "fstype", *DEFAULTS), words, strict=False))
-    return Line(text, fields.pop("name").rstrip("/") or "/", DEFAULTS | fields)
+def _new_row(spec: MountSpec, old: Row | None) -> Row:
+    fields = updated(old.fields if old else {}, spec.fields)
+    fields["options"] = fields.get("options") or "defaults"
+    require_fields(fields, "device", "fstype")
+    columns = (_escaped(fields["device"]), _escaped(spec.name), *(fields[name] for name in _FIELDS[1:]))
+    return Row("\t".join(columns), spec.name, fields)
+
+
+def _escaped(text: str) -> str:
+    return text.replace(" ", r"\040").replace("\t", r"\011")
+
+
+def _parse(text: str) -> Row:
+    words = [word.replace(r"\040", " ").replace(r"\011", "\t") for word in text.strip().split(None, 5)]
+    if len(words) < 2 or words[0].startswith("#"):
+        return Row(text)
+    name = words.pop(1).rstrip("/") or "/"
+    return Row(text, name, dict.fromkeys(_FIELDS, "") | dict(zip(_FIELDS, words, strict=False)))

@@ -1,25 +1,32 @@
-"""A file that is put together from fragments, as the concat module declares them."""
+"""The concat_file and concat_fragment types."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.sources import shown
-from muster_agent.resource import Context, Name, Resource
-from muster_agent.types.file.edits import LABEL_PARTS
+from muster_agent.resource import Name, Resource
+from muster_agent.types.file.labels import LABEL_PARAMETERS
 from muster_agent.types.file.spec import absolute_path, content_bytes
-from muster_agent.types.file.type import File
+from muster_agent.types.file.type import Assembly, File
 from muster_agent.types.markers import Marker
+from muster_agent.types.native import names
 from muster_language.deferred import holds_deferred
 from muster_language.values import Sensitive, Value, flatten
 from muster_model.mounts import mounted_path
 
 _FORMATS = ("plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty")
-_FOR_THE_FILE = ("owner", "group", "mode", "replace", "backup", "validate_cmd", "show_diff", *LABEL_PARTS)
+_FOR_THE_FILE = ("owner", "group", "mode", "replace", "backup", "validate_cmd", "show_diff", *LABEL_PARAMETERS)
+# The releases of concat in which each behaviour began.
+_ENDS_EVERY_FRAGMENT = (6, 2, 0)
+_EMPTIES_THE_FILE = (6, 3, 0)
+_TAKES_SEVERAL_TAGS = (10, 0, 0)
 
 
 class ConcatSpec(NamedTuple):
+    """A concat_file resource's parameters."""
+
     resource: Resource
     path: str
     ensure: str
@@ -27,9 +34,14 @@ class ConcatSpec(NamedTuple):
     ensure_newline: bool
     format: str
     force: bool
+    create_empty_file: bool
 
 
 class ConcatFragment(Marker[Resource]):
+    """A part of a file. The file's own resource does the work."""
+
+    parameters = ("content", "order", "source", "target")
+
     def parse(self, resource: Resource) -> Resource:
         given = resource.parameters
         if ("content" in given) == ("source" in given):
@@ -44,13 +56,12 @@ class ConcatFragment(Marker[Resource]):
 
 
 class ConcatFile(Marker[ConcatSpec]):
+    """Generates a file resource, whose content is put together at that resource's turn."""
+
     name_parameter = "path"
+    parameters = (*_FOR_THE_FILE, *names("create_empty_file ensure ensure_newline force format order"))
     generates = "inside"
     resolves_early = True
-
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        self._fragments: dict[object, list[Resource]] | None = None
 
     def parse(self, resource: Resource) -> ConcatSpec:
         return ConcatSpec(
@@ -61,6 +72,7 @@ class ConcatFile(Marker[ConcatSpec]):
             resource.flag("ensure_newline"),
             resource.choice("format", _FORMATS, "plain"),
             resource.flag("force"),
+            resource.flag("create_empty_file", True),
         )
 
     def relations(self, spec: ConcatSpec) -> Iterator[tuple[str, Name]]:
@@ -73,44 +85,62 @@ class ConcatFile(Marker[ConcatSpec]):
         given = {name: value for name, value in spec.resource.parameters.items() if name in _FOR_THE_FILE}
         yield Resource("file", spec.path, given | {"ensure": "absent" if spec.ensure == "absent" else "file"})
 
+    @cached_property
+    def _fragments(self) -> dict[object, list[Resource]]:
+        """By their target, and by the tuple of their tags."""
+        index: dict[object, list[Resource]] = {}
+        for fragment in self.context.declared("concat_fragment"):
+            for key in filter(None, (fragment.text("target"), fragment.labels)):
+                index.setdefault(key, []).append(fragment)
+        return index
+
     def _fragments_of(self, spec: ConcatSpec) -> list[Resource]:
-        if self._fragments is None:
-            self._fragments = {}
-            for fragment in self.context.declared("concat_fragment"):
-                for key in (fragment.text("target"), fragment.labels):
-                    if key:
-                        self._fragments.setdefault(key, []).append(fragment)
-        keys = (spec.path, spec.resource.text("path"), spec.resource.title, spec.resource.labels)
-        return list(dict.fromkeys(fragment for key in keys for fragment in self._fragments.get(key, ())))
+        tags = spec.resource.labels
+        keys: list[object] = [spec.path, spec.resource.text("path"), spec.resource.title, tags]
+        if self.release >= _TAKES_SEVERAL_TAGS:
+            keys += [(tag,) for tag in tags]
+        found = dict.fromkeys(fragment for key in keys for fragment in self._fragments.get(key, ()))
+        return sorted(found, key=partial(_rank, spec.numeric))
 
-    def _assemble(self, spec: ConcatSpec) -> tuple[bytes, bool]:
-        fragments = sorted(self._fragments_of(spec), key=partial(_rank, spec.numeric))
-        contents = [self._content(fragment) for fragment in fragments]
-        parts = [part + b"\n" * (spec.ensure_newline and not part.endswith(b"\n")) for part, _ in contents]
-        secret = any(secret for _, secret in contents)
+    def _assemble(self, spec: ConcatSpec) -> Assembly:
+        parts, sensitive = {}, False
+        for fragment in self._fragments_of(spec):
+            part, is_sensitive = self._content(fragment)
+            sensitive |= is_sensitive
+            parts[fragment.ref] = part + b"\n" if spec.ensure_newline and self._lacks_newline(part) else part
         if spec.format == "plain":
-            return b"".join(parts), secret
-        from muster_agent.types.concat_formats import combine
+            content = b"".join(parts.values())
+        else:
+            from muster_agent.types.concat.formats import combine
 
-        return combine(dict(zip((each.ref for each in fragments), parts, strict=True)), spec.format, spec.force), secret
+            content = combine(parts, spec.format, spec.force)
+        if content or (spec.create_empty_file and self.release >= _EMPTIES_THE_FILE):
+            return Assembly("file", content, sensitive)
+        return Assembly("file" if spec.create_empty_file else "absent", None, sensitive)
+
+    def _lacks_newline(self, part: bytes) -> bool:
+        if self.release < _ENDS_EVERY_FRAGMENT and b"\n\n" in part:
+            return False
+        return not part.endswith(b"\n")
 
     def _content(self, fragment: Resource) -> tuple[bytes, bool]:
         """With lazy Deferred values, a fragment's own turn may be still to come."""
         value: Value = fragment.parameters.get("content", fragment.parameters.get("source"))
-        secret = bool(fragment.sensitive)
+        sensitive = bool(fragment.sensitive)
         if holds_deferred(value):
             value = self.context.resolve(value)
         while type(value) is Sensitive:
-            value, secret = value.value, True
+            value, sensitive = value.value, True
         if "content" in fragment.parameters:
-            return content_bytes(value), secret
+            return content_bytes(value), sensitive
         urls = [str(url) for url in flatten([value])]
         for url in urls:
             if (content := self.context.source(url)) is not None:
-                return content, secret or any(map(mounted_path, urls))
+                return content, sensitive or any(map(mounted_path, urls))
         raise ResourceError(f"{fragment.ref}: there is no file at the source {', or at '.join(map(shown, urls))}")
 
 
 def _rank(numeric: bool, fragment: Resource) -> tuple[tuple[int, int, str], ...]:
-    parts = (fragment.text("order") or "10", fragment.text("name") or fragment.title)
+    order = fragment.text("order")
+    parts = ("10" if order is None else order, fragment.text("name") or fragment.title)
     return tuple((0, int(part), "") if numeric and part.isdecimal() else (1, 0, part) for part in parts)
