@@ -42,7 +42,7 @@ def test_external_facts_come_in_each_format_however_they_were_saved(gather):
         ("bad.json", '{\n"a": }', "is not JSON: line 2"),
         ("bad.yaml", "a: 1\n b: [", "is not YAML: line 2"),
         ("list.yaml", "[1]", "must hold a hash"),
-        ("loop.yaml", "a: &a [*a]", "nested more than 100 deep"),
+        ("loop.yaml", "a: &a [*a]", "inside the value that it stands for"),
         ("fails.sh", "#!/bin/sh\necho a=1; echo sorry >&2; exit 3", "exited with status 3: sorry"),
         ("slow.sh", "#!/bin/sh\nsleep 600", "did not finish within 2 s"),
         ("endless.sh", "#!/bin/sh\nyes a=1", "more than 4 MiB"),

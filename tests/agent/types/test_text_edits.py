@@ -48,7 +48,7 @@ def test_file_line_refuses_to_guess_among_matches(site):
         ("[s]\n  a=1\n\n[t]\nk=1\n", {}, "[s]\n  a=1\n  k = v\n\n[t]\nk=1\n"),
         ("[s]\n; k = 1\nz=1\n", {}, "[s]\n; k = 1\nk = v\nz=1\n"),
         ("\ufeff[s]\r\na=1\r\n", {}, "\ufeff[s]\r\na=1\r\nk = v\r\n"),
-        ("[s]\nk=1\n[t]\n", {"ensure": "absent"}, "[t]\n"),
+        ("[s]\nk=1\n[t]\n", {"ensure": "absent"}, "[s]\n[t]\n"),
         ("[t]\n", {"section": ""}, "k = v\n\n[t]\n"),
         ("[t]\n", {"force_new_section_creation": False}, "[t]\n"),
     ],

@@ -10,6 +10,7 @@ from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, Context, Resource
 from muster_agent.types.native import NativeType
 from muster_agent.types.tables.entry import (
+    Fields,
     Wanted,
     ensure_of,
     entry_changes,
@@ -94,9 +95,7 @@ class Host(NativeType[HostSpec, Row | None]):
             return
         fields = updated(old.fields if old else {"host_aliases": "", "comment": ""}, spec.fields)
         require_fields(fields, "ip")
-        comment = fields["comment"] and f"# {fields['comment']}"
-        text = "\t".join(filter(None, (fields["ip"], spec.name, fields["host_aliases"], comment)))
-        self._files.put(spec.target, old, Row(text, spec.name, fields))
+        self._files.put(spec.target, old, _row(spec.name, fields))
 
 
 def _is_address(text: str) -> bool:
@@ -115,4 +114,9 @@ def _parse(text: str) -> Row:
     if not found:
         return Row(text)
     address, name, aliases, comment = found.groups()
-    return Row(text, name, {"ip": address, "host_aliases": " ".join(aliases.split()), "comment": comment.strip()})
+    return _row(name, {"ip": address, "host_aliases": " ".join(aliases.split()), "comment": comment.strip()})
+
+
+def _row(name: str, fields: Fields) -> Row:
+    comment = fields["comment"] and f"# {fields['comment']}"
+    return Row("\t".join(filter(None, (fields["ip"], name, fields["host_aliases"], comment))), name, fields)

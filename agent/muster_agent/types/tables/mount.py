@@ -11,7 +11,15 @@ from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, Context, Name, Resource
 from muster_agent.types.native import NativeType, strict_flag
 from muster_agent.types.observed import Observed
-from muster_agent.types.tables.entry import Wanted, entry_changes, require_fields, target_path, updated, wanted_fields
+from muster_agent.types.tables.entry import (
+    Fields,
+    Wanted,
+    entry_changes,
+    require_fields,
+    target_path,
+    updated,
+    wanted_fields,
+)
 from muster_agent.types.tables.table_file import Row, TableFiles
 
 FSTAB = "/etc/fstab"
@@ -167,17 +175,26 @@ def _new_row(spec: MountSpec, old: Row | None) -> Row:
     fields = updated(old.fields if old else {}, spec.fields)
     fields["options"] = fields.get("options") or "defaults"
     require_fields(fields, "device", "fstype")
-    columns = (_escaped(fields["device"]), _escaped(spec.name), *(fields[name] for name in _FIELDS[1:]))
-    return Row("\t".join(columns), spec.name, fields)
+    return _row(spec.name, fields)
+
+
+def _row(name: str, fields: Fields) -> Row:
+    columns = (_escaped(fields["device"]), _escaped(name), *(fields[each] for each in _FIELDS[1:]))
+    return Row("\t".join(columns), name, fields)
 
 
 def _escaped(text: str) -> str:
     return text.replace(" ", r"\040").replace("\t", r"\011")
 
 
+def _unescaped(text: str) -> str:
+    return text.replace(r"\040", " ").replace(r"\011", "\t")
+
+
 def _parse(text: str) -> Row:
-    words = [word.replace(r"\040", " ").replace(r"\011", "\t") for word in text.strip().split(None, 5)]
+    words = text.split()
     if len(words) < 2 or words[0].startswith("#"):
         return Row(text)
-    name = words.pop(1).rstrip("/") or "/"
-    return Row(text, name, dict.fromkeys(_FIELDS, "") | dict(zip(_FIELDS, words, strict=False)))
+    device, name, fstype, options, dump = [*words, "", "", ""][:5]
+    values = (_unescaped(device), fstype, options, dump, "\t".join(words[5:]))
+    return _row(_unescaped(name).rstrip("/") or "/", dict(zip(_FIELDS, values, strict=True)))

@@ -17,6 +17,7 @@ from muster_agent.resource import Change, Context, Name, Resource
 from muster_agent.types.accounts.database import find_group, find_user
 from muster_agent.types.native import NativeType
 from muster_agent.types.tables.entry import (
+    Fields,
     Wanted,
     ensure_of,
     entry_changes,
@@ -168,7 +169,11 @@ def _account(user: str) -> pwd.struct_passwd:
 def _new_row(spec: KeySpec, old: Row | None) -> Row:
     fields = updated(old.fields if old else {}, spec.fields)
     require_fields(fields, "type", "key")
-    return Row(" ".join(filter(None, (fields["options"], fields["type"], fields["key"], spec.name))), spec.name, fields)
+    return _row(spec.name, fields)
+
+
+def _row(name: str, fields: Fields) -> Row:
+    return Row(f"{fields['options']} {fields['type']} {fields['key']} {name}".lstrip(), name, fields)
 
 
 def _fields(resource: Resource) -> Wanted:
@@ -189,4 +194,4 @@ def _parse(text: str) -> Row:
     if not found:
         return Row(text)
     options, kind, key, comment = found.groups("")
-    return Row(text, comment.strip(), {"type": kind, "key": key, "options": options})
+    return _row(comment.strip(), {"type": kind, "key": key, "options": options})

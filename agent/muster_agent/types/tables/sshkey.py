@@ -110,4 +110,4 @@ def _parse(text: str) -> Row:
     if len(words) < 3 or text.startswith(("#", "@", " ", "\t")):
         return Row(text)
     host, _, aliases = words[0].partition(",")
-    return Row(text, f"{host}@{words[1]}", {"key": " ".join(words[2:]), "host_aliases": aliases})
+    return Row(" ".join(words), f"{host}@{words[1]}", {"key": " ".join(words[2:]), "host_aliases": aliases})

@@ -1,4 +1,4 @@
-"""Files that hold one entry a line, in which one line is changed and the rest stay as they are."""
+"""Files that hold one entry a line. As in Puppet, a write evens out the spacing of entries, and keeps other lines."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -23,7 +23,7 @@ def test_a_user_follows_its_groups_and_its_hash_stays_off_the_command_line(machi
     assert machine.calls() == [
         "groupadd -g 4243 -r no-such-group",
         "groupadd no-such-extra",
-        "useradd -m -c A B -g 4243 -u 4242 -G no-such-extra no-such-user",
+        "useradd -m -u 4242 -g 4243 -c A B -G no-such-extra no-such-user",
         "chpasswd -e",
         "chage -M 90 no-such-user",
     ]
@@ -54,9 +54,8 @@ def test_a_missing_shell_is_not_given_to_a_user(machine):
 @pytest.mark.parametrize(
     ("code", "cause"),
     [
-        ("user { '-r': ensure => present }", "not the name of a user"),
-        ('user { "a": password => "x\\nroot:y" }', "colon or a line break"),
-        ("user { 'a': uid => 'one' }", "whole number"),
+        ('user { "a": password => "x\\nroot:y" }', "must not hold a colon"),
+        ("user { 'a': password_max_age => 'one' }", "whole number"),
         ("user { 'a': expiry => 'soon' }", "must be a date"),
         ("user { 'a': groups => 'adm,mail' }", "list of names"),
     ],

@@ -14,13 +14,13 @@ def test_a_first_key_makes_a_private_file_and_folder(machine):
     assert [(machine.root / name).stat().st_mode & 0o777 for name in ("ssh", "ssh/keys")] == [0o700, 0o600]
 
 
-def test_a_rotation_leaves_no_second_key_of_that_name(machine):
-    machine.write("ssh/keys", "ssh-rsa NEW me\n# ssh-rsa OFF me\nssh-rsa OLD me\nssh-rsa X other\n")
+def test_of_keys_that_share_a_comment_only_the_last_is_managed(machine):
+    machine.write("ssh/keys", "ssh-rsa OTHER me\n# ssh-rsa OFF me\nssh-rsa OLD me\n")
     machine.converge(DEFAULTS + "ssh_authorized_key { 'me': type => 'ssh-rsa', key => 'NEW' }")
-    assert machine.read("ssh/keys") == "ssh-rsa NEW me\n# ssh-rsa OFF me\nssh-rsa X other\n"
+    assert machine.read("ssh/keys") == "ssh-rsa OTHER me\n# ssh-rsa OFF me\nssh-rsa NEW me\n"
 
 
-def test_a_user_purges_named_and_unnamed_keys(machine):
+def test_a_user_purges_the_keys_whose_comments_the_catalog_lacks(machine):
     machine.write(
         "ssh/keys", "ssh-rsa A\nssh-rsa B mine\nno-pty ssh-ed25519 C str\ray\nssh-rsa D\nssh-rsa E elsewhere\n"
     )
@@ -28,7 +28,7 @@ def test_a_user_purges_named_and_unnamed_keys(machine):
       user {{ '{USER}': purge_ssh_keys => ['@ROOT@/ssh/keys'] }}
       ssh_authorized_key {{ 'mine': type => rsa, key => 'B' }}
       ssh_authorized_key {{ 'elsewhere': type => rsa, key => 'E', target => '@ROOT@/ssh/other' }}""")
-    assert machine.read("ssh/keys") == "ssh-rsa B mine\n"
+    assert machine.read("ssh/keys") == "ssh-rsa B mine\nssh-rsa E elsewhere\n"
 
 
 def test_a_key_for_a_missing_user_fails(machine):
