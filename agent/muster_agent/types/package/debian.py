@@ -6,11 +6,11 @@ from contextlib import contextmanager
 from typing import ClassVar
 
 from muster_agent.errors import ResourceError
-from muster_agent.machine.globs import matches_any
 from muster_agent.resource import Context
 from muster_agent.types.observed import Observed
 from muster_agent.types.package.provider import Installed, PackageSpec, Provider
 from muster_agent.types.package.versions import compare_debian, is_range
+from muster_model.globs import matches_any
 
 WORKING = ("installed", "triggers-awaited", "triggers-pending")
 FORMAT = r"${Status}\t${Package}\t${Architecture}\t${Version}\t${Provides}\n"
