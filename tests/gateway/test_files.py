@@ -5,7 +5,7 @@ import pytest
 from muster_gateway.catalogs.cache import CatalogCache
 from muster_gateway.catalogs.inlining import file_resources, inlined
 from muster_gateway.files.blobs import Blobs
-from muster_gateway.files.metadata import Wishes, describe_tree
+from muster_gateway.files.metadata import MetadataOptions, describe_tree
 from muster_gateway.files.mounts import Mounts
 from muster_model.snapshot import Entry, SnapshotIndex
 from muster_proto.errors import Refused
@@ -15,8 +15,8 @@ PATHS = ("a/x.conf", "a/.hidden", "a/x*", "a/sub/y.conf", "a/sub/deep/z", "b/x.c
 MOUNTS = Mounts(SnapshotIndex({f"site/m/files/{path}": Entry(path, 1, path == "b/w") for path in PATHS}), ["site/m"])
 
 
-def listing(**wishes):
-    described = describe_tree("modules/m/a", MOUNTS.require("modules/m/a"), Wishes(**wishes), None)
+def listing(**options):
+    described = describe_tree("modules/m/a", MOUNTS.require("modules/m/a"), MetadataOptions(**options), None)
     return sorted(each["relative_path"] for each in described)
 
 
@@ -27,7 +27,7 @@ def inline(**parameters):
 
 
 @pytest.mark.parametrize(
-    ("wishes", "paths"),
+    ("options", "paths"),
     [
         ({"depth": 0}, "."),
         ({"depth": 1}, ". .hidden sub x* x.conf"),
@@ -36,8 +36,8 @@ def inline(**parameters):
         ({"ignore": ["x\\*", "[^x]ub"]}, ". .hidden x.conf"),
     ],
 )
-def test_a_tree_is_listed_by_rubys_rules(wishes, paths):
-    assert listing(recurse=True, **wishes) == paths.split()
+def test_a_tree_is_listed_by_rubys_rules(options, paths):
+    assert listing(recurse=True, **options) == paths.split()
 
 
 def test_a_tree_past_max_files_is_refused():

@@ -4,7 +4,7 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 
 from muster_gateway.api.calls import Call, json_answer
 from muster_gateway.errors import NoEnvironment
-from muster_gateway.files.metadata import Wishes, describe, describe_tree
+from muster_gateway.files.metadata import MetadataOptions, describe, describe_tree
 from muster_gateway.files.mounted import describe_mounted, stream_mounted
 from muster_gateway.files.mounts import Mounts, followed
 from muster_model.mounts import is_mounted
@@ -15,14 +15,16 @@ from muster_proto.fleet.mounts import RemoteMounts
 
 def metadata(call: Call) -> Response:
     if is_mounted(call.key):
-        return json_answer(describe_mounted(_remote(call), call.key, _wishes(call), tree=False)[0])
-    return json_answer(describe(call.key, _mounts(call).require(call.key), _wishes(call), call.gateway.blobs))
+        return json_answer(describe_mounted(_remote(call), call.key, _metadata_options(call), tree=False)[0])
+    return json_answer(describe(call.key, _mounts(call).require(call.key), _metadata_options(call), call.gateway.blobs))
 
 
 def tree_metadata(call: Call) -> Response:
     if is_mounted(call.key):
-        return json_answer(describe_mounted(_remote(call), call.key, _wishes(call), tree=True))
-    return json_answer(describe_tree(call.key, _mounts(call).require(call.key), _wishes(call), call.gateway.blobs))
+        return json_answer(describe_mounted(_remote(call), call.key, _metadata_options(call), tree=True))
+    return json_answer(
+        describe_tree(call.key, _mounts(call).require(call.key), _metadata_options(call), call.gateway.blobs)
+    )
 
 
 def content(call: Call) -> Response:
@@ -55,10 +57,10 @@ def _mounts(call: Call, version: str = "") -> Mounts:
     return call.gateway.library.mounts(environment, version or current)
 
 
-def _wishes(call: Call) -> Wishes:
+def _metadata_options(call: Call) -> MetadataOptions:
     query = call.query
     depth, most = query.get("recurselimit", ""), query.get("max_files", "")
-    return Wishes(
+    return MetadataOptions(
         checksum=query.get("checksum_type", "sha256"),
         links="follow" if query.get("links") == "follow" else "manage",
         permissions=query.get("source_permissions", "ignore") != "ignore",

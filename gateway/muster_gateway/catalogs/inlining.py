@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import Any, Final
 
 from muster_gateway.files.blobs import Blobs
-from muster_gateway.files.metadata import Metadata, Wishes, describe, describe_tree
+from muster_gateway.files.metadata import Metadata, MetadataOptions, describe, describe_tree
 from muster_gateway.files.mounts import Mounts
 from muster_model.catalog import CatalogDocument, ResourceDocument
 from muster_model.mounts import mounted_path
@@ -40,20 +40,20 @@ def inlined(resources: list[ResourceDocument], mounts: Mounts, blobs: Blobs) -> 
     recursive: dict[str, dict[str, list[Metadata]]] = {}
     for resource in resources:
         title, parameters = resource["title"], resource["parameters"]
-        wishes = _wishes(parameters)
+        options = _metadata_options(parameters)
         paths = {source.rstrip("/"): source[len(OWN_SERVER) :].strip("/") for source in _listed(parameters["source"])}
         present = [(url, path, found) for url, path in paths.items() if (found := mounts.find(path)) is not None]
-        if not present or (wishes.recurse and not all(isinstance(found, dict) for _, _, found in present)):
+        if not present or (options.recurse and not all(isinstance(found, dict) for _, _, found in present)):
             continue
         # What can't be described fails one resource when the agent asks for it, and not the whole catalog.
         with suppress(Refused):
-            if wishes.recurse:
+            if options.recurse:
                 recursive[title] = {
-                    url: [_addressed(each, path) for each in describe_tree(path, found, wishes, blobs)]
+                    url: [_addressed(each, path) for each in describe_tree(path, found, options, blobs)]
                     for url, path, found in (present if parameters.get("sourceselect") == "all" else present[:1])
                 }
             url, path, found = present[0]
-            single[title] = _addressed(describe(path, found, wishes, blobs), path) | {"source": url}
+            single[title] = _addressed(describe(path, found, options, blobs), path) | {"source": url}
     return {"metadata": single, "recursive_metadata": recursive}
 
 
@@ -62,8 +62,8 @@ def _addressed(metadata: Metadata, path: str) -> Metadata:
     return metadata | {"content_uri": OWN_SERVER + (path if relative in (None, ".") else f"{path}/{relative}")}
 
 
-def _wishes(parameters: dict[str, Any]) -> Wishes:
-    return Wishes(
+def _metadata_options(parameters: dict[str, Any]) -> MetadataOptions:
+    return MetadataOptions(
         checksum=str(parameters.get("checksum", "sha256")),
         links="follow" if parameters.get("links") == "follow" else "manage",
         permissions=parameters.get("source_permissions", "ignore") != "ignore",

@@ -21,7 +21,7 @@ Metadata = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Wishes:
+class MetadataOptions:
     """The options of a request for metadata."""
 
     checksum: str = "sha256"
@@ -37,43 +37,43 @@ class Wishes:
             raise Refused(f"{path} has {entries} entries, and the resource's max_files is {self.max_files}")
 
 
-def describe(path: str, item: Item, wishes: Wishes, blobs: Blobs, relative: str | None = None) -> Metadata:
-    found = _as_wished(item, wishes)
-    metadata = {"path": f"/{path}", "relative_path": relative, "links": wishes.links, "owner": 0, "group": 0}
+def describe(path: str, item: Item, options: MetadataOptions, blobs: Blobs, relative: str | None = None) -> Metadata:
+    found = _resolved(item, options)
+    metadata = {"path": f"/{path}", "relative_path": relative, "links": options.links, "owner": 0, "group": 0}
     if found is None:
         raise NotFound(f"The link {path[:500]} leads nowhere")
     if isinstance(found, Link):
         return metadata | {"type": "link", "mode": 0o644, "destination": found.target, "checksum": NO_CHECKSUM}
     executable = isinstance(found, dict) or found.executable
     return metadata | {
-        "mode": 0o755 if wishes.permissions and executable else 0o644,
+        "mode": 0o755 if options.permissions and executable else 0o644,
         "type": "directory" if isinstance(found, dict) else "file",
         "destination": None,
-        "checksum": FOLDER_CHECKSUM if isinstance(found, dict) else _checksum(found, wishes.checksum, blobs),
+        "checksum": FOLDER_CHECKSUM if isinstance(found, dict) else _checksum(found, options.checksum, blobs),
     }
 
 
-def _as_wished(item: Item, wishes: Wishes) -> Item | None:
-    return followed(item) if wishes.links == "follow" else item
+def _resolved(item: Item, options: MetadataOptions) -> Item | None:
+    return followed(item) if options.links == "follow" else item
 
 
-def describe_tree(path: str, found: Item, wishes: Wishes, blobs: Blobs) -> list[Metadata]:
-    top = _as_wished(found, wishes)
-    listed = _walk(found if top is None else top, wishes)
-    wishes.check_count(path, len(listed) - 1)
-    if wishes.checksum in COMPUTED:
+def describe_tree(path: str, found: Item, options: MetadataOptions, blobs: Blobs) -> list[Metadata]:
+    top = _resolved(found, options)
+    listed = _walk(found if top is None else top, options)
+    options.check_count(path, len(listed) - 1)
+    if options.checksum in COMPUTED:
         blobs.fetch(entry.digest for _, entry in listed if isinstance(entry, Entry))
-    return [describe(path, entry, wishes, blobs, relative) for relative, entry in listed]
+    return [describe(path, entry, options, blobs, relative) for relative, entry in listed]
 
 
-def _walk(top: Item, wishes: Wishes) -> list[tuple[str, Item]]:
+def _walk(top: Item, options: MetadataOptions) -> list[tuple[str, Item]]:
     listed = [(".", top)]
-    folders = deque([("", 1, top)] if wishes.recurse and isinstance(top, dict) else [])
-    while folders and (wishes.depth is None or folders[0][1] <= wishes.depth):
+    folders = deque([("", 1, top)] if options.recurse and isinstance(top, dict) else [])
+    while folders and (options.depth is None or folders[0][1] <= options.depth):
         prefix, depth, folder = folders.popleft()
         for name, item in folder.items():
-            if not matches_any(wishes.ignore, name):
-                entry = _as_wished(item, wishes)
+            if not matches_any(options.ignore, name):
+                entry = _resolved(item, options)
                 if entry is None:
                     raise Refused(f"The link {prefix}{name} leads nowhere, so it can't be followed")
                 listed.append((prefix + name, entry))

@@ -5,28 +5,28 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from muster_gateway.files.metadata import NO_CHECKSUM, Metadata, Wishes
+from muster_gateway.files.metadata import NO_CHECKSUM, Metadata, MetadataOptions
 from muster_model.checksums import DIGEST_KINDS
 from muster_model.mounts import MountEntry, MountQuery, MountReader
 from muster_proto.errors import FleetError, Forbidden, NotFound, Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorRefused
 
 
-def describe_mounted(mounts: MountReader, path: str, wishes: Wishes, *, tree: bool) -> list[Metadata]:
+def describe_mounted(mounts: MountReader, path: str, options: MetadataOptions, *, tree: bool) -> list[Metadata]:
     """The path's own metadata first."""
     query = MountQuery(
         path,
-        follow=wishes.links == "follow",
-        depth=wishes.depth if tree and wishes.recurse else 0,
-        ignore=wishes.ignore,
-        checksum=wishes.checksum if wishes.checksum in DIGEST_KINDS else "none",
+        follow=options.links == "follow",
+        depth=options.depth if tree and options.recurse else 0,
+        ignore=options.ignore,
+        checksum=options.checksum if options.checksum in DIGEST_KINDS else "none",
     )
     with _as_puppet_server():
         entries = mounts.describe(query)
     if not entries:
         raise NotFound(f"There is no file {path[:500]}")
-    wishes.check_count(path, len(entries) - 1)
-    return [_metadata(path, entry, wishes, (entry.relative or ".") if tree else None) for entry in entries]
+    options.check_count(path, len(entries) - 1)
+    return [_metadata(path, entry, options, (entry.relative or ".") if tree else None) for entry in entries]
 
 
 def stream_mounted(mounts: MountReader, path: str) -> Iterator[bytes]:
@@ -49,17 +49,17 @@ def _as_puppet_server() -> Iterator[None]:
         raise FleetError(str(error)) from None
 
 
-def _metadata(path: str, entry: MountEntry, wishes: Wishes, relative: str | None) -> Metadata:
+def _metadata(path: str, entry: MountEntry, options: MetadataOptions, relative: str | None) -> Metadata:
     return {
         "path": f"/{path}",
         "relative_path": relative,
-        "links": wishes.links,
-        "owner": entry.owner if wishes.permissions else 0,
-        "group": entry.group if wishes.permissions else 0,
-        "mode": entry.mode if wishes.permissions else 0o644,
+        "links": options.links,
+        "owner": entry.owner if options.permissions else 0,
+        "group": entry.group if options.permissions else 0,
+        "mode": entry.mode if options.permissions else 0o644,
         "type": entry.kind,
         "destination": entry.target or None,
-        "checksum": _checksum(entry, "ctime" if entry.kind == "directory" else wishes.checksum),
+        "checksum": _checksum(entry, "ctime" if entry.kind == "directory" else options.checksum),
     }
 
 
