@@ -19,7 +19,7 @@ class Settings:
     hiera_config: str | None = None
     """The hiera.yaml of the global layer."""
     ruby_seconds: float = 60.0
-    """How long one call into module Ruby may take."""
+    """How long one call into module Ruby may take, apart from what it has the compiler do."""
     placeholder_seed: int | None = None
     """With a number, eyaml decrypts nothing, and gives placeholders that vary with it. No such catalog is applied."""
     server_name: str = DEFAULT_SERVER_NAME

@@ -131,7 +131,10 @@ class Conversation:
                 return line, call.read(process.receive(deadline, allowed))
             else:
                 step = _step(line, message)
+                # The clock is Ruby's own: one `include` from a function may be the whole compile.
+                asked = time.monotonic()
                 answer = call.answer(message)
+                deadline += time.monotonic() - asked
                 if len(exchanges) < _EXCHANGE_LIMIT:
                     exchanges.append((step, answer))
                 process.send(answer)

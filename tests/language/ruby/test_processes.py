@@ -1,7 +1,11 @@
 import os
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from muster_language.ruby import conversation, process
+from muster_language.ruby.call import Call
 from muster_language.ruby.memo import Memo, Step
 from muster_language.ruby.pool import IDLE_LIMIT
 from muster_language.ruby.process import RubyProcess
@@ -40,6 +44,17 @@ def test_ruby_that_hangs_is_stopped_at_its_line(site, code):
     assert "took more than 2 seconds" in error
     site.settings = Settings()
     assert site.evaluate("m::g()") == 1
+
+
+def test_the_time_that_the_compiler_takes_to_answer_ruby_is_not_counted_against_it(site, monkeypatch):
+    skipped = []
+    clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
+    for module in (conversation, process):
+        monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(Call, "on_call", lambda *_: skipped.append(3600))
+    site.function("def f = call_function('include', 'slow') || 'done'")
+    assert site.evaluate("m::f()") == "done"
+    assert skipped
 
 
 def test_ruby_that_is_killed_fails_one_compile(site):
