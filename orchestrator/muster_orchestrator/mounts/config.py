@@ -88,7 +88,7 @@ def _parse(text: str, origin: str) -> FileServerConf:
     sections: dict[str, Mount] = {}
     notes = []
     mount = None
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(map(str.strip, text.splitlines()), 1):
         if not line or line.startswith("#"):
             continue
         place = f"{origin}:{number}"
