@@ -74,6 +74,9 @@ class Definition:
         for name, value in given.items():
             if type(value) in MAY_HOLD_REFERENCES:
                 given[name] = as_passed(value)
+                if name in signature.places:
+                    # The variable and the parameter are one value, which Ruby may change in place.
+                    parameters[name] = given[name]
         signature.bind_names(scope, given, resource.ref, resource.place)
         variables = scope.variables
         for name in signature.defaults_in_catalog:

@@ -143,3 +143,15 @@ def test_a_helper_added_to_puppets_class_works_and_does_not_reach_the_next_node(
     site.function("def f = closure_scope.shout", before="class Puppet::Parser::Scope; def shout = 'HI'; end\n")
     assert site.evaluate("m::f()") == "HI"
     assert site.render("<%= scope.respond_to?(:shout) %>") == "false"
+
+
+@pytest.mark.parametrize(
+    "declaration", ["class { 'c': options => $given }", "include c", "d { 'c': options => $given }"]
+)
+def test_a_change_to_the_variable_of_a_parameter_reaches_the_parameter(site, declaration):
+    site.function("def f(options) = options['deep'][0].delete('drop')")
+    value = "{'deep' => [{'keep' => 1, 'drop' => 2}]}"
+    code = f"class c($options = {value}) {{ m::f($options) }} define d($options) {{ m::f($options) }} $given = {value}"
+    for _ in range(2):
+        found = site.parameters(f"{code} {declaration}")
+        assert (found.get("D[c]") or found["Class[C]"]) == {"options": {"deep": [{"keep": 1}]}}
