@@ -49,6 +49,8 @@ class Ruby:
         self.binary_strings = BinaryStrings()
         self.has_large_integers = False
         self.warned: set[str] = set()
+        self.template_methods: dict[str, Source] = {}
+        """For each method that templates define, the one that was rendered last."""
         self.scopes = Scopes(run)
         self.resources = Resources(run)
 
@@ -135,6 +137,7 @@ class Ruby:
     def render(self, scope: Scope, source: Source) -> str:
         names = names_in(source.path, source.text)
         variables, facts = gather(scope, names, self._facts)
+        self.template_methods.update(dict.fromkeys(names.methods, source))
         call = Call(self, scope, source.path, [*variables.values()], None, source)
         text: str = self._request(call, ["render", names.digest, source.path, variables, facts])
         return text

@@ -254,6 +254,10 @@ class Call(Wire):
     def on_template_file(self) -> str | None:
         return self.run.inputs.real_path(self.path) if "/" in self.path else None
 
+    def on_template_defining(self, method: str) -> list[str] | None:
+        source = self.ruby.template_methods.get(method)
+        return [source.path, source.text] if source else None
+
     def on_dispatch(self, path: str, arguments: list[Value], block: list[Any] | None) -> int:
         given = Block(list, block[0], block[1], block[2]) if block else None
         return self.ruby.overloads(path).choose(arguments, given)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _CODE: Final = re.compile(r"<%(?![%#])(.*?)(?<!%)%>", re.DOTALL)
 _INSTANCE_VARIABLE: Final = re.compile(r"@([A-Za-z_]\w*)")
+_METHOD: Final = re.compile(r"\bdef\s+([a-zA-Z_]\w*[?!]?)")
 _LOOKUP: Final = re.compile(r"""(?:lookupvar\(|scope\[)\s*['"]((?:::)?\w+(?:::\w+)*)['"]""")
 
 
@@ -25,6 +26,8 @@ class Names(NamedTuple):
     instance_variables: tuple[str, ...]
     lookups: tuple[tuple[str, str, str], ...]
     """Each one's whole name, class and last part."""
+    methods: tuple[str, ...]
+    """Those that it defines."""
 
 
 @lru_cache(maxsize=2048)
@@ -36,7 +39,8 @@ def names_in(path: str, text: str) -> Names:
         if class_name not in ("", "settings"):
             lookups.append((name, class_name.lower(), leaf))
     digest = hashlib.sha256(f"{path}\0{text}".encode(errors="surrogatepass")).hexdigest()[:32]
-    return Names(digest, tuple(dict.fromkeys(_INSTANCE_VARIABLE.findall(code))), tuple(lookups))
+    instance_variables = tuple(dict.fromkeys(_INSTANCE_VARIABLE.findall(code)))
+    return Names(digest, instance_variables, tuple(lookups), tuple(_METHOD.findall(code)))
 
 
 def gather(scope: Scope, names: Names, facts: dict[str, str]) -> tuple[dict[str, Value], dict[str, str]]:

@@ -82,3 +82,30 @@ def test_an_error_names_the_line_of_the_template(site, code):
 def test_an_error_does_not_show_the_value(site):
     site.template("<%= @password.nope %>")
     assert "hunter2" not in site.error("template('m/t.erb')", "$password = 'hunter2'")
+
+
+HELPERS = """
+    é <%-
+      def shout(text, mark: '!') = "#{louder(text)}#{mark} #{@kernel} #{@local}"
+      def louder(text)
+        text.upcase
+      end
+    -%>
+"""
+
+
+@pytest.mark.parametrize(
+    ("before", "inside"), [("template('m/helpers.erb')", ""), ("", "<% scope.function_template(['m/helpers.erb']) %>")]
+)
+def test_a_template_can_call_the_methods_of_one_that_was_rendered_before(site, before, inside):
+    site.template(HELPERS, "helpers")
+    for kernel in ("Linux", "Linux", "Linux", "Darwin"):
+        text = site.render(inside + "<%= shout('a', mark: '?') %>", f"$local = 'l' {before}", kernel=kernel)
+        assert text == f"A? {kernel} l"
+
+
+def test_the_methods_of_a_template_do_not_reach_the_next_compile(site):
+    site.template(HELPERS, "helpers")
+    for _ in range(3):
+        assert site.render("<%= louder('a') %>", "template('m/helpers.erb')") == "A"
+    assert "louder is not defined" in site.error("template('m/t.erb')")

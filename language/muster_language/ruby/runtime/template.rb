@@ -49,7 +49,7 @@ module Muster
 
       def compile(path, facts)
         @compiled.shift if @compiled.size >= LIMIT
-        code = ERB.new(Channel.ask('code', 'template', path), trim_mode: '-').src.sub(/\A(?:#.*\n)+/, '')
+        code = ruby_of(Channel.ask('code', 'template', path))
         code, eager = with_lazy_facts("define_method(:__render) do #{code}\nend", facts.map { |name| :"@#{name}" })
         type = Class.new(Puppet::Parser::TemplateWrapper)
         root = Code.root if path.include?('/') && code.match?(/__FILE__|__dir__/)
@@ -61,7 +61,34 @@ module Muster
         Compiled.new(type, eager, sees_everything, root)
       end
 
+      # In Puppet all templates are of one class, so each can call a method that an earlier one has defined.
+      # Gives `template` its own copy of such a method, and says whether there is one.
+      def borrow_method(template, name)
+        path, text = Channel.ask('template_defining', name.to_s)
+        code, line = text && definition(ruby_of(text), name)
+        return false unless code
+
+        code.scan(/@[a-zA-Z_]\w*/) { |variable| template.__fact(variable) }
+        Code.paths[path] = path
+        EVALUATOR.within(template.singleton_class, code, path, line)
+        true
+      end
+
       private
+
+      def ruby_of(text) = ERB.new(text, trim_mode: '-').src.sub(/\A(?:#.*\n)+/, '')
+
+      # The text of a method's `def`, and its first line.
+      def definition(code, name)
+        each_node(RubyVM::AbstractSyntaxTree.parse("proc do #{code}\nend")) do |node, _|
+          next unless node.type == :DEFN && node.children.first == name
+
+          lines = "proc do #{code}".b.lines[node.first_lineno - 1...node.last_lineno]
+          lines[-1] = lines.last[0, node.last_column]
+          return [lines.join[node.first_column..].force_encoding('UTF-8'), node.first_lineno]
+        end
+        nil
+      end
 
       def evaluates?(code)
         each_node(RubyVM::AbstractSyntaxTree.parse(code)) do |node, _|

@@ -41,6 +41,8 @@ module Puppet::Parser
 
     def inspect = '#<template>'
 
+    def method_missing(name, ...) = Muster::Template.borrow_method(self, name) ? __send__(name, ...) : super
+
     alias __defined? instance_variable_defined?
     alias __get instance_variable_get
     alias __variables instance_variables
