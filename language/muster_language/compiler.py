@@ -97,7 +97,7 @@ class Environment:
 
     @contextmanager
     def _running(self, memory: Memory, node: Node, inventory: Inventory | None) -> Iterator[Compilation]:
-        inputs = Inputs(self.tree, memory, node.facts, inventory)
+        inputs = Inputs(self.tree, memory, node.facts, inventory, self.settings.environment)
         run = Compilation(self, inputs, node, inventory is not None)
         try:
             with _as_puppet_errors(run):

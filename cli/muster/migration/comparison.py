@@ -16,9 +16,7 @@ from muster.options.code import Code
 from muster.options.fleet import OfflineFleet
 from muster.options.node import NodeChoice
 from muster_agent.types.bridged import bridged_types
-from muster_language.code.inputs import Inputs
-from muster_language.code.layout import Layout
-from muster_language.code.memory import Memory
+from muster_language.code.layout import layout_of
 from muster_language.compiler import Compiled, Environment
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory, Node
@@ -83,7 +81,7 @@ class _NodeChecker:
         self._mounts = mounts
         self._environment = environment
         self._inventory = inventory
-        self._layout = Layout(Inputs(environment.tree, Memory(environment.tree), {}), environment.settings)
+        self._layout = layout_of(environment.tree, environment.settings)
         self._with_other_placeholders = None
         seed = environment.settings.placeholder_seed
         if seed is not None:

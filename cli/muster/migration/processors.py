@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from muster.options.code import Code
-from muster_language.code.inputs import Inputs
-from muster_language.code.layout import Layout
-from muster_language.code.memory import Memory
+from muster_language.code.layout import layout_of
 from muster_orchestrator.settings import BUILT_IN_PROCESSORS, IDLE_PROCESSORS
 
 FOLDER = "lib/puppet/reports"
@@ -31,7 +29,7 @@ class Processor:
 def find_processors(code: Code, names: Sequence[str]) -> list[Processor]:
     """With no names, all that the modules have."""
     with code.open() as environment:
-        layout = Layout(Inputs(environment.tree, Memory(environment.tree), {}), environment.settings)
+        layout = layout_of(environment.tree, environment.settings)
         modules: dict[str, str] = {}
         for module in layout.module_names():
             for path in map(PurePosixPath, layout.files_under(f"{layout.module(module)}/{FOLDER}")):

@@ -9,6 +9,7 @@ from muster_language.code.memory import Footprint, Memory, Remembered
 from muster_language.code.tree import Tree, list_folder, read_file, tree_path
 from muster_language.errors import PuppetError
 from muster_language.node import Inventory
+from muster_language.puppet_settings import ENVIRONMENT_PATH
 from muster_language.values import Value
 from muster_model.catalog import CollectedResource
 from muster_model.reads import FactPath, FileRead, ReadSet, holders
@@ -21,9 +22,15 @@ class Inputs:
     """Paths given to it are in the tree's form; `path` makes one from text that a user wrote."""
 
     def __init__(
-        self, tree: Tree, memory: Memory, facts: Mapping[str, Value], inventory: Inventory | None = None
+        self,
+        tree: Tree,
+        memory: Memory,
+        facts: Mapping[str, Value],
+        inventory: Inventory | None = None,
+        environment: str = "production",
     ) -> None:
         self._tree = tree
+        self._server_folder = f"{ENVIRONMENT_PATH}/{environment}"
         self._memory = memory
         self._remembered = memory.remembered
         self._parsed = memory.parsed
@@ -58,7 +65,9 @@ class Inputs:
         return value
 
     def path(self, text: str) -> str:
-        return tree_path(self._tree, text)
+        """The folder in which a Puppet Server would hold this environment stands for the code."""
+        path = tree_path(self._tree, text)
+        return "." if path == self._server_folder else path.removeprefix(f"{self._server_folder}/")
 
     def real_path(self, path: str) -> str:
         """Where a path is on disk, when that text itself can reach the catalog."""

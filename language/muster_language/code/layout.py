@@ -5,9 +5,10 @@ from fnmatch import fnmatchcase
 from typing import Final
 
 from muster_language.code.inputs import Inputs
+from muster_language.code.memory import Memory
 from muster_language.code.metadata import metadata_fault
+from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
-from muster_language.puppet_settings import ENVIRONMENT_PATH
 from muster_language.settings import Settings
 
 MODULE_NAME: Final = re.compile(r"[a-z][a-z0-9_]*\Z")
@@ -139,7 +140,10 @@ class Layout:
             if module is None or not slash:
                 return None
             reference = f"{module}/{kind}/{rest}"
-        # Code reaches its own files by way of `$settings::environmentpath`.
-        reference = reference.removeprefix(f"{ENVIRONMENT_PATH}/{self._settings.environment}/")
         path = self._inputs.path(reference)
         return path if self._inputs.is_file(path) or self._inputs.is_folder(path) else None
+
+
+def layout_of(tree: Tree, settings: Settings) -> Layout:
+    """For use outside a compile, where nothing needs to know what was read."""
+    return Layout(Inputs(tree, Memory(tree), {}, environment=settings.environment), settings)

@@ -68,7 +68,7 @@ class Loaded:
         agreed = self._agreed.get(environment, 0)
         if 0 <= agreed < len(self.answers):
             # No catalog depends on these reads yet, so they go through a door of their own.
-            inputs = Inputs(environment.tree, environment.memory, {})
+            inputs = Inputs(environment.tree, environment.memory, {}, environment=environment.settings.environment)
             same = all(look(environment, inputs, read) == answer for read, answer in self.answers[agreed:])
             agreed = self._agreed[environment] = len(self.answers) if same else -1
         return agreed >= 0

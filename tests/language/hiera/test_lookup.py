@@ -122,3 +122,11 @@ def test_the_read_set_has_only_the_facts_and_files_that_were_used_in_each_compil
     other = code.compile(FACTS | {"os": {"family": "RedHat"}})
     assert ("file", "data/Debian.yaml") not in other.reads.files
     assert other.messages[-1].text.endswith("none")
+
+
+@pytest.mark.parametrize("level", ["path: own.yaml", "glob: 'o*.yaml'"])
+def test_a_datadir_in_the_servers_folder_of_this_environment_is_the_codes(repo, level):
+    datadir = "/etc/puppetlabs/code/environments/%{environment}/hieradata"
+    config = f"{{version: 5, hierarchy: [{{name: Own, datadir: '{datadir}', data_hash: yaml_data, {level}}}]}}"
+    code = repo({"global.yaml": config, "hieradata/own.yaml": "k: own"}, Settings("test", hiera_config="global.yaml"))
+    assert code.lookup("k") == "own"

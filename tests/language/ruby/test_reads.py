@@ -1,5 +1,6 @@
 import pytest
 
+from muster_language.settings import Settings
 from muster_model.reads import ODD_NAMES
 
 
@@ -128,3 +129,19 @@ def test_seeded_chance_fixed_times_and_libraries_are_cacheable(site):
         f"<% {code}; IPAddr.new('10.0.0.1'); {{}}.to_yaml; Gem::Version.new('1'); OpenSSL::Digest.new('md5') %>"
     )
     assert site.reads.uncacheable == ()
+
+
+@pytest.mark.parametrize("read", ['YAML.load_file("#{folder}/a.yaml")', 'File.read(Dir["#{folder}/*"].first).to_i'])
+def test_the_servers_folder_of_this_environment_is_the_code(site, read):
+    site.function(f"def f(folder) = {read}")
+    for number in (1, 2):
+        site.write("files/a.yaml", str(number))
+        assert site.evaluate('m::f("${settings::environmentpath}/${environment}/modules/m/files")') == number
+        assert not site.reads.uncacheable
+
+
+def test_the_servers_folder_of_another_environment_is_outside_the_code(site):
+    site.function("def f = File.exist?('/etc/puppetlabs/code/environments/test/manifests/site.pp')")
+    for environment in ("test", "test", "production"):
+        site.settings = Settings(environment)
+        assert site.evaluate("m::f()") == (environment == "test")

@@ -5,9 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from muster_language.code.inputs import Inputs
-from muster_language.code.layout import Layout
-from muster_language.code.memory import Memory
+from muster_language.code.layout import layout_of
 from muster_language.settings import Settings
 from muster_model.plugins import PLUGIN_FOLDERS
 from muster_model.snapshot import Entry
@@ -25,7 +23,7 @@ class PluginSet(NamedTuple):
 
 def plugins_of(snapshot: Snapshot, settings: Settings) -> PluginSet:
     tree = snapshot.tree
-    layout = Layout(Inputs(tree, Memory(tree), {}), settings)
+    layout = layout_of(tree, settings)
     files = {}
     for name in layout.module_names():
         module = layout.module(name)

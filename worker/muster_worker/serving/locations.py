@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from muster_language.code.inputs import Inputs
-from muster_language.code.layout import Layout
-from muster_language.code.memory import Memory
+from muster_language.code.layout import layout_of
 from muster_model.snapshot import check_digest
 from muster_proto.messages import LocateAnswer, LocateRequest
 from muster_proto.pki.identity import check_environment
@@ -33,6 +31,6 @@ class LocationService:
     def _modules(self, request: LocateRequest) -> list[str]:
         snapshot = self.snapshots.get(check_digest(request.version))
         settings = self.inputs.language_settings(request.environment, snapshot)
-        layout = Layout(Inputs(snapshot.tree, Memory(snapshot.tree), {}), settings)
+        layout = layout_of(snapshot.tree, settings)
         folders = map(layout.module, layout.module_names())
         return [folder for folder in folders if folder is not None and snapshot.tree.holds(folder)]

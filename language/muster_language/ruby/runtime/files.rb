@@ -42,7 +42,7 @@ module Muster
       def enter(folder, and_back:)
         untracked('enters', [folder]) && Frame.current.taint(:spoiled)
         outer = @entered
-        @entered = File.expand_path(folder, working_folder)
+        @entered = off_server_folder(File.expand_path(folder, working_folder))
         result = yield @entered
         outer = @entered unless and_back
         result
@@ -55,7 +55,7 @@ module Muster
         return name if Libraries.loading? || !(name.is_a?(String) || name.respond_to?(:to_path))
         return name.tap { Outside.noticed(Outside::PROGRAM) } if File.path(name).start_with?('|')
 
-        path = Code.tree_path(File.expand_path(name, working_folder))
+        path = Code.tree_path(off_server_folder(File.expand_path(name, working_folder)))
         Outside.noticed("reads #{path}, which is outside the code") if Code.look("#{kind}:#{path}") == 'outside'
         path.start_with?('/') ? name : Code.real_path(path)
       end
@@ -65,12 +65,21 @@ module Muster
 
         fixed, wild = File.path(text).match(%r!\A((?:[^*?\[{/]*/)*)(.*)\z!m).captures
         folder = File.expand_path(fixed, base || working_folder)
+        Code.look('root:') if off_server_folder(folder) != folder
         real = read(wild.include?('/') ? 'below' : 'listing', folder)
         Outside.noticed("searches #{text}") if wild.match?(%r!\.\.|[{,]/!)
         fixed.start_with?('/') ? File.join(real, wild) : text
       end
 
       private
+
+      # The folder in which a Puppet Server would hold this environment stands for the code.
+      def off_server_folder(path)
+        return path unless path.include?('/environments/') && !"#{path}/".start_with?("#{Code.root}/")
+
+        folder = File.join(Puppet[:environmentpath], Puppet[:environment])
+        "#{path}/".start_with?("#{folder}/") ? Code.root + path.delete_prefix(folder) : path
+      end
 
       def untracked(verb, given)
         Outside.noticed("#{verb} #{given.first}")
