@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.fleet import muster
+from tests.support.fleet import eventually, muster
 from tests.support.repos import write_files
 
 ROOT = Path(__file__).parents[2]
@@ -54,6 +54,14 @@ def test_workers_read_the_global_hiera_layer_that_the_fleet_was_given(folder, tm
     muster("up", "--dir", folder, *given, "--workers", 1, "--agents", 1, "--detach")
     muster("run", "*", config=folder / "operator.toml")
     assert (folder / "nodes/node1.example.com/motd").read_text() == "Hi"
+
+
+@pytest.mark.slow
+def test_a_local_fleet_runs_the_report_processors_that_it_was_given(folder):
+    muster("up", "--dir", folder, "--reports", "store, puppetdb", "--workers", 1, "--agents", 1, "--detach")
+    muster("run", "*", config=folder / "operator.toml")
+    (stored,) = eventually(lambda: list(folder.glob("processors/reports/node1.example.com/*.yaml")))
+    assert "\nstatus: changed\n" in stored.read_text()
 
 
 @pytest.mark.slow
