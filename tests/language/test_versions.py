@@ -105,6 +105,19 @@ def test_a_file_that_is_not_text_reaches_the_catalog_as_its_bytes(compile_site):
     ]
 
 
+def test_bytes_that_are_not_text_are_no_title_and_are_logged_as_text(compile_site):
+    files = {"modules/m/files/a": b"a\xff"}
+    assert compile_site("notice(file('m/a'))", files).messages[0].text == "a?"
+    with pytest.raises(PuppetError, match=r"site\.pp:1.*title must be UTF-8"):
+        compile_site("notify { file('m/a'): }", files)
+
+
+def test_a_lookups_default_values_stand_in_for_an_unknown_variable(compile_site):
+    code = "notify { 'r': message => lookup('k', { 'default_values_hash' => { 'who' => 'you' } }) }"
+    files = {"hiera.yaml": "version: 5", "data/common.yaml": "k: 'hello %{who}'"}
+    assert message(compile_site(code, files, puppet=8)) == "hello you"
+
+
 def test_the_server_is_the_same_in_variables_templates_data_and_settings(compile_site):
     code = """notify { 'r': message => [
       $servername, $::serverip, $server_facts, inline_template('<%= @servername %>'), lookup('k'), $settings::certname

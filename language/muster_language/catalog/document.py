@@ -10,6 +10,7 @@ from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
 from muster_language.rich.iterator import Iterator
 from muster_language.richdata import to_rich_data
+from muster_language.ruby.binary_strings import is_text
 from muster_language.ruby.foreign import RubyObject
 from muster_language.settings import Settings
 from muster_language.types import ClassType, ResourceType
@@ -72,6 +73,8 @@ def _attribute_data(name: str, value: Value, strict: bool) -> Any:
 
 def resource_document(resource: Resource, strict: bool) -> ResourceDocument:
     kind, title, given = resource.kind, resource.title, resource.parameters
+    if not (title.isascii() or is_text(title)):
+        raise PuppetError("A title must be UTF-8 text", resource.place)
     if type(kind) is Schema:
         namevar, parameters, label = kind.namevar, kind.from_title(title), "compilable_type"
     else:
@@ -93,8 +96,8 @@ def resource_document(resource: Resource, strict: bool) -> ResourceDocument:
                 continue
         parameters[name if as_written else namevar if name == "name" else name.lower()] = value
     # Puppet leaves out a namevar that equals the title, but holds `main` as a symbol, which equals no string.
-    is_text = resource.number is None and (resource.frame is not None or title != "main")
-    if is_text and parameters.get(namevar) == title:
+    title_is_string = resource.number is None and (resource.frame is not None or title != "main")
+    if title_is_string and parameters.get(namevar) == title:
         del parameters[namevar]
     document: ResourceDocument = {"type": resource.type, "title": title, "tags": [*resource.tags]}
     if place := resource.place:

@@ -141,7 +141,7 @@ class Compilation:
 
     def log(self, level: str, text: str) -> None:
         if len(self.messages) < MESSAGE_LIMIT:
-            self.messages.append(Message(level, text))
+            self.messages.append(Message(level, text.encode(errors="replace").decode()))
 
     def frown(self, text: str, place: Place | None) -> None:
         """Reports what Puppet 7 warns of and Puppet 8 refuses."""

@@ -115,6 +115,7 @@ def variable(search: Search, expression: str, in_config: bool = False) -> Value:
             search.hiera.note_hierarchy_variable(key.root, value)
         if value is MISSING:
             value = search.defaults.get(key.root, MISSING)
+        if value is MISSING:
             _note_unknown(search, key.root, in_config)
     value = unviewed(dig(key, value))
     if value is MISSING:
