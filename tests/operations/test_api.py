@@ -190,10 +190,13 @@ def test_branches_become_environments_by_command_and_by_signed_webhook(fleet, we
     before = environments()["production"]
     fleet.muster("deploy", repository, "--all-branches")
     assert environments() == {"production": before, "feature_x_1": before}
+    fleet.muster("deploy", repository, "--ref", "feature/x-1", "--puppet", "8")
+    switched = environments()["feature_x_1"]
     git(repository, "add", ".")
     git(repository, "commit", "-m", "Second")
     assert (push("sha256=0"), push()) == (401, 202)
-    eventually(lambda: environments()["feature_x_1"] != before)
+    eventually(lambda: environments()["feature_x_1"] != switched)
+    assert [row["puppet"] for row in fleet.get("/environments")["items"]] == [8, None]
     git(repository, "checkout", "production")
     git(repository, "branch", "-D", "feature/x-1")
     assert push() == 202
