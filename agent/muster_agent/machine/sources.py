@@ -98,39 +98,42 @@ class Sources:
         """The relative paths of all that a folder holds, each with its target if it is a served link, or else ""."""
         if mounted := mounted_path(url):
             return self._mounted.below(mounted, depth, ignore, follow)
-        found = dict.fromkeys(self._below(url, depth, ignore, follow), "")
-        for relative in found:
-            inner = f"{url.rstrip('/')}/{relative}"
-            path = None if url.startswith("puppet:") and self._fetch else self._path(inner)
-            if path is not None and not os.path.islink(path):
-                continue
-            source = self._find(inner, follow)
-            if source is None:
-                raise ResourceError(f"the link {relative} in the source {url} leads nowhere, so it can't be followed")
-            if url.startswith("puppet:"):
-                found[relative] = source.target
-        return found
+        if url.startswith("puppet:") and self._fetch:
+            return self._below_listed(url, depth, ignore, follow)
+        return self._below_local(url, depth, ignore, follow)
 
-    def _below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> list[str]:
+    def _below_local(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> dict[str, str]:
         from muster_agent.machine.trees import walk
 
-        if not (url.startswith("puppet:") and self._fetch):
-            path = self._path(url)
-            return [] if path is None else list(walk(path, depth, ignore, follow))
-        entries, links, relative = self._listed(url)
-        prefix = relative and relative + "/"
+        top = self._path(url)
+        if top is None:
+            return {}
+        found = dict.fromkeys(walk(top, depth, ignore, follow), "")
+        for relative in found:
+            path = os.path.join(top, relative)
+            if follow and not os.path.exists(path):
+                raise _dangling(url, relative)
+            if not follow and url.startswith("puppet:") and os.path.islink(path):
+                found[relative] = os.readlink(path)
+        return found
+
+    def _below_listed(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> dict[str, str]:
+        entries, links, top = self._listed(url)
+        prefix = top and top + "/"
         behind_links = () if follow else tuple(link + "/" for link in links if link and link.startswith(prefix))
-        found = [
-            entry[len(prefix) :].split("/")
-            for entry in {**entries, **links}
-            if entry and entry.startswith(prefix) and not entry.startswith(behind_links)
-        ]
-        return [
-            "/".join(parts)
-            for parts in found
-            if (depth is None or len(parts) <= depth)
-            and not any(part in ("", ".", "..") or matches_any(ignore, part) for part in parts)
-        ]
+        found = {}
+        for entry in {**entries, **links}:
+            if not entry or not entry.startswith(prefix) or entry.startswith(behind_links):
+                continue
+            relative = entry[len(prefix) :]
+            parts = relative.split("/")
+            is_too_deep = depth is not None and len(parts) > depth
+            if is_too_deep or any(part in ("", ".", "..") or matches_any(ignore, part) for part in parts):
+                continue
+            if follow and entry not in entries:
+                raise _dangling(url, relative)
+            found[relative] = "" if follow else links.get(entry) or ""
+        return found
 
     def _listed(self, url: str) -> tuple[Listing, Listing, str]:
         """The digests and the links of the catalog's source that holds a URL, and the URL's path below it."""
@@ -162,6 +165,10 @@ class Sources:
             raise ResourceError(f"{url} is not of the form puppet:///modules/MODULE/PATH")
         module = self._modules.get(parts[1])
         return None if module is None else os.path.join(module, "files", *parts[2:])
+
+
+def _dangling(url: str, relative: str) -> ResourceError:
+    return ResourceError(f"the link {relative} in the source {url} leads nowhere, so it can't be followed")
 
 
 def _local(path: str, follow: bool) -> Source | None:
