@@ -121,6 +121,20 @@ def test_the_stack_has_whole_paths_which_count_as_read_only_if_they_have_an_effe
     assert "root" in repr(site.reads)
 
 
+def test_a_provider_knows_its_name_and_its_type(site):
+    site.write(
+        "lib/puppet/type/lamp.rb",
+        """
+        class Described < Puppet::Provider
+          def self.attribute = "#{name}_#{resource_type.name}"
+        end
+        type = Puppet::Type.newtype(:lamp) { newparam(:name) }
+        type.newparam(type.provide(:plain, parent: Described) {}.attribute)
+        """,
+    )
+    assert site.parameters("lamp { 'a': plain_lamp => 1 }")["Lamp[a]"] == {"plain_lamp": 1}
+
+
 def test_a_type_may_call_a_class_method_of_its_provider(site):
     site.write(
         "lib/puppet/type/lamp.rb",

@@ -47,7 +47,10 @@ module Puppet
     extend Muster::Partial
 
     class << self
-      attr_accessor :doc, :__body
+      attr_accessor :doc, :resource_type, :__body
+      attr_writer :name
+
+      def name = @name || super
 
       # A provider's body is for the agent, so it runs here only if a type calls something that it may define.
       def method_missing(name, *arguments, &block)

@@ -100,7 +100,11 @@ module Puppet
 
       def provide(name, options = {}, &body)
         @providers << name
-        Class.new(options[:parent].is_a?(Class) ? options[:parent] : Provider).tap { |each| each.__body = body }
+        provider = Class.new(options[:parent].is_a?(Class) ? options[:parent] : Provider)
+        provider.name = name.to_sym
+        provider.resource_type = self
+        provider.__body = body
+        provider
       end
 
       %i[desc feature validate autorequire autobefore autosubscribe autonotify apply_to_device apply_to_host
