@@ -107,9 +107,9 @@ class Coprocess:
         except subprocess.TimeoutExpired:
             return CoprocessError("closed its output")
         self._errors.seek(max(0, self._errors.seek(0, os.SEEK_END) - 1000))
-        last_words = self._errors.read().decode(errors="replace").strip().splitlines()[-3:]
+        stderr_tail = self._errors.read().decode(errors="replace").strip().splitlines()[-3:]
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
-        return CoprocessError(f"{how}: {' '.join(map(str.strip, last_words))}" if last_words else how)
+        return CoprocessError(f"{how}: {' '.join(map(str.strip, stderr_tail))}" if stderr_tail else how)
 
 
 def shebang(path: str | os.PathLike[str]) -> list[str]:

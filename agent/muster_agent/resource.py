@@ -8,7 +8,7 @@ from muster_agent.backups import RemoteBucket
 from muster_agent.errors import ResourceError
 from muster_agent.machine.sources import Sources
 from muster_agent.machine.system import System
-from muster_language.values import Value, flatten
+from muster_language import Value, flatten
 from muster_model.reference import Reference, capitalized
 
 Spec = TypeVar("Spec")

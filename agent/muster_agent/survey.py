@@ -7,7 +7,7 @@ from typing import Any
 
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Context, Name, Resource
-from muster_language.values import Value
+from muster_language import Value
 
 
 def managed_names(catalog_file: Path | None, state_dir: Path) -> set[Name]:

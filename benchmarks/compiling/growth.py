@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from muster_language.code.node import Node
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
-from muster_language.node import Node
 from tests.support.catalogs import write_files
 
 SMALL = 1000

@@ -11,10 +11,7 @@ if TYPE_CHECKING:
     from muster.api.compiler import Compiler, FactsProvider, compile_repo, compile_string
     from muster_agent.errors import ResourceError
     from muster_agent.resource import Change, ResourceType
-    from muster_language.errors import PuppetError
-    from muster_language.functions.python import Caller, function
-    from muster_language.hiera.context import LookupContext
-    from muster_language.values import Deferred, Sensitive
+    from muster_language import Caller, Deferred, LookupContext, PuppetError, Sensitive, function
 
 __all__ = [
     "Caller",
@@ -39,10 +36,7 @@ _HOMES = {
     "muster.api.compiler": ("Compiler", "FactsProvider", "compile_repo", "compile_string"),
     "muster_agent.errors": ("ResourceError",),
     "muster_agent.resource": ("Change", "ResourceType"),
-    "muster_language.errors": ("PuppetError",),
-    "muster_language.functions.python": ("Caller", "function"),
-    "muster_language.hiera.context": ("LookupContext",),
-    "muster_language.values": ("Deferred", "Sensitive"),
+    "muster_language": ("Caller", "Deferred", "LookupContext", "PuppetError", "Sensitive", "function"),
 }
 
 if not TYPE_CHECKING:

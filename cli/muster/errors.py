@@ -26,7 +26,7 @@ def fleet_errors() -> Iterator[None]:
 @contextmanager
 def reported_errors() -> Iterator[None]:
     """A fault in the user's code or data ends the command with its message and status 1."""
-    from muster_language.errors import PuppetError
+    from muster_language import PuppetError
 
     try:
         yield

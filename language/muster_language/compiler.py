@@ -10,10 +10,14 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Final, NamedTuple, Self
 
+from muster_language import providers
 from muster_language.catalog.document import catalog_document, resource_document
 from muster_language.catalog.sources import Entries, static_sources
-from muster_language.code.inputs import Inputs
-from muster_language.code.memory import Memory, ParsedFiles
+from muster_language.code.inputs import Inputs, unviewed
+from muster_language.code.layout import Layout, layout_of
+from muster_language.code.memo import MemoCache, ParsedFiles
+from muster_language.code.node import Inventory, Node
+from muster_language.code.settings import Settings
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
 from muster_language.evaluator.compilation import Compilation, Message
@@ -22,23 +26,25 @@ from muster_language.evaluator.phases import build_catalog
 from muster_language.evaluator.scope import Function
 from muster_language.evaluator.site import Site
 from muster_language.evaluator.units import Unit
-from muster_language.node import Inventory, Node
-from muster_language.settings import Settings
 from muster_language.values import Block, Value
 from muster_model.catalog import CatalogDocument, ResourceDocument
 from muster_model.reads import ReadSet
 
 if TYPE_CHECKING:
     from muster_language.evaluator.profile import Profile
+    from muster_language.hiera.search import Explanation
     from muster_language.ruby.pool import RubyPool
+    from muster_language.types import PType
 
 _RECENT_ENVIRONMENTS: Final = 8
-_LOADED_LATE: Final = ("hiera.lookup", "hiera.yaml_reader", "ruby.bridge", "functions.lookup", "functions.templates")
+_LOADED_LATE: Final = ("hiera.lookup", "formats.yaml_reader", "ruby.bridge", "functions.lookup", "functions.templates")
 _PYTHON_FRAMES: Final = 12_000
 """Enough for calls nested to the language's own limit, and few enough for the C stack."""
 
 
 class Compiled(NamedTuple):
+    """All that one compile gave."""
+
     catalog: CatalogDocument
     exports: list[ResourceDocument]
     reads: ReadSet
@@ -53,7 +59,7 @@ class Compiler:
     def __init__(self, functions: Mapping[str, Function] | None = None) -> None:
         self.functions = functions or {}
         self._parsed = ParsedFiles()
-        self._latest: dict[Settings, Memory] = {}
+        self._latest: dict[Settings, MemoCache] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
 
     @cached_property
@@ -70,7 +76,7 @@ class Compiler:
 
     def environment(self, tree: Tree, settings: Settings | None = None) -> Environment:
         settings = settings or Settings()
-        memory = self._latest[settings] = Memory(tree, self._parsed, self._latest.pop(settings, None))
+        memory = self._latest[settings] = MemoCache(tree, self._parsed, self._latest.pop(settings, None))
         if len(self._latest) > _RECENT_ENVIRONMENTS:
             del self._latest[next(iter(self._latest))]
         return Environment(self, tree, settings, memory)
@@ -89,74 +95,105 @@ class Compiler:
 class Environment:
     """One version of the code, with what has been worked out from it."""
 
-    def __init__(self, compiler: Compiler, tree: Tree, settings: Settings, memory: Memory) -> None:
+    def __init__(self, compiler: Compiler, tree: Tree, settings: Settings, memory: MemoCache) -> None:
         self.compiler = compiler
         self.tree = tree
         self.settings = settings
         self.memory = memory
 
+    @property
+    def layout(self) -> Layout:
+        """Where its modules are."""
+        return layout_of(self.tree, self.settings)
+
     @contextmanager
-    def _running(self, memory: Memory, node: Node, inventory: Inventory | None) -> Iterator[Compilation]:
+    def _running(self, memory: MemoCache, node: Node, inventory: Inventory | None) -> Iterator[Compilation]:
         inputs = Inputs(self.tree, memory, node.facts, inventory, self.settings.environment)
-        run = Compilation(self, inputs, node, inventory is not None)
+        compilation = Compilation(self, inputs, node, inventory is not None, providers)
         try:
-            with _as_puppet_errors(run):
-                yield run
+            with _as_puppet_errors(compilation):
+                yield compilation
         finally:
-            run.close()
+            compilation.close()
 
     def compile(self, node: Node, inventory: Inventory | None = None, profile: Profile | None = None) -> Compiled:
         with collector_paused():
-            with self._running(self.memory, node, inventory) as run:
-                run.profile = profile
-                compiled = _compiled(run)
+            with self._running(self.memory, node, inventory) as compilation:
+                compilation.profile = profile
+                compiled = _compiled(compilation)
             # Nearly all that a compile makes points back to it, and without these links is freed at once.
-            vars(run).clear()
+            vars(compilation).clear()
         return compiled
 
     @contextmanager
     def session(self, node: Node, inventory: Inventory | None = None) -> Iterator[Session]:
         """A session's code may define types, so what it works out is kept apart from the environment's."""
-        memory = Memory(self.tree, self.memory.parsed)
-        with self._running(memory, node, inventory) as run:
-            yield Session(run, memory)
+        memory = MemoCache(self.tree, self.memory.parsed)
+        with self._running(memory, node, inventory) as compilation:
+            yield Session(compilation, memory)
 
 
 class Session:
     """A top scope in which to evaluate code and call functions. The site's definitions are known, but it is not run."""
 
-    def __init__(self, run: Compilation, memory: Memory) -> None:
-        self._run = run
+    def __init__(self, compilation: Compilation, memory: MemoCache) -> None:
+        self._compilation = compilation
         self._memory = memory
-        self.scope = run.top
+        self.scope = compilation.top
+
+    def take_messages(self) -> list[Message]:
+        """What the code has logged since the last call."""
+        messages, self._compilation.messages = self._compilation.messages, []
+        return messages
+
+    def enter_node(self) -> None:
+        """Compiles the node's catalog, so that later calls see the variables of its node scope."""
+        with _as_puppet_errors(self._compilation):
+            build_catalog(self._compilation)
+        self.scope = self._compilation.node_scope
+
+    def parse_type(self, text: str) -> PType:
+        return self._compilation.parse_type(text)
+
+    def explain_lookups(self, *, show_secrets: bool) -> Explanation:
+        """From here on, Hiera tells each of its steps to the explanation that this gives."""
+        from muster_language.hiera.search import Explanation
+
+        explanation = Explanation(None if show_secrets else self._compilation.inputs.secrets)
+        self._compilation.hiera.explanation = explanation
+        return explanation
 
     def evaluate(self, code: str, name: str = "code") -> Value:
-        with _as_puppet_errors(self._run):
+        with _as_puppet_errors(self._compilation):
             unit = Unit(Source(name, code))
             if unit.manifest.definitions:
-                self._run.session_site = Site([*self._run.site.units, unit], self._run.settings)
+                self._compilation.session_site = Site([*self._compilation.site.units, unit], self._compilation.settings)
                 self._memory.forget()
-            return unit.body(self.scope)
+            return unviewed(unit.body(self.scope))
 
     def call(self, name: str, arguments: list[Value], block: Block | None = None) -> Value:
-        with _as_puppet_errors(self._run):
-            return self._run.call(self.scope, name, arguments, block)
+        with _as_puppet_errors(self._compilation):
+            return self._compilation.call(self.scope, name, arguments, block)
 
 
-def _compiled(run: Compilation) -> Compiled:
-    build_catalog(run)
-    if "ruby" in vars(run):
-        run.ruby.finish_catalog()
-    catalog = catalog_document(run.catalog, run.node.name, run.settings)
-    exports = [resource_document(each, run.settings.strict) for each in run.catalog.resources if each.exported]
-    sources = static_sources(catalog["resources"], run.inputs, run.layout)
-    messages = [Message(level, _shown(run, text)) for level, text in run.messages]
-    return Compiled(catalog, exports, run.inputs.read_set(), messages, frozenset(run.inputs.secrets), sources)
+def _compiled(compilation: Compilation) -> Compiled:
+    build_catalog(compilation)
+    if "ruby" in vars(compilation):
+        compilation.ruby.finish_catalog()
+    catalog = catalog_document(compilation.catalog, compilation.node.name, compilation.settings)
+    exports = [
+        resource_document(each, compilation.settings.strict) for each in compilation.catalog.resources if each.exported
+    ]
+    sources = static_sources(catalog["resources"], compilation.inputs, compilation.layout)
+    messages = [Message(level, _shown(compilation, text)) for level, text in compilation.messages]
+    return Compiled(
+        catalog, exports, compilation.inputs.read_set(), messages, frozenset(compilation.inputs.secrets), sources
+    )
 
 
-def _shown(run: Compilation, text: str) -> str:
+def _shown(compilation: Compilation, text: str) -> str:
     """Text for people: without secrets, and without the bytes of a binary string that are not UTF-8."""
-    return run.inputs.secrets.blank(text).encode(errors="replace").decode()
+    return compilation.inputs.secrets.blank(text).encode(errors="replace").decode()
 
 
 @contextmanager
@@ -172,19 +209,19 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def _as_puppet_errors(run: Compilation) -> Iterator[None]:
+def _as_puppet_errors(compilation: Compilation) -> Iterator[None]:
     try:
         yield
     except PuppetError as error:
-        error.message = _shown(run, error.message)
-        error.hint = error.hint and _shown(run, error.hint)
+        error.message = _shown(compilation, error.message)
+        error.hint = error.hint and _shown(compilation, error.hint)
         error.args = (error.message,)
         raise
     except Jump as jump:
         raise jump.misplaced() from None
     except RecursionError:
         raise PuppetError(
-            "Calls or values are nested too deeply", run.place, "Is there an endless recursion?"
+            "Calls or values are nested too deeply", compilation.place, "Is there an endless recursion?"
         ) from None
     except MemoryError:
-        raise PuppetError("The compile ran out of memory", run.place) from None
+        raise PuppetError("The compile ran out of memory", compilation.place) from None

@@ -5,8 +5,8 @@ from importlib import import_module
 from pkgutil import walk_packages
 
 import muster_language
-from muster_language.regexp import Regexp
-from muster_language.rich.regexp_syntax import translate
+from muster_language.values.regexp import Regexp
+from muster_language.values.regexp_syntax import translate
 
 POSSESSIVE_GROUP = re.compile(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+")
 

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
+from muster_language.code.node import Node
+from muster_language.code.settings import Settings
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
 from muster_language.errors import PuppetError
-from muster_language.node import Node
-from muster_language.settings import Settings
 from muster_language.validation.files import validate_files
 from tests.support.repos import write_files
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from muster_agent.engine.run import apply_catalog
 from muster_agent.engine.settings import RunSettings
+from muster_language.code.node import Node
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
-from muster_language.node import Node
 from tests.support.catalogs import FACTS, write_files
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from muster_language.code.node import Node
+from muster_language.code.settings import Settings
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
 from muster_language.errors import PuppetError
-from muster_language.node import Node
-from muster_language.settings import Settings
 
 FACTS = {"os": {"family": "Debian", "release": {"major": "12"}}, "kernel": "Linux", "uptime": 5}
 

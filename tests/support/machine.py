@@ -7,10 +7,10 @@ import pytest
 from muster_agent.engine.run import apply_catalog
 from muster_agent.engine.settings import RunSettings
 from muster_agent.machine.system import System
+from muster_language.code.node import Node
+from muster_language.code.settings import Settings
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
-from muster_language.node import Node
-from muster_language.settings import Settings
 
 DEBIAN = {
     "kernel": "Linux",

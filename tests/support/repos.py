@@ -3,10 +3,10 @@
 import json
 import textwrap
 
+from muster_language.code.node import Node
+from muster_language.code.settings import Settings
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
-from muster_language.node import Node
-from muster_language.settings import Settings
 
 FACTS = {"kernel": "Linux", "os": {"family": "Debian", "release": {"major": "12"}}, "uptime": 5}
 HIERARCHY = """

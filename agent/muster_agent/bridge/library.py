@@ -14,7 +14,7 @@ from muster_agent.coprocess import Coprocess, CoprocessError
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Context, Resource
 from muster_agent.ruby import ruby_command
-from muster_language.richdata import to_rich_data
+from muster_language import to_rich_data
 
 LONGEST_CALL = 3600
 MISSING = (

@@ -9,7 +9,7 @@ from muster_agent.bridge.library import PuppetLibrary, UnavailableError, describ
 from muster_agent.bridge.modules import module_defining
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, Context, Name, Resource, ResourceType
-from muster_language.values import Sensitive
+from muster_language import Sensitive
 
 
 def find_ruby_type(name: str, context: Context) -> "RubyType | None":

@@ -8,9 +8,7 @@ from typing import Any
 from muster_agent.engine.secrets import RunSecrets
 from muster_agent.engine.settings import RunSettings
 from muster_agent.errors import ResourceError
-from muster_language.deferred import resolve_deferred
-from muster_language.errors import PuppetError
-from muster_language.values import Block, Sensitive, Value
+from muster_language import Block, PuppetError, Sensitive, Value, resolve_deferred
 
 
 class Resolver:
@@ -43,9 +41,8 @@ class Resolver:
         except PuppetError as error:
             raise ResourceError(self._secrets.blank(str(error))) from None
         finally:
-            messages = session.scope.run.messages
-            while messages:
-                self._log(*messages.pop(0))
+            for level, text in session.take_messages():
+                self._log(level, text)
         self._note(result)
         if self._secrets_handled > before:
             self._secrets.add_value(result)
@@ -65,10 +62,7 @@ class Resolver:
         if self._session is None:
             import tempfile
 
-            from muster_language.code.tree import FolderTree
-            from muster_language.compiler import Compiler
-            from muster_language.node import Node
-            from muster_language.settings import Settings
+            from muster_language import Compiler, FolderTree, Node, Settings
 
             settings = self._settings
             root = settings.code or self._stack.enter_context(tempfile.TemporaryDirectory(prefix="muster-code-"))

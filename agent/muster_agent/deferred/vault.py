@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-from muster_language.errors import PuppetError
-from muster_language.values import Sensitive, Value
+from muster_language import PuppetError, Sensitive, Value
 
 _OPTIONS = ("address", "field", "namespace", "token_file", "ca_file", "cert_file", "key_file", "cert_role")
 _VARIABLES = {"address": "VAULT_ADDR", "namespace": "VAULT_NAMESPACE", "ca_file": "VAULT_CACERT"}

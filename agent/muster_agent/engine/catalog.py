@@ -9,9 +9,7 @@ from muster_agent.engine.step import Step, explain
 from muster_agent.errors import CatalogError, ResourceError
 from muster_agent.resource import Resource
 from muster_agent.types.index import implementation
-from muster_language.catalog.schema import METAPARAMETERS
-from muster_language.deferred import holds_deferred
-from muster_language.values import Sensitive, Value, flatten
+from muster_language import METAPARAMETERS, Sensitive, Value, flatten, holds_deferred
 from muster_model.catalog import CatalogDocument, ResourceDocument, ref_of
 from muster_model.graph import RELATIONSHIPS
 from muster_model.report import LEVELS
@@ -193,7 +191,7 @@ def _duplicate(step: Step, other: Step) -> CatalogError:
 def _decoded(value: Any) -> Value:
     if type(value) is list and all(type(item) in _SCALARS for item in value):
         return value
-    from muster_language.richdata import from_rich_data
+    from muster_language import from_rich_data
 
     return from_rich_data(value)
 

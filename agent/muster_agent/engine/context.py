@@ -13,7 +13,7 @@ from muster_agent.machine.sources import Sources, check_url
 from muster_agent.machine.system import System
 from muster_agent.resource import Context, Name, Resource, ResourceType, Shared
 from muster_agent.types.index import find_type
-from muster_language.values import Value
+from muster_language import Value
 from muster_model.mounts import MountReader, mounted_path
 from muster_model.reference import Reference
 from muster_model.report import Log, printable

@@ -2,7 +2,7 @@
 
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, Resource
-from muster_language.values import Sensitive
+from muster_language import Sensitive
 from muster_model.redaction import REDACTED, Secrets
 from muster_model.report import LONGEST_VALUE, Event, printable, value_text
 

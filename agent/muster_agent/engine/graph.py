@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from muster_agent.engine.context import RunContext
 from muster_agent.engine.step import Step, explain
 from muster_agent.errors import CatalogError
-from muster_language.errors import did_you_mean
-from muster_language.values import flatten
+from muster_language import did_you_mean, flatten
 from muster_model.graph import RELATIONSHIPS, shortest_cycles
 
 

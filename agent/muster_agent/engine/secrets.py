@@ -1,6 +1,6 @@
 """Takes the secrets out of a run's Sensitive values, so that the run can keep them out of all that it says."""
 
-from muster_language.values import Sensitive, Value
+from muster_language import Sensitive, Value
 from muster_model.redaction import Secrets
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from muster_agent.errors import CatalogError, ResourceError
 from muster_agent.resource import Resource, ResourceType
-from muster_language.values import Value
+from muster_language import Value
 
 
 class Step:
@@ -75,7 +75,7 @@ class Step:
 
 def explain(error: Exception) -> str:
     """An error in words for the operator. A fault in a type's own code says where it arose."""
-    from muster_language.errors import PuppetError
+    from muster_language import PuppetError
 
     if isinstance(error, ResourceError | PuppetError):
         return str(error)

@@ -20,7 +20,7 @@ from muster_agent.engine.step import Step
 from muster_agent.engine.transaction import Kind, Plan, Transaction
 from muster_agent.errors import CatalogError, ResourceError, RunRefusedError
 from muster_agent.resource import Change
-from muster_language.errors import PuppetError
+from muster_language import PuppetError
 from muster_model.catalog import CatalogDocument
 from muster_model.mounts import MountReader
 from muster_model.report import Cause, Log

@@ -74,8 +74,7 @@ def _json(text: str) -> Any:
 
 
 def _yaml(text: str) -> Any:
-    from muster_language.errors import PuppetError, Source
-    from muster_language.hiera.yaml_reader import read_yaml
+    from muster_language import PuppetError, Source, read_yaml
 
     try:
         return _plain_keys(_bounded(read_yaml(Source("", text), lenient=True)))
@@ -87,8 +86,7 @@ def _yaml(text: str) -> Any:
 
 def _plain_keys(value: Any) -> Any:
     """Facts travel as JSON, in which a key is text, such as `true` for YAML's `on`."""
-    from muster_language.text import ruby_text
-    from muster_language.values import pairs
+    from muster_language import pairs, ruby_text
 
     if isinstance(value, dict):
         return {ruby_text(key): _plain_keys(item) for key, item in pairs(value)}

@@ -10,8 +10,7 @@ from muster_agent.coprocess import CoprocessError, shebang
 from muster_agent.errors import ResourceError
 from muster_agent.promises.protocol import PromiseProcess, Reply
 from muster_agent.resource import Change, Context, Resource, ResourceType
-from muster_language.catalog.promise_types import read_declaration
-from muster_language.values import Value
+from muster_language import Value, read_declaration
 
 LEVELS = {"critical": "err", "error": "err", "warning": "warning", "notice": "notice", "info": "notice"}
 TERMINATE_SECONDS = 10

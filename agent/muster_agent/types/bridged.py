@@ -6,7 +6,7 @@ from typing import Any
 from muster_agent.resource import Resource
 from muster_agent.types.index import NATIVE
 from muster_agent.types.providers import needs_ruby
-from muster_language.code.layout import Layout
+from muster_language import Layout
 from muster_model.catalog import CatalogDocument
 
 

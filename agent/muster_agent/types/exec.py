@@ -11,7 +11,7 @@ from muster_agent.errors import CommandTimeoutError, ResourceError
 from muster_agent.machine.system import Completed
 from muster_agent.resource import Change, Name, Resource
 from muster_agent.types.native import NativeType, names, strict_flag
-from muster_language.values import Value
+from muster_language import Value
 
 Command = str | list[str]
 

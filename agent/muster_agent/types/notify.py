@@ -29,7 +29,7 @@ class Notify(NativeType[Resource, None]):
         if message is False or message == []:
             return
         if type(message) is not str:
-            from muster_language.text import to_text
+            from muster_language import to_text
 
             message = to_text(message[0] if type(message) is list else message)
         yield Change("message", "absent", message, lambda: None)

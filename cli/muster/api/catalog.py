@@ -5,10 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from muster.output.json_text import json_bytes
-from muster_language.compiler import Compiled
-from muster_language.functions.python import to_python
-from muster_language.richdata import from_rich_data
-from muster_language.values import Sensitive
+from muster_language import Compiled, Sensitive, from_rich_data, to_python
 from muster_model.catalog import ResourceDocument, ref_of
 from muster_model.reference import Reference
 
@@ -73,7 +70,7 @@ class Catalog(Mapping[str, Resource]):
 
     def graph_errors(self) -> list[str]:
         """The dependency cycles that would stop an agent, each with its path."""
-        from muster_language.validation.graph import graph_errors
+        from muster_language import graph_errors
 
         return list(map(str, graph_errors(self._compiled.catalog)))
 

@@ -6,17 +6,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, Self, TypeAlias
 
+import muster_language
 from muster.api.catalog import Catalog
 from muster.api.manifest_tree import ManifestTree
 from muster.offline.facts_file import SavedFacts, read_facts
 from muster.options.code import Code
-from muster_language import compiler
-from muster_language.code.inputs import unviewed
-from muster_language.errors import PuppetError
-from muster_language.evaluator.scope import Function
-from muster_language.functions.python import PythonFunction, from_python, to_python
-from muster_language.node import Node
-from muster_language.values import MISSING
+from muster_language import MISSING, Function, Node, PuppetError, PythonFunction, from_python, to_python
 from muster_model.puppet_version import chosen_version
 from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 
@@ -73,7 +68,7 @@ class Compiler:
         self._functions: dict[str, Function] = {
             name: PythonFunction(name, body) for name, body in (functions or {}).items()
         }
-        self._compiler = self._resources.enter_context(compiler.Compiler())
+        self._compiler = self._resources.enter_context(muster_language.Compiler())
         self._compiler.functions = self._functions
         self.reload()
 
@@ -102,7 +97,7 @@ class Compiler:
     def evaluate(self, code: str, node: str = "localhost", *, facts: Facts | None = None) -> Any:
         """The value of the code's last expression."""
         with self._environment.session(self._node(node, facts)) as session:
-            return to_python(unviewed(session.evaluate(code)))
+            return to_python(session.evaluate(code))
 
     def lookup(
         self,

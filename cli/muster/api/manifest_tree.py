@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from typing import Final
 
-from muster_language.code.tree import Tree
+from muster_language import Tree
 
 _MANIFEST: Final = "<string>"
 

@@ -72,7 +72,7 @@ def command(
     from muster_agent.errors import RunRefusedError
     from muster_agent.facts.gather import gather_facts
     from muster_agent.facts.settings import FactSettings
-    from muster_language.node import Node
+    from muster_language import Node
 
     if watch and as_json:
         raise click.UsageError("--watch makes many reports, so it cannot be used with --json")
@@ -81,8 +81,7 @@ def command(
 
         node = socket.getfqdn().lower()
     with reported_errors(), code.open() as environment:
-        with environment.session(Node(node)) as session:
-            modulepath = tuple(os.path.join(code.folder, folder) for folder in session.scope.run.layout.modulepath)
+        modulepath = tuple(os.path.join(code.folder, folder) for folder in environment.layout.modulepath)
         modules = tuple(map(Path, modules_in(modulepath).values()))
         facts = gather_facts(
             FactSettings(

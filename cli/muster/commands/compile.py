@@ -15,8 +15,7 @@ from muster.options.fleet import OfflineFleet, fleet_options
 from muster.options.node import NodeChoice, node_options
 
 if TYPE_CHECKING:
-    from muster_language.compiler import Compiled, Environment
-    from muster_language.node import Inventory, Node
+    from muster_language import Compiled, Environment, Inventory, Node
 
 _PROFILE_ROWS = 25
 
@@ -80,7 +79,7 @@ def _as_json(compiled: "Compiled", with_exports: bool) -> bytes:
 
 def _show_profile(environment: "Environment", node: "Node", inventory: "Inventory | None") -> None:
     """Times a second compile, since a worker has the code parsed already."""
-    from muster_language.evaluator.profile import Profile
+    from muster_language import Profile
 
     profile = Profile()
     compiled = environment.compile(node, inventory, profile)
@@ -124,7 +123,7 @@ def _compile_many(
 
 def _write(folder: str, with_exports: bool, node: str, compiled: "Compiled") -> None:
     """Whole or not at all, and for its owner's eyes only, since a catalog may hold secrets."""
-    from muster_language.errors import PuppetError
+    from muster_language import PuppetError
     from muster_proto.runtime.storage import write_file
 
     path = Path(folder, f"{node}.json")

@@ -24,9 +24,7 @@ def command(text: str, code: Code, node: NodeChoice, fleet: OfflineFleet, as_jso
     standard input. Nothing is applied.
     """
     from muster.output.values import as_text, shown_data
-    from muster_language.code.inputs import unviewed
-    from muster_language.hiera.documents import decode
-    from muster_language.text import inspect
+    from muster_language import decode, inspect
 
     with (
         reported_errors(),
@@ -37,9 +35,9 @@ def command(text: str, code: Code, node: NodeChoice, fleet: OfflineFleet, as_jso
             text = decode("code", sys.stdin.buffer.read()).text
         try:
             with redirect_stdout(sys.stderr):
-                value = unviewed(session.evaluate(text))
+                value = session.evaluate(text)
         finally:
-            show_messages(session.scope.run.messages)
+            show_messages(session.take_messages())
         if as_json:
             data = shown_data(value)
         elif type(value) is str:

@@ -62,7 +62,7 @@ def _find(holder: Any, rest: str, path: str) -> Any:
         return items[rest]
     name = max((name for name in names if rest.startswith(f"{name}.")), key=len, default=None)
     if name is None:
-        from muster_language.errors import did_you_mean
+        from muster_language import did_you_mean
 
         hint = did_you_mean(rest.partition(".")[0], names)
         raise click.ClickException(f"There is no fact {path}. {hint or ''}".strip())

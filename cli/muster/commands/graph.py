@@ -23,8 +23,7 @@ def command(code: Code, node: NodeChoice, fleet: OfflineFleet, form: str, classe
     An arrow points at what is applied later. Dashes are automatic relationships, dots are containment, and a
     dependency cycle is red.
     """
-    from muster_language.validation.drawing import as_dot, as_svg, picture_of
-    from muster_language.validation.graph import graph_errors
+    from muster_language import as_dot, as_svg, graph_errors, picture_of
     from muster_model.graph import Graph
 
     with reported_errors(), code.open() as environment, redirect_stdout(sys.stderr):

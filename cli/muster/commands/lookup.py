@@ -50,9 +50,7 @@ def command(
     With several keys, the first that has a value gives the answer. The exit status is 1 if none has.
     """
     from muster.output.values import as_text, shown_data
-    from muster_language.errors import PuppetError
-    from muster_language.evaluator.phases import build_catalog
-    from muster_language.hiera.search import Explanation
+    from muster_language import PuppetError
 
     deep = {
         "knockout_prefix": knock_out_prefix,
@@ -69,26 +67,25 @@ def command(
         code.open() as environment,
         environment.session(fleet.classified(node.load()), fleet.inventory()) as session,
     ):
-        run = session.scope.run
-        explanation = Explanation(None if show_sensitive else run.inputs.secrets)
+        steps: list[str] = []
         try:
             with redirect_stdout(sys.stderr):
                 if compiled:
-                    build_catalog(run)
-                    session.scope = run.node_scope
-                options["value_type"] = run.parse_type(type_text) if type_text else None
-                run.hiera.explanation = explanation if explain else None
+                    session.enter_node()
+                options["value_type"] = session.parse_type(type_text) if type_text else None
+                if explain:
+                    steps = session.explain_lookups(show_secrets=show_sensitive).lines
                 data = shown_data(session.call("lookup", [list(keys), options]), show_sensitive)
         except PuppetError as error:
             if explain and as_json:
-                click.echo(as_text({"error": str(error), "explanation": explanation.lines}, True), nl=False)
+                click.echo(as_text({"error": str(error), "explanation": steps}, True), nl=False)
             elif explain:
-                click.echo("\n".join(explanation.lines))
+                click.echo("\n".join(steps))
             raise
         finally:
-            show_messages(run.messages)
+            show_messages(session.take_messages())
     if explain and as_json:
-        data = {"value": data, "explanation": explanation.lines}
+        data = {"value": data, "explanation": steps}
     elif explain:
-        data = "\n".join(explanation.lines)
+        data = "\n".join(steps)
     click.echo(as_text(data, as_json), nl=False)

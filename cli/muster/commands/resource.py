@@ -38,7 +38,7 @@ def command(
     from muster_agent.errors import ResourceError
     from muster_agent.facts.gather import gather_facts
     from muster_agent.facts.settings import FactSettings
-    from muster_language.errors import PuppetError
+    from muster_language import PuppetError
 
     type_names = [type_name.lower()] if type_name else ["package", "service", "user"]
     try:

@@ -12,9 +12,7 @@ from muster.options.fleet import OfflineFleet, fleet_options
 from muster.options.node import NodeChoice
 
 if TYPE_CHECKING:
-    from muster_language.compiler import Compiled
-    from muster_language.errors import PuppetError
-    from muster_language.validation.files import Validation
+    from muster_language import Compiled, PuppetError, Validation
 
 
 @click.command()
@@ -45,7 +43,7 @@ def command(
     is 1 if there is an error; warnings do not change it.
     """
     from muster.offline.batch import compile_folder, grouped_errors
-    from muster_language.validation.files import validate_files, validate_named_files
+    from muster_language import validate_files, validate_named_files
 
     if any(map(os.path.isdir, paths)):
         if len(paths) > 1:
@@ -81,7 +79,7 @@ def command(
 
 
 def _graph_errors(node: str, compiled: "Compiled") -> "list[PuppetError]":
-    from muster_language.validation.graph import graph_errors
+    from muster_language import graph_errors
 
     return graph_errors(compiled.catalog)
 

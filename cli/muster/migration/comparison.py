@@ -16,10 +16,7 @@ from muster.options.code import Code
 from muster.options.fleet import OfflineFleet
 from muster.options.node import NodeChoice
 from muster_agent.types.bridged import bridged_types
-from muster_language.code.layout import layout_of
-from muster_language.compiler import Compiled, Environment
-from muster_language.errors import PuppetError
-from muster_language.node import Inventory, Node
+from muster_language import Compiled, Environment, Inventory, Node, PuppetError, layout_of
 from muster_model.catalog import CatalogContent, CatalogDocument
 from muster_model.comparison import changes_from_puppet
 from muster_model.diff import ResourceChange

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from muster_language.values import flatten
+from muster_language import flatten
 from muster_model.catalog import CatalogDocument, ResourceDocument
 from muster_model.mounts import mount_name, mounted_path
 from muster_orchestrator.mounts.config import Mount

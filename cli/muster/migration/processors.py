@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from muster.options.code import Code
-from muster_language.code.layout import layout_of
+from muster_language import layout_of
 from muster_orchestrator.settings import BUILT_IN_PROCESSORS, IDLE_PROCESSORS
 
 FOLDER = "lib/puppet/reports"

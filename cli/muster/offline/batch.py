@@ -12,8 +12,7 @@ from muster.offline.facts_file import facts_files
 from muster.options.code import Code
 from muster.options.fleet import OfflineFleet
 from muster.options.node import NodeChoice
-from muster_language.compiler import Compiled
-from muster_language.errors import PuppetError
+from muster_language import Compiled, PuppetError
 
 Handler = Callable[[str, Compiled], list[PuppetError] | None]
 """Takes a node's name and what was compiled for it, and may give faults. It must be picklable."""

@@ -4,9 +4,7 @@ import os
 import sys
 from typing import Any, NamedTuple
 
-from muster_language.errors import PuppetError, Source
-from muster_language.hiera.documents import SIZE_LIMIT, decode, read_json
-from muster_language.values import Key, Value
+from muster_language import SIZE_LIMIT, Key, PuppetError, Source, Value, decode, read_json
 
 EXTENSIONS = (".json", ".yaml", ".yml")
 
@@ -53,7 +51,7 @@ def _parse(source: Source) -> Value:
         except PuppetError:
             if extension not in (".yaml", ".yml"):
                 raise
-    from muster_language.hiera.yaml_reader import read_yaml
+    from muster_language import read_yaml
 
     if extension == ".json" and '{"' in "".join(source.text.split()) and not source.text.startswith("---"):
         hint = "Remove what comes before the opening brace, such as a warning that was saved with the facts."

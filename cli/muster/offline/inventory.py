@@ -11,7 +11,7 @@ import orjson
 from muster.offline.facts_file import facts_files, read_facts
 from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
 from muster.options.fleet import OfflineFleet
-from muster_language.errors import PuppetError
+from muster_language import PuppetError
 from muster_model.catalog import CatalogContent, CatalogDocument, CollectedResource, empty_catalog
 from muster_model.errors import Refused
 from muster_model.puppetdb.saved import SavedNode, SavedSource

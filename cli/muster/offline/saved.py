@@ -9,7 +9,7 @@ from typing import Any, Final, NoReturn, cast
 
 import orjson
 
-from muster_language.errors import PuppetError
+from muster_language import PuppetError
 from muster_model.catalog import (
     CatalogContent,
     CatalogDocument,

@@ -13,9 +13,7 @@ from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSIO
 from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 
 if TYPE_CHECKING:
-    from muster_language.code.tree import FolderTree
-    from muster_language.compiler import Environment
-    from muster_language.settings import Settings
+    from muster_language import Environment, FolderTree, Settings
 
 Command = Callable[..., None]
 
@@ -37,12 +35,12 @@ class Code:
     server_ip: str = ""
 
     def tree(self) -> "FolderTree":
-        from muster_language.code.tree import FolderTree
+        from muster_language import FolderTree
 
         return FolderTree(self.folder, self.modulepath)
 
     def settings(self) -> "Settings":
-        from muster_language.settings import Settings
+        from muster_language import Settings
 
         return Settings(
             self.environment,
@@ -56,7 +54,7 @@ class Code:
 
     @contextmanager
     def open(self) -> Iterator["Environment"]:
-        from muster_language.compiler import Compiler
+        from muster_language import Compiler
 
         with Compiler() as compiler:
             yield compiler.environment(self.tree(), self.settings())

@@ -10,7 +10,7 @@ import click
 from muster.options.code import Code, Command
 
 if TYPE_CHECKING:
-    from muster_language.node import Inventory, Node
+    from muster_language import Inventory, Node
 
 CLASSIFIER_SECONDS: Final = 30.0
 

@@ -9,7 +9,7 @@ import click
 from muster.options.code import Command
 
 if TYPE_CHECKING:
-    from muster_language.node import Node
+    from muster_language import Node
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class NodeChoice:
 
     def load(self) -> "Node":
         from muster.offline.facts_file import SavedFacts, read_facts
-        from muster_language.node import Node
+        from muster_language import Node
 
         saved = read_facts(self.facts_file) if self.facts_file else SavedFacts(None, {})
         return Node(self.name or saved.name or "localhost", saved.values, saved.extensions() | dict(self.extensions))

@@ -3,8 +3,7 @@
 from typing import Any
 
 from muster.output.json_text import json_bytes
-from muster_language.richdata import to_rich_data
-from muster_language.values import Deferred, Sensitive, Value
+from muster_language import Deferred, Sensitive, Value, to_rich_data
 
 
 def shown_data(value: Value, reveal: bool = False) -> Any:

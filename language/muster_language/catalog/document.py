@@ -3,18 +3,18 @@
 from math import isfinite
 from typing import Any, Final
 
+from muster_language.catalog.binary_strings import is_text
 from muster_language.catalog.catalog import Catalog
 from muster_language.catalog.names import reference_text
 from muster_language.catalog.resource import Resource
 from muster_language.catalog.schema import Schema
+from muster_language.code.settings import Settings
 from muster_language.errors import PuppetError
-from muster_language.rich.iterator import Iterator
-from muster_language.richdata import to_rich_data
-from muster_language.ruby.binary_strings import is_text
-from muster_language.ruby.foreign import RubyObject
-from muster_language.settings import Settings
 from muster_language.types import ClassType, ResourceType
+from muster_language.types.rich_data import to_rich_data
 from muster_language.values import Sensitive, Value, flatten, make_hash, pairs
+from muster_language.values.foreign import RubyObject
+from muster_language.values.iterator import Iterator
 from muster_model.catalog import CatalogDocument, ResourceDocument
 from muster_model.graph import RELATIONSHIPS
 

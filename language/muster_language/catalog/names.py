@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.text import to_text
 from muster_language.types import ClassType, ResourceType
+from muster_language.types.text import to_text
 from muster_language.values import Value, flatten
 from muster_model.reference import Reference, capitalized
 

@@ -5,11 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from muster_language.code.facts import fact_at, with_nulls_as_text
-from muster_language.code.memory import Footprint, Memory, Remembered
+from muster_language.code.memo import Dependencies, MemoCache, Remembered
+from muster_language.code.node import Inventory
+from muster_language.code.puppet_settings import ENVIRONMENT_PATH
 from muster_language.code.tree import Tree, list_folder, read_file, tree_path
 from muster_language.errors import PuppetError
-from muster_language.node import Inventory
-from muster_language.puppet_settings import ENVIRONMENT_PATH
 from muster_language.values import Value
 from muster_model.catalog import CollectedResource
 from muster_model.reads import FactPath, FileRead, ReadSet, holders
@@ -24,7 +24,7 @@ class Inputs:
     def __init__(
         self,
         tree: Tree,
-        memory: Memory,
+        memory: MemoCache,
         facts: Mapping[str, Value],
         inventory: Inventory | None = None,
         environment: str = "production",
@@ -39,7 +39,7 @@ class Inputs:
         self._fact_paths: set[FactPath] = set()
         self._fact_hashes: set[FactPath] = set()
         self._files: set[FileRead] = set()
-        self._used: set[Footprint] = set()
+        self._used: set[Dependencies] = set()
         self._exports: set[str] = set()
         self._queries: set[str] = set()
         self._uncacheable: list[str] = []
@@ -143,16 +143,16 @@ class Inputs:
         self._remembered.pop(key, None)
 
     def _remember(self, key: Hashable, make: Callable[..., Any], arguments: Iterable[Any], lasting: bool) -> Remembered:
-        files, used, doubts = self._files, self._used, len(self._uncacheable)
+        files, used, reasons_before = self._files, self._used, len(self._uncacheable)
         self._files, self._used = set(), set()
         try:
             value = make(*arguments)
         finally:
-            footprint = Footprint(self._files, self._used)
+            dependencies = Dependencies(self._files, self._used)
             self._files, self._used = files, used
-            used.add(footprint)
-        entry = Remembered(value, footprint, lasting)
-        if len(self._uncacheable) == doubts:
+            used.add(dependencies)
+        entry = Remembered(value, dependencies, lasting)
+        if len(self._uncacheable) == reasons_before:
             self._memory.keep(key, entry)
         return entry
 
@@ -178,7 +178,7 @@ class Inputs:
         return ReadSet(
             frozenset(self._fact_paths),
             frozenset(self._fact_hashes),
-            Footprint(self._files, self._used).all_files(),
+            Dependencies(self._files, self._used).all_files(),
             frozenset(self._exports),
             frozenset(self._queries),
             tuple(dict.fromkeys(map(self.secrets.blank, self._uncacheable))),

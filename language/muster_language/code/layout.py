@@ -5,11 +5,11 @@ from fnmatch import fnmatchcase
 from typing import Final
 
 from muster_language.code.inputs import Inputs
-from muster_language.code.memory import Memory
+from muster_language.code.memo import MemoCache
 from muster_language.code.metadata import metadata_fault
+from muster_language.code.settings import Settings
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
-from muster_language.settings import Settings
 
 MODULE_NAME: Final = re.compile(r"[a-z][a-z0-9_]*\Z")
 _SETTING: Final = re.compile(r"\s*(\w+)\s*=\s*(.*?)\s*\Z")
@@ -146,4 +146,4 @@ class Layout:
 
 def layout_of(tree: Tree, settings: Settings) -> Layout:
     """For use outside a compile, where nothing needs to know what was read."""
-    return Layout(Inputs(tree, Memory(tree), {}, environment=settings.environment), settings)
+    return Layout(Inputs(tree, MemoCache(tree), {}, environment=settings.environment), settings)

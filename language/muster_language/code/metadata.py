@@ -3,7 +3,7 @@
 from typing import Final
 
 from muster_language.errors import PuppetError, Source
-from muster_language.hiera.documents import read_json
+from muster_language.formats.documents import read_json
 
 _REQUIRED: Final = ("source", "author", "version", "license", "dependencies")
 

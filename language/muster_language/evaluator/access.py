@@ -5,15 +5,15 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Final
 
-from muster_language import operators
 from muster_language.catalog.names import reference_text
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Code, Scope
+from muster_language.operators.access import access as access_value
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
-from muster_language.text import inspect
 from muster_language.types import ClassType, ResourceType, core_type
+from muster_language.types.text import inspect
 from muster_language.values import MISSING, Value, flatten
 from muster_model.reference import capitalized
 
@@ -52,11 +52,11 @@ def type_name(builder: Builder, node: nodes.TypeName) -> Code:
     if (core := core_type(name)) is not None:
         return lambda scope: core
     if builder.in_alias:
-        return lambda scope: scope.run.types.within_alias(name)
+        return lambda scope: scope.compilation.types.within_alias(name)
 
     def named(scope: Scope) -> Value:
         try:
-            return scope.run.type_named(name, place.source.path)
+            return scope.compilation.type_named(name, place.source.path)
         except PuppetError as error:
             raise error.at(place) from None
 
@@ -82,7 +82,7 @@ def access(builder: Builder, node: nodes.Access, views: bool) -> Code:
                 return _index_resource(scope, value, keys)
             if isinstance(value, ClassType):
                 return _index_class(scope, value, keys)
-            return operators.access(value, keys, scope.run.settings.strict)
+            return access_value(value, keys, scope.compilation.settings.strict)
         except PuppetError as error:
             raise error.at(place) from None
 
@@ -93,7 +93,7 @@ def access(builder: Builder, node: nodes.Access, views: bool) -> Code:
         if _is_core(node):
             return _once(general)
         if builder.remembers_types:
-            return lambda scope: scope.run.inputs.remembered(general, general, scope)
+            return lambda scope: scope.compilation.inputs.remembered(general, general, scope)
     if len(codes) != 1:
         return general
     name, (key_code,) = scalar_of(node.keys[0]), codes
@@ -169,7 +169,7 @@ def _index_class(scope: Scope, reference: ClassType, keys: list[Value]) -> Value
 
 
 def _attributes(scope: Scope, reference: ResourceType | ClassType, keys: list[Value]) -> Value:
-    resource = scope.run.catalog.resolve(reference)
+    resource = scope.compilation.catalog.resolve(reference)
     if resource is None:
         raise PuppetError(f"{reference_text(reference)} is not declared yet, so its attributes cannot be read")
     known, values = resource.kind.settable, []

@@ -37,14 +37,14 @@ def call(builder: Builder, node: nodes.Call, views: bool) -> Code:
     def invoke(scope: Scope) -> Value:
         arguments = evaluate_arguments(scope)
         block = make_block and make_block(scope)
-        run = scope.run
-        run.place = place
+        compilation = scope.compilation
+        compilation.place = place
         try:
             if is_method and arguments and type(arguments[0]) not in _PLAIN:
                 result = _call_member(arguments[0], name, arguments[1:], block)
                 if result is not MISSING:
                     return result
-            function = run.functions.get(name) or run.required_function(name)
+            function = compilation.functions.get(name) or compilation.required_function(name)
             if may_view:
                 for argument in arguments:
                     if type(argument) is FactView and not getattr(function, "takes_views", False):
@@ -75,13 +75,13 @@ def _lambda(builder: Builder, node: nodes.Lambda) -> Callable[[Scope], Block]:
     source = builder.source.text[node.start : node.end]
 
     def close_over(outer: Scope) -> Block:
-        run, frame = outer.run, outer.frame
+        compilation, frame = outer.compilation, outer.frame
 
         def call_lambda(arguments: list[Value]) -> Value:
             if is_simple and len(arguments) == count:
-                scope, returns = Scope(run, frame, outer, dict(zip(names, arguments, strict=False))), None
+                scope, returns = Scope(compilation, frame, outer, dict(zip(names, arguments, strict=False))), None
             else:
-                scope = Scope(run, frame, outer, {})
+                scope = Scope(compilation, frame, outer, {})
                 returns = signature.bind_positions(scope, arguments, "The lambda")
             try:
                 result = body(scope)
@@ -106,10 +106,10 @@ def puppet_function(builder: Builder, node: nodes.FunctionDefinition) -> Functio
         check_count(arguments)
         if block is not None:
             raise PuppetError(f"{what} takes no lambda")
-        run = caller.run
-        scope = Scope(run, run.top.frame, run.top, {})
+        compilation = caller.compilation
+        scope = Scope(compilation, compilation.top.frame, compilation.top, {})
         scope.matches = False
-        run.descend()
+        compilation.descend()
         try:
             returns = signature.bind_positions(scope, arguments, what)
             try:
@@ -117,15 +117,15 @@ def puppet_function(builder: Builder, node: nodes.FunctionDefinition) -> Functio
             except (Next, Return) as jump:
                 result = jump.value
         finally:
-            run.depth -= 1
+            compilation.depth -= 1
         try:
             return checked_result(returns, result, what)
         except PuppetError as error:
             raise error.at(place) from None
 
-    def result_type(run: Compilation, arguments: list[Value]) -> types.PType | None:
+    def result_type(compilation: Compilation, arguments: list[Value]) -> types.PType | None:
         check_count(arguments)
-        return signature.result_type(run.top, arguments, what)
+        return signature.result_type(compilation.top, arguments, what)
 
     vars(function).update(takes_views=True, result_type=result_type)
     return function

@@ -4,28 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Final, NamedTuple
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, Protocol
 
 from muster_language.catalog.catalog import Catalog
-from muster_language.catalog.collectors import Collector, Realizer
 from muster_language.catalog.core_types import CORE_TYPES
-from muster_language.catalog.overrides import Overrides
-from muster_language.catalog.relationships import Arrow
 from muster_language.catalog.resource import NO_PLACES, Resource
 from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import FactView, Inputs, unviewed
 from muster_language.code.layout import Layout
+from muster_language.code.node import Node
 from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.access import is_fixed
 from muster_language.evaluator.builder import Builder
+from muster_language.evaluator.collectors import Collector, Realizer
 from muster_language.evaluator.definitions import Class, Definition
-from muster_language.evaluator.function_names import find_function, result_type, unknown_function
 from muster_language.evaluator.loader import Loader
+from muster_language.evaluator.overrides import Overrides
+from muster_language.evaluator.relationships import Arrow
 from muster_language.evaluator.scope import Frame, Function, Scope
 from muster_language.evaluator.site import Site, read_site
 from muster_language.evaluator.top_scope import SettingsClass, top_variables
 from muster_language.evaluator.type_names import TypeNames
-from muster_language.node import Node
 from muster_language.syntax import nodes
 from muster_language.syntax.parser import parse_manifest
 from muster_language.types import ClassType, PType, ResourceType
@@ -42,13 +41,36 @@ DEPTH_LIMIT: Final = 1000
 MESSAGE_LIMIT: Final = 1000
 
 
+class Providers(Protocol):
+    """What the evaluator needs from the layers that are built on it. `muster_language.providers` is one."""
+
+    def open_hiera(self, compilation: Compilation) -> Hiera: ...
+
+    def open_ruby(self, compilation: Compilation) -> Ruby: ...
+
+    def lookup_type(self, name: str) -> PType | None: ...
+
+    def find_function(self, compilation: Compilation, name: str) -> Function | None: ...
+
+    def unknown_function(self, compilation: Compilation, name: str) -> PuppetError: ...
+
+    def result_type(self, compilation: Compilation, name: str, arguments: list[Value]) -> PType | None: ...
+
+
 class Message(NamedTuple):
+    """A line that the code logged."""
+
     level: str
     text: str
 
 
 class Compilation:
-    def __init__(self, environment: Environment, inputs: Inputs, node: Node, in_fleet: bool) -> None:
+    """One compile of one node: its inputs, its scopes, its catalog, and the work left for a later phase."""
+
+    def __init__(
+        self, environment: Environment, inputs: Inputs, node: Node, in_fleet: bool, providers: Providers
+    ) -> None:
+        self.providers = providers
         self.environment = environment
         self.own_functions = environment.compiler.functions
         self.settings = environment.settings
@@ -109,15 +131,11 @@ class Compilation:
 
     @cached_property
     def hiera(self) -> Hiera:
-        from muster_language.hiera.lookup import Hiera
-
-        return Hiera(self)
+        return self.providers.open_hiera(self)
 
     @cached_property
     def ruby(self) -> Ruby:
-        from muster_language.ruby.bridge import Ruby
-
-        return Ruby(self.environment.compiler.ruby_pool, self)
+        return self.providers.open_ruby(self)
 
     def close(self) -> None:
         try:
@@ -143,7 +161,7 @@ class Compilation:
         if len(self.messages) < MESSAGE_LIMIT:
             self.messages.append(Message(level, text.encode(errors="replace").decode()))
 
-    def frown(self, text: str, place: Place | None) -> None:
+    def warn_or_fail(self, text: str, place: Place | None) -> None:
         """Reports what Puppet 7 warns of and Puppet 8 refuses."""
         if self.settings.strict:
             raise PuppetError(text, place)
@@ -165,14 +183,14 @@ class Compilation:
     def function(self, name: str) -> Function | None:
         name = name.removeprefix("::")
         function = self.functions.get(name)
-        if function is None and (function := find_function(self, name)) is not None:
+        if function is None and (function := self.providers.find_function(self, name)) is not None:
             function = self.functions[name] = self.profile.timed(name, function) if self.profile else function
         return function
 
     def required_function(self, name: str) -> Function:
         function = self.function(name)
         if function is None:
-            raise unknown_function(self, name)
+            raise self.providers.unknown_function(self, name)
         return function
 
     def call(self, scope: Scope, name: str, arguments: list[Value], block: Block | None = None) -> Value:
@@ -180,7 +198,7 @@ class Compilation:
 
     def result_type(self, name: str, arguments: list[Value]) -> PType | None:
         """What a call would give, if its function declares that. Raises `PuppetError` if it can't be made."""
-        return result_type(self, name.removeprefix("::"), arguments)
+        return self.providers.result_type(self, name.removeprefix("::"), arguments)
 
     def type_named(self, name: str, home: str = "") -> PType:
         """`home` is the path of the file that names it."""

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from muster_language import operators
 from muster_language.errors import PuppetError
 from muster_language.evaluator.expressions import constant, is_splat, local_name
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
-from muster_language.text import inspect
+from muster_language.types import comparison
+from muster_language.types.text import inspect
 from muster_language.values import DEFAULT, MISSING, Value
 
 if TYPE_CHECKING:
@@ -102,7 +102,7 @@ def _choice(
         for code, splat, body in options:
             for option in code(scope) if splat else (code(scope),):
                 try:
-                    found = operators.case_matches(value, option)
+                    found = comparison.case_matches(value, option)
                 except PuppetError as error:
                     raise error.at(place) from None
                 if found:

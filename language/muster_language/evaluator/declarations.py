@@ -6,18 +6,18 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Final, NoReturn
 
-from muster_language.catalog.collectors import Collector, ExportCollector, Query
 from muster_language.catalog.names import reference_text
-from muster_language.catalog.overrides import Override
-from muster_language.catalog.relationships import Arrow
 from muster_language.catalog.resource import Setting
 from muster_language.errors import Place, PuppetError
+from muster_language.evaluator.collectors import Collector, ExportCollector, Query
 from muster_language.evaluator.expressions import local_name
+from muster_language.evaluator.overrides import Override
+from muster_language.evaluator.relationships import Arrow
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
-from muster_language.text import inspect, to_text
 from muster_language.types import ClassType, ResourceType
+from muster_language.types.text import inspect, to_text
 from muster_language.values import DEFAULT, MISSING, Value, flatten
 from muster_model.reference import capitalized
 
@@ -156,7 +156,9 @@ def resources(builder: Builder, node: nodes.ResourceDeclaration) -> Code:
                 evaluated.append((titles, parameters, places))
             references = []
             for titles, parameters, places in evaluated:
-                references += scope.run.declare_all(scope, name, titles, shared | parameters, form, place, places)
+                references += scope.compilation.declare_all(
+                    scope, name, titles, shared | parameters, form, place, places
+                )
         except PuppetError as error:
             error.at(place)
             raise
@@ -174,7 +176,7 @@ def resources(builder: Builder, node: nodes.ResourceDeclaration) -> Code:
                 titles = [title]
             else:
                 titles = [each for each in _titles(title, set(), only_place) if each is not DEFAULT]
-            return scope.run.declare_all(scope, name, titles, only_attributes(scope), form, place, only_places)
+            return scope.compilation.declare_all(scope, name, titles, only_attributes(scope), form, place, only_places)
         except PuppetError as error:
             error.at(place)
             raise
@@ -194,7 +196,7 @@ def defaults(builder: Builder, node: nodes.ResourceDefaults) -> Code:
             earlier = scope.frame.defaults.setdefault(name, {}).setdefault(attribute, setting)
             if earlier is not setting:
                 raise PuppetError(f"{name} already has a default for '{attribute}' at {earlier.place}", setting.place)
-        scope.run.types_with_defaults.add(name)
+        scope.compilation.types_with_defaults.add(name)
         return ResourceType(name, None)
 
     return set_defaults
@@ -210,7 +212,7 @@ def override(builder: Builder, node: nodes.ResourceOverride) -> Code:
             if not isinstance(each, ResourceType) or each.type_name in (None, "Class") or each.title is None:
                 raise PuppetError(f"Only a reference to a resource can be overridden, not {inspect(each)}", place)
             try:
-                scope.run.overrides.add(capitalized(each.type_name), each.title, change)
+                scope.compilation.overrides.add(capitalized(each.type_name), each.title, change)
             except PuppetError as error:
                 raise error.at(place) from None
         return references
@@ -248,7 +250,7 @@ def collector(builder: Builder, node: nodes.Collector) -> Code:
         if name == "Class":
             raise PuppetError("Classes cannot be collected", place)
         try:
-            kind = scope.run.loader.required_kind(name.lower())
+            kind = scope.compilation.loader.required_kind(name.lower())
         except PuppetError as error:
             raise error.at(place) from None
         change = Override(settings(scope), scope.frame.definition, place) if settings else None
@@ -258,7 +260,7 @@ def collector(builder: Builder, node: nodes.Collector) -> Code:
             if exported
             else Collector(scope, name, test, change)
         )
-        scope.run.collectors.append(made)
+        scope.compilation.collectors.append(made)
         return made
 
     return collect
@@ -268,7 +270,7 @@ def _ends(scope: Scope, value: Value) -> list[Value]:
     ends = []
     for each in flatten([value]):
         if type(each) is str:
-            each = scope.run.parse_type(each)
+            each = scope.compilation.parse_type(each)
         if not isinstance(each, ResourceType | ClassType | Collector):
             raise PuppetError(f"An arrow joins resources, classes and collectors, not {inspect(each)}")
         ends.append(each)
@@ -294,7 +296,9 @@ def relationship(builder: Builder, node: nodes.Relationship) -> Code:
             rights[0].stand_ins = sources
         if backwards:
             sources, targets = targets, sources
-        scope.run.arrows += [Arrow(source, target, attribute, place) for source in sources for target in targets]
+        scope.compilation.arrows += [
+            Arrow(source, target, attribute, place) for source in sources for target in targets
+        ]
         return rights or lefts
 
     return relate

@@ -59,12 +59,12 @@ class Definition:
     def body(self) -> Code:
         return Builder(self._source).build(self._body, views=True)
 
-    def evaluate(self, run: Compilation, resource: Resource) -> None:
+    def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         raise NotImplementedError
 
-    def _open_scope(self, run: Compilation, resource: Resource, caller: Frame, parent: Scope) -> Scope:
+    def _open_scope(self, compilation: Compilation, resource: Resource, caller: Frame, parent: Scope) -> Scope:
         variables = {"module_name": self.module_name, "caller_module_name": caller.definition.module_name}
-        return Scope(run, Frame(resource, self, caller, caller.outermost), parent, variables)
+        return Scope(compilation, Frame(resource, self, caller, caller.outermost), parent, variables)
 
     def _bind(self, scope: Scope, resource: Resource) -> None:
         resource.check_attributes()
@@ -92,24 +92,24 @@ class Definition:
         except (Next, Return):
             return
 
-    def check_unevaluated(self, run: Compilation, resource: Resource) -> None:
+    def check_unevaluated(self, compilation: Compilation, resource: Resource) -> None:
         """Checks the parameters of a resource that stayed virtual, or was overridden after it was evaluated."""
         resource.check_attributes()
         signature, parameters = self.signature, resource.parameters
         for name in signature.required:
             if name not in parameters:
                 raise PuppetError(f"{resource.ref} needs a value for its parameter '{name}'", resource.place)
-        for name, expected in signature.checks(run.top).types.items():
+        for name, expected in signature.checks(compilation.top).types.items():
             if name in parameters and not expected.matches(parameters[name]):
-                signature.check_unmatched(run, resource.ref, name, expected, parameters[name], resource.place)
+                signature.check_unmatched(compilation, resource.ref, name, expected, parameters[name], resource.place)
 
 
 class Define(Definition):
     keyword = "define"
 
-    def evaluate(self, run: Compilation, resource: Resource) -> None:
+    def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         assert resource.frame is not None
-        scope = self._open_scope(run, resource, resource.frame, resource.frame.outermost)
+        scope = self._open_scope(compilation, resource, resource.frame, resource.frame.outermost)
         title, name = resource.title if resource.number is None else resource.number, resource.parameters.get("name")
         scope.variables["title"], scope.variables["name"] = title, title if name is None else name
         self._bind(scope, resource)
@@ -124,48 +124,48 @@ class Class(Definition):
     def _keys(self) -> list[tuple[str, str]]:
         return [(parameter.name, f"{self.name}::{parameter.name}") for parameter in self._parameters]
 
-    def evaluate(self, run: Compilation, resource: Resource) -> None:
+    def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         assert resource.frame is not None
         caller, parent = resource.frame, resource.frame.outermost
         if self.parent is not None:
-            base = run.loader.ancestors(self)[0]
-            run.evaluate(run.ensure_class(resource.frame, base))
-            if base.name not in run.class_scopes:
+            base = compilation.loader.ancestors(self)[0]
+            compilation.evaluate(compilation.ensure_class(resource.frame, base))
+            if base.name not in compilation.class_scopes:
                 raise PuppetError(f"{self.name} is needed before {base.name}, which it inherits", resource.place)
-            parent = run.class_scopes[base.name]
+            parent = compilation.class_scopes[base.name]
             caller = parent.frame
-        scope = self._open_scope(run, resource, caller, parent)
-        run.catalog.add_class(self.name)
+        scope = self._open_scope(compilation, resource, caller, parent)
+        compilation.catalog.add_class(self.name)
         self._look_up_parameters(scope, resource.parameters)
         scope.variables.update(title=self.name, name=str(resource.parameters.get("name") or self.name).lower())
-        run.class_scopes[self.name] = scope
+        compilation.class_scopes[self.name] = scope
         self._bind(scope, resource)
-        self._join_stage(run, resource, resource.frame.resource)
+        self._join_stage(compilation, resource, resource.frame.resource)
         self._run_body(scope)
 
     def _look_up_parameters(self, scope: Scope, parameters: dict[str, Value]) -> None:
         if wanted := [each for each in self._keys if parameters.get(each[0]) is None]:
-            scope.run.hiera.fill_parameters(scope, wanted, parameters)
+            scope.compilation.hiera.fill_parameters(scope, wanted, parameters)
 
-    def _join_stage(self, run: Compilation, resource: Resource, declarer: Resource) -> None:
+    def _join_stage(self, compilation: Compilation, resource: Resource, declarer: Resource) -> None:
         named = resource.parameters.get("stage") or declarer.parameters.get("stage")
         title = "main" if named is None else named.value if type(named) is Sensitive else named
-        stage = run.catalog.find("Stage", str(title))
+        stage = compilation.catalog.find("Stage", str(title))
         if stage is None:
             message = f"{resource.ref} is in the stage '{named}', which is not declared"
-            raise PuppetError(message, resource.place_of("stage"), run.catalog.suggest(f"Stage[{named}]"))
+            raise PuppetError(message, resource.place_of("stage"), compilation.catalog.suggest(f"Stage[{named}]"))
         if stage.title != "main" and resource.parameters.get("stage") is None:
             resource.parameters["stage"] = stage.title
-        run.catalog.contain(stage, resource)
+        compilation.catalog.contain(stage, resource)
 
 
 class NodeBlock(Definition):
     keyword = "node"
 
-    def evaluate(self, run: Compilation, resource: Resource) -> None:
-        scope = self._open_scope(run, resource, run.top.frame, run.top)
-        scope.frame.outermost = run.node_scope = scope
+    def evaluate(self, compilation: Compilation, resource: Resource) -> None:
+        scope = self._open_scope(compilation, resource, compilation.top.frame, compilation.top)
+        scope.frame.outermost = compilation.node_scope = scope
         scope.variables.update(title=self.name, name=self.name)
-        scope.matches = run.node_match
-        run.catalog.add_class(self.name)
+        scope.matches = compilation.node_match
+        compilation.catalog.add_class(self.name)
         self.body(scope)

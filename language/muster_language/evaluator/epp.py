@@ -10,8 +10,8 @@ from muster_language.evaluator.signature import Signature, checked_result
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.parser import parse_template
 from muster_language.syntax.validation import check_repeated_keys
-from muster_language.text import to_text
 from muster_language.types import core_type
+from muster_language.types.text import to_text
 from muster_language.values import Sensitive, Value
 
 
@@ -25,9 +25,9 @@ class Template:
 
     def render(self, outer: Scope, arguments: dict[str, Value]) -> Value:
         """The text, which is Sensitive if any part of it is."""
-        run = outer.run
-        check_repeated_keys(self._parsed, run.settings)
-        scope = Scope(run, outer.frame, outer, {})
+        compilation = outer.compilation
+        check_repeated_keys(self._parsed, compilation.settings)
+        scope = Scope(compilation, outer.frame, outer, {})
         if self._signature is None:
             scope.variables.update(arguments)
         else:
@@ -36,17 +36,17 @@ class Template:
                     hint = did_you_mean(name, self._signature.names)
                     raise PuppetError(f"{self._name} has no parameter named '{name}'", hint=hint)
             known = {name: value for name, value in arguments.items() if name in self._signature.places}
-            self._signature.bind_names(scope, known, self._name, run.place)
-        run.descend()
-        earlier, parts = run.output, list[Value]()
-        run.output = parts
+            self._signature.bind_names(scope, known, self._name, compilation.place)
+        compilation.descend()
+        earlier, parts = compilation.output, list[Value]()
+        compilation.output = parts
         try:
             self._body(scope)
         except Next as jump:
             return checked_result(core_type("String"), jump.value, "the template")
         finally:
-            run.output = earlier
-            run.depth -= 1
+            compilation.output = earlier
+            compilation.depth -= 1
         if Sensitive not in map(type, parts):
             return "".join(parts)
         return Sensitive("".join(to_text(part.value) if type(part) is Sensitive else part for part in parts))

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, TypeGuard
 
 from muster_language.errors import Place, PuppetError
 from muster_language.evaluator.scope import Code, Scope
-from muster_language.functions.sizes import MAX_TEXT, check_nested
-from muster_language.regexp import Regexp
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
 from muster_language.syntax.validation import repeated_key, repetition
-from muster_language.text import to_text
+from muster_language.types.text import to_text
 from muster_language.values import MISSING, Sensitive, Value, to_key
+from muster_language.values.regexp import Regexp
+from muster_language.values.sizes import MAX_TEXT, check_nested
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder
@@ -159,21 +159,21 @@ def _hash_with_keys(keys: list[Value], values: list[nodes.Node], codes: list[Cod
 
 
 def _frowned_on(code: Code, message: str, place: Place) -> Code:
-    def frown(scope: Scope) -> Value:
-        scope.run.frown(message, place)
+    def warn_or_fail(scope: Scope) -> Value:
+        scope.compilation.warn_or_fail(message, place)
         return code(scope)
 
-    return frown
+    return warn_or_fail
 
 
 def render(builder: Builder, node: nodes.Render) -> Code:
     text = scalar_of(node.value)
     if type(text) is str:
-        return lambda scope: scope.run.output.append(text)
+        return lambda scope: scope.compilation.output.append(text)
     code = builder.build(node.value)
 
     def render_value(scope: Scope) -> None:
         value = code(scope)
-        scope.run.output.append(value if type(value) is str or type(value) is Sensitive else _text(value))
+        scope.compilation.output.append(value if type(value) is str or type(value) is Sensitive else _text(value))
 
     return render_value

@@ -24,21 +24,21 @@ NAME: Final = re.compile(r"\w+(::\w+)*\Z", re.ASCII)
 class Loader:
     """Names given to it are in lower case."""
 
-    def __init__(self, run: Compilation) -> None:
-        self._run = run
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
         self.kinds: dict[str, Schema | Define] = {**CORE_TYPES}
         """What `required_kind` has given. Only declarations may use it, since it records no read."""
 
     def module_file(self, name: str, folder: str) -> Unit | None:
         """The file in a module's `manifests`, `functions` or `types` that a qualified name leads to."""
         module_name, *rest = name.split("::")
-        module = self._run.layout.module(module_name) if NAME.match(name) else None
+        module = self._compilation.layout.module(module_name) if NAME.match(name) else None
         if module is None:
             return None
-        unit = self._run.inputs.parsed(f"{module}/{folder}/{'/'.join(rest) or 'init'}.pp", module_unit)
+        unit = self._compilation.inputs.parsed(f"{module}/{folder}/{'/'.join(rest) or 'init'}.pp", module_unit)
         if unit is not None:
             check_module_manifest(unit.manifest, name)
-            check_repeated_keys(unit.manifest, self._run.settings)
+            check_repeated_keys(unit.manifest, self._compilation.settings)
         return unit
 
     def manifests_for(self, name: str) -> Iterator[Unit]:
@@ -49,11 +49,11 @@ class Loader:
                 yield unit
 
     def definition(self, name: str) -> Definition | None:
-        return self._run.inputs.remembered(("definition", name), self._autoload, name.removeprefix("::"))
+        return self._compilation.inputs.remembered(("definition", name), self._autoload, name.removeprefix("::"))
 
     def _autoload(self, name: str) -> Definition | None:
-        if name in self._run.site.definitions:
-            return self._run.site.definitions[name]
+        if name in self._compilation.site.definitions:
+            return self._compilation.site.definitions[name]
         return next((unit.definitions[name] for unit in self.manifests_for(name) if name in unit.definitions), None)
 
     def required_class(self, name: str) -> Class:
@@ -80,7 +80,7 @@ class Loader:
     def kind(self, name: str) -> Schema | Define | None:
         """The resource type or defined type of that name."""
         # A schema from Ruby may parse titles in the environment that made it, so it is not kept for the next.
-        inputs = self._run.inputs
+        inputs = self._compilation.inputs
         return CORE_TYPES.get(name) or inputs.remembered(("kind", name), self._kind, name, lasting=False)
 
     def _kind(self, name: str) -> Schema | Define | None:
@@ -90,13 +90,13 @@ class Loader:
         return found if isinstance(found, Schema | Define) else None
 
     def _schema(self, name: str) -> Schema | None:
-        run, file = self._run, f"lib/puppet/type/{name}.rb"
-        if plugin := plugin_schema(name, run.layout, run.inputs):
+        compilation, file = self._compilation, f"lib/puppet/type/{name}.rb"
+        if plugin := plugin_schema(name, compilation.layout, compilation.inputs):
             return plugin
-        for module in run.layout.modules_with(file):
-            return run.ruby.schema(name, f"{run.layout.module(module)}/{file}")
-        if run.inputs.is_file(file):
-            return run.ruby.schema(name, file)
+        for module in compilation.layout.modules_with(file):
+            return compilation.ruby.schema(name, f"{compilation.layout.module(module)}/{file}")
+        if compilation.inputs.is_file(file):
+            return compilation.ruby.schema(name, file)
         return None
 
     def required_kind(self, name: str) -> Schema | Define:
@@ -110,16 +110,16 @@ class Loader:
 
     def names_in(self, module_name: str, folder: str, suffix: str = ".pp") -> list[str]:
         """The names that the files in a folder of a module stand for."""
-        layout = self._run.layout
+        layout = self._compilation.layout
         module = layout.module(module_name)
         files = layout.files_under(f"{module}/{folder}") if module else []
         stems = [file[len(f"{module}/{folder}/") :].removesuffix(suffix) for file in files if file.endswith(suffix)]
         return [f"{module_name}::{stem.replace('/', '::')}".removesuffix("::init") for stem in stems]
 
     def _hint(self, name: str, known: list[str]) -> str | None:
-        layout, name = self._run.layout, name.removeprefix("::")
+        layout, name = self._compilation.layout, name.removeprefix("::")
         module_name, qualified, rest = name.partition("::")
-        known = [*known, *self._run.site.definitions, *self.names_in(module_name, "manifests")]
+        known = [*known, *self._compilation.site.definitions, *self.names_in(module_name, "manifests")]
         if layout.module(module_name) is not None:
             file = f"{layout.module(module_name)}/manifests/{rest.replace('::', '/') or 'init'}.pp"
             return did_you_mean(name, known) or f"It would be defined in {file}."

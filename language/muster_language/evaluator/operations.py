@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from muster_language import operators
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Code, Scope
-from muster_language.iteration import Iterator
+from muster_language.operators.arithmetic import arithmetic, negate
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
-from muster_language.types import core_type
+from muster_language.types import comparison, core_type
+from muster_language.types.iteration import Iterator
 from muster_language.values import Value, from_key, pairs
 from muster_model.reads import NAMES
 
@@ -29,14 +29,14 @@ def unary(builder: Builder, node: nodes.Unary) -> Code:
     if node.operator == "*":
         return lambda scope: _unfolded(operand(scope))
 
-    def negate(scope: Scope) -> Value:
+    def negated(scope: Scope) -> Value:
         value = operand(scope)
         try:
-            return operators.negate(value, scope.run.settings.strict)
+            return negate(value, scope.compilation.settings.strict)
         except PuppetError as error:
             raise error.at(place) from None
 
-    return negate
+    return negated
 
 
 def _unfolded(value: Value) -> list[Value]:
@@ -61,9 +61,9 @@ def binary(builder: Builder, node: nodes.Binary) -> Code:
         builder.matching += 1
         return _applied(builder, node, _contains, views="right")
     if operator in ("<", "<=", ">", ">="):
-        return _applied(builder, node, lambda scope, left, right: operators.compare(operator, left, right))
+        return _applied(builder, node, lambda scope, left, right: comparison.compare(operator, left, right))
     return _applied(
-        builder, node, lambda scope, left, right: operators.arithmetic(operator, left, right, scope.run.settings.strict)
+        builder, node, lambda scope, left, right: arithmetic(operator, left, right, scope.compilation.settings.strict)
     )
 
 
@@ -87,7 +87,7 @@ def _applied(builder: Builder, node: nodes.Binary, operation: Operation, views: 
 def _contains(scope: Scope, needle: Value, haystack: Value) -> bool:
     if type(haystack) is FactView:
         haystack = [from_key(name) for name in haystack.inputs.fact((*haystack.path, NAMES))]
-    return operators.contains(needle, haystack, scope)
+    return comparison.contains(needle, haystack, scope)
 
 
 def _logic(builder: Builder, node: nodes.Binary) -> Code:
@@ -107,7 +107,7 @@ def _logic(builder: Builder, node: nodes.Binary) -> Code:
 
 
 def _equality(builder: Builder, node: nodes.Binary) -> Code:
-    wanted, other, equals = node.operator == "==", scalar_of(node.right), operators.equals
+    wanted, other, equals = node.operator == "==", scalar_of(node.right), comparison.equals
     if other is None or type(other) is bool:
         left = builder.build(node.left, views=True)
         return lambda scope: (left(scope) is other) is wanted
@@ -136,7 +136,7 @@ def _match(builder: Builder, node: nodes.Binary) -> Code:
             if pattern is any_hash:
                 return wanted
             value = value.whole()
-        found = operators.matches(value, pattern)
+        found = comparison.matches(value, pattern)
         if found and found is not True:
             scope.matches = found
         return bool(found) is wanted

@@ -2,62 +2,62 @@
 
 from typing import Final
 
-from muster_language.catalog.collectors import Realizer
-from muster_language.catalog.relationships import check_relationships
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
+from muster_language.evaluator.collectors import Realizer
 from muster_language.evaluator.compilation import Compilation
+from muster_language.evaluator.relationships import check_relationships
 from muster_model.reference import capitalized
 
 ROUND_LIMIT: Final = 1000
 
 
-def build_catalog(run: Compilation) -> None:
-    for name in run.node.classes:
-        run.catalog.add_class(name)
-    for unit in run.site.units:
-        unit.body(run.top)
-    block, run.node_match = run.site.node_block(run.node.name)
+def build_catalog(compilation: Compilation) -> None:
+    for name in compilation.node.classes:
+        compilation.catalog.add_class(name)
+    for unit in compilation.site.units:
+        unit.body(compilation.top)
+    block, compilation.node_match = compilation.site.node_block(compilation.node.name)
     if block is not None:
-        run.evaluate(run.declare(run.top.frame, block, block.name, {}))
-    _declare_classified(run)
-    _generate(run)
-    _finish(run)
+        compilation.evaluate(compilation.declare(compilation.top.frame, block, block.name, {}))
+    _declare_classified(compilation)
+    _generate(compilation)
+    _finish(compilation)
 
 
-def _declare_classified(run: Compilation) -> None:
-    frame, classes = run.node_scope.frame, run.node.classes
+def _declare_classified(compilation: Compilation) -> None:
+    frame, classes = compilation.node_scope.frame, compilation.node.classes
     for name in sorted(classes, key=lambda name: not classes[name]):
         try:
-            found = run.loader.required_class(name.lower())
+            found = compilation.loader.required_class(name.lower())
             if parameters := classes[name]:
-                run.declare(frame, found, capitalized(found.name), dict(parameters))
+                compilation.declare(frame, found, capitalized(found.name), dict(parameters))
             else:
-                run.ensure_class(frame, found)
+                compilation.ensure_class(frame, found)
         except PuppetError as error:
             error.message += ", and the node's classifier names it"
             raise
 
 
-def _generate(run: Compilation) -> None:
+def _generate(compilation: Compilation) -> None:
     """Collectors make defines real, and defines declare more to collect, so both repeat until neither finds more."""
     for _ in range(ROUND_LIMIT + 1):
-        collected = [collector.collect() for collector in list(run.collectors)]
-        waiting = [resource for resource in run.unevaluated if not resource.evaluated]
-        run.unevaluated = [resource for resource in waiting if resource.virtual]
+        collected = [collector.collect() for collector in list(compilation.collectors)]
+        waiting = [resource for resource in compilation.unevaluated if not resource.evaluated]
+        compilation.unevaluated = [resource for resource in waiting if resource.virtual]
         ready = [resource for resource in waiting if not resource.virtual]
         if not ready and not any(collected):
             return
         for resource in ready:
-            run.evaluate(resource)
-    place = run.catalog.resources[-1].place
+            compilation.evaluate(resource)
+    place = compilation.catalog.resources[-1].place
     raise PuppetError(f"Defined types are nested more than {ROUND_LIMIT:,} deep", place, "Does one declare itself?")
 
 
-def _finish(run: Compilation) -> None:
-    catalog, overrides = run.catalog, run.overrides
-    for arrow in run.arrows:
-        arrow.apply(run)
+def _finish(compilation: Compilation) -> None:
+    catalog, overrides = compilation.catalog, compilation.overrides
+    for arrow in compilation.arrows:
+        arrow.apply(compilation)
     for resource in catalog.resources:
         if overrides.waiting:
             for override in overrides.waiting.pop(resource.ref, ()):
@@ -67,10 +67,10 @@ def _finish(run: Compilation) -> None:
         if type(resource.kind) is Schema:
             resource.check_attributes()
         elif not resource.evaluated or resource in overrides.late:
-            resource.kind.check_unevaluated(run, resource)
-    catalog.pass_down(run.top.resource)
+            resource.kind.check_unevaluated(compilation, resource)
+    catalog.pass_down(compilation.top.resource)
     overrides.check_none_waiting()
-    for collector in run.collectors:
+    for collector in compilation.collectors:
         if isinstance(collector, Realizer):
             collector.check_done()
     check_relationships(catalog)

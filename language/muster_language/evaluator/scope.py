@@ -63,10 +63,12 @@ class Scope:
     are in `unusual`, which is replaced rather than changed.
     """
 
-    __slots__ = ("frame", "matches", "parent", "run", "unusual", "variables")
+    __slots__ = ("compilation", "frame", "matches", "parent", "unusual", "variables")
 
-    def __init__(self, run: Compilation, frame: Frame, parent: Scope | None, variables: dict[str, Value]) -> None:
-        self.run = run
+    def __init__(
+        self, compilation: Compilation, frame: Frame, parent: Scope | None, variables: dict[str, Value]
+    ) -> None:
+        self.compilation = compilation
         self.frame = frame
         self.parent = parent
         self.variables = variables
@@ -86,9 +88,9 @@ class Scope:
         """An unqualified variable's value, a view of facts, or MISSING."""
         value = self.declared(name)
         if value is MISSING:
-            value = self.run.inputs.fact_or_view((name,))
+            value = self.compilation.inputs.fact_or_view((name,))
             if value is MISSING and name in SERVER_VARIABLES:
-                return server_variable(self.run, name)
+                return server_variable(self.compilation, name)
         return value
 
     def declared(self, name: str, short_of: Scope | None = None) -> Value:
@@ -112,10 +114,10 @@ class Scope:
     def find_in_class(self, class_name: str, name: str) -> Value:
         """A variable of a class, or of one that it inherits; the class "" is the top scope."""
         if not class_name:
-            return self.run.top.find(name)
-        scope = self.run.class_scopes.get(class_name)
+            return self.compilation.top.find(name)
+        scope = self.compilation.class_scopes.get(class_name)
         if scope is None:
-            return self.run.setting(name) if class_name == "settings" else MISSING
+            return self.compilation.setting(name) if class_name == "settings" else MISSING
         base = scope
         while base.parent is not None and base.parent is not base.frame.outermost:
             base = base.parent
@@ -147,7 +149,7 @@ class Scope:
             raise PuppetError(f"${name} is reserved and cannot be assigned")
         if name in self.variables or (self.unusual is not None and name in self.unusual):
             raise PuppetError(f"${name} already has a value in this scope, and a variable cannot be assigned twice")
-        if self.parent is None and self.run.inputs.fact_or_view((name,)) is not MISSING:
+        if self.parent is None and self.compilation.inputs.fact_or_view((name,)) is not MISSING:
             raise PuppetError(f"${name} is a fact, so it cannot be assigned in the top scope")
         self.bind(name, value)
 

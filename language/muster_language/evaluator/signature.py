@@ -10,9 +10,9 @@ from muster_language.evaluator.access import is_fixed
 from muster_language.evaluator.scope import PENDING, Code, Scope
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
-from muster_language.text import inspect
 from muster_language.types import PType, core_type, describe_mismatch
 from muster_language.types.mismatch import describe_type_mismatch, passes_unchecked
+from muster_language.types.text import inspect
 from muster_language.values import MISSING, Deferred, Value
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ class Signature:
 
     def checks(self, scope: Scope) -> Checks:
         if self._types_are_fixed:
-            return scope.run.inputs.remembered(self, self._checks, scope)
+            return scope.compilation.inputs.remembered(self, self._checks, scope)
         return self._checks(scope)
 
     def _checks(self, scope: Scope) -> Checks:
@@ -99,15 +99,15 @@ class Signature:
                     scope.matches = None
             scope.unusual = None
         if self.is_typed:
-            types, doubtful = self.checks(scope.run.top)
+            types, doubtful = self.checks(scope.compilation.top)
             for name in (*given, *doubtful):
                 if name in types:
                     expected, value = types[name], variables[name]
                     if type(value) not in expected.classes and not expected.matches(value):
-                        self.check_unmatched(scope.run, what, name, expected, value, place)
+                        self.check_unmatched(scope.compilation, what, name, expected, value, place)
 
     def check_unmatched(
-        self, run: Compilation, what: str, name: str, expected: PType, value: Value, place: Place | None
+        self, compilation: Compilation, what: str, name: str, expected: PType, value: Value, place: Place | None
     ) -> None:
         """A named parameter may take a value that is not of its type, such as a Deferred whose result will be."""
         if passes_unchecked(expected, value):
@@ -115,7 +115,7 @@ class Signature:
         if type(value) is not Deferred:
             raise self._refusal(what, name, describe_mismatch(expected, value), place)
         try:
-            result = run.result_type(value.name, value.arguments)
+            result = compilation.result_type(value.name, value.arguments)
         except PuppetError as error:
             raise self._refusal(what, name, f"has a Deferred that can't be called: {error.message}", place) from None
         if result is not None and not expected.generalize().accepts(result.generalize()):

@@ -6,14 +6,14 @@ from typing import Any, Final
 
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
+from muster_language.code.settings import Settings
 from muster_language.errors import Place, PuppetError, did_you_mean
 from muster_language.evaluator.definitions import Definition, NodeBlock
 from muster_language.evaluator.scope import Code, Function
 from muster_language.evaluator.units import Unit, claim, site_unit
-from muster_language.regexp import Regexp
-from muster_language.settings import Settings
 from muster_language.syntax import nodes
 from muster_language.syntax.validation import check_repeated_keys
+from muster_language.values.regexp import Regexp
 
 _SPELLED_OUT: Final = str.maketrans({"(": "LP", ")": "RP", "?": "QU", "<": "LT", ">": "GT", "!": "EX", "=": "EQ"})
 

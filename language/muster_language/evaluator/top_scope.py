@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Final
 
-from muster_language.node import Node
-from muster_language.puppet_settings import setting_values
-from muster_language.settings import Settings
+from muster_language.code.node import Node
+from muster_language.code.puppet_settings import setting_values
+from muster_language.code.settings import Settings
 from muster_language.values import MISSING, Value
 
 if TYPE_CHECKING:
@@ -44,25 +44,31 @@ def server_facts(settings: Settings) -> dict[str, Value]:
     return {"serverversion": settings.release, "servername": settings.server_name, address_name: address}
 
 
-def server_variable(run: Compilation, name: str) -> Value:
+def server_variable(compilation: Compilation, name: str) -> Value:
     """One of `SERVER_VARIABLES`, or MISSING. A fact of the same name comes first."""
-    if name == "serverip" and not run.settings.server_ip:
-        run.warn_once(f"$serverip is {_LOOPBACK}. Set it with --server-ip, or with server_ip on the workers.", None)
-    return server_facts(run.settings).get(name, MISSING)
+    if name == "serverip" and not compilation.settings.server_ip:
+        compilation.warn_once(
+            f"$serverip is {_LOOPBACK}. Set it with --server-ip, or with server_ip on the workers.", None
+        )
+    return server_facts(compilation.settings).get(name, MISSING)
 
 
 class SettingsClass:
     """The variables of the class `settings`."""
 
-    def __init__(self, run: Compilation) -> None:
-        self._run = run
-        settings = run.settings
-        given = {"environment": settings.environment, "storeconfigs": run.in_fleet, "certname": settings.server_name}
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
+        settings = compilation.settings
+        given = {
+            "environment": settings.environment,
+            "storeconfigs": compilation.in_fleet,
+            "certname": settings.server_name,
+        }
         self._values = setting_values(settings.puppet, given)
 
     def value(self, name: str) -> Value:
         """MISSING for an unknown one. Those that tell where the code lies are reads of it, so they wait to be asked."""
-        layout, real_path = self._run.layout, self._run.inputs.real_path
+        layout, real_path = self._compilation.layout, self._compilation.inputs.real_path
         match name:
             case "all_local":
                 return {each: self.value(each) for each in self._values}
@@ -71,9 +77,9 @@ class SettingsClass:
             case "modulepath":
                 return ":".join(map(real_path, layout.modulepath))
             case "basemodulepath":
-                return ":".join(map(real_path, self._run.settings.basemodulepath))
+                return ":".join(map(real_path, self._compilation.settings.basemodulepath))
             case "config_version":
                 return layout.config_version()
-            case "hiera_config" if self._run.settings.hiera_config:
-                return self._run.settings.hiera_config
+            case "hiera_config" if self._compilation.settings.hiera_config:
+                return self._compilation.settings.hiera_config
         return self._values.get(name, MISSING)

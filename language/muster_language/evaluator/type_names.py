@@ -16,23 +16,23 @@ if TYPE_CHECKING:
 
 
 class TypeNames:
-    def __init__(self, run: Compilation) -> None:
-        self._run = run
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
         self._resolving: dict[str, PType] = {}
         self._home = ""
         """The path of the file whose own aliases are in sight."""
 
     def find(self, name: str) -> PType | None:
-        return self._run.inputs.remembered(("type", name), self._outermost, name, "")
+        return self._compilation.inputs.remembered(("type", name), self._outermost, name, "")
 
     def required(self, name: str, home: str = "") -> PType:
         found = self.find(name)
         if found is None and home:
-            found = self._run.inputs.remembered(("type", name, home), self._outermost, name, home)
+            found = self._compilation.inputs.remembered(("type", name, home), self._outermost, name, home)
         if found is None:
             module_name = name.partition("::")[0].lower()
-            known = [*self._run.site.aliases, *self._run.loader.names_in(module_name, "types")]
-            known += self._run.loader.names_in(module_name, "manifests")
+            known = [*self._compilation.site.aliases, *self._compilation.loader.names_in(module_name, "types")]
+            known += self._compilation.loader.names_in(module_name, "manifests")
             known += [*CORE_TYPES, "String", "Integer", "Boolean", "Array", "Hash", "Optional", "Variant", "Enum"]
             raise PuppetError(f"Unknown type {name}", hint=did_you_mean(name, map(capitalized, known)))
         return found
@@ -56,43 +56,42 @@ class TypeNames:
         if name in self._resolving:
             return self._resolving[name]
         if name.startswith("puppet::lookup"):
-            from muster_language.hiera.types import lookup_type
-
-            return lookup_type(name)
+            return self._compilation.providers.lookup_type(name)
         found = self._alias(name)
         if found is None:
-            if self._run.loader.kind(name):
+            if self._compilation.loader.kind(name):
                 return ResourceType(capitalized(name), None)
             found = self._alias_in_manifest(name)
         if found is None:
             return self._data_type(name)
         self._resolving[name] = alias = AliasType(found[0])
-        return alias.resolve(found[1](self._run.top))
+        return alias.resolve(found[1](self._compilation.top))
 
     def _alias_in_manifest(self, name: str) -> tuple[str, Code] | None:
         """Puppet knows the aliases of each manifest that it has read. These are the ones that it surely has."""
-        units: list[Unit | None] = [*self._run.loader.manifests_for(name)]
+        units: list[Unit | None] = [*self._compilation.loader.manifests_for(name)]
         module, in_manifests, _ = self._home.rpartition("/manifests/")
         if in_manifests and self._home.endswith(".pp"):
             units += [
-                self._run.inputs.parsed(path, module_unit) for path in (self._home, f"{module}/manifests/init.pp")
+                self._compilation.inputs.parsed(path, module_unit)
+                for path in (self._home, f"{module}/manifests/init.pp")
             ]
         return next((unit.aliases[name] for unit in units if unit and name in unit.aliases), None)
 
     def _data_type(self, name: str) -> PType | None:
-        run, file = self._run, f"lib/puppet/datatypes/{name.replace('::', '/')}.rb"
-        for module in run.layout.modules_with(file):
-            return run.ruby.data_type(name, f"{run.layout.module(module)}/{file}")
+        compilation, file = self._compilation, f"lib/puppet/datatypes/{name.replace('::', '/')}.rb"
+        for module in compilation.layout.modules_with(file):
+            return compilation.ruby.data_type(name, f"{compilation.layout.module(module)}/{file}")
         return None
 
     def _alias(self, name: str) -> tuple[str, Code] | None:
-        run = self._run
-        if name in run.site.aliases or "::" not in name:
-            return run.site.aliases.get(name)
+        compilation = self._compilation
+        if name in compilation.site.aliases or "::" not in name:
+            return compilation.site.aliases.get(name)
         if name.startswith("environment::"):
-            unit = run.inputs.parsed(f"types/{name.replace('::', '/')}.pp", module_unit)
+            unit = compilation.inputs.parsed(f"types/{name.replace('::', '/')}.pp", module_unit)
         else:
-            unit = run.loader.module_file(name, "types")
+            unit = compilation.loader.module_file(name, "types")
         if unit is not None and name not in unit.aliases:
             raise PuppetError(f"This file must define the type {capitalized(name)}", unit.source.at_line(1))
         return unit.aliases[name] if unit else None

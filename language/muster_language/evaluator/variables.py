@@ -17,14 +17,14 @@ if TYPE_CHECKING:
 
 
 def _unknown(scope: Scope, name: str, place: Place) -> None:
-    run = scope.run
-    if not run.settings.strict:
-        run.frown(f"Unknown variable ${name}", place)
+    compilation = scope.compilation
+    if not compilation.settings.strict:
+        compilation.warn_or_fail(f"Unknown variable ${name}", place)
         return
     class_name = name.removeprefix("::").rpartition("::")[0]
     if not class_name:
-        hint = did_you_mean(f"${name}", [f"${each}" for each in (*scope.local_names(), *run.node.facts)])
-    elif other := run.class_scopes.get(class_name):
+        hint = did_you_mean(f"${name}", [f"${each}" for each in (*scope.local_names(), *compilation.node.facts)])
+    elif other := compilation.class_scopes.get(class_name):
         hint = did_you_mean(f"${name}", [f"${class_name}::{each}" for each in other.variables])
     else:
         hint = f"The class {class_name} has not been included yet."
@@ -63,12 +63,12 @@ def variable(builder: Builder, node: nodes.Variable, views: bool) -> Code:
         return search(scope)
 
     def read_qualified(scope: Scope) -> Value:
-        other = scope.run.class_scopes.get(class_name)
+        other = scope.compilation.class_scopes.get(class_name)
         value = MISSING if other is None else other.variables.get(leaf, MISSING)
         return search(scope) if value is MISSING else value
 
     if name == "facts" and views:
-        return lambda scope: scope.run.facts
+        return lambda scope: scope.compilation.facts
     return read_qualified if qualified else read
 
 

@@ -124,11 +124,11 @@ def dispatcher(signatures: Sequence[Signature]) -> Function:
                     return signature.body(*arguments, block=block)
         raise _mismatch(signatures, arguments, block)
 
-    def result_type(run: Any, arguments: list[Value]) -> Any:
+    def result_type(compilation: Any, arguments: list[Value]) -> Any:
         for signature, _ in plan(len(arguments), False):
             types = signature.types_for(len(arguments)) or ()
             if all(_matcher(text)(value) for text, value in zip(types, arguments, strict=True)):
-                return signature.returns and run.parse_type(signature.returns)
+                return signature.returns and compilation.parse_type(signature.returns)
         raise _mismatch(signatures, arguments, None)
 
     vars(call).update(takes_views=any(signature.views for signature in signatures), result_type=result_type)

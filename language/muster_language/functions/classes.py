@@ -4,8 +4,8 @@ from muster_language.catalog.names import split_reference
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
-from muster_language.text import inspect
 from muster_language.types import ClassType
+from muster_language.types.text import inspect
 from muster_language.values import Value, flatten
 
 
@@ -21,7 +21,7 @@ def _class_name(value: Value) -> str:
 @builtin("include", "Any+", scope=True)
 def include(scope: Scope, *classes: Value) -> list[ClassType]:
     names = [_class_name(each) for each in flatten(classes)]
-    scope.run.include(scope, names)
+    scope.compilation.include(scope, names)
     return [ClassType(name) for name in names]
 
 
@@ -37,6 +37,6 @@ def require(scope: Scope, *classes: Value) -> list[ClassType]:
 @builtin("contain", "Any+", scope=True)
 def contain(scope: Scope, *classes: Value) -> list[ClassType]:
     names = [_class_name(each) for each in flatten(classes)]
-    for resource in scope.run.include(scope, names):
-        scope.run.catalog.contain(scope.resource, resource)
+    for resource in scope.compilation.include(scope, names):
+        scope.compilation.catalog.contain(scope.resource, resource)
     return [ClassType(name) for name in names]

@@ -6,10 +6,10 @@ from typing import Final
 from muster_language import values
 from muster_language.functions.builtin import builtin
 from muster_language.functions.iteration import elements
-from muster_language.functions.sizes import check_length, check_nested
-from muster_language.regexp import Regexp
-from muster_language.text import ruby_text
+from muster_language.types.text import ruby_text
 from muster_language.values import Block, Hash, Sensitive, Value, from_key, identity, pairs, to_key, truthy
+from muster_language.values.regexp import Regexp
+from muster_language.values.sizes import check_length, check_nested
 
 _ONLY_TEXT: Final = frozenset({str})
 

@@ -8,7 +8,7 @@ from muster_language.errors import PuppetError
 from muster_language.evaluator.jumps import Break, Next, Return
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
-from muster_language.text import ruby_text, to_text
+from muster_language.types.text import ruby_text, to_text
 from muster_language.values import MISSING, Block, Deferred, Sensitive, Value
 
 _VARIABLE: Final = re.compile(r"((?:::)?(?:[a-z]\w*::)*[a-z_]\w*)(?:\.(.*))?\Z", re.ASCII | re.DOTALL)
@@ -16,17 +16,17 @@ _VARIABLE: Final = re.compile(r"((?:::)?(?:[a-z]\w*::)*[a-z_]\w*)(?:\.(.*))?\Z",
 
 @builtin("next", "Any?", scope=True)
 def next_(scope: Scope, value: Value = None) -> NoReturn:
-    raise Next(value, scope.run.place)
+    raise Next(value, scope.compilation.place)
 
 
 @builtin("break", scope=True)
 def break_(scope: Scope) -> NoReturn:
-    raise Break(None, scope.run.place)
+    raise Break(None, scope.compilation.place)
 
 
 @builtin("return", "Any?", scope=True)
 def return_(scope: Scope, value: Value = None) -> NoReturn:
-    raise Return(value, scope.run.place)
+    raise Return(value, scope.compilation.place)
 
 
 @builtin("fail", "Any*")
@@ -42,18 +42,18 @@ def import_(*names: Value) -> NoReturn:
 @builtin("call", "String", "Any*", scope=True)
 @builtin("call", "String", "Any*", scope=True, block="any")
 def call(scope: Scope, name: str, *arguments: Value, block: Block | None = None) -> Value:
-    return scope.run.call(scope, name, list(arguments), block)
+    return scope.compilation.call(scope, name, list(arguments), block)
 
 
 @builtin("call", "Deferred", scope=True)
 def resolved(scope: Scope, value: Value) -> Value:
     """A value with each Deferred in it called, innermost first. What a call returns is left as it is."""
     if type(value) is Deferred:
-        top, arguments = scope.run.top, resolved(scope, value.arguments)
+        top, arguments = scope.compilation.top, resolved(scope, value.arguments)
         if not value.name.startswith("$"):
-            return scope.run.call(top, value.name, arguments)
+            return scope.compilation.call(top, value.name, arguments)
         variable = top.peek(value.name[1:])
-        return scope.run.call(top, "dig", [None if variable is MISSING else variable, *arguments])
+        return scope.compilation.call(top, "dig", [None if variable is MISSING else variable, *arguments])
     if type(value) is list:
         return [resolved(scope, item) for item in value]
     if type(value) is dict:
@@ -70,14 +70,14 @@ def getvar(scope: Scope, path: str, default: Value = None, *, block: Block | Non
     value = scope.peek(found[1])
     if value is MISSING:
         return default
-    return scope.run.required_function("get")(scope, [value, found[2] or "", default], block)
+    return scope.compilation.required_function("get")(scope, [value, found[2] or "", default], block)
 
 
 def _logger(level: str) -> Callable[..., None]:
     @builtin(level, "Any*", scope=True)
     def log(scope: Scope, *values: Value) -> None:
         if level != "debug":
-            scope.run.log(level, " ".join(map(to_text, values)))
+            scope.compilation.log(level, " ".join(map(to_text, values)))
 
     return log
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
 
-from muster_language.deferred import resolve_deferred
 from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.scope import RESERVED, Scope
 from muster_language.evaluator.units import Unit
@@ -14,6 +13,7 @@ from muster_language.syntax import nodes
 from muster_language.syntax.parser import parse_manifest
 from muster_language.types import PType, describe_mismatch
 from muster_language.values import MISSING, Block, Deferred, Hash, Value
+from muster_language.values.deferred import resolve_deferred
 
 _CALL = "call($muster_function, *$muster_arguments) "
 
@@ -45,7 +45,7 @@ def _captured(scope: Scope, text: str) -> Hash:
     captured = {}
     for name in (node.name for node in found if isinstance(node, nodes.Variable) and node.name not in own):
         plain = name.removeprefix("::")
-        holder = scope if name == plain else scope.run.top
+        holder = scope if name == plain else scope.compilation.top
         if ("::" in plain or holder.declared(plain) is not MISSING) and (value := scope.lookup(name)) is not MISSING:
             captured[name] = value
     return captured
@@ -62,13 +62,13 @@ def _nodes_in(part: Any) -> Iterator[nodes.Node]:
 
 @builtin("muster::deferred_call", "String", "Array", "Hash", scope=True)
 def deferred_call(scope: Scope, name: str, arguments: list[Value], options: Hash) -> Value:
-    run = scope.run
+    compilation = scope.compilation
     if "lambda" in options:
         variables = {**options.get("variables", {}), "muster_function": name, "muster_arguments": arguments}
         with _qualified(scope, variables):
             result = _evaluate(scope, Source("the deferred lambda", _CALL + options["lambda"]), variables)
     else:
-        result = run.call(scope, name, arguments)
+        result = compilation.call(scope, name, arguments)
     if isinstance(expected := options.get("returns"), PType) and not expected.matches(result):
         raise PuppetError(f"The result of the deferred {name} {describe_mismatch(expected, result)}")
     return result
@@ -77,24 +77,24 @@ def deferred_call(scope: Scope, name: str, arguments: list[Value], options: Hash
 @contextmanager
 def _qualified(scope: Scope, variables: Hash) -> Iterator[None]:
     """The agent has evaluated no class, so each class that a lambda reads from is stood in for while it runs."""
-    run = scope.run
-    class_scopes, top = run.class_scopes, run.top.variables
-    run.class_scopes, run.top.variables = dict(class_scopes), dict(top)
+    compilation = scope.compilation
+    class_scopes, top = compilation.class_scopes, compilation.top.variables
+    compilation.class_scopes, compilation.top.variables = dict(class_scopes), dict(top)
     for name, value in variables.items():
         owner, qualified, leaf = name.rpartition("::")
         if qualified:
             owner = owner.removeprefix("::").lower()
-            stand_in = run.class_scopes.setdefault(owner, Scope(run, run.top.frame, None, {}))
+            stand_in = compilation.class_scopes.setdefault(owner, Scope(compilation, compilation.top.frame, None, {}))
             stand_in.variables.setdefault(leaf, value)
     try:
         yield
     finally:
-        run.class_scopes, run.top.variables = class_scopes, top
+        compilation.class_scopes, compilation.top.variables = class_scopes, top
 
 
 @builtin("muster::resolve", "Any", scope=True)
 def resolve(scope: Scope, value: Value) -> Value:
-    return resolve_deferred(value, lambda name, arguments: scope.run.call(scope, name, arguments))
+    return resolve_deferred(value, lambda name, arguments: scope.compilation.call(scope, name, arguments))
 
 
 @builtin("muster::eval", "String", "Hash[String, Any]?", scope=True)
@@ -105,15 +105,15 @@ def evaluate(scope: Scope, code: str, variables: Hash | None = None) -> Value:
 
 
 def _evaluate(scope: Scope, source: Source, variables: Hash) -> Value:
-    run, unit = scope.run, Unit(source)
+    compilation, unit = scope.compilation, Unit(source)
     if unit.manifest.definitions:
         first = unit.manifest.definitions[0]
         raise PuppetError("Nothing can be defined in this code", Place(source, first.start, first.end))
-    run.descend()
+    compilation.descend()
     try:
-        return unit.body(Scope(run, scope.frame, run.top, variables))
+        return unit.body(Scope(compilation, scope.frame, compilation.top, variables))
     finally:
-        run.depth -= 1
+        compilation.depth -= 1
 
 
 @builtin("muster::vault_lookup", "Any*")

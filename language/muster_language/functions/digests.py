@@ -9,8 +9,8 @@ from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
 from muster_language.functions.collections import join
 from muster_language.functions.legacy import legacy_arguments, required_text
-from muster_language.functions.ruby_numbers import leading_integer
 from muster_language.values import MISSING, Value
+from muster_language.values.ruby_numbers import leading_integer
 
 
 def _hash(algorithm: str, value: Value) -> str:
@@ -39,7 +39,7 @@ def fqdn_rand(scope: Scope, bound: float | str, seed: Value = None, downcase: Va
     limit = leading_integer(bound) if isinstance(bound, str) else int(bound) if math.isfinite(bound) else 0
     if limit < 1:
         raise PuppetError("fqdn_rand() needs a maximum of at least 1")
-    fqdn = scope.run.inputs.fact(("networking", "fqdn"))
+    fqdn = scope.compilation.inputs.fact(("networking", "fqdn"))
     if fqdn is MISSING:
         fqdn = None
     if downcase is not False:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from muster_language.evaluator.jumps import Break
 from muster_language.functions.builtin import builtin
-from muster_language.iteration import iterate
+from muster_language.types.iteration import iterate
 from muster_language.values import MISSING, Block, Hash, Value, from_key, to_key, truthy
 
 

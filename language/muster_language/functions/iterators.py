@@ -9,9 +9,9 @@ from muster_language.errors import PuppetError
 from muster_language.evaluator.jumps import Break
 from muster_language.functions.builtin import builtin
 from muster_language.functions.iteration import elements
-from muster_language.functions.sizes import check_elements
-from muster_language.iteration import Iterator, element_type
+from muster_language.types.iteration import Iterator, element_type
 from muster_language.values import Block, Value
+from muster_language.values.sizes import check_elements
 
 
 @builtin("reverse_each", "Iterable")
@@ -69,8 +69,8 @@ def each_slice(iterable: Value, size: int, *, block: Block) -> Value:
     check_elements(count, "slice")
     filler: Value = [] if type(iterable) is dict else None
     with suppress(Break):
-        for run in _runs(iterable, size):
-            block.call([run] if count == 1 else run + [filler] * (size - len(run)))
+        for compilation in _runs(iterable, size):
+            block.call([compilation] if count == 1 else compilation + [filler] * (size - len(compilation)))
     return iterable
 
 
@@ -80,5 +80,5 @@ def _runs(iterable: Value, size: int) -> Iterable[list[Value]]:
         # Puppet counts a range one short, and makes no slice longer than that count.
         size = min(size, max(len(source) - 1, 1))
     remaining = iter(source)
-    while run := list(islice(remaining, min(size, maxsize))):
-        yield run
+    while compilation := list(islice(remaining, min(size, maxsize))):
+        yield compilation

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.functions.sizes import check_nested
-from muster_language.text import ruby_inspect, ruby_text
+from muster_language.types.text import ruby_inspect, ruby_text
 from muster_language.values import Value, make_hash, pairs
+from muster_language.values.sizes import check_nested
 
 _PASSED_AS_TEXT: Final = frozenset({"Binary", "SemVer", "SemVerRange", "Timespan", "Timestamp"})
 

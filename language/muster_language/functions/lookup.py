@@ -6,13 +6,13 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Final
 
 from muster_language.errors import MissingKeyError, PuppetError, did_you_mean
+from muster_language.formats.documents import DataFile, json_file, yaml_file
 from muster_language.functions.builtin import builtin
 from muster_language.hiera.backends import decrypted, hocon_file, note_if_not_a_hash
 from muster_language.hiera.context import LookupContext
-from muster_language.hiera.documents import DataFile, json_file, yaml_file
 from muster_language.hiera.search import NOTHING, Search
-from muster_language.text import to_text
 from muster_language.types import PType, describe_mismatch, parse_core_type
+from muster_language.types.text import to_text
 from muster_language.values import MISSING, Block, Hash, Value, flatten
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def lookup(
     default: Value = MISSING,
     block: Block | None = None,
 ) -> Value:
-    return find_value(Search(scope.run.hiera, scope, NOTHING, NOTHING), name, value_type, merge, default, block)
+    return find_value(Search(scope.compilation.hiera, scope, NOTHING, NOTHING), name, value_type, merge, default, block)
 
 
 @builtin("lookup", "Hash", scope=True)
@@ -61,7 +61,10 @@ def lookup_with_options(scope: Scope, name: str | list[str], options: Hash, bloc
             raise PuppetError(f"lookup() has no option '{option}'", hint=did_you_mean(str(option), _OPTIONS))
         _check(parse_core_type(_OPTIONS[option]), value, f"lookup(): the option '{option}'")
     search = Search(
-        scope.run.hiera, scope, options.get("override") or NOTHING, options.get("default_values_hash") or NOTHING
+        scope.compilation.hiera,
+        scope,
+        options.get("override") or NOTHING,
+        options.get("default_values_hash") or NOTHING,
     )
     default = options.get("default_value", MISSING)
     return find_value(search, name, options.get("value_type"), options.get("merge"), default, block)
@@ -101,7 +104,7 @@ def _legacy(name: str, merge: str) -> Callable[..., Value]:
     @builtin(name, "String", "Any?", scope=True, block=1)
     def legacy(scope: Scope, key: str, *rest: Value, block: Block | None = None) -> Value:
         default, override, *_ = (MISSING, *rest, None) if block or not rest else (*rest, None)
-        hiera = scope.run.hiera
+        hiera = scope.compilation.hiera
         paths = () if override is None else tuple(map(to_text, flatten([override])))
         search = Search(hiera, scope, NOTHING, NOTHING, True, not hiera.has_version_5, paths)
         value = find_value(search, key, None, merge, default, block)
@@ -109,7 +112,7 @@ def _legacy(name: str, merge: str) -> Callable[..., Value]:
             return value
         if value is None:
             raise PuppetError(f"hiera_include found no classes under '{key}'")
-        return None if value in ([], "", {}) else scope.run.call(scope, "include", [value])
+        return None if value in ([], "", {}) else scope.compilation.call(scope, "include", [value])
 
     return legacy
 
@@ -127,7 +130,7 @@ def _read(name: str, options: Hash, context: Value, reader: Callable[[str, bytes
         raise PuppetError(f"{name}() needs the option 'path'")
     if len(options) > 1 and name != "eyaml_lookup_key":
         raise PuppetError(f"{name}() takes no option but 'path'")
-    inputs = context.search.hiera.run.inputs
+    inputs = context.search.hiera.compilation.inputs
     file = inputs.parsed(inputs.path(options["path"]), reader)
     if file is None:
         raise PuppetError(f"There is no file {options['path']}")

@@ -13,8 +13,8 @@ class _DeadEndError(PuppetError):
     """A step that can't be taken, with what `get` tells its lambda about it."""
 
     def __init__(self, walked: Sequence[Value], culprit: Value, bad_index: bool) -> None:
-        from muster_language.text import to_text
         from muster_language.types import type_name
+        from muster_language.types.text import to_text
 
         wanted = "an Integer index" if bad_index else "an Array or a Hash"
         super().__init__(f"The path {to_text(list(walked))} needs {wanted} there, not {type_name(culprit)}")

@@ -7,7 +7,7 @@ from typing import Final
 
 from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
-from muster_language.functions.ruby_numbers import strict_float
+from muster_language.values.ruby_numbers import strict_float
 
 _DECIMAL: Final = re.compile(r"-?[0-9]{1,300}(\.[0-9]+)?\n?")
 

@@ -8,14 +8,14 @@ from typing import Final, TypeAlias
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
-from muster_language.functions.ruby_numbers import leading_float
-from muster_language.functions.sizes import check_nested
-from muster_language.operators import compare_values
-from muster_language.rich.semver import SemVer
-from muster_language.rich.timespan import Timespan
-from muster_language.rich.timestamp import Timestamp
-from muster_language.text import ruby_text
+from muster_language.types.comparison import compare_values
+from muster_language.types.text import ruby_text
 from muster_language.values import Block, Value, identity
+from muster_language.values.ruby_numbers import leading_float
+from muster_language.values.semver import SemVer
+from muster_language.values.sizes import check_nested
+from muster_language.values.timespan import Timespan
+from muster_language.values.timestamp import Timestamp
 
 _Comparison: TypeAlias = Callable[[Value, Value], float]
 _NUMBERS: Final = frozenset({int, float})
@@ -118,7 +118,7 @@ def _extreme(scope: Scope, values: Sequence[Value], direction: int, block: Block
         comparison = _comparison(block)
     elif _NUMBERS.issuperset(map(type, values)):
         comparison = sign
-    elif set(map(type, values)) in _ORDERED_SINCE_8 and scope.run.settings.puppet >= 8:
+    elif set(map(type, values)) in _ORDERED_SINCE_8 and scope.compilation.settings.puppet >= 8:
         comparison = compare_values
     else:
         check_nested(values, "max" if direction > 0 else "min")

@@ -5,12 +5,12 @@ from typing import Any, Final
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
-from muster_language.functions.sizes import MAX_TEXT, check_length
-from muster_language.regexp import Regexp, escape
 from muster_language.types import PType, type_name
 from muster_language.types.strings import PatternType, RegexpType
 from muster_language.types.unions import VariantType
 from muster_language.values import Hash, Sensitive, Value
+from muster_language.values.regexp import Regexp, escape
+from muster_language.values.sizes import MAX_TEXT, check_length
 
 _TARGET: Final = "Variant[String, Array[String]]"
 _TEXT: Final = "Variant[String, Sensitive[String]]"
@@ -29,7 +29,7 @@ def split(text: str, pattern: Value) -> list[str]:
 
 @builtin("split", "Sensitive[String]", "Variant[String, Regexp, Type[Regexp]]", scope=True)
 def split_secret(scope: Scope, secret: Sensitive, pattern: Value) -> Sensitive:
-    if scope.run.settings.puppet < 8:
+    if scope.compilation.settings.puppet < 8:
         raise PuppetError("split() takes a Sensitive value only in Puppet 8", hint="Unwrap it first.")
     return Sensitive(split(secret.value, pattern))
 
@@ -53,12 +53,12 @@ def regsubst_regexp(target: Value, pattern: Value, replacement: str | Hash, flag
 @builtin("regsubst", _SECRET_TARGET, *_BY_REGEXP, scope=True)
 def regsubst_secret(scope: Scope, target: Value, *rest: Value) -> Value:
     """OpenVox's addition. A Sensitive string stays so, and a Sensitive array comes back plain, as it does there."""
-    if scope.run.settings.puppet < 8:
+    if scope.compilation.settings.puppet < 8:
         raise PuppetError("regsubst() takes a Sensitive value only in OpenVox 8", hint="Unwrap it first.")
     plain = target.value if type(target) is Sensitive else target
     if type(plain) is list:
-        return [scope.run.call(scope, "regsubst", [item, *rest]) for item in plain]
-    return Sensitive(scope.run.call(scope, "regsubst", [plain, *rest]))
+        return [scope.compilation.call(scope, "regsubst", [item, *rest]) for item in plain]
+    return Sensitive(scope.compilation.call(scope, "regsubst", [plain, *rest]))
 
 
 def _substitute(target: Value, pattern: Regexp, replacement: str | Hash, every: bool) -> Value:

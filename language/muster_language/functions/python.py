@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, Any, Final, TypeVar
 from muster_language.code.inputs import unviewed
 from muster_language.errors import PuppetError, Source
 from muster_language.evaluator.jumps import Jump
+from muster_language.formats.documents import decode
 from muster_language.hiera.context import LookupContext, NotFound
-from muster_language.hiera.documents import decode
 from muster_language.hiera.keys import dig, parse_key
 from muster_language.hiera.search import NOTHING, Search
-from muster_language.rich.binary import Binary
 from muster_language.types import describe_mismatch
 from muster_language.values import MISSING, Block, Key, Sensitive, Value, make_hash
+from muster_language.values.binary import Binary
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
@@ -65,13 +65,13 @@ class Caller:
         return default if value is MISSING else to_python(value)
 
     def lookup(self, key: str, default: Any = None, merge: str | Mapping[str, Any] | None = None) -> Any:
-        hiera = self._scope.run.hiera
+        hiera = self._scope.compilation.hiera
         value = hiera.lookup(Search(hiera, self._scope, NOTHING, NOTHING), key, from_python(merge))
         return default if value is MISSING else to_python(value)
 
     def call(self, name: str, *arguments: Any) -> Any:
         """Calls any function, such as `file`, `include` or `warning`."""
-        return to_python(self._scope.run.call(self._scope, name, from_python(arguments)))
+        return to_python(self._scope.compilation.call(self._scope, name, from_python(arguments)))
 
 
 def to_python(value: Value) -> Any:
@@ -128,9 +128,9 @@ class PythonFunction:
         self._keywords = {each.name: each for each in parameters if each.kind is each.KEYWORD_ONLY}
 
     def __call__(self, scope: Scope, arguments: list[Value], block: Block | None) -> Value:
-        run, declaration = scope.run, self._declaration
+        compilation, declaration = scope.compilation, self._declaration
         if not declaration.pure:
-            run.inputs.uncacheable(f"it calls {self._name}, a Python function that is not declared pure")
+            compilation.inputs.uncacheable(f"it calls {self._name}, a Python function that is not declared pure")
         keywords = self._keyword_arguments(scope, block)
         try:
             self._signature.bind(*arguments, **keywords)
@@ -138,7 +138,7 @@ class PythonFunction:
             raise PuppetError(f"{self._name}: {error}") from None
         types = declaration.parameter_types
         for number, argument in enumerate(arguments if types else ()):
-            self._check(run, types[min(number, len(types) - 1)], argument, f"argument {number + 1}")
+            self._check(compilation, types[min(number, len(types) - 1)], argument, f"argument {number + 1}")
         try:
             result = from_python(self._body(*map(to_python, arguments), **keywords))
         except (PuppetError, Jump, NotFound):
@@ -146,7 +146,7 @@ class PythonFunction:
         except (Exception, SystemExit) as error:
             raise _failure(f"{self._name} raised", error, self._source) from error
         if declaration.returns:
-            self._check(run, declaration.returns, result, "the result")
+            self._check(compilation, declaration.returns, result, "the result")
         return result
 
     def _keyword_arguments(self, scope: Scope, block: Block | None) -> dict[str, Any]:
@@ -166,8 +166,8 @@ class PythonFunction:
 
         return {**keywords, "block": call_block}
 
-    def _check(self, run: Compilation, type_text: str, value: Value, subject: str) -> None:
-        expected = run.parse_type(type_text)
+    def _check(self, compilation: Compilation, type_text: str, value: Value, subject: str) -> None:
+        expected = compilation.parse_type(type_text)
         if not expected.matches(value):
             raise PuppetError(f"{self._name}: {subject} {describe_mismatch(expected, value)}")
 
@@ -180,14 +180,14 @@ def _failure(opening: str, error: BaseException, source: Source | None) -> Puppe
     return PuppetError(f"{opening} {type(error).__name__}: {error}", place)
 
 
-def load(run: Compilation, name: str) -> Function | None:
+def load(compilation: Compilation, name: str) -> Function | None:
     """The function `module::a::b` of `module/lib/muster/functions/a/b.py`, if there is that file."""
     module, _, rest = name.partition("::")
-    folder = run.layout.module(module) if rest else None
+    folder = compilation.layout.module(module) if rest else None
     if folder is None:
         return None
     path = f"{folder}/lib/muster/functions/{rest.replace('::', '/')}.py"
-    loaded = run.inputs.parsed(path, _run_file)
+    loaded = compilation.inputs.parsed(path, _run_file)
     if loaded is None:
         return None
     source, namespace = loaded

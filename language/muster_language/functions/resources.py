@@ -2,23 +2,23 @@
 
 import json
 
-from muster_language.catalog.collectors import Realizer
 from muster_language.catalog.names import split_reference
 from muster_language.errors import PuppetError
+from muster_language.evaluator.collectors import Realizer
 from muster_language.evaluator.declarations import attribute_hash
 from muster_language.evaluator.definitions import Class
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
 from muster_language.functions.legacy import legacy_arguments
-from muster_language.richdata import to_rich_data
-from muster_language.text import inspect, to_text
 from muster_language.types import ClassType, ResourceType
+from muster_language.types.rich_data import to_rich_data
+from muster_language.types.text import inspect, to_text
 from muster_language.values import MISSING, Hash, Value, flatten, pairs
 
 
 @builtin("create_resources", "String", "Hash", "Hash?", scope=True)
 def create_resources(scope: Scope, name: str, instances: Hash, defaults: Hash | None = None) -> None:
-    run, place = scope.run, scope.run.place
+    compilation, place = scope.compilation, scope.compilation.place
     instances, defaults = legacy_arguments([instances, defaults or {}], "create_resources")
     form = "exported" if name.startswith("@@") else "virtual" if name.startswith("@") else "regular"
     type_name, shared = name.lstrip("@").lower(), attribute_hash(defaults, place)
@@ -27,9 +27,11 @@ def create_resources(scope: Scope, name: str, instances: Hash, defaults: Hash | 
         if any(type(each) not in (str, int, float) for each in titles):
             raise PuppetError(f"A title must be a String, not {inspect(title)}")
         attributes = shared | attribute_hash(parameters, place)
-        references = run.declare_all(scope, type_name, [to_text(each) for each in titles], attributes, form, place)
+        references = compilation.declare_all(
+            scope, type_name, [to_text(each) for each in titles], attributes, form, place
+        )
         for given, reference in zip(titles, references, strict=True):
-            if type(given) is not str and (resource := run.catalog.resolve(reference)):
+            if type(given) is not str and (resource := compilation.catalog.resolve(reference)):
                 # Puppet keeps such a title a number, so it makes no tag.
                 resource.number = given
                 resource.tags.pop(resource.title, None)
@@ -42,7 +44,7 @@ def realize(scope: Scope, *references: Value) -> None:
     for each in wanted:
         if split_reference(each) is None:
             raise PuppetError(f"realize() needs references such as User['ann'], not {inspect(each)}")
-    scope.run.collectors.append(Realizer(scope, wanted, scope.run.place))
+    scope.compilation.collectors.append(Realizer(scope, wanted, scope.compilation.place))
 
 
 @builtin("defined", "Variant[String, Type[CatalogEntry], Type[Type[CatalogEntry]]]+", scope=True)
@@ -51,19 +53,21 @@ def defined(scope: Scope, *things: Value) -> bool:
 
 
 def _is_defined(scope: Scope, thing: Value) -> bool:
-    run = scope.run
+    compilation = scope.compilation
     if type(thing) is str:
         if thing.startswith("$") and len(thing) > 1:
             return thing.lstrip("$:") in ("module_name", "caller_module_name") or _has_variable(scope, thing[1:])
         name = thing.lower()
-        return name in ("main", "settings") or bool(run.loader.kind(name) or run.loader.definition(name))
+        return name in ("main", "settings") or bool(
+            compilation.loader.kind(name) or compilation.loader.definition(name)
+        )
     if split_reference(thing) is not None:
-        return run.catalog.resolve(thing) is not None
+        return compilation.catalog.resolve(thing) is not None
     if isinstance(thing, ResourceType) and thing.type_name is not None:
-        return run.loader.kind(thing.type_name.lower()) is not None
+        return compilation.loader.kind(thing.type_name.lower()) is not None
     inner = getattr(thing, "inner", None)
     if isinstance(inner, ClassType) and inner.class_name is not None:
-        return isinstance(run.loader.definition(inner.class_name), Class)
+        return isinstance(compilation.loader.definition(inner.class_name), Class)
     if isinstance(inner, ResourceType):
         return _is_defined(scope, inner)
     raise PuppetError(f"defined() needs a particular class or type, not {thing}")
@@ -74,7 +78,7 @@ def _has_variable(scope: Scope, name: str) -> bool:
         return scope.capture(0) is not None
     class_name, _, leaf = name.removeprefix("::").rpartition("::")
     # Unlike reading `$a::x`, this also finds an `$x` that the class merely sees.
-    other = scope.run.class_scopes.get(class_name) if class_name else None
+    other = scope.compilation.class_scopes.get(class_name) if class_name else None
     return (other.find(leaf) if other else scope.peek(name)) is not MISSING
 
 
@@ -86,9 +90,9 @@ def tag(scope: Scope, *tags: Value) -> None:
 @builtin("tagged", "Any+", scope=True)
 def tagged(scope: Scope, *tags: Value) -> bool:
     names = (to_text(each).lower() for each in tags)
-    return all(name in scope.run.catalog.tags or scope.resource.tagged([name]) for name in names)
+    return all(name in scope.compilation.catalog.tags or scope.resource.tagged([name]) for name in names)
 
 
 @builtin("puppetdb_query", "Variant[String, Array]", scope=True)
 def puppetdb_query(scope: Scope, query: str | list[Value]) -> list[Value]:
-    return scope.run.inputs.query(query if isinstance(query, str) else json.dumps(to_rich_data(query)))
+    return scope.compilation.inputs.query(query if isinstance(query, str) else json.dumps(to_rich_data(query)))

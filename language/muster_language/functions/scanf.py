@@ -4,9 +4,9 @@ import re
 from typing import Final
 
 from muster_language.functions.builtin import builtin
-from muster_language.functions.ruby_numbers import leading_float, strict_float, strict_integer
-from muster_language.regexp import Regexp
 from muster_language.values import Block, Value
+from muster_language.values.regexp import Regexp
+from muster_language.values.ruby_numbers import leading_float, strict_float, strict_integer
 
 _DIRECTIVE: Final = re.compile(
     r"(?<!\s)(\s*+)%(?:%|(\*?)(\d{0,9})(\[\[:\w+:\]\]|\[[^\]]*+\]|[diuxXofFeEgGscaA]))|([^%\s]+)", re.ASCII

@@ -7,9 +7,9 @@ from typing import Final
 from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
 from muster_language.functions.legacy import legacy_arguments, required_text
-from muster_language.functions.sizes import check_length
-from muster_language.functions.sprintf_fields import Field, format_field
+from muster_language.types.conversions.sprintf_fields import Field, format_field
 from muster_language.values import MISSING, Value
+from muster_language.values.sizes import check_length
 
 _DIRECTIVE: Final = re.compile(r"%((?>(?:[-+ #$.*0-9]++|<[^>]*+>)*))(\{[^}]*+\}|.?)", re.DOTALL)
 _OPTION: Final = re.compile(r"([-+ #0])|<([^>]*)>|(\d{1,12})\$|(\.?)(?:(\*)(?:(\d{1,12})\$)?|(\d{0,12}))")

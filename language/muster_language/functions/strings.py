@@ -6,9 +6,9 @@ from typing import Final
 from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
 from muster_language.functions.iteration import elements
-from muster_language.functions.sizes import check_nested
-from muster_language.text import initial_capital, lower_case
+from muster_language.types.text import initial_capital, lower_case
 from muster_language.values import Value, make_hash, pairs
+from muster_language.values.sizes import check_nested
 
 _WHITE_SPACE: Final = "\0\t\n\v\f\r "
 _TEXTS: Final = "Variant[String, Numeric, Array, Iterator]"

@@ -8,15 +8,15 @@ from muster_language.errors import PuppetError, Source, did_you_mean
 from muster_language.evaluator import epp as templates
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
-from muster_language.rich.binary import Binary
-from muster_language.text import inspect
+from muster_language.types.text import inspect
 from muster_language.values import Hash, Value, flatten, from_key
+from muster_language.values.binary import Binary
 
 _RENDERED: Final = "Variant[String, Sensitive[String]]"
 
 
 def _not_found(scope: Scope, kind: str, *references: str) -> PuppetError:
-    layout, name = scope.run.layout, references[0].partition("/")[0]
+    layout, name = scope.compilation.layout, references[0].partition("/")[0]
     module = layout.module(name)
     folder = f"{module}/{kind}"
     known = [name + file[len(folder) :] for file in layout.files_under(folder)] if module else []
@@ -39,24 +39,24 @@ def _text_or_bytes(path: str, content: bytes) -> str | bytes:
 
 
 def _source(scope: Scope, kind: str, reference: str) -> Source | None:
-    path = scope.run.layout.find(kind, reference)
-    return None if path is None else scope.run.inputs.parsed(path, _text)
+    path = scope.compilation.layout.find(kind, reference)
+    return None if path is None else scope.compilation.inputs.parsed(path, _text)
 
 
 @builtin("template", "String+", scope=True)
 def template(scope: Scope, *references: str) -> str:
     text = ""
     for reference in references:
-        source = scope.run.inputs.remembered(("erb", reference), _source, scope, "templates", reference)
+        source = scope.compilation.inputs.remembered(("erb", reference), _source, scope, "templates", reference)
         if source is None:
             raise _not_found(scope, "templates", reference)
-        text += scope.run.ruby.render(scope, source)
+        text += scope.compilation.ruby.render(scope, source)
     return text
 
 
 @builtin("inline_template", "String+", scope=True)
 def inline_template(scope: Scope, *texts: str) -> str:
-    return "".join([scope.run.ruby.render(scope, Source("inline template", text)) for text in texts])
+    return "".join([scope.compilation.ruby.render(scope, Source("inline template", text)) for text in texts])
 
 
 def _arguments(given: Hash | None) -> dict[str, Value]:
@@ -68,10 +68,10 @@ def _arguments(given: Hash | None) -> dict[str, Value]:
 
 @builtin("epp", "String", "Hash?", scope=True, returns=_RENDERED)
 def epp(scope: Scope, reference: str, arguments: Hash | None = None) -> Value:
-    layout = scope.run.layout
+    layout = scope.compilation.layout
     path = layout.find("templates", reference) if reference.startswith("/") or reference.endswith(".epp") else None
     path = path or layout.find("templates", reference + ".epp")
-    found = scope.run.inputs.parsed(path, templates.template_file) if path else None
+    found = scope.compilation.inputs.parsed(path, templates.template_file) if path else None
     if found is None:
         raise _not_found(scope, "templates", reference)
     return found.render(scope.frame.outermost, _arguments(arguments))
@@ -88,17 +88,17 @@ def file(scope: Scope, *references: str) -> str:
         # The usual last resort, for a file that may be absent. Other devices are not read.
         if reference == "/dev/null":
             return ""
-        path = scope.run.layout.find("files", reference)
-        content = scope.run.inputs.parsed(path, _text_or_bytes) if path else None
+        path = scope.compilation.layout.find("files", reference)
+        content = scope.compilation.inputs.parsed(path, _text_or_bytes) if path else None
         if content is not None:
-            return content if isinstance(content, str) else scope.run.ruby.binary_strings.make(content)
+            return content if isinstance(content, str) else scope.compilation.ruby.binary_strings.make(content)
     raise _not_found(scope, "files", *references)
 
 
 @builtin("binary_file", "String", scope=True)
 def binary_file(scope: Scope, reference: str) -> Binary:
-    path = scope.run.layout.find("files", reference)
-    content = scope.run.inputs.file(path) if path else None
+    path = scope.compilation.layout.find("files", reference)
+    content = scope.compilation.inputs.file(path) if path else None
     if content is None:
         raise _not_found(scope, "files", reference)
     return Binary(content)
@@ -106,8 +106,8 @@ def binary_file(scope: Scope, reference: str) -> Binary:
 
 def _first_path(scope: Scope, kind: str, references: tuple[Value, ...]) -> str | None:
     for reference in flatten(references):
-        if path := scope.run.layout.find(kind, reference):
-            return reference if reference.startswith("/") else scope.run.inputs.real_path(path)
+        if path := scope.compilation.layout.find(kind, reference):
+            return reference if reference.startswith("/") else scope.compilation.inputs.real_path(path)
     return None
 
 
@@ -126,8 +126,8 @@ def find_template(scope: Scope, *references: Value) -> str | None:
 @builtin("module_directory", "String*", scope=True)
 @builtin("module_directory", "Array[String]", scope=True)
 def module_directory(scope: Scope, *names: Value) -> str | None:
-    folder = next(filter(None, map(scope.run.layout.module, flatten(names))), None)
-    return scope.run.inputs.real_path(folder) if folder else None
+    folder = next(filter(None, map(scope.compilation.layout.module, flatten(names))), None)
+    return scope.compilation.inputs.real_path(folder) if folder else None
 
 
 @builtin("generate", "String", "Scalar*", scope=True)
@@ -136,8 +136,8 @@ def generate(scope: Scope, program: str, *arguments: Value) -> str:
 
     if not re.fullmatch(r"/[-/\w.+]+", program, re.ASCII) or ".." in program:
         raise PuppetError("generate() needs an absolute path of letters, digits and / - _ . +, with no ..")
-    scope.run.inputs.uncacheable(f"it runs {program}")
-    seconds = scope.run.settings.ruby_seconds
+    scope.compilation.inputs.uncacheable(f"it runs {program}")
+    seconds = scope.compilation.settings.ruby_seconds
     try:
         done = subprocess.run(
             [program, *(each if type(each) is str else inspect(each) for each in arguments)],

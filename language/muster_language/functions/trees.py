@@ -8,10 +8,10 @@ from typing import Final, TypeAlias
 from muster_language.errors import PuppetError
 from muster_language.evaluator.jumps import Break
 from muster_language.functions.builtin import builtin
-from muster_language.iteration import Iterator
-from muster_language.rich.objects import ObjectValue
 from muster_language.types import parse_core_type
+from muster_language.types.iteration import Iterator
 from muster_language.values import Block, Hash, Value, pairs
+from muster_language.values.objects import ObjectValue
 
 _TREE: Final = "Variant[Iterator, Array, Hash, Object]"
 _OPTIONS: Final = (

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from muster_language.errors import PuppetError
 from muster_language.functions.builtin import builtin
-from muster_language.rich.objects import ObjectValue
-from muster_language.rich.timespan import Timespan
-from muster_language.rich.timestamp import Timestamp
 from muster_language.types import PType, describe_mismatch, type_of
 from muster_language.types.conversions import create
 from muster_language.types.objects import ObjectType
 from muster_language.types.wrappers import InitType
 from muster_language.values import Block, Hash, Sensitive, Value
+from muster_language.values.objects import ObjectValue
+from muster_language.values.timespan import Timespan
+from muster_language.values.timestamp import Timestamp
 
 if TYPE_CHECKING:
     from muster_language.evaluator.scope import Scope
@@ -26,7 +26,7 @@ def new(scope: Scope, ptype: PType, *arguments: Value, block: Block | None = Non
     # A value that needs no conversion skips the lambda too, as it does in Puppet.
     if len(arguments) == 1 and not isinstance(ptype, InitType) and ptype.matches(arguments[0]):
         return arguments[0]
-    result = create(ptype, list(arguments), scope.run.inputs.uncacheable)
+    result = create(ptype, list(arguments), scope.compilation.inputs.uncacheable)
     return block(result) if block else result
 
 
@@ -45,7 +45,7 @@ def infer_type(value: Value, detail: str = "detailed") -> PType:
 @builtin("assert_type", "Variant[Type, String]", "Any", scope=True)
 @builtin("assert_type", "Variant[Type, String]", "Any", scope=True, block=2)
 def assert_type(scope: Scope, expected: PType | str, value: Value, block: Block | None = None) -> Value:
-    ptype = scope.run.parse_type(expected) if isinstance(expected, str) else expected
+    ptype = scope.compilation.parse_type(expected) if isinstance(expected, str) else expected
     if ptype.matches(value):
         return value
     if block is None:
@@ -67,16 +67,16 @@ def format_timespan(span: Timespan, template: str) -> str:
 
 @builtin("strftime", "Timestamp", "String", "String?", scope=True)
 def format_timestamp(scope: Scope, moment: Timestamp, template: str, timezone: str | None = None) -> str:
-    from muster_language.rich.calendar import is_local
+    from muster_language.values.calendar import is_local
 
     if is_local(timezone):
-        scope.run.inputs.uncacheable("strftime() reads the local time zone")
+        scope.compilation.inputs.uncacheable("strftime() reads the local time zone")
     return moment.format(template, timezone)
 
 
 @builtin("strftime", "String", "String?", scope=True)
 def format_now(scope: Scope, template: str, timezone: str | None = None) -> str:
-    scope.run.inputs.uncacheable("strftime() reads the clock")
+    scope.compilation.inputs.uncacheable("strftime() reads the clock")
     return Timestamp(time.time_ns()).format(template, timezone)
 
 
@@ -123,5 +123,5 @@ def _attach(scope: Scope, kind: PType, value: Value, attributes: Value) -> Value
 def _annotations(scope: Scope, value: Value) -> dict[str, ObjectValue]:
     """What this compile has attached to one value. The entry holds the value, so that its id stays its own."""
     key = value if isinstance(value, PType) else id(value)
-    attached: dict[str, ObjectValue] = scope.run.annotations.setdefault(key, (value, {}))[1]
+    attached: dict[str, ObjectValue] = scope.compilation.annotations.setdefault(key, (value, {}))[1]
     return attached

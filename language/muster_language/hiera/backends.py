@@ -4,19 +4,19 @@ from collections.abc import Callable
 from typing import Final
 
 from muster_language.errors import PuppetError
+from muster_language.formats.documents import DataFile, json_file, value_fault, yaml_file
+from muster_language.formats.scalars import text_or_binary
 from muster_language.hiera.config import Level
 from muster_language.hiera.context import LookupContext, NotFound
-from muster_language.hiera.documents import DataFile, json_file, value_fault, yaml_file
 from muster_language.hiera.interpolation import interpolate, interpolate_key
 from muster_language.hiera.keys import LookupKey, bury
-from muster_language.hiera.scalars import text_or_binary
 from muster_language.hiera.search import Search
-from muster_language.rich.binary import Binary
 from muster_language.values import MISSING, Hash, Value
+from muster_language.values.binary import Binary
 
 
 def hocon_file(path: str, content: bytes) -> DataFile:
-    from muster_language.hiera.hocon import read_hocon
+    from muster_language.formats.hocon import read_hocon
 
     return read_hocon(path, content)
 
@@ -94,11 +94,11 @@ def decrypted(search: Search, value: Value, options: Hash) -> Value:
         return interpolate(search, value)
     from muster_language.hiera.eyaml import decrypt_text, with_placeholders
 
-    seed = search.hiera.run.settings.placeholder_seed
+    seed = search.hiera.compilation.settings.placeholder_seed
     if seed is not None:
         search.hiera.warn_once("Encrypted values stand as NOT_DECRYPTED_..., so this result must not be applied")
         return interpolate(search, with_placeholders(value, seed))
-    inputs = search.hiera.run.inputs
+    inputs = search.hiera.compilation.inputs
     plain = decrypt_text(inputs, value, options)
     if isinstance(binary := text_or_binary(plain.encode(errors="surrogateescape")), Binary):
         inputs.secrets.add(str(binary))
@@ -156,11 +156,11 @@ class FunctionLocation(Location):
         return self._whole
 
     def _call(self, search: Search, *arguments: Value) -> Value:
-        level, run = self._level, search.hiera.run
+        level, compilation = self._level, search.hiera.compilation
         context = LookupContext(search, self._module, self._cache, self._token)
         given = [] if level.kind == "v4_data_hash" else [*arguments, dict(self._options), context]
         try:
-            function = run.function(level.function)
+            function = compilation.function(level.function)
             if function is None:
                 raise PuppetError(f"There is no function {level.function} for the level '{level.name}'")
             return function(search.scope, given, None)
@@ -178,6 +178,6 @@ def _checked(key: LookupKey, value: Value) -> Value:
 
 def note_if_not_a_hash(search: Search, file: DataFile) -> None:
     if file.is_other:
-        if search.hiera.run.settings.strict:
+        if search.hiera.compilation.settings.strict:
             raise PuppetError("A data file must hold a hash of keys and values", file.source.at_line(1))
         search.hiera.warn_once(f"{file.source.path} is passed over, since it holds no hash of keys and values")

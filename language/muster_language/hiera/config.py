@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Final
 
 from muster_language.errors import Place, PuppetError, Source, did_you_mean
-from muster_language.hiera.documents import yaml_file
+from muster_language.formats.documents import yaml_file
+from muster_language.formats.scalars import Symbol
 from muster_language.hiera.merge import Strategy, is_data, strategy_for
-from muster_language.hiera.scalars import Symbol
 from muster_language.values import Hash, Value
 
 _BACKEND_KINDS: Final = ("data_hash", "lookup_key", "data_dig")

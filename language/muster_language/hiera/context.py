@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Final, NoReturn
 
 from muster_language.errors import PuppetError
-from muster_language.hiera.documents import decode
+from muster_language.formats.documents import decode
 from muster_language.hiera.interpolation import interpolate
 from muster_language.hiera.search import Search
 from muster_language.values import Block, Hash, Value, pairs, to_key
@@ -37,7 +37,7 @@ class LookupContext:
     def __init__(self, search: Search, module_name: str | None, cache: Hash, token: int) -> None:
         self.search = search
         self.module_name = module_name
-        self.environment_name: str = search.hiera.run.settings.environment
+        self.environment_name: str = search.hiera.compilation.settings.environment
         self.token = token
         """Tells this cache from the compile's others, for a backend that keeps its own in another process."""
         self._cache = cache
@@ -85,7 +85,7 @@ class LookupContext:
             raise PuppetError("cached_file_data expects a path")
         hiera = self.search.hiera
         if path not in hiera.file_data:
-            inputs = hiera.run.inputs
+            inputs = hiera.compilation.inputs
             source = inputs.parsed(inputs.path(path), decode)
             if source is None:
                 raise PuppetError(f"There is no file {path}")

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from muster_language.errors import PuppetError
-from muster_language.regexp import Regexp
 from muster_language.values import Hash, Value, identity, truthy
+from muster_language.values.regexp import Regexp
 
 
 def unique(values: list[Value]) -> list[Value]:

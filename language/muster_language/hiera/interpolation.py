@@ -8,7 +8,7 @@ from muster_language.code.inputs import unviewed
 from muster_language.errors import PuppetError
 from muster_language.hiera.keys import LookupKey, dig, parse_key
 from muster_language.hiera.search import Search
-from muster_language.text import ruby_text
+from muster_language.types.text import ruby_text
 from muster_language.values import MISSING, Value, to_key
 
 TEXT_LIMIT: Final = 32 * 1024 * 1024
@@ -138,7 +138,7 @@ def _note_unknown(search: Search, name: str, in_config: bool) -> None:
     """Hierarchies often name variables that few nodes have, so there an unknown one is at most a warning."""
     if name in _ALWAYS_DEFINED or name.isdigit():
         return
-    strict = search.hiera.run.settings.strict
+    strict = search.hiera.compilation.settings.strict
     if strict and not in_config:
         raise PuppetError(f"The variable '{name}' is interpolated, but is not defined")
     if strict or not in_config:

@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 from muster_language.code.inputs import FactView, Inputs
 from muster_language.errors import PuppetError
+from muster_language.formats.documents import DataFile
 from muster_language.hiera.backends import (
     READERS,
     EncryptedLocation,
@@ -17,7 +18,6 @@ from muster_language.hiera.backends import (
     note_if_not_a_hash,
 )
 from muster_language.hiera.config import Level
-from muster_language.hiera.documents import DataFile
 from muster_language.hiera.interpolation import interpolate, variable
 from muster_language.hiera.keys import LookupKey
 from muster_language.hiera.merge import FIRST, Strategy
@@ -117,10 +117,10 @@ class Layer:
 
     def _locations(self, search: Search, level: Level) -> list[Location]:
         hiera = search.hiera
-        inputs = hiera.run.inputs
+        inputs = hiera.compilation.inputs
         options = interpolate(search, level.options, True) if level.options else level.options
         reader = READERS.get((level.kind, level.function))
-        if reader and level.function not in hiera.run.own_functions:
+        if reader and level.function not in hiera.compilation.own_functions:
             if level.location_kind in (None, "uri"):
                 raise PuppetError(f"The level '{level.name}' needs a path, a glob or mapped_paths for {level.function}")
             return [_file(search, level, reader, options, *path) for path in _paths(search, level)]
@@ -173,7 +173,7 @@ def _unchanged(search: Search, variables: dict[str, Value]) -> bool:
 def _paths(search: Search, level: Level) -> list[tuple[str, str]]:
     """Each path of a level, as written and as it comes out."""
     datadir = interpolate(search, level.datadir, True)
-    if search.hiera.run.settings.strict:
+    if search.hiera.compilation.settings.strict:
         # Puppet 8 excuses an unknown variable in a path, but treats a datadir as it does data.
         interpolate(search, level.datadir)
     if level.location_kind == "mapped_path":
@@ -193,7 +193,7 @@ def _paths(search: Search, level: Level) -> list[tuple[str, str]]:
         return named
     from muster_language.hiera.globs import expand_glob
 
-    inputs = search.hiera.run.inputs
+    inputs = search.hiera.compilation.inputs
     return [
         (pattern, path)
         for pattern, glob in named
@@ -220,7 +220,7 @@ def _checked_uri(uri: str) -> str:
 def _file(
     search: Search, level: Level, reader: Callable[[str, bytes], DataFile], options: Hash, pattern: str, text: str
 ) -> Location:
-    inputs = search.hiera.run.inputs
+    inputs = search.hiera.compilation.inputs
     key = ("hiera file", reader, pattern, text)
     location = inputs.remembered(key, _open, inputs, reader, pattern, text)
     if not isinstance(location, FileLocation):

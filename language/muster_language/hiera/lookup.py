@@ -38,8 +38,8 @@ class _Module(NamedTuple):
 class Hiera:
     """The state of one compile's lookups."""
 
-    def __init__(self, run: "Compilation") -> None:
-        self.run = run
+    def __init__(self, compilation: "Compilation") -> None:
+        self.compilation = compilation
         self.explanation: Explanation | None = None
         """Set it to have each step of the lookups that follow written down."""
         self.file_data: dict[str, Value] = {}
@@ -187,12 +187,14 @@ class Hiera:
 
     @cached_property
     def _global(self) -> tuple[Config, Layer] | None:
-        config = self.run.inputs.remembered("hiera global", global_config, self.run)
+        config = self.compilation.inputs.remembered("hiera global", global_config, self.compilation)
         return (config, Layer(f"Global layer ({config.path})", config.levels)) if config else None
 
     @cached_property
     def _environment_config(self) -> Config | None:
-        return self._announced(self.run.inputs.remembered("hiera environment", environment_config, self.run))
+        return self._announced(
+            self.compilation.inputs.remembered("hiera environment", environment_config, self.compilation)
+        )
 
     @cached_property
     def _environment(self) -> Layer | None:
@@ -206,7 +208,9 @@ class Hiera:
 
     def _module(self, name: str) -> _Module:
         if name not in self._modules:
-            config = self._announced(self.run.inputs.remembered(("hiera module", name), module_config, self.run, name))
+            config = self._announced(
+                self.compilation.inputs.remembered(("hiera module", name), module_config, self.compilation, name)
+            )
             layer = defaults = None
             if config:
                 layer = Layer(f"Module layer ({config.path})", config.levels, name)
@@ -250,7 +254,7 @@ class Hiera:
     def warn_once(self, text: str) -> None:
         if text not in self._warned and not self._silent:
             self._warned.add(text)
-            self.run.log("warning", text)
+            self.compilation.log("warning", text)
 
 
 def _nowhere(search: Search, key: LookupKey, strategy: Strategy) -> Value:

@@ -4,8 +4,8 @@ from typing import Final
 
 from muster_language.errors import PuppetError
 from muster_language.hiera.search import Search
-from muster_language.regexp import Regexp
 from muster_language.values import MISSING, Hash, Value
+from muster_language.values.regexp import Regexp
 
 _NONE: Final[Hash] = {}
 
@@ -48,13 +48,13 @@ def checked_table(found: Value, module: str | None) -> Hash:
 
 def convert(search: Search, key: str, value: Value, conversion: Value) -> Value:
     """Applies `convert_to`: a type, alone or followed by more arguments for `new`."""
-    run = search.hiera.run
+    compilation = search.hiera.compilation
     target, *arguments = conversion if type(conversion) is list and conversion else [conversion]
     if search.hiera.explanation:
         search.hiera.explanation.value("Converted by lookup_options", conversion)
     try:
-        return run.call(
-            search.scope, "new", [run.parse_type(target) if type(target) is str else target, value, *arguments]
+        return compilation.call(
+            search.scope, "new", [compilation.parse_type(target) if type(target) is str else target, value, *arguments]
         )
     except PuppetError as error:
         raise PuppetError(f"The convert_to option of '{key}' failed: {error.message}") from None

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Final
 
-from muster_language.text import inspect
+from muster_language.types.text import inspect
 from muster_language.values import Sensitive, Value
 from muster_model.redaction import Secrets
 

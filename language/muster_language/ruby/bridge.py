@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Final
 
 import orjson
 
+from muster_language.catalog.binary_strings import BinaryStrings
 from muster_language.catalog.document import resource_document
 from muster_language.catalog.resource import Setting
 from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import unviewed
+from muster_language.code.node import Node
 from muster_language.errors import Place, PuppetError, Source
-from muster_language.node import Node
-from muster_language.ruby.binary_strings import BinaryStrings
 from muster_language.ruby.call import Call
 from muster_language.ruby.changes import find_holder
 from muster_language.ruby.conversation import Conversation
@@ -39,9 +39,9 @@ DEPTH_LIMIT: Final = 100
 class Ruby:
     """Belongs to one compile, as do its functions. Its schemas serve any compile of the same code."""
 
-    def __init__(self, pool: RubyPool, run: Compilation) -> None:
+    def __init__(self, pool: RubyPool, compilation: Compilation) -> None:
         self._pool = pool
-        self._run = run
+        self._compilation = compilation
         self.calls: list[Call] = []
         """Those under way, outermost first."""
         self.keepers: list[Call] = []
@@ -51,16 +51,16 @@ class Ruby:
         self.warned: set[str] = set()
         self.template_methods: dict[str, Source] = {}
         """For each method that templates define, the one that was rendered last."""
-        self.scopes = Scopes(run)
-        self.resources = Resources(run)
+        self.scopes = Scopes(compilation)
+        self.resources = Resources(compilation)
 
     @cached_property
     def _conversation(self) -> Conversation:
-        return Conversation(self._run, self._pool.take(self._run.environment))
+        return Conversation(self._compilation, self._pool.take(self._compilation.environment))
 
     @cached_property
     def _facts(self) -> dict[str, str]:
-        return facts_by_instance_variable(list(self._run.node.facts))
+        return facts_by_instance_variable(list(self._compilation.node.facts))
 
     def _request(self, call: Call, message: list[Any], memorable: bool = True) -> Value:
         if len(self.calls) >= DEPTH_LIMIT:
@@ -80,19 +80,19 @@ class Ruby:
 
     def ask_for_defaults(self, frame: Frame) -> None:
         """Lets the `lookupdefaults` that Ruby has given a scope find the defaults of all that is declared below it."""
-        frame.find_defaults = partial(self._defaults, frame, self.calls[-1].path, self._run.place)
-        self._run.ruby_finds_defaults = True
+        frame.find_defaults = partial(self._defaults, frame, self.calls[-1].path, self._compilation.place)
+        self._compilation.ruby_finds_defaults = True
 
     def _defaults(self, frame: Frame, path: str, place: Place | None, type_name: str) -> dict[str, Setting]:
         call = Call(self, self.scopes.of(frame), path, [])
         return call.settings_from(self._request(call, ["lookup_defaults", type_name], False), frame, place)
 
     def _about(self, question: str, path: str, *details: str) -> Value:
-        return self._request(Call(self, self._run.top, path, []), [question, path, *details])
+        return self._request(Call(self, self._compilation.top, path, []), [question, path, *details])
 
     def function(self, name: str, path: str, legacy: bool) -> Function:
         function = partial(self.call_legacy, name, path) if legacy else self._modern_function(name, path)
-        twin = TWINS.get((name, self._run.inputs.digest(path)))
+        twin = TWINS.get((name, self._compilation.inputs.digest(path)))
         return with_twin(twin, function) if twin else function
 
     def _modern_function(self, name: str, path: str) -> Function:
@@ -104,12 +104,12 @@ class Ruby:
         return function
 
     def overloads(self, path: str) -> Overloads:
-        return self._run.inputs.remembered(("ruby overloads", path), self._overloads, path)
+        return self._compilation.inputs.remembered(("ruby overloads", path), self._overloads, path)
 
     def _overloads(self, path: str) -> Overloads:
         description = self._about("describe_function", path)
         try:
-            return Overloads(self._run, description)
+            return Overloads(self._compilation, description)
         except PuppetError as error:
             raise PuppetError(f"A type that {path} declares is wrong: {error.message}", hint=error.hint) from None
 
@@ -144,28 +144,28 @@ class Ruby:
 
     def check_template(self, source: Source) -> None:
         """Compiles a template without running it."""
-        call = Call(self, self._run.top, source.path, [], None, source)
+        call = Call(self, self._compilation.top, source.path, [], None, source)
         self._request(call, ["check_template", names_in(source.path, source.text).digest, source.path])
 
     def schema(self, name: str, path: str) -> Schema:
-        in_ruby = partial(_parse_title, self._run.environment, name, path)
+        in_ruby = partial(_parse_title, self._compilation.environment, name, path)
         return make_schema(self._about("describe_type", path, name), in_ruby)
 
     def data_type(self, name: str, path: str) -> PType:
         declared, interface = self._about("describe_data_type", path)
         if declared.lower() != name:
             raise PuppetError(f"{path} must define the data type {capitalized(name)}, not {declared}")
-        return self._run.parse_type(f"Object[{{name => '{declared}',\n{interface}\n}}]")
+        return self._compilation.parse_type(f"Object[{{name => '{declared}',\n{interface}\n}}]")
 
     def finish_catalog(self) -> None:
         """Converts binary strings, and refuses what only Ruby can make and no catalog can hold."""
-        run = self._run
+        compilation = self._compilation
         self._refuse_later_changes()
-        self.binary_strings.convert(run.catalog)
-        for resource in run.catalog.resources if self.binary_strings or self.has_large_integers else ():
+        self.binary_strings.convert(compilation.catalog)
+        for resource in compilation.catalog.resources if self.binary_strings or self.has_large_integers else ():
             try:
                 if resource.exported or not resource.virtual:
-                    orjson.dumps(resource_document(resource, run.settings.strict))
+                    orjson.dumps(resource_document(resource, compilation.settings.strict))
             except TypeError:
                 message = f"{resource.ref} holds an integer of more than 64 bits, or a name that is not UTF-8 text"
                 raise PuppetError(message, resource.place) from None
@@ -174,24 +174,24 @@ class Ruby:
         """A change to a copy is repeated here only during the call that got it."""
         if not self.keepers:
             return
-        rows = self._request(Call(self, self._run.top, self.keepers[0].path, []), ["later_changes"], False)
+        rows = self._request(Call(self, self._compilation.top, self.keepers[0].path, []), ["later_changes"], False)
         changed = {
             id(call.lent.containers[number]): call
             for call, numbers in zip(self.keepers, rows, strict=True)
             for number in numbers
         }
-        if changed and (found := find_holder(self._run, changed)):
+        if changed and (found := find_holder(self._compilation, changed)):
             holder, call = found
             raise PuppetError(f"Ruby changes {holder} in place, after the call of {call.path} that was given it")
 
     def finish(self) -> None:
         if "_conversation" in self.__dict__:
-            self._conversation.finish(Call(self, self._run.top, "", []))
+            self._conversation.finish(Call(self, self._compilation.top, "", []))
             self._pool.give_back(self._conversation.process)
 
 
 def _parse_title(environment: Environment, name: str, path: str, title: str) -> dict[str, Value]:
     """A schema outlives the compile that made it, so this needs a compile of its own."""
     with environment.session(Node("")) as session:
-        attributes: dict[str, Value] = session.scope.run.ruby._about("parse_title", path, name, title)
+        attributes: dict[str, Value] = session.scope.compilation.ruby._about("parse_title", path, name, title)
         return attributes

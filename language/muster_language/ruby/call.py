@@ -67,7 +67,7 @@ class Call(Wire):
         block: Block | None = None,
         template: Source | None = None,
     ) -> None:
-        self.run = scope.run
+        self.compilation = scope.compilation
         self.handles = []
         self.ruby = ruby
         self.scope = scope
@@ -106,7 +106,7 @@ class Call(Wire):
                 return method(*arguments)
             if answer := resources.ANSWERS.get(name) or scopes.ANSWERS.get(name):
                 return answer(self, *arguments)
-            return questions.ANSWERS[name](self.run, *arguments)
+            return questions.ANSWERS[name](self.compilation, *arguments)
         except _MISUSE as error:
             subject = f"{arguments[1]}()" if name == "call" else f"the compiler's '{name}'"
             raise PuppetError(f"Ruby gave {subject} a value that it cannot take ({type(error).__name__})") from error
@@ -114,7 +114,7 @@ class Call(Wire):
     def note_root(self) -> None:
         """A path from the stack counts as read only once it can have an effect: most calls just log it."""
         if self.saw_root:
-            self.run.inputs.real_path(".")
+            self.compilation.inputs.real_path(".")
 
     def frame(self, which: Which) -> Frame:
         return self.scope.frame if which is None else self.ruby.scopes.frames[which]
@@ -155,7 +155,7 @@ class Call(Wire):
     def on_variables(self, which: Which, recursive: bool) -> list[dict[str, Value]]:
         """The single facts, and then the variables."""
         scope = self.scope_of(which)
-        facts = self.run.inputs.fact(()) if recursive or scope.parent is None else {}
+        facts = self.compilation.inputs.fact(()) if recursive or scope.parent is None else {}
         names = scope.local_names() if recursive else [*scope.variables, *(scope.unusual or ())]
         variables = {name: unviewed(scope.declared(name)) for name in names}
         self.lend_all(variables.values())
@@ -172,14 +172,14 @@ class Call(Wire):
         self._lend(value)
 
     def on_fact(self, path: list[str]) -> list[Value]:
-        value = self.run.inputs.fact_or_view(tuple(path))
+        value = self.compilation.inputs.fact_or_view(tuple(path))
         return [] if value is MISSING else [value]
 
     def on_facts(self, path: list[str]) -> Value:
-        return self.run.inputs.fact(tuple(path))
+        return self.compilation.inputs.fact(tuple(path))
 
     def on_changes(self, rows: list[list[Any]], strings: list[list[Any]]) -> None:
-        apply_changes(self.run, self.lent, [call.lent for call in self.ruby.calls], rows)
+        apply_changes(self.compilation, self.lent, [call.lent for call in self.ruby.calls], rows)
         for which, name, text in strings:
             for each in self._variables_holding(name) if type(name) is int else [name]:
                 self._replace_string(self.scope_of(which), each, text)
@@ -198,7 +198,7 @@ class Call(Wire):
     def _replace_string(self, start: Scope, name: str, text: str) -> None:
         """Our strings can't change, so the variable, and the parameter that it came from, get a new one."""
         class_name, qualified, name = name.removeprefix("::").rpartition("::")
-        scope = self.run.class_scopes.get(class_name) if qualified else start
+        scope = self.compilation.class_scopes.get(class_name) if qualified else start
         while scope is not None and name not in scope.variables:
             scope = scope.parent
         if scope is not None:
@@ -207,13 +207,13 @@ class Call(Wire):
             scope.variables[name] = text
 
     def on_call(self, which: Which, name: str, arguments: list[Value], block: list[Any] | None) -> Value:
-        function = self.run.required_function(name)
+        function = self.compilation.required_function(name)
         given = self.block if block == ["given"] else self.ruby.block(self, *block) if block else None
-        place = self.run.place
+        place = self.compilation.place
         try:
             return function(self.scope_of(which), arguments, given)
         finally:
-            self.run.place = place
+            self.compilation.place = place
 
     def on_yield(self, arguments: list[Value]) -> Value:
         assert self.block is not None
@@ -238,21 +238,21 @@ class Call(Wire):
     def on_also_defines(self, names: list[str]) -> None:
         """A file of the 3.x API may define more functions than its own. They can be called once it has been."""
         for name in names:
-            if self.run.function(name) is None:
-                self.run.functions[name] = partial(self.ruby.call_legacy, name, self.path)
+            if self.compilation.function(name) is None:
+                self.compilation.functions[name] = partial(self.ruby.call_legacy, name, self.path)
 
     def on_stack(self) -> list[list[Value]]:
-        place = self.run.place
+        place = self.compilation.place
         if place is None:
             return []
         self.saw_root = True
-        return [[os.path.normpath(os.path.join(self.run.environment.tree.root, place.source.path)), place.line]]
+        return [[os.path.normpath(os.path.join(self.compilation.environment.tree.root, place.source.path)), place.line]]
 
     def on_look(self, read: str) -> str | None:
-        return look(self.run.environment, self.run.inputs, read)
+        return look(self.compilation.environment, self.compilation.inputs, read)
 
     def on_template_file(self) -> str | None:
-        return self.run.inputs.real_path(self.path) if "/" in self.path else None
+        return self.compilation.inputs.real_path(self.path) if "/" in self.path else None
 
     def on_template_defining(self, method: str) -> list[str] | None:
         source = self.ruby.template_methods.get(method)

@@ -42,7 +42,7 @@ class Lent:
         return rows
 
 
-def apply_changes(run: Compilation, lent: Lent, everyone: list[Lent], rows: list[list[Any]]) -> None:
+def apply_changes(compilation: Compilation, lent: Lent, everyone: list[Lent], rows: list[list[Any]]) -> None:
     """A row is a number, the keys (None for an array), the items, and which items are the numbers of containers."""
     for each in everyone:
         each.number()
@@ -55,7 +55,7 @@ def apply_changes(run: Compilation, lent: Lent, everyone: list[Lent], rows: list
         container = containers[number]
         content = items if keys is None else make_hash(zip(keys, items, strict=True))
         if not _same(container, content):
-            run.will_change(container)
+            compilation.will_change(container)
             container.clear()
             (container.extend if keys is None else container.update)(content)
             changed[id(container)] = number
@@ -67,10 +67,10 @@ def apply_changes(run: Compilation, lent: Lent, everyone: list[Lent], rows: list
         ]
 
 
-def find_holder(run: Compilation, wanted: Mapping[int, T]) -> tuple[str, T] | None:
+def find_holder(compilation: Compilation, wanted: Mapping[int, T]) -> tuple[str, T] | None:
     """A variable or attribute that holds one of the containers with these ids, and that container's entry."""
-    tables = [(f"${name}::" if name else "$", scope.variables) for name, scope in run.class_scopes.items()]
-    tables += [(f"{resource.ref}'s ", resource.parameters) for resource in run.catalog.resources]
+    tables = [(f"${name}::" if name else "$", scope.variables) for name, scope in compilation.class_scopes.items()]
+    tables += [(f"{resource.ref}'s ", resource.parameters) for resource in compilation.catalog.resources]
     for prefix, table in tables:
         for name, value in table.items():
             held = Lent([value])

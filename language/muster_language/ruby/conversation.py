@@ -31,8 +31,8 @@ class Left(Exception):
 class Conversation:
     """All that one compile says to its process."""
 
-    def __init__(self, run: Compilation, process: RubyProcess) -> None:
-        self._run = run
+    def __init__(self, compilation: Compilation, process: RubyProcess) -> None:
+        self._compilation = compilation
         self.process = process
         self._begun = False
         self._stateful: set[str] = set()
@@ -40,7 +40,7 @@ class Conversation:
         self._left_something = False
         self._scope_number: int | None = None
         self._any_state = False
-        self._spoiled = False
+        self._tainted = False
         """Whether state was kept where no end of a compile clears it."""
 
     def request(self, call: Call, message: list[Any], memorable: bool = True) -> Value:
@@ -56,14 +56,16 @@ class Conversation:
         try:
             return self._conclude(call, self._ask_ruby(call, request, exchanges, memorable))
         except Ended as ended:
-            where = call.read(ended.last_words)[2:] if ended.last_words else []
+            where = call.read(ended.failure_line)[2:] if ended.failure_line else []
             failure = _failure(call, ended.reason, *where)
             raise (RubyKilledError(failure.message, failure.place) if ended.killed else failure) from None
 
     def _conclude(self, call: Call, outcome: Step) -> Value:
-        run = self._run
+        compilation = self._compilation
         if outcome.reads:
-            run.inputs.remembered(outcome.reads, record, run.environment, run.inputs, outcome.reads)
+            compilation.inputs.remembered(
+                outcome.reads, record, compilation.environment, compilation.inputs, outcome.reads
+            )
         message = outcome.message or call.read(outcome.line)
         if message[0] == "done":
             return message[1]
@@ -84,8 +86,8 @@ class Conversation:
             raise
         reads, purity = account
         self._left_something |= purity != "pure"
-        self._spoiled |= purity == "spoiled"
-        self._any_state |= purity in ("spoiled", "compile")
+        self._tainted |= purity == "tainted"
+        self._any_state |= purity in ("tainted", "compile")
         if purity == "function":
             self._stateful.add(call.path)
         outcome = _step(line, call.read(line), tuple(reads))
@@ -95,12 +97,12 @@ class Conversation:
 
     def _opening(self, call: Call) -> bytes:
         """What Ruby must know before a request, and the memo must not."""
-        run, lines = self._run, b""
+        compilation, lines = self._compilation, b""
         if not self._begun:
             self._begun = True
             if not self.process.loaded.answers:
-                self.process.loaded.answers.append(("release:", run.settings.release))
-            lines = call.write(["begin", run.environment.tree.root, run.settings.release])
+                self.process.loaded.answers.append(("release:", compilation.settings.release))
+            lines = call.write(["begin", compilation.environment.tree.root, compilation.settings.release])
         number = call.ruby.scopes.number(call.scope.frame)
         call.ruby.scopes.keep(call.scope)
         if number != self._scope_number:
@@ -114,7 +116,7 @@ class Conversation:
 
     def _converse(self, call: Call, exchanges: Exchanges) -> tuple[bytes, list[Any]]:
         """Questions that were answered on the way through the memo get the same answers, and take no effect again."""
-        process, allowed = self.process, self._run.settings.ruby_seconds
+        process, allowed = self.process, self._compilation.settings.ruby_seconds
         deadline = time.monotonic() + allowed
         answered = exchanges[::-1]
         while True:
@@ -141,7 +143,7 @@ class Conversation:
 
     def _code(self, call: Call, kind: str, subject: str) -> bytes:
         """Ruby asks for code only the first time, so these questions are no part of what the memo keeps."""
-        run = self._run
+        compilation = self._compilation
         if kind == "template":
             assert call.template is not None
             return call.write(["=", call.template.text])
@@ -149,15 +151,15 @@ class Conversation:
             schema = CORE_TYPES.get(subject)
             return call.write(["=", schema and [sorted(schema.attributes or ()), schema.key_attributes]])
         if kind == "text":
-            return call.write(["=", (run.inputs.file(subject) or b"").decode(errors="surrogateescape")])
-        answer = look(run.environment, run.inputs, subject)
+            return call.write(["=", (compilation.inputs.file(subject) or b"").decode(errors="surrogateescape")])
+        answer = look(compilation.environment, compilation.inputs, subject)
         self.process.loaded.answers.append((subject, answer))
         return call.write(["=", answer])
 
     def finish(self, call: Call) -> None:
         """Has Ruby forget the compile. A process that cannot is closed."""
         try:
-            if self._spoiled or (self._left_something and not self.request(call, ["finish"], False)):
+            if self._tainted or (self._left_something and not self.request(call, ["finish"], False)):
                 self.process.close()
         except PuppetError:
             self.process.close()
@@ -181,7 +183,7 @@ def _failure(call: Call, text: str, path: str | None = None, line: int = 0) -> P
 def _place(call: Call, path: str | None, line: int) -> Place | None:
     if call.template is not None and path == call.template.path:
         return _whole_line(call.template, line)
-    content = call.run.environment.tree.read(path) if path else None
+    content = call.compilation.environment.tree.read(path) if path else None
     return _whole_line(Source(path, content.decode(errors="replace")), line) if path and content else None
 
 

@@ -59,21 +59,21 @@ class Dispatch(NamedTuple):
 
 
 class Overloads:
-    def __init__(self, run: Compilation, description: dict[str, Any]) -> None:
+    def __init__(self, compilation: Compilation, description: dict[str, Any]) -> None:
         self.name: str = description["name"]
         self.dispatches_itself: bool = description["dispatches_itself"]
         """Whether it overrides `call`, and so may change the arguments before a dispatch is chosen."""
         aliases = {name: AliasType(name) for name in description["aliases"]}
         for name, text in description["aliases"].items():
-            aliases[name].resolve(run.parse_type(text, aliases))
+            aliases[name].resolve(compilation.parse_type(text, aliases))
         self._dispatches = [
             Dispatch(
                 names,
-                [run.parse_type(text, aliases) for text in texts],
+                [compilation.parse_type(text, aliases) for text in texts],
                 least,
                 most,
-                block and run.parse_type(block, aliases),
-                returns and run.parse_type(returns, aliases),
+                block and compilation.parse_type(block, aliases),
+                returns and compilation.parse_type(returns, aliases),
                 is_refusal,
             )
             for names, texts, least, most, block, returns, is_refusal in description["dispatches"]

@@ -24,12 +24,12 @@ _LAST_WORDS_SECONDS: Final = 5.0
 
 
 class Ended(Exception):
-    """The process is gone. `last_words` is its account of where it was, if it could give one."""
+    """The process is gone. `failure_line` is its account of where it was, if it could give one."""
 
-    def __init__(self, reason: str, last_words: bytes = b"", *, killed: bool = False) -> None:
+    def __init__(self, reason: str, failure_line: bytes = b"", *, killed: bool = False) -> None:
         self.killed = killed
         self.reason = reason
-        self.last_words = last_words
+        self.failure_line = failure_line
 
 
 class RubyProcess:
@@ -95,13 +95,13 @@ class RubyProcess:
         if self._fill(deadline):
             return self._lines.pop()
         self._child.send_signal(signal.SIGUSR2)
-        last_words = b""
+        failure_line = b""
         with suppress(Ended):
             grace = time.monotonic() + _LAST_WORDS_SECONDS
-            while not last_words and self._fill(grace):
-                last_words = next((line for line in self._lines if line.startswith(b'["failed"')), b"")
+            while not failure_line and self._fill(grace):
+                failure_line = next((line for line in self._lines if line.startswith(b'["failed"')), b"")
         self.close()
-        raise Ended(f"Ruby took more than {allowed:g} seconds", last_words)
+        raise Ended(f"Ruby took more than {allowed:g} seconds", failure_line)
 
     def _fill(self, deadline: float) -> bool:
         chunks: list[bytes] = []

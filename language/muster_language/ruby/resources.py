@@ -23,8 +23,8 @@ Key = list[str] | int
 class Resources:
     """Finds the resources that Ruby names, and holds those that it has made or removed."""
 
-    def __init__(self, run: Compilation) -> None:
-        self._run = run
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
         self._numbered: list[Resource] = []
         self._copied: set[Resource] = set()
         self.outside: dict[Resource, int] = {}
@@ -34,7 +34,7 @@ class Resources:
     def find(self, type_name: str, title: str) -> Resource | None:
         type_name = capitalized(type_name)
         is_named_class = type_name == "Class" and title != "main"
-        return self._run.catalog.find(type_name, capitalized(title) if is_named_class else title)
+        return self._compilation.catalog.find(type_name, capitalized(title) if is_named_class else title)
 
     def __getitem__(self, key: Key) -> Resource:
         if isinstance(key, int):
@@ -83,7 +83,7 @@ def _detail(call: Call, key: Key, detail: str) -> Value:
         case "tags":
             return list(resource.tags)
         case "file":
-            return call.run.inputs.real_path(place.source.path) if place else None
+            return call.compilation.inputs.real_path(place.source.path) if place else None
         case "line":
             return place.line if place else None
     return getattr(resource, detail)
@@ -97,9 +97,9 @@ def _parameters(call: Call, key: Key) -> list[Row]:
 
 def _set_parameters(call: Call, key: Key, rows: list[Row], removed: list[str]) -> None:
     resource = call.ruby.resources[key]
-    source = (resource.frame or call.run.top.frame).definition
+    source = (resource.frame or call.compilation.top.frame).definition
     for name, value, _ in rows:
-        resource.put(name, Setting(value, source, call.run.place))
+        resource.put(name, Setting(value, source, call.compilation.place))
     for name in removed:
         resource.parameters.pop(name, None)
     call.lend_all(value for _, value, _ in rows)
@@ -117,7 +117,9 @@ def _new(call: Call, which: Which, type_name: str, title: str, with_defaults: bo
     if type_name == "Class":
         raise PuppetError("Ruby cannot make the resource of a class", hint="Call include or create_resources.")
     frame = call.frame(which)
-    resource = Resource(call.run.loader.required_kind(type_name.lower()), title, {}, frame, call.run.place)
+    resource = Resource(
+        call.compilation.loader.required_kind(type_name.lower()), title, {}, frame, call.compilation.place
+    )
     if with_defaults:
         for name, setting in frame.defaults_for(type_name).items():
             resource.put(name, setting)
@@ -126,19 +128,19 @@ def _new(call: Call, which: Which, type_name: str, title: str, with_defaults: bo
 
 def _add(call: Call, key: Key, container: Which) -> None:
     """`container` is False when the resource goes straight into the catalog, so that the compiler never finishes it."""
-    resources, run = call.ruby.resources, call.run
+    resources, compilation = call.ruby.resources, call.compilation
     resource = resources[key]
     if resource not in resources.outside:
         raise PuppetError(f"{resource.ref} is in the catalog already")
     is_contained = container is not False and resource.type != "Stage"
-    run.catalog.add(resource, call.frame(container).resource if is_contained else None)
+    compilation.catalog.add(resource, call.frame(container).resource if is_contained else None)
     del resources.outside[resource]
     if resource in resources.removed:
         resources.removed.remove(resource)
     elif container is False:
         resource.evaluated = True
     elif not isinstance(resource.kind, Schema):
-        run.unevaluated.append(resource)
+        compilation.unevaluated.append(resource)
 
 
 def _remove(call: Call, key: Key) -> int:
@@ -146,7 +148,7 @@ def _remove(call: Call, key: Key) -> int:
     resource = resources[key]
     if resource in resources.outside:
         return resources.outside[resource]
-    call.run.catalog.remove(resource)
+    call.compilation.catalog.remove(resource)
     resources.removed.append(resource)
     return resources.set_aside(resource)
 
@@ -163,23 +165,25 @@ def _contain(call: Call, container: Key, key: Key) -> None:
     for each in ends:
         if each in resources.outside:
             raise PuppetError(f"{each.ref} must be added to the catalog before an edge joins it")
-    call.run.catalog.contain(*ends)
+    call.compilation.catalog.contain(*ends)
 
 
 def _containers(call: Call, key: Key) -> list[Value]:
     resources = call.ruby.resources
     resource = resources[key]
-    return [resources.describe(each) for each, contents in call.run.catalog.contents.items() if resource in contents]
+    return [
+        resources.describe(each) for each, contents in call.compilation.catalog.contents.items() if resource in contents
+    ]
 
 
 def _contents(call: Call, key: Key) -> list[Value]:
     resources = call.ruby.resources
-    return [resources.describe(each) for each in call.run.catalog.contents.get(resources[key], ())]
+    return [resources.describe(each) for each in call.compilation.catalog.contents.get(resources[key], ())]
 
 
 ANSWERS: Final[dict[str, Callable[..., Value]]] = {
     "resource": _resource,
-    "resources": lambda call: [[each.type, each.title] for each in call.run.catalog.resources],
+    "resources": lambda call: [[each.type, each.title] for each in call.compilation.catalog.resources],
     "removed": lambda call: [call.ruby.resources.describe(each) for each in call.ruby.resources.removed],
     "detail": _detail,
     "parameters": _parameters,
@@ -187,7 +191,7 @@ ANSWERS: Final[dict[str, Callable[..., Value]]] = {
     "mark": _mark,
     "tag": lambda call, key, tags: call.ruby.resources[key].tag(tags),
     "tagged": lambda call, key, tags: call.ruby.resources[key].tagged(tags),
-    "declaring_scope": lambda call, key: call.which(call.ruby.resources[key].frame or call.run.top.frame),
+    "declaring_scope": lambda call, key: call.which(call.ruby.resources[key].frame or call.compilation.top.frame),
     "new_resource": _new,
     "add_resource": _add,
     "remove_resource": _remove,

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from muster_language.errors import PuppetError
-from muster_language.rich.binary import Binary
-from muster_language.rich.iterator import Iterator
-from muster_language.rich.objects import ObjectValue
-from muster_language.rich.semver import SemVer, SemVerRange
-from muster_language.rich.timespan import Timespan
-from muster_language.rich.timestamp import Timestamp
-from muster_language.rich.uri import URI
-from muster_language.text import to_text
+from muster_language.types.text import to_text
 from muster_language.values import Value
+from muster_language.values.binary import Binary
+from muster_language.values.iterator import Iterator
+from muster_language.values.objects import ObjectValue
+from muster_language.values.semver import SemVer, SemVerRange
+from muster_language.values.timespan import Timespan
+from muster_language.values.timestamp import Timestamp
+from muster_language.values.uri import URI
 
 
 def rich_parts(value: Value, handle: Callable[[Value], int]) -> list[Any]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from muster_language.catalog.schema import Schema
 from muster_language.errors import PuppetError
-from muster_language.regexp import Regexp
 from muster_language.values import Value
+from muster_language.values.regexp import Regexp
 
 TitleParser = Callable[[str], dict[str, Value]]
 

@@ -19,11 +19,11 @@ if TYPE_CHECKING:
 class Scopes:
     """The scopes that Ruby has met in one compile. The top scope's number is 0."""
 
-    def __init__(self, run: Compilation) -> None:
-        self._run = run
-        self.frames: list[Frame] = [run.top.frame]
-        self._numbers = {run.top.frame: 0}
-        self._outermost = {run.top.frame: run.top}
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
+        self.frames: list[Frame] = [compilation.top.frame]
+        self._numbers = {compilation.top.frame: 0}
+        self._outermost = {compilation.top.frame: compilation.top}
 
     def number(self, frame: Frame) -> int:
         if frame not in self._numbers:
@@ -40,8 +40,12 @@ class Scopes:
 
     def of(self, frame: Frame) -> Scope:
         """The variables of a frame, without those of its lambdas."""
-        run = self._run
-        for scope in (self._outermost.get(frame), run.class_scopes.get(frame.definition.name), run.node_scope):
+        compilation = self._compilation
+        for scope in (
+            self._outermost.get(frame),
+            compilation.class_scopes.get(frame.definition.name),
+            compilation.node_scope,
+        ):
             if scope is not None and scope.frame is frame:
                 return scope
         raise PuppetError(f"Ruby cannot reach the variables of {frame.resource.ref} from another scope")
@@ -49,11 +53,11 @@ class Scopes:
 
 def _enter_lambda(call: Call, which: Which, variables: dict[str, Value]) -> None:
     outer = call.scope_of(which)
-    call.lambdas[which] = Scope(call.run, outer.frame, outer, variables)
+    call.lambdas[which] = Scope(call.compilation, outer.frame, outer, variables)
 
 
 def _leave_lambda(call: Call, which: Which) -> None:
-    call.lambdas[which] = call.lambdas[which].parent or call.run.top
+    call.lambdas[which] = call.lambdas[which].parent or call.compilation.top
 
 
 def _evaluate(call: Call, which: Which, code: str, name: str) -> Value:
@@ -78,7 +82,7 @@ def _parent(call: Call, which: Which) -> list[Which]:
 
 
 def _class_scope(call: Call, name: str) -> list[Which]:
-    scope = call.run.class_scopes.get(name)
+    scope = call.compilation.class_scopes.get(name)
     return [call.which(scope.frame)] if scope else []
 
 
@@ -93,10 +97,10 @@ def _own_defaults(call: Call, which: Which, type_name: str) -> list[Row]:
 def _set_defaults(call: Call, which: Which, type_name: str, rows: list[Row], removed: list[str]) -> None:
     frame = call.frame(which)
     defaults = frame.defaults.setdefault(type_name, {})
-    defaults.update(call.settings_from(rows, frame, call.run.place))
+    defaults.update(call.settings_from(rows, frame, call.compilation.place))
     for name in removed:
         defaults.pop(name, None)
-    call.run.types_with_defaults.add(type_name)
+    call.compilation.types_with_defaults.add(type_name)
     call.lend_all(value for _, value, _ in rows)
 
 

@@ -59,8 +59,8 @@ def gather(scope: Scope, names: Names, facts: dict[str, str]) -> tuple[dict[str,
             value = scope.find(name)
             variables[name] = None if value is MISSING else value
         else:
-            scope.run.inputs.note_fact((name,))
-            scope.run.inputs.note_fact((ODD_NAMES,))
+            scope.compilation.inputs.note_fact((name,))
+            scope.compilation.inputs.note_fact((ODD_NAMES,))
     for name, class_name, leaf in names.lookups:
         try:
             value = scope.find_in_class(class_name, leaf)

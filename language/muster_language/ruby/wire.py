@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Final
 
 import orjson
 
+from muster_language.catalog.binary_strings import is_text
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
-from muster_language.regexp import Regexp
-from muster_language.ruby.binary_strings import is_text
-from muster_language.ruby.foreign import RubyObject, Symbol
 from muster_language.types import AliasType, ClassType, PType, ResourceType
 from muster_language.values import DEFAULT, Deferred, Sensitive, Value, make_hash, pairs
+from muster_language.values.foreign import RubyObject, Symbol
+from muster_language.values.regexp import Regexp
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
@@ -27,10 +27,10 @@ _OPTIONS: Final = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS |
 class Wire:
     """Translates for one call. Ruby knows types and other objects by their place in `handles`."""
 
-    __slots__ = ("handles", "run")
+    __slots__ = ("compilation", "handles")
 
-    def __init__(self, run: Compilation) -> None:
-        self.run = run
+    def __init__(self, compilation: Compilation) -> None:
+        self.compilation = compilation
         self.handles: list[Any] = []
 
     def write(self, message: Any) -> bytes:
@@ -132,7 +132,7 @@ class Wire:
             case ["class", str() | None as name]:
                 return ClassType(name)
             case ["type", text]:
-                return self.run.parse_type(text)
+                return self.compilation.parse_type(text)
             case ["regexp", source]:
                 return Regexp(source)
             case ["sensitive", value]:
@@ -140,9 +140,9 @@ class Wire:
             case ["deferred", str(name), list(arguments)]:
                 return Deferred(name, arguments)
             case ["bytes", digits]:
-                return self.run.ruby.binary_strings.make(bytes.fromhex(digits))
+                return self.compilation.ruby.binary_strings.make(bytes.fromhex(digits))
             case ["integer", digits]:
-                self.run.ruby.has_large_integers = True
+                self.compilation.ruby.has_large_integers = True
                 return int(digits)
             case ["float", text]:
                 return float(text)

@@ -7,10 +7,10 @@ import re
 from typing import TYPE_CHECKING, Final
 
 from muster_language.errors import PuppetError
-from muster_language.regexp import Regexp
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import Node
 from muster_language.values import DEFAULT
+from muster_language.values.regexp import Regexp
 
 if TYPE_CHECKING:
     from muster_language.syntax.grammar import Parser
@@ -143,20 +143,20 @@ def keys(parser: Parser, trailing_comma: bool = True) -> list[Node]:
 def items(parser: Parser, closer: str, keywords: bool = False, trailing_comma: bool = True) -> list[Node]:
     """Parses a list up to and including `closer`. Each run of `key => value` pairs in it is one hash."""
     found: list[Node] = []
-    run: nodes.HashLiteral | None = None
+    compilation: nodes.HashLiteral | None = None
     while parser.kind != closer:
         if not keywords and parser.kind in _WORDS_IN_COLLECTIONS and parser.following() != "=>":
             item = parser.assignment()
         else:
             item = _entry(parser)
         if parser.skip("=>"):
-            if run is None:
-                run = nodes.HashLiteral(item.start, item.end, [])
-                found.append(run)
-                parser.rules.hashes.append(run)
-            run.entries.append((parser.rules.value(item), parser.rules.value(_entry(parser))))
+            if compilation is None:
+                compilation = nodes.HashLiteral(item.start, item.end, [])
+                found.append(compilation)
+                parser.rules.hashes.append(compilation)
+            compilation.entries.append((parser.rules.value(item), parser.rules.value(_entry(parser))))
         else:
-            run = None
+            compilation = None
             found.append(item)
         if not parser.skip(","):
             break

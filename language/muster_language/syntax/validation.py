@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import fields
 from typing import Final
 
+from muster_language.code.settings import Settings
 from muster_language.errors import Place, PuppetError, Source
-from muster_language.settings import Settings
 from muster_language.syntax import nodes
 from muster_language.syntax.embedded import check_syntax
 from muster_language.syntax.nodes import Node

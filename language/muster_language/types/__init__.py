@@ -1,4 +1,4 @@
-"""Puppet's type system."""
+"""Puppet's type system, and what needs it: how values are compared, iterated, converted and written."""
 
 from muster_language.types.alias import AliasType
 from muster_language.types.base import PType

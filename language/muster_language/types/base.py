@@ -4,8 +4,8 @@ from collections.abc import Hashable
 from typing import ClassVar, Final, TypeAlias
 
 from muster_language.errors import PuppetError
-from muster_language.text import inspect
 from muster_language.types.literal import Trail, Writable, literal
+from muster_language.types.text import inspect
 from muster_language.values import DEFAULT, Default, Value, flatten
 
 Assumed: TypeAlias = tuple[tuple["PType", "PType"], ...]

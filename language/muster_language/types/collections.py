@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable
 from typing import Final, NamedTuple
 
 from muster_language.errors import PuppetError
-from muster_language.text import inspect
 from muster_language.types.base import ANY, UNDEF, UNIT, Assumed, PType, is_bound
 from muster_language.types.scalars import ANY_SIZE, NO_SIZE, IntegerType, size_range
 from muster_language.types.strings import STRING, EnumType, StringType
+from muster_language.types.text import inspect
 from muster_language.types.unions import NotUndefType, OptionalType, variant
 from muster_language.values import Key, Value, flatten, make_hash, pairs
 

@@ -3,7 +3,6 @@
 from types import MappingProxyType
 from typing import Final
 
-from muster_language.regexp import Regexp
 from muster_language.types import collections, rich, scalars, strings, unions, wrappers
 from muster_language.types.alias import AliasType
 from muster_language.types.base import ANY, UNDEF, DefaultType, PType
@@ -14,6 +13,7 @@ from muster_language.types.references import CatalogEntryType, ClassType, Resour
 from muster_language.types.strings import STRING, EnumType, PatternType, RegexpType
 from muster_language.types.unions import NOT_UNDEF, OptionalType, VariantType
 from muster_language.types.wrappers import SensitiveType, TypeType
+from muster_language.values.regexp import Regexp
 
 
 def _alias(name: str, target: PType) -> AliasType:

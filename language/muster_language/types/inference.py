@@ -4,14 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import reduce
 from typing import Final
 
-from muster_language.regexp import Regexp
-from muster_language.rich.binary import Binary
-from muster_language.rich.iterator import Iterator
-from muster_language.rich.objects import ObjectValue
-from muster_language.rich.semver import Interval, SemVer, SemVerRange
-from muster_language.rich.timespan import Timespan
-from muster_language.rich.timestamp import Timestamp
-from muster_language.rich.uri import URI
 from muster_language.types import rich
 from muster_language.types.base import ANY, UNDEF, UNIT, DefaultType, PType
 from muster_language.types.callables import CallableType
@@ -23,6 +15,14 @@ from muster_language.types.strings import STRING, EnumType, PatternType, RegexpT
 from muster_language.types.unions import VariantType, variant
 from muster_language.types.wrappers import IteratorType, SensitiveType, TypeType
 from muster_language.values import DEFAULT, Block, Default, Deferred, Hash, Sensitive, Value, from_key
+from muster_language.values.binary import Binary
+from muster_language.values.iterator import Iterator
+from muster_language.values.objects import ObjectValue
+from muster_language.values.regexp import Regexp
+from muster_language.values.semver import Interval, SemVer, SemVerRange
+from muster_language.values.timespan import Timespan
+from muster_language.values.timestamp import Timestamp
+from muster_language.values.uri import URI
 
 
 def type_of(value: Value, detail: str = "detailed") -> PType:

@@ -2,14 +2,14 @@
 
 from typing import TypeAlias
 
-from muster_language.rich.binary import Binary
-from muster_language.rich.iterator import Iterator
-from muster_language.rich.objects import ObjectValue, constructor_call
-from muster_language.rich.semver import SemVer, SemVerRange
-from muster_language.rich.timespan import TimeValue
-from muster_language.rich.uri import URI
-from muster_language.text import quoted, to_text
+from muster_language.types.text import quoted, to_text
 from muster_language.values import Deferred, Sensitive, Value, pairs
+from muster_language.values.binary import Binary
+from muster_language.values.iterator import Iterator
+from muster_language.values.objects import ObjectValue, constructor_call
+from muster_language.values.semver import SemVer, SemVerRange
+from muster_language.values.timespan import TimeValue
+from muster_language.values.uri import URI
 
 Trail: TypeAlias = tuple[str, ...] | None
 """The aliases being written out in full, or None if aliases are written by name alone."""

@@ -1,9 +1,9 @@
 """The attributes of objects and URIs, which read like method calls: `$error.message`."""
 
 from muster_language.errors import PuppetError
-from muster_language.rich.objects import ObjectValue, constructor_call
-from muster_language.rich.uri import PARTS, URI
 from muster_language.values import MISSING, Deferred, Value
+from muster_language.values.objects import ObjectValue, constructor_call
+from muster_language.values.uri import PARTS, URI
 
 
 def member(value: Value, name: str, arguments: list[Value]) -> Value:

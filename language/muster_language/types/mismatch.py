@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from muster_language.errors import did_you_mean
-from muster_language.text import inspect
 from muster_language.types.alias import AliasType
 from muster_language.types.base import UNDEF, PType
 from muster_language.types.collections import ArrayType, CollectionType, HashType, StructType, TupleType
 from muster_language.types.inference import type_name
 from muster_language.types.scalars import BooleanType, NumericType
 from muster_language.types.strings import EnumType, PatternType, StringType
+from muster_language.types.text import inspect
 from muster_language.types.unions import OptionalType, VariantType
 from muster_language.types.wrappers import SensitiveType
 from muster_language.values import Sensitive, Value, pairs

@@ -5,11 +5,11 @@ from copy import copy
 from typing import Final, NamedTuple
 
 from muster_language.errors import PuppetError
-from muster_language.rich.objects import ObjectValue
 from muster_language.types.base import Assumed, PType
 from muster_language.types.literal import Trail, Word, literal
 from muster_language.types.rich import meets, narrows
 from muster_language.values import DEFAULT, MISSING, Deferred, Hash, Value, identity
+from muster_language.values.objects import ObjectValue
 
 
 class Attribute(NamedTuple):

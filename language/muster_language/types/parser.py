@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.numbers import parse_number
-from muster_language.regexp import Regexp
 from muster_language.types.base import PType
 from muster_language.types.core import core_type
 from muster_language.values import DEFAULT, Hash, Value, make_hash
+from muster_language.values.numbers import parse_number
+from muster_language.values.regexp import Regexp
 
 _TOKEN: Final = re.compile(
     r"""(?:::)?[A-Za-z_]\w*(?:::\w+)*|=>|-?[0-9][\w.]*(?:-[0-9]+)?|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|/(?:\\.|[^/\\])*/|\S""",
@@ -77,16 +77,16 @@ class _Reader:
     def items(self, closing: str, depth: int) -> list[Value]:
         """Reads values up to `closing`. A run of `key => value` makes one hash."""
         items: list[Value] = []
-        run: Hash | None = None
+        compilation: Hash | None = None
         while not self.take(closing):
             item = self.value(depth + 1)
             if self.take("=>"):
-                if run is None:
-                    run = {}
-                    items.append(run)
-                run |= make_hash([(item, self.value(depth + 1))])
+                if compilation is None:
+                    compilation = {}
+                    items.append(compilation)
+                compilation |= make_hash([(item, self.value(depth + 1))])
             else:
-                run = None
+                compilation = None
                 items.append(item)
             if not self.take(",") and self.tokens[-1:] != [closing]:
                 raise self.fault()

@@ -4,9 +4,6 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from muster_language.errors import PuppetError
-from muster_language.numbers import INFINITY
-from muster_language.regexp import Regexp
-from muster_language.rich.semver import SemVerRange
 from muster_language.types import rich
 from muster_language.types.alias import AliasType
 from muster_language.types.base import ANY, UNIT, PType
@@ -20,6 +17,9 @@ from muster_language.types.strings import EnumType, PatternType, RegexpType, Str
 from muster_language.types.unions import OptionalType, VariantType, WrapperType
 from muster_language.types.wrappers import InitType
 from muster_language.values import DEFAULT, Hash, Value
+from muster_language.values.numbers import INFINITY
+from muster_language.values.regexp import Regexp
+from muster_language.values.semver import SemVerRange
 
 _DEFINITION: Final = "_pcore_init_hash"
 _ELEMENT: Final = "Pcore::StructElement"

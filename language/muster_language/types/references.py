@@ -3,9 +3,9 @@
 from collections.abc import Hashable
 
 from muster_language.errors import PuppetError
-from muster_language.text import quoted
 from muster_language.types.base import Assumed, PType
 from muster_language.types.literal import Trail
+from muster_language.types.text import quoted
 from muster_language.values import Value
 
 

@@ -4,16 +4,16 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from muster_language.errors import PuppetError
-from muster_language.regexp import Regexp
-from muster_language.rich.binary import Binary
-from muster_language.rich.semver import SemVer, SemVerRange, merged
-from muster_language.rich.timespan import Timespan, TimeValue
-from muster_language.rich.timestamp import Timestamp
-from muster_language.rich.uri import PARTS, URI
 from muster_language.types.base import Assumed, PType
 from muster_language.types.literal import Word
 from muster_language.types.scalars import ScalarType
 from muster_language.values import DEFAULT, Default, Hash, Value, identity
+from muster_language.values.binary import Binary
+from muster_language.values.regexp import Regexp
+from muster_language.values.semver import SemVer, SemVerRange, merged
+from muster_language.values.timespan import Timespan, TimeValue
+from muster_language.values.timestamp import Timestamp
+from muster_language.values.uri import PARTS, URI
 
 
 class TimeType(ScalarType):
@@ -109,7 +109,7 @@ class BinaryType(PType):
 
 def meets(value: Value, condition: Value) -> bool:
     """Whether an attribute of a URI or an object is what a type's parameter asks for, by the rules of `case`."""
-    from muster_language.operators import case_matches
+    from muster_language.types.comparison import case_matches
 
     return bool(case_matches(value, condition))
 

@@ -4,13 +4,13 @@ from collections.abc import Hashable
 from typing import Any, Final, Self
 
 from muster_language.errors import PuppetError
-from muster_language.numbers import INFINITY
-from muster_language.regexp import Regexp
-from muster_language.rich.semver import SemVer, SemVerRange
-from muster_language.rich.timespan import Timespan
-from muster_language.rich.timestamp import Timestamp
 from muster_language.types.base import Assumed, PType, is_bound
 from muster_language.values import DEFAULT, Default, Value
+from muster_language.values.numbers import INFINITY
+from muster_language.values.regexp import Regexp
+from muster_language.values.semver import SemVer, SemVerRange
+from muster_language.values.timespan import Timespan
+from muster_language.values.timestamp import Timestamp
 
 
 class ScalarType(PType):

@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Iterable
 from typing import Final
 
-from muster_language.regexp import Regexp
-from muster_language.text import fold_case
 from muster_language.types.base import Assumed, PType
 from muster_language.types.scalars import ANY_SIZE, IntegerType, ScalarDataType, ScalarType, size_range
+from muster_language.types.text import fold_case
 from muster_language.values import Value, flatten
+from muster_language.values.regexp import Regexp
 
 
 class StringType(ScalarDataType):

@@ -3,10 +3,10 @@
 from collections.abc import Hashable, Iterable
 from typing import Final
 
-from muster_language.text import fold_case
 from muster_language.types.base import ANY, UNDEF, Assumed, PType
 from muster_language.types.scalars import FloatType, IntegerType, NumericType
 from muster_language.types.strings import EnumType, PatternType, StringType
+from muster_language.types.text import fold_case
 from muster_language.values import Value
 
 

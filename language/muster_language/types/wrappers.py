@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable
 
-from muster_language.rich.iterator import Iterator
 from muster_language.types.base import ANY, Assumed, PType
 from muster_language.types.scalars import IntegerType
 from muster_language.types.strings import EnumType
 from muster_language.types.unions import WrapperType
 from muster_language.values import Sensitive, Value
+from muster_language.values.iterator import Iterator
 
 
 class TypeType(WrapperType):

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from muster_language.code.inputs import Inputs
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError
+from muster_language.formats.documents import DataFile, value_fault
 from muster_language.hiera.backends import READERS
 from muster_language.hiera.config import Config, Level
-from muster_language.hiera.documents import DataFile, value_fault
 from muster_language.hiera.globs import expand_glob
 from muster_language.hiera.interpolation import parse_text
 from muster_language.hiera.keys import parse_key

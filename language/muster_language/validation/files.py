@@ -7,18 +7,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from muster_language.code.layout import parse_environment_conf
+from muster_language.code.node import Node
 from muster_language.compiler import Environment
 from muster_language.errors import PuppetError
 from muster_language.evaluator.compilation import Compilation
 from muster_language.evaluator.epp import template_file
 from muster_language.evaluator.site import Site
 from muster_language.evaluator.units import Unit, module_unit, site_unit
+from muster_language.formats.documents import json_file, yaml_file
 from muster_language.functions.python import check_python
 from muster_language.hiera.backends import hocon_file
 from muster_language.hiera.config import parse_config
-from muster_language.hiera.documents import json_file, yaml_file
 from muster_language.hiera.layers import Found, environment_config, global_config, module_config
-from muster_language.node import Node
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.placement import check_module_manifest
 from muster_language.syntax.validation import check_repeated_keys
@@ -43,7 +43,7 @@ class Validation(NamedTuple):
 def validate_files(environment: Environment, ignore: Sequence[str] = ()) -> Validation:
     """The site's files and those of every module on the module path. `ignore` adds to the ignore file."""
     with environment.session(Node("validation")) as session:
-        checker = _Checker(environment, session.scope.run, ignore)
+        checker = _Checker(environment, session.scope.compilation, ignore)
         with checker.collecting():
             checker.check_environment()
         return checker.result()
@@ -52,8 +52,8 @@ def validate_files(environment: Environment, ignore: Sequence[str] = ()) -> Vali
 def validate_named_files(environment: Environment, paths: Sequence[str], ignore: Sequence[str] = ()) -> Validation:
     """Each file by itself, as its name's ending says."""
     with environment.session(Node("validation")) as session:
-        checker = _Checker(environment, session.scope.run, ignore)
-        for path in map(session.scope.run.inputs.path, paths):
+        checker = _Checker(environment, session.scope.compilation, ignore)
+        for path in map(session.scope.compilation.inputs.path, paths):
             with checker.collecting():
                 if not checker.ignores(path):
                     checker.check_named(path)
@@ -63,13 +63,13 @@ def validate_named_files(environment: Environment, paths: Sequence[str], ignore:
 class _Checker:
     """Checks files, and gathers their errors and warnings."""
 
-    def __init__(self, environment: Environment, run: Compilation, ignore: Sequence[str]) -> None:
+    def __init__(self, environment: Environment, compilation: Compilation, ignore: Sequence[str]) -> None:
         self._tree = environment.tree
-        self._run = run
-        self._inputs = run.inputs
+        self._compilation = compilation
+        self._inputs = compilation.inputs
         # A module's own folder can be checked too, and its manifests/ are then no site's.
-        self._is_module = run.inputs.is_file("metadata.json") and not any(
-            map(run.inputs.is_file, ("environment.conf", "manifests/site.pp"))
+        self._is_module = compilation.inputs.is_file("metadata.json") and not any(
+            map(compilation.inputs.is_file, ("environment.conf", "manifests/site.pp"))
         )
         self._more_to_ignore = ignore
         self._ignored: set[str] = set()
@@ -88,11 +88,11 @@ class _Checker:
 
     @cached_property
     def _ignore_list(self) -> IgnoreList:
-        return IgnoreList(self._inputs, self._run.layout.modulepath, self._more_to_ignore)
+        return IgnoreList(self._inputs, self._compilation.layout.modulepath, self._more_to_ignore)
 
     @cached_property
     def _template_names(self) -> TemplateNames:
-        return TemplateNames(self._inputs, self._run.layout)
+        return TemplateNames(self._inputs, self._compilation.layout)
 
     @contextmanager
     def collecting(self, path: str | None = None) -> Iterator[None]:
@@ -105,32 +105,32 @@ class _Checker:
             self._errors.setdefault(str(error), error)
 
     def check_environment(self) -> None:
-        run = self._run
+        compilation = self._compilation
         if self._is_module:
             self._check_folder(".", None)
             with self.collecting():
                 self._check_hierarchy(Found(self._inputs.parsed("hiera.yaml", parse_config)), None)
             return
         # Every compile reads the site's manifests and its hiera.yaml, so they can't be ignored.
-        site = Site([], run.settings)
-        for path in run.layout.manifests():
+        site = Site([], compilation.settings)
+        for path in compilation.layout.manifests():
             with self.collecting(path):
                 if unit := self._inputs.parsed(path, site_unit):
                     site.add(unit)
         self._check_folder(".", None, ("functions", "types"))
         with self.collecting():
-            self._check_hierarchy(Found(global_config(run)), None)
+            self._check_hierarchy(Found(global_config(compilation)), None)
         with self.collecting("hiera.yaml" if self._inputs.is_file("hiera.yaml") else None):
-            self._check_hierarchy(environment_config(run), None)
-        for name, fault in run.layout.modules_left_out().items():
+            self._check_hierarchy(environment_config(compilation), None)
+        for name, fault in compilation.layout.modules_left_out().items():
             self._warnings.append(f"The module {name} is left out: {fault}")
-        for name in run.layout.module_names():
+        for name in compilation.layout.module_names():
             with self.collecting():
-                self._check_folder(str(run.layout.module(name)), name)
+                self._check_folder(str(compilation.layout.module(name)), name)
             with self.collecting():
-                config = self._inputs.path(f"{run.layout.module(name)}/hiera.yaml")
+                config = self._inputs.path(f"{compilation.layout.module(name)}/hiera.yaml")
                 if not (self._inputs.is_file(config) and self.ignores(config)):
-                    self._check_hierarchy(module_config(run, name), name)
+                    self._check_hierarchy(module_config(compilation, name), name)
 
     def _check_folder(
         self, folder: str, module: str | None, kinds: tuple[str, ...] = ("manifests", "functions", "types")
@@ -150,7 +150,7 @@ class _Checker:
 
     def _files(self, folder: str, endings: tuple[str, ...]) -> list[str]:
         folder = self._inputs.path(folder)
-        files = self._run.layout.files_under(folder)
+        files = self._compilation.layout.files_under(folder)
         wanted = (path for path in files if path.endswith(endings) and "/." not in path[len(folder) :])
         return [path for path in wanted if not self.ignores(path)]
 
@@ -167,7 +167,7 @@ class _Checker:
         """Only a warning: modules keep stray manifests that nothing ever loads."""
         try:
             check_module_manifest(unit.manifest, module if stem == "init" else f"{module}::{stem.replace('/', '::')}")
-            check_repeated_keys(unit.manifest, self._run.settings)
+            check_repeated_keys(unit.manifest, self._compilation.settings)
         except PuppetError as error:
             self._warnings.append(str(error))
 
@@ -198,7 +198,7 @@ class _Checker:
         if source is None or "<%" not in source.text:
             return
         if shutil.which("ruby"):
-            self._run.ruby.check_template(source)
+            self._compilation.ruby.check_template(source)
         else:
             # A site that never renders its modules' ERB has no need of Ruby.
             self._warnings.append("ERB templates were not checked, since Ruby is not installed")
@@ -213,7 +213,7 @@ class _Checker:
         for level in data.levels_of(config):
             with self.collecting():
                 data.check_level(level)
-                if not self._is_module and self._run.function(level.function) is None:
+                if not self._is_module and self._compilation.function(level.function) is None:
                     raise PuppetError(
                         f"There is no function {level.function} for the level '{level.name}'", level.place
                     )

@@ -1,9 +1,9 @@
 """A snapshot's links and empty folders reach a node by the listings beside its catalog."""
 
 from muster_agent.engine.run import apply_catalog
+from muster_language.code.node import Node
 from muster_language.code.tree import SnapshotTree
 from muster_language.compiler import Compiler
-from muster_language.node import Node
 from muster_proto.code.folder import Folder
 from tests.support.linked_files import EXPECTED, found_in, write_linked_code
 

@@ -1,4 +1,4 @@
-from muster_language.node import Node
+from muster_language.code.node import Node
 from tests.support.catalogs import message
 
 

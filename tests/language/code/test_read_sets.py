@@ -3,10 +3,10 @@ import hashlib
 import pytest
 
 from muster_language.code.facts import fact_at
+from muster_language.code.node import Node
 from muster_language.code.tree import FolderTree, SnapshotTree
 from muster_language.compiler import Compiler
 from muster_language.errors import PuppetError
-from muster_language.node import Node
 from muster_model.reads import NAMES, ODD_NAMES, replay
 from tests.support.catalogs import FACTS, compiled, environment_of, write_files
 

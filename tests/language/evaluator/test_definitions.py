@@ -1,6 +1,6 @@
 import pytest
 
-from muster_language.node import Node
+from muster_language.code.node import Node
 from tests.support.catalogs import by_reference, compiled, message, parameters, refusal
 
 

@@ -1,8 +1,8 @@
 import pytest
 
+from muster_language.code.node import Node
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
-from muster_language.node import Node
 
 FACTS = {"networking": {"fqdn": "dummy.fqdn.net"}, "os": {"release": {"major": "12"}, "family": "Debian"}, "uptime": 5}
 

@@ -92,6 +92,6 @@ def test_tree_each_visits_the_attributes_that_an_objects_own_type_declares(sessi
 
 def test_dig_and_get_read_only_the_facts_on_their_path(session):
     assert session.evaluate("[$facts.dig(os, release, major), $facts.get('os.absent', 1)]") == ["12", 1]
-    read = session.scope.run.inputs.read_set().facts
+    read = session.scope.compilation.inputs.read_set().facts
     assert {("os", "release", "major"), ("os", "absent")} <= read
     assert not read & {(), ("os",), ("uptime",)}

@@ -2,10 +2,10 @@ import textwrap
 
 import pytest
 
+from muster_language.code.node import Node
 from muster_language.errors import PuppetError
 from muster_language.hiera.search import Explanation
-from muster_language.node import Node
-from muster_language.rich.binary import Binary
+from muster_language.values.binary import Binary
 from tests.support.eyaml import KeyPair
 
 
@@ -72,7 +72,7 @@ def test_neither_an_error_nor_an_explanation_shows_a_secret(secrets, keys):
     with pytest.raises(PuppetError) as refusal:
         code.lookup("bad")
     with code.environment.session(Node("a")) as session:
-        run = session.scope.run
+        run = session.scope.compilation
         explanation = run.hiera.explanation = Explanation(run.inputs.secrets)
         session.call("lookup", ["k"])
         session.call("lookup", ["v"])

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from muster_language.code.settings import Settings
 from muster_language.errors import PuppetError
-from muster_language.settings import Settings
 
 OTHERS = "number: 5\ntable: {a: [x, ~], b.c: dotted}\npercent: \"%{literal('%')}{kernel}\"\n"
 

@@ -1,7 +1,7 @@
 import pytest
 
+from muster_language.code.settings import Settings
 from muster_language.errors import PuppetError
-from muster_language.settings import Settings
 
 
 def level(text):

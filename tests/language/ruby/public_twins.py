@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from muster_language.code.node import Node
 from muster_language.errors import PuppetError
-from muster_language.node import Node
 from muster_language.ruby.twins import TWINS
 
 SCALARS = ["undef", "''", "a", "b", "'A'", "'é'", "0", "-1", "2.5", "true", "false"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from muster_language.settings import Settings
+from muster_language.code.settings import Settings
 
 NAMES = "T = Puppet::Pops::Types\nTYPE = ->(text) { T::TypeParser.singleton.parse(text) }\n"
 SITE = "class k(String $x = 'a') {} file { '/a': mode => '0600' }"

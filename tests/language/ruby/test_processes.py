@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from muster_language.code.settings import Settings
 from muster_language.ruby import conversation, process
 from muster_language.ruby.call import Call
 from muster_language.ruby.memo import Memo, Step
 from muster_language.ruby.pool import IDLE_LIMIT
 from muster_language.ruby.process import RubyProcess
-from muster_language.settings import Settings
 
 PLACE = "modules/m/lib/puppet/functions/m/f.rb:3:"
 

@@ -1,6 +1,6 @@
 import pytest
 
-from muster_language.settings import Settings
+from muster_language.code.settings import Settings
 from muster_model.reads import ODD_NAMES
 
 

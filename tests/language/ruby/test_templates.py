@@ -1,6 +1,6 @@
 import pytest
 
-from muster_language.settings import Settings
+from muster_language.code.settings import Settings
 
 
 def test_a_template_sees_variables_and_facts_and_trims(site):

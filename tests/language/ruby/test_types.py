@@ -1,7 +1,7 @@
 import pytest
 
+from muster_language.code.node import Node
 from muster_language.errors import PuppetError
-from muster_language.node import Node
 
 PAIR = """
 Puppet::Type.newtype(:pair) do

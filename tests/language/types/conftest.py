@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from muster_language.code.node import Node
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
-from muster_language.node import Node
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from muster_language.errors import PuppetError
-from muster_language.richdata import to_rich_data
+from muster_language.types.rich_data import to_rich_data
 
 TABLES = sorted((Path(__file__).parent / "answers").glob("*.tsv"))
 

@@ -5,16 +5,16 @@ import json
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from muster_language.operators import compare_values, equals
-from muster_language.regexp import Regexp, escape
-from muster_language.rich.binary import Binary
-from muster_language.rich.semver import SemVer
-from muster_language.rich.timespan import Timespan
-from muster_language.rich.timestamp import Timestamp
-from muster_language.richdata import from_rich_data, to_rich_data
-from muster_language.text import float_text
 from muster_language.types import AliasType, describe_mismatch, parse_core_type, type_of
+from muster_language.types.comparison import compare_values, equals
+from muster_language.types.rich_data import from_rich_data, to_rich_data
+from muster_language.types.text import float_text
 from muster_language.values import DEFAULT, Deferred, Sensitive, identity, make_hash
+from muster_language.values.binary import Binary
+from muster_language.values.regexp import Regexp, escape
+from muster_language.values.semver import SemVer
+from muster_language.values.timespan import Timespan
+from muster_language.values.timestamp import Timestamp
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 

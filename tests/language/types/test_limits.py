@@ -1,9 +1,9 @@
 import pytest
 
-from muster_language import regexp
+from muster_language.code.node import Node
 from muster_language.errors import PuppetError
-from muster_language.node import Node
-from muster_language.richdata import from_rich_data
+from muster_language.types.rich_data import from_rich_data
+from muster_language.values import regexp
 
 
 @pytest.mark.parametrize(

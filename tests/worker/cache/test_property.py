@@ -6,11 +6,11 @@ from collections import Counter
 import orjson
 import pytest
 
+from muster_language.code.node import Node
+from muster_language.code.settings import Settings
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
 from muster_language.errors import PuppetError
-from muster_language.node import Node
-from muster_language.settings import Settings
 from tests.support.repos import write_files
 from tests.support.worker import Asker
 

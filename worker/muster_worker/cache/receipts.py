@@ -15,8 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 import muster_language
 import muster_model
-from muster_language.code.facts import fact_at
-from muster_language.values import MISSING
+from muster_language import MISSING, fact_at
 from muster_model.reads import CodeChange
 from muster_proto.errors import FleetError, Refused
 from muster_proto.messages import Receipt, ReceiptClaim

@@ -11,11 +11,16 @@ from typing import Any
 
 import orjson
 
-from muster_language.code.tree import SnapshotTree
-from muster_language.compiler import Compiler, Environment, collector_paused
-from muster_language.errors import PuppetError, RubyKilledError
-from muster_language.node import Node
-from muster_language.settings import Settings
+from muster_language import (
+    Compiler,
+    Environment,
+    Node,
+    PuppetError,
+    RubyKilledError,
+    Settings,
+    SnapshotTree,
+    collector_paused,
+)
 from muster_model.catalog import CollectedResource
 from muster_model.report import printable
 from muster_model.sources import content_digests
@@ -100,7 +105,7 @@ class Tasks:
         )
 
     def _validate(self, environment: Environment) -> protocol.Validated:
-        from muster_language.validation.files import validate_files
+        from muster_language import validate_files
 
         return protocol.Validated([printable(str(error)) for error in validate_files(environment).errors[:LOG_LINES]])
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import structlog
 
-from muster_language.settings import Settings
+from muster_language import Settings
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Compilation, Failure, LogLine
 from muster_proto.runtime.children import Child, python_command

@@ -6,7 +6,7 @@ before it gives the task's outcome.
 
 from msgspec import Struct
 
-from muster_language.settings import Settings
+from muster_language import Settings
 from muster_model.reads import ReadSet
 
 

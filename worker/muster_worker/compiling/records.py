@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from muster_language.settings import Settings
+from muster_language import Settings
 from muster_model.reads import ReadSet
 from muster_proto.messages import Compilation, Failure
 from muster_proto.pki.identity import Identity

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import orjson
 import structlog
 
-from muster_language.errors import PuppetError, Source
+from muster_language import PuppetError, Source
 from muster_proto.runtime.programs import Account, run_program
 
 log = structlog.get_logger()
@@ -28,7 +28,7 @@ def classify(
     program: Path, node: str, seconds: float, user: Account | None, on_failure: Callable[[str], None] = _log_failure
 ) -> Classification:
     """What a failing program says may concern other nodes, so it goes to `on_failure` and is not in the error."""
-    from muster_language.hiera.yaml_reader import read_yaml
+    from muster_language import read_yaml
 
     name = f"The classifier {program}"
     answer = read_yaml(Source(f"output of {program}", _output(program, node, seconds, user, on_failure)))

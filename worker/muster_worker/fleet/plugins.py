@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import orjson
 
-from muster_language.code.layout import layout_of
-from muster_language.settings import Settings
+from muster_language import Settings, layout_of
 from muster_model.plugins import PLUGIN_FOLDERS
 from muster_model.snapshot import Entry
 from muster_worker.fleet.snapshots import Snapshot

@@ -11,7 +11,7 @@ from typing import Final, Protocol
 
 import structlog
 
-from muster_language.code.tree import SnapshotTree
+from muster_language import SnapshotTree
 from muster_model.reads import CodeChange, replay
 from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_proto.errors import Refused, Unavailable

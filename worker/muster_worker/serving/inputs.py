@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from muster_language.errors import PuppetError
-from muster_language.settings import Settings as LanguageSettings
+from muster_language import PuppetError
+from muster_language import Settings as LanguageSettings
 from muster_model.puppet_version import chosen_version
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import Failure

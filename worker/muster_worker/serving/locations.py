@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from muster_language.code.layout import layout_of
+from muster_language import layout_of
 from muster_model.snapshot import check_digest
 from muster_proto.messages import LocateAnswer, LocateRequest
 from muster_proto.pki.identity import check_environment

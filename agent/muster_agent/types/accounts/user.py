@@ -16,7 +16,7 @@ from muster_agent.types.accounts.members import PendingMembers
 from muster_agent.types.accounts.user_spec import AGES, PROPERTIES, UserSpec, user_spec
 from muster_agent.types.native import NativeType, names
 from muster_agent.types.observed import Observed
-from muster_language.values import Sensitive
+from muster_language import Sensitive
 
 FLAGS = {"uid": "-u", "gid": "-g", "comment": "-c", "home": "-d", "shell": "-s", "groups": "-G", "expiry": "-e"}
 SHADOWED = frozenset({"password", "expiry", *AGES})

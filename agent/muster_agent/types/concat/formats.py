@@ -6,9 +6,7 @@ from collections.abc import Mapping
 
 from muster_agent.errors import ResourceError
 from muster_agent.types.concat.yaml_writer import write_yaml
-from muster_language.errors import PuppetError, Source
-from muster_language.hiera.yaml_reader import read_yaml
-from muster_language.values import Value, identity
+from muster_language import PuppetError, Source, Value, identity, read_yaml
 
 
 def combine(fragments: Mapping[str, bytes], format: str, force: bool) -> bytes:

@@ -12,8 +12,7 @@ from muster_agent.types.file.spec import absolute_path, content_bytes
 from muster_agent.types.file.type import Assembly, File
 from muster_agent.types.markers import Marker
 from muster_agent.types.native import names
-from muster_language.deferred import holds_deferred
-from muster_language.values import Sensitive, Value, flatten
+from muster_language import Sensitive, Value, flatten, holds_deferred
 from muster_model.mounts import mounted_path
 
 _FORMATS = ("plain", "yaml", "json", "json-array", "json-pretty", "json-array-pretty")

@@ -7,9 +7,7 @@ from collections.abc import Iterator
 import yaml
 
 from muster_agent.errors import ResourceError
-from muster_language.hiera.scalars import resolve_scalar
-from muster_language.text import ruby_text
-from muster_language.values import Value, pairs
+from muster_language import Value, pairs, resolve_scalar, ruby_text
 
 _PLAIN = (True, False)
 _PLAIN_OR_QUOTED = (True, True)

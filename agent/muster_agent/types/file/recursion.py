@@ -7,7 +7,7 @@ from muster_agent.errors import ResourceError
 from muster_agent.machine.trees import walk
 from muster_agent.resource import Context, Resource
 from muster_agent.types.file.spec import FileSpec
-from muster_language.values import Value
+from muster_language import Value
 
 _NOT_INHERITED = ("path", "ensure", "recurse", "recurselimit", "max_files", "target", "source", "checksum_value")
 

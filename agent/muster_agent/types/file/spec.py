@@ -10,7 +10,7 @@ from muster_agent.machine.sources import check_url
 from muster_agent.resource import Resource
 from muster_agent.types.file.modes import check_mode
 from muster_agent.types.native import strict_flag
-from muster_language.values import Value, flatten
+from muster_language import Value, flatten
 from muster_model.mounts import mounted_path
 
 _ENSURES = ("absent", "present", "file", "directory", "link")
@@ -36,7 +36,7 @@ def content_bytes(value: Value) -> bytes:
         value = value[-1]
     if type(value) is str:
         return value.encode(errors="surrogateescape")
-    from muster_language.rich.binary import Binary
+    from muster_language import Binary
 
     if type(value) is not Binary:
         raise ResourceError("content must be a String or a Binary")

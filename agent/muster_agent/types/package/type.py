@@ -11,7 +11,7 @@ from muster_agent.facts.providers import default_package_provider
 from muster_agent.resource import Change, Context, Name, Resource
 from muster_agent.types.native import NativeType, names, strict_flag
 from muster_agent.types.package.provider import ANY_VERSION, REMOVED, Installed, PackageSpec, Provider
-from muster_language.values import flatten
+from muster_language import flatten
 
 PROVIDERS = {
     "apt": "debian",

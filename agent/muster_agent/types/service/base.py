@@ -83,7 +83,7 @@ class Base:
 
 
 def _processes(pattern: str) -> Iterator[int]:
-    from muster_language.regexp import Regexp
+    from muster_language import Regexp
 
     wanted = Regexp(pattern)
     for process in sorted(int(name) for name in os.listdir("/proc") if name.isdecimal()):

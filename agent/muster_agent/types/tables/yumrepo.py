@@ -15,7 +15,7 @@ from muster_agent.types.observed import Observed
 from muster_agent.types.tables.entry import Fields, ensure_of, wanted_fields
 from muster_agent.types.tables.repo_file import Section, new_section, parse_sections, sections_text
 from muster_agent.types.tables.yumrepo_options import OPTIONS, SECRETS, option_value
-from muster_language.values import Sensitive
+from muster_language import Sensitive
 
 YUM_CONF = "/etc/yum.conf"
 FOLDERS = ("/etc/yum.repos.d", "/etc/yum/repos.d")

@@ -8,8 +8,7 @@ from muster_agent.machine.lines import split_lines, terminated
 from muster_agent.resource import Change, Name, Resource
 from muster_agent.types.file.spec import absolute_path
 from muster_agent.types.native import NativeType, names, strict_flag
-from muster_language.regexp import Regexp
-from muster_language.values import Value
+from muster_language import Regexp, Value
 
 _RAW_BYTES = ("ascii-8bit", "binary", "us-ascii", "ascii")
 """Under these, Ruby passes every byte through, as UTF-8 with escapes does here."""

@@ -11,7 +11,7 @@ from muster_agent.resource import Change, Name, Resource
 from muster_agent.types.file.spec import absolute_path
 from muster_agent.types.native import NativeType, names
 from muster_agent.types.text.ini_file import Dialect, IniFile
-from muster_language.values import Sensitive
+from muster_language import Sensitive
 
 # The releases of inifile in which each behaviour began.
 _NESTS_BRACKETS = (5, 3, 0)

@@ -34,7 +34,7 @@ module Muster
         @output.write(Wire.write(message), "\n")
       end
 
-      def last_words(message)
+      def send_final(message)
         # A signal handler may not use the buffer's lock.
         IO.for_fd(@output.fileno, 'wb', autoclose: false).syswrite("\n#{JSON.generate(message)}\n")
       end

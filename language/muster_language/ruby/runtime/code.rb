@@ -43,7 +43,7 @@ module Muster
       def said_while_loading(question)
         return if question == 'code'
 
-        Frame.current.taint(question == 'log' || loading_a_type? ? :impure : :spoiled)
+        Frame.current.taint(question == 'log' || loading_a_type? ? :impure : :tainted)
       end
 
       # The tree's path for a file in a backtrace, if it is a module's.

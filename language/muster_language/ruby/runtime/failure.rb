@@ -35,7 +35,7 @@ module Muster
         pipe = IO.for_fd(lifeline).tap { |io| io.close_on_exec = true }
         Thread.new { pipe.read && Process.kill(:KILL, 0) }
         trap(:USR2) do
-          Channel.last_words(['failed', '', *place(caller)])
+          Channel.send_final(['failed', '', *place(caller)])
           leave
         end
         refuse_exits
@@ -55,7 +55,7 @@ module Muster
         backtrace = error.backtrace || []
         return ['raised', number, *place(backtrace)] if frame.equal?(Frame.current) && message == error.message
 
-        Frame.current.taint(error.is_a?(NoMemoryError) ? :spoiled : :impure)
+        Frame.current.taint(error.is_a?(NoMemoryError) ? :tainted : :impure)
         backtrace = [*error.message.scrub.lines, *backtrace] if error.is_a?(SyntaxError)
         text = Wire.readable(describe(error))[0, MESSAGE_LIMIT]
         @last = [text, error] if Frame.stack.size > 1 && !text.empty?

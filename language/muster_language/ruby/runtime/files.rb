@@ -40,7 +40,7 @@ module Muster
 
       # Yields the folder's whole path. With `and_back`, it is the working folder only for that long.
       def enter(folder, and_back:)
-        untracked('enters', [folder]) && Frame.current.taint(:spoiled)
+        untracked('enters', [folder]) && Frame.current.taint(:tainted)
         outer = @entered
         @entered = off_server_folder(File.expand_path(folder, working_folder))
         result = yield @entered

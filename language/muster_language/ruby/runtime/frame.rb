@@ -4,8 +4,8 @@ module Muster
   # One request under way: the code that it has used, the values that it was lent and how pure it has been.
   class Frame
     # pure: the compiler may remember the outcome. impure: it may not. function, compile: something was kept for later
-    # calls, of this function or of any. spoiled: something was kept that outlives the compile.
-    PURITIES = %i[pure impure function compile spoiled].freeze
+    # calls, of this function or of any. tainted: something was kept that outlives the compile.
+    PURITIES = %i[pure impure function compile tainted].freeze
 
     @stack = []
     @blocks = []

@@ -27,6 +27,6 @@ module Muster
     Channel.serve_forever
   rescue ScriptError, StandardError => e
     text = "Ruby #{RUBY_VERSION} cannot go on (muster needs 3.0 or later): #{e.message} at #{e.backtrace.first}"
-    IO.for_fd(OUTPUT).syswrite("#{JSON.generate(['failed', text, nil, 0])}\n[[],\"spoiled\"]\n")
+    IO.for_fd(OUTPUT).syswrite("#{JSON.generate(['failed', text, nil, 0])}\n[[],\"tainted\"]\n")
   end
 end

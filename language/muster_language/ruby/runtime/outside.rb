@@ -134,7 +134,7 @@ module Muster
         before(ENV.singleton_class, ENV.singleton_methods - %i[to_s]) do |arguments, name|
           next if Libraries.loading?
 
-          Frame.current&.taint(:spoiled) if ENV_CHANGES.include?(name)
+          Frame.current&.taint(:tainted) if ENV_CHANGES.include?(name)
           if arguments[0] != UNSET
             noticed("reads the environment#{" variable #{arguments[0]}" if arguments[0].is_a?(String)}")
           end

@@ -58,7 +58,7 @@ module Muster
         when nil, 'folder' then raise missing(name)
         when 'outside'
           Outside.depends("it loads #{path}, which is outside the code")
-          Frame.current.taint(:spoiled)
+          Frame.current.taint(:tainted)
           Libraries.load(name, &original)
         else Code.load(path) && true
         end

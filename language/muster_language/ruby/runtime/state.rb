@@ -25,7 +25,7 @@ module Muster
       end
 
       def patched(type)
-        Frame.current&.taint(:spoiled) if CORE.include?(type) && !Libraries.loading?
+        Frame.current&.taint(:tainted) if CORE.include?(type) && !Libraries.loading?
       end
 
       # Finds the places where a file could keep things by watching it load. What it puts there then is not state.

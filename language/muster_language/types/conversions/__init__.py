@@ -6,8 +6,6 @@ from importlib import import_module
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.rich.objects import NO_ARGUMENTS, ObjectValue
-from muster_language.text import inspect
 from muster_language.types.base import ANY, PType
 from muster_language.types.collections import Field, StructType
 from muster_language.types.conversions.forms import Form, form, typed_form
@@ -19,9 +17,11 @@ from muster_language.types.parser import parse_type
 from muster_language.types.references import ResourceType, UnresolvedType
 from muster_language.types.rich import TimestampType
 from muster_language.types.strings import STRING
+from muster_language.types.text import inspect
 from muster_language.types.unions import NotUndefType, OptionalType, variant
 from muster_language.types.wrappers import InitType, SensitiveType, TypeType
 from muster_language.values import MISSING, Deferred, Hash, Sensitive, Value
+from muster_language.values.objects import NO_ARGUMENTS, ObjectValue
 
 # The module that has each type's forms. Most compiles convert little, so each is loaded on first use.
 _FAMILIES: Final = {
@@ -59,7 +59,7 @@ def create(ptype: PType, arguments: list[Value], uncacheable: Callable[[str], No
 
 
 def _reads_clock(arguments: list[Value]) -> bool:
-    from muster_language.rich.calendar import is_local
+    from muster_language.values.calendar import is_local
 
     return not arguments or is_local(arguments[0].get("timezone") if type(arguments[0]) is dict else arguments[-1])
 

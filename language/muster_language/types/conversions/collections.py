@@ -3,12 +3,12 @@
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.iteration import is_iterable, iterate
-from muster_language.rich.binary import Binary
-from muster_language.text import inspect
 from muster_language.types.conversions.forms import form
 from muster_language.types.inference import type_name
+from muster_language.types.iteration import is_iterable, iterate
+from muster_language.types.text import inspect
 from muster_language.values import Hash, Value, make_hash, to_key
+from muster_language.values.binary import Binary
 
 
 def _array(source: Value, wrap: bool = False) -> list[Value]:

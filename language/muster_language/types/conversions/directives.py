@@ -6,14 +6,14 @@ from collections.abc import Callable
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.functions.sprintf_fields import Field, format_field
-from muster_language.regexp import Regexp
-from muster_language.rich.binary import Binary
-from muster_language.rich.timespan import SECOND, TimeValue
-from muster_language.rich.uri import URI
-from muster_language.text import double_quoted, float_text, initial_capital, lower_case, quoted, ruby_inspect
 from muster_language.types import PType, type_name
+from muster_language.types.conversions.sprintf_fields import Field, format_field
+from muster_language.types.text import double_quoted, float_text, initial_capital, lower_case, quoted, ruby_inspect
 from muster_language.values import Default, Value
+from muster_language.values.binary import Binary
+from muster_language.values.regexp import Regexp
+from muster_language.values.timespan import SECOND, TimeValue
+from muster_language.values.uri import URI
 
 MAX_WIDTH: Final = 1_000_000
 BRACKETS: Final = {"[": "[]", "{": "{}", "(": "()", "<": "<>", "|": "||"}

@@ -5,12 +5,12 @@ import re
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.regexp import Regexp, escape
-from muster_language.rich.binary import Binary
-from muster_language.rich.semver import HIGHEST, LOWEST, Interval, SemVer, SemVerRange
-from muster_language.rich.uri import PARTS, URI
 from muster_language.types.conversions.forms import form
 from muster_language.values import DEFAULT, Hash, Value
+from muster_language.values.binary import Binary
+from muster_language.values.regexp import Regexp, escape
+from muster_language.values.semver import HIGHEST, LOWEST, Interval, SemVer, SemVerRange
+from muster_language.values.uri import PARTS, URI
 
 _ENCODING: Final = "Enum['%b', '%u', '%B', '%s', '%r']"
 _BYTES: Final = "Array[Integer[0, 255]]"

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.numbers import MAX_DIGITS, parse_number
-from muster_language.rich.timespan import SECOND, TimeValue
-from muster_language.text import inspect
 from muster_language.types.conversions.forms import Form, form
+from muster_language.types.text import inspect
 from muster_language.values import DEFAULT, Value
+from muster_language.values.numbers import MAX_DIGITS, parse_number
+from muster_language.values.timespan import SECOND, TimeValue
 
 _PREFIXED: Final = "0[xX][0-9A-Fa-f]+|0[bB][01]+"
 _INTEGER: Final = rf"Variant[Numeric, Boolean, Pattern[/\A[+-]?\s*(?:\d+|{_PREFIXED})\z/], Timespan, Timestamp]"

@@ -5,8 +5,6 @@ from itertools import groupby
 from typing import Final, NamedTuple, TypeAlias
 
 from muster_language.errors import PuppetError
-from muster_language.rich.iterator import Iterator
-from muster_language.rich.objects import ObjectValue
 from muster_language.types.base import ANY, PType
 from muster_language.types.collections import ArrayType, HashType
 from muster_language.types.conversions.directives import BRACKETS, Directive, format_single
@@ -17,6 +15,8 @@ from muster_language.types.objects import OBJECT
 from muster_language.types.rich import BinaryType
 from muster_language.types.scalars import NUMERIC, FloatType
 from muster_language.values import DEFAULT, Deferred, Hash, Value, pairs
+from muster_language.values.iterator import Iterator
+from muster_language.values.objects import ObjectValue
 
 
 class Style(NamedTuple):
@@ -133,8 +133,8 @@ def _array(items: list[Value], style: Style, styles: Styles, depth: Depth) -> st
     alternate, width = style.directive.alternate, style.directive.width
     texts = [_part(item, style, styles, Depth(depth.level + 1, alternate, True)) for item in items]
     nested = [type(item) in (list, dict) for item in items]
-    runs = [run for is_nested, run in _runs(nested, texts) if not is_nested]
-    too_wide = alternate and width is not None and any(run > width for run in runs)
+    runs = [compilation for is_nested, compilation in _runs(nested, texts) if not is_nested]
+    too_wide = alternate and width is not None and any(compilation > width for compilation in runs)
     body = ""
     for index, text in enumerate(texts):
         if index:

@@ -3,10 +3,10 @@
 import time
 from typing import Final
 
-from muster_language.rich.timespan import SECOND, Timespan, to_nanoseconds
-from muster_language.rich.timestamp import Timestamp
 from muster_language.types.conversions.forms import form
 from muster_language.values import Hash
+from muster_language.values.timespan import SECOND, Timespan, to_nanoseconds
+from muster_language.values.timestamp import Timestamp
 
 _FORMATS: Final = "Variant[String[2], Array[String[2], 1]]"
 _UNITS: Final = {

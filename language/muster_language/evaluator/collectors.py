@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from muster_language import operators
 from muster_language.catalog.names import reference_text
-from muster_language.catalog.overrides import Override
 from muster_language.catalog.resource import Resource
 from muster_language.errors import Place, PuppetError
-from muster_language.richdata import from_rich_data
-from muster_language.text import to_text
-from muster_language.types import ClassType, ResourceType
+from muster_language.evaluator.overrides import Override
+from muster_language.types import ClassType, ResourceType, comparison
+from muster_language.types.rich_data import from_rich_data
+from muster_language.types.text import to_text
 from muster_language.values import Sensitive, Value, identity
 from muster_model.catalog import CollectedResource
 
@@ -38,8 +37,8 @@ class Query(NamedTuple):
             return resource.tagged(right)
         value = resource.get(left)
         if operator == "==" and type(value) is list:
-            return bool(operators.contains(right, value, scope))
-        return operators.equals(value, right) == (operator == "==")
+            return bool(comparison.contains(right, value, scope))
+        return comparison.equals(value, right) == (operator == "==")
 
     def selects_export(self, export: CollectedResource) -> bool:
         """PuppetDB's rules, which compare text exactly and don't look inside arrays."""
@@ -70,7 +69,7 @@ class Collector:
 
     def candidates(self) -> list[Resource]:
         query, collected, scope = self.query, self.collected, self.scope
-        of_type = scope.run.catalog.by_type.get(self.type_name, ())
+        of_type = scope.compilation.catalog.by_type.get(self.type_name, ())
         return [each for each in of_type if each not in collected and (query is None or query.selects(each, scope))]
 
     def collect(self) -> bool:
@@ -78,7 +77,7 @@ class Collector:
         found = self.candidates()
         override = self.override
         if found and override is not None:
-            overrides = self.scope.run.overrides
+            overrides = self.scope.compilation.overrides
             overrides.unrestricted.add(override.source)
             defaults = self.scope.frame.defaults_for(self.type_name)
             override = override._replace(settings=defaults | override.settings)
@@ -106,35 +105,37 @@ class ExportCollector(Collector):
         self._imported = False
 
     def candidates(self) -> list[Resource]:
-        run = self.scope.run
-        if not run.in_fleet:
+        compilation = self.scope.compilation
+        if not compilation.in_fleet:
             return []
         found = [each for each in super().candidates() if each.exported]
         if not self._imported:
             self._imported = True
             try:
-                exports = run.inputs.exported(self.type_name)
+                exports = compilation.inputs.exported(self.type_name)
             except PuppetError as error:
                 raise error.at(self._place) from None
             for export in sorted(exports, key=lambda each: (each["certname"], each["title"])):
-                if export["certname"] != run.node.name and (self.query is None or self.query.selects_export(export)):
+                if export["certname"] != compilation.node.name and (
+                    self.query is None or self.query.selects_export(export)
+                ):
                     found += self._import(export)
         return found
 
     def _import(self, export: CollectedResource) -> list[Resource]:
-        run, exporter = self.scope.run, export["certname"]
-        if existing := run.catalog.find(self.type_name, export["title"]):
-            other = run.exporters.get(existing, run.node.name)
+        compilation, exporter = self.scope.compilation, export["certname"]
+        if existing := compilation.catalog.find(self.type_name, export["title"]):
+            other = compilation.exporters.get(existing, compilation.node.name)
             if other == exporter:
                 return []
-            verb = "declared" if other == run.node.name and not existing.exported else "exported"
+            verb = "declared" if other == compilation.node.name and not existing.exported else "exported"
             raise PuppetError(f"{existing.ref} is exported by {exporter} and also {verb} by {other}", self._place)
         parameters = {name: from_rich_data(value) for name, value in export.get("parameters", {}).items()}
         for name in export.get("sensitive_parameters", ()):
             parameters[name] = Sensitive(parameters.get(name))
-        resource = run.declare(self.scope.frame, self._kind, export["title"], parameters, self._place)
+        resource = compilation.declare(self.scope.frame, self._kind, export["title"], parameters, self._place)
         resource.tag(export["tags"])
-        run.exporters[resource] = exporter
+        compilation.exporters[resource] = exporter
         return [resource]
 
 
@@ -142,7 +143,7 @@ class Realizer:
     """A call of `realize`, whose resources may be declared later."""
 
     def __init__(self, scope: Scope, references: list[Value], place: Place | None) -> None:
-        self._catalog = scope.run.catalog
+        self._catalog = scope.compilation.catalog
         self._waiting = references
         self._place = place
 

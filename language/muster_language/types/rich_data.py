@@ -4,16 +4,16 @@ from collections.abc import Callable
 from typing import Any, Final
 
 from muster_language.errors import PuppetError
-from muster_language.regexp import Regexp
-from muster_language.rich.binary import Binary
-from muster_language.rich.objects import ObjectValue, constructor_call
-from muster_language.rich.semver import SemVer, SemVerRange
-from muster_language.rich.timespan import Timespan
-from muster_language.rich.timestamp import Timestamp
-from muster_language.rich.uri import URI
-from muster_language.text import inspect, to_text
 from muster_language.types import PType, parse_core_type
+from muster_language.types.text import inspect, to_text
 from muster_language.values import DEFAULT, Deferred, Hash, Sensitive, Value, make_hash, pairs
+from muster_language.values.binary import Binary
+from muster_language.values.objects import ObjectValue, constructor_call
+from muster_language.values.regexp import Regexp
+from muster_language.values.semver import SemVer, SemVerRange
+from muster_language.values.timespan import Timespan
+from muster_language.values.timestamp import Timestamp
+from muster_language.values.uri import URI
 
 TYPE_KEY: Final = "__ptype"
 VALUE_KEY: Final = "__pvalue"

@@ -1,8 +1,8 @@
 import pytest
 
 from muster_language.errors import PuppetError
-from muster_language.hiera.documents import SIZE_LIMIT, json_file, yaml_file
-from muster_language.hiera.hocon import read_hocon
+from muster_language.formats.documents import SIZE_LIMIT, json_file, yaml_file
+from muster_language.formats.hocon import read_hocon
 
 SAVINGS = {
     "bom": lambda text: text.encode("utf-8-sig"),

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Final
 
-from muster_language.regexp import Regexp
-from muster_language.rich.objects import ObjectValue
-from muster_language.rich.semver import SemVerRange
 from muster_language.values import DEFAULT, Deferred, Sensitive, Value, pairs
+from muster_language.values.objects import ObjectValue
+from muster_language.values.regexp import Regexp
+from muster_language.values.semver import SemVerRange
 
 _ASCII_LOWER: Final = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 _DOUBLE_QUOTED: Final = {code: f"\\u{{{code:X}}}" for code in range(32)} | str.maketrans(

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Final, NamedTuple
 
 from muster_language.catalog.catalog import Catalog
-from muster_language.catalog.collectors import Collector
 from muster_language.catalog.names import reference_text, split_reference
 from muster_language.catalog.resource import Resource
 from muster_language.errors import Place, PuppetError
-from muster_language.text import inspect
+from muster_language.evaluator.collectors import Collector
+from muster_language.types.text import inspect
 from muster_language.values import Value, flatten
 
 if TYPE_CHECKING:
@@ -26,18 +26,18 @@ class Arrow(NamedTuple):
     attribute: str
     place: Place
 
-    def apply(self, run: Compilation) -> None:
+    def apply(self, compilation: Compilation) -> None:
         targets = [each.ref for each in self.target.collected] if isinstance(self.target, Collector) else [self.target]
         if not targets:
             return
         for source in _sources(self.source):
-            resource = source if isinstance(source, Resource) else self._find(run.catalog, source)
+            resource = source if isinstance(source, Resource) else self._find(compilation.catalog, source)
             if not isinstance(self.target, Collector):
-                self._find(run.catalog, self.target)
+                self._find(compilation.catalog, self.target)
             current = resource.parameters.get(self.attribute)
             if type(current) is list:
                 # Resources that were declared together share the array, and in Puppet they all get the arrow.
-                run.will_change(current)
+                compilation.will_change(current)
                 current += targets
             else:
                 resource.parameters[self.attribute] = [*targets] if current is None else [current, *targets]

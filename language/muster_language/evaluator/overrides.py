@@ -20,8 +20,8 @@ class Override(NamedTuple):
 
 
 class Overrides:
-    def __init__(self, run: Compilation) -> None:
-        self._run = run
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
         self.waiting: dict[str, list[Override]] = {}
         """Overrides of resources that were not declared yet. They apply once everything has been evaluated."""
         self.unrestricted: set[Definition] = set()
@@ -30,14 +30,14 @@ class Overrides:
         """Classes and defines that were overridden after they were evaluated."""
 
     def add(self, type_name: str, title: str, override: Override) -> None:
-        resource = self._run.catalog.find(type_name, title)
+        resource = self._compilation.catalog.find(type_name, title)
         if resource is None:
             self.waiting.setdefault(f"{type_name}[{title}]", []).append(override)
         else:
             self.apply(resource, override)
 
     def _outranks(self, source: Definition, other: Definition) -> bool:
-        return source in self.unrestricted or other in self._run.loader.ancestors(source)
+        return source in self.unrestricted or other in self._compilation.loader.ancestors(source)
 
     def apply(self, resource: Resource, override: Override) -> None:
         owner = resource.frame.definition if resource.frame else override.source
@@ -45,7 +45,7 @@ class Overrides:
             message = f"Only the class that declares {resource.ref}, or one that inherits it, can override it"
             raise PuppetError(message, override.place, "A collector can override a resource from anywhere.")
         if resource.evaluated:
-            self._run.frown(f"{resource.ref} is overridden after it was evaluated", override.place)
+            self._compilation.warn_or_fail(f"{resource.ref} is overridden after it was evaluated", override.place)
             self.late.add(resource)
         for name, setting in override.settings.items():
             if name in resource.parameters:
@@ -63,7 +63,7 @@ class Overrides:
 
     def check_none_waiting(self) -> None:
         for ref, overrides in self.waiting.items():
-            hint = self._run.catalog.suggest(ref)
+            hint = self._compilation.catalog.suggest(ref)
             raise PuppetError(f"{ref} is overridden but never declared", overrides[0].place, hint)
 
 

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.rich.iterator import Iterator
-from muster_language.text import inspect
 from muster_language.types.base import UNIT, PType
 from muster_language.types.collections import pair_type
 from muster_language.types.inference import detailed_type
 from muster_language.types.scalars import IntegerType
 from muster_language.types.strings import CHARACTER, EnumType
+from muster_language.types.text import inspect
 from muster_language.types.unions import variant
 from muster_language.types.wrappers import is_iterable
 from muster_language.values import Value, from_key
+from muster_language.values.iterator import Iterator
 
 __all__ = ["MAX_RANGE", "Iterator", "element_type", "is_iterable", "iterate"]
 

@@ -4,8 +4,8 @@ import math
 import re
 from typing import Final, NamedTuple
 
-from muster_language.rich.binary import Binary
 from muster_language.values import Value
+from muster_language.values.binary import Binary
 
 
 class Symbol(NamedTuple):

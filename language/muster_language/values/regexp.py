@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
 from muster_language.errors import PuppetError
-from muster_language.rich.regexp_syntax import translate
+from muster_language.values.regexp_syntax import translate
 
 Match: TypeAlias = re.Match[str]
 """A match of `re` or of `regex`, which has the same methods but is no subclass."""

@@ -5,7 +5,7 @@ import re
 from typing import Any, Final, NamedTuple
 
 from muster_language.errors import Place, PuppetError, Source
-from muster_language.hiera.scalars import Symbol
+from muster_language.formats.scalars import Symbol
 from muster_language.values import Hash, Key, Value
 from muster_model.text import saved_text
 
@@ -90,7 +90,7 @@ def _too_deep(source: Source) -> PuppetError:
 
 
 def yaml_file(path: str, content: bytes) -> DataFile:
-    from muster_language.hiera.yaml_reader import KeyPlaces, read_yaml
+    from muster_language.formats.yaml_reader import KeyPlaces, read_yaml
 
     source = decode(path, content)
     keys = KeyPlaces()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.rich.calendar import DAY, MONTHS, SHORTHANDS, WEEKDAYS, days_since_epoch, zone_offset
-from muster_language.rich.timespan import SECOND
+from muster_language.values.calendar import DAY, MONTHS, SHORTHANDS, WEEKDAYS, days_since_epoch, zone_offset
+from muster_language.values.timespan import SECOND
 
 _WITHOUT_ZONE: Final = ("%FT%T.%N", "%FT%T", "%F %T.%N", "%F %T", "%F")
 _WITH_ZONE: Final = tuple(f"{template} %Z" for template in _WITHOUT_ZONE)

@@ -21,20 +21,20 @@ class ParsedFiles(LRUCache[Hashable, Any]):
         super().__init__(PARSED_LIMIT)
 
 
-class Footprint:
+class Dependencies:
     """The file reads that made a value: its own, and those of the remembered values that it used."""
 
     __slots__ = ("files", "parts")
 
-    def __init__(self, files: Iterable[FileRead], parts: Iterable[Footprint]) -> None:
+    def __init__(self, files: Iterable[FileRead], parts: Iterable[Dependencies]) -> None:
         self.files = tuple(files)
         self.parts = tuple(parts)
 
     def all_files(self) -> frozenset[FileRead]:
         files, seen, waiting = set(self.files), set(self.parts), list(self.parts)
-        for footprint in waiting:
-            files.update(footprint.files)
-            for part in footprint.parts:
+        for dependencies in waiting:
+            files.update(dependencies.files)
+            for part in dependencies.parts:
                 if part not in seen:
                     seen.add(part)
                     waiting.append(part)
@@ -43,22 +43,22 @@ class Footprint:
 
 class Remembered(NamedTuple):
     value: Any
-    footprint: Footprint
+    dependencies: Dependencies
     lasting: bool
     """Whether another tree may take it over."""
 
 
-class Memory:
-    """`remembered` belongs to one tree, and `parsed` is shared by all of them."""
+class MemoCache:
+    """Values that follow from files alone. `remembered` belongs to one tree, and `parsed` is shared by all of them."""
 
-    def __init__(self, tree: Tree, parsed: ParsedFiles | None = None, earlier: Memory | None = None) -> None:
+    def __init__(self, tree: Tree, parsed: ParsedFiles | None = None, earlier: MemoCache | None = None) -> None:
         """`earlier` is the memory of another version of the code, with the same settings."""
         self.remembered: dict[Hashable, Remembered] = {}
         self.parsed = ParsedFiles() if parsed is None else parsed
         self._tree = tree
         self._earlier_tree: Tree = earlier._tree if earlier else tree
         self._earlier: dict[Hashable, Remembered] = earlier.remembered if earlier else {}
-        self._verdicts: dict[Footprint | FileRead, bool] = {}
+        self._verdicts: dict[Dependencies | FileRead, bool] = {}
 
     def keep(self, key: Hashable, entry: Remembered) -> None:
         if len(self.remembered) >= REMEMBERED_LIMIT:
@@ -72,15 +72,15 @@ class Memory:
     def inherit(self, key: Hashable) -> Remembered | None:
         """What the earlier version remembered, if this one gives the same answer to all that it read."""
         entry = self._earlier.get(key)
-        if entry is None or not entry.lasting or not self._holds(entry.footprint):
+        if entry is None or not entry.lasting or not self._holds(entry.dependencies):
             return None
         self.keep(key, entry)
         return entry
 
-    def _holds(self, subject: Footprint | FileRead) -> bool:
+    def _holds(self, subject: Dependencies | FileRead) -> bool:
         verdict = self._verdicts.get(subject)
         if verdict is None:
-            if isinstance(subject, Footprint):
+            if isinstance(subject, Dependencies):
                 verdict = all(map(self._holds, subject.files)) and all(map(self._holds, subject.parts))
             else:
                 verdict = replay(self._tree, subject) == replay(self._earlier_tree, subject)

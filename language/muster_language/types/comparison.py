@@ -1,29 +1,15 @@
-"""Puppet's operators: equality, order, matching, `in`, and through its neighbours arithmetic and `[]`."""
+"""Equality, order, matching and `in`, which the operators, `case` and some types' parameters share."""
 
 from typing import Any, Protocol
 
-from muster_language.access import access
-from muster_language.arithmetic import arithmetic, negate
 from muster_language.errors import PuppetError
-from muster_language.regexp import Match, Regexp
-from muster_language.rich.binary import Binary
-from muster_language.rich.semver import SemVer, SemVerRange
-from muster_language.rich.timespan import SECOND, TimeValue
-from muster_language.text import fold_case
 from muster_language.types import PType, type_name
+from muster_language.types.text import fold_case
 from muster_language.values import DEFAULT, Value, from_key
-
-__all__ = [
-    "access",
-    "arithmetic",
-    "case_matches",
-    "compare",
-    "compare_values",
-    "contains",
-    "equals",
-    "matches",
-    "negate",
-]
+from muster_language.values.binary import Binary
+from muster_language.values.regexp import Match, Regexp
+from muster_language.values.semver import SemVer, SemVerRange
+from muster_language.values.timespan import SECOND, TimeValue
 
 
 class HoldsMatches(Protocol):

@@ -1,8 +1,8 @@
 """Strings that Ruby holds as bytes, such as a password's hash. Puppet puts those in a catalog as Binary values."""
 
 from muster_language.catalog.catalog import Catalog
-from muster_language.rich.binary import Binary
 from muster_language.values import Deferred, Sensitive, Value
+from muster_language.values.binary import Binary
 
 
 class BinaryStrings:

@@ -5,7 +5,7 @@ from math import comb
 from typing import Final, NamedTuple
 
 from muster_language.errors import PuppetError
-from muster_language.rich.regexp_classes import Reader, literal
+from muster_language.values.regexp_classes import Reader, literal
 
 MAX_DEPTH: Final = 100
 _MAX_REPEAT: Final = 100_000

@@ -5,8 +5,8 @@ import re
 from typing import Final, NamedTuple
 
 from muster_language.errors import Place, PuppetError, Source
-from muster_language.hiera.documents import DEPTH_LIMIT, DataFile, decode
-from muster_language.text import ruby_text
+from muster_language.formats.documents import DEPTH_LIMIT, DataFile, decode
+from muster_language.types.text import ruby_text
 from muster_language.values import MISSING, Hash, Value
 
 _WORK_LIMIT: Final = 1_000_000

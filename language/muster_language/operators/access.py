@@ -1,10 +1,10 @@
 """The `[]` operator on strings, arrays, hashes and types."""
 
-from muster_language.arithmetic import to_number
 from muster_language.errors import PuppetError
-from muster_language.rich.binary import Binary
+from muster_language.operators.arithmetic import to_number
 from muster_language.types import PType, type_name
 from muster_language.values import Value, flatten, to_key
+from muster_language.values.binary import Binary
 
 
 def access(target: Value, keys: list[Value], strict: bool = False) -> Value:

@@ -10,8 +10,8 @@ import yaml
 from yaml.cyaml import CParser  # type: ignore[attr-defined]
 
 from muster_language.errors import Place, PuppetError, Source
-from muster_language.hiera.documents import DEPTH_LIMIT
-from muster_language.hiera.scalars import Date, Symbol, resolve_scalar, text_or_binary
+from muster_language.formats.documents import DEPTH_LIMIT
+from muster_language.formats.scalars import Date, Symbol, resolve_scalar, text_or_binary
 from muster_language.values import DEFAULT, Hash, Value, to_key
 
 ALIASED_VALUES_LIMIT: Final = 1_000_000

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.rich.calendar import DAY, MONTHS, SHORTHANDS, WEEKDAYS, civil, zone_offset
-from muster_language.rich.timespan import SECOND
+from muster_language.values.calendar import DAY, MONTHS, SHORTHANDS, WEEKDAYS, civil, zone_offset
+from muster_language.values.timespan import SECOND
 
 _DIRECTIVE: Final = re.compile(r"(?s)%([-0^#_]*)([0-9]{0,4})(:{1,3}(?=z)|E(?=[cCxXyY])|O(?=[deHkIlmMSuUVwWy])|)(.)")
 

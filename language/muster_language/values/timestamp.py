@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from muster_language.rich.timespan import TimeValue
+from muster_language.values.timespan import TimeValue
 
 
 class Timestamp(TimeValue):
@@ -12,12 +12,12 @@ class Timestamp(TimeValue):
 
     @staticmethod
     def parse(text: str, formats: str | Sequence[str] | None = None, timezone: str | None = None) -> "Timestamp":
-        from muster_language.rich.strptime import parse_time
+        from muster_language.values.strptime import parse_time
 
         return Timestamp(parse_time(text, formats, timezone))
 
     def format(self, template: str, timezone: str | None = None) -> str:
-        from muster_language.rich.strftime import format_time
+        from muster_language.values.strftime import format_time
 
         return format_time(self.nanoseconds, template, timezone)
 

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from muster_language.errors import PuppetError, Source
-from muster_language.hiera.yaml_reader import read_yaml
-from muster_language.rich.binary import Binary
+from muster_language.formats.yaml_reader import read_yaml
+from muster_language.values.binary import Binary
 
 
 def read(text, **options):

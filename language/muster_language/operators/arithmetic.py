@@ -3,14 +3,14 @@
 from typing import Any
 
 from muster_language.errors import PuppetError
-from muster_language.numbers import INFINITY, checked, parse_number
-from muster_language.rich.binary import Binary
-from muster_language.rich.timespan import SECOND, Timespan, TimeValue, to_nanoseconds
-from muster_language.rich.timestamp import Timestamp
-from muster_language.rich.uri import URI
-from muster_language.text import inspect
 from muster_language.types import type_name
+from muster_language.types.text import inspect
 from muster_language.values import Hash, Value, make_hash, pairs, to_key
+from muster_language.values.binary import Binary
+from muster_language.values.numbers import INFINITY, checked, parse_number
+from muster_language.values.timespan import SECOND, Timespan, TimeValue, to_nanoseconds
+from muster_language.values.timestamp import Timestamp
+from muster_language.values.uri import URI
 
 
 def to_number(value: Value, strict: bool = False) -> Any:

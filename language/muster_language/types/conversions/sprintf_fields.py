@@ -6,9 +6,9 @@ from decimal import Decimal
 from typing import Final
 
 from muster_language.errors import PuppetError
-from muster_language.functions.ruby_numbers import strict_float, strict_integer
-from muster_language.text import ruby_inspect, ruby_text
+from muster_language.types.text import ruby_inspect, ruby_text
 from muster_language.values import Value
+from muster_language.values.ruby_numbers import strict_float, strict_integer
 
 _BITS_IN_DIGIT: Final = {"x": 4, "o": 3, "b": 1}
 

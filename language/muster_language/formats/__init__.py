@@ -1,0 +1,1 @@
+"""Readers of YAML, JSON and HOCON, by Ruby's rules."""

@@ -1,1 +1,0 @@
-"""Values beyond plain data: times, versions, binaries, URIs, iterators and objects."""
