@@ -4,7 +4,7 @@ PACKAGES := model language proto worker agent orchestrator gateway cli
 CONFORMANCE ?= ../shared/conformance
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: chaos load demo test test-full bench lint environment test-environment
+.PHONY: chaos differential load demo test test-full bench lint environment test-environment
 
 demo: environment
 	@scripts/install-packages rabbitmq-server ruby
@@ -23,6 +23,10 @@ bench: environment
 
 chaos: test-environment
 	python -m tests.availability.chaos $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS))
+
+differential: environment
+	@scripts/install-packages debootstrap iproute2
+	nice -n 19 python -m tests.differential $(DIFFERENTIAL)
 
 load: environment
 	@scripts/install-packages rabbitmq-server postgresql

@@ -36,9 +36,12 @@ class Debian:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
+    def command(self, script):
+        """The command line that runs a shell script inside."""
+        return [*self._enter, "chroot", self.root, *ENVIRONMENT, "sh", "-c", f"exec 2>&1; {script}"]
+
     def run(self, script, status=0):
-        command = [*self._enter, "chroot", self.root, *ENVIRONMENT, "sh", "-c", f"exec 2>&1; {script}"]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        done = subprocess.run(self.command(script), stdin=subprocess.DEVNULL, capture_output=True, text=True)
         assert status in (None, done.returncode), f"{script} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
         return done.stdout
 

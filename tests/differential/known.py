@@ -1,0 +1,5 @@
+"""The differences that are on purpose."""
+
+
+def known_reason(trial, result):
+    return None
