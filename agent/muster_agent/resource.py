@@ -62,13 +62,9 @@ class Resource:
         return [_scalar_text(name, each) for each in flatten([self.parameters[name]]) if each is not None]
 
     def flag(self, name: str, default: bool = False) -> bool:
-        """A boolean, which may also be written `yes` or `no`, in any case."""
-        value = self.text(name)
-        if value is None:
-            return default
-        if value.lower() not in ("true", "false", "yes", "no"):
-            raise ResourceError(f"{name} must be one of true, false, yes, no, not {value!r}")
-        return value.lower() in ("true", "yes")
+        """A boolean, which may also be written `yes` or `no`."""
+        choice = self.choice(name, ("true", "false", "yes", "no"), "")
+        return choice in ("true", "yes") if choice else default
 
     def choice(self, name: str, allowed: Sequence[str], default: str) -> str:
         """One of `allowed`, where the booleans are spelled `true` and `false`."""

@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import traceback
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from muster_agent.engine.run import apply_catalog
 from muster_agent.engine.settings import RunSettings
 from muster_agent.types.index import NATIVE
 
+CRASHED = -1
 FACTS = {"kernel": "Linux", "os": {"family": "Debian", "name": "Debian", "release": {"major": "12"}}}
 
 
@@ -24,7 +24,7 @@ class Run(NamedTuple):
     @property
     def outcome(self):
         """Puppet counts a change that it then fails to write, so 4 and 6 are one outcome."""
-        return {0: "unchanged", 1: "refused", 2: "changed"}.get(self.status, "failed")
+        return {CRASHED: "crashed", 0: "unchanged", 1: "refused", 2: "changed"}.get(self.status, "failed")
 
 
 class Puppet:
@@ -53,9 +53,10 @@ class Muster:
         child = os.fork()
         if child == 0:
             try:
-                os.write(writer, json.dumps(self._apply(root, trial)).encode())
-            except BaseException:
-                traceback.print_exc()
+                answer = self._apply(root, trial)
+            except Exception as error:
+                answer = CRASHED, [repr(error)]
+            os.write(writer, json.dumps(answer).encode())
             os._exit(0)
         os.close(writer)
         with open(reader) as answer:

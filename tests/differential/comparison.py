@@ -24,8 +24,20 @@ def differences(puppet, muster):
     return found
 
 
+def shown(puppet, muster):
+    """The two sides of a difference, without the lines that they share."""
+    sides = [str(side).split("\\n") for side in (puppet, muster)]
+    own = [
+        "\\n".join(line for line in side if line not in other or len(side) < 9) for side, other in (sides, sides[::-1])
+    ]
+    return f"Puppet left {own[0]:.300}, and muster {own[1]:.300}"
+
+
 def _meaning(path, text):
     text = re.sub(r"(?m)^# HEADER.*\n", "", text)
+    if path.endswith("/hosts"):
+        # Puppet writes a tab for an empty list of aliases.
+        return re.sub(r"\t+(\t|\n)", r"\1", text)
     if path.startswith("/var/spool/cron"):
         return _crontab(text)
     return _repositories(text) if path.endswith((".repo", "yum.conf")) else text
@@ -35,7 +47,7 @@ def _crontab(text):
     """Puppet evens out every job's spacing, and moves every marker down past comments."""
     text = re.sub(r"\A# DO NOT EDIT.*\n.*\n.*\n", "", text)
     text = re.sub(r"(?m)^(# Puppet Name.*\n(?:\w+=.*\n)*)((?:#(?! Puppet Name).*\n|\n)+)", r"\2\1", text)
-    return re.sub(r"[ \t]+", " ", text)
+    return re.sub(r"[ \t]+", " ", text).rstrip("\n")
 
 
 def _repositories(text):

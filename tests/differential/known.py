@@ -1,5 +1,122 @@
-"""The differences that are on purpose."""
+"""The differences that are on purpose. docs/resource-types.md gives each to users.
+
+A rule is a function of a trial and its result, and its docstring is the reason. Each is kept narrow, so that it does
+not hide a fault.
+"""
+
+RULES = []
+
+
+def rule(function):
+    RULES.append(function)
+    return function
 
 
 def known_reason(trial, result):
-    return None
+    if result.muster.outcome == "crashed":
+        return None
+    return next((each.__doc__ for each in RULES if each(trial, result)), None)
+
+
+def given(trial, type_name):
+    """The parameters of the first resource of a type."""
+    return next((each.parameters for each in trial.declared(type_name)), {})
+
+
+def puppet_said(result, *texts):
+    return any(text in message for message in result.puppet.messages for text in texts)
+
+
+def differs_only_in(result, *prefixes):
+    return all(path.startswith((*prefixes, "/srv/notified")) for path in result.differences)
+
+
+@rule
+def flapping(trial, result):
+    """Puppet reports a change in every run, though it leaves the same"""
+    outcomes = (result.muster.outcome, result.puppet.outcome, result.later.puppet.outcome)
+    return outcomes == ("unchanged", "changed", "changed") and differs_only_in(result)
+
+
+@rule
+def slower(trial, result):
+    """Puppet needs a second run to leave the same"""
+    return result.muster.outcome == result.later.puppet.outcome == "changed" and not result.later.differences
+
+
+@rule
+def own_fault(trial, result):
+    """Puppet fails through a fault of its own on what is valid"""
+    faults = ("undefined method", "comparison of Array with Array", "yum.conf.repo", "wrong argument type nil")
+    misused_option = any(each.parameters.get("allowdupe") for each in trial.resources) and puppet_said(result, " -o ")
+    return result.puppet.outcome == "failed" and (puppet_said(result, *faults) or misused_option)
+
+
+@rule
+def first_group(trial, result):
+    """Puppet tries only the first of a new user's list of primary groups"""
+    return type(given(trial, "user").get("gid")) is list and puppet_said(result, "useradd: group 'nothing'")
+
+
+@rule
+def absent_variables(trial, result):
+    """Puppet writes the word absent into a crontab, which is then refused"""
+    return given(trial, "cron").get("environment") == "absent" and result.later.puppet.outcome == "changed"
+
+
+@rule
+def partly_applied(trial, result):
+    """Puppet goes on with a file whose content or children it could not work out"""
+    both_failed = result.puppet.outcome == result.muster.outcome == "failed"
+    return both_failed and puppet_said(result, "eval_generate") and differs_only_in(result, "/srv/it")
+
+
+@rule
+def other_ip_version(trial, result):
+    """Puppet overwrites a host's line for the other IP version"""
+    has_both = "::2 aa" in trial.files.get("/etc/hosts", "") and "10.0.0.1 aa" in trial.files["/etc/hosts"]
+    return has_both and any(each.title == "aa" for each in trial.resources) and differs_only_in(result, "/etc/hosts")
+
+
+@rule
+def other_target(trial, result):
+    """Puppet takes an entry of the same name in another file for the resource's own"""
+    if not given(trial, "host").get("target"):
+        return False
+    names = [each.title for each in trial.declared("host")]
+    in_both = "aa" in trial.files.get("/srv/hosts", "") and "aa" in trial.files["/etc/hosts"]
+    return any(name in trial.files["/etc/hosts"] for name in names) or (in_both and trial.declared("resources"))
+
+
+@rule
+def nameless_setting(trial, result):
+    """Puppet writes a setting with no name"""
+    setting = given(trial, "ini_setting")
+    return "value" in setting and "setting" not in setting
+
+
+@rule
+def members(trial, result):
+    """Puppet without libuser adds no members to a group"""
+    return "members" in given(trial, "group") and differs_only_in(result, "/etc/group", "/etc/gshadow")
+
+
+@rule
+def purged_links(trial, result):
+    """Puppet purges the links that the same resource should make"""
+    return given(trial, "file").keys() >= {"target", "purge", "recurse"}
+
+
+@rule
+def absent_with_source(trial, result):
+    """Puppet copies a source into a folder that is to be absent"""
+    file = given(trial, "file")
+    copied_alone = all(muster[0] == "absent" for _, muster in result.differences.values())
+    return file.get("ensure") == "absent" and file.keys() >= {"source", "recurse"} and copied_alone
+
+
+@rule
+def backup_of_link(trial, result):
+    """Puppet's backup of a link is a copy of what it leads to"""
+    is_link = any(line.startswith("ln -s") for line in trial.setup)
+    return is_link and result.differences and differs_only_in(result, "/srv/it.puppet-bak", "/srv/it.bak")

@@ -46,7 +46,8 @@ class Root:
 
     def mounts(self):
         rows = (line.split() for line in Path("/proc/self/mounts").read_text().splitlines())
-        return sorted(" ".join(row[1:4]).removeprefix(str(self.path)) for row in rows if f"{self.path}/mnt" in row[1])
+        own = (row for row in rows if row[1].startswith(f"{self.path}/mnt") and row[2] == "tmpfs")
+        return sorted(f"{row[1].removeprefix(str(self.path))} {row[3]}" for row in own)
 
 
 @contextmanager

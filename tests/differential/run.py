@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tests.differential.appliers import Muster, Puppet, Run
-from tests.differential.comparison import differences
+from tests.differential.comparison import differences, shown
 from tests.differential.generators import FAMILIES, draw, schedule
 from tests.differential.known import known_reason
 from tests.differential.roots import fresh_root
@@ -24,6 +24,8 @@ class Result(NamedTuple):
     muster: Run
     differences: dict
     is_second_run: bool = False
+    later: "Result | None" = None
+    """Where they disagree, how things stand after a further run of Puppet alone."""
 
     @property
     def agrees(self):
@@ -32,9 +34,9 @@ class Result(NamedTuple):
     def __str__(self):
         lines = ["in the second run:"] if self.is_second_run else []
         for name, run in (("puppet", self.puppet), ("muster", self.muster)):
-            lines.append(f"{name}: {run.outcome} {' | '.join(dict.fromkeys(each[:200] for each in run.messages))}")
-        for path, (left, right) in self.differences.items():
-            lines += [path, f"  puppet: {left!s:.500}", f"  muster: {right!s:.500}"]
+            messages = dict.fromkeys(each.partition("\n")[0][:200] for each in run.messages)
+            lines.append(f"{name}: {run.outcome} {' | '.join(messages)}")
+        lines += [f"{path}: {shown(*sides)}" for path, sides in self.differences.items()]
         return "\n".join(lines)
 
 
@@ -42,14 +44,15 @@ def compare(trial, puppet, muster, lent):
     with fresh_root(Path("/run/puppet-side"), lent) as left, fresh_root(Path("/run/muster-side"), lent) as right:
         for root in (left, right):
             root.run("\n".join(trial.setup))
-        first = Result(puppet.apply(left, trial), muster.apply(right, trial), differences(left, right))
-        if not first.agrees or first.muster.outcome != "changed":
-            return first
-        # muster must settle, unless Puppet does not either.
-        again = muster.apply(right, trial)
-        if again.outcome == "unchanged":
-            return first
-        return Result(puppet.apply(left, trial), again, differences(left, right), is_second_run=True)
+        result = Result(puppet.apply(left, trial), muster.apply(right, trial), differences(left, right))
+        if result.agrees and result.muster.outcome == "changed":
+            # muster must settle, unless Puppet does not either.
+            again = muster.apply(right, trial)
+            if again.outcome != "unchanged":
+                result = Result(puppet.apply(left, trial), again, differences(left, right), is_second_run=True)
+        if result.agrees:
+            return result
+        return result._replace(later=Result(puppet.apply(left, trial), result.muster, differences(left, right)))
 
 
 def main():
@@ -72,7 +75,7 @@ def main():
         verdict = "the same" if result.agrees else known_reason(trial, result) or "DIFFERENT"
         verdicts[verdict] += 1
         outcomes[result.puppet.outcome] += 1
-        if verdict == "DIFFERENT" or options.only:
+        if verdict == "DIFFERENT" or len(options.only or ()) == 1:
             print(f"=== {name}: {verdict}\n{trial}{result}\n")
         if number % 100 == 0:
             print(f"... {number} trials, {verdicts['the same']} the same, {verdicts['DIFFERENT']} unexplained")

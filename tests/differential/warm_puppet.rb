@@ -51,5 +51,5 @@ while (line = $stdin.gets)
     answers.puts(JSON.generate(apply(document)))
     exit!(0)
   end)
-  puts(JSON.generate([1, ['Puppet crashed']])) unless $?.success?
+  puts(JSON.generate([-1, []])) unless $?.success?
 end

@@ -41,6 +41,8 @@ class Loader:
             context.speaker = step.ref
             if step.end is step:
                 self._prepare(step)
+        for step in steps:
+            context.speaker = step.ref
             self._check_metaparameters(step)
         ordered = []
         for step in steps:

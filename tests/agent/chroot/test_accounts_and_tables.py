@@ -60,3 +60,13 @@ def test_a_hosts_file_that_is_a_mount_point_is_written_in_place(debian):
     debian.run("cp /etc/hosts /tmp/hosts && mount --bind /tmp/hosts /etc/hosts")
     debian.converge("host { 'db.example.com': ip => '192.0.2.10', host_aliases => 'db' }")
     assert debian.run("getent hosts db").split() == ["192.0.2.10", "db.example.com", "db"]
+
+
+def test_a_key_is_written_with_no_more_rights_than_its_user_has(debian):
+    code = "ssh_authorized_key { 'a': user => 'daemon', type => rsa, key => 'A', target => '/srv/keys' }"
+    debian.run("echo ssh-rsa B admin >/srv/keys")
+    assert "does not belong to daemon" in debian.apply(code, 4)
+    assert debian.run("stat -c %U /srv/keys; cat /srv/keys") == "root\nssh-rsa B admin\n"
+    debian.run("chown daemon /srv/keys")
+    debian.converge(code)
+    assert debian.run("stat -c '%U %a' /srv/keys; cat /srv/keys") == "daemon 600\nssh-rsa B admin\nssh-rsa A a\n"

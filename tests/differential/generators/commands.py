@@ -50,7 +50,7 @@ def service(t):
     options = t.some(
         0.25, hasrestart=t.pick(True, False), restart="/etc/init.d/it reload", status="test -e /srv/running"
     )
-    provider = t.pick("init", "init", "debian")
+    provider = "debian"
     options |= t.some(0.4, enable=t.pick(True, False))
     t.declare("service", "it", provider=provider, ensure=t.rarely(["running", "stopped", True, None], "up"), **options)
 

@@ -24,7 +24,7 @@ def combine(fragments: Mapping[str, bytes], format: str, force: bool) -> bytes:
     text = json.dumps(whole, ensure_ascii=False, indent=2)
     # Puppet 7's Ruby spreads an empty array or hash over lines, and a node that moves over should see no change.
     text = re.sub(r"(?m)^( *)(.*)\[\](,?)$", r"\1\2[\n\n\1]\3", text)
-    text = re.sub(r"(?m)^( +)(.*)\{\}(,?)$", r"\1\2{\n\1}\3", text)
+    text = re.sub(r"(?m)^( *)(.*)\{\}(,?)$", r"\1\2{\n\1}\3", text)
     return text.encode()
 
 

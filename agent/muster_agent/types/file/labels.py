@@ -19,25 +19,31 @@ def label_changes(spec: FileSpec, context: Context) -> Iterator[Change]:
         return
     with Entry(spec.path) as entry:
         found, present = entry.stat(), _parts(entry.label())
-    if found is None or not present:
+    if found is None:
         return
     ignores_defaults = spec.resource.flag("selinux_ignore_defaults")
     defaults = {} if ignores_defaults else _parts(policy.default_label(spec.path, stat.S_IFMT(found.st_mode)))
+    # A file with no label gets a whole one or none, since a part cannot be stored alone.
+    label = present or defaults
+    if not label:
+        return
     for name in _PARTS:
         wanted = spec.resource.texts(name) or [defaults.get(name, "")]
         if name == "selrange":
             wanted = [policy.raw_range(each) for each in wanted]
         if wanted[0] and present.get(name) not in wanted:
-            yield Change(name, present.get(name), wanted[0], partial(_set_part, spec.path, name, wanted[0], context))
+            label = label | {name: wanted[0]}
+            yield Change(
+                name, present.get(name), wanted[0], partial(_set, spec.path, ":".join(label.values()), context)
+            )
 
 
 def _parts(label: str | None) -> dict[str, str]:
     return dict(zip(_PARTS, label.split(":", 3), strict=False)) if label and ":" in label else {}
 
 
-def _set_part(path: str, name: str, value: str, context: Context) -> None:
+def _set(path: str, label: str, context: Context) -> None:
     with Entry(path) as entry:
-        label = ":".join((_parts(entry.label()) | {name: value}).values())
         try:
             entry.set_label(label)
         except OSError as error:

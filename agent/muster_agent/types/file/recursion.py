@@ -22,8 +22,14 @@ def children(spec: FileSpec, context: Context) -> Iterator[Resource]:
     if spec.recurse == "true":
         extra = {"ensure": "absent"} if spec.purge else {}
         found = dict.fromkeys(_within_limit(spec, list(walk(spec.path, spec.depth, ignore, spec.follow))), extra)
-    if spec.ensure != "absent":
-        found |= _linked(spec, spec.target, ignore) if spec.target else _served(spec, context, ignore)
+    if spec.target:
+        found |= _linked(spec, spec.target, ignore)
+    elif spec.ensure != "absent":
+        found |= _served(spec, context, ignore)
+    elif not spec.force:
+        # The folder stays, and a purge spares what the source has.
+        served = _served(spec, context, ignore)
+        found = {relative: extra for relative, extra in found.items() if relative not in served}
     inherited = {name: value for name, value in spec.resource.parameters.items() if name not in _NOT_INHERITED}
     # What the catalog manages by name is left to that resource, with all that lies below it.
     spared: set[str] = set()

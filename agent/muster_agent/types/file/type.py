@@ -122,7 +122,8 @@ class File(NativeType[FileSpec, FileState]):
             content = self._source(spec)
             if ensure != "absent":
                 ensure, target = content.kind, content.target or None
-        elif target and spec.recurse != "false" and ensure != "absent":
+        elif target and spec.recurse != "false":
+            # As in Puppet, this makes a folder of links whatever `ensure` says.
             ensure, target = "directory", None
         return FileState(found, kind, ensure, target, content)
 

@@ -6,6 +6,7 @@ import re
 from typing import NamedTuple
 
 from muster_agent.types.tables.entry import Fields
+from muster_agent.types.tables.table_file import table_lines
 
 TIME_FIELDS = ("minute", "hour", "monthday", "month", "weekday")
 # Puppet's own marker, so that either tool takes over the other's jobs.
@@ -29,12 +30,10 @@ class Item(NamedTuple):
 
 
 def parse_crontab(text: str) -> list[Item]:
-    text = _BANNER.sub("", text)
-    lines = text.removesuffix("\n").split("\n") if text else []
     items: list[Item] = []
     # A marker and the lines that have followed it, until its job.
     heading: list[str] = []
-    for line in lines:
+    for line in table_lines(_BANNER.sub("", text)):
         is_other = line.lstrip().startswith("#") or is_variable(line)
         job = None if is_other else _JOB.fullmatch(line)
         if job:

@@ -16,6 +16,12 @@ class Row(NamedTuple):
     fields: Fields = {}  # noqa: RUF012 - never changed
 
 
+def table_lines(text: str) -> list[str]:
+    """As in Puppet, empty lines at the end are dropped."""
+    body = text.removeprefix("\ufeff").rstrip("\n")
+    return body.split("\n") if body else []
+
+
 class TableFiles:
     """The files of one format. Each is read at every turn, and parsed again only if it has changed."""
 
@@ -30,8 +36,7 @@ class TableFiles:
             raise ResourceError(f"target must be an absolute path, not {path!r}")
         text = self._system.read_text(path) or ""
         if path not in self._parsed or self._parsed[path][0] != text:
-            lines = text.removeprefix("\ufeff").removesuffix("\n").split("\n") if text else []
-            self._parsed[path] = (text, [self._parse_row(line) for line in lines])
+            self._parsed[path] = (text, [self._parse_row(line) for line in table_lines(text)])
         return self._parsed[path][1]
 
     def named(self, path: str, name: str) -> list[Row]:
@@ -59,4 +64,4 @@ class TableFiles:
             raise ResourceError("a name or a value holds something that has another meaning in this file")
 
     def _write(self, path: str, rows: list[Row]) -> None:
-        self._system.edit(path, "".join(f"{row.text}\n" for row in rows), self._new_mode)
+        self._system.edit(path, "\n".join(row.text for row in rows) + "\n", self._new_mode)

@@ -99,6 +99,8 @@ class IniSetting(NativeType[IniSpec, IniFile]):
         if not ini.has_section(spec.section) and not (spec.create_section or spec.setting is None):
             return
         if spec.setting is None:
+            if spec.values is not None:
+                self.context.log("warning", "value has no effect without setting")
             if spec.present and not ini.has_section(spec.section):
                 yield Change("ensure", "absent", "present", saving(partial(ini.add_section, spec.section)))
         elif not spec.dialect.separator:

@@ -1,5 +1,6 @@
 """Reads the accounts that every Debian system has, and sends changes to stand-ins. The chroot tests make real ones."""
 
+import grp
 import json
 
 import pytest
@@ -63,3 +64,36 @@ def test_a_missing_shell_is_not_given_to_a_user(machine):
 def test_bad_parameters_stop_the_run(machine, code, cause):
     assert cause in machine.apply(code)["error"]
     assert machine.calls() == []
+
+
+def test_a_new_home_moves_nothing(machine):
+    machine.apply("user { 'daemon': home => '/home/daemon', managehome => true }")
+    assert machine.calls() == ["usermod -d /home/daemon daemon"]
+
+
+def test_the_first_group_of_a_list_that_exists_is_the_primary_one(machine):
+    machine.apply("user { 'daemon': gid => ['no-such-group', 'mail'] }")
+    assert machine.calls() == ["usermod -g 8 daemon"]
+
+
+@pytest.mark.parametrize(
+    "code", ["user { '-r': ensure => present }", 'user { "daemon": password => "x\\ny" }', "group { 'a:b': }"]
+)
+def test_a_value_that_a_command_would_misread_fails_its_resource_alone(machine, code):
+    assert len(failures(machine.apply(code + " group { 'no-such-group': }"))) == 1
+    assert machine.calls() == ["groupadd no-such-group"]
+
+
+def test_a_member_joins_as_soon_as_the_run_has_created_it(machine):
+    report = machine.apply("group { 'mail': members => ['no-such-user'] } user { 'no-such-user': ensure => present }")
+    assert failures(report) == {}
+    assert machine.calls() == ["useradd -M no-such-user", "gpasswd -a no-such-user mail"]
+
+
+@pytest.mark.parametrize(("major", "members"), [("9", "bin,daemon"), ("10", "bin")])
+def test_members_are_removed_only_where_puppet_would_remove_them(machine, monkeypatch, major, members):
+    ops = grp.struct_group(("ops", "x", 4243, ["daemon"]))
+    monkeypatch.setattr("muster_agent.types.accounts.group.find_group", lambda *_: ops)
+    machine.facts = {"os": {"family": "RedHat", "name": "Rocky", "release": {"major": major}}}
+    machine.apply("group { 'ops': members => ['bin'], auth_membership => true }")
+    assert machine.calls() == [f"gpasswd -M {members} ops"]

@@ -26,6 +26,7 @@ def apt(machine):
     )
     machine.stand_in("dpkg-query", "cat database")
     machine.stand_in("apt-get", APT_GET)
+    machine.stand_in("apt-mark")
     machine.stand_in("dpkg", "cat >>selections")
     machine.stand_in(
         "apt-cache",
@@ -95,3 +96,29 @@ def test_a_name_is_never_taken_for_an_option_or_a_removal(machine):
 
 def test_dpkg_needs_a_source(machine):
     assert "give the package a source" in failures(machine.apply("package { 'a': provider => dpkg }"))["a"]
+
+
+def test_held_packages_are_upgraded_together(machine):
+    machine.write("database", "hold ok installed\tsrv\tall\t1.0\t\nhold ok installed\tlib\tall\t1.0\t\n")
+    machine.apply("package { ['srv', 'lib']: ensure => '2.0', mark => hold }")
+    assert actions(machine) == ["install srv=2.0 lib=2.0"]
+    assert machine.read("selections") == "srv install\nlib install\nsrv hold\nlib hold\n"
+
+
+def test_latest_does_not_go_back_to_an_older_source(machine):
+    machine.stand_in("dpkg-deb", "echo 0.9")
+    assert machine.apply("package { 'old': ensure => latest, source => '/old.deb' }")["status"] == "unchanged"
+
+
+def test_environment_reaches_the_package_manager(machine):
+    machine.stand_in("apt-get", 'echo "$TOKEN" >seen')
+    machine.apply("package { 'a': environment => ['TOKEN=a=b'] }")
+    assert machine.read("seen") == "a=b\n"
+
+
+def test_options_that_puppets_apt_does_not_take_have_no_effect(machine):
+    machine.apply("""
+      package { 'old': ensure => absent, uninstall_options => ['--auto-remove'] }
+      ~> package { 'held': reinstall_on_refresh => true }""")
+    assert actions(machine) == ["remove old"]
+    assert "--auto-remove" not in machine.read("calls")

@@ -67,3 +67,23 @@ def test_a_job_waits_for_the_crontab_command_to_be_installed(machine):
     (machine.bin / "crontab").rename(machine.bin / "later")
     machine.converge("cron { 'a': command => 'job' } file { '@ROOT@/bin/crontab': ensure => link, target => 'later' }")
     assert machine.read("table") == "# Puppet Name: a\n* * * * * job\n"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "job"), [("ensure => absent", ""), ("command => 'new'", "# Puppet Name: a\n1 1 * * * new\n")]
+)
+def test_comments_below_a_marker_outlive_the_job(machine, parameters, job):
+    machine.write("table", "# Puppet Name: a\n# 2 2 * * * off for now\n1 1 * * * old\n")
+    machine.converge(f"cron {{ 'a': {parameters} }}")
+    assert machine.read("table") == "# 2 2 * * * off for now\n" + job
+
+
+def test_variables_may_be_given_as_lines_of_one_string(machine):
+    machine.converge('cron { "a": command => "job", environment => "MAILTO=x\\nPATH=/bin\\n" }')
+    assert machine.read("table") == "# Puppet Name: a\nMAILTO=x\nPATH=/bin\n* * * * * job\n"
+
+
+def test_a_line_break_in_a_command_fails_that_job_alone(machine):
+    report = machine.apply('cron { "a": command => "x\\n* * * * * y"; "b": command => "job" }')
+    assert list(failures(report)) == ["a"]
+    assert machine.read("table") == "# Puppet Name: b\n* * * * * job\n"

@@ -32,3 +32,16 @@ def test_a_file_with_a_byte_order_mark_and_crlf_is_understood(machine):
 def test_bad_parameters_stop_the_run(machine, parameters):
     assert "Host[a]" in machine.apply(f"{DEFAULTS} host {{ 'a': {parameters} }}")["error"]
     assert not (machine.root / "hosts").exists()
+
+
+def test_a_purge_reaches_only_the_systems_own_file(machine, monkeypatch):
+    monkeypatch.setattr("muster_agent.types.tables.host.HOSTS", str(machine.write("etc", "192.0.2.7\tstray\n")))
+    machine.write("hosts", "192.0.2.1\taa\n192.0.2.2\tprinter\n")
+    machine.converge(DEFAULTS + "resources { 'host': purge => true } host { 'aa': ip => '192.0.2.1' }")
+    assert (machine.read("etc"), machine.read("hosts")) == ("\n", "192.0.2.1\taa\n192.0.2.2\tprinter\n")
+
+
+def test_any_address_of_a_list_will_do_and_leading_zeros_are_taken(machine):
+    machine.write("hosts", "192.0.2.2\taa\n")
+    machine.converge(DEFAULTS + "host { 'aa': ip => ['192.0.2.1', '192.0.2.2']; 'zz': ip => '192.168.001.010' }")
+    assert machine.read("hosts") == "192.0.2.2\taa\n192.168.001.010\tzz\n"

@@ -39,3 +39,9 @@ def test_a_key_for_a_missing_user_fails(machine):
 def test_a_name_cannot_add_a_key(machine):
     report = machine.apply(DEFAULTS + 'ssh_authorized_key { "a\\nssh-rsa B b": type => rsa, key => "A" }')
     assert "line break" in report["error"]
+
+
+def test_resources_purges_no_key(machine):
+    machine.write("ssh/keys", "ssh-rsa A rescue\nssh-rsa B mine\n")
+    code = "resources { 'ssh_authorized_key': purge => true } ssh_authorized_key { 'mine': type => rsa, key => 'B' }"
+    assert machine.apply(DEFAULTS + code)["status"] == "unchanged"

@@ -1,3 +1,0 @@
-from tests.support.machine import machine
-
-__all__ = ["machine"]
