@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 DISPATCHES = r"""
@@ -139,6 +141,7 @@ def test_a_hiera_backend_keeps_any_object_for_one_compile(site):
         ("closure_scope.newscope", "Puppet::Parser::Scope#newscope"),
         ("require 'puppet/application'", "puppet/application"),
         ("require 'facter'; Facter.value(:ec2_metadata)", "Facter.value(:ec2_metadata)"),
+        ("Facter.value(:networking)['mtu']", 'Facter.value("networking.mtu")'),
     ],
 )
 def test_a_missing_piece_of_the_api_fails_by_name(site, code, name):
@@ -146,6 +149,11 @@ def test_a_missing_piece_of_the_api_fails_by_name(site, code, name):
     error = site.error("m::f()")
     assert error.startswith("modules/m/lib/puppet/functions/m/f.rb:3:")
     assert name in error.splitlines()[0]
+
+
+def test_facter_gives_the_names_of_the_compiling_machine_as_a_hash_too(site):
+    site.function("def f = Facter.value(:networking)['hostname']")
+    assert site.evaluate("m::f()") == os.uname().nodename.partition(".")[0]
 
 
 def test_requiring_puppet_loads_none_of_it(site):

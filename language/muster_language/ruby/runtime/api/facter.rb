@@ -13,11 +13,13 @@ module Facter
   FACTS = {
     'kernel' => -> { Etc.uname[:sysname] },
     'kernelrelease' => -> { Etc.uname[:release] },
+    'kernelmajversion' => -> { Etc.uname[:release][/\A\d+(\.\d+)?/] },
     'kernelversion' => -> { Etc.uname[:release][/\A\d+(\.\d+){0,2}/] },
     'hardwaremodel' => -> { Etc.uname[:machine] },
     'hostname' => -> { Etc.uname[:nodename][/[^.]*/] },
     'fqdn' => -> { fqdn },
     'domain' => -> { fqdn[/\.(.*)/, 1] },
+    'networking' => -> { networking },
     'networking.hostname' => -> { FACTS['hostname'].call },
     'networking.fqdn' => -> { fqdn },
     'networking.domain' => -> { FACTS['domain'].call },
@@ -25,6 +27,7 @@ module Facter
     'os.name' => -> { os['name'] },
     'os.family' => -> { os['family'] },
     'os.release.major' => -> { os['release']['major'] },
+    'os.distro.release.major' => -> { os['release']['major'] },
     'osfamily' => -> { os['family'] },
     'operatingsystem' => -> { os['name'] },
     'operatingsystemmajrelease' => -> { os['release']['major'] },
@@ -69,6 +72,12 @@ module Facter
     alias fact []
 
     private
+
+    # Its other entries fail by name.
+    def networking
+      names = %w[hostname fqdn domain].to_h { |name| [name, value(name)] }
+      Hash.new { |_, name| value("networking.#{name}") }.update(names)
+    end
 
     def fqdn
       name = Etc.uname[:nodename]
