@@ -41,6 +41,12 @@ class Backup(NamedTuple):
     uid: int
     gid: int
     bucket: str
+    alias: str = ""
+    """Listed in place of the digest of secret content, with which a reader could test a guess."""
+
+    @property
+    def listed_digest(self) -> str:
+        return self.alias or self.digest
 
     @property
     def folder(self) -> str:
@@ -57,7 +63,7 @@ def _chunks(entry: Entry) -> Iterator[bytes]:
         yield from iter(partial(file.read, _CHUNK), b"")
 
 
-def store(entry: Entry, vardir: str, bucket: str | None = None) -> Backup | None:
+def store(entry: Entry, vardir: str, bucket: str | None = None, secret: bool = False) -> Backup | None:
     """Saves a plain file in a bucket, by default the agent's own."""
     found = entry.stat()
     if found is None or not stat.S_ISREG(found.st_mode):
@@ -65,7 +71,7 @@ def store(entry: Entry, vardir: str, bucket: str | None = None) -> Backup | None
     digest = hashlib.sha256()
     for chunk in _chunks(entry):
         digest.update(chunk)
-    backup = _describe(entry, found, digest.hexdigest(), bucket or os.path.join(vardir, "bucket"))
+    backup = _describe(entry, found, digest.hexdigest(), bucket or os.path.join(vardir, "bucket"), secret)
     _make_folders(backup.folder)
 
     def check_copy(path: str) -> None:
@@ -83,7 +89,7 @@ def store(entry: Entry, vardir: str, bucket: str | None = None) -> Backup | None
     return backup
 
 
-def store_centrally(entry: Entry, vardir: str, bucket: RemoteBucket) -> Backup | None:
+def store_centrally(entry: Entry, vardir: str, bucket: RemoteBucket, secret: bool = False) -> Backup | None:
     """Sends a plain file to the fleet. Its mode and owner stay in the index here, and its content does not."""
     found = entry.stat()
     if found is None or not stat.S_ISREG(found.st_mode):
@@ -95,15 +101,16 @@ def store_centrally(entry: Entry, vardir: str, bucket: RemoteBucket) -> Backup |
             f"cannot back up {entry.path}: the central filebucket takes files of {MAX_BACKUP_BYTES >> 20} MiB at most. "
             "Give it backup => puppet, or backup => false"
         )
-    backup = _describe(entry, found, hashlib.sha256(content).hexdigest(), CENTRAL)
-    bucket.store(BackupName("sha256", backup.digest, printable(entry.path)), content)
+    backup = _describe(entry, found, hashlib.sha256(content).hexdigest(), CENTRAL, secret)
+    bucket.store(BackupName("sha256", backup.digest, printable(entry.path), secret), content)
     _add_to_index(backup, vardir)
     return backup
 
 
-def _describe(entry: Entry, found: os.stat_result, digest: str, bucket: str) -> Backup:
+def _describe(entry: Entry, found: os.stat_result, digest: str, bucket: str, secret: bool) -> Backup:
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    return Backup(now, entry.path, digest, stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid, bucket)
+    alias = os.urandom(32).hex() if secret else ""
+    return Backup(now, entry.path, digest, stat.S_IMODE(found.st_mode), found.st_uid, found.st_gid, bucket, alias)
 
 
 def _add_to_index(backup: Backup, vardir: str) -> None:
@@ -155,7 +162,7 @@ def list_backups(vardir: str) -> list[Backup]:
                 fields = json.loads(line)
                 if fields["version"] > INDEX_VERSION:
                     raise ResourceError(f"{_index(vardir)} was written by a later release of muster")
-                backups.append(Backup(*(fields[name] for name in Backup._fields)))
+                backups.append(Backup(**{name: fields[name] for name in Backup._fields if name in fields}))
     return backups
 
 
@@ -164,7 +171,7 @@ def restore(backup: Backup, vardir: str, destination: str, central: RemoteBucket
     chunks = [central.fetch(BackupName("sha256", backup.digest))] if central else _saved(backup)
     owner = (backup.uid, backup.gid) if os.geteuid() == 0 else (None, None)
     with Entry(destination) as entry:
-        store(entry, vardir)
+        store(entry, vardir, secret=any(each.alias for each in list_backups(vardir) if each.path == entry.path))
         entry.write(chunks, backup.mode, *owner)
 
 

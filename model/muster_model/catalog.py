@@ -63,22 +63,24 @@ class CatalogContent:
     secrets: list[str] = field(default_factory=list)
     """Text that must be hidden wherever the rest is shown."""
     sources: Listings = field(default_factory=dict)
+    former_secrets: dict[str, list[str]] = field(default_factory=dict)
+    """Where earlier catalogs put secrets that may still be on the node: the parameters, by reference."""
 
     @property
     def resources(self) -> list[ResourceDocument]:
         return self.catalog.get("resources", [])
 
     def holds_deferred(self) -> bool:
-        return any(_holds_deferred(resource.get("parameters")) for resource in self.resources)
+        return any(holds_deferred(resource.get("parameters")) for resource in self.resources)
 
     def digests(self) -> set[str]:
         return content_digests(self.sources)
 
 
-def _holds_deferred(value: Any) -> bool:
+def holds_deferred(value: Any) -> bool:
     if isinstance(value, dict):
-        return value.get("__ptype") == "Deferred" or any(map(_holds_deferred, value.values()))
-    return isinstance(value, list) and any(map(_holds_deferred, value))
+        return value.get("__ptype") == "Deferred" or any(map(holds_deferred, value.values()))
+    return isinstance(value, list) and any(map(holds_deferred, value))
 
 
 def ref_of(resource: ResourceDocument) -> str:

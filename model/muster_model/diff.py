@@ -6,7 +6,7 @@ from typing import Any, Final, Literal, NamedTuple, NotRequired, TypedDict
 import orjson
 
 from muster_model.catalog import CatalogContent, ResourceDocument, hides_diffs, leaves, ref_of
-from muster_model.redaction import Secrets
+from muster_model.redaction import Secrets, marked_private
 from muster_model.sources import links_key
 from muster_model.text_diff import unified_diff
 
@@ -102,9 +102,7 @@ def _text_change(name: str, before: str, after: str) -> ParameterChange:
 def _parameter_changes(was: ResourceDocument, now: ResourceDocument, secrets: Secrets) -> Iterator[ParameterChange]:
     old, new = was.get("parameters", {}), now.get("parameters", {})
     was_sensitive, is_sensitive = set(was.get("sensitive_parameters", ())), set(now.get("sensitive_parameters", ()))
-    private = was_sensitive | is_sensitive
-    if hides_diffs(was) or hides_diffs(now):
-        private.add("content")
+    private = marked_private(was) | marked_private(now)
     for name in dict.fromkeys([*new, *old]):
         left, right = old.get(name), new.get(name)
         if _same(left, right) and (name in was_sensitive) == (name in is_sensitive):
@@ -122,12 +120,17 @@ def _parameter_changes(was: ResourceDocument, now: ResourceDocument, secrets: Se
 
 
 def _placement_changes(was: _Placed, now: _Placed, secrets: Secrets) -> Iterator[ParameterChange]:
-    for name, old, new in (
-        ("(tags)", set(was.resource.get("tags", ())), set(now.resource.get("tags", ()))),
-        ("(contained by)", set(was.containers), set(now.containers)),
-    ):
-        if old != new:
-            yield {"name": name, "before": secrets.hide(sorted(old - new)), "after": secrets.hide(sorted(new - old))}
+    old, new = (set(each.resource.get("tags", ())) for each in (was, now))
+    if old != new:
+        public = secrets.public_tags(old ^ new)
+        lost, won = (
+            [tag if tag in public else secrets.mask for tag in sorted(tags)] for tags in (old - new, new - old)
+        )
+        yield {"name": "(tags)", "before": lost, "after": won}
+    old, new = set(was.containers), set(now.containers)
+    if old != new:
+        lost, won = (secrets.hide(sorted(refs)) for refs in (old - new, new - old))
+        yield {"name": "(contained by)", "before": lost, "after": won}
 
 
 def _source_changes(
@@ -149,7 +152,11 @@ def _source_changes(
                 continue
             name = secrets.blank(f"{url}/{path}" if path else url)
             left, right = (_text(files.get(path), read_blob) for files in (old, new))
-            if private or left is None or right is None or left == right or secrets.within(left + right):
+            if private or secrets.within(f"{left}\n{right}"):
+                # A digest would let a viewer test a guess.
+                had, has = (secrets.mask if path in files else None for files in (old, new))
+                yield {"name": name, "before": had, "after": has}
+            elif left is None or right is None or left == right:
                 had, has = ((files[path] or "folder")[:12] if path in files else None for files in (old, new))
                 yield {"name": name, "before": had, "after": has}
             else:

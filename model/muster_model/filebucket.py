@@ -19,6 +19,8 @@ class BackupName(msgspec.Struct, frozen=True):
     checksum: str
     path: str = ""
     """Empty, it stands for the content at any path."""
+    secret: bool = False
+    """Whether the content holds a secret, so that no listing may show its checksum."""
 
     def __post_init__(self) -> None:
         if self.algorithm not in ALGORITHMS:

@@ -1,11 +1,14 @@
-"""The one rule for keeping secret text out of what people see."""
+"""The one rule for keeping secret text out of what people see: a value that holds one of the secrets is hidden.
+
+The compiler works out what code has made from a secret, and lists that text among a catalog's secrets too.
+"""
 
 import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Final, Self
 
-from muster_model.catalog import CatalogContent, CatalogDocument, Edge, ResourceDocument
+from muster_model.catalog import CatalogContent, CatalogDocument, Edge, ResourceDocument, hides_diffs, leaves
 
 REDACTED: Final = "[redacted]"
 """Stands for a secret in what a compile or a run says, as in Puppet."""
@@ -16,6 +19,9 @@ _SHORTEST_ANYWHERE: Final = 4
 """Shorter text turns up by chance inside other words, so it is hidden only where it stands alone."""
 _SHORTEST_LINE: Final = 8
 """A shorter line of a secret, such as a lone brace, is in too many innocent values."""
+_TAG: Final = re.compile(r"[\w:.-]+")
+_CONTENTS: Final = ("content", "value")
+"""The parameters that `show_diff => false` is about."""
 
 
 class Secrets:
@@ -29,6 +35,7 @@ class Secrets:
         self._texts: set[str] = set()
         self._forms: set[str] = set()
         self._pattern: re.Pattern[str] | None = None
+        self._tags: set[str] | None = None
         self.update(texts)
 
     @classmethod
@@ -37,29 +44,39 @@ class Secrets:
         secrets = cls(mask=HIDDEN)
         for content in contents:
             secrets.update(content.secrets)
-            for resource in (*content.resources, *content.exports):
-                secrets.update(text for text in _sensitive_texts(resource) if len(text) >= _SHORTEST_ANYWHERE)
+            resources = [*content.resources, *content.exports]
+            for text in (text for resource in resources for text in _sensitive_texts(resource)):
+                if len(text) >= _SHORTEST_ANYWHERE:
+                    secrets.add_sensitive(text)
+            for text in _undiffed_texts(resources):
+                if len(text) >= _SHORTEST_LINE:
+                    secrets.add(text, by_line=False)
         return secrets
 
     def __iter__(self) -> Iterator[str]:
         """The texts as they were given, without the space around them."""
         return iter(self._texts)
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, *, by_line: bool = True) -> None:
         text = text.strip()
         if not text or text in self._texts:
             return
         self._texts.add(text)
         self._forms.update((text, repr(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1]))
-        self._forms.update(line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
-        self._pattern = None
+        if by_line:
+            self._forms.update(line for line in map(str.strip, text.splitlines()) if len(line) >= _SHORTEST_LINE)
+        self._pattern = self._tags = None
+
+    def add_sensitive(self, text: str) -> None:
+        """Where the compiler has listed a text's secret lines, the others are those that public files have too."""
+        self.add(text, by_line="\n" not in text or not self.within(text))
 
     def update(self, texts: Iterable[str]) -> None:
         for text in texts:
             self.add(text)
 
     def within(self, text: str) -> bool:
-        return self._may_be_within(text) and self._compiled().search(text) is not None
+        return any(form in text and _is_at_large(form, text) for form in self._forms)
 
     def blank(self, text: str) -> str:
         """For titles and messages, which must still be told apart: only the secret itself goes."""
@@ -77,13 +94,18 @@ class Secrets:
             return {self.blank(key): self.hide(entry) for key, entry in value.items()}
         return self.mask if isinstance(value, int | float) and str(value) in self._texts else value
 
+    def public_tags(self, tags: Iterable[str]) -> list[str]:
+        """A title becomes a tag in lower case, and so does each of its parts between `::`."""
+        forms = self._tag_forms()
+        return [tag for tag in tags if not any(form in tag and _is_at_large(form, tag) for form in forms)]
+
     def hide_resource(self, resource: ResourceDocument) -> ResourceDocument:
-        sensitive = resource.get("sensitive_parameters", ())
+        private = marked_private(resource)
         shown = resource.copy()
         shown["title"] = self.blank(resource["title"])
-        shown["tags"] = [tag for tag in resource.get("tags", ()) if not self._within_tag(tag)]
+        shown["tags"] = self.public_tags(resource.get("tags", ()))
         shown["parameters"] = {
-            name: self.mask if name in sensitive else self.hide(value)
+            name: self.mask if name in private else self.hide(value)
             for name, value in resource.get("parameters", {}).items()
         }
         return shown
@@ -92,6 +114,8 @@ class Secrets:
         shown = catalog.copy()
         shown.pop("tags", None)
         shown.pop("catalog_format", None)
+        if "classes" in catalog:
+            shown["classes"] = self.public_tags(catalog["classes"])
         shown["resources"] = [self.hide_resource(resource) for resource in catalog.get("resources", ())]
         shown["edges"] = [
             Edge(source=self.blank(edge["source"]), target=self.blank(edge["target"]))
@@ -99,9 +123,11 @@ class Secrets:
         ]
         return shown
 
-    def _within_tag(self, tag: str) -> bool:
-        """A title becomes a tag in lower case."""
-        return any(form.lower() in tag for form in self._forms)
+    def _tag_forms(self) -> set[str]:
+        if self._tags is None:
+            possible = (form.lower() for form in self._forms if _TAG.fullmatch(form))
+            self._tags = {part for form in possible for part in (form, *form.split("::")) if part}
+        return self._tags
 
     def _may_be_within(self, text: str) -> bool:
         # Far quicker than the pattern, and nearly always the answer.
@@ -113,9 +139,37 @@ class Secrets:
         return self._pattern
 
 
+def marked_private(resource: ResourceDocument) -> set[str]:
+    """The parameters that are never shown, whatever they hold."""
+    private = set(resource.get("sensitive_parameters", ()))
+    return private.union(_CONTENTS) if hides_diffs(resource) else private
+
+
+def _is_at_large(form: str, text: str) -> bool:
+    """Whether a form that is somewhere in the text counts there."""
+    return len(form) >= _SHORTEST_ANYWHERE or re.search(_pattern_of(form), text) is not None
+
+
 def _pattern_of(form: str) -> str:
     escaped = re.escape(form)
     return escaped if len(form) >= _SHORTEST_ANYWHERE else rf"(?<![^\W_]){escaped}(?![^\W_])"
+
+
+def _undiffed_texts(resources: list[ResourceDocument]) -> Iterator[str]:
+    """The content of files with `show_diff => false`, which the classes and defines around them have too."""
+    undiffed = [resource for resource in resources if hides_diffs(resource)]
+    targets = {name for each in undiffed if each["type"] == "Concat_file" for name in concat_names(each)}
+    fragments = [each for each in resources if each["type"] == "Concat_fragment"] if targets else []
+    for resource in undiffed + [each for each in fragments if targets & concat_names(each)]:
+        for name in _CONTENTS:
+            yield from _texts(resource.get("parameters", {}).get(name), True)
+
+
+def concat_names(resource: ResourceDocument) -> set[str]:
+    """A fragment belongs to the file with which it shares one of these."""
+    given = resource.get("parameters", {})
+    own = [resource["title"], given.get("path")] if resource["type"] == "Concat_file" else [given.get("target")]
+    return {name for name in leaves([own, given.get("tag")]) if isinstance(name, str)}
 
 
 def _sensitive_texts(resource: ResourceDocument) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """What one run did on a node, whichever agent made it. In JSON these records are what is sent, stored and shown."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Final, Literal, Self
 
 from msgspec import Meta, Struct
@@ -12,6 +13,12 @@ FORMAT: Final = 1
 LEVELS: Final = ("debug", "info", "notice", "warning", "err", "alert", "emerg", "crit")
 LONGEST_VALUE: Final = 1000
 """How much of a property's value an event shows."""
+
+PLAIN_STATES: Final = frozenset({"absent", "present", "file", "directory", "link"})
+"""Values of `ensure`, which tell nothing of a secret."""
+_CHECKSUM: Final = re.compile(r"\b[0-9a-f]{32,128}\b")
+_COMMAND_OUTPUT: Final = re.compile(r"(?<=returned )(\d+): .+", re.DOTALL)
+_FAULTS: Final = LEVELS[LEVELS.index("err") :]
 
 OutcomeStatus = Literal["unchanged", "changed", "pending", "failed", "skipped"]
 """`pending` is a change that a noop run left unmade."""
@@ -68,20 +75,15 @@ class Outcome(Struct, kw_only=True):
         """Whether it needed a change that the catalog did not ask for anew."""
         return self.cause in ("drift", "flapping")
 
-    def without(self, secrets: Secrets) -> Self:
-        # The old value of a secret is a secret too, though nothing marks it as one.
-        events = [
-            replace(event, previous=secrets.mask, desired=secrets.mask, diff=None, redacted=True)
-            if any(map(secrets.within, (event.previous, event.desired, event.diff or "")))
-            else event
-            for event in self.events
-        ]
+    def without(self, secrets: Secrets, private: Collection[str] = ()) -> Self:
+        """`private` are the parameters that hold a secret, or did."""
+        events = [_event_without(event, secrets, private) for event in self.events]
         return replace(
             self,
             ref=secrets.blank(self.ref),
             title=secrets.blank(self.title),
             path=[secrets.blank(container) for container in self.path],
-            message=self.message and secrets.blank(self.message),
+            message=self.message and _fault_without(self.message, secrets, bool(private)),
             events=events,
         )
 
@@ -136,20 +138,62 @@ class RunReport(Struct, frozen=True, kw_only=True):
             flapping=[outcome.ref for outcome in outcomes if outcome.cause == "flapping"],
         )
 
-    def without(self, secrets: Secrets) -> Self:
-        """For a report whose agent did not know all of its catalog's secrets."""
+    def without(self, secrets: Secrets, places: Mapping[str, Collection[str]] | None = None) -> Self:
+        """For a report whose agent did not know its catalog's secrets, nor the places of those and of former ones."""
+        private = {each.ref: places[each.ref] for each in self.resources if places and each.ref in places}
+        failed = any(each.status == "failed" and each.ref in private for each in self.resources)
+        # A notify logs its message with no source.
+        notices = (each for each in self.resources if "message" in private.get(each.ref, ()))
+        secrets.update(event.desired for each in notices for event in each.events)
         hidden = replace(
             self,
-            error=self.error and secrets.blank(self.error),
-            logs=[_log_without(log, secrets) for log in self.logs],
+            error=self.error and _fault_without(self.error, secrets, failed),
+            logs=[_log_without(log, secrets, private, failed) for log in self.logs],
         )
-        return hidden.with_outcomes([outcome.without(secrets) for outcome in self.resources])
+        return hidden.with_outcomes([each.without(secrets, private.get(each.ref, ())) for each in self.resources])
 
 
-def _log_without(log: Log, secrets: Secrets) -> Log:
-    """A diff or a note of a change has the old value beside the new, so it goes whole. A fault must stay readable."""
-    message = secrets.blank(log.message) if log.level == "err" else secrets.hide(log.message)
-    return Log(level=log.level, source=secrets.blank(log.source or ""), message=message)
+def _tells_of(name: str, private: Collection[str]) -> bool:
+    """Whether what Puppet says under a property's name may come from one of the private parameters."""
+    return name in private or (bool(private) and name in ("", "ensure", "content", "returns", "unless", "onlyif"))
+
+
+def _event_without(event: Event, secrets: Secrets, private: Collection[str]) -> Event:
+    # The old value of a secret is a secret too, though nothing marks it as one.
+    plain = event.diff is None and PLAIN_STATES.issuperset((event.previous, event.desired))
+    holds_secret = any(map(secrets.within, (event.previous, event.desired, event.diff or "")))
+    if plain or not (holds_secret or _tells_of(event.property, private)):
+        return event
+    return replace(event, previous=secrets.mask, desired=secrets.mask, diff=None, redacted=True)
+
+
+def _fault_without(message: str, secrets: Secrets, private: bool) -> str:
+    """A fault must stay readable. Of a resource with a secret, it loses checksums and what a command printed."""
+    if private:
+        message = _CHECKSUM.sub(secrets.mask, _COMMAND_OUTPUT.sub(rf"\1: {secrets.mask}", message))
+    return secrets.blank(message)
+
+
+def _log_without(log: Log, secrets: Secrets, private: Mapping[str, Collection[str]], failed: bool) -> Log:
+    """A diff or a note of a change has the old value beside the new, so it goes whole."""
+    source = log.source or ""
+    # Puppet's source is the path of containers, the resource, and then perhaps a property.
+    owners = [(names, source.rpartition(ref)[2].removeprefix("/")) for ref, names in private.items() if ref in source]
+    is_private = any(_tells_of(name, names) for names, name in owners)
+    if log.level in _FAULTS and not (is_private and source.endswith("/returns") and not _is_verdict(log.message)):
+        message = _fault_without(log.message, secrets, failed)
+    elif is_private:
+        message = secrets.mask
+    else:
+        message = secrets.hide(
+            _CHECKSUM.sub(secrets.mask, log.message) if private and source == "Puppet" else log.message
+        )
+    return Log(level=log.level, source=secrets.blank(source), message=message)
+
+
+def _is_verdict(message: str) -> bool:
+    """Whether a line about an exec is Puppet's own, and not the command's output at `loglevel => err`."""
+    return message.startswith("change from ")
 
 
 def value_text(value: object) -> str:

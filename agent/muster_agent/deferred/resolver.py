@@ -36,6 +36,7 @@ class Resolver:
         self._note(arguments)
         before = self._secrets_handled
         session = self._open()
+        session.scope.run.inputs.secrets.update(self._secrets)
         try:
             result = session.call(name, arguments)
         except PuppetError as error:
@@ -49,7 +50,7 @@ class Resolver:
         return result
 
     def _note(self, value: Value) -> None:
-        self._secrets_handled += self._secrets.unwrap(value)[1]
+        self._secrets_handled += self._secrets.unwrap(value)[1] or self._secrets.held_by(value)
 
     def _vault_lookup(self, scope: Any, arguments: list[Value], block: Block | None) -> Value:
         from muster_agent.deferred.vault import vault_lookup

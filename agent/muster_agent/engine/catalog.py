@@ -218,6 +218,8 @@ def settle_parameters(step: Step, context: RunContext, lazily: bool = False) -> 
             del resource.parameters[name]
         else:
             resource.parameters[name] = value
+    # So each type treats a secret that the compiler found as it does a Sensitive value.
+    resource.sensitive |= {name for name, value in resource.parameters.items() if context.secrets.held_by(value)}
     return waiting
 
 

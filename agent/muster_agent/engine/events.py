@@ -4,9 +4,7 @@ from muster_agent.errors import ResourceError
 from muster_agent.resource import Change, Resource
 from muster_language import Sensitive
 from muster_model.redaction import REDACTED, Secrets
-from muster_model.report import LONGEST_VALUE, Event, printable, value_text
-
-_PLAIN_STATES = frozenset({"absent", "present", "file", "directory", "link"})
+from muster_model.report import LONGEST_VALUE, PLAIN_STATES, Event, printable, value_text
 
 
 def describe(change: Change, resource: Resource, secrets: Secrets, show_diff: bool) -> Event:
@@ -15,7 +13,7 @@ def describe(change: Change, resource: Resource, secrets: Secrets, show_diff: bo
     if change.property in resource.sensitive or Sensitive in (type(change.previous), type(change.desired)):
         return hidden
     previous, desired = value_text(change.previous), value_text(change.desired)
-    plain = previous in _PLAIN_STATES and desired in _PLAIN_STATES
+    plain = previous in PLAIN_STATES and desired in PLAIN_STATES
     # The old value of a secret is a secret too, though nothing marks it as one.
     if not plain and (secrets.within(previous) or secrets.within(desired)):
         return hidden

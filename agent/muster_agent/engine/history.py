@@ -6,6 +6,7 @@ import os
 from collections.abc import Container
 from typing import NamedTuple
 
+from muster_agent.engine.former_secrets import FormerSecrets
 from muster_agent.errors import RunRefusedError
 from muster_agent.machine.system import System
 from muster_model.report import Cause
@@ -33,6 +34,7 @@ class History:
         self._key = os.urandom(16)
         self.records: dict[str, Record] = {}
         self.problem: str | None = None
+        self.secret_places = FormerSecrets(vardir)
         self.frozen = False
         """Whether this run is only a repair between runs, which is not remembered."""
         try:
@@ -78,6 +80,7 @@ class History:
         self.records = {ref: record for ref, record in self.records.items() if ref in refs}
 
     def save(self, system: System) -> None:
+        self.secret_places.save(system)
         if not self.frozen and (self.records != self._stored or self.problem):
             stored = {"version": HISTORY_VERSION, "key": self._key.hex(), "resources": self.records}
             system.write(self._path, json.dumps(stored, separators=(",", ":")), mode=0o600)

@@ -72,8 +72,8 @@ def transact(
             return "the run was told to stop" if stop is not None and stop.is_set() else None
 
         with context:
-            if history.problem:
-                context.log("warning", history.problem)
+            for problem in filter(None, (history.problem, history.secret_places.problem)):
+                context.log("warning", problem)
             try:
                 graph = connect(Loader(context).load(catalog), context)
             except CatalogError as error:

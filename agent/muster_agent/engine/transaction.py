@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -238,6 +239,7 @@ class Transaction:
     def _converge(self, step: Step, kind: Kind, plan: Plan, fingerprint: str) -> list[Change]:
         history = self._history
         if not plan.changes:
+            history.secret_places.note(step.resource)
             # A noop run may be a preview of other code, which must not make later drift look intended.
             if not self._context.settings.noop or step.ref not in history.records:
                 history.settle(step.ref, fingerprint, changed=False)
@@ -250,6 +252,7 @@ class Transaction:
     def _carry_out(self, step: Step, kind: Kind, plan: Plan, cause: Cause) -> list[Change]:
         context, outcome, performed = self._context, self._outcome(step), []
         outcome.status, outcome.cause = "pending" if context.noop else "changed", cause
+        secret_now = self._mark_former_secrets(step, plan)
         for change in plan.changes:
             event = describe(change, step.resource, context.secrets, context.settings.show_diff)
             if not context.noop:
@@ -266,7 +269,22 @@ class Transaction:
                 kind.flush(step.spec, plan.state)
             finally:
                 context.performed += 1
+            step.resource.sensitive = secret_now
+            self._history.secret_places.forget(step.resource, performed)
+            self._history.secret_places.note(step.resource)
         return performed
+
+    def _mark_former_secrets(self, step: Step, plan: Plan) -> frozenset[str]:
+        """Makes sensitive what may still hold an earlier run's secret, and gives what was sensitive without that."""
+        places, resource = self._history.secret_places, step.resource
+        secret_now = resource.sensitive
+        places.note(resource)
+        if secret_now and not self._context.noop:
+            # A run that is killed must not leave a secret in a place that is not remembered.
+            with suppress(OSError, ResourceError):
+                places.save(self._context.system)
+        resource.sensitive |= places.among(resource, plan.changes, step.ref not in self._history.records)
+        return secret_now
 
     def _perform(self, step: Step, change: Change) -> bool:
         try:

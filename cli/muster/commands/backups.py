@@ -53,10 +53,11 @@ def list_command(path: str | None, vardir: str, as_json: bool) -> None:
 
     backups = _backups(vardir, path)
     if as_json:
-        click.echo(json.dumps({"backups": [each._asdict() for each in backups]}, indent=2))
+        listed = [each._replace(digest=each.listed_digest)._asdict() for each in backups]
+        click.echo(json.dumps({"backups": listed}, indent=2))
         return
     for each in backups:
-        click.echo(f"{each.time}  {each.digest[:12]}  {printable(each.path)}")
+        click.echo(f"{each.time}  {each.listed_digest[:12]}  {printable(each.path)}")
 
 
 @command.command()
@@ -74,7 +75,7 @@ def restore(path: str, digest: str, destination: str | None, vardir: str, config
     from muster_agent.engine.step import explain
     from muster_agent.errors import ResourceError
 
-    fitting = [each for each in _backups(vardir, path) if each.digest.startswith(digest)]
+    fitting = [each for each in _backups(vardir, path) if each.listed_digest.startswith(digest)]
     if not fitting:
         raise click.ClickException(f"{vardir} has no such backup of {path}; see `muster backups list`")
     if digest and len({each.digest for each in fitting}) > 1:

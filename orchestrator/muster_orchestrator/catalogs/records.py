@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, select, update
 from muster_model.catalog import CatalogContent
 from muster_model.reads import ReadSet
 from muster_model.redaction import Secrets
+from muster_model.secret_places import lasting_places
 from muster_model.states import DeployState
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
 from muster_orchestrator.inventory.facts import store_facts
@@ -24,7 +25,7 @@ from muster_orchestrator.store.database import (
 )
 from muster_orchestrator.store.deploys import deployed_version, last_deploy_state
 from muster_orchestrator.store.rows import CatalogRow
-from muster_orchestrator.store.tables import catalogs, file_reads
+from muster_orchestrator.store.tables import catalogs, file_reads, nodes
 
 _UNPROVEN: Final = (DeployState.CANARY, DeployState.HALTED, DeployState.ROLLED_BACK, DeployState.ABANDONED)
 _READ_STATE: Final = select_rows(catalogs, CatalogRow).where(catalogs.c.node == bindparam("owner"))
@@ -104,9 +105,14 @@ def _replace(
 ) -> None:
     content = with_collected_secrets(connection, cipher, content, reads)
     secrets = Secrets.of(content)
+    if held and _runs_puppet(connection, record.node):
+        earlier = read_content(connection, cipher, record.node) or CatalogContent()
+        content = replace(content, former_secrets=lasting_places(earlier))
     # Only the catalog and the file reads are encrypted, so the rest must hold no secret.
     reads = reads._replace(
-        queries=frozenset(map(secrets.blank, reads.queries)), uncacheable=tuple(map(secrets.blank, reads.uncacheable))
+        facts=frozenset(tuple(map(secrets.blank, path)) for path in reads.facts) if content.secrets else reads.facts,
+        queries=frozenset(map(secrets.blank, reads.queries)),
+        uncacheable=tuple(map(secrets.blank, reads.uncacheable)),
     )
     row = {
         "node": record.node,
@@ -125,6 +131,15 @@ def _replace(
     index_resources(
         connection, record.node, [(each["type"], secrets.blank(each["title"])) for each in content.resources]
     )
+
+
+def _runs_puppet(connection: Connection, node: str) -> bool:
+    """muster's own agent remembers where it has put secrets. For Puppet's, the stored catalog must."""
+    return bool(connection.scalar(select(nodes.c.pull_only).where(nodes.c.name == node)))
+
+
+def rewrite_content(connection: Connection, cipher: ColumnCipher, node: str, content: CatalogContent) -> None:
+    connection.execute(_CHANGE_STATE, {"owner": node, "sealed": cipher.seal(content, f"catalog of {node}")})
 
 
 def with_collected_secrets(

@@ -7,6 +7,7 @@ import msgspec
 from sqlalchemy import Connection, delete, select
 
 from muster_model.filebucket import BackupName
+from muster_model.redaction import HIDDEN
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import fetch_row, select_rows, storable
 from muster_orchestrator.store.paging import PageRequest, newest_first
@@ -27,6 +28,7 @@ class Backup:
     path: str
     algorithm: str
     checksum: str
+    """`[hidden]` for content with a secret."""
     size: int
     at: float
     """When the node last backed it up."""
@@ -67,25 +69,29 @@ class Backups:
         return BackupPage([self._described(row) for row in found["items"]], found["next"])
 
     def content(self, number: int) -> bytes:
-        backup = self._audited("fetch backup", number)
+        row = self._audited("fetch backup", number)
         sealed = self.connection.scalar(select(bucket_files.c.sealed).where(bucket_files.c.id == number))
         if sealed is None:
             raise NotFound(f"Backup {number} has just been removed")
-        return self.cipher.open_bytes(sealed, content_place(backup.node, BackupName(backup.algorithm, backup.checksum)))
+        return self.cipher.open_bytes(sealed, content_place(row["node"], self._name(row)))
 
     def remove(self, number: int) -> Backup:
-        backup = self._audited("delete backup", number)
+        backup = self._described(self._audited("delete backup", number))
         self.connection.execute(delete(bucket_files).where(bucket_files.c.id == number))
         return backup
 
-    def _audited(self, action: str, number: int) -> Backup:
+    def _audited(self, action: str, number: int) -> BackupRow:
         row = fetch_row(self.connection, BackupRow, _LISTED.where(bucket_files.c.id == number))
         if row is None:
             raise NotFound(f"The filebucket has no backup {number}")
         backup = self._described(row)
         audit.record(self.connection, self.actor, action, backup.node, backup=number, path=storable(backup.path))
-        return backup
+        return row
+
+    def _name(self, row: BackupRow) -> BackupName:
+        return msgspec.json.decode(self.cipher.open_bytes(row["sealed_name"], name_place(row["node"])), type=BackupName)
 
     def _described(self, row: BackupRow) -> Backup:
-        name = msgspec.json.decode(self.cipher.open_bytes(row["sealed_name"], name_place(row["node"])), type=BackupName)
-        return Backup(row["id"], row["node"], name.path, name.algorithm, name.checksum, row["size"], row["at"])
+        name = self._name(row)
+        checksum = HIDDEN if name.secret else name.checksum
+        return Backup(row["id"], row["node"], name.path, name.algorithm, checksum, row["size"], row["at"])

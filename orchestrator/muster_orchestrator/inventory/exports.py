@@ -1,7 +1,7 @@
 """Exported resources, and the nodes that must collect them again."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Final
 
 from sqlalchemy import Connection, delete, select, update
@@ -23,17 +23,14 @@ def publish_exports(
     cipher: ColumnCipher,
     node: str,
     resources: Iterable[ResourceDocument],
-    secrets: Iterable[str] = (),
+    secrets: Collection[str] = (),
 ) -> None:
     """Makes these the node's only exports. The revision moves only if that changes something."""
     by_type: dict[str, list[ResourceDocument]] = {}
     for resource in resources:
         by_type.setdefault(resource["type"], []).append(resource)
-    # A line moving in a manifest is no reason to run every collector.
-    digests = {
-        kind: cipher.digest([{k: v for k, v in each.items() if k not in ("file", "line")} for each in listed])
-        for kind, listed in by_type.items()
-    }
+    within = {kind: _secrets_in(listed, secrets) for kind, listed in by_type.items()}
+    digests = {kind: cipher.digest([*map(_placeless, listed), *within[kind]]) for kind, listed in by_type.items()}
     held = {
         row[0]: row[1]
         for row in connection.execute(select(exports.c.type, exports.c.digest).where(exports.c.node == node))
@@ -46,12 +43,21 @@ def publish_exports(
     number = (connection.scalar(select(fleet_state.c.number)) or 0) + 1
     connection.execute(delete(exports).where(exports.c.node == node, exports.c.type.in_(changed)))
     for kind in by_type.keys() & changed:
-        text = "".join(_texts(by_type[kind]))
-        within = [secret for secret in secrets if secret.strip() in text]
-        sealed = cipher.seal({"resources": by_type[kind], "secrets": within}, f"exports of {node}")
-        row = {"type": kind, "node": node, "digest": digests[kind], "has_secrets": bool(within), "sealed": sealed}
+        sealed = cipher.seal({"resources": by_type[kind], "secrets": within[kind]}, f"exports of {node}")
+        row = {"type": kind, "node": node, "digest": digests[kind], "has_secrets": bool(within[kind]), "sealed": sealed}
         upsert(connection, exports, [row])
     upsert(connection, export_types, [{"type": kind, "state_number": number, "at": time.time()} for kind in changed])
+
+
+def _placeless(resource: ResourceDocument) -> dict[str, object]:
+    """A line moving in a manifest is no reason to run every collector."""
+    return {key: value for key, value in resource.items() if key not in ("file", "line")}
+
+
+def _secrets_in(resources: list[ResourceDocument], secrets: Collection[str]) -> list[str]:
+    """They count in the digest, since a value that has become secret must be hidden in each collector's catalog."""
+    text = "".join(_texts(resources)) if secrets else ""
+    return sorted(secret for secret in secrets if secret.strip() in text)
 
 
 def _texts(value: Any) -> Iterable[str]:

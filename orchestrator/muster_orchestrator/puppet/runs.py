@@ -8,8 +8,10 @@ from sqlalchemy import Connection
 from muster_model.catalog import CatalogContent
 from muster_model.redaction import Secrets
 from muster_model.report import RunReport
-from muster_orchestrator.catalogs.records import read_content
+from muster_model.secret_places import all_secret_places, file_place, places_left
+from muster_orchestrator.catalogs.records import read_content, read_state, rewrite_content
 from muster_orchestrator.inventory.history import last_reports
+from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.inventory.reports import Run
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.job_nodes import jobs_awaiting_pull
@@ -19,15 +21,39 @@ FLAPPING_RUNS: Final = 3
 
 def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started: float) -> Run:
     """Puppet hides Sensitive values, but doesn't know which text was decrypted, nor what its earlier runs did."""
-    secrets = Secrets.of(read_content(connection, cipher, run.node) or CatalogContent())
+    content = read_content(connection, cipher, run.node) or CatalogContent()
+    secrets = Secrets.of(content)
     secrets.update(run.secrets)
-    report = run.report.without(secrets)
+    places = all_secret_places(content, secrets) if run.report.resources else {}
+    report = run.report.without(secrets, places)
+    if content.former_secrets and report.counts.changed:
+        _forget_replaced_secrets(connection, cipher, run)
     flapping = _flapping(connection, cipher, run.node, report)
     for outcome in report.resources:
         if outcome.ref in flapping and outcome.status == "changed":
             outcome.cause = "flapping"
     jobs = jobs_awaiting_pull(connection, run.node, run.run, started)
     return replace(run, report=report.with_outcomes(report.resources), jobs=tuple(jobs), secrets=())
+
+
+def has_held_secret(connection: Connection, cipher: ColumnCipher, node: str, path: str) -> bool:
+    """Whether a file of a node that runs Puppet's agent holds a secret, or may still."""
+    content = read_content(connection, cipher, node) or CatalogContent()
+    return file_place(path) in all_secret_places(content, Secrets.of(content))
+
+
+def _forget_replaced_secrets(connection: Connection, cipher: ColumnCipher, run: Run) -> None:
+    # With the node's row locked, no other replica stores a newer catalog meanwhile.
+    claim_node(connection, run.node)
+    state, content = read_state(connection, run.node), read_content(connection, cipher, run.node)
+    # A run of an earlier catalog may have written the secret again.
+    if state is None or content is None or run.version != state["version"] or run.at < state["compiled_at"]:
+        return
+    replaced = {
+        outcome.ref: [event.property for event in outcome.events if event.status == "changed"]
+        for outcome in run.report.resources
+    }
+    rewrite_content(connection, cipher, run.node, replace(content, former_secrets=places_left(content, replaced)))
 
 
 def _flapping(connection: Connection, cipher: ColumnCipher, node: str, report: RunReport) -> set[str]:

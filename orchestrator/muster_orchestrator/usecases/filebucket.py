@@ -1,8 +1,11 @@
 """Keeps the files that nodes back up, and shows them to operators."""
 
+from msgspec.structs import replace
+
 from muster_model.filebucket import BackupName
 from muster_orchestrator.filebucket.backups import Backup, BackupPage, Backups
 from muster_orchestrator.filebucket.node_bucket import NodeBucket
+from muster_orchestrator.puppet.runs import has_held_secret
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.usecases.access import Admin, Operator, acting_node, from_member
@@ -19,7 +22,7 @@ def read_request(service: Orchestrator, envelope: bytes) -> tuple[str, BucketReq
 def answer_node(service: Orchestrator, node: str, request: BucketRequest, content: bytes) -> bytes:
     context = service.context
     try:
-        name = BackupName(request.algorithm, request.checksum, request.path)
+        name = BackupName(request.algorithm, request.checksum, request.path, request.secret)
     except ValueError as error:
         raise Refused(str(error)) from None
     with context.database.write() as connection:
@@ -30,6 +33,8 @@ def answer_node(service: Orchestrator, node: str, request: BucketRequest, conten
             case BucketRequest.FETCH:
                 return bucket.fetch(name)
             case BucketRequest.STORE:
+                if request.node_certificate and has_held_secret(connection, context.cipher, node, name.path):
+                    name = replace(name, secret=True)
                 bucket.store(name, content, context.settings.filebucket.node_mb << 20)
                 return b""
     raise Refused("The request is from a newer muster")

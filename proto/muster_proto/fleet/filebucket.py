@@ -38,6 +38,7 @@ class CentralBucket:
             algorithm=name.algorithm,
             checksum=name.checksum,
             path=name.path,
+            secret=name.secret,
             node_certificate=self._node_certificate,
         )
         return self._client.filebucket(request, content)

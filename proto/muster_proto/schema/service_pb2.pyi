@@ -76,7 +76,7 @@ class InventoryAnswer(_message.Message):
     def __init__(self, exports_revision: _Optional[int] = ..., rows: _Optional[bytes] = ...) -> None: ...
 
 class BucketRequest(_message.Message):
-    __slots__ = ("action", "algorithm", "checksum", "path", "node_certificate")
+    __slots__ = ("action", "algorithm", "checksum", "path", "node_certificate", "secret")
     class Action(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         HOLDS: _ClassVar[BucketRequest.Action]
@@ -90,12 +90,14 @@ class BucketRequest(_message.Message):
     CHECKSUM_FIELD_NUMBER: _ClassVar[int]
     PATH_FIELD_NUMBER: _ClassVar[int]
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    SECRET_FIELD_NUMBER: _ClassVar[int]
     action: BucketRequest.Action
     algorithm: str
     checksum: str
     path: str
     node_certificate: bytes
-    def __init__(self, action: _Optional[_Union[BucketRequest.Action, str]] = ..., algorithm: _Optional[str] = ..., checksum: _Optional[str] = ..., path: _Optional[str] = ..., node_certificate: _Optional[bytes] = ...) -> None: ...
+    secret: bool
+    def __init__(self, action: _Optional[_Union[BucketRequest.Action, str]] = ..., algorithm: _Optional[str] = ..., checksum: _Optional[str] = ..., path: _Optional[str] = ..., node_certificate: _Optional[bytes] = ..., secret: _Optional[bool] = ...) -> None: ...
 
 class MountRequest(_message.Message):
     __slots__ = ("path", "follow", "depth", "ignore", "checksum", "node_certificate")

@@ -154,3 +154,10 @@ def test_retention_drops_code_that_was_never_deployed(ledger):
     assert (rows(ledger, tables.snapshots), rows(ledger, tables.blobs)) == (2, 3)
     list(apply_retention(ledger.context, time.time() + 2 * DAY))
     assert (rows(ledger, tables.snapshots), rows(ledger, tables.blobs)) == (1, 2)
+
+
+def test_an_export_whose_value_becomes_secret_is_published_again(ledger):
+    member = [resource("Member", "web", password="Zq81topsecret")]
+    ledger.compile("web", exports=member)
+    ledger.compile("web", exports=member, secrets=["Zq81topsecret", "unrelated"])
+    assert ledger.read(read_exports, ledger.context.cipher, "Member")[0]["secrets"] == ["Zq81topsecret"]

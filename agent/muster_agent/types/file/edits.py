@@ -132,15 +132,16 @@ class Editor:
         bucket = self._context.find("filebucket", backup)
         folder = bucket.text("path") if bucket else None
         vardir, central = self._context.vardir, self._context.bucket
+        secret = bool(self._spec.resource.sensitive)
         for path in self._contents():
             with Entry(path) as entry:
                 if folder != "false":
-                    saved = backups.store(entry, vardir, folder)
+                    saved = backups.store(entry, vardir, folder, secret)
                 elif central:
-                    saved = backups.store_centrally(entry, vardir, central)
+                    saved = backups.store_centrally(entry, vardir, central, secret)
                 else:
-                    saved = backups.store(entry, vardir)
-            if saved and not self._spec.resource.sensitive:
+                    saved = backups.store(entry, vardir, secret=secret)
+            if saved and not secret:
                 self._context.log("info", f"{path} is backed up as {saved.digest}")
 
     def _contents(self) -> Iterator[str]:
