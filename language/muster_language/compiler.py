@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
@@ -140,6 +140,10 @@ class Session:
         self._compilation = compilation
         self._memory = memory
         self.scope = compilation.top
+
+    def add_secrets(self, texts: Iterable[str]) -> None:
+        """Text to keep out of the session's messages and errors."""
+        self._compilation.inputs.secrets.update(texts)
 
     def take_messages(self) -> list[Message]:
         """What the code has logged since the last call."""

@@ -36,7 +36,7 @@ class Resolver:
         self._note(arguments)
         before = self._secrets_handled
         session = self._open()
-        session.scope.run.inputs.secrets.update(self._secrets)
+        session.add_secrets(self._secrets)
         try:
             result = session.call(name, arguments)
         except PuppetError as error:

@@ -1,7 +1,6 @@
 """Takes the secrets out of a run's Sensitive values, so that the run can keep them out of all that it says."""
 
-from muster_language import Sensitive, Value
-from muster_language.values import Deferred, from_key
+from muster_language import Deferred, Sensitive, Value, pairs
 from muster_model.redaction import Secrets
 
 
@@ -25,7 +24,7 @@ class RunSecrets(Secrets):
         if not self._forms or value is None or type(value) is bool:
             return False
         if type(value) is dict:
-            return any(map(self.held_by, (*map(from_key, value), *value.values())))
+            return any(self.held_by(key) or self.held_by(item) for key, item in pairs(value))
         if type(value) is list:
             return any(map(self.held_by, value))
         if type(value) is Deferred:
