@@ -147,7 +147,8 @@ class Rig:
     def expect_no_errors(self) -> None:
         errors = {name: count for name, count in dict(self.tally).items() if name.startswith("error")}
         self.expect(not errors, str(errors))
-        self.expect(not self.depths()[topology.DEAD_LETTERS.key], "There are dead letters")
+        dead = self.depths()[topology.DEAD_LETTERS.key] + self.scalar("SELECT count(*) FROM dead_letters")
+        self.expect(not dead, "There are dead letters")
 
 
 @contextmanager

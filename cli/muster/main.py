@@ -13,12 +13,14 @@ class Subcommands(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         files = os.listdir(commands.__path__[0])
-        return sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
+        modules = (name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
+        return sorted(name.replace("_", "-") for name in modules)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        module = cmd_name.replace("-", "_")
+        command: click.Command = importlib.import_module(f"{commands.__name__}.{module}").command
         return command
 
     def invoke(self, ctx: click.Context) -> object:

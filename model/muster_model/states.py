@@ -1,4 +1,4 @@
-"""The states of jobs, their nodes, nodes, plans, deploys and enrolments, and the steps that each may take.
+"""The states of jobs, their nodes, nodes, plans, deploys, pushes and enrolments, and the steps that each may take.
 
 A job is RUNNING until none of its nodes is open. A job's node is WAITING for its wave, SENT its command, RUNNING once
 it acknowledges, and then takes the status of its report. A node that the job gave up on may still report, and then
@@ -68,6 +68,17 @@ class DeployState(StrEnum):
     ABANDONED = "abandoned"
 
 
+class PushState(StrEnum):
+    """What came of a push to the control repo. `removed` is a deleted branch's, whose environment went with it."""
+
+    WAITING = "waiting"
+    RETRYING = "retrying"
+    DEPLOYED = "deployed"
+    REMOVED = "removed"
+    REFUSED = "refused"
+    SUPERSEDED = "superseded"
+
+
 class EnrolmentState(StrEnum):
     """Where a certificate request stands. An approved one leaves the list."""
 
@@ -108,6 +119,7 @@ NEXT: Final[Mapping[type[StrEnum], Mapping[StrEnum, Collection[StrEnum]]]] = {
         DeployState.HALTED: _DEPLOY_WITHDRAWN,
         DeployState.DEPLOYED: (DeployState.ROLLED_BACK,),
     },
+    PushState: dict.fromkeys((PushState.WAITING, PushState.RETRYING), frozenset(PushState) - {PushState.WAITING}),
     EnrolmentState: {
         EnrolmentState.PENDING: (EnrolmentState.REJECTED,),
     },

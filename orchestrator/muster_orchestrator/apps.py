@@ -17,6 +17,7 @@ from muster_orchestrator.api import (
     administration,
     cache,
     code,
+    dead_letters,
     filebucket,
     fleet,
     health,
@@ -56,7 +57,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
             503: {"model": ErrorReply, "description": "It may work later"},
         },
     )
-    for routes in (nodes, reports, jobs, code, cache, administration, puppet, filebucket):
+    for routes in (nodes, reports, jobs, code, cache, administration, puppet, filebucket, dead_letters):
         app.include_router(routes.router, prefix=API_PREFIX)
     app.include_router(health.status_router, prefix=API_PREFIX)
     app.include_router(health.router)

@@ -13,7 +13,8 @@ from muster_orchestrator.store.certificates import count_certificates
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Database, counter, start_counter
 from muster_orchestrator.store.snapshots import SnapshotStore
-from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
+from muster_orchestrator.store.upper_crls import offer_upper_crls
+from muster_orchestrator.trust.authority import SECRETS_FILE, UPPER_CRLS_FILE, Authority
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.pki.certificates import Issuer
 from muster_proto.pki.credentials import Credentials
@@ -37,6 +38,7 @@ def bootstrap(settings: Settings, issuer: Issuer | None = None) -> AppContext:
             authority = _authority(settings, database, issuer)
             cipher = ColumnCipher(authority.storage_secret)
             _check_same_fleet(settings, database, cipher)
+            _share_upper_crls(settings, database)
             context = AppContext(settings, authority, database, cipher, SnapshotStore(cipher))
             own_credentials(context)
     except OSError as error:
@@ -70,6 +72,13 @@ def _check_same_fleet(settings: Settings, database: Database, cipher: ColumnCiph
         start_counter(connection, KEY_MARK, mark)
         if counter(connection, KEY_MARK) != mark:
             raise Refused(f"The keys in {settings.state_dir} belong to another fleet than the database does")
+
+
+def _share_upper_crls(settings: Settings, database: Database) -> None:
+    file = settings.state_dir / UPPER_CRLS_FILE
+    if file.exists():
+        with database.write() as connection:
+            offer_upper_crls(connection, file.read_bytes())
 
 
 def own_credentials(context: AppContext) -> Credentials:

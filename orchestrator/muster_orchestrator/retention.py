@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
 from muster_orchestrator.inventory.nodes import active, claim_node
+from muster_orchestrator.inventory.resources import NAMES_LOCK
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import chunks, lock
 from muster_orchestrator.store.tables import blobs, catalogs, deploys, jobs, nodes, plans, snapshots
@@ -18,40 +19,66 @@ DAY: Final = 86_400.0
 
 
 def apply_retention(context: AppContext, now: float) -> Iterator[None]:
-    """Yields after each transaction, for the caller to pause or stop."""
+    """Yields after each transaction, for the caller to pause or stop. A part that fails holds up no other."""
+    faults = []
+    for part in (_expire_nodes, _drop_history, _drop_lapsed, _revoke_lapsed_workers, _drop_unused, _drop_code):
+        try:
+            yield from part(context, now)
+        except Exception as fault:
+            faults.append(fault)
+    if faults:
+        raise faults[0]
+
+
+def _drop_history(context: AppContext, now: float) -> Iterator[None]:
+    if not context.settings.report_days:
+        return
+    old = now - context.settings.report_days * DAY
+    # A node's last report stays, since it is what explains the node's status.
+    last = exists().where(nodes.c.name == tables.reports.c.node, nodes.c.report == tables.reports.c.id, active)
+    yield from _drop(context, tables.reports, (tables.reports.c.at < old) & ~last)
+    queued = tables.processor_queue
+    yield from _drop(context, queued, ~exists().where(tables.reports.c.id == queued.c.report))
+    yield from _drop(context, tables.drifts, tables.drifts.c.at < old)
+    changes, held = tables.last_changes, tables.node_resources
+    managed = exists().where(held.c.node == changes.c.node, held.c.resource == changes.c.resource)
+    yield from _drop(context, changes, (changes.c.at < old) & ~managed)
+    yield from _drop(context, tables.activity, tables.activity.c.minute < int(old // 60))
+    ended, made = jobs.c.finished_at < old, plans.c.created_at < old
+    yield from _drop(context, tables.job_nodes, tables.job_nodes.c.job.in_(select(jobs.c.id).where(ended)))
+    yield from _drop(context, jobs, ended)
+    yield from _drop(context, tables.plan_nodes, tables.plan_nodes.c.plan.in_(select(plans.c.id).where(made)))
+    yield from _drop(context, plans, made)
+    yield from _drop(context, tables.pushes, tables.pushes.c.at < old)
+    yield from _drop(context, tables.dead_letters, tables.dead_letters.c.refused & (tables.dead_letters.c.at < old))
+    yield from _drop(context, nodes, nodes.c.retired_at < old)
+    yield from _drop(context, tables.enrolments, tables.enrolments.c.requested_at < old)
+
+
+def _drop_lapsed(context: AppContext, now: float) -> Iterator[None]:
     settings = context.settings
-    if settings.expire_days:
-        yield from _expire_nodes(context)
-    if settings.report_days:
-        old = now - settings.report_days * DAY
-        # A node's last report stays, since it is what explains the node's status.
-        last = exists().where(nodes.c.name == tables.reports.c.node, nodes.c.report == tables.reports.c.id, active)
-        yield from _drop(context, tables.reports, (tables.reports.c.at < old) & ~last)
-        queued = tables.processor_queue
-        yield from _drop(context, queued, ~exists().where(tables.reports.c.id == queued.c.report))
-        yield from _drop(context, tables.drifts, tables.drifts.c.at < old)
-        yield from _drop(context, tables.activity, tables.activity.c.minute < int(old // 60))
-        ended, made = jobs.c.finished_at < old, plans.c.created_at < old
-        yield from _drop(context, tables.job_nodes, tables.job_nodes.c.job.in_(select(jobs.c.id).where(ended)))
-        yield from _drop(context, jobs, ended)
-        yield from _drop(context, tables.plan_nodes, tables.plan_nodes.c.plan.in_(select(plans.c.id).where(made)))
-        yield from _drop(context, plans, made)
-        yield from _drop(context, nodes, nodes.c.retired_at < old)
-        yield from _drop(context, tables.enrolments, tables.enrolments.c.requested_at < old)
     if settings.filebucket.days:
         yield from _drop(context, tables.bucket_files, tables.bucket_files.c.at < now - settings.filebucket.days * DAY)
     if settings.audit_days:
         yield from _drop(context, tables.audit, tables.audit.c.at < now - settings.audit_days * DAY)
     yield from _drop(context, tables.workers, tables.workers.c.seen_at < now - DAY)
-    yield from _revoke_lapsed_workers(context, now)
     yield from _drop(context, tables.tokens, tables.tokens.c.expires_at < now - DAY)
     yield from _drop(context, tables.sessions, tables.sessions.c.expires_at < now)
-    reads = tables.file_reads.c.digest
-    yield from _drop(context, tables.file_reads, ~exists().where(catalogs.c.file_reads == reads))
-    yield from _drop_code(context, now)
+    yield from _drop(context, tables.submissions, tables.submissions.c.at < now - DAY)
 
 
-def _drop(context: AppContext, table: Table, condition: ColumnElement[bool]) -> Iterator[None]:
+def _drop_unused(context: AppContext, _: float) -> Iterator[None]:
+    """The rows that are kept once for many nodes, when none refers to them any more."""
+    yield from _drop(context, tables.file_reads, ~exists().where(catalogs.c.file_reads == tables.file_reads.c.digest))
+    name = tables.resource_names.c.id
+    # Naming the causes lets the search use the table's key.
+    drifted = exists().where(tables.drifts.c.cause.in_(("drift", "flapping")), tables.drifts.c.resource == name)
+    held = exists().where(tables.node_resources.c.resource == name)
+    changed = exists().where(tables.last_changes.c.resource == name)
+    yield from _drop(context, tables.resource_names, ~held & ~changed & ~drifted, NAMES_LOCK)
+
+
+def _drop(context: AppContext, table: Table, condition: ColumnElement[bool], lock_name: str = "") -> Iterator[None]:
     """The rows are found without a lock, and checked again as they are deleted."""
     key = list(table.primary_key)
     while True:
@@ -60,12 +87,16 @@ def _drop(context: AppContext, table: Table, condition: ColumnElement[bool]) -> 
         if not found:
             return
         with context.database.write() as connection:
+            if lock_name:
+                lock(connection, lock_name)
             connection.execute(delete(table).where(tuple_(*key).in_(found), condition))
         yield
 
 
-def _expire_nodes(context: AppContext) -> Iterator[None]:
+def _expire_nodes(context: AppContext, _: float) -> Iterator[None]:
     """Time is counted to the last word from any node, so an outage of muster itself expires nobody."""
+    if not context.settings.expire_days:
+        return
     with context.database.read() as connection:
         limit = (connection.scalar(select(func.max(nodes.c.seen_at))) or 0) - context.settings.expire_days * DAY
         silent = select(nodes.c.name).where(active, ~nodes.c.expired, nodes.c.seen_at < limit)

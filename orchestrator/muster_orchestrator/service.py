@@ -1,38 +1,40 @@
 """The running orchestrator: its connections to the broker, and the threads that work beside the API.
 
-Each thread repeats one task. `inbox` stores what nodes and workers send. `jobs` publishes the fleet state and steps
-each running job, twice a second or when it is woken. `broker` keeps the broker's users and queues in step with the
-members. `retention` drops old rows, and the others work through durable tasks such as webhooks and pushes. What they
-have to do is in the database, so any replica can do any of it.
+Each thread repeats one task, so a fault in one holds up no other. `inbox` stores what nodes and workers send. `jobs`
+publishes the fleet state and steps each running job, twice a second or when it is woken. `broker` keeps the broker's
+users and queues in step with the members. `retention` drops old rows, and the others work through durable tasks such
+as plans, pushes and webhooks. What they have to do is in the database, so any replica can do any of it.
 """
 
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Final
 
-import structlog
 from cachetools.func import ttl_cache
 
 from muster_orchestrator.bootstrap import own_credentials
 from muster_orchestrator.bus.broker_admin import BrokerAdmin
+from muster_orchestrator.bus.dead_letters import DeadLetters
 from muster_orchestrator.bus.inbox import Inbox
 from muster_orchestrator.bus.sender import Sender
-from muster_orchestrator.code.pushes import deploy_pushes
+from muster_orchestrator.code.plan_tasks import PLANS_AT_ONCE, plan_tasks
+from muster_orchestrator.code.pushes import push_tasks
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.fleet_state import NODE_STATES_TASK
+from muster_orchestrator.job_runner import JobRunner
 from muster_orchestrator.jobs.collectors import run_outdated_collectors
-from muster_orchestrator.jobs.driver import step
-from muster_orchestrator.jobs.store import running_jobs
-from muster_orchestrator.metrics import Metrics
+from muster_orchestrator.metrics import DEAD_LETTERS, Metrics
 from muster_orchestrator.mounts.server import FileServer
 from muster_orchestrator.processors.runner import ProcessorMetrics, ProcessorRunner
 from muster_orchestrator.retention import apply_retention
-from muster_orchestrator.store.clock import shared_time
 from muster_orchestrator.store.database import DATABASE_DOWN
+from muster_orchestrator.store.dead_letters import count_letters
 from muster_orchestrator.store.job_nodes import reset_timeouts
 from muster_orchestrator.store.tasks import finish_task, take_task
+from muster_orchestrator.task_runner import RENEWAL_SECONDS, TaskRunner
 from muster_orchestrator.webhooks import send_webhooks
 from muster_proto.amqp.bus import Bus
 from muster_proto.errors import FleetError
@@ -41,7 +43,6 @@ from muster_proto.wire.envelope import EnvelopeCodec
 from muster_proto.wire.sealing import SealKey
 
 DEPTHS_SECONDS: Final = 5.0
-log = structlog.get_logger()
 
 
 class Orchestrator:
@@ -65,6 +66,10 @@ class Orchestrator:
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
         self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
         self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake)
+        self.dead_letters = DeadLetters(context, self.codec, self._inbox)
+        self.plan_queued = threading.Event()
+        self._jobs = JobRunner(context, self.sender, self.metrics)
+        self._runner = TaskRunner(context.database, lambda: self.is_connected() and not self._stop.is_set())
         self._recent_depths = ttl_cache(maxsize=1, ttl=DEPTHS_SECONDS)(self.broker_admin.queue_depths)
         names = context.settings.processor_names
         counters = ProcessorMetrics(self.metrics.registry, names)
@@ -77,13 +82,24 @@ class Orchestrator:
         self._tasks.repeat("jobs", self._drive_jobs, 0.5, woken_by=self._woken)
         self._tasks.repeat("broker", self._sync_broker, 1.0)
         self._tasks.repeat("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0)
-        self._tasks.repeat("pushes", lambda: deploy_pushes(self.context, self.sender), 1.0)
+        self._tasks.repeat("node states", self._notify_when_connected, 1.0)
+        self._tasks.repeat("leases", self._runner.renew_leases, RENEWAL_SECONDS)
+        self._tasks.repeat("pushes", partial(self._runner.work, push_tasks(self.context, self.sender)), 1.0)
+        make_plans = partial(self._runner.work, plan_tasks(self.context, self.sender))
+        for number in range(PLANS_AT_ONCE):
+            self._tasks.repeat(f"plans {number + 1}", make_plans, 2.0, woken_by=self.plan_queued)
+        self._tasks.repeat("dead letters", self.dead_letters.replay_failed, 60.0)
+        self._tasks.repeat("renewal", self._renew_certificate, 600.0)
         self._tasks.repeat("retention", self._run_retention, 600.0)
+        if self.context.settings.run_collectors:
+            self._tasks.repeat("collectors", self._run_collectors, 0.5)
         for processor in self._processors:
             self._tasks.repeat(f"report processor {processor.name}", partial(processor.run, self._stop), 1.0)
 
     def close(self) -> None:
         self._tasks.stop(5)
+        with suppress(*DATABASE_DOWN):
+            self._runner.return_leases()
         for processor in self._processors:
             processor.close()
         self._intake.close()
@@ -96,7 +112,7 @@ class Orchestrator:
 
     def unready(self) -> str | None:
         """Why it can't do its work, if so."""
-        if not (self._is_connected() and self._prepared):
+        if not (self.is_connected() and self._prepared):
             return "There is no connection to the broker"
         if not self.context.database.answers():
             return "The database does not answer"
@@ -107,9 +123,19 @@ class Orchestrator:
         if not self._bus.ready.is_set():
             return {}
         try:
-            return self._recent_depths()
+            depths = dict(self._recent_depths())
         except FleetError:
             return {}
+        with suppress(*DATABASE_DOWN), self.context.database.read() as connection:
+            depths[DEAD_LETTERS] += count_letters(connection)
+        return depths
+
+    def gather_dead_letters(self) -> None:
+        """Moves the broker's into the database. While it is away, those that are there can still be dealt with."""
+        if self.is_connected():
+            with suppress(FleetError):
+                self.dead_letters.gather()
+            self._recent_depths.cache_clear()
 
     def notify_nodes(self) -> None:
         """Sends nodes the states that are queued for them. What fails is tried again later."""
@@ -117,7 +143,7 @@ class Orchestrator:
             self.sender.send_node_states(task["content"]["nodes"])
             finish_task(self.context.database, task)
 
-    def _is_connected(self) -> bool:
+    def is_connected(self) -> bool:
         return self._bus.ready.is_set() and self._intake.ready.is_set()
 
     def _sending_resumed(self) -> None:
@@ -135,33 +161,28 @@ class Orchestrator:
         began = time.thread_time()
         try:
             self.sender.state(repeat=self._resumed.is_set())
-            if not self._is_connected():
+            if not self.is_connected():
                 return
             if self._resumed.is_set():
                 with self.context.database.write() as connection:
                     reset_timeouts(connection)
                 self._resumed.clear()
-            if self.context.settings.run_collectors:
-                run_outdated_collectors(self.context, time.time())
-            with self.context.database.read() as connection:
-                running = running_jobs(connection)
-            for job in running:
-                self._step(job)
+            self._jobs.step_all(self._inbox.heard_until)
         except DATABASE_DOWN:
             self._resumed.set()
             raise
         # A look at a job of thousands is costly, and must leave most of the process to storing their reports.
         self._drive_pause = min(0.05 + 10 * (time.thread_time() - began), 5)
 
-    def _step(self, job: int) -> None:
-        with self.context.database.read() as connection:
-            now = shared_time(connection)
-        made = step(self.context, job, now, now - (time.monotonic() - self._inbox.heard_until))
-        if made.commands or made.finished:
-            self.sender.command(made.commands, now)
-        if made.finished:
-            self.metrics.jobs.labels(made.finished).inc()
-            log.info("job_ended", job=job, state=made.finished)
+    def _run_collectors(self) -> None:
+        if self.is_connected():
+            # Their runs must start from a fleet state that has the changed exports.
+            self.sender.state()
+            run_outdated_collectors(self.context, time.time())
+
+    def _notify_when_connected(self) -> None:
+        if self.is_connected():
+            self.notify_nodes()
 
     def _sync_broker(self) -> None:
         """A broker that won't have the orchestrator may have lost its data, so it is then prepared again."""
@@ -174,7 +195,6 @@ class Orchestrator:
         elif not self._bus.ready.wait(5):
             self.broker_admin.prepare()
         self.broker_admin.sync_users()
-        self.notify_nodes()
 
     def _renew_certificate(self) -> None:
         credentials = own_credentials(self.context)
@@ -184,7 +204,6 @@ class Orchestrator:
                 reload()
 
     def _run_retention(self) -> None:
-        self._renew_certificate()
         # Reports that waited out a stop must be in before anything is judged by its age.
         if self._stop.wait(60) or self._inbox.heard_until < time.monotonic() - 60:
             return

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Mapping
 from typing import Any, Final
+from urllib.parse import urlsplit
 
 import httpx
 import orjson
@@ -56,7 +57,7 @@ def _post(url: str, content: Mapping[str, Any], secret: str) -> bool:
             if response.is_success:
                 return True
             problem = f"status {response.status_code}"
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
         problem = type(error).__name__
-    log.warning("webhook failed", host=httpx.URL(url).host, problem=problem)
+    log.warning("webhook failed", host=urlsplit(url).hostname, problem=problem)
     return False

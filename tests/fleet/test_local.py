@@ -2,13 +2,17 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
 import pytest
 
+from muster.local.launch import launch
+from muster.local.processes import free_ports
 from tests.support.fleet import eventually, muster
 from tests.support.repos import write_files
 
@@ -102,3 +106,27 @@ def test_down_leaves_alone_a_process_that_only_shares_an_id_with_one_of_the_flee
         bystander.kill()
     assert survived
     assert "No fleet is running" in answer
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("module", "name"), [("fleet", "operator_port"), ("rabbitmq", "amqps")])
+def test_a_fleet_comes_up_though_another_program_takes_one_of_its_ports_first(folder, monkeypatch, module, name):
+    def lose_once(names, preferred=None):
+        ports = free_ports(names, preferred)
+        if name in ports and not taken:
+            taken.append(rivals.enter_context(socket.create_server(("127.0.0.1", ports[name]))))
+        return ports
+
+    taken = []
+    monkeypatch.setattr(f"muster.local.{module}.free_ports", lose_once)
+    with ExitStack() as rivals:
+        fleet = launch(folder, None, workers=1, agents=0)
+        assert len(taken) == 1
+    assert json.loads(muster("status", "--json", config=fleet.operator_config).stdout)["workers"] == 1
+
+
+def test_a_chosen_port_is_held_for_its_server():
+    port = free_ports(["web"])["web"]
+    with socket.socket() as other, pytest.raises(OSError, match="in use"):
+        other.bind(("127.0.0.1", port))
+    socket.create_server(("127.0.0.1", port)).close()

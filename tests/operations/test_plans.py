@@ -3,6 +3,7 @@ import json
 import pytest
 
 from muster import Compiler
+from muster_orchestrator.code.plan_tasks import PLANS_AT_ONCE
 from tests.support.repos import write_files
 from tests.support.shop import ask, write_shop
 
@@ -86,3 +87,19 @@ def test_broken_files_that_nothing_uses_need_not_block_a_deploy(fleet, tmp_path)
     assert ".muster-validate-ignore or give --ignore" in refusal
     (code / ".muster-validate-ignore").write_text("site/old/manifests/a.pp")
     assert "Deployed old" in fleet.muster(*deploy).stdout
+
+
+@pytest.mark.parametrize("end", ["stop", pytest.param("kill", marks=pytest.mark.slow)])
+def test_more_plans_than_there_are_threads_all_finish_after_a_restart(fleet, tmp_path, end):
+    version = ask(fleet, "plan", write_shop(tmp_path, {"data/roles/web.yaml": ("80", "8080")}))["version"]
+    worker = fleet.processes.find("worker1")
+    worker.suspend()
+    try:
+        numbers = [fleet.post("/plans", {"version": version})["id"] for _ in range(PLANS_AT_ONCE + 1)]
+        getattr(fleet, end)("orchestrator")
+    finally:
+        worker.resume()
+    fleet.add_orchestrator()
+    for number in numbers:
+        *_, plan = fleet.api.follow(f"/plans/{number}")
+        assert (plan["state"], plan["done"], plan["differing"]) == ("finished", 2, 2)

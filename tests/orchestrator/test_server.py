@@ -1,13 +1,17 @@
+import json
 import threading
 from contextlib import closing
 
 import pytest
+from pika import BasicProperties
+from sqlalchemy.exc import OperationalError
 
 from muster.errors import CommandError
 from muster.local.processes import free_ports
-from muster.operator.client import OrchestratorClient
+from muster.operator.client import Client
 from muster.operator.deploying import deploy_folder
 from muster_orchestrator.bootstrap import bootstrap
+from muster_orchestrator.inventory import reports
 from muster_orchestrator.server import serving
 from muster_orchestrator.settings import Settings
 from muster_proto import messages
@@ -18,7 +22,7 @@ from muster_proto.fleet import client
 from muster_proto.fleet.enrolment import Application, join, renew_if_due
 from muster_proto.wire.envelope import ORCHESTRATOR, EnvelopeCodec
 from muster_proto.wire.packing import pack
-from tests.support.fleet import eventually
+from tests.support.fleet import eventually, muster
 from tests.support.shop import write_shop
 
 
@@ -34,7 +38,7 @@ def service(broker, tmp_path_factory):
         context.write_operator_config(folder / "operator.toml")
         orchestrator.urls = [f"https://127.0.0.1:{settings.port}"]
         eventually(lambda: orchestrator.unready() is None)
-        with closing(OrchestratorClient.from_file(folder / "operator.toml")) as orchestrator.api:
+        with closing(Client.from_file(folder / "operator.toml")) as orchestrator.api:
             yield orchestrator
     broker.remove(address.virtual_host)
 
@@ -75,7 +79,7 @@ def test_malformed_reports_go_to_dead_letters_and_a_repeated_one_is_stored_once(
                 120
             )
         bus.publish(topology.REPORTS, b"not an envelope").result(120)
-    eventually(lambda: service.administration.depths()["dead-letters"] == len(bad) + 1)
+    eventually(lambda: service.queue_depths()["dead-letters"] == len(bad) + 1)
     assert [report["run"] for report in service.api.get("/reports")["items"]] == ["good"]
 
 
@@ -84,3 +88,58 @@ def test_a_deploy_is_refused_when_no_worker_is_there_to_validate_it(service, tmp
     with pytest.raises(CommandError, match="No worker is running"):
         deploy_folder(service.api, write_shop(tmp_path))
     assert service.api.get("/environments")["items"] == []
+
+
+def operate(service, *arguments, status=0):
+    return muster(*arguments, config=service.context.settings.state_dir / "operator.toml", status=status).stdout
+
+
+@pytest.mark.parametrize("fault", [KeyError("hunter2"), OperationalError("", None, Exception("row too large"))])
+def test_a_report_that_meets_a_fault_stops_no_other_and_can_be_replayed(service, tmp_path, monkeypatch, fault):
+    def store_reports(connection, cipher, runs):
+        if any(run.run == "unlucky" for run in runs):
+            raise fault
+        return reports.store_reports(connection, cipher, runs)
+
+    def runs():
+        return [report["run"] for report in service.api.get("/reports", node=name)["items"]]
+
+    name = type(fault).__name__.lower()
+    member = joined(service, tmp_path, name)
+    codec = EnvelopeCodec(member.credentials)
+    service.api.post("/dead-letters/drop", {"all": True})
+    monkeypatch.setattr("muster_orchestrator.bus.dead_letters.OWN_REPLAYS", 0)
+    with monkeypatch.context() as broken, member.broker.channel(member.credentials) as channel:
+        broken.setattr("muster_orchestrator.bus.inbox.store_reports", store_reports)
+        for run in ("unlucky", "next"):
+            report = messages.Report(run_id=run, finished=1, error="hunter2")
+            body = codec.write(report, ORCHESTRATOR, seal_to=member.orchestrator_key)
+            channel.basic_publish(*topology.REPORTS, body, BasicProperties(user_id=name))
+        eventually(lambda: runs() == ["next"])
+        listed = operate(service, "dead-letters", "--json")
+        (letter,) = json.loads(listed)["dead_letters"]
+        assert (letter["kind"], letter["sender"], letter["refused"]) == ("Report", name, False)
+        assert type(fault).__name__ in letter["reason"]
+        assert "hunter2" not in listed
+        assert f"Kept {letter['id']}" in operate(service, "dead-letters", "replay", "--all", status=1)
+    assert "Stored 1 message" in operate(service, "dead-letters", "replay", letter["id"])
+    assert (runs(), service.api.get("/dead-letters")["items"]) == (["unlucky", "next"], [])
+
+
+def test_what_a_worker_rejected_is_listed_once_however_often_it_is_asked_for_and_can_be_dropped(service, tmp_path):
+    member = joined(service, tmp_path, "asking")
+    service.api.post("/dead-letters/drop", {"all": True})
+    with member.broker.channel(member.credentials) as channel:
+        body = EnvelopeCodec(member.credentials).write(messages.CatalogRequest(), "role:worker")
+        channel.basic_publish(*topology.SCHEDULED, body, BasicProperties(user_id="asking"))
+    with member.broker.channel(service.codec.credentials) as channel:
+        channel.basic_reject(eventually(lambda: channel.basic_get(topology.SCHEDULED.key)[0]).delivery_tag, False)
+    (letter,) = eventually(lambda: service.api.get("/dead-letters")["items"])
+    assert (letter["kind"], letter["sender"], letter["replayable"]) == ("CatalogRequest", "asking", False)
+    assert service.api.get("/dead-letters")["items"] == [letter]
+    assert "can't be replayed" in service.api.post("/dead-letters/replay", {"all": True})["kept"][0]["reason"]
+    for body, words in (({}, "either ids or all"), ({"ids": [letter["id"], 999]}, "no dead letter 999")):
+        with pytest.raises(CommandError, match=words):
+            service.api.post("/dead-letters/drop", body)
+    assert "Dropped 1 dead letter" in operate(service, "dead-letters", "drop", letter["id"])
+    eventually(lambda: service.api.get("/status")["queues"]["dead-letters"] == 0)

@@ -39,7 +39,7 @@ from muster_worker.serving.previews import PreviewService
 from muster_worker.serving.scheduling import RateLimiter
 from muster_worker.settings import Settings
 
-PRESENCE_SECONDS: Final = 10
+PRESENCE_SECONDS: Final = 4
 UPKEEP_SECONDS: Final = 600
 
 log = structlog.get_logger()

@@ -33,8 +33,13 @@ def command(client: "Client", output: "Output") -> None:
             "Rollouts": "\n".join(
                 f"deploy {row['id']} to {row['environment']}: {row['state']}" for row in status["rollouts"]
             ),
+            "Not deployed": "\n".join(
+                f"push {row['id']} of {row['branch']} ({row['state']}): {row['reason']}"
+                for row in status.get("undeployed_pushes", ())
+            ),
             "Frozen": "\n".join(status["freezes"]),
             "Workers": status["workers"],
+            "Lost workers": ", ".join(name.partition(":")[2] for name in status.get("lost_workers", ())),
             "Queued": tally(status["queues"]),
             "Running jobs": status["running_jobs"],
             "Awaiting approval": status["pending_enrolments"] or None,

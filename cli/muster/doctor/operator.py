@@ -25,4 +25,6 @@ def check_operator(config: Path | None) -> Iterator[Finding]:
     else:
         yield Finding("workers", "warning", "None is present, so no catalog can be compiled")
     if dead := status["queues"].get("dead-letters"):
-        yield Finding("queues", "warning", f"Messages in muster.dead-letters: {dead:,}. The services' logs say why.")
+        yield Finding("queues", "warning", f"Dead letters: {dead:,}. `muster dead-letters` says why.")
+    if pushes := status.get("undeployed_pushes"):
+        yield Finding("pushes", "warning", f"Branches not deployed: {len(pushes):,}. `muster pushes` says why.")

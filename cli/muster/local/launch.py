@@ -2,14 +2,15 @@
 
 import os
 import pwd
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
 from muster.local.fleet import LocalFleet, node_name
-from muster.local.processes import Processes
+from muster.local.processes import PortTaken, Processes
 from muster.local.rabbitmq import HOSTS, LocalBroker, find_programs
 from muster.operator.deploying import deploy_folder, switch_puppet
 from muster_proto.amqp.broker import Broker
@@ -18,6 +19,7 @@ from muster_proto.pki.identity import Role
 from muster_proto.runtime.storage import exclusive_lock, read_record, write_record
 
 FORMAT: Final = 1
+PORT_TRIES: Final = 4
 
 
 @dataclass(frozen=True)
@@ -52,21 +54,35 @@ def launch(
         record = read_record(folder / "fleet.json", FORMAT) or {}
         given = {name: value for name, value in changes.items() if value is not None}
         shape = replace(FleetLayout(**record.get("shape", {})), **given)
-        broker = LocalBroker(folder / "broker")
-        settings: dict[str, Any] = {"fileserver_conf": shape.fileserver_conf} if shape.fileserver_conf else {}
-        settings |= _processor_settings(folder / "processors", shape)
-        fleet = LocalFleet(
-            folder, Broker(broker.addresses), broker.admin_url, ports=record.get("ports"), orchestrator=settings
-        )
-        try:
-            _start(fleet, broker, shape, code or (None if shape.deployed else example_code()), puppet, ignore)
-        except BaseException:
-            fleet.processes.stop_all()
-            raise
-        finally:
-            fleet.context.close()
-        write_record(folder / "fleet.json", FORMAT, {"ports": fleet.ports, "shape": asdict(shape) | {"deployed": True}})
-        return fleet
+        start = partial(_launch_once, folder, shape, record.get("ports"), code, puppet, ignore)
+        # A port is free when it is chosen, and another program may still take it before its service has started.
+        for _ in range(PORT_TRIES - 1):
+            with suppress(PortTaken):
+                return start()
+        return start()
+
+
+def _launch_once(
+    folder: Path,
+    shape: FleetLayout,
+    ports: Mapping[str, int] | None,
+    code: Path | None,
+    puppet: int | None,
+    ignore: Sequence[str],
+) -> LocalFleet:
+    broker = LocalBroker(folder / "broker")
+    settings: dict[str, Any] = {"fileserver_conf": shape.fileserver_conf} if shape.fileserver_conf else {}
+    settings |= _processor_settings(folder / "processors", shape)
+    fleet = LocalFleet(folder, Broker(broker.addresses), broker.admin_url, ports=ports, orchestrator=settings)
+    try:
+        _start(fleet, broker, shape, code or (None if shape.deployed else example_code()), puppet, ignore)
+    except BaseException:
+        fleet.processes.stop_all()
+        raise
+    finally:
+        fleet.context.close()
+    write_record(folder / "fleet.json", FORMAT, {"ports": fleet.ports, "shape": asdict(shape) | {"deployed": True}})
+    return fleet
 
 
 def _processor_settings(folder: Path, shape: FleetLayout) -> dict[str, Any]:

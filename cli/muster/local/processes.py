@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -20,10 +21,15 @@ STOP_ORDER: Final = (("agent",), ("worker",), ("orchestrator",), ("broker",), ("
 FORMAT: Final = 1
 STOP_SECONDS: Final = 30
 READY_SECONDS: Final = 240
+_PORT_TAKEN: Final = re.compile(r"already in use|eaddrinuse|port \d+ in use|epmd running on this port", re.IGNORECASE)
+"""As Python, RabbitMQ's listeners, Erlang's distribution and epmd say it."""
 
 
 def free_ports(names: Iterable[str], preferred: Mapping[str, int] | None = None) -> dict[str, int]:
-    """A different free port on loopback for each name: the preferred one, if that is still free."""
+    """A different free port on loopback for each name: the preferred one, if that is still free.
+
+    For the next minute the kernel gives none of them to an outgoing connection, or to whoever asks for any port.
+    """
     ports = {}
     with ExitStack() as held:
         for name in names:
@@ -35,7 +41,14 @@ def free_ports(names: Iterable[str], preferred: Mapping[str, int] | None = None)
                 probe.bind(("127.0.0.1", 0))
             probe.listen()
             ports[name] = probe.getsockname()[1]
+            # The side that closes first stays in TIME_WAIT, which only a server that asks for this port may override.
+            with socket.create_connection(probe.getsockname()):
+                probe.accept()[0].close()
     return ports
+
+
+class PortTaken(Unavailable):
+    """A process ended because another program took its port first."""
 
 
 class Processes:
@@ -45,6 +58,7 @@ class Processes:
         self.path = folder / "processes.json"
         self._logs = folder / "logs"
         self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._log_starts: dict[str, int] = {}
         try:
             listed = json.loads(self.path.read_bytes())
         except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -61,6 +75,7 @@ class Processes:
         # The caller's own settings, such as MUSTER_CONFIG, are not meant for the services.
         inherited = {key: value for key, value in os.environ.items() if not key.startswith(("MUSTER_", "RABBITMQ_"))}
         with self.log(name).open("ab") as log:
+            self._log_starts[name] = log.tell()
             child = self._children[name] = subprocess.Popen(
                 command,
                 stdin=subprocess.DEVNULL,
@@ -94,11 +109,19 @@ class Processes:
     def wait_until(self, name: str, is_ready: Callable[[], object]) -> None:
         deadline = time.monotonic() + READY_SECONDS
         while not is_ready():
-            if self.find(name) is None or time.monotonic() > deadline:
-                ending = "\n".join(self.log(name).read_text(errors="replace").splitlines()[-10:])
-                trouble = "is not ready" if self.find(name) else "ended"
-                raise Unavailable(f"{name} {trouble}. The end of {self.log(name)}:\n{ending}")
+            # Every other process waits for the broker, and would do so in vain.
+            for needed in (name, *self._entries.keys() & {"broker"}):
+                if self.find(needed) is None:
+                    raise self._failure(needed, "ended")
+            if time.monotonic() > deadline:
+                raise self._failure(name, "is not ready")
             time.sleep(0.1)
+
+    def _failure(self, name: str, trouble: str) -> Unavailable:
+        written = self.log(name).read_bytes()[self._log_starts.get(name, 0) :].decode(errors="replace")
+        ending = "\n".join(written.splitlines()[-10:])
+        kind = PortTaken if _PORT_TAKEN.search(written) else Unavailable
+        return kind(f"{name} {trouble}. The end of {self.log(name)}:\n{ending}")
 
     def stop(self, *names: str, number: signal.Signals = signal.SIGTERM) -> None:
         """Signals each, and kills what is left of it and its descendants after a while."""

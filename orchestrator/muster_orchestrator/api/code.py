@@ -11,7 +11,7 @@ from muster_orchestrator.code.deploys import StartedDeploy
 from muster_orchestrator.store.deploys import ListedDeploy, ListedEnvironment
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.plans import PlannedNode, PlanProgress
-from muster_orchestrator.store.rows import DeployRow
+from muster_orchestrator.store.rows import DeployRow, PushRow
 from muster_orchestrator.usecases import deploys, plans, requests, uploads
 from muster_orchestrator.web import Number, Service
 from muster_proto.code.folder import BATCH_BYTES, MAX_FILE_BYTES
@@ -105,6 +105,12 @@ def show_plan(service: Service, number: Number) -> PlanProgress:
 def list_plan_nodes(service: Service, number: Number, paging: Paged) -> Page[PlannedNode]:
     """Each node that was compiled, and how its catalog would differ."""
     return plans.list_plan_nodes(service, number, paging)
+
+
+@router.get("/pushes", dependencies=[viewer])
+def list_pushes(service: Service, paging: Paged) -> Page[PushRow]:
+    """Newest first, with what came of each."""
+    return deploys.list_pushes(service, paging)
 
 
 @router.post("/hooks/git", status_code=202)

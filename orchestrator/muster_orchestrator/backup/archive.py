@@ -11,8 +11,7 @@ from typing import IO, Final
 
 import orjson
 
-from muster_orchestrator.puppet.certificates import UPPER_CRLS_FILE
-from muster_orchestrator.trust.authority import SECRETS_FILE
+from muster_orchestrator.trust.authority import SECRETS_FILE, UPPER_CRLS_FILE
 from muster_proto.errors import Refused
 
 FORMAT: Final = 1

@@ -4,7 +4,7 @@ from typing import Final
 
 from sqlalchemy import Connection, Table, func, insert, select
 
-from muster_orchestrator.store.tables import blobs, bucket_files, metadata
+from muster_orchestrator.store.tables import blobs, bucket_files, dead_letters, metadata
 
 ROWS_AT_ONCE: Final = 2000
 SEALED_ROWS_AT_ONCE: Final = 50
@@ -22,7 +22,7 @@ def copy_rows(source: Connection, target: Connection) -> None:
 
 
 def _rows_at_once(table: Table) -> int:
-    """One deployed or backed-up file may have many megabytes."""
-    if table in (blobs, bucket_files):
+    """One file or message may have many megabytes."""
+    if table in (blobs, bucket_files, dead_letters):
         return 1
     return SEALED_ROWS_AT_ONCE if "sealed" in table.c else ROWS_AT_ONCE

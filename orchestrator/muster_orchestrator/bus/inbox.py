@@ -2,7 +2,7 @@
 
 One thread takes all three queues in order of arrival, so a run's record is normally stored before its report. It stores
 what has arrived in batches, one transaction each. When a batch fails, it goes through the same deliveries one at a
-time: the one at fault goes to dead letters, and while the database is down it waits and tries again.
+time: the one at fault is kept as a dead letter, and while the database is down it waits and tries again.
 """
 
 import queue
@@ -19,6 +19,7 @@ from sqlalchemy import Connection
 from muster_orchestrator.bus.decoding import compile_of, run_of
 from muster_orchestrator.catalogs.records import store_compile
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.faults import describe_fault
 from muster_orchestrator.inventory.activity import count_request
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node, claim_nodes
@@ -29,6 +30,7 @@ from muster_orchestrator.metrics import Metrics
 from muster_orchestrator.processors.backlog import queue_reports
 from muster_orchestrator.puppet.runs import complete_run
 from muster_orchestrator.store.database import DATABASE_DOWN, storable
+from muster_orchestrator.store.dead_letters import Letter, add_letters
 from muster_orchestrator.store.job_nodes import mark_pulled
 from muster_orchestrator.webhooks import queue_webhook
 from muster_proto import messages
@@ -36,14 +38,17 @@ from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import Refused
 from muster_proto.pki.identity import Role
-from muster_proto.wire.envelope import EnvelopeCodec, VerifiedMessage
+from muster_proto.wire.envelope import EnvelopeCodec, VerifiedMessage, claimed_kind
 from muster_proto.wire.packing import unpack_facts
 
 PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
 BATCH_SECONDS: Final = 0.2
 BATCH_BYTES: Final = 100_000
+DATABASE_TRIES: Final = 3
+"""A message is at fault when the database has failed on it this often in a row, while it took other writes."""
 # What a node or worker said stays true however long it waited in a queue, and storing it twice does nothing.
 GRACE_SECONDS: Final = 30 * 86_400.0
+NewRuns = list[tuple[Run, StoredReport]]
 log = structlog.get_logger()
 
 
@@ -82,36 +87,65 @@ class Inbox:
             # A queue that has filled its share of prefetch has more waiting in the broker.
             counts = Counter(delivery.queue for delivery in held)
             behind = any(count >= PREFETCH[name] // 2 for name, count in counts.items())
-            while held and not stop.is_set():
-                self._store_some(held, stop)
-                self._on_stored()
+            try:
+                while held and not stop.is_set():
+                    self._store_some(held, stop)
+                    self._on_stored()
+            finally:
+                # After a fault, the next round must find them: the broker sends no delivery twice on one connection.
+                for delivery in held:
+                    self._arrived.put(delivery)
             if not behind:
                 self.heard_until = taken_at
 
+    def store(self, body: bytes, user: str) -> None:
+        """Stores one message from outside the queues, on the caller's thread, or raises."""
+        verified = self._codec.read(body, *self._handlers, user=user, grace=GRACE_SECONDS)
+        with self._context.database.write() as connection:
+            claim_nodes(connection, {_node_of(verified)})
+            run = self._handlers[type(verified.message)](connection, verified)
+            new = self._store_runs(connection, [run] if run else [])
+        self._count(new)
+        self._on_stored()
+
     def _store_some(self, held: deque[Delivery], stop: threading.Event) -> None:
         try:
-            self._commit(held, BATCH_BYTES)
+            new = self._commit(held, BATCH_BYTES)
         except Exception:
             # One at a time finds the message at fault, and ends a deadlock with another replica's batch.
-            for _ in range(len(held)):
-                self._store_one(held, stop)
+            new = [stored for _ in range(len(held)) for stored in self._store_one(held, stop)]
+        self._count(new)
 
-    def _store_one(self, held: deque[Delivery], stop: threading.Event) -> None:
+    def _store_one(self, held: deque[Delivery], stop: threading.Event) -> NewRuns:
+        """Putting a delivery back would count toward its delivery limit, and lose it in a long outage."""
+        tries = 0
         while not stop.is_set():
             try:
-                self._commit(held, 0)
-                return
-            except DATABASE_DOWN as error:
-                # Putting it back would count toward its delivery limit, and lose it in a long outage.
-                log.warning("database_unavailable", reason=str(getattr(error, "orig", error)))
-                stop.wait(1)
-            except Exception:
+                return self._commit(held, 0)
+            except Exception as error:
+                if isinstance(error, DATABASE_DOWN):
+                    log.warning("database_unavailable", reason=str(getattr(error, "orig", error)))
+                    tries = tries + 1 if self._context.database.takes_writes() else 0
+                    if tries < DATABASE_TRIES:
+                        stop.wait(1)
+                        continue
                 log.exception("message_failed", queue=held[0].queue, sender=held[0].user)
-                self._metrics.refused.inc()
-                held.popleft().reject()
-                return
+                self._give_up(held.popleft(), error)
+                break
+        return []
 
-    def _commit(self, held: deque[Delivery], size: int) -> None:
+    def _give_up(self, delivery: Delivery, error: Exception) -> None:
+        self._metrics.refused.inc()
+        try:
+            with self._context.database.write() as connection:
+                add_letters(connection, self._context.cipher, [_letter(delivery, error)])
+        except Exception:
+            log.exception("dead_letter_left_with_broker", queue=delivery.queue, sender=delivery.user)
+            delivery.reject()
+        else:
+            delivery.ack()
+
+    def _commit(self, held: deque[Delivery], size: int) -> NewRuns:
         """Stores at least one delivery, in one transaction. If that fails, `held` is as it was."""
         batch = self._open(held, size)
         outcomes: list[Run | Refused | None] = []
@@ -123,14 +157,17 @@ class Inbox:
                 if time.monotonic() >= until:
                     break
             new = self._store_runs(connection, [outcome for outcome in outcomes if isinstance(outcome, Run)])
-        for outcome in outcomes:
-            delivery = held.popleft()
-            if isinstance(outcome, Refused):
-                log.warning("message_refused", queue=delivery.queue, sender=delivery.user, reason=str(outcome))
-                self._metrics.refused.inc()
-                delivery.reject()
-            else:
-                delivery.ack()
+            handled = zip(held, outcomes, strict=False)
+            refused = [_letter(delivery, outcome) for delivery, outcome in handled if isinstance(outcome, Refused)]
+            add_letters(connection, self._context.cipher, refused)
+        for _ in outcomes:
+            held.popleft().ack()
+        for letter in refused:
+            log.warning("message_refused", queue=letter.queue, sender=letter.sender, reason=letter.reason)
+            self._metrics.refused.inc()
+        return new
+
+    def _count(self, new: NewRuns) -> None:
         for run, stored in new:
             self._metrics.count_run(run, stored)
             log.info("report_stored", node=run.node, run_id=run.run, status=run.status, report=stored.report)
@@ -164,7 +201,7 @@ class Inbox:
         run = run_of(self._codec.trust.puppet_node(report.node_certificate).name, report, through_gateway=True)
         return complete_run(connection, self._context.cipher, run, report.started)
 
-    def _store_runs(self, connection: Connection, runs: list[Run]) -> list[tuple[Run, StoredReport]]:
+    def _store_runs(self, connection: Connection, runs: list[Run]) -> NewRuns:
         """Gives those that were new."""
         outcomes = zip(runs, store_reports(connection, self._context.cipher, runs), strict=True)
         new = [(run, stored) for run, stored in outcomes if stored]
@@ -198,6 +235,11 @@ class Inbox:
 
     def _presence(self, connection: Connection, verified: VerifiedMessage[messages.WorkerPresence]) -> None:
         note_worker(connection, verified.sender.name, verified.message, verified.header.sent)
+
+
+def _letter(delivery: Delivery, error: Exception) -> Letter:
+    kind, refused = claimed_kind(delivery.body), isinstance(error, Refused)
+    return Letter(delivery.body, delivery.queue, delivery.user, kind, refused, describe_fault(error))
 
 
 def _node_of(verified: VerifiedMessage[Any]) -> str:

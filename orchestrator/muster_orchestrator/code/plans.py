@@ -5,7 +5,6 @@ from concurrent.futures import Future
 from functools import lru_cache
 from typing import Final
 
-import structlog
 from google.protobuf.message import Message
 
 from muster_model.catalog import CatalogContent
@@ -21,23 +20,20 @@ from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.store.blobs import read_blob
 from muster_orchestrator.store.certificates import live_certificate
 from muster_orchestrator.store.deploys import deployed_version
-from muster_orchestrator.store.plans import ABANDONED_SECONDS, Comparison, add_comparison, add_plan, finish_plan
+from muster_orchestrator.store.plans import ABANDONED_SECONDS, Comparison, add_comparison, add_plan, queue_plan
 from muster_orchestrator.store.rows import PlanRow
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import certificate_der
-from muster_proto.errors import FleetError, NotFound, Unavailable
+from muster_proto.errors import NotFound, Unavailable
 from muster_proto.messages import Failure, PreviewAnswer, PreviewRequest
 from muster_proto.wire.packing import pack
 
 NODES_AT_ONCE: Final = 16
 ANSWER_SECONDS: Final = ABANDONED_SECONDS / 3
-log = structlog.get_logger()
 
 
-def create_plan(
-    context: AppContext, environment: str, version: str, target: str, source: str, actor: str
-) -> tuple[PlanRow, list[str]]:
-    """The plan's row, and the nodes to compile for it."""
+def create_plan(context: AppContext, environment: str, version: str, target: str, source: str, actor: str) -> PlanRow:
+    """Stores a plan, with the task of making it."""
     with context.database.read() as connection:
         context.snapshots.require(connection, version)
         baseline = deployed_version(connection, environment)
@@ -61,8 +57,9 @@ def create_plan(
             total=len(names),
             untouched=untouched,
         )
+        queue_plan(connection, plan["id"], names)
         audit.record(connection, actor, "plan", environment, plan=plan["id"], version=version)
-    return plan, names
+    return plan
 
 
 class Planner:
@@ -79,7 +76,6 @@ class Planner:
 
     def run(self, names: list[str]) -> None:
         asked: deque[tuple[str, list[Future[Message]]]] = deque()
-        error = None
         try:
             for name in names:
                 asked.append((name, self._ask(name)))
@@ -88,16 +84,10 @@ class Planner:
                     asked.popleft()
             for name, answers in asked:
                 self._compare(name, answers)
-        except FleetError as refusal:
-            error = str(refusal)
-        except Exception:
-            log.exception("plan_failed", plan=self._plan["id"])
-            error = "The orchestrator failed; its log has the cause"
-        for _, answers in asked:
-            for answer in answers:
-                answer.cancel()
-        with self._context.database.write() as connection:
-            finish_plan(connection, self._plan["id"], error)
+        finally:
+            for _, answers in asked:
+                for answer in answers:
+                    answer.cancel()
 
     def _ask(self, name: str) -> list[Future[Message]]:
         with self._context.database.read() as connection:

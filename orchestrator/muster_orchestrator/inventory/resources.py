@@ -2,12 +2,16 @@
 
 import hashlib
 from collections.abc import Iterable
+from typing import Final
 
 from sqlalchemy import Connection, delete, select
 
 from muster_model.reference import Reference
-from muster_orchestrator.store.database import chunks, insert_missing, storable
+from muster_orchestrator.store.database import chunks, insert_missing, lock, storable
 from muster_orchestrator.store.tables import node_resources, resource_names
+
+NAMES_LOCK: Final = "resource names"
+"""Shared by whoever is about to refer to a name, so that retention can't drop it meanwhile."""
 
 
 def resource_id(kind: str, title: str) -> int:
@@ -18,6 +22,8 @@ def resource_id(kind: str, title: str) -> int:
 
 def name_resources(connection: Connection, resources: Iterable[tuple[str, str]]) -> None:
     named = {resource_id(kind, title): (kind, title) for kind, title in resources}
+    if named:
+        lock(connection, NAMES_LOCK, shared=True)
     for ids in chunks(list(named)):
         for known in connection.scalars(select(resource_names.c.id).where(resource_names.c.id.in_(ids))):
             del named[known]

@@ -3,7 +3,7 @@
 import time
 from typing import Final
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, delete, exists, select
 
 from muster_orchestrator.store.database import fetch_rows, upsert
 from muster_orchestrator.store.rows import WorkerRow
@@ -11,6 +11,10 @@ from muster_orchestrator.store.tables import workers
 from muster_proto.messages import WorkerPresence
 
 ABSENT_SECONDS: Final = 35.0
+SILENT_SECONDS: Final = 12.0
+"""A worker announces itself every 4 s, and one of release 1 every 10 s."""
+LOST_SECONDS: Final = 3600.0
+"""How long a worker that went without saying so is remembered."""
 
 
 def note_worker(connection: Connection, name: str, presence: WorkerPresence, sent: float) -> None:
@@ -35,6 +39,14 @@ def note_worker(connection: Connection, name: str, presence: WorkerPresence, sen
 def present_workers(connection: Connection) -> list[WorkerRow]:
     present = select(workers).where(workers.c.seen_at > time.time() - ABSENT_SECONDS)
     return fetch_rows(connection, WorkerRow, present.order_by(workers.c.name, workers.c.started_at))
+
+
+def lost_workers(connection: Connection) -> list[WorkerRow]:
+    """Those that have fallen silent, unless one of the same name has started since. A lost one may yet be present."""
+    now, later = time.time(), workers.alias()
+    replaced = exists().where(later.c.name == workers.c.name, later.c.started_at > workers.c.seen_at)
+    lost = select(workers).where(workers.c.seen_at.between(now - LOST_SECONDS, now - SILENT_SECONDS), ~replaced)
+    return fetch_rows(connection, WorkerRow, lost.order_by(workers.c.name, workers.c.started_at))
 
 
 def forget_worker(connection: Connection, name: str) -> None:

@@ -12,15 +12,15 @@ from muster_orchestrator.context import LOCAL_ACTOR, AppContext
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.puppet.ca_folder import PuppetCa
-from muster_orchestrator.puppet.certificates import UPPER_CRLS_FILE, introduce
+from muster_orchestrator.puppet.certificates import introduce
 from muster_orchestrator.puppet.handover import hold_collecting
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.certificates import add_revocation, find_certificate, live_certificate, revoke_serial
+from muster_orchestrator.store.upper_crls import replace_upper_crls
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.members import retire_node
 from muster_proto.errors import Conflict, Refused
 from muster_proto.pki.identity import Trust
-from muster_proto.runtime.storage import write_file
 
 
 @dataclass
@@ -42,8 +42,8 @@ def import_ca(settings: Settings, ca: PuppetCa) -> Imported:
                 "with an empty state_dir and database."
             )
         upper = b"".join(crl.public_bytes(Encoding.PEM) for crl in ca.upper_crls)
-        write_file(settings.state_dir / UPPER_CRLS_FILE, upper, 0o644)
         with context.database.write() as connection:
+            replace_upper_crls(connection, upper)
             hold_collecting(connection)
             made = Imported(revocations=sum(_revoke(context, connection, *each) for each in ca.revoked.items()))
             trust = Trust(context.authority.ca)

@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Final
 
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
@@ -23,15 +22,14 @@ from muster_orchestrator.store.certificates import (
     revocations,
 )
 from muster_orchestrator.store.database import lock
+from muster_orchestrator.store.upper_crls import read_upper_crls
 from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.authority import certificate_row
+from muster_orchestrator.trust.authority import UPPER_CRLS_FILE, certificate_row
 from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node
-from muster_proto.errors import Conflict, NotFound, Refused
+from muster_proto.errors import Conflict, NotFound, Refused, Unavailable
 from muster_proto.pki.certificates import BACKDATING, pem
 from muster_proto.pki.identity import Identity, Role
 from muster_proto.pki.keys import SHA256, key_fingerprint
-
-UPPER_CRLS_FILE: Final = "upper-crls.pem"
 
 
 def submit(context: AppContext, name: str, csr: bytes) -> None:
@@ -84,10 +82,17 @@ def revocation_lists(context: AppContext) -> bytes:
     """In PEM, the CA's own first. Agents keep their copy for good, so it lasts as long as the CA."""
     issuer, now = context.authority.issuer, datetime.now(UTC)
     with context.database.read() as connection:
+        upper = read_upper_crls(connection)
         revoked = [
             x509.RevokedCertificateBuilder(int(serial, 16), datetime.fromtimestamp(at, UTC)).build()
             for serial, at in revocations(connection).items()
         ]
+    if upper is None and len(x509.load_pem_x509_certificates(context.authority.ca)) > 1:
+        # An agent would keep a short chain, and then trust no server.
+        raise Unavailable(
+            "The database lacks the CRLs of the CAs above the fleet's. Start the replica that has "
+            f"{UPPER_CRLS_FILE} in its state folder, or run `muster ca import` again."
+        )
     authority = issuer.certificate
     builder = (
         x509.CertificateRevocationListBuilder(
@@ -96,9 +101,8 @@ def revocation_lists(context: AppContext) -> bytes:
         .add_extension(issuer.key_identifier(), critical=False)
         .add_extension(x509.CRLNumber(int(now.timestamp())), critical=False)
     )
-    upper = context.settings.state_dir / UPPER_CRLS_FILE
     own = builder.sign(issuer.key, SHA256).public_bytes(Encoding.PEM)
-    return own + (upper.read_bytes() if upper.exists() else b"")
+    return own + (upper or b"")
 
 
 def adopt(connection: Connection, holder: Identity, der: bytes) -> bytes:

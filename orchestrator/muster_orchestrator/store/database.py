@@ -79,6 +79,15 @@ class Database:
             return False
         return True
 
+    def takes_writes(self) -> bool:
+        """Tells a fault of the database from one that only some statement meets, which raise the same errors."""
+        try:
+            with self.write() as connection:
+                increment(connection, "write probes")
+        except DATABASE_DOWN:
+            return False
+        return True
+
     def migrate(self) -> None:
         config = Config()
         config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
@@ -126,10 +135,11 @@ def _engine(text: str) -> Engine:
     return engine
 
 
-def lock(connection: Connection, name: str) -> None:
+def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Holds a named lock until the transaction ends. SQLite has one writer at a time, so it needs none."""
     if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"muster {name}", 0))))
+        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        connection.execute(select(take(func.hashtextextended(f"muster {name}", 0))))
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

@@ -3,21 +3,23 @@
 import time
 from typing import Annotated, Final
 
-from sqlalchemy import Connection, insert, select, update
+from sqlalchemy import Connection, exists, insert, select, update
 from typing_extensions import TypedDict
 
 from muster_model.diff import ResourceChange
 from muster_model.states import PlanState
 from muster_orchestrator.schemas import described_as
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import count_rows, fetch_row, fetch_rows
+from muster_orchestrator.store.database import count_rows, fetch_row, fetch_rows, insert_missing
 from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
 from muster_orchestrator.store.rows import PlanNodeRow, PlanRow
-from muster_orchestrator.store.tables import plan_nodes, plans
+from muster_orchestrator.store.tables import plan_nodes, plans, tasks
+from muster_orchestrator.store.tasks import add_task
 from muster_proto.errors import NotFound
 
 ABANDONED_SECONDS: Final = 1800.0
-"""A plan that has made no progress for this long has lost its orchestrator."""
+"""A plan with no task, as release 1 made them, has lost its orchestrator if it makes no progress for this long."""
+PLAN_TASK: Final = "plan"
 
 
 class PlanProgress(PlanRow):
@@ -62,16 +64,26 @@ def add_plan(
     return row
 
 
+def queue_plan(connection: Connection, plan: int, names: list[str]) -> None:
+    add_task(connection, PLAN_TASK, {"plan": plan, "nodes": names})
+
+
+def compared_nodes(connection: Connection, plan: int) -> set[str]:
+    return set(connection.scalars(select(plan_nodes.c.node).where(plan_nodes.c.plan == plan)))
+
+
 def add_comparison(
     connection: Connection, cipher: ColumnCipher, plan: int, node: str, comparison: Comparison, *, differs: bool
 ) -> None:
     sealed = cipher.seal(comparison, f"plan of {node}")
-    connection.execute(insert(plan_nodes), PlanNodeRow(plan=plan, node=node, differs=differs, sealed=sealed))
+    # A replica that was cut off for a while may still be at a plan that another has taken over.
+    insert_missing(connection, plan_nodes, [PlanNodeRow(plan=plan, node=node, differs=differs, sealed=sealed)])
     connection.execute(update(plans).where(plans.c.id == plan).values(heard_at=time.time()))
 
 
 def finish_plan(connection: Connection, plan: int, error: str | None) -> None:
-    connection.execute(update(plans).where(plans.c.id == plan).values(finished_at=time.time(), error=error))
+    unfinished = update(plans).where(plans.c.id == plan, plans.c.finished_at.is_(None))
+    connection.execute(unfinished.values(finished_at=time.time(), error=error))
 
 
 def find_plan(connection: Connection, number: int) -> PlanProgress:
@@ -86,9 +98,16 @@ def list_plans(connection: Connection, paging: PageRequest) -> Page[PlanProgress
     return {"items": [_with_progress(connection, plan) for plan in found["items"]], "next": found["next"]}
 
 
+def _is_abandoned(connection: Connection, plan: PlanRow) -> bool:
+    if plan["finished_at"] is not None or plan["heard_at"] > time.time() - ABANDONED_SECONDS:
+        return False
+    queued = exists().where(tasks.c.kind == PLAN_TASK, tasks.c.content["plan"].as_integer() == plan["id"])
+    return not connection.scalar(select(queued))
+
+
 def _with_progress(connection: Connection, plan: PlanRow) -> PlanProgress:
     error = plan["error"]
-    if plan["finished_at"] is None and plan["heard_at"] < time.time() - ABANDONED_SECONDS:
+    if _is_abandoned(connection, plan):
         error = "The orchestrator that was making this plan has stopped"
     state = PlanState.RUNNING if plan["finished_at"] is None else PlanState.FINISHED
     own = plan_nodes.c.plan == plan["id"]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from muster_model.states import DeployState, EnrolmentState, JobState, NodeStatus
+from muster_model.states import DeployState, EnrolmentState, JobState, NodeStatus, PushState
 
 JsonNumber = int | float
 """A number from a JSON column, which a reply repeats in the form that it was stored in."""
@@ -212,6 +212,18 @@ class DeployRow(TypedDict):
     job: int | None
 
 
+class PushRow(TypedDict):
+    """A push of one branch, and what came of it. `reason` is why its last try failed."""
+
+    id: int
+    branch: str
+    environment: str
+    at: float
+    state: PushState
+    reason: str | None
+    deploy: int | None
+
+
 class JobOptions(TypedDict):
     """What a job's runs do, and how they are paced."""
 
@@ -300,6 +312,20 @@ class BackupRow(TypedDict):
     size: int
     at: float
     sealed_name: bytes
+
+
+class DeadLetterRow(TypedDict):
+    """A message that was given up on. One that is not `refused` failed through no fault of its own."""
+
+    id: int
+    at: float
+    queue: str
+    sender: str
+    kind: str
+    size: int
+    refused: bool
+    reason: str
+    replays: int
 
 
 class TaskRow(TypedDict):

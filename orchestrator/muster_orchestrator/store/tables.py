@@ -20,7 +20,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from muster_model.states import DeployState, EnrolmentState, JobNodeStatus, JobState, NodeStatus
+from muster_model.states import DeployState, EnrolmentState, JobNodeStatus, JobState, NodeStatus, PushState
 
 metadata = MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_name)s", "uq": "uq_%(table_name)s"})
 
@@ -115,6 +115,12 @@ tokens = Table(
     _required("created_at", Double),
     Column("expires_at", Double),
 )
+
+# One row, of the CRLs of the CAs above an imported one.
+upper_crls = Table("upper_crls", metadata, _key("id", Integer), _required("pem", LargeBinary))
+
+# The dashboard's forms that have been sent. `outcome` is the page that one led to, once it is carried out.
+submissions = Table("submissions", metadata, _key("key"), _required("at", Double), Column("outcome", Text))
 
 sessions = Table("sessions", metadata, _key("id"), _required("expires_at", Double))
 
@@ -331,6 +337,19 @@ deploys = Table(
     sqlite_autoincrement=True,
 )
 
+pushes = Table(
+    "pushes",
+    metadata,
+    _serial(),
+    _required("branch", Text),
+    _required("environment", Name),
+    _required("at", Double),
+    _required("state", StateText(PushState)),
+    Column("reason", Text),
+    Column("deploy", BigInteger),
+    sqlite_autoincrement=True,
+)
+
 pins = Table(
     "pins",
     metadata,
@@ -421,7 +440,7 @@ workers = Table(
     _required("seen_at", Double),
 )
 
-# Work that must outlive a restart: webhooks to send, pushes to deploy, and nodes to tell of a freeze.
+# Work that must outlive a restart: webhooks to send, pushes to deploy, plans to make, and nodes to tell of a freeze.
 tasks = Table(
     "tasks",
     metadata,
@@ -430,6 +449,22 @@ tasks = Table(
     _required("content", JSON),
     _required("attempts", Integer, 0),
     _required("due_at", Double, index=True),
+    sqlite_autoincrement=True,
+)
+
+dead_letters = Table(
+    "dead_letters",
+    metadata,
+    _serial(),
+    _required("at", Double),
+    _required("queue", Text),
+    _required("sender", Text),
+    _required("kind", Text),
+    _required("size", BigInteger),
+    _required("refused", Boolean),
+    _required("reason", Text),
+    _required("replays", Integer, 0),
+    _required("sealed", LargeBinary),
     sqlite_autoincrement=True,
 )
 

@@ -6,14 +6,23 @@ from typing import Any, Final
 
 from sqlalchemy import Column, Connection, Update, false, or_, update
 
-from muster_model.states import DeployState, EnrolmentState, JobNodeStatus, JobState, NodeStatus, predecessors
-from muster_orchestrator.store.tables import deploys, enrolments, job_nodes, jobs, nodes
+from muster_model.states import (
+    DeployState,
+    EnrolmentState,
+    JobNodeStatus,
+    JobState,
+    NodeStatus,
+    PushState,
+    predecessors,
+)
+from muster_orchestrator.store.tables import deploys, enrolments, job_nodes, jobs, nodes, pushes
 
 _COLUMNS: Final[dict[type[StrEnum], Column[Any]]] = {
     JobState: jobs.c.state,
     JobNodeStatus: job_nodes.c.status,
     NodeStatus: nodes.c.status,
     DeployState: deploys.c.state,
+    PushState: pushes.c.state,
     EnrolmentState: enrolments.c.state,
 }
 

@@ -23,6 +23,8 @@ from muster_proto.wire.sealing import SealKey, make_secret
 
 FORMAT: Final = 1
 SECRETS_FILE: Final = "secrets.json"
+UPPER_CRLS_FILE: Final = "upper-crls.pem"
+"""Where release 1 kept the CRLs of the CAs above an imported one."""
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,10 @@ from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.validation import validate
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store import deploys as stored
+from muster_orchestrator.store import pushes as stored_pushes
 from muster_orchestrator.store.deploys import EnvironmentReach, ListedDeploy, ListedEnvironment
 from muster_orchestrator.store.paging import Page, PageRequest
-from muster_orchestrator.store.rows import DeployRow
+from muster_orchestrator.store.rows import DeployRow, PushRow
 from muster_orchestrator.trust import audit
 from muster_orchestrator.usecases.access import Operator
 from muster_orchestrator.usecases.requests import NewDeploy, Rollback
@@ -26,9 +27,10 @@ class RemovedEnvironment(TypedDict):
 
 
 class AcceptedPush(TypedDict):
-    """The branch that will be deployed, or null for a push that is passed over."""
+    """The branches that will be deployed. `branch` is the first, or null for a push that is passed over."""
 
     branch: str | None
+    branches: list[str]
 
 
 def deploy(service: Orchestrator, caller: Operator, request: NewDeploy) -> StartedDeploy:
@@ -66,7 +68,13 @@ def remove_environment(service: Orchestrator, caller: Operator, environment: str
 
 
 def accept_push(service: Orchestrator, headers: Mapping[str, str], body: bytes) -> AcceptedPush:
-    return {"branch": pushes.accept_push(service.context, headers, body)}
+    branches = pushes.accept_push(service.context, headers, body)
+    return {"branch": next(iter(branches), None), "branches": branches}
+
+
+def list_pushes(service: Orchestrator, paging: PageRequest) -> Page[PushRow]:
+    with service.context.database.read() as connection:
+        return stored_pushes.list_pushes(connection, paging)
 
 
 def show_deploy(service: Orchestrator, number: int) -> DeployRow:

@@ -1,8 +1,6 @@
 """Starts plans, and shows what they found."""
 
-import threading
-
-from muster_orchestrator.code.plans import Planner, create_plan
+from muster_orchestrator.code.plans import create_plan
 from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store import plans
@@ -13,12 +11,11 @@ from muster_orchestrator.usecases.requests import NewPlan
 
 
 def start_plan(service: Orchestrator, caller: Operator, request: NewPlan) -> PlanProgress:
-    """The plan goes on in a thread of its own, and ends if this replica stops."""
+    """The plan is made later, by whichever replica has a thread free."""
     context = service.context
     version = snapshot_for(context, request.environment, request.version, request.puppet)
-    plan, names = create_plan(context, request.environment, version, request.target, request.source, caller.name)
-    planner = Planner(context, service.sender, plan)
-    threading.Thread(target=planner.run, args=(names,), name="plan", daemon=True).start()
+    plan = create_plan(context, request.environment, version, request.target, request.source, caller.name)
+    service.plan_queued.set()
     return show_plan(service, plan["id"])
 
 

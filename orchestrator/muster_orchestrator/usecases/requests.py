@@ -1,8 +1,8 @@
 """What callers send to the use cases, checked: the API's JSON bodies and the dashboard's forms."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from muster_model.puppet_version import RELEASES
 from muster_orchestrator.jobs.rules import Options
@@ -116,6 +116,19 @@ class Approval(Body):
     """The approval of a certificate request."""
 
     fingerprint: Line | None = Field(None, description="Approve only if the request's key has this SHA-256")
+
+
+class LetterChoice(Body):
+    """Some dead letters, or all."""
+
+    ids: Annotated[list[Annotated[int, Field(ge=1, le=2**53)]], Field(max_length=10_000)] = []
+    all: bool = False
+
+    @model_validator(mode="after")
+    def _check_one_way(self) -> Self:
+        if bool(self.ids) == self.all:
+            raise ValueError("give either ids or all")
+        return self
 
 
 Lifetime = Annotated[float, Field(gt=0, le=3650 * 86_400)]

@@ -7,12 +7,13 @@ from typing_extensions import TypedDict
 
 from muster_orchestrator.inventory.freezes import freeze_reasons
 from muster_orchestrator.inventory.nodes import count_by_status
-from muster_orchestrator.inventory.workers import present_workers
+from muster_orchestrator.inventory.workers import lost_workers, present_workers
 from muster_orchestrator.jobs.store import running_jobs
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.deploys import all_environments, unfinished_deploys
 from muster_orchestrator.store.enrolments import count_pending
-from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
+from muster_orchestrator.store.pushes import undeployed_pushes
+from muster_orchestrator.store.rows import DeployRow, EnvironmentRow, PushRow
 from muster_orchestrator.trust.tokens import Caller
 
 
@@ -33,10 +34,12 @@ class FleetStatus(TypedDict):
     metrics: list[str]
     ca_fingerprint: str
     workers: int
+    lost_workers: list[str]
     queues: dict[str, int]
     nodes: dict[str, int]
     environments: list[EnvironmentRow]
     rollouts: list[DeployRow]
+    undeployed_pushes: list[PushRow]
     running_jobs: int
     pending_enrolments: int
     freezes: list[str]
@@ -65,10 +68,12 @@ def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
             "metrics": [f"{url}/metrics", *worker_metrics],
             "ca_fingerprint": context.authority.fingerprint,
             "workers": len(pool),
+            "lost_workers": [worker["name"] for worker in lost_workers(connection)],
             "queues": queues,
             "nodes": count_by_status(connection, context.stale_before()),
             "environments": all_environments(connection),
             "rollouts": unfinished_deploys(connection),
+            "undeployed_pushes": undeployed_pushes(connection),
             "running_jobs": len(running_jobs(connection)),
             "pending_enrolments": count_pending(connection),
             "freezes": freeze_reasons(connection),

@@ -14,6 +14,10 @@ from muster_proto.runtime.programs import child_environment, run_program
 TIMEOUT_SECONDS: Final = 900
 
 
+class CommandFailed(Refused):
+    """git, or the command that prepares a checkout, failed. Both use the network, so another try may do better."""
+
+
 def environment_of(branch: str) -> str:
     """As r10k names them."""
     return re.sub(r"\W", "_", branch.removeprefix("refs/heads/"), flags=re.ASCII)
@@ -69,10 +73,10 @@ def _run(command: list[str], folder: Path | None) -> str:
     try:
         done = run_program(command, cwd=folder, environment=variables, timeout=TIMEOUT_SECONDS, terminal=True)
     except TimeoutError:
-        raise Refused(f"{command[0]} took more than {TIMEOUT_SECONDS} s") from None
+        raise CommandFailed(f"{command[0]} took more than {TIMEOUT_SECONDS} s") from None
     except OSError as error:
         raise Refused(f"Cannot run {command[0]}: {error.strerror}") from None
     if done.status:
         complaint = without_credentials(done.stderr.decode(errors="replace").strip())
-        raise Refused(f"{command[0]} failed: {complaint[-2000:]}")
+        raise CommandFailed(f"{command[0]} failed: {complaint[-2000:]}")
     return done.stdout.decode(errors="replace")

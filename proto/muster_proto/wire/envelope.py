@@ -70,6 +70,15 @@ def parse(kind: type[M], content: bytes) -> M:
         raise Refused(f"The {kind.__name__} is malformed") from None
 
 
+def claimed_kind(content: bytes) -> str:
+    """The kind of message that an envelope says it holds, unverified, or `unknown`."""
+    try:
+        kind = parse(Header, parse(Envelope, content).header).kind
+    except Refused:
+        return "unknown"
+    return kind if any(known.__name__ == kind for known in SENDERS) else "unknown"
+
+
 @dataclass(frozen=True, slots=True)
 class VerifiedMessage(Generic[M_co]):
     """A message whose sender, recipient and expiry have been verified."""
