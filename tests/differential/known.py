@@ -47,7 +47,13 @@ def slower(trial, result):
 @rule
 def own_fault(trial, result):
     """Puppet fails through a fault of its own on what is valid"""
-    faults = ("undefined method", "comparison of Array with Array", "yum.conf.repo", "wrong argument type nil")
+    faults = (
+        "undefined method",
+        "comparison of Array with Array",
+        "yum.conf.repo",
+        "wrong argument type nil",
+        "Too many levels",
+    )
     misused_option = any(each.parameters.get("allowdupe") for each in trial.resources) and puppet_said(result, " -o ")
     return result.puppet.outcome == "failed" and (puppet_said(result, *faults) or misused_option)
 
@@ -62,6 +68,40 @@ def first_group(trial, result):
 def absent_variables(trial, result):
     """Puppet writes the word absent into a crontab, which is then refused"""
     return given(trial, "cron").get("environment") == "absent" and result.later.puppet.outcome == "changed"
+
+
+@rule
+def variable_with_line_break(trial, result):
+    """Puppet never settles on a crontab variable with a line break"""
+    return "\n" in given(trial, "cron").get("environment", "") and result.later.puppet.outcome == "changed"
+
+
+@rule
+def twin_of_named_job(trial, result):
+    """Puppet prefers an unmarked job with the same command to the one with the resource's name"""
+    jobs = [each for each in trial.declared("cron") if "by hand" in each.parameters.get("command", "")]
+    tables = [text for text in trial.files.values() if "by hand" in text]
+    return any(f"Name: {job.title}\n" in text for job in jobs for text in tables)
+
+
+@rule
+def shell_arguments(trial, result):
+    """Puppet's shell provider drops the arguments of a command that is a list"""
+    exec_ = given(trial, "exec")
+    return exec_.get("provider") == "shell" and list in (type(exec_["command"]), type(exec_.get("onlyif")))
+
+
+@rule
+def mount_without_ensure(trial, result):
+    """Puppet adds an entry for a mount that has no ensure, and remounts it"""
+    has_no_ensure = trial.declared("mount") and "ensure" not in given(trial, "mount")
+    return has_no_ensure and result.muster.outcome == "unchanged"
+
+
+@rule
+def key_file_of_another(trial, result):
+    """Puppet writes to a key file that is not the user's, and then fails"""
+    return result.muster.outcome == "failed" and puppet_said(result, "Operation not permitted @ apply2files")
 
 
 @rule

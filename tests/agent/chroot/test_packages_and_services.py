@@ -33,3 +33,24 @@ def test_systemctl_enables_masks_and_disables_a_unit(debian):
     for enable, state in (("true", "enabled"), ("mask", "masked"), ("true", "enabled"), ("false", "disabled")):
         debian.converge(code % enable)
         assert debian.run("systemctl is-enabled demo", status=None).split()[-1] == state
+
+
+REPOSITORY = r"""
+mkdir /repo && cd /repo
+for version in 1.0 2.0; do for name in lib srv; do
+  mkdir -p build/DEBIAN
+  printf 'Package: t-%s\nVersion: %s\nArchitecture: all\nMaintainer: none\nDescription: none\n' $name $version >control
+  [ $name = srv ] && echo "Depends: t-lib (= $version)" >>control
+  cp control build/DEBIAN && dpkg-deb -b build $name-$version.deb
+  printf 'Filename: ./%s\nSize: %s\n' $name-$version.deb $(stat -c %s $name-$version.deb) >>control
+  (cat control; echo "SHA256: $(sha256sum <$name-$version.deb | cut -c-64)"; echo) >>Packages
+done; done
+echo 'deb [trusted=yes] file:/repo ./' >/etc/apt/sources.list && apt-get -q update
+dpkg -i lib-1.0.deb srv-1.0.deb && apt-mark hold t-lib t-srv
+"""
+
+
+def test_held_packages_that_need_each_others_version_are_upgraded_and_stay_held(debian):
+    debian.run(REPOSITORY)
+    debian.converge("package { ['t-srv', 't-lib']: ensure => '2.0', mark => hold }")
+    assert debian.run("dpkg-query -Wf '${Status} ${Version}\\n' t-lib t-srv") == "hold ok installed 2.0\n" * 2

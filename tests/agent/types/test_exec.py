@@ -67,3 +67,10 @@ def test_large_input_and_output_do_not_deadlock():
 def test_a_schedule_is_due_by_range_weekday_and_period(parameters, now, due):
     checked = datetime.fromisoformat("2023-12-31 23:00").timestamp()
     assert timetable(Resource("schedule", "s", parameters)).is_due(checked, datetime.fromisoformat(now)) == due
+
+
+def test_a_relative_command_is_found_through_the_path_and_run_in_cwd(site):
+    site.files({"src/configure": "#!/bin/sh\necho ran >../log\n"})
+    (site.root / "src/configure").chmod(0o755)
+    site.apply("exec { './configure': cwd => '@/src', path => ['@/src', '/bin'] }")
+    assert site.log() == ["ran"]

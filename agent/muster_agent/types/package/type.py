@@ -65,6 +65,9 @@ class Package(NativeType[PackageSpec, PackageState]):
         ensure = tuple(resource.texts("ensure")) or ("present",)
         for wanted in ensure:
             _check_ensure(wanted, self._provider_class(resource))
+        # Puppet looks no further than the first version in a list.
+        last = next((place for place, each in enumerate(ensure) if _is_version(each)), len(ensure))
+        ensure = ensure[: last + 1]
         mark = resource.choice("mark", ("hold", "none"), "")
         if mark and ensure[0] in REMOVED:
             raise ResourceError(f"a package cannot both have a mark and be {ensure[0]}")
@@ -153,13 +156,16 @@ def _load(name: str) -> type[Provider]:
     return provider
 
 
+def _is_version(wanted: str) -> bool:
+    return wanted not in (*ANY_VERSION, *REMOVED)
+
+
 def _check_ensure(wanted: str, provider: type[Provider] | None) -> None:
     if not wanted:
         raise ResourceError("ensure must not be empty")
     if provider is None:
         return
-    is_version = wanted not in (*ANY_VERSION, *REMOVED)
-    can_do = provider.purges if wanted == "purged" else provider.takes_versions or not is_version
+    can_do = provider.purges if wanted == "purged" else provider.takes_versions or not _is_version(wanted)
     if wanted == "disabled" or not can_do:
         raise ResourceError(f"the {provider.tool} provider does not take ensure => {wanted!r}")
 

@@ -75,3 +75,8 @@ def test_a_file_with_no_fragments_is_emptied_from_release_6_3(site, release, ver
     site.files({"f": "old"})
     concat(site, [])
     assert site.text("f") == text
+
+
+def test_an_empty_hash_is_pretty_printed_as_ruby_does(site):
+    concat(site, [], format="json-pretty")
+    assert site.text("f") == "{\n}"

@@ -125,3 +125,21 @@ def test_tidy_removes_old_unmanaged_files_that_match(site):
         "tidy { '@/t': recurse => 1, matches => '*.log', age => '1w', type => mtime } file { '@/t/managed.log': }"
     )
     assert site.names() == ["t", "t/managed.log", "t/new.log", "t/old.txt"]
+
+
+def test_a_recursive_target_makes_a_folder_even_if_it_is_to_be_absent(site):
+    site.files({"it/own": "", "other/a": ""})
+    site.apply("file { '@/it': ensure => absent, force => true, recurse => true, target => '@/other' }")
+    assert site.names() == ["it", "it/a", "it/own", "other", "other/a"]
+
+
+def test_the_purge_of_a_folder_that_stays_spares_what_its_source_has(site):
+    site.files({"it/a": "", "it/stray": "", "other/a": ""})
+    site.apply("file { '@/it': ensure => absent, purge => true, recurse => true, source => '@/other' }")
+    assert site.names() == ["it", "it/a", "other", "other/a"]
+
+
+def test_new_content_is_staged_in_the_staging_location(site):
+    site.files({"stage/keep": ""})
+    site.apply("file { '@/f': content => 'x', staging_location => '@/stage', validate_cmd => 'dirname % >@/log' }")
+    assert (site.log(), site.text("f")) == ([f"{site.root}/stage"], "x")

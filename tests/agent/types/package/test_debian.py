@@ -122,3 +122,8 @@ def test_options_that_puppets_apt_does_not_take_have_no_effect(machine):
       ~> package { 'held': reinstall_on_refresh => true }""")
     assert actions(machine) == ["remove old"]
     assert "--auto-remove" not in machine.read("calls")
+
+
+def test_only_the_first_version_of_a_list_counts(machine):
+    machine.converge("package { 'old': ensure => ['2.0', '1:1.0-1'] }")
+    assert actions(machine) == ["install old=2.0"]

@@ -45,3 +45,9 @@ def test_any_address_of_a_list_will_do_and_leading_zeros_are_taken(machine):
     machine.write("hosts", "192.0.2.2\taa\n")
     machine.converge(DEFAULTS + "host { 'aa': ip => ['192.0.2.1', '192.0.2.2']; 'zz': ip => '192.168.001.010' }")
     assert machine.read("hosts") == "192.0.2.2\taa\n192.168.001.010\tzz\n"
+
+
+def test_empty_lines_at_the_end_are_dropped(machine):
+    machine.write("hosts", "# note\n\n\n")
+    machine.converge(DEFAULTS + "host { 'aa': ip => '192.0.2.1' }")
+    assert machine.read("hosts") == "# note\n192.0.2.1\taa\n"
