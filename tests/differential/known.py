@@ -105,6 +105,30 @@ def key_file_of_another(trial, result):
 
 
 @rule
+def followed_link(trial, result):
+    """With links => follow, Puppet does not see the link that it is to manage"""
+    file = given(trial, "file")
+    wants_link = "target" in file or file.get("ensure") in ("link", "/srv/file")
+    return file.get("links") == "follow" and wants_link and any(line.startswith("ln -s") for line in trial.setup)
+
+
+@rule
+def link_without_target(trial, result):
+    """Puppet removes what is there before it finds that a link has no target"""
+    return result.muster.outcome == "failed" and puppet_said(result, "Cannot create a symlink without a target")
+
+
+@rule
+def other_repository_files(trial, result):
+    """Puppet makes repository files that it has not changed readable to all"""
+    sides = result.differences.values()
+    only_modes = sides and all(
+        puppet[1] == muster[1] and muster[0].startswith("-rw-------") for puppet, muster in sides
+    )
+    return trial.declared("yumrepo") and only_modes
+
+
+@rule
 def partly_applied(trial, result):
     """Puppet goes on with a file whose content or children it could not work out"""
     both_failed = result.puppet.outcome == result.muster.outcome == "failed"

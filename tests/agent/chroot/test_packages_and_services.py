@@ -36,7 +36,7 @@ def test_systemctl_enables_masks_and_disables_a_unit(debian):
 
 
 REPOSITORY = r"""
-mkdir /repo && cd /repo
+mkdir /srv/repo && cd /srv/repo
 for version in 1.0 2.0; do for name in lib srv; do
   mkdir -p build/DEBIAN
   printf 'Package: t-%s\nVersion: %s\nArchitecture: all\nMaintainer: none\nDescription: none\n' $name $version >control
@@ -45,7 +45,7 @@ for version in 1.0 2.0; do for name in lib srv; do
   printf 'Filename: ./%s\nSize: %s\n' $name-$version.deb $(stat -c %s $name-$version.deb) >>control
   (cat control; echo "SHA256: $(sha256sum <$name-$version.deb | cut -c-64)"; echo) >>Packages
 done; done
-echo 'deb [trusted=yes] file:/repo ./' >/etc/apt/sources.list && apt-get -q update
+echo 'deb [trusted=yes] file:/srv/repo ./' >/etc/apt/sources.list && apt-get -q update
 dpkg -i lib-1.0.deb srv-1.0.deb && apt-mark hold t-lib t-srv
 """
 

@@ -116,7 +116,8 @@ class Editor:
         if found is None:
             return
         is_folder = stat.S_ISDIR(found.st_mode)
-        if is_folder and not self._spec.force:
+        leads_to_folder = self._spec.follow and os.path.isdir(self._spec.path)
+        if (is_folder or leads_to_folder) and not self._spec.force:
             raise ResourceError("a folder is in the way, and replacing one takes force => true")
         if stat.S_ISBLK(found.st_mode) or stat.S_ISCHR(found.st_mode):
             raise ResourceError("a device is in the way")

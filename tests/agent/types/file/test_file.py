@@ -143,3 +143,10 @@ def test_new_content_is_staged_in_the_staging_location(site):
     site.files({"stage/keep": ""})
     site.apply("file { '@/f': content => 'x', staging_location => '@/stage', validate_cmd => 'dirname % >@/log' }")
     assert (site.log(), site.text("f")) == ([f"{site.root}/stage"], "x")
+
+
+def test_a_followed_link_to_a_folder_is_not_replaced_without_force(site):
+    site.files({"folder/a": ""})
+    (site.root / "it").symlink_to("folder")
+    assert "force => true" in site.apply("file { '@/it': content => 'x', links => follow }").error
+    assert (site.root / "it").is_symlink()
