@@ -54,7 +54,10 @@ class Compiled(NamedTuple):
 
 
 class Compiler:
-    """Keeps parsed files and Ruby processes from one compile to the next. It serves one thread."""
+    """The long-lived part of the language, which keeps parsed files and Ruby processes between compiles.
+
+    It serves one thread.
+    """
 
     def __init__(self, functions: Mapping[str, Function] | None = None) -> None:
         self.functions = functions or {}

@@ -57,7 +57,8 @@ class Place(NamedTuple):
         column = self.column - 1
         text = self.source.text[self.start - column :].partition("\n")[0].rstrip("\r").replace("\t", " ")
         skipped = max(0, column - 80)
-        text, column = text[skipped : skipped + 160], column - skipped
+        text = text[skipped : skipped + 160]
+        column = column - skipped
         carets = "^" * max(1, min(self.end - self.start, len(text) - column))
         return f"{self.line:5} | {text}\n      | {' ' * column}{carets}"
 

@@ -1,4 +1,4 @@
-"""Shell patterns for one file name, as `ignore` and `matches` take them."""
+"""Shell patterns for one file name, by Ruby's rules: for `ignore`, `matches`, Hiera's globs and the module path."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 
 def matches_any(patterns: Iterable[str], name: str, hidden: bool = False) -> bool:
-    """Unless `hidden`, only a dot matches a name's leading dot."""
+    """Whether a name fits any of the patterns. Unless `hidden`, only a dot matches a name's leading dot."""
     for pattern in patterns:
         if hidden or not name.startswith(".") or pattern.startswith((".", "\\.")):
             plain = re.sub(r"\\(.)|\[\^", _respell, pattern)

@@ -6,7 +6,10 @@ from muster_language.values.binary import Binary
 
 
 class BinaryStrings:
-    """Our strings have no encoding, so these are known by their identity, or by holding bytes that are not UTF-8."""
+    """The strings of a compile that Puppet would hold as binary.
+
+    Our strings have no encoding, so these are known by their identity, or by holding bytes that are not UTF-8.
+    """
 
     def __init__(self) -> None:
         self._known: dict[int, str] = {}

@@ -18,6 +18,8 @@ _INHERITED: Final = frozenset(INHERITED_METAPARAMETERS)
 
 
 class Catalog:
+    """The resources of a compile in progress, indexed by type, container, title and alias."""
+
     def __init__(self) -> None:
         self.resources: list[Resource] = []
         self.by_type: dict[str, list[Resource]] = {}
@@ -41,7 +43,8 @@ class Catalog:
             self.contents[container][resource] = None
         elif container is not None:
             self.contents[container] = {resource: None}
-        parameters, kind = resource.parameters, resource.kind
+        parameters = resource.parameters
+        kind = resource.kind
         if "alias" in parameters:
             self._add_aliases(resource)
         if type(kind) is Schema:

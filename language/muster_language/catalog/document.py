@@ -72,13 +72,19 @@ def _attribute_data(name: str, value: Value, strict: bool) -> Any:
 
 
 def resource_document(resource: Resource, strict: bool) -> ResourceDocument:
-    kind, title, given = resource.kind, resource.title, resource.parameters
+    kind = resource.kind
+    title = resource.title
+    given = resource.parameters
     if not (title.isascii() or is_text(title)):
         raise PuppetError("A title must be UTF-8 text", resource.place)
     if type(kind) is Schema:
-        namevar, parameters, label = kind.namevar, kind.from_title(title), "compilable_type"
+        namevar = kind.namevar
+        parameters = kind.from_title(title)
+        label = "compilable_type"
     else:
-        namevar, parameters, label = "name", {"name": title}, _KINDS.get(resource.type, "defined_type")
+        namevar = "name"
+        parameters = {"name": title}
+        label = _KINDS.get(resource.type, "defined_type")
     as_written = (namevar == "name" or "name" not in given) and "".join(given).islower()
     sensitive = []
     for name, value in given.items():
@@ -94,7 +100,9 @@ def resource_document(resource: Resource, strict: bool) -> ResourceDocument:
                 raise error.at(resource.place_of(name)) from None
             if value is None:
                 continue
-        parameters[name if as_written else namevar if name == "name" else name.lower()] = value
+        if not as_written:
+            name = namevar if name == "name" else name.lower()
+        parameters[name] = value
     # Puppet leaves out a namevar that equals the title, but holds `main` as a symbol, which equals no string.
     title_is_string = resource.number is None and (resource.frame is not None or title != "main")
     if title_is_string and parameters.get(namevar) == title:

@@ -9,6 +9,8 @@ from muster_language.values import Value
 
 
 class PassedResource(ResourceType):
+    """A resource reference that arrived as a parameter, and so is written without quotes."""
+
     __slots__ = ()
 
     def write(self, trail: Trail) -> str:
@@ -16,6 +18,8 @@ class PassedResource(ResourceType):
 
 
 class PassedClass(ClassType):
+    """A class reference that arrived as a parameter, and so is written without quotes."""
+
     __slots__ = ()
 
     def write(self, trail: Trail) -> str:

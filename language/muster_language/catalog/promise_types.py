@@ -10,6 +10,8 @@ from muster_language.errors import PuppetError, Source, did_you_mean
 
 
 class PromiseDeclaration(NamedTuple):
+    """The settings of a promise type: the program that implements it, and its attributes."""
+
     path: str
     """Of the program: absolute, or relative to the declaring file."""
     interpreter: str | None = None

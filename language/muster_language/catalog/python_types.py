@@ -21,8 +21,10 @@ def python_schema(name: str, path: str, content: bytes) -> Schema:
     if len(declared) != 1:
         hint = 'Write it as parameters = ("ensure", "value")'
         raise PuppetError("Just one class in this file must set `parameters`", source.at_line(1), hint)
-    parameters, key = declared[0]["parameters"], declared[0].get("name_parameter", ast.Constant("name"))
-    names, key_name = _literal(parameters), _literal(key)
+    parameters = declared[0]["parameters"]
+    key = declared[0].get("name_parameter", ast.Constant("name"))
+    names = _literal(parameters)
+    key_name = _literal(key)
     if not isinstance(names, tuple | list | set) or not all(type(each) is str for each in (*names, key_name)):
         message = "`parameters` must be a tuple of plain strings, and `name_parameter` a plain string"
         raise PuppetError(message, source.at_line(parameters.lineno))

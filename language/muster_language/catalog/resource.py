@@ -27,6 +27,8 @@ class Setting(NamedTuple):
 
 
 class Resource:
+    """A resource while the compile can still change it, with the places where its attributes were set."""
+
     __slots__ = (
         "evaluated",
         "exported",
@@ -117,7 +119,8 @@ def unique_key(type_name: str, title: str, kind: Schema | Definition, parameters
         name = parameters.get("name")
         values = [title if name is None else name]
     else:
-        implied, namevar = kind.from_title(title), kind.namevar
+        implied = kind.from_title(title)
+        namevar = kind.namevar
         name = parameters.get(namevar) or implied.get(namevar) or parameters.get("name") or title
         values = [
             parameters.get(key) or implied.get(key) or (name if key in ("name", namevar) else None)

@@ -20,6 +20,8 @@ def settable(attributes: frozenset[str]) -> frozenset[str]:
 
 @final
 class Schema:
+    """A resource type's attributes, and which of them identify a resource."""
+
     __slots__ = (
         "attributes",
         "from_title",

@@ -1,7 +1,6 @@
 """Where an environment keeps its manifests and modules, by environment.conf and Puppet's conventions."""
 
 import re
-from fnmatch import fnmatchcase
 from typing import Final
 
 from muster_language.code.inputs import Inputs
@@ -10,6 +9,7 @@ from muster_language.code.metadata import metadata_fault
 from muster_language.code.settings import Settings
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
+from muster_model.globs import matches_any
 
 MODULE_NAME: Final = re.compile(r"[a-z][a-z0-9_]*\Z")
 _SETTING: Final = re.compile(r"\s*(\w+)\s*=\s*(.*?)\s*\Z")
@@ -33,7 +33,10 @@ def parse_environment_conf(path: str, content: bytes) -> dict[str, str]:
 
 
 class Layout:
-    """Finds things by name. Each answer counts as a read of just the places that could change it."""
+    """An environment's manifests and modules, by name.
+
+    Each answer counts as a read of just the places that could change it.
+    """
 
     def __init__(self, inputs: Inputs, settings: Settings) -> None:
         self._inputs = inputs
@@ -61,7 +64,7 @@ class Layout:
             self._inputs.path(f"{folder}/{name}")
             for folder in self._expand(parent or ".")
             for name in self._inputs.listing(folder) or ()
-            if name.endswith("/") and name[0] != "." and fnmatchcase(name[:-1], last)
+            if name.endswith("/") and matches_any([last], name[:-1])
         ]
 
     def module(self, name: str) -> str | None:

@@ -1,4 +1,11 @@
-"""What has been worked out from a tree's files, kept from one compile to the next and across deploys."""
+"""What has been worked out from a tree's files, kept from one compile to the next and across deploys.
+
+`Inputs.remembered` works a value out once, and keeps it here with the file reads that went into it. A later compile
+that takes the value adds those reads to its own read set, so a hit hides nothing from the catalog cache.
+
+After a deploy, the new version's `MemoCache` inherits from the last one on demand: it replays an entry's reads on both
+trees, and takes the entry over if every answer is the same.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +38,9 @@ class Dependencies:
         self.parts = tuple(parts)
 
     def all_files(self) -> frozenset[FileRead]:
-        files, seen, waiting = set(self.files), set(self.parts), list(self.parts)
+        files = set(self.files)
+        seen = set(self.parts)
+        waiting = list(self.parts)
         for dependencies in waiting:
             files.update(dependencies.files)
             for part in dependencies.parts:
@@ -42,6 +51,8 @@ class Dependencies:
 
 
 class Remembered(NamedTuple):
+    """One entry of the memo cache: a value, and the reads that it follows from."""
+
     value: Any
     dependencies: Dependencies
     lasting: bool
@@ -52,7 +63,7 @@ class MemoCache:
     """Values that follow from files alone. `remembered` belongs to one tree, and `parsed` is shared by all of them."""
 
     def __init__(self, tree: Tree, parsed: ParsedFiles | None = None, earlier: MemoCache | None = None) -> None:
-        """`earlier` is the memory of another version of the code, with the same settings."""
+        """`earlier` is the cache of another version of the code, with the same settings."""
         self.remembered: dict[Hashable, Remembered] = {}
         self.parsed = ParsedFiles() if parsed is None else parsed
         self._tree = tree
@@ -67,7 +78,8 @@ class MemoCache:
 
     def forget(self) -> None:
         self.remembered.clear()
-        self._earlier, self._verdicts = {}, {}
+        self._earlier = {}
+        self._verdicts = {}
 
     def inherit(self, key: Hashable) -> Remembered | None:
         """What the earlier version remembered, if this one gives the same answer to all that it read."""

@@ -9,6 +9,8 @@ from muster_model.catalog import CollectedResource
 
 @dataclass(frozen=True)
 class Node:
+    """The node to compile for: its name, its facts and its classification."""
+
     name: str
     """From the certificate, never from the facts."""
     facts: Mapping[str, Any] = field(default_factory=dict)

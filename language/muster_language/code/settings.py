@@ -9,7 +9,7 @@ from muster_model.server_facts import DEFAULT_SERVER_NAME
 
 @dataclass(frozen=True)
 class Settings:
-    """Equal settings have equal `repr`s, so a cache can key on that."""
+    """The options that can change a catalog. Equal settings have equal `repr`s, so a cache can key on that."""
 
     environment: str = "production"
     basemodulepath: tuple[str, ...] = ()

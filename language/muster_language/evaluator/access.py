@@ -48,7 +48,8 @@ def _is_core(node: nodes.Node) -> bool:
 
 
 def type_name(builder: Builder, node: nodes.TypeName) -> Code:
-    name, place = node.name.removeprefix("::"), builder.place(node)
+    name = node.name.removeprefix("::")
+    place = builder.place(node)
     if (core := core_type(name)) is not None:
         return lambda scope: core
     if builder.in_alias:
@@ -96,14 +97,16 @@ def access(builder: Builder, node: nodes.Access, views: bool) -> Code:
             return lambda scope: scope.compilation.inputs.remembered(general, general, scope)
     if len(codes) != 1:
         return general
-    name, (key_code,) = scalar_of(node.keys[0]), codes
+    name = scalar_of(node.keys[0])
+    key_code = codes[0]
 
     def by_name(scope: Scope) -> Value:
         value = target(scope)
         return value.get(name) if type(value) is dict else index(scope, value, [name])
 
     def by_key(scope: Scope) -> Value:
-        value, key = target(scope), key_code(scope)
+        value = target(scope)
+        key = key_code(scope)
         return value.get(key) if type(value) is dict and type(key) is str else index(scope, value, [key])
 
     return by_name if type(name) is str else by_key
@@ -172,7 +175,8 @@ def _attributes(scope: Scope, reference: ResourceType | ClassType, keys: list[Va
     resource = scope.compilation.catalog.resolve(reference)
     if resource is None:
         raise PuppetError(f"{reference_text(reference)} is not declared yet, so its attributes cannot be read")
-    known, values = resource.kind.settable, []
+    known = resource.kind.settable
+    values = []
     for name in _strings(keys, "An attribute's name"):
         if known is not None and name not in known:
             raise PuppetError(f"{resource.ref} has no parameter named '{name}'")

@@ -1,4 +1,11 @@
-"""The pass that turns a syntax tree into closures, each of which takes a scope."""
+"""The pass that turns a syntax tree into closures, each of which takes a scope.
+
+Each kind of node has a function that runs once, decides all that the syntax alone can tell, and returns a `Code`: a
+closure that calls those of the node's children. A compile only calls closures, and never walks the tree.
+
+A hash of facts travels as a `FactView` for as long as the code only indexes it, so that the read set names the one fact
+that was used. `views` tells a node whether its caller can take one. If not, the node reads the whole hash.
+"""
 
 from collections.abc import Callable
 from typing import Any, Final
@@ -40,13 +47,16 @@ _VALUES_OR_VIEWS: Final[dict[type[nodes.Node], Callable[["Builder", Any, bool], 
 
 
 class Builder:
-    """Builds the code of one source. The code holds nothing of an environment, so it serves every snapshot."""
+    """The translator of one source's nodes to closures.
+
+    They hold nothing of an environment, so they serve every snapshot.
+    """
 
     def __init__(self, source: Source, *, in_alias: bool = False, runs_once: bool = False) -> None:
         self.source = source
         self.in_alias = in_alias
         self.remembers_types = not (in_alias or runs_once)
-        self.matching = 0
+        self.match_setters = 0
         """Counts the expressions built that can set `$1`, so that only the conditionals around them restore it."""
         self.names_read: set[str] = set()
 

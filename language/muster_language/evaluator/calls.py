@@ -28,7 +28,8 @@ def _is_method_call(builder: Builder, node: nodes.Call) -> bool:
 
 
 def call(builder: Builder, node: nodes.Call, views: bool) -> Code:
-    name, place = intern(node.name.removeprefix("::")), builder.place(node)
+    name = intern(node.name.removeprefix("::"))
+    place = builder.place(node)
     may_view = any(type(each) in (nodes.Variable, nodes.Access, nodes.Call) for each in node.arguments)
     evaluate_arguments = value_list(builder, node.arguments, may_view)
     make_block = _lambda(builder, node.block) if node.block else None
@@ -66,20 +67,25 @@ def _call_member(receiver: Any, name: str, arguments: list[Value], block: Block 
 
 
 def _lambda(builder: Builder, node: nodes.Lambda) -> Callable[[Scope], Block]:
-    matching = builder.matching
+    match_setters = builder.match_setters
     signature = Signature(builder, node.parameters, node.return_type)
     body = builder.build(node.body)
-    builder.matching = matching
-    names, count, least, most = signature.names, len(signature.names), len(signature.required), signature.most
+    builder.match_setters = match_setters
+    names = signature.names
+    count = len(signature.names)
+    least = len(signature.required)
+    most = signature.most
     is_simple = not signature.is_typed and least == count
     source = builder.source.text[node.start : node.end]
 
     def close_over(outer: Scope) -> Block:
-        compilation, frame = outer.compilation, outer.frame
+        compilation = outer.compilation
+        frame = outer.frame
 
         def call_lambda(arguments: list[Value]) -> Value:
             if is_simple and len(arguments) == count:
-                scope, returns = Scope(compilation, frame, outer, dict(zip(names, arguments, strict=False))), None
+                scope = Scope(compilation, frame, outer, dict(zip(names, arguments, strict=False)))
+                returns = None
             else:
                 scope = Scope(compilation, frame, outer, {})
                 returns = signature.bind_positions(scope, arguments, "The lambda")
@@ -96,7 +102,9 @@ def _lambda(builder: Builder, node: nodes.Lambda) -> Callable[[Scope], Block]:
 
 def puppet_function(builder: Builder, node: nodes.FunctionDefinition) -> Function:
     signature = Signature(builder, node.parameters, node.return_type)
-    body, what, place = builder.build(node.body), f"{node.name}()", builder.place(node)
+    body = builder.build(node.body)
+    what = f"{node.name}()"
+    place = builder.place(node)
 
     def check_count(arguments: list[Value]) -> None:
         if signature.most is not None and len(arguments) > signature.most:

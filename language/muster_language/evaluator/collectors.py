@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Query(NamedTuple):
-    """`and` or `or` of two queries, or `==` or `!=` of an attribute's name and a value."""
+    """A collector's condition: `and` or `or` of two queries, or `==` or `!=` of an attribute's name and a value."""
 
     operator: str
     left: Any
@@ -55,20 +55,24 @@ class Query(NamedTuple):
 
 
 class Collector:
+    """A `Type <| query |>`, which is asked in each round for the resources that it has not yet collected."""
+
     def __init__(self, scope: Scope, type_name: str, query: Query | None, override: Override | None) -> None:
         self.scope = scope
         self.type_name = type_name
         self.query = query
         self.override = override
         self.collected: dict[Resource, None] = {}
-        self.stand_ins: list[Value] = []
+        self.fallback_sources: list[Value] = []
         """What takes its place on the left of an arrow if it collects nothing, so that a chain is not broken."""
 
     def __str__(self) -> str:
         return f"Catalog-Collector[{self.type_name}]"
 
     def candidates(self) -> list[Resource]:
-        query, collected, scope = self.query, self.collected, self.scope
+        query = self.query
+        collected = self.collected
+        scope = self.scope
         of_type = scope.compilation.catalog.by_type.get(self.type_name, ())
         return [each for each in of_type if each not in collected and (query is None or query.selects(each, scope))]
 
@@ -90,6 +94,8 @@ class Collector:
 
 
 class ExportCollector(Collector):
+    """A `Type <<| query |>>`, which takes this node's exports and, in its first round, those of the fleet."""
+
     def __init__(
         self,
         scope: Scope,
@@ -123,7 +129,8 @@ class ExportCollector(Collector):
         return found
 
     def _import(self, export: CollectedResource) -> list[Resource]:
-        compilation, exporter = self.scope.compilation, export["certname"]
+        compilation = self.scope.compilation
+        exporter = export["certname"]
         if existing := compilation.catalog.find(self.type_name, export["title"]):
             other = compilation.exporters.get(existing, compilation.node.name)
             if other == exporter:

@@ -144,7 +144,10 @@ class Compilation:
         finally:
             for value, before in self._changed.values():
                 value.clear()
-                (value.extend if type(value) is list else value.update)(before)
+                if type(value) is list:
+                    value.extend(before)
+                else:
+                    value.update(before)
 
     def will_change(self, value: list[Value] | dict[Any, Value]) -> None:
         """Other compiles may share an array or hash, so one that is changed in place is put back by `close`."""
@@ -183,7 +186,10 @@ class Compilation:
     def function(self, name: str) -> Function | None:
         name = name.removeprefix("::")
         function = self.functions.get(name)
-        if function is None and (function := self.providers.find_function(self, name)) is not None:
+        if function is not None:
+            return function
+        function = self.providers.find_function(self, name)
+        if function is not None:
             function = self.functions[name] = self.profile.timed(name, function) if self.profile else function
         return function
 
@@ -207,7 +213,8 @@ class Compilation:
     def parse_type(self, text: str, local: Mapping[str, PType] | None = None) -> PType:
         """`local` has aliases that only this text can see."""
         if local:
-            known, self._local_types = self._local_types, {**self._local_types, **local}
+            known = self._local_types
+            self._local_types = {**self._local_types, **local}
             try:
                 return self.parse_type(text)
             finally:
@@ -276,7 +283,8 @@ class Compilation:
         for title in titles:
             resource = self.declare(scope.frame, kind, title, parameters.copy(), place, places)
             if form != "regular":
-                resource.virtual, resource.exported = True, form == "exported"
+                resource.virtual = True
+                resource.exported = form == "exported"
             references.append(ResourceType(resource.type, title))
         return references
 

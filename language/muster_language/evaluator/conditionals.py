@@ -34,24 +34,25 @@ def sequence(builder: Builder, node: nodes.Sequence, views: bool) -> Code:
     return run_all
 
 
-def _guarded(builder: Builder, matching_before: int, code: Code) -> Code:
+def _restoring_matches(builder: Builder, setters_before: int, code: Code) -> Code:
     """Makes the match variables that a conditional sets end with it."""
-    if builder.matching == matching_before:
+    if builder.match_setters == setters_before:
         return code
-    builder.matching = matching_before
+    builder.match_setters = setters_before
 
-    def guarded(scope: Scope) -> Value:
+    def restoring(scope: Scope) -> Value:
         matches = scope.matches
         value = code(scope)
         scope.matches = matches
         return value
 
-    return guarded
+    return restoring
 
 
 def if_else(builder: Builder, node: nodes.If, views: bool) -> Code:
-    matching = builder.matching
-    test, then = builder.build(node.test, views=True), builder.build(node.then, views)
+    match_setters = builder.match_setters
+    test = builder.build(node.test, views=True)
+    then = builder.build(node.then, views)
     otherwise = builder.build(node.otherwise, views) if node.otherwise else None
     name = local_name(node.test)
 
@@ -61,7 +62,7 @@ def if_else(builder: Builder, node: nodes.If, views: bool) -> Code:
             return then(scope)
         return None if otherwise is None else otherwise(scope)
 
-    return _guarded(builder, matching, branch)
+    return _restoring_matches(builder, match_setters, branch)
 
 
 def case(builder: Builder, node: nodes.Case, views: bool) -> Code:
@@ -78,7 +79,8 @@ def _choice(
     branches: Sequence[tuple[list[nodes.Node], nodes.Node]],
     views: bool,
 ) -> Code:
-    matching, place = builder.matching, builder.place(node.subject)
+    match_setters = builder.match_setters
+    place = builder.place(node.subject)
     subject = builder.build(node.subject)
     default: Code | None = constant(None) if type(node) is nodes.Case else None
     options: list[tuple[Code, bool, Code]] = []
@@ -94,7 +96,7 @@ def _choice(
             options.append((builder.build(pattern), is_splat(pattern), body))
             if scalar is MISSING:
                 only_literals = False
-                builder.matching += 1
+                builder.match_setters += 1
             elif type(scalar) is str and scalar.isascii():
                 by_text.setdefault(scalar.lower(), body)
 
@@ -121,4 +123,4 @@ def _choice(
             raise PuppetError(f"No option of this selector matches {inspect(value)}", place).at(builder.place(node))
         return body(scope)
 
-    return _guarded(builder, matching, choose)
+    return _restoring_matches(builder, match_setters, choose)

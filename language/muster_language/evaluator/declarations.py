@@ -32,7 +32,7 @@ def _attributes(builder: Builder, attributes: list[nodes.Attribute]) -> Callable
     for name, count in Counter(each.name for each in attributes).items():
         if count > 1:
             second = [each for each in attributes if each.name == name][1]
-            return _refusal(f"The attribute '{name}' is set twice", builder.place(second))
+            return _failing_code(f"The attribute '{name}' is set twice", builder.place(second))
     literals = {each.name: scalar_of(each.value) for each in attributes if each.name != "*"}
     computed = [
         (each.name, MISSING if each.name in _APPENDED else local_name(each.value), _value(builder, each))
@@ -42,7 +42,8 @@ def _attributes(builder: Builder, attributes: list[nodes.Attribute]) -> Callable
     splats = [(builder.build(each.value), builder.place(each)) for each in attributes if each.name == "*"]
 
     def evaluate(scope: Scope) -> dict[str, Value]:
-        parameters, variables = literals.copy(), scope.variables
+        parameters = literals.copy()
+        variables = scope.variables
         for name, local, code in computed:
             parameters[name] = variables[local] if local in variables else code(scope)
         for code, place in splats:
@@ -55,7 +56,7 @@ def _attributes(builder: Builder, attributes: list[nodes.Attribute]) -> Callable
     return evaluate
 
 
-def _refusal(message: str, place: Place) -> Callable[[Scope], NoReturn]:
+def _failing_code(message: str, place: Place) -> Callable[[Scope], NoReturn]:
     """Puppet finds this fault only when it reaches it, so code that it never runs may hold one."""
 
     def refuse(scope: Scope) -> NoReturn:
@@ -104,7 +105,8 @@ def _type_name(builder: Builder, node: nodes.Node) -> Callable[[Scope], str]:
     if type(node) is nodes.Word:
         name = node.name
         return lambda scope: name
-    code, place = builder.build(node), builder.place(node)
+    code = builder.build(node)
+    place = builder.place(node)
     is_written_as_type = type(node.target if type(node) is nodes.Access else node) is nodes.TypeName
 
     def type_name(scope: Scope) -> str:
@@ -130,7 +132,9 @@ def _titles(value: Value, seen: set[Value], place: Place) -> list[Value]:
 
 
 def resources(builder: Builder, node: nodes.ResourceDeclaration) -> Code:
-    place, form, type_name = builder.place(node), node.form, _type_name(builder, node.type)
+    place = builder.place(node)
+    form = node.form
+    type_name = _type_name(builder, node.type)
     bodies = [
         (
             builder.build(body.title),
@@ -185,7 +189,8 @@ def resources(builder: Builder, node: nodes.ResourceDeclaration) -> Code:
 
 
 def defaults(builder: Builder, node: nodes.ResourceDefaults) -> Code:
-    place, type_name = builder.place(node), _type_name(builder, node.type)
+    place = builder.place(node)
+    type_name = _type_name(builder, node.type)
     settings = _settings(builder, node.attributes)
 
     def set_defaults(scope: Scope) -> Value:
@@ -203,7 +208,9 @@ def defaults(builder: Builder, node: nodes.ResourceDefaults) -> Code:
 
 
 def override(builder: Builder, node: nodes.ResourceOverride) -> Code:
-    place, target, settings = builder.place(node), builder.build(node.target), _settings(builder, node.attributes)
+    place = builder.place(node)
+    target = builder.build(node.target)
+    settings = _settings(builder, node.attributes)
 
     def apply(scope: Scope) -> Value:
         references = target(scope)
@@ -223,14 +230,16 @@ def override(builder: Builder, node: nodes.ResourceOverride) -> Code:
 def _query(builder: Builder, node: nodes.Node) -> Callable[[Scope], Query]:
     if not isinstance(node, nodes.Binary):
         raise PuppetError("A collector's query must compare an attribute with == or !=", builder.place(node))
-    operator, place = node.operator, builder.place(node)
+    operator = node.operator
+    place = builder.place(node)
     if operator in ("and", "or"):
         first, second = _query(builder, node.left), _query(builder, node.right)
         return lambda scope: Query(operator, first(scope), second(scope))
     left, right = builder.build(node.left), builder.build(node.right)
 
     def comparison(scope: Scope) -> Query:
-        name, value = to_text(left(scope)), right(scope)
+        name = to_text(left(scope))
+        value = right(scope)
         if name == "tag" and operator == "==":
             tags = value if type(value) is list else [value]
             if any(type(tag) in (int, float) for tag in tags):
@@ -242,7 +251,9 @@ def _query(builder: Builder, node: nodes.Node) -> Callable[[Scope], Query]:
 
 
 def collector(builder: Builder, node: nodes.Collector) -> Code:
-    place, name, exported = builder.place(node), capitalized(node.type.name), node.exported
+    place = builder.place(node)
+    name = capitalized(node.type.name)
+    exported = node.exported
     query = _query(builder, node.query) if node.query else None
     settings = _settings(builder, node.attributes) if node.attributes else None
 
@@ -277,23 +288,26 @@ def _ends(scope: Scope, value: Value) -> list[Value]:
     return list(dict.fromkeys(ends)) if len(ends) > 1 else ends
 
 
-def _spelled(ends: list[Value]) -> list[Value]:
+def _as_references(ends: list[Value]) -> list[Value]:
     return [end if isinstance(end, Collector) else reference_text(end) for end in ends]
 
 
 def relationship(builder: Builder, node: nodes.Relationship) -> Code:
-    left, right, place = builder.build(node.left), builder.build(node.right), builder.place(node)
-    attribute, backwards = ARROW_ATTRIBUTES[node.operator], node.operator[0] == "<"
+    left = builder.build(node.left)
+    right = builder.build(node.right)
+    place = builder.place(node)
+    attribute = ARROW_ATTRIBUTES[node.operator]
+    backwards = node.operator[0] == "<"
 
     def relate(scope: Scope) -> list[Value]:
         first, second = left(scope), right(scope)
         try:
             lefts, rights = _ends(scope, first), _ends(scope, second)
-            sources, targets = _spelled(lefts), _spelled(rights)
+            sources, targets = _as_references(lefts), _as_references(rights)
         except PuppetError as error:
             raise error.at(place) from None
         if len(rights) == 1 and isinstance(rights[0], Collector):
-            rights[0].stand_ins = sources
+            rights[0].fallback_sources = sources
         if backwards:
             sources, targets = targets, sources
         scope.compilation.arrows += [

@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 
 
 class Definition:
-    """Its code is built when it is first evaluated, and then serves every compile of the same file."""
+    """A class, defined type or node as a manifest defines it.
+
+    Its code is built when it is first evaluated, and then serves every compile of the same file.
+    """
 
     keyword = ""
 
@@ -33,7 +36,7 @@ class Definition:
     ) -> None:
         self.name = intern(name)
         self.module_name = module_name
-        self.type_name = intern(capitalized(self.keyword if self.keyword != "define" else name))
+        self.type_name = intern(capitalized(name if self.keyword == "define" else self.keyword))
         self.attributes = frozenset(parameter.name for parameter in parameters)
         self.settable = settable(self.attributes)
         self.tags = tags_of(self.type_name)
@@ -68,7 +71,8 @@ class Definition:
 
     def _bind(self, scope: Scope, resource: Resource) -> None:
         resource.check_attributes()
-        parameters, signature = resource.parameters, self.signature
+        parameters = resource.parameters
+        signature = self.signature
         given = parameters.copy()
         given.pop("name", None)
         for name, value in given.items():
@@ -95,7 +99,8 @@ class Definition:
     def check_unevaluated(self, compilation: Compilation, resource: Resource) -> None:
         """Checks the parameters of a resource that stayed virtual, or was overridden after it was evaluated."""
         resource.check_attributes()
-        signature, parameters = self.signature, resource.parameters
+        signature = self.signature
+        parameters = resource.parameters
         for name in signature.required:
             if name not in parameters:
                 raise PuppetError(f"{resource.ref} needs a value for its parameter '{name}'", resource.place)
@@ -105,18 +110,24 @@ class Definition:
 
 
 class Define(Definition):
+    """A defined type, whose body runs once for each instance."""
+
     keyword = "define"
 
     def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         assert resource.frame is not None
         scope = self._open_scope(compilation, resource, resource.frame, resource.frame.outermost)
-        title, name = resource.title if resource.number is None else resource.number, resource.parameters.get("name")
-        scope.variables["title"], scope.variables["name"] = title, title if name is None else name
+        title = resource.title if resource.number is None else resource.number
+        name = resource.parameters.get("name")
+        scope.variables["title"] = title
+        scope.variables["name"] = title if name is None else name
         self._bind(scope, resource)
         self._run_body(scope)
 
 
 class Class(Definition):
+    """A class, whose body runs once, with Hiera's values for the parameters that were not given."""
+
     keyword = "class"
     parent: str | None = None
 
@@ -126,7 +137,8 @@ class Class(Definition):
 
     def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         assert resource.frame is not None
-        caller, parent = resource.frame, resource.frame.outermost
+        caller = resource.frame
+        parent = resource.frame.outermost
         if self.parent is not None:
             base = compilation.loader.ancestors(self)[0]
             compilation.evaluate(compilation.ensure_class(resource.frame, base))
@@ -149,7 +161,9 @@ class Class(Definition):
 
     def _join_stage(self, compilation: Compilation, resource: Resource, declarer: Resource) -> None:
         named = resource.parameters.get("stage") or declarer.parameters.get("stage")
-        title = "main" if named is None else named.value if type(named) is Sensitive else named
+        title = "main" if named is None else named
+        if type(named) is Sensitive:
+            title = named.value
         stage = compilation.catalog.find("Stage", str(title))
         if stage is None:
             message = f"{resource.ref} is in the stage '{named}', which is not declared"
@@ -160,6 +174,8 @@ class Class(Definition):
 
 
 class NodeBlock(Definition):
+    """A node definition, under one of its names."""
+
     keyword = "node"
 
     def evaluate(self, compilation: Compilation, resource: Resource) -> None:

@@ -16,8 +16,11 @@ from muster_language.values import Sensitive, Value
 
 
 class Template:
+    """An EPP template, built and ready to render."""
+
     def __init__(self, source: Source) -> None:
-        parsed, builder = parse_template(source), Builder(source)
+        parsed = parse_template(source)
+        builder = Builder(source)
         self._parsed = parsed
         self._name = f"The template {source.path}"
         self._signature = None if parsed.parameters is None else Signature(builder, parsed.parameters)
@@ -38,7 +41,8 @@ class Template:
             known = {name: value for name, value in arguments.items() if name in self._signature.places}
             self._signature.bind_names(scope, known, self._name, compilation.place)
         compilation.descend()
-        earlier, parts = compilation.output, list[Value]()
+        earlier = compilation.output
+        parts: list[Value] = []
         compilation.output = parts
         try:
             self._body(scope)

@@ -74,7 +74,8 @@ def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
         return interpolate_one
 
     def interpolate(scope: Scope) -> Value:
-        text, variables = "", scope.variables
+        text = ""
+        variables = scope.variables
         for before, name, code in steps:
             value = variables[name] if name in variables else code(scope)
             text = f"{text}{before}{value if type(value) is str else _text(value)}"
@@ -88,7 +89,9 @@ def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
 def heredoc(builder: Builder, node: nodes.Heredoc) -> Code:
     from muster_language.syntax.embedded import check_syntax
 
-    code, syntax, place = builder.build(node.text), node.syntax, builder.place(node)
+    code = builder.build(node.text)
+    syntax = node.syntax
+    place = builder.place(node)
 
     def checked(scope: Scope) -> Value:
         text = code(scope)
@@ -137,7 +140,7 @@ def hash_literal(builder: Builder, node: nodes.HashLiteral) -> Code:
     else:
         code = _hash_with_keys(list(map(to_key, keys)), [value for _, value in node.entries], values)
     repeated = repeated_key(node)
-    return code if repeated is None else _frowned_on(code, *repetition(builder.source, repeated))
+    return code if repeated is None else _with_warning(code, *repetition(builder.source, repeated))
 
 
 def _hash_with_keys(keys: list[Value], values: list[nodes.Node], codes: list[Code]) -> Code:
@@ -150,7 +153,8 @@ def _hash_with_keys(keys: list[Value], values: list[nodes.Node], codes: list[Cod
     ]
 
     def make(scope: Scope) -> Value:
-        made, variables = literals.copy(), scope.variables
+        made = literals.copy()
+        variables = scope.variables
         for key, name, code in computed:
             made[key] = variables[name] if name in variables else code(scope)
         return made
@@ -158,7 +162,7 @@ def _hash_with_keys(keys: list[Value], values: list[nodes.Node], codes: list[Cod
     return make
 
 
-def _frowned_on(code: Code, message: str, place: Place) -> Code:
+def _with_warning(code: Code, message: str, place: Place) -> Code:
     def warn_or_fail(scope: Scope) -> Value:
         scope.compilation.warn_or_fail(message, place)
         return code(scope)

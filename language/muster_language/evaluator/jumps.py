@@ -5,6 +5,8 @@ from muster_language.values import Value
 
 
 class Jump(Exception):
+    """An early exit with its value, raised as an exception and caught by the construct that it ends."""
+
     def __init__(self, value: Value = None, place: Place | None = None) -> None:
         self.value = value
         self.place = place

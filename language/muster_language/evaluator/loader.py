@@ -22,7 +22,10 @@ NAME: Final = re.compile(r"\w+(::\w+)*\Z", re.ASCII)
 
 
 class Loader:
-    """Names given to it are in lower case."""
+    """One compile's autoloader, which goes from a name to the module's file that defines it.
+
+    Names given to it are in lower case.
+    """
 
     def __init__(self, compilation: Compilation) -> None:
         self._compilation = compilation
@@ -90,7 +93,8 @@ class Loader:
         return found if isinstance(found, Schema | Define) else None
 
     def _schema(self, name: str) -> Schema | None:
-        compilation, file = self._compilation, f"lib/puppet/type/{name}.rb"
+        compilation = self._compilation
+        file = f"lib/puppet/type/{name}.rb"
         if plugin := plugin_schema(name, compilation.layout, compilation.inputs):
             return plugin
         for module in compilation.layout.modules_with(file):
@@ -117,7 +121,8 @@ class Loader:
         return [f"{module_name}::{stem.replace('/', '::')}".removesuffix("::init") for stem in stems]
 
     def _hint(self, name: str, known: list[str]) -> str | None:
-        layout, name = self._compilation.layout, name.removeprefix("::")
+        layout = self._compilation.layout
+        name = name.removeprefix("::")
         module_name, qualified, rest = name.partition("::")
         known = [*known, *self._compilation.site.definitions, *self.names_in(module_name, "manifests")]
         if layout.module(module_name) is not None:

@@ -23,11 +23,17 @@ Operation = Callable[[Scope, Value, Value], Value]
 
 
 def unary(builder: Builder, node: nodes.Unary) -> Code:
-    operand, place = builder.build(node.operand, views=node.operator == "!"), builder.place(node)
+    operand = builder.build(node.operand, views=node.operator == "!")
+    place = builder.place(node)
     if node.operator == "!":
-        return lambda scope: (value := operand(scope)) is None or value is False
+
+        def is_false(scope: Scope) -> bool:
+            value = operand(scope)
+            return value is None or value is False
+
+        return is_false
     if node.operator == "*":
-        return lambda scope: _unfolded(operand(scope))
+        return lambda scope: _splat(operand(scope))
 
     def negated(scope: Scope) -> Value:
         value = operand(scope)
@@ -39,7 +45,7 @@ def unary(builder: Builder, node: nodes.Unary) -> Code:
     return negated
 
 
-def _unfolded(value: Value) -> list[Value]:
+def _splat(value: Value) -> list[Value]:
     if type(value) is list:
         return value
     if type(value) is dict:
@@ -58,7 +64,7 @@ def binary(builder: Builder, node: nodes.Binary) -> Code:
     if operator in ("=~", "!~"):
         return _match(builder, node)
     if operator == "in":
-        builder.matching += 1
+        builder.match_setters += 1
         return _applied(builder, node, _contains, views="right")
     if operator in ("<", "<=", ">", ">="):
         return _applied(builder, node, lambda scope, left, right: comparison.compare(operator, left, right))
@@ -95,19 +101,25 @@ def _logic(builder: Builder, node: nodes.Binary) -> Code:
 
     def both(scope: Scope) -> bool:
         value = left(scope)
-        return value is not None and value is not False and (value := right(scope)) is not None and value is not False
+        if value is None or value is False:
+            return False
+        value = right(scope)
+        return value is not None and value is not False
 
     def either(scope: Scope) -> bool:
         value = left(scope)
-        return (value is not None and value is not False) or (
-            (value := right(scope)) is not None and value is not False
-        )
+        if value is not None and value is not False:
+            return True
+        value = right(scope)
+        return value is not None and value is not False
 
     return both if node.operator == "and" else either
 
 
 def _equality(builder: Builder, node: nodes.Binary) -> Code:
-    wanted, other, equals = node.operator == "==", scalar_of(node.right), comparison.equals
+    wanted = node.operator == "=="
+    other = scalar_of(node.right)
+    equals = comparison.equals
     if other is None or type(other) is bool:
         left = builder.build(node.left, views=True)
         return lambda scope: (left(scope) is other) is wanted
@@ -127,9 +139,10 @@ def _equality(builder: Builder, node: nodes.Binary) -> Code:
 
 
 def _match(builder: Builder, node: nodes.Binary) -> Code:
-    wanted, any_hash = node.operator == "=~", core_type("Hash")
+    wanted = node.operator == "=~"
+    any_hash = core_type("Hash")
     if type(node.right) is not nodes.TypeName:
-        builder.matching += 1
+        builder.match_setters += 1
 
     def match(scope: Scope, value: Value, pattern: Value) -> bool:
         if type(value) is FactView:

@@ -14,12 +14,16 @@ if TYPE_CHECKING:
 
 
 class Override(NamedTuple):
+    """New values for a resource's attributes, with the definition that gives them."""
+
     settings: dict[str, Setting]
     source: Definition
     place: Place
 
 
 class Overrides:
+    """One compile's overrides, and Puppet's rules for who may replace which value."""
+
     def __init__(self, compilation: Compilation) -> None:
         self._compilation = compilation
         self.waiting: dict[str, list[Override]] = {}

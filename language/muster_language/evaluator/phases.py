@@ -1,4 +1,10 @@
-"""The order in which a catalog is made: the site, the node, its classes, defines and collectors, and the checks."""
+"""The order in which a catalog is made: the site, the node, its classes, defines and collectors, and the checks.
+
+The site's manifests run first, then the node's definition, and then the classifier's classes are declared. A class is
+evaluated when it is included, but an instance of a defined type waits in `Compilation.unevaluated`. Rounds of
+collecting and evaluating follow, until one finds nothing new. Only then is every resource known, so arrows, waiting
+overrides, inherited metaparameters and the checks of references come last.
+"""
 
 from typing import Final
 
@@ -21,12 +27,13 @@ def build_catalog(compilation: Compilation) -> None:
     if block is not None:
         compilation.evaluate(compilation.declare(compilation.top.frame, block, block.name, {}))
     _declare_classified(compilation)
-    _generate(compilation)
+    _evaluate_in_rounds(compilation)
     _finish(compilation)
 
 
 def _declare_classified(compilation: Compilation) -> None:
-    frame, classes = compilation.node_scope.frame, compilation.node.classes
+    frame = compilation.node_scope.frame
+    classes = compilation.node.classes
     for name in sorted(classes, key=lambda name: not classes[name]):
         try:
             found = compilation.loader.required_class(name.lower())
@@ -39,7 +46,7 @@ def _declare_classified(compilation: Compilation) -> None:
             raise
 
 
-def _generate(compilation: Compilation) -> None:
+def _evaluate_in_rounds(compilation: Compilation) -> None:
     """Collectors make defines real, and defines declare more to collect, so both repeat until neither finds more."""
     for _ in range(ROUND_LIMIT + 1):
         collected = [collector.collect() for collector in list(compilation.collectors)]
@@ -55,7 +62,8 @@ def _generate(compilation: Compilation) -> None:
 
 
 def _finish(compilation: Compilation) -> None:
-    catalog, overrides = compilation.catalog, compilation.overrides
+    catalog = compilation.catalog
+    overrides = compilation.overrides
     for arrow in compilation.arrows:
         arrow.apply(compilation)
     for resource in catalog.resources:

@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 
 class Row(NamedTuple):
+    """The calls of one class, define, function or template, and their time."""
+
     kind: str
     name: str
     calls: int
@@ -20,13 +22,17 @@ class Row(NamedTuple):
 
 
 class Profile:
+    """A timer of one compile's classes, defines, functions and templates."""
+
     def __init__(self) -> None:
         self._calls: Counter[tuple[str, str]] = Counter()
         self._seconds: dict[tuple[str, str], float] = {}
         self._inner = 0.0
 
     def time(self, kind: str, name: str, work: Callable[..., T], *arguments: Any) -> T:
-        outer, self._inner, start = self._inner, 0.0, perf_counter()
+        outer = self._inner
+        self._inner = 0.0
+        start = perf_counter()
         try:
             return work(*arguments)
         finally:

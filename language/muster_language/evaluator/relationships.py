@@ -19,7 +19,7 @@ _VERBS: Final = {"before": "comes before", "require": "requires", "notify": "not
 
 
 class Arrow(NamedTuple):
-    """Each end is a collector, or the text of a reference."""
+    """One `->` or `~>`, kept until all resources are declared. Each end is a collector, or the text of a reference."""
 
     source: Value
     target: Value
@@ -54,7 +54,7 @@ def _sources(end: Value) -> list[Resource | str]:
         return [end]
     if end.collected:
         return list(end.collected)
-    return [source for stand_in in end.stand_ins for source in _sources(stand_in)]
+    return [source for fallback in end.fallback_sources for source in _sources(fallback)]
 
 
 def check_relationships(catalog: Catalog) -> None:

@@ -1,4 +1,9 @@
-"""Variables, and the class or define in which code is running."""
+"""Variables, and the class or define in which code is running.
+
+Two chains run through a compile. Variables follow `Scope.parent`: from a lambda to the code around it, from a class to
+the one that it inherits, then to the node's scope and the top scope. A name that none of them has is looked for among
+the facts. Resource defaults follow `Frame.caller` instead, which leads to whatever declared the class or define.
+"""
 
 from __future__ import annotations
 

@@ -21,13 +21,17 @@ if TYPE_CHECKING:
 
 
 class Checks(NamedTuple):
+    """A signature's types, evaluated."""
+
     types: dict[str, PType]
     """By parameter name. The result's type has the name ""."""
-    doubtful: list[str]
+    unchecked_defaults: list[str]
     """The parameters whose defaults have to be checked on each use."""
 
 
 class Signature:
+    """A list of parameters, with their types and defaults built to code."""
+
     def __init__(
         self, builder: Builder, parameters: list[nodes.Parameter], return_type: nodes.Node | None = None
     ) -> None:
@@ -74,16 +78,17 @@ class Signature:
             if not isinstance(found, PType):
                 raise PuppetError(f"{inspect(found)} is not a type", self.places.get(name))
         literals = self._literals
-        doubtful = [
+        unchecked_defaults = [
             name
             for name in self.defaults
             if name in types and (name not in literals or not types[name].matches(literals[name]))
         ]
-        return Checks(types, doubtful)
+        return Checks(types, unchecked_defaults)
 
     def bind_names(self, scope: Scope, given: dict[str, Value], what: str, place: Place | None) -> None:
-        """Binds `given` in a new scope, with defaults for what is absent or undef. The caller checks for strangers."""
-        variables, defaults = scope.variables, self.defaults
+        """Binds `given` in a new scope, with defaults for what is absent or undef. The caller checks the names."""
+        variables = scope.variables
+        defaults = self.defaults
         variables.update(self._literals)
         for name, value in given.items():
             if value is not None or name not in defaults:
@@ -99,10 +104,11 @@ class Signature:
                     scope.matches = None
             scope.unusual = None
         if self.is_typed:
-            types, doubtful = self.checks(scope.compilation.top)
-            for name in (*given, *doubtful):
+            types, unchecked_defaults = self.checks(scope.compilation.top)
+            for name in (*given, *unchecked_defaults):
                 if name in types:
-                    expected, value = types[name], variables[name]
+                    expected = types[name]
+                    value = variables[name]
                     if type(value) not in expected.classes and not expected.matches(value):
                         self.check_unmatched(scope.compilation, what, name, expected, value, place)
 
@@ -162,7 +168,8 @@ class Signature:
         return PuppetError(f"{what} needs a value for its parameter '{self.required[len(arguments)]}'")
 
     def _bind_defaults(self, scope: Scope, names: list[str]) -> None:
-        views, matches = scope.unusual, scope.matches
+        views = scope.unusual
+        matches = scope.matches
         scope.unusual = self._pending | (views or {})
         for name in names:
             value = self.defaults[name](scope) if name in self.defaults else []

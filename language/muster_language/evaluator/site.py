@@ -19,6 +19,8 @@ _SPELLED_OUT: Final = str.maketrans({"(": "LP", ")": "RP", "?": "QU", "<": "LT",
 
 
 class Site:
+    """The environment's main manifests in order, with their definitions and nodes by name."""
+
     def __init__(self, units: Iterable[Unit], settings: Settings) -> None:
         self._settings = settings
         self.units: list[Unit] = []

@@ -68,7 +68,8 @@ class SettingsClass:
 
     def value(self, name: str) -> Value:
         """MISSING for an unknown one. Those that tell where the code lies are reads of it, so they wait to be asked."""
-        layout, real_path = self._compilation.layout, self._compilation.inputs.real_path
+        layout = self._compilation.layout
+        real_path = self._compilation.inputs.real_path
         match name:
             case "all_local":
                 return {each: self.value(each) for each in self._values}

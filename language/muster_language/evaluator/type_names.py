@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 
 class TypeNames:
+    """One compile's resolver of type names, which loads aliases when they are first named."""
+
     def __init__(self, compilation: Compilation) -> None:
         self._compilation = compilation
         self._resolving: dict[str, PType] = {}
@@ -46,7 +48,8 @@ class TypeNames:
     def _outermost(self, name: str, home: str) -> PType | None:
         """Aliases may refer to each other, so the inner ones are resolved anew and their reads go with this one."""
         outer = self._resolving, self._home
-        self._resolving, self._home = {}, home
+        self._resolving = {}
+        self._home = home
         try:
             return core_type(name) or self._resolve(name.removeprefix("::").lower())
         finally:
@@ -79,7 +82,8 @@ class TypeNames:
         return next((unit.aliases[name] for unit in units if unit and name in unit.aliases), None)
 
     def _data_type(self, name: str) -> PType | None:
-        compilation, file = self._compilation, f"lib/puppet/datatypes/{name.replace('::', '/')}.rb"
+        compilation = self._compilation
+        file = f"lib/puppet/datatypes/{name.replace('::', '/')}.rb"
         for module in compilation.layout.modules_with(file):
             return compilation.ruby.data_type(name, f"{compilation.layout.module(module)}/{file}")
         return None

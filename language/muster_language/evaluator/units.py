@@ -13,6 +13,8 @@ from muster_language.syntax.parser import parse_manifest
 
 
 class Unit:
+    """One parsed manifest with its definitions, shared by all compiles that read the same content."""
+
     def __init__(self, source: Source, *, in_module: bool = False) -> None:
         self.source = source
         self.manifest = parse_manifest(source)

@@ -32,12 +32,14 @@ def _unknown(scope: Scope, name: str, place: Place) -> None:
 
 
 def variable(builder: Builder, node: nodes.Variable, views: bool) -> Code:
-    name, place = node.name, builder.place(node)
+    name = node.name
+    place = builder.place(node)
     if name.isdigit():
         number = int(name)
         return lambda scope: scope.capture(number)
     class_name, qualified, leaf = name.rpartition("::")
-    class_name, leaf = intern(class_name.removeprefix("::").lower()), intern(leaf)
+    class_name = intern(class_name.removeprefix("::").lower())
+    leaf = intern(leaf)
     builder.names_read.add(leaf)
 
     def search(scope: Scope) -> Value:
@@ -73,7 +75,8 @@ def variable(builder: Builder, node: nodes.Variable, views: bool) -> Code:
 
 
 def assignment(builder: Builder, node: nodes.Assignment, views: bool) -> Code:
-    place, target = builder.place(node), _names(node.target)
+    place = builder.place(node)
+    target = _names(node.target)
     code = builder.build(node.value, views=True)
 
     def assign(scope: Scope, value: Value) -> Value:

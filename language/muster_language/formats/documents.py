@@ -14,6 +14,8 @@ DEPTH_LIMIT: Final = 100
 
 
 class DataFile(NamedTuple):
+    """A parsed file of data, with the places of its top-level keys."""
+
     source: Source
     data: Hash
     key_offsets: dict[Any, int]

@@ -22,6 +22,8 @@ _WORDS: Final = {"true": True, "false": False, "null": None}
 
 
 class _Substitution(NamedTuple):
+    """A `${path}`, or a `${?path}` if it is optional."""
+
     path: tuple[str, ...]
     optional: bool
     place: Place
@@ -34,6 +36,8 @@ class _Bare(NamedTuple):
 
 
 class _Joined(NamedTuple):
+    """Values that stand side by side, and are concatenated once their substitutions are resolved."""
+
     parts: list[Value]
     place: Place
 
@@ -61,6 +65,8 @@ def _merged(first: Value, second: Value) -> Value:
 
 
 class _Parser:
+    """The first pass, which reads the text and leaves substitutions in place."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._text = source.text
@@ -145,7 +151,8 @@ class _Parser:
     def _value(self, depth: int) -> Value:
         if depth > DEPTH_LIMIT:
             raise PuppetError(f"The data is nested more than {DEPTH_LIMIT} deep", self._place())
-        place, parts = self._place(), []
+        place = self._place()
+        parts = []
         while (part := self._part(depth)) is not MISSING:
             parts.append(part)
         if parts and _is_space(parts[-1]):
@@ -188,6 +195,8 @@ def _is_space(part: Value) -> bool:
 
 
 class _Resolver:
+    """The second pass, which replaces substitutions with their values, within a limit of work."""
+
     def __init__(self, source: Source, root: Hash) -> None:
         self._source = source
         self._root = root
@@ -225,12 +234,18 @@ class _Resolver:
 
     def _join(self, joined: _Joined, depth: int) -> Value:
         parts = [part for each in joined.parts if (part := self.resolve(each, depth)) is not MISSING]
-        solid = [part for part in parts if not _is_space(part)]
-        if not any(type(part) in (list, dict) for part in solid):
-            return "".join(p.text if type(p) is _Bare else "null" if p is None else ruby_text(p) for p in parts)
-        if len({type(part) for part in solid}) > 1:
+        non_blank = [part for part in parts if not _is_space(part)]
+        if not any(type(part) in (list, dict) for part in non_blank):
+            return "".join(map(_part_text, parts))
+        if len({type(part) for part in non_blank}) > 1:
             raise PuppetError("Not valid HOCON: an array or object is joined to another kind of value", joined.place)
-        result = solid[0]
-        for part in solid[1:]:
+        result = non_blank[0]
+        for part in non_blank[1:]:
             result = result + part if type(part) is list else _merged(result, part)
         return result
+
+
+def _part_text(part: Value) -> str:
+    if type(part) is _Bare:
+        return part.text
+    return "null" if part is None else ruby_text(part)

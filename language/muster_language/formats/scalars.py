@@ -46,7 +46,8 @@ def resolve_scalar(text: str) -> Value:
         return text
     if text[0] == ":":
         quoted = re.match(r""":(["'])(.*)\1""", text)
-        return text if text == ":" else Symbol(quoted[2].removeprefix(":") if quoted else text[1:])
+        name = quoted[2].removeprefix(":") if quoted else text[1:]
+        return text if text == ":" else Symbol(name)
     form = _FORMS.fullmatch(text)
     if form is None or text in (".", "+.", "-."):
         return text

@@ -23,6 +23,8 @@ _STANDARD: Final = "tag:yaml.org,2002:"
 
 @dataclass
 class KeyPlaces:
+    """Where a document's keys are written, noted while it is read."""
+
     offsets: dict[Any, int] = field(default_factory=dict)
     """Where each key of the top hash starts."""
     repeated: list[Place] = field(default_factory=list)
@@ -66,6 +68,8 @@ def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> PuppetError:
 
 
 class _Reader:
+    """The builder of one document's values from libyaml's events."""
+
     def __init__(self, source: Source, lenient: bool, keys: KeyPlaces) -> None:
         self._source = source
         self._lenient = lenient
@@ -94,7 +98,9 @@ class _Reader:
         if type(event) is yaml.AliasEvent:
             return self._alias(event, depth)
         self._anchors[event.anchor] = None
-        weight, deepest, self._deepest = self._weight, self._deepest, depth
+        weight = self._weight
+        deepest = self._deepest
+        self._deepest = depth
         value = self._node(event, depth)
         self._anchors[event.anchor] = (value, self._weight - weight, self._deepest - depth)
         self._deepest = max(deepest, self._deepest)
@@ -142,7 +148,8 @@ class _Reader:
         written = set()
         while type(event := self._next_event()) is not yaml.MappingEndEvent:
             key = self._value(event, depth)
-            value = self._value(value_event := self._next_event(), depth)
+            value_event = self._next_event()
+            value = self._value(value_event, depth)
             if key == "<<" and getattr(event, "tag", None) != _STANDARD + "str":
                 merged = value if type(value_event) is yaml.SequenceStartEvent else [value]
                 if all(type(each) is dict for each in merged):
@@ -150,7 +157,12 @@ class _Reader:
                     for each in reversed(merged):
                         table.update(each)
                     continue
-            key = key.name if type(key) is Symbol else "default" if key is DEFAULT else to_key(key)
+            if type(key) is Symbol:
+                key = key.name
+            elif key is DEFAULT:
+                key = "default"
+            else:
+                key = to_key(key)
             table[key] = value
             if key in written:
                 self._keys.repeated.append(Place(self._source, event.start_mark.index, event.end_mark.index))

@@ -39,6 +39,8 @@ _PLANNED_COUNTS: Final = 6
 
 @dataclass(frozen=True, slots=True)
 class Signature:
+    """One overload of a built-in function: the arguments and lambda that it takes, and its Python body."""
+
     name: str
     parameters: tuple[str, ...]
     body: Callable[..., Value]
@@ -64,8 +66,11 @@ class Signature:
         return self.block == "any" or (block.least <= self.block and (block.most is None or self.block <= block.most))
 
     def __str__(self) -> str:
-        block = "" if self.block is None else " |...|" if self.block == "any" else f" |{_count(self.block, 'value')}|"
-        return f"{self.name}({', '.join(self.parameters)}){block}"
+        call = f"{self.name}({', '.join(self.parameters)})"
+        if self.block is None:
+            return call
+        block = "..." if self.block == "any" else _count(self.block, "value")
+        return f"{call} |{block}|"
 
 
 def builtin(

@@ -123,7 +123,8 @@ def index_where(iterable: Value, *, block: Block) -> Value:
 @builtin("index", "String", "Variant[String, Regexp]")
 def index_in_text(text: str, wanted: str | Regexp) -> int | None:
     if isinstance(wanted, str):
-        return at if (at := text.find(wanted)) >= 0 else None
+        at = text.find(wanted)
+        return at if at >= 0 else None
     found = wanted.search(text)
     return int(found.start()) if found else None
 

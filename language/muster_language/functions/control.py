@@ -49,7 +49,8 @@ def call(scope: Scope, name: str, *arguments: Value, block: Block | None = None)
 def resolved(scope: Scope, value: Value) -> Value:
     """A value with each Deferred in it called, innermost first. What a call returns is left as it is."""
     if type(value) is Deferred:
-        top, arguments = scope.compilation.top, resolved(scope, value.arguments)
+        top = scope.compilation.top
+        arguments = resolved(scope, value.arguments)
         if not value.name.startswith("$"):
             return scope.compilation.call(top, value.name, arguments)
         variable = top.peek(value.name[1:])

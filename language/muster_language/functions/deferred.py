@@ -78,8 +78,10 @@ def deferred_call(scope: Scope, name: str, arguments: list[Value], options: Hash
 def _qualified(scope: Scope, variables: Hash) -> Iterator[None]:
     """The agent has evaluated no class, so each class that a lambda reads from is stood in for while it runs."""
     compilation = scope.compilation
-    class_scopes, top = compilation.class_scopes, compilation.top.variables
-    compilation.class_scopes, compilation.top.variables = dict(class_scopes), dict(top)
+    class_scopes = compilation.class_scopes
+    top = compilation.top.variables
+    compilation.class_scopes = dict(class_scopes)
+    compilation.top.variables = dict(top)
     for name, value in variables.items():
         owner, qualified, leaf = name.rpartition("::")
         if qualified:
@@ -89,7 +91,8 @@ def _qualified(scope: Scope, variables: Hash) -> Iterator[None]:
     try:
         yield
     finally:
-        compilation.class_scopes, compilation.top.variables = class_scopes, top
+        compilation.class_scopes = class_scopes
+        compilation.top.variables = top
 
 
 @builtin("muster::resolve", "Any", scope=True)
@@ -105,7 +108,8 @@ def evaluate(scope: Scope, code: str, variables: Hash | None = None) -> Value:
 
 
 def _evaluate(scope: Scope, source: Source, variables: Hash) -> Value:
-    compilation, unit = scope.compilation, Unit(source)
+    compilation = scope.compilation
+    unit = Unit(source)
     if unit.manifest.definitions:
         first = unit.manifest.definitions[0]
         raise PuppetError("Nothing can be defined in this code", Place(source, first.start, first.end))

@@ -36,7 +36,12 @@ def sha256(value: Value) -> str:
 
 @builtin("fqdn_rand", "Variant[Numeric, String]", "Any*", scope=True)
 def fqdn_rand(scope: Scope, bound: float | str, seed: Value = None, downcase: Value = False, *_: Value) -> int:
-    limit = leading_integer(bound) if isinstance(bound, str) else int(bound) if math.isfinite(bound) else 0
+    if isinstance(bound, str):
+        limit = leading_integer(bound)
+    elif math.isfinite(bound):
+        limit = int(bound)
+    else:
+        limit = 0
     if limit < 1:
         raise PuppetError("fqdn_rand() needs a maximum of at least 1")
     fqdn = scope.compilation.inputs.fact(("networking", "fqdn"))

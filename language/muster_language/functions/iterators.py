@@ -21,7 +21,7 @@ def reverse_each(iterable: Value, *, block: Block | None = None) -> Value:
         forwards = _source(iterable)
         return (forwards if isinstance(forwards, range) else list(forwards))[::-1]
 
-    return _serve(backwards(), block) if block else Iterator(backwards, element_type(iterable))
+    return _call_for_each(backwards(), block) if block else Iterator(backwards, element_type(iterable))
 
 
 @builtin("step", "Iterable", "Integer[1]")
@@ -33,12 +33,13 @@ def step(iterable: Value, stride: int, *, block: Block | None = None) -> Value:
             return _downwards(every, stride)
         return every[::stride] if isinstance(every, range | list) else islice(every, 0, None, min(stride, maxsize))
 
-    return _serve(striding(), block) if block else Iterator(striding, element_type(iterable))
+    return _call_for_each(striding(), block) if block else Iterator(striding, element_type(iterable))
 
 
 def _downwards(numbers: range, stride: int) -> range:
     """Puppet raises the bottom of a range by what is missing from a last whole stride, so it may skip a number."""
-    top, distance = numbers[0], -numbers.step * stride
+    top = numbers[0]
+    distance = -numbers.step * stride
     bottom = numbers[-1] + (numbers[-1] - top) % distance
     if bottom > top:
         raise PuppetError(f"step() can't go down {len(numbers)} numbers in strides of {stride}")
@@ -49,7 +50,7 @@ def _source(iterable: Value) -> Iterable[Value]:
     return iterable.produce() if type(iterable) is Iterator else elements(iterable)
 
 
-def _serve(values: Iterable[Value], block: Block) -> Value:
+def _call_for_each(values: Iterable[Value], block: Block) -> Value:
     with suppress(Break):
         for value in values:
             block.call([value])
@@ -58,7 +59,7 @@ def _serve(values: Iterable[Value], block: Block) -> Value:
 
 @builtin("slice", "Iterable", "Integer[1]")
 def slices(iterable: Value, size: int) -> list[list[Value]]:
-    return list(_runs(iterable, size))
+    return list(_chunks(iterable, size))
 
 
 @builtin("slice", "Iterable", "Integer[1]", block="any")
@@ -69,16 +70,16 @@ def each_slice(iterable: Value, size: int, *, block: Block) -> Value:
     check_elements(count, "slice")
     filler: Value = [] if type(iterable) is dict else None
     with suppress(Break):
-        for compilation in _runs(iterable, size):
-            block.call([compilation] if count == 1 else compilation + [filler] * (size - len(compilation)))
+        for chunk in _chunks(iterable, size):
+            block.call([chunk] if count == 1 else chunk + [filler] * (size - len(chunk)))
     return iterable
 
 
-def _runs(iterable: Value, size: int) -> Iterable[list[Value]]:
+def _chunks(iterable: Value, size: int) -> Iterable[list[Value]]:
     source = _source(iterable)
     if isinstance(source, range):
         # Puppet counts a range one short, and makes no slice longer than that count.
         size = min(size, max(len(source) - 1, 1))
     remaining = iter(source)
-    while compilation := list(islice(remaining, min(size, maxsize))):
-        yield compilation
+    while chunk := list(islice(remaining, min(size, maxsize))):
+        yield chunk

@@ -14,7 +14,8 @@ _PASSED_AS_TEXT: Final = frozenset({"Binary", "SemVer", "SemVerRange", "Timespan
 def legacy_arguments(values: Sequence[Value], function: str) -> list[Value]:
     """An argument that is undef becomes an empty string, and most rich values become their text."""
     check_nested(values, function)
-    return [value if type(value) is str else "" if value is None else _plain(value) for value in values]
+    defined = ["" if value is None else value for value in values]
+    return [value if type(value) is str else _plain(value) for value in defined]
 
 
 def _plain(value: Value) -> Value:

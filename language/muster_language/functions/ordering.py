@@ -26,7 +26,9 @@ _ASCII_LOWER: Final = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)
 
 
 def sign(left: Value, right: Value) -> int:
-    return 1 if left > right else -1 if left < right else 0
+    if left > right:
+        return 1
+    return -1 if left < right else 0
 
 
 @builtin("compare", "String", "String", "Boolean?")

@@ -31,6 +31,8 @@ _DECLARATION: Final = "__muster_function__"
 
 @dataclass(frozen=True)
 class _Declaration:
+    """What a Python function declares of itself: its types, and whether it is pure."""
+
     parameter_types: tuple[str, ...] = ()
     returns: str | None = None
     pure: bool = False
@@ -128,7 +130,8 @@ class PythonFunction:
         self._keywords = {each.name: each for each in parameters if each.kind is each.KEYWORD_ONLY}
 
     def __call__(self, scope: Scope, arguments: list[Value], block: Block | None) -> Value:
-        compilation, declaration = scope.compilation, self._declaration
+        compilation = scope.compilation
+        declaration = self._declaration
         if not declaration.pure:
             compilation.inputs.uncacheable(f"it calls {self._name}, a Python function that is not declared pure")
         keywords = self._keyword_arguments(scope, block)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 
 class RubyFile(NamedTuple):
+    """The file that defines a Ruby function, in the modern API or the legacy one."""
+
     path: str
     legacy: bool
     module: str = ""
@@ -58,8 +60,10 @@ def result_type(compilation: Compilation, name: str, arguments: list[Value]) -> 
 
 
 def _ruby_files(compilation: Compilation, name: str) -> list[RubyFile]:
-    layout, inputs = compilation.layout, compilation.inputs
-    modern, legacy = f"lib/puppet/functions/{name.replace('::', '/')}.rb", f"lib/puppet/parser/functions/{name}.rb"
+    layout = compilation.layout
+    inputs = compilation.inputs
+    modern = f"lib/puppet/functions/{name.replace('::', '/')}.rb"
+    legacy = f"lib/puppet/parser/functions/{name}.rb"
     namespace, qualified, _ = name.partition("::")
     if (not qualified or namespace == "environment") and inputs.is_file(modern):
         return [RubyFile(modern, False)]

@@ -18,10 +18,17 @@ from muster_language.values import MISSING, Hash, Value, flatten, pairs
 
 @builtin("create_resources", "String", "Hash", "Hash?", scope=True)
 def create_resources(scope: Scope, name: str, instances: Hash, defaults: Hash | None = None) -> None:
-    compilation, place = scope.compilation, scope.compilation.place
+    compilation = scope.compilation
+    place = scope.compilation.place
     instances, defaults = legacy_arguments([instances, defaults or {}], "create_resources")
-    form = "exported" if name.startswith("@@") else "virtual" if name.startswith("@") else "regular"
-    type_name, shared = name.lstrip("@").lower(), attribute_hash(defaults, place)
+    if name.startswith("@@"):
+        form = "exported"
+    elif name.startswith("@"):
+        form = "virtual"
+    else:
+        form = "regular"
+    type_name = name.lstrip("@").lower()
+    shared = attribute_hash(defaults, place)
     for title, parameters in pairs(instances):
         titles = title if type(title) is list else [title]
         if any(type(each) not in (str, int, float) for each in titles):

@@ -18,7 +18,7 @@ _PLAIN_LENGTH: Final = 200
 
 
 class _Arguments:
-    """Hands out arguments in turn, by number or by name. One format may use only one of these ways."""
+    """The arguments of a format, taken in turn, by number or by name. One format may use only one of these ways."""
 
     def __init__(self, values: list[Value]) -> None:
         self._values = values
@@ -98,7 +98,8 @@ def _expand(options: str, conversion: str, arguments: _Arguments) -> str:
 
 def _read_options(options: str, arguments: _Arguments) -> tuple[Field, Value]:
     """The flags, width and precision, and the argument if the options name one."""
-    field, value = Field(), MISSING
+    field = Field()
+    value = MISSING
     position = 0
     while position < len(options):
         option = _OPTION.match(options, position)

@@ -16,7 +16,8 @@ _RENDERED: Final = "Variant[String, Sensitive[String]]"
 
 
 def _not_found(scope: Scope, kind: str, *references: str) -> PuppetError:
-    layout, name = scope.compilation.layout, references[0].partition("/")[0]
+    layout = scope.compilation.layout
+    name = references[0].partition("/")[0]
     module = layout.module(name)
     folder = f"{module}/{kind}"
     known = [name + file[len(folder) :] for file in layout.files_under(folder)] if module else []

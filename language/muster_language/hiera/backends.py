@@ -32,7 +32,7 @@ _INERT: Final = frozenset({int, float, bool, type(None)})
 
 
 class Location:
-    """As it stands, a path where there is no file."""
+    """One place that a level searches. This base class is a path where there is no file."""
 
     __slots__ = ("label", "pattern")
     exists = False
@@ -74,6 +74,8 @@ class FileLocation(Location):
 
 
 class EncryptedLocation(FileLocation):
+    """A data file of eyaml, whose values are decrypted when they are found."""
+
     __slots__ = ("_options",)
 
     def __init__(self, pattern: str, file: DataFile, options: Hash) -> None:
@@ -156,7 +158,8 @@ class FunctionLocation(Location):
         return self._whole
 
     def _call(self, search: Search, *arguments: Value) -> Value:
-        level, compilation = self._level, search.hiera.compilation
+        level = self._level
+        compilation = search.hiera.compilation
         context = LookupContext(search, self._module, self._cache, self._token)
         given = [] if level.kind == "v4_data_hash" else [*arguments, dict(self._options), context]
         try:

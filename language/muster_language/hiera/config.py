@@ -50,6 +50,8 @@ class Level:
 
 @dataclass(frozen=True, eq=False)
 class Config:
+    """One hiera.yaml of any version, as the levels of version 5."""
+
     path: str
     version: int
     levels: tuple[Level, ...]
@@ -91,6 +93,8 @@ def _listed(value: Value) -> tuple[str, ...]:
 
 
 class _Reader:
+    """The checker and converter of one hiera.yaml, whose errors point at the key that is wrong."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._folder = posixpath.dirname(source.path)
@@ -133,7 +137,8 @@ class _Reader:
         }
         hierarchies = dict.fromkeys(("hierarchy", "plan_hierarchy", "default_hierarchy"), _HASHES)
         self._check(settings, {"version": _NUMBER, "defaults": _HASH, **hierarchies}, "hiera.yaml")
-        defaults, place = settings["defaults"], self._find("defaults")
+        defaults = settings["defaults"]
+        place = self._find("defaults")
         shapes = {**dict.fromkeys((*_BACKEND_KINDS, "datadir"), _TEXT), "options": _HASH}
         self._check(defaults, shapes, "defaults", place.start)
         _one_of(defaults, _BACKEND_KINDS, "defaults", place)
@@ -208,7 +213,8 @@ class _Reader:
         for name in backends:
             options = dict(settings.get(name, {}))
             kind, function, extension = _LEGACY_BACKENDS.get(name, ("hiera3_backend", name, name))
-            datadir, extension = options.pop("datadir", None) or "hieradata", options.get("extension") or extension
+            datadir = options.pop("datadir", None) or "hieradata"
+            extension = options.get("extension") or extension
             options = options if name == "eyaml" else {}
             levels.append(Level(name, kind, function, place, str(datadir), "path", paths, options, f".{extension}"))
         return Config(self._source.path, 3, tuple(levels), hash_merge=self._merge_behavior(settings))

@@ -29,7 +29,10 @@ class NotFound(Exception):
 
 
 class LookupContext:
-    """Its cache belongs to one location of one level, and lasts for one compile."""
+    """The `Puppet::LookupContext` that a custom backend is given.
+
+    Its cache belongs to one location of one level, and lasts for one compile.
+    """
 
     METHODS: Final = frozenset(_ARGUMENT_COUNTS)
     ruby_class: Final = "Puppet::LookupContext"

@@ -22,6 +22,8 @@ def _copy(value: Value) -> Value:
 
 @dataclass(frozen=True)
 class DeepMerge:
+    """A recursive merge of hashes and arrays, with its options."""
+
     knockout_prefix: str | None = None
     sort_merged_arrays: bool = False
     merge_hash_arrays: bool = False

@@ -3,12 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 from itertools import pairwise
 from typing import Final
 
 from muster_language.code.inputs import Inputs
 from muster_language.errors import PuppetError
+from muster_model.globs import matches_any
 
 STEP_LIMIT: Final = 200_000
 _FOLDER_DEPTH_LIMIT: Final = 30
@@ -23,6 +23,8 @@ def expand_glob(inputs: Inputs, pattern: str) -> list[str]:
 
 
 class _Walk:
+    """One glob's walk through the folders, within a limit of steps."""
+
     def __init__(self, inputs: Inputs, pattern: str) -> None:
         self._inputs = inputs
         self._pattern = pattern
@@ -57,9 +59,8 @@ class _Walk:
     def _names(self, folder: str, pattern: str) -> list[str]:
         if not re.search(r"[*?\[]", pattern):
             return [re.sub(r"\\(.)", r"\1", pattern)]
-        pattern = re.sub(r"\\(.)", r"[\1]", pattern.replace("[^", "[!"))
         names = sorted(name.rstrip("/") for name in self._inputs.listing(folder) or ())
-        return [name for name in names if fnmatchcase(name, pattern) and (name[0] != "." or pattern[0] == ".")]
+        return [name for name in names if matches_any([pattern], name)]
 
     def _folders(self, folder: str, depth: int) -> Iterator[str]:
         self._step()
@@ -76,7 +77,8 @@ def _brace_choices(pattern: str) -> list[str]:
     marks: list[int] = []
     depth = 0
     for match in re.finditer(r"\\.|[{},]", pattern):
-        depth += match[0] == "{"
+        if match[0] == "{":
+            depth += 1
         if depth == 1 and len(match[0]) == 1:
             marks.append(match.start())
         if match[0] == "}" and depth:

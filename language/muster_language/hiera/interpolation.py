@@ -18,6 +18,8 @@ _ALWAYS_DEFINED: Final = frozenset({"facts", "trusted", "server_facts"})
 
 
 class Expression(NamedTuple):
+    """One `%{...}`: a variable, or a call such as `lookup('key')`."""
+
     method: str | None
     """None for a bare variable."""
     argument: str
@@ -28,10 +30,14 @@ def parse_text(text: str) -> tuple[str | Expression, ...]:
     """Raises for an unknown method, and for an alias among other text."""
     parts: list[str | Expression] = []
     position = 0
-    while (start := text.find("%{", position)) >= 0 and (end := text.find("}", start)) >= 0:
+    while (start := text.find("%{", position)) >= 0:
+        end = text.find("}", start)
+        if end < 0:
+            break
         if start > position:
             parts.append(text[position:start])
-        body, position = text[start + 2 : end].strip(), end + 1
+        body = text[start + 2 : end].strip()
+        position = end + 1
         call = re.fullmatch(r"""(\w+)\((?:"([^"]+)"|'([^']+)')\)""", body)
         if call is None:
             if body not in _EMPTY:
@@ -82,11 +88,14 @@ def _fill(search: Search, text: str, in_config: bool) -> Value:
         if method is not None and in_config:
             raise PuppetError(f"hiera.yaml may interpolate variables, but can't call {method}()")
         if method is None or method == "scope":
-            value, guard = variable(search, argument, in_config), "%" + argument
+            value = variable(search, argument, in_config)
+            guard = "%" + argument
         elif method == "literal":
-            value, guard = argument, argument
+            value = argument
+            guard = argument
         else:
-            value, guard = hiera.interpolated(search, argument), argument
+            value = hiera.interpolated(search, argument)
+            guard = argument
             if method == "alias":
                 return value
         if type(value) is not str or "%{" in value:

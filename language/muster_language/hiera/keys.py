@@ -14,6 +14,8 @@ _INDEX_LIMIT: Final = 100_000
 
 
 class LookupKey(NamedTuple):
+    """A key split at its dots. Data files hold the root, and the segments lead into its value."""
+
     text: str
     root: str
     segments: Segments

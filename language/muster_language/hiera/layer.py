@@ -28,6 +28,8 @@ _PER_NODE: Final = re.compile("certname|clientcert|fqdn|hostname")
 
 
 class _Resolved(NamedTuple):
+    """A hierarchy with its variables filled in: each level's locations, and those that exist."""
+
     levels: list[tuple[Level, list[Location]]]
     present: list[Location]
     tables: list[tuple[Hash, Location]] | None
@@ -37,6 +39,8 @@ class _Resolved(NamedTuple):
 
 
 class Layer:
+    """The hierarchy of one hiera.yaml in one compile. It is resolved again when a variable in its paths changes."""
+
     def __init__(self, title: str, levels: tuple[Level, ...], module: str | None = None) -> None:
         self._title = title
         self._levels = levels
@@ -184,11 +188,7 @@ def _paths(search: Search, level: Level) -> list[tuple[str, str]]:
         ]
     else:
         named = [(pattern, interpolate(search, pattern, True)) for pattern in level.locations]
-    extension = level.extension
-    named = [
-        (pattern, (text if text.startswith("/") else f"{datadir}/{text}") + extension * (not text.endswith(extension)))
-        for pattern, text in named
-    ]
+    named = [(pattern, _full_path(text, datadir, level.extension)) for pattern, text in named]
     if level.location_kind != "glob":
         return named
     from muster_language.hiera.globs import expand_glob
@@ -199,6 +199,11 @@ def _paths(search: Search, level: Level) -> list[tuple[str, str]]:
         for pattern, glob in named
         for path in inputs.remembered(("hiera glob", glob), expand_glob, inputs, glob)
     ]
+
+
+def _full_path(text: str, datadir: str, extension: str) -> str:
+    path = text if text.startswith("/") else f"{datadir}/{text}"
+    return path if text.endswith(extension) else path + extension
 
 
 def _mapped_items(name: str, value: Value) -> list[Value]:

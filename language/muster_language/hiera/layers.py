@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
 
 
-class Found(NamedTuple):
+class ConfigResult(NamedTuple):
+    """A layer's configuration if it has one, and any warning, which each compile that uses it must log."""
+
     config: Config | None
     warning: str | None = None
 
@@ -36,7 +38,7 @@ def global_config(compilation: "Compilation") -> Config | None:
     return config
 
 
-def environment_config(compilation: "Compilation") -> Found:
+def environment_config(compilation: "Compilation") -> ConfigResult:
     settings = compilation.inputs.parsed("environment.conf", parse_environment_conf) or {}
     found = _config(compilation, "", "environment", settings.get("environment_data_provider"))
     if found.config:
@@ -44,13 +46,13 @@ def environment_config(compilation: "Compilation") -> Found:
     return found
 
 
-def module_config(compilation: "Compilation", name: str) -> Found:
+def module_config(compilation: "Compilation", name: str) -> ConfigResult:
     folder = compilation.layout.module(name)
     if folder is None:
-        return Found(None)
+        return ConfigResult(None)
     config = compilation.inputs.parsed(posixpath.join(folder, "hiera.yaml"), parse_config)
     if config and config.version == 5:
-        return Found(config)
+        return ConfigResult(config)
     return _config(
         compilation, folder, name, compilation.inputs.parsed(posixpath.join(folder, "metadata.json"), _data_provider)
     )
@@ -64,20 +66,20 @@ def _data_provider(path: str, content: bytes) -> str | None:
     return None if provider is None else str(provider)
 
 
-def _config(compilation: "Compilation", folder: str, owner: str, provider: str | None) -> Found:
+def _config(compilation: "Compilation", folder: str, owner: str, provider: str | None) -> ConfigResult:
     """`provider` is the setting from before Hiera 5, which a version 5 file overrules."""
     config = compilation.inputs.parsed(posixpath.join(folder, "hiera.yaml"), parse_config)
     if config and config.version == 5:
-        return Found(config)
+        return ConfigResult(config)
     if provider == "none":
-        return Found(None)
+        return ConfigResult(None)
     if provider == "function":
-        return Found(function_config(f"{owner}::data"))
+        return ConfigResult(function_config(f"{owner}::data"))
     if provider not in (None, "hiera"):
         raise PuppetError(f"The data provider of {owner} is '{provider}', but must be hiera, function or none")
     if config and config.version == 3:
         warning = f"{config.path} is empty or version 3, which only the global layer can use"
         if compilation.settings.strict:
             raise PuppetError(warning)
-        return Found(None, warning + ", so it is passed over")
-    return Found(config or (default_config(folder) if provider else None))
+        return ConfigResult(None, warning + ", so it is passed over")
+    return ConfigResult(config or (default_config(folder) if provider else None))

@@ -1,4 +1,11 @@
-"""Looks a key up through the global layer, the environment and the key's module."""
+"""Looks a key up through the global layer, the environment and the key's module.
+
+A layer is one hiera.yaml. It has levels, and each level comes to some locations once the node's variables are filled in
+(`layer.py`). A lookup first gathers `lookup_options` from the layers, which choose the merge strategy unless the caller
+did. The strategy is then applied three times over: among a level's locations, a layer's levels and the layers. Each
+value is interpolated where it is found, which may start further lookups. A module's default hierarchy is tried only if
+all of that finds nothing, and `convert_to` comes last.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +17,7 @@ from muster_language.errors import PuppetError
 from muster_language.hiera.config import Config
 from muster_language.hiera.keys import LookupKey, dig, parse_key
 from muster_language.hiera.layer import Layer
-from muster_language.hiera.layers import Found, environment_config, global_config, module_config
+from muster_language.hiera.layers import ConfigResult, environment_config, global_config, module_config
 from muster_language.hiera.merge import FIRST, HASH, UNIQUE, Strategy, strategy_for
 from muster_language.hiera.options import Options, checked_table, convert
 from muster_language.hiera.search import NOTHING, Explanation, Search
@@ -31,6 +38,8 @@ Finder = Callable[[Search, LookupKey, Strategy], Value]
 
 
 class _Module(NamedTuple):
+    """A module's own layer, and that of its `default_hierarchy`."""
+
     layer: Layer | None
     defaults: Layer | None
 
@@ -179,7 +188,8 @@ class Hiera:
     def silenced(self) -> Iterator[None]:
         """Within it, nothing is explained or warned of."""
         before = self.explanation, self._silent
-        self.explanation, self._silent = None, True
+        self.explanation = None
+        self._silent = True
         try:
             yield
         finally:
@@ -192,7 +202,7 @@ class Hiera:
 
     @cached_property
     def _environment_config(self) -> Config | None:
-        return self._announced(
+        return self._log_warning_of(
             self.compilation.inputs.remembered("hiera environment", environment_config, self.compilation)
         )
 
@@ -208,7 +218,7 @@ class Hiera:
 
     def _module(self, name: str) -> _Module:
         if name not in self._modules:
-            config = self._announced(
+            config = self._log_warning_of(
                 self.compilation.inputs.remembered(("hiera module", name), module_config, self.compilation, name)
             )
             layer = defaults = None
@@ -219,7 +229,7 @@ class Hiera:
             self._modules[name] = _Module(layer, defaults)
         return self._modules[name]
 
-    def _announced(self, found: Found) -> Config | None:
+    def _log_warning_of(self, found: ConfigResult) -> Config | None:
         if found.warning:
             self.warn_once(found.warning)
         return found.config

@@ -12,7 +12,10 @@ _PLAIN: Final = frozenset({str, int, float, bool, type(None)})
 
 
 class Strategy:
-    """Takes the first value found. Subclasses merge them all."""
+    """A way to make one value of those that several places hold.
+
+    This one takes the first; subclasses merge them all.
+    """
 
     name = "first"
 
@@ -26,6 +29,8 @@ class Strategy:
 
 
 class _Merging(Strategy):
+    """A strategy that visits every place, and merges each value under those before it."""
+
     def search(self, places: Sequence[T], find: Callable[[T], Value]) -> Value:
         if len(places) == 1:
             return self.alone(find(places[0]))
@@ -47,6 +52,8 @@ class _Merging(Strategy):
 
 
 class _Unique(_Merging):
+    """The `unique` strategy, which gives one flat array without repeats."""
+
     name = "unique"
 
     def alone(self, value: Value) -> Value:
@@ -63,6 +70,8 @@ class _Unique(_Merging):
 
 
 class _Hash(_Merging):
+    """The `hash` strategy, which merges top-level keys only."""
+
     name = "hash"
 
     def merge(self, high: Value, low: Value) -> Value:
@@ -73,6 +82,8 @@ class _Hash(_Merging):
 
 
 class _Deep(_Merging):
+    """The `deep` strategy, which merges at every depth."""
+
     name = "deep"
 
     def __init__(self, options: DeepMerge, reverse: bool = False) -> None:

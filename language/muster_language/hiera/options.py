@@ -11,6 +11,8 @@ _NONE: Final[Hash] = {}
 
 
 class Options:
+    """The `lookup_options` that hold for one module's keys, by name and by pattern."""
+
     __slots__ = ("_patterns", "table")
 
     def __init__(self, table: Hash) -> None:
@@ -38,8 +40,8 @@ def checked_table(found: Value, module: str | None) -> Hash:
         return {}
     if type(found) is not dict or any(type(key) is not str for key in found):
         raise PuppetError("lookup_options must be a hash whose keys are text")
-    for key in found if module else ():
-        if not key.removeprefix("^").startswith(f"{module}::"):
+    for key in found:
+        if module and not key.removeprefix("^").startswith(f"{module}::"):
             raise PuppetError(
                 f"The module {module} has lookup_options for '{key}', which does not start with {module}::"
             )

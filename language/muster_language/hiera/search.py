@@ -19,6 +19,8 @@ NOTHING: Final[Mapping[str, Value]] = MappingProxyType({})
 
 @dataclass(slots=True)
 class Search:
+    """The context of one lookup: the caller's scope, its overrides and defaults, and which layers it sees."""
+
     hiera: "Hiera"
     scope: "Scope"
     overrides: Mapping[str, Value]
@@ -39,7 +41,7 @@ class Explanation:
         """A value that holds one of `secrets`, which may still grow, is not shown. With None, every value is."""
         self.lines: list[str] = []
         self._secrets = secrets
-        self._hiding = 0
+        self._hiding = False
         self._depth = 0
 
     def note(self, text: str) -> None:
@@ -61,9 +63,10 @@ class Explanation:
     def step(self, text: str, sensitive: bool = False) -> Iterator[None]:
         self.note(text)
         self._depth += 1
-        self._hiding += sensitive
+        was_hiding = self._hiding
+        self._hiding = was_hiding or sensitive
         try:
             yield
         finally:
             self._depth -= 1
-            self._hiding -= sensitive
+            self._hiding = was_hiding

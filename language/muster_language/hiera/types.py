@@ -12,6 +12,8 @@ _ALIASES: Final = {
 
 
 class LookupContextType(PType):
+    """`Puppet::LookupContext`, the type of a backend function's last argument."""
+
     __slots__ = ()
     name = "Puppet::LookupContext"
     classes = frozenset({LookupContext})

@@ -127,7 +127,12 @@ def _on_times(operator: str, left: Value, right: Value) -> Value:
 def _on_array(operator: str, left: list[Value], right: Value) -> list[Value]:
     if operator == "<<":
         return [*left, right]
-    items = right if type(right) is list else list(map(list, pairs(right))) if type(right) is dict else [right]
+    if type(right) is dict:
+        items: list[Value] = list(map(list, pairs(right)))
+    elif type(right) is list:
+        items = right
+    else:
+        items = [right]
     if operator == "+":
         return [*left, *items]
     texts = {item for item in items if type(item) is str}
@@ -153,7 +158,8 @@ def _identical(left: Value, right: Value) -> bool:
 
 def _on_hash(operator: str, left: Hash, right: Value) -> Hash:
     if operator == "-":
-        keys = right if type(right) is dict else set(map(to_key, right if type(right) is list else [right]))
+        listed = right if type(right) is list else [right]
+        keys = right if type(right) is dict else set(map(to_key, listed))
         return {key: item for key, item in left.items() if key not in keys}
     if type(right) is dict:
         return left | right

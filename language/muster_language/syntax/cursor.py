@@ -18,6 +18,8 @@ _DESCRIPTIONS: Final = {
 
 
 class Cursor:
+    """A list of tokens and a position in it, with the errors that point there."""
+
     def __init__(self, source: Source, tokens: list[Token]) -> None:
         self.source = source
         self.tokens = tokens
@@ -42,10 +44,6 @@ class Cursor:
         if self.kind != kind:
             raise self.unexpected(wanted or f"'{kind}'")
         return self.take()
-
-    def rewind(self, at: int) -> None:
-        self.at = at
-        self.kind = self.tokens[at][0]
 
     def following(self) -> str:
         """The kind of the token after the next."""

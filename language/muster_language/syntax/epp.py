@@ -22,14 +22,16 @@ def read_text(source: str, position: int, trim: bool) -> tuple[str, int, Literal
         mark = source[tag + 2 : tag + 3]
         if mark == "%":
             parts.append("<%")
-            position, trim = tag + 3, False
+            position = tag + 3
+            trim = False
         elif mark == "#":
             end = _COMMENT_END.search(source, tag + 2)
             if end is None:
                 raise ScanError("This comment has no closing %>", tag)
             if source[tag + 3] == "-":
                 _drop_indent(parts)
-            position, trim = end.end(), end[0] == "-%>"
+            position = end.end()
+            trim = end[0] == "-%>"
         elif mark == "-":
             _drop_indent(parts)
             return "".join(parts), tag + 3, "code"

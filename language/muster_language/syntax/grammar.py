@@ -1,4 +1,11 @@
-"""Parses statements and operators, by recursive descent and precedence climbing."""
+"""Parses statements and operators, by recursive descent and precedence climbing.
+
+`Parser.expression` parses the first operand with the function that `_PRIMARIES` has for its token. It then takes
+operators for as long as `_BINDING` says that they bind more tightly than the caller's. `Parser.assignment` adds the
+looser forms: resource bodies, arrows and `=`. A call without parentheses, such as `include a, b`, is parsed as a word
+and a list, which `Parser.statements` then joins. The constructs themselves are in the modules beside this one, and
+`Rules` checks each node as it is built.
+"""
 
 from collections.abc import Callable
 from typing import Final
@@ -33,6 +40,8 @@ _OPENS_RESOURCE: Final = frozenset({"@", "@@", "class"})
 
 
 class Parser(Cursor):
+    """The state of one file's parse, with the rules for statements and expressions."""
+
     def __init__(self, source: Source, tokens: list[Token]) -> None:
         super().__init__(source, tokens)
         self.rules = Rules(source)

@@ -26,7 +26,7 @@ class Opening:
 
 @dataclass(frozen=True, slots=True)
 class Body:
-    """The text less its margin. Each line has a start in that text, and an origin in the file."""
+    """A heredoc's text less its margin. Each line has a start in that text, and an origin in the file."""
 
     text: str
     starts: list[int]
@@ -74,7 +74,9 @@ def _trim(lines: list[tuple[int, str]], marks: str, end: int) -> Body:
     drops_break = marks.endswith("-")
     marks = marks.removesuffix("-").rstrip(BLANKS)
     margin = marks[len(marks[:-1].rstrip(BLANKS)) : -1] if marks.endswith("|") else ""
-    kept, starts, origins = [], [], []
+    kept = []
+    starts = []
+    origins = []
     length = 0
     for origin, line in lines:
         rest = line.removeprefix(margin)

@@ -143,20 +143,20 @@ def keys(parser: Parser, trailing_comma: bool = True) -> list[Node]:
 def items(parser: Parser, closer: str, keywords: bool = False, trailing_comma: bool = True) -> list[Node]:
     """Parses a list up to and including `closer`. Each run of `key => value` pairs in it is one hash."""
     found: list[Node] = []
-    compilation: nodes.HashLiteral | None = None
+    open_hash: nodes.HashLiteral | None = None
     while parser.kind != closer:
         if not keywords and parser.kind in _WORDS_IN_COLLECTIONS and parser.following() != "=>":
             item = parser.assignment()
         else:
             item = _entry(parser)
         if parser.skip("=>"):
-            if compilation is None:
-                compilation = nodes.HashLiteral(item.start, item.end, [])
-                found.append(compilation)
-                parser.rules.hashes.append(compilation)
-            compilation.entries.append((parser.rules.value(item), parser.rules.value(_entry(parser))))
+            if open_hash is None:
+                open_hash = nodes.HashLiteral(item.start, item.end, [])
+                found.append(open_hash)
+                parser.rules.hashes.append(open_hash)
+            open_hash.entries.append((parser.rules.value(item), parser.rules.value(_entry(parser))))
         else:
-            compilation = None
+            open_hash = None
             found.append(item)
         if not parser.skip(","):
             break

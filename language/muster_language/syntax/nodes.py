@@ -9,6 +9,8 @@ from muster_language.values import MISSING, Value
 
 @dataclass(slots=True, eq=False, repr=False)
 class Node:
+    """A piece of syntax, with its offsets in the source."""
+
     start: int
     end: int
 
@@ -29,16 +31,22 @@ class Word(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class TypeName(Node):
+    """A capitalized name, such as `String` or `Apache::Vhost`."""
+
     name: str
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Regex(Node):
+    """A regular expression between slashes."""
+
     source: str
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Interpolation(Node):
+    """A string with `$name` or `${...}` in it, as its texts and expressions in order."""
+
     parts: list[Node]
 
 
@@ -52,18 +60,22 @@ class Heredoc(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Variable(Node):
-    """`name` is as written, less the dollar: `x`, `::x`, `a::x` or `1`."""
+    """A variable that is read or assigned. `name` is as written, less the dollar: `x`, `::x`, `a::x` or `1`."""
 
     name: str
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class ArrayLiteral(Node):
+    """`[a, b]`."""
+
     items: list[Node]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class HashLiteral(Node):
+    """`{key => value}`."""
+
     entries: list[tuple[Node, Node]]
 
 
@@ -86,7 +98,7 @@ class Binary(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Assignment(Node):
-    """The target is a variable, or an array of targets."""
+    """`target = value`. The target is a variable, or an array of targets."""
 
     target: Node
     value: Node
@@ -103,17 +115,23 @@ class Relationship(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Access(Node):
+    """`target[keys]`: an index, a type's parameters or a resource reference."""
+
     target: Node
     keys: list[Node]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Sequence(Node):
+    """The statements of a block or a file, whose value is that of the last."""
+
     statements: list[Node]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Parameter(Node):
+    """`Type $name = default`, or `*$name` when it captures the rest."""
+
     name: str
     type: Node | None
     default: Node | None
@@ -122,6 +140,8 @@ class Parameter(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Lambda(Node):
+    """`|parameters| { body }`, after a call."""
+
     parameters: list[Parameter]
     return_type: Node | None
     body: Sequence
@@ -129,7 +149,7 @@ class Lambda(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Call(Node):
-    """A method call's receiver is its first argument, and `T(x)` is `new(T, x)`."""
+    """A call of a function. A method call's receiver is its first argument, and `T(x)` is `new(T, x)`."""
 
     name: str
     arguments: list[Node]
@@ -138,7 +158,7 @@ class Call(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class If(Node):
-    """`elsif` is an `If` in `otherwise`; `unless` is an `If` whose test is negated."""
+    """A conditional. `elsif` is an `If` in `otherwise`; `unless` is an `If` whose test is negated."""
 
     test: Node
     then: Node
@@ -147,12 +167,16 @@ class If(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class Case(Node):
+    """`case subject { patterns: { body } }`."""
+
     subject: Node
     options: list[tuple[list[Node], Sequence]]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Selector(Node):
+    """`subject ? { pattern => value }`."""
+
     subject: Node
     options: list[tuple[Node, Node]]
 
@@ -168,13 +192,15 @@ class Attribute(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class ResourceBody(Node):
+    """One `title: attributes` of a declaration."""
+
     title: Node
     attributes: list[Attribute]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class ResourceDeclaration(Node):
-    """For `class { ... }` the type is the word `class`."""
+    """`type { title: attributes }`. For `class { ... }` the type is the word `class`."""
 
     type: Node
     bodies: list[ResourceBody]
@@ -183,19 +209,26 @@ class ResourceDeclaration(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class ResourceDefaults(Node):
+    """`Type { attributes }`."""
+
     type: Node
     attributes: list[Attribute]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class ResourceOverride(Node):
+    """`Type[title] { attributes }`."""
+
     target: Node
     attributes: list[Attribute]
 
 
 @dataclass(slots=True, eq=False, repr=False)
 class Collector(Node):
-    """The query is made of `Binary` nodes: `and`, `or`, `==` and `!=`."""
+    """`Type <| query |>`, or `<<| query |>>` for exports.
+
+    The query is made of `Binary` nodes: `and`, `or`, `==` and `!=`.
+    """
 
     type: TypeName
     exported: bool
@@ -205,7 +238,10 @@ class Collector(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class ClassDefinition(Node):
-    """`name` is in lower case, with no leading `::`, and a nested definition's is qualified."""
+    """A `class` with its body.
+
+    `name` is in lower case, with no leading `::`, and a nested definition's is qualified.
+    """
 
     name: str
     parameters: list[Parameter]
@@ -215,6 +251,8 @@ class ClassDefinition(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class DefineDefinition(Node):
+    """A `define` with its body."""
+
     name: str
     parameters: list[Parameter]
     body: Sequence
@@ -222,7 +260,7 @@ class DefineDefinition(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class NodeDefinition(Node):
-    """Each name is a `Regex`, or a `Literal` string or default."""
+    """A `node` with its body. Each name is a `Regex`, or a `Literal` string or default."""
 
     names: list[Node]
     body: Sequence
@@ -230,6 +268,8 @@ class NodeDefinition(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class FunctionDefinition(Node):
+    """A `function` written in Puppet."""
+
     name: str
     parameters: list[Parameter]
     return_type: Node | None
@@ -238,6 +278,8 @@ class FunctionDefinition(Node):
 
 @dataclass(slots=True, eq=False, repr=False)
 class TypeAlias(Node):
+    """`type Name = type`."""
+
     name: str
     type: Node
 
@@ -254,7 +296,10 @@ Definition = ClassDefinition | DefineDefinition | NodeDefinition | FunctionDefin
 
 @dataclass(slots=True, eq=False, repr=False)
 class Manifest:
-    """`definitions` lists every definition, nested ones too. Each also stands in the body that holds it."""
+    """A parsed `.pp` file.
+
+    `definitions` lists every definition, nested ones too. Each also stands in the body that holds it.
+    """
 
     source: Source
     body: Sequence

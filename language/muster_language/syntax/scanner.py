@@ -1,4 +1,10 @@
-"""Splits source text into tokens."""
+"""Splits source text into tokens.
+
+One pattern, `_TOKEN`, skips blanks and comments and matches the next token, whose group tells its kind. What depends on
+context is decided by hand: whether `/` divides or opens a regex, and whether `[` or `(` continues an expression. At
+each `${`, the scanning of a string calls back into that of code, so the result is one flat list (see `tokens.py`). A
+heredoc's text is scanned when its tag is met, and skipped at the end of that line.
+"""
 
 import re
 from sys import intern
@@ -55,11 +61,14 @@ def scan(text: str, template: bool = False) -> list[Token]:
     except ScanError as error:
         scanner.tokens.append(("FAULT", error.message, error.offset, error.offset + 1))
     end = len(text.rstrip())
+    # Two, since the parser looks one token ahead.
     scanner.tokens += [("END", "", end, end)] * 2
     return scanner.tokens
 
 
 class _Scanner:
+    """The tokens found so far in one file, or in one heredoc's text."""
+
     def __init__(self, text: str, depth: int) -> None:
         self.text = text
         self.tokens: list[Token] = []
@@ -68,8 +77,10 @@ class _Scanner:
         """Where to go on at the end of this line, if heredocs were opened on it."""
 
     def template(self) -> None:
-        text, tokens = self.text, self.tokens
-        position, trim = 0, False
+        text = self.text
+        tokens = self.tokens
+        position = 0
+        trim = False
         while True:
             plain, opened, tag = epp.read_text(text, position, trim)
             if plain:
@@ -87,8 +98,10 @@ class _Scanner:
 
     def code(self, position: int, closer: str = "") -> int:
         """Scans up to `closer`, which is `}` or `%>`, and gives the offset after it, or -1 if the text ends first."""
-        text, tokens = self.text, self.tokens
-        add, match = tokens.append, _TOKEN.match
+        text = self.text
+        tokens = self.tokens
+        add = tokens.append
+        match = _TOKEN.match
         braces = 0
         while len(tokens) < MAX_TOKENS:
             if self.after_heredocs and _LINE_END.match(text, position):
@@ -138,7 +151,7 @@ class _Scanner:
             elif closer == "%>" and text.startswith(("%>", "-%>"), start):
                 return start + (2 if value == "%" else 3)
             else:
-                position = self._rare(value, start)
+                position = self._other_token(value, start)
         raise ScanError(TOO_MANY, position)
 
     def _opens_line(self, start: int) -> bool:
@@ -148,8 +161,9 @@ class _Scanner:
                 return True
         return not start
 
-    def _rare(self, character: str, start: int) -> int:
-        text, tokens = self.text, self.tokens
+    def _other_token(self, character: str, start: int) -> int:
+        text = self.text
+        tokens = self.tokens
         if text.startswith("@(", start):
             return self._heredoc(start)
         if text.startswith("/*", start):
@@ -169,7 +183,8 @@ class _Scanner:
 
     def _unclosed(self, what: str, opening: int, closer: str, offset: int) -> ScanError:
         lines = self.text.count("\n", opening, offset)
-        where = f" that opens {lines} line{'s' * (lines > 1)} above" if lines else ""
+        unit = "line" if lines == 1 else "lines"
+        where = f" that opens {lines} {unit} above" if lines else ""
         return ScanError(f"The {what}{where} has no closing {closer}", offset)
 
     def _double_quoted(self, start: int) -> int:
@@ -183,8 +198,10 @@ class _Scanner:
 
     def _string(self, start: int, position: int, pattern: re.Pattern[str], escapes: str) -> int:
         """Scans a double-quoted string or, with any other pattern, the whole text."""
-        text, add = self.text, self.tokens.append
-        opening, first = start, True
+        text = self.text
+        add = self.tokens.append
+        opening = start
+        first = True
         while len(self.tokens) < MAX_TOKENS:
             found = pattern.match(text, position)
             assert found is not None
@@ -232,7 +249,12 @@ class _Scanner:
             raise ScanError("This heredoc has no text", start)
         body = heredoc.read_body(self.text, first_line, opening.tag)
         self.after_heredocs = body.end
-        pattern = _ALL_TEXT if not opening.interpolates else _ESCAPED_TEXT if "$" in opening.escapes else _RAW_TEXT
+        if not opening.interpolates:
+            pattern = _ALL_TEXT
+        elif "$" in opening.escapes:
+            pattern = _ESCAPED_TEXT
+        else:
+            pattern = _RAW_TEXT
         inner = _Scanner(body.text, self.depth)
         try:
             inner._string(0, 0, pattern, opening.escapes)

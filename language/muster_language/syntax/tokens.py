@@ -23,6 +23,8 @@ BLANKS: Final = " \t\xa0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u
 
 
 class ScanError(Exception):
+    """Text that can't be made into tokens, at an offset."""
+
     def __init__(self, message: str, offset: int) -> None:
         super().__init__(message)
         self.message = message

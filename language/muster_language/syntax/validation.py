@@ -48,10 +48,7 @@ def check_repeated_keys(parsed: nodes.Manifest | nodes.Template, settings: Setti
 
 
 class Rules:
-    """Checks each construct as the parser builds it, while its parentheses are still known.
-
-    Faults wait for the end of the file, because a syntax error anywhere is reported before them.
-    """
+    """The checks beyond the grammar, made as the parser builds each construct, while its parentheses are known."""
 
     def __init__(self, source: Source) -> None:
         self.source = source

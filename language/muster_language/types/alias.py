@@ -11,7 +11,7 @@ from muster_language.values import Value
 
 
 class AliasType(PType):
-    """Made in two steps, so that its target can hold the alias itself."""
+    """A named type, from `type Name = ...`. It is made in two steps, so that its target can hold the alias itself."""
 
     __slots__ = ("_flat", "built_in", "classes", "name", "target")
 

@@ -1,4 +1,9 @@
-"""What every type can do, and the types that have no parameters and no family."""
+"""What every type can do, and the types that have no parameters and no family.
+
+A type answers two questions: `matches`, of a value, and `accepts`, of another type. The second takes two steps, so that
+only unions and aliases need know of themselves. The offered type's `fits` breaks it into its members, and the target's
+`covers` judges each of those.
+"""
 
 from collections.abc import Hashable
 from typing import ClassVar, Final, TypeAlias
@@ -97,6 +102,8 @@ class PType(Writable):
 
 
 class AnyType(PType):
+    """`Any`, which every value matches."""
+
     __slots__ = ()
     name = "Any"
     classes = frozenset({str, int, float, bool, list, dict, type(None)})
@@ -122,12 +129,16 @@ class UnitType(AnyType):
 
 
 class UndefType(PType):
+    """`Undef`, whose one value is `undef`."""
+
     __slots__ = ()
     name = "Undef"
     classes = frozenset({type(None)})
 
 
 class DefaultType(PType):
+    """`Default`, whose one value is `default`."""
+
     __slots__ = ()
     name = "Default"
     classes = frozenset({Default})

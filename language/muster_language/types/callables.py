@@ -9,6 +9,8 @@ from muster_language.values import Block, Value
 
 
 class CallableType(PType):
+    """`Callable`: lambdas, by their parameters, block and result."""
+
     __slots__ = ("block", "returns", "takes")
     name = "Callable"
 

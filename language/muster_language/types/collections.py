@@ -13,6 +13,8 @@ from muster_language.values import Key, Value, flatten, make_hash, pairs
 
 
 class CollectionType(PType):
+    """`Collection`: arrays and hashes within a range of sizes."""
+
     __slots__ = ("classes", "size")
     name = "Collection"
     iterable = True
@@ -48,6 +50,8 @@ class CollectionType(PType):
 
 
 class ArrayType(CollectionType):
+    """`Array`: arrays whose elements have one type."""
+
     __slots__ = ("item",)
     name = "Array"
 
@@ -59,7 +63,8 @@ class ArrayType(CollectionType):
     def matches(self, value: Value) -> bool:
         if type(value) is not list:
             return False
-        size, item = self.size, self.item
+        size = self.size
+        item = self.item
         if size is not None and not size.low <= len(value) <= size.high:
             return False
         return not value or item is ANY or item.classes.issuperset(map(type, value)) or all(map(item.matches, value))
@@ -155,6 +160,8 @@ def split_sizes(owner: PType, arguments: list[Value]) -> tuple[list[Value], Inte
 
 
 class HashType(CollectionType):
+    """`Hash`: hashes with one type of key and one of value."""
+
     __slots__ = ("keys", "values")
     name = "Hash"
 
@@ -166,7 +173,9 @@ class HashType(CollectionType):
     def matches(self, value: Value) -> bool:
         if type(value) is not dict:
             return False
-        size, keys, values = self.size, self.keys, self.values
+        size = self.size
+        keys = self.keys
+        values = self.values
         if size is not None and not size.low <= len(value) <= size.high:
             return False
         if not value:
@@ -216,11 +225,15 @@ def pair_type(key: PType, value: PType) -> PType:
 
 
 class Field(NamedTuple):
+    """The type of one key's value in a Struct, and whether the key must be there."""
+
     type: PType
     required: bool
 
 
 class StructType(CollectionType):
+    """`Struct`: hashes with named keys, each with a type of its own."""
+
     __slots__ = ("fields", "required")
     name = "Struct"
 

@@ -13,6 +13,8 @@ from muster_language.values.timespan import SECOND, TimeValue
 
 
 class HoldsMatches(Protocol):
+    """A scope, as far as `in` needs one: the place for the last regex match."""
+
     matches: Any
 
 
@@ -30,7 +32,8 @@ def equals(left: Value, right: Value) -> bool:
 
 
 def _same(left: Value, right: Value) -> bool:
-    kind, other = type(left), type(right)
+    kind = type(left)
+    other = type(right)
     if kind is not other:
         numbers = _as_numbers(left, right)
         return numbers is not None and bool(numbers[0] == numbers[1])
@@ -65,7 +68,9 @@ def compare_values(left: Value, right: Value) -> int:
         left, right = left.order, right.order
     elif kind is not type(right) or not (isinstance(left, TimeValue) or left is DEFAULT):
         raise PuppetError(f"{type_name(left)} and {type_name(right)} values can't be compared for order")
-    return 0 if left == right else -1 if left < right else 1
+    if left == right:
+        return 0
+    return -1 if left < right else 1
 
 
 def compare(operator: str, left: Value, right: Value) -> bool:

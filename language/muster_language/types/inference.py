@@ -35,7 +35,9 @@ def type_of(value: Value, detail: str = "detailed") -> PType:
 def type_name(value: Value) -> str:
     """The plain name of a value's type, for messages."""
     kind = type(value)
-    return "Array" if kind is list else "Hash" if kind is dict else reduced_type(value).name
+    if kind is list:
+        return "Array"
+    return "Hash" if kind is dict else reduced_type(value).name
 
 
 def detailed_type(value: Value) -> PType:

@@ -16,6 +16,8 @@ Trail: TypeAlias = tuple[str, ...] | None
 
 
 class Writable:
+    """Something that can write itself as Puppet code."""
+
     __slots__ = ()
 
     def write(self, trail: Trail) -> str:

@@ -13,6 +13,8 @@ from muster_language.values.objects import ObjectValue
 
 
 class Attribute(NamedTuple):
+    """One attribute of an Object type."""
+
     type: PType
     default: Value = MISSING
     kind: str | None = None
@@ -25,7 +27,10 @@ class Attribute(NamedTuple):
 
 
 class ObjectType(PType):
-    """`conditions` are the values given for the type's parameters, as in Error['app/failed']."""
+    """A type with named attributes, such as `Error`.
+
+    `conditions` are the values given for the type's parameters, as in Error['app/failed'].
+    """
 
     __slots__ = ("attributes", "conditions", "definition", "equality", "name", "parent", "type_parameters")
 

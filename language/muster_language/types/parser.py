@@ -35,6 +35,8 @@ def parse_type(text: str, named: Callable[[str], PType | None]) -> PType:
 
 
 class _Reader:
+    """A parser of one type's text, over its tokens in reverse."""
+
     def __init__(self, text: str, named: Callable[[str], PType | None]) -> None:
         self.text = text
         self.named = named
@@ -44,7 +46,10 @@ class _Reader:
         return PuppetError(f"'{self.text[:200]}' is not a valid type")
 
     def take(self, token: str) -> bool:
-        return bool(self.tokens) and self.tokens[-1] == token and bool(self.tokens.pop())
+        if not self.tokens or self.tokens[-1] != token:
+            return False
+        self.tokens.pop()
+        return True
 
     def value(self, depth: int) -> Value:
         if not self.tokens or depth > _MAX_DEPTH:
@@ -77,16 +82,16 @@ class _Reader:
     def items(self, closing: str, depth: int) -> list[Value]:
         """Reads values up to `closing`. A run of `key => value` makes one hash."""
         items: list[Value] = []
-        compilation: Hash | None = None
+        open_hash: Hash | None = None
         while not self.take(closing):
             item = self.value(depth + 1)
             if self.take("=>"):
-                if compilation is None:
-                    compilation = {}
-                    items.append(compilation)
-                compilation |= make_hash([(item, self.value(depth + 1))])
+                if open_hash is None:
+                    open_hash = {}
+                    items.append(open_hash)
+                open_hash |= make_hash([(item, self.value(depth + 1))])
             else:
-                compilation = None
+                open_hash = None
                 items.append(item)
             if not self.take(",") and self.tokens[-1:] != [closing]:
                 raise self.fault()

@@ -26,6 +26,8 @@ _ELEMENT: Final = "Pcore::StructElement"
 
 
 class Described(NamedTuple):
+    """A type as rich data gives it: the name of its meta-type, and its attributes."""
+
     name: str
     attributes: Hash
 

@@ -15,6 +15,8 @@ def _as_type_name(name: str) -> str:
 
 
 class CatalogEntryType(PType):
+    """`CatalogEntry`, the parent of `Class` and `Resource`."""
+
     __slots__ = ()
     name = "CatalogEntry"
 
@@ -23,6 +25,8 @@ class CatalogEntryType(PType):
 
 
 class ClassType(CatalogEntryType):
+    """`Class`, or with a name a reference to one class."""
+
     __slots__ = ("class_name",)
     name = "Class"
 
@@ -44,6 +48,8 @@ class ClassType(CatalogEntryType):
 
 
 class ResourceType(CatalogEntryType):
+    """`Resource`, a resource type such as `File`, or with a title a reference to one resource."""
+
     __slots__ = ("title", "type_name")
     name = "Resource"
 

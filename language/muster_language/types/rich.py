@@ -17,6 +17,8 @@ from muster_language.values.uri import PARTS, URI
 
 
 class TimeType(ScalarType):
+    """What `Timespan` and `Timestamp` share: a range from `low` to `high`."""
+
     __slots__ = ("high", "low")
     classes = frozenset()
     kind: type[TimeValue]
@@ -57,18 +59,24 @@ class TimeType(ScalarType):
 
 
 class TimespanType(TimeType):
+    """`Timespan`: durations within a range."""
+
     __slots__ = ()
     name = "Timespan"
     kind = Timespan
 
 
 class TimestampType(TimeType):
+    """`Timestamp`: moments within a range."""
+
     __slots__ = ()
     name = "Timestamp"
     kind = Timestamp
 
 
 class SemVerType(ScalarType):
+    """`SemVer`: versions within any of some ranges."""
+
     __slots__ = ("ranges",)
     name = "SemVer"
     classes = frozenset()
@@ -96,12 +104,16 @@ class SemVerType(ScalarType):
 
 
 class SemVerRangeType(ScalarType):
+    """`SemVerRange`: all ranges of versions."""
+
     __slots__ = ()
     name = "SemVerRange"
     classes = frozenset({SemVerRange})
 
 
 class BinaryType(PType):
+    """`Binary`: all sequences of bytes."""
+
     __slots__ = ()
     name = "Binary"
     classes = frozenset({Binary})
@@ -125,6 +137,8 @@ def narrows(conditions: Hash, wider: Hash) -> bool:
 
 
 class URIType(PType):
+    """`URI`: URIs whose parts meet some conditions."""
+
     __slots__ = ("conditions",)
     name = "URI"
 

@@ -54,7 +54,9 @@ def _type_data(value: Value, enclosing: tuple[PType, ...]) -> Any:
     from muster_language.types.pcore import Described, describe_type
 
     if isinstance(value, PType):
-        enclosing, value = (*enclosing, value), describe_type(value, repeated=value in enclosing)
+        repeated = value in enclosing
+        enclosing = (*enclosing, value)
+        value = describe_type(value, repeated=repeated)
     if isinstance(value, Described):
         return {TYPE_KEY: value.name} | {key: _type_data(item, enclosing) for key, item in value.attributes.items()}
     if type(value) is dict and _STRINGS.issuperset(map(type, value)):

@@ -14,6 +14,8 @@ from muster_language.values.timestamp import Timestamp
 
 
 class ScalarType(PType):
+    """`Scalar`: strings, numbers, booleans, regular expressions, versions and times."""
+
     __slots__ = ()
     name = "Scalar"
     classes = frozenset({str, int, float, bool, Regexp, SemVer, SemVerRange, Timespan, Timestamp})
@@ -23,6 +25,8 @@ class ScalarType(PType):
 
 
 class ScalarDataType(ScalarType):
+    """`ScalarData`: the scalars that JSON can hold."""
+
     __slots__ = ()
     name = "ScalarData"
     classes = frozenset({str, int, float, bool})
@@ -59,13 +63,17 @@ class NumericType(ScalarDataType):
 
     def parameters(self) -> list[Value]:
         low = DEFAULT if self.low == -INFINITY else self.low
-        return [low, self.high] if self.high != INFINITY else [] if low is DEFAULT else [low]
+        if self.high != INFINITY:
+            return [low, self.high]
+        return [] if low is DEFAULT else [low]
 
     def generalize(self) -> PType:
         return type(self)()
 
 
 class IntegerType(NumericType):
+    """`Integer`: whole numbers within a range."""
+
     __slots__ = ()
     name = "Integer"
     kinds = frozenset({int})
@@ -83,6 +91,8 @@ class IntegerType(NumericType):
 
 
 class FloatType(NumericType):
+    """`Float`: floating-point numbers within a range."""
+
     __slots__ = ()
     name = "Float"
     kinds = frozenset({float})
@@ -93,6 +103,8 @@ class FloatType(NumericType):
 
 
 class BooleanType(ScalarDataType):
+    """`Boolean`: true and false, or just one of them."""
+
     __slots__ = ("classes", "value")
     name = "Boolean"
 

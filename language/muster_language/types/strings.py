@@ -57,6 +57,8 @@ class StringType(ScalarDataType):
 
 
 class EnumType(ScalarDataType):
+    """`Enum`: one of some strings."""
+
     __slots__ = ("_members", "ignores_case", "values")
     name = "Enum"
     classes = frozenset()
@@ -101,6 +103,8 @@ class EnumType(ScalarDataType):
 
 
 class RegexpType(ScalarType):
+    """`Regexp`: all regular expressions, or just one."""
+
     __slots__ = ("regexp",)
     name = "Regexp"
     classes = frozenset()
@@ -126,6 +130,8 @@ class RegexpType(ScalarType):
 
 
 class PatternType(ScalarDataType):
+    """`Pattern`: strings that match any of some regular expressions."""
+
     __slots__ = ("regexps",)
     name = "Pattern"
     classes = frozenset()

@@ -85,7 +85,9 @@ def inspect(value: Value) -> str:
     """A value for a message: as code would write it, cut short, and with nothing of a Sensitive."""
     text = _written(value, inspect, " => ")
     if text is None:
-        text = quoted(value) if type(value) is str else "undef" if value is None else to_text(value)
+        if value is None:
+            return "undef"
+        text = quoted(value) if type(value) is str else to_text(value)
     return text if len(text) <= _MESSAGE_LENGTH else text[:_MESSAGE_LENGTH] + "..."
 
 

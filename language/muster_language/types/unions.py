@@ -55,6 +55,8 @@ class _UndefRule(WrapperType):
 
 
 class OptionalType(_UndefRule):
+    """`Optional`: the inner type's values, and undef."""
+
     __slots__ = ()
     name = "Optional"
 
@@ -81,6 +83,8 @@ class OptionalType(_UndefRule):
 
 
 class NotUndefType(_UndefRule):
+    """`NotUndef`: the inner type's values, less undef."""
+
     __slots__ = ()
     name = "NotUndef"
 
@@ -109,6 +113,8 @@ class NotUndefType(_UndefRule):
 
 
 class VariantType(PType):
+    """`Variant`: the values of any of its members."""
+
     __slots__ = ("classes", "members")
     name = "Variant"
 

@@ -11,6 +11,8 @@ from muster_language.values.iterator import Iterator
 
 
 class TypeType(WrapperType):
+    """`Type`: the types that the inner type accepts."""
+
     __slots__ = ()
     name = "Type"
 
@@ -35,7 +37,10 @@ def is_iterable(value: Value) -> bool:
 
 
 class SensitiveType(WrapperType):
-    """It forgets sizes and ranges, since they would tell of the secret."""
+    """`Sensitive`: hidden values of the inner type.
+
+    It forgets sizes and ranges, since they would tell of the secret.
+    """
 
     __slots__ = ()
     name = "Sensitive"
@@ -48,6 +53,8 @@ class SensitiveType(WrapperType):
 
 
 class IterableType(WrapperType):
+    """`Iterable`: whatever `each` can go through."""
+
     __slots__ = ("classes",)
     name = "Iterable"
     iterable = True
@@ -74,6 +81,8 @@ class IterableType(WrapperType):
 
 
 class IteratorType(WrapperType):
+    """`Iterator`: the lazy sequences that `step` and `reverse_each` give."""
+
     __slots__ = ()
     name = "Iterator"
     iterable = True

@@ -21,6 +21,8 @@ _MARGIN: Final = 24
 
 
 class Arrow(NamedTuple):
+    """One edge of a picture, from a reference to another."""
+
     source: str
     target: str
     kind: str
@@ -29,6 +31,8 @@ class Arrow(NamedTuple):
 
 
 class Picture(NamedTuple):
+    """The part of a catalog's graph that is to be drawn."""
+
     boxes: dict[str, str]
     """Each reference, with the place where it was declared."""
     containers: frozenset[str]
@@ -136,7 +140,9 @@ def as_svg(picture: Picture, title: str) -> str:
         '<rect width="100%" height="100%" fill="white"/>',
     ]
     for arrow in picture.arrows:
-        colour = "#d11" if arrow.in_cycle else "#9ab" if arrow.kind == "contains" else "#444"
+        colour = "#9ab" if arrow.kind == "contains" else "#444"
+        if arrow.in_cycle:
+            colour = "#d11"
         head = "" if arrow.kind == "contains" else ' marker-end="url(#head)"'
         lines.append(
             f'<path d="{_curve(arrow, corners, columns)}" fill="none" stroke="{colour}" '

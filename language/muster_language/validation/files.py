@@ -18,7 +18,7 @@ from muster_language.formats.documents import json_file, yaml_file
 from muster_language.functions.python import check_python
 from muster_language.hiera.backends import hocon_file
 from muster_language.hiera.config import parse_config
-from muster_language.hiera.layers import Found, environment_config, global_config, module_config
+from muster_language.hiera.layers import ConfigResult, environment_config, global_config, module_config
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.placement import check_module_manifest
 from muster_language.syntax.validation import check_repeated_keys
@@ -109,7 +109,7 @@ class _Checker:
         if self._is_module:
             self._check_folder(".", None)
             with self.collecting():
-                self._check_hierarchy(Found(self._inputs.parsed("hiera.yaml", parse_config)), None)
+                self._check_hierarchy(ConfigResult(self._inputs.parsed("hiera.yaml", parse_config)), None)
             return
         # Every compile reads the site's manifests and its hiera.yaml, so they can't be ignored.
         site = Site([], compilation.settings)
@@ -119,7 +119,7 @@ class _Checker:
                     site.add(unit)
         self._check_folder(".", None, ("functions", "types"))
         with self.collecting():
-            self._check_hierarchy(Found(global_config(compilation)), None)
+            self._check_hierarchy(ConfigResult(global_config(compilation)), None)
         with self.collecting("hiera.yaml" if self._inputs.is_file("hiera.yaml") else None):
             self._check_hierarchy(environment_config(compilation), None)
         for name, fault in compilation.layout.modules_left_out().items():
@@ -172,7 +172,8 @@ class _Checker:
             self._warnings.append(str(error))
 
     def check_named(self, path: str) -> None:
-        inputs, ending = self._inputs, path.rpartition(".")[2].lower()
+        inputs = self._inputs
+        ending = path.rpartition(".")[2].lower()
         self._checked.add(path)
         if ending == "pp":
             inputs.parsed(path, module_unit)
@@ -203,7 +204,7 @@ class _Checker:
             # A site that never renders its modules' ERB has no need of Ruby.
             self._warnings.append("ERB templates were not checked, since Ruby is not installed")
 
-    def _check_hierarchy(self, found: Found, module: str | None) -> None:
+    def _check_hierarchy(self, found: ConfigResult, module: str | None) -> None:
         if found.warning:
             self._warnings.append(found.warning)
         config = found.config

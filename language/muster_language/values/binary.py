@@ -4,6 +4,8 @@ from binascii import b2a_base64
 
 
 class Binary:
+    """A sequence of bytes, whose text is Base64."""
+
     __slots__ = ("data",)
 
     def __init__(self, data: bytes) -> None:

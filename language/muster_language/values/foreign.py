@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True, slots=True)
 class Symbol:
+    """A Ruby symbol that a function returned."""
+
     name: str
 
     def __str__(self) -> str:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 class Iterator:
+    """A lazy sequence, which `produce` starts anew for each pass."""
+
     __slots__ = ("element_type", "produce")
 
     def __init__(self, produce: abc.Callable[[], abc.Iterable[Value]], element_type: "PType | None" = None) -> None:

@@ -12,6 +12,8 @@ NO_ARGUMENTS: Final[list[Value]] = []
 
 
 class ObjectValue:
+    """An instance of an Object type, with its attributes' values."""
+
     __slots__ = ("type", "values")
 
     def __init__(self, object_type: "ObjectType", values: Hash) -> None:

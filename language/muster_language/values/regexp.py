@@ -1,8 +1,13 @@
-"""Regular expressions with Ruby's syntax and behaviour, under a limit of time."""
+"""Regular expressions with Ruby's syntax and behaviour, under a limit of time.
+
+`regexp_syntax` translates each pattern to Python's syntax, and works out the longest text on which even its worst
+backtracking is quick. Up to that length a search runs on `re`, which is fast but can't be interrupted. A longer text,
+or syntax that `re` lacks, goes to the `regex` library with a timeout.
+"""
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
@@ -30,7 +35,7 @@ def escape(text: str) -> str:
 
 
 class _Engine:
-    """Runs a pattern on `re` when it must end soon, and otherwise on `regex`, which is slower but can be stopped."""
+    """A translated pattern, compiled on demand for `re` and for `regex`."""
 
     __slots__ = ("bounded", "quick", "safe_length", "source", "translation", "verdicts")
 
@@ -88,6 +93,13 @@ def _is_valid(source: str) -> bool:
     return True
 
 
+def _flag_group(order: str, flags: Container[str], source: str) -> str:
+    """`(?on-off:source)`, with the letters in the given order."""
+    on = "".join(flag for flag in order if flag in flags)
+    off = "".join(flag for flag in order if flag not in flags)
+    return f"(?{on}-{off}:{source})" if off else f"(?{on}:{source})"
+
+
 class Regexp:
     """A regular expression. `flags` are Ruby's letters: i, m (a dot matches a newline) and x."""
 
@@ -119,8 +131,7 @@ class Regexp:
         """The pattern as Puppet passes it on, with its flags inside it."""
         if not self.flags and not self._is_unicode():
             return self.source
-        on, off = ("".join(flag for flag in "imx" if (flag in self.flags) == wanted) for wanted in (True, False))
-        return f"(?{on}{'-' if off else ''}{off}:{self.source})"
+        return _flag_group("imx", self.flags, self.source)
 
     def _is_unicode(self) -> bool:
         escapes = re.findall(r"(?s)\\(?:([pP]\{|u(?!00[0-7]|\{[0-7]?\w\})|x[89a-fA-F]\w)|.)", self.source)
@@ -129,24 +140,28 @@ class Regexp:
     def _escaped_source(self) -> str:
         def shown(match: Match) -> str:
             found = match[0]
-            return found if found[0] == "\\" else "\\/" if found == "/" else f"\\x{ord(found):02X}"
+            if found[0] == "\\":
+                return found
+            return "\\/" if found == "/" else f"\\x{ord(found):02X}"
 
         return re.sub(r"(?s)\\.|[/\x00-\x08\x0e-\x1f\x7f]", shown, self.source)
 
     def embedded(self) -> str:
         """The pattern as a group that carries its flags, which is Ruby's `to_s`."""
-        flags, source = set(self.flags), self._escaped_source()
+        flags = set(self.flags)
+        source = self._escaped_source()
         # Ruby moves flags that hold for the whole pattern into the group that it adds.
         while options := re.match(r"\(\?([mix]*)(?:-([mix]*))?([:)])", source):
             rest = source[options.end() :]
-            if options[3] == ":" and not (rest.endswith(")") and _is_valid(rest := rest[:-1])):
-                flags, source = set(self.flags), self._escaped_source()
-                break
-            flags, source = (flags | set(options[1])) - set(options[2] or ""), rest
+            if options[3] == ":":
+                if not (rest.endswith(")") and _is_valid(rest[:-1])):
+                    return _flag_group("mix", self.flags, self._escaped_source())
+                rest = rest[:-1]
+            flags = (flags | set(options[1])) - set(options[2] or "")
+            source = rest
             if options[3] == ":":
                 break
-        on, off = ("".join(flag for flag in "mix" if (flag in flags) == wanted) for wanted in (True, False))
-        return f"(?{on}{'-' if off else ''}{off}:{source})"
+        return _flag_group("mix", flags, source)
 
     def search(self, text: str, position: int = 0) -> Match | None:
         return self._engine.search(text, position)
@@ -166,17 +181,21 @@ class Regexp:
     def find_all(self, text: str) -> list[Match]:
         engine = self._engine
         deadline = time.process_time() + MATCH_SECONDS if len(text) > engine.safe_length else None
-        matches, position = [], 0
+        matches = []
+        position = 0
         while position <= len(text) and (match := engine.search(text, position)):
             matches.append(match)
-            position = match.end() + (match.end() == match.start())
+            position = match.end()
+            if position == match.start():
+                position += 1
             if deadline is not None and time.process_time() > deadline:
                 raise engine.too_slow(text)
         return matches
 
     def split(self, text: str) -> list[str]:
         """The fields between matches, with what groups captured, and without empty fields at the end."""
-        fields, start = [], 0
+        fields = []
+        start = 0
         for match in self.find_all(text):
             if match.end() > start:
                 fields.append(text[start : match.start()])

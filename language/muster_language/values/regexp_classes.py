@@ -93,7 +93,8 @@ class Reader:
         match = self.read(_PROPERTY)
         if match is None:
             return None
-        negated, name = (match[1] == "P") != bool(match[2]), match[3]
+        negated = (match[1] == "P") != bool(match[2])
+        name = match[3]
         if name.lower() in _POSIX and name.lower() != "punct":
             return self.posix(name.lower(), negated, True)
         import regex
@@ -148,7 +149,8 @@ class Reader:
 
     def union(self, depth: int, first: bool) -> tuple[str, list[str]]:
         """Reads up to ']' or '&&'. Gives what fits inside one Python class, and patterns for the rest."""
-        inside, others = [], []
+        inside = []
+        others = []
         if first and self.peek() == "]":
             if "]" not in self.source[self.position + 1 :]:
                 raise self.fault("a class is empty")

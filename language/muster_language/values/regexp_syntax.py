@@ -1,4 +1,9 @@
-"""Translates Ruby's regular expressions to Python's, and bounds how far each can backtrack."""
+"""Translates Ruby's regular expressions to Python's, and bounds how far each can backtrack.
+
+A recursive descent parser turns each construct into a `Piece`: its Python text, and a bound on the ways in which it can
+match. A sequence multiplies those bounds, alternatives add them, and a repeat of something ambiguous has none. The
+whole pattern's bound gives the length of text that is safe to search without a timeout.
+"""
 
 import re
 from math import comb
@@ -19,6 +24,7 @@ _NAMED: Final = re.compile(r"\?(?:<([^\W\d][^>]*)>|'([^\W\d][^']*)')")
 _REFERENCE: Final = re.compile(r"<([^>]+)>|'([^']+)'")
 _CONDITION: Final = re.compile(r"\?\((?:([0-9]+)|<([^>]+)>|'([^']+)')\)")
 _DIGITS: Final = re.compile(r"[1-9][0-9]*")
+_QUANTIFIERS: Final = {"*": (0, None), "+": (1, None), "?": (0, 1)}
 _ESCAPES: Final = {
     "A": r"\A",
     "z": r"\Z",
@@ -41,6 +47,8 @@ class Piece(NamedTuple):
 
 
 class Translation(NamedTuple):
+    """A Ruby pattern in Python's syntax, with what is needed to run it."""
+
     pattern: str
     extended: bool
     """Whether the pattern uses syntax that only the `regex` library has."""
@@ -64,7 +72,8 @@ def translate(source: str, flags: str) -> Translation:
 def _safe_length(piece: Piece) -> int:
     if piece.degree >= _ENDLESS:
         return -1
-    length, loops = 1 << 22, piece.degree + 1
+    length = 1 << 22
+    loops = piece.degree + 1
     while length and piece.ways * (1 + piece.size // 32) * comb(length + loops, loops) > _STEP_BUDGET:
         length = length * 2 // 3
     return length or -1
@@ -84,12 +93,14 @@ def _repeated(piece: Piece, least: int, most: int | None, manner: str) -> Piece:
 
 
 class _Parser(Reader):
+    """One pass over a Ruby pattern. A pattern with named groups needs a second, which knows their names."""
+
     def __init__(self, source: str, flags: str, known_names: dict[str, list[int]]) -> None:
         super().__init__(source, flags)
         self.known_names = known_names
         self.names: dict[str, list[int]] = {}
         self.groups = 0
-        self.stretches = 0
+        self.variable_repeats = 0
         # The groups that have matched nothing yet at this point, so that a call to one would never end.
         self.just_opened = {0}
         self.highest_reference = 0
@@ -120,7 +131,10 @@ class _Parser(Reader):
         return Piece(text, sum(ways), max(degrees), sum(sizes))
 
     def sequence(self, depth: int) -> Piece:
-        texts, ways, degree, size = [], 1, 0, 1
+        texts = []
+        ways = 1
+        degree = 0
+        size = 1
         while self.skip_comments() not in ("", "|", ")"):
             piece = self.quantified(self.atom(depth))
             self.just_opened.clear()
@@ -136,7 +150,8 @@ class _Parser(Reader):
             character = self.peek()
             if character == "(" and self.take("(?#"):
                 while (inside := self.next("a comment is not closed")) != ")":
-                    self.position += inside == "\\"
+                    if inside == "\\":
+                        self.position += 1
             elif "x" in self.flags and character and character in " \t\n\r\f":
                 self.position += 1
             elif "x" in self.flags and character == "#":
@@ -147,17 +162,19 @@ class _Parser(Reader):
     def quantified(self, piece: Piece) -> Piece:
         for count in range(MAX_DEPTH):
             character = self.skip_comments()
-            if character in ("*", "+", "?"):
+            if character in _QUANTIFIERS:
                 self.position += 1
-                least, most = int(character == "+"), 1 if character == "?" else None
-                manner = "?" if self.take("?") else "+" if self.take("+") else ""
+                least, most = _QUANTIFIERS[character]
+                manner = self.peek() if self.peek() in ("?", "+") else ""
+                self.position += len(manner)
             elif character == "{" and (interval := self.read(_INTERVAL)):
                 least, most, manner = self.interval(interval)
             else:
                 return piece
             if count:
                 piece = piece._replace(text=f"(?:{piece.text})")
-            self.stretches += least != most
+            if least != most:
+                self.variable_repeats += 1
             piece = _repeated(piece, least, most, manner)
             if piece.size > _MAX_SIZE:
                 raise self.fault(f"its repeats multiply to more than {_MAX_SIZE:,}")
@@ -170,7 +187,9 @@ class _Parser(Reader):
         if low and not comma:
             # Ruby reads a{2}? as an optional a{2}, not as a lazy one.
             return int(low), int(low), ""
-        least, most = int(low or 0), int(high or only_high) if high or only_high else None
+        upper = high or only_high
+        least = int(low or 0)
+        most = int(upper) if upper else None
         if most is not None and least > most:
             raise self.fault(f"{match[0]} has its minimum above its maximum")
         return least, most, "?" if self.take("?") else ""
@@ -201,9 +220,9 @@ class _Parser(Reader):
             return self.enclosed("(?:" if self.known_names else self.capture(None), depth)
         for opening in ("?:", "?=", "?!", "?<=", "?<!", "?>"):
             if self.take(opening):
-                before = self.stretches
+                before = self.variable_repeats
                 piece = self.enclosed("(" + opening, depth)
-                if opening[1] == "<" and (piece.degree or self.stretches > before):
+                if opening[1] == "<" and (piece.degree or self.variable_repeats > before):
                     raise self.fault("a look-behind must have a fixed length")
                 return piece
         if named := self.read(_NAMED):

@@ -15,13 +15,16 @@ _PARTIAL: Final = rf"([xX*]|{_NUMBER})(?:\.([xX*]|{_NUMBER})(?:\.([xX*]|{_NUMBER
 
 @total_ordering
 class SemVer:
+    """A semantic version. `order` sorts versions by their precedence."""
+
     __slots__ = ("build", "major", "minor", "order", "patch", "prerelease")
 
     def __init__(
         self, major: int, minor: int, patch: int, prerelease: str | None = None, build: str | None = None
     ) -> None:
         self.major, self.minor, self.patch = major, minor, patch
-        self.prerelease, self.build = prerelease, build
+        self.prerelease = prerelease
+        self.build = build
         parts = prerelease.split(".") if prerelease else []
         ranked = [(0, len(part), part) if part.isdigit() else (1, 0, part) for part in parts]
         self.order: tuple[Any, ...] = (major, minor, patch, prerelease is None, ranked)
@@ -61,6 +64,8 @@ HIGHEST: Final = SemVer(10**100, 0, 0)
 
 
 class Interval(NamedTuple):
+    """The versions between two bounds, either of which may be left out."""
+
     low: SemVer = LOWEST
     high: SemVer = HIGHEST
     without_low: bool = False
@@ -87,9 +92,12 @@ class Interval(NamedTuple):
     def __str__(self) -> str:
         if self.low == self.high:
             return str(self.low)
-        low = [] if self.low == LOWEST else [f"{'>' if self.without_low else '>='}{self.low}"]
-        high = [] if self.high == HIGHEST else [f"{'<' if self.without_high else '<='}{self.high}"]
-        return " ".join(low + high) or "*"
+        bounds = []
+        if self.low != LOWEST:
+            bounds.append(f">{self.low}" if self.without_low else f">={self.low}")
+        if self.high != HIGHEST:
+            bounds.append(f"<{self.high}" if self.without_high else f"<={self.high}")
+        return " ".join(bounds) or "*"
 
 
 def _between(start: Interval, end: Interval) -> Interval:
@@ -143,6 +151,8 @@ def merged(intervals: list[Interval]) -> tuple[Interval, ...]:
 
 
 class SemVerRange:
+    """A set of versions, as intervals that don't overlap."""
+
     __slots__ = ("intervals", "text")
 
     def __init__(self, intervals: list[Interval], text: str | None = None) -> None:

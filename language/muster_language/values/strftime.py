@@ -12,6 +12,8 @@ _DIRECTIVE: Final = re.compile(r"(?s)%([-0^#_]*)([0-9]{0,4})(:{1,3}(?=z)|E(?=[cC
 
 
 class _Moment:
+    """A timestamp in one time zone, split into the fields that a format can name."""
+
     def __init__(self, nanoseconds: int, timezone: str | None) -> None:
         self.offset = zone_offset(timezone) // 60 * 60 if timezone else 0
         self.zone = "" if timezone and timezone != "-00:00" else "UTC"
@@ -48,17 +50,22 @@ class _Moment:
         else:
             return match[0]
         text = text.upper() if "^" in flags else text
-        return text if padding == "-" or not text else text.rjust(width, "0" if padding == "0" else " ")
+        if padding == "-" or not text:
+            return text
+        return text.rjust(width, "0" if padding == "0" else " ")
 
     def offset_text(self, colons: int, width: int, padding: str) -> str:
         hours, minutes = divmod(abs(self.offset) // 60, 60)
-        rest = (f"{minutes:02}", f":{minutes:02}", f":{minutes:02}:00", f":{minutes:02}" if minutes else "")[colons]
+        by_colons = (f"{minutes:02}", f":{minutes:02}", f":{minutes:02}:00", f":{minutes:02}" if minutes else "")
+        rest = by_colons[colons]
         sign = "-" if self.offset < 0 or (padding == "-" and self.zone) else "+"
         return _padded(f"{sign}{hours}", max(3, width - len(rest)), "_" if padding == "_" else "0") + rest
 
 
 def _padded(number: str, width: int, padding: str) -> str:
-    return number if padding == "-" else number.rjust(width) if padding == "_" else number.zfill(width)
+    if padding == "-":
+        return number
+    return number.rjust(width) if padding == "_" else number.zfill(width)
 
 
 # For each directive: its number, and its usual width and padding.

@@ -45,7 +45,8 @@ def parse_time(text: str, formats: str | Sequence[str] | None, timezone: str | N
 def _fields(text: str, template: str) -> dict[str, str] | None:
     template = re.sub("%[EO]?(.)", lambda match: SHORTHANDS.get(match[1], f"%{match[1]}"), template)
     tokens = re.findall(r"(?s)%[-^_0:]*.|.", template)
-    letters, pattern = [], ""
+    letters = []
+    pattern = ""
     for token, following in zip(tokens, [*tokens[1:], ""], strict=True):
         letter = _SYNONYMS.get(token[-1], token[-1]) if len(token) > 1 else None
         if token.isspace() or letter in ("n", "t"):
@@ -76,7 +77,9 @@ def _nanoseconds(fields: dict[str, str]) -> int:
         month = [name[:3] for name in MONTHS].index(fields["b"][:3].capitalize()) + 1
     hour = int(fields.get("H") or fields.get("I") or 0)
     if "p" in fields:
-        hour = hour % 12 + 12 * (fields["p"][0] in "pP")
+        hour %= 12
+        if fields["p"][0] in "pP":
+            hour += 12
     days = days_since_epoch(year, month, int(fields.get("d", 1)))
     seconds = days * DAY + hour * 3600 + int(fields.get("M", 0)) * 60 + int(fields.get("S", 0))
     return seconds * SECOND + int(fields.get("N", "")[:9].ljust(9, "0"))

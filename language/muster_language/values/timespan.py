@@ -57,6 +57,8 @@ def to_nanoseconds(seconds: float) -> int:
 
 
 class _Field(NamedTuple):
+    """One directive of a Timespan's format, such as `%H`."""
+
     letter: str
     padding: str
     width: int | None
@@ -67,10 +69,12 @@ class _Field(NamedTuple):
         size, limit, width = _UNITS[self.letter]
         width = self.width or width
         if self.letter == "N" and width < 9:
-            size, limit = 10 ** (9 - width), 10**width
+            size = 10 ** (9 - width)
+            limit = 10**width
         digits = str(nanoseconds // size if self.total or self.letter == "D" else nanoseconds // size % limit)
         if self.letter not in "LN":
-            return digits if self.padding == "-" else digits.rjust(width, " " if self.padding == "_" else "0")
+            filler = " " if self.padding == "_" else "0"
+            return digits if self.padding == "-" else digits.rjust(width, filler)
         if not self.total and self.padding != "0":
             digits = digits.rstrip("0") or "0"
         return digits if self.padding == "-" else digits.ljust(width)
@@ -103,6 +107,8 @@ def _segments(template: str) -> list[str | _Field]:
 
 
 class Timespan(TimeValue):
+    """A duration, in nanoseconds."""
+
     __slots__ = ()
 
     @staticmethod

@@ -16,6 +16,8 @@ _SYNTAX: Final = (
 
 
 class URI:
+    """A URI in its parts, any of which may be absent."""
+
     __slots__ = PARTS
 
     def __init__(self, parts: dict[str, Any]) -> None:

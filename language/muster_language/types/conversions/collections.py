@@ -35,7 +35,7 @@ def _tree(entries: list[Value], manner: str | None = None) -> Hash:
     root: Hash = {}
     for path, value in entries:
         if path:
-            _graft(root, path, _indexed(value) if manner == "hash_tree" else value)
+            _set_at_path(root, path, _indexed(value) if manner == "hash_tree" else value)
         elif type(value) in (list, dict):
             root |= _copied(dict(enumerate(value)) if type(value) is list else value)
         else:
@@ -43,11 +43,12 @@ def _tree(entries: list[Value], manner: str | None = None) -> Hash:
     return root
 
 
-def _graft(branch: Value, path: list[Value], value: Value) -> None:
+def _set_at_path(branch: Value, path: list[Value], value: Value) -> None:
     for depth, step in enumerate(path, 1):
         key = to_key(step)
         if type(branch) is list and type(key) is int and -len(branch) <= key <= len(branch):
-            branch += [None] * (key == len(branch))
+            if key == len(branch):
+                branch.append(None)
         elif type(branch) is dict:
             branch.setdefault(key, {})
         else:

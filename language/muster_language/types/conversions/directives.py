@@ -22,6 +22,8 @@ _NUMERIC: Final = "dxXobBeEfgGaA"
 
 
 class Directive:
+    """One format of `String.new`, such as `%-10.3s`, in its parts."""
+
     def __init__(self, text: str) -> None:
         match = _SYNTAX.fullmatch(text)
         if match is None:
@@ -58,7 +60,8 @@ def format_single(value: Value, directive: Directive) -> str:
 
 
 def _ignores_brackets(value: Value, directive: Directive) -> bool:
-    kind, letter = type(value), directive.letter
+    kind = type(value)
+    letter = directive.letter
     if kind is str:
         return letter == "p" or (directive.alternate and letter != "s")
     return kind in (type(None), Default) or (kind is bool and letter not in _NUMERIC) or (kind, letter) == (URI, "p")

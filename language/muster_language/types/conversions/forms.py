@@ -11,6 +11,8 @@ from muster_language.values import Value
 
 
 class Form(NamedTuple):
+    """One overload of a type's `new`: the arguments that it takes, and the function that makes the value."""
+
     takes: TupleType
     make: Callable[..., Value]
 

@@ -27,7 +27,10 @@ def _binary(source: Value, encoding: str | None = None) -> Binary:
         return Binary(source.encode(errors="surrogateescape"))
     if encoding == "%b":
         digits = re.sub("[^A-Za-z0-9+/]", "", source.partition("=")[0])
-        return Binary(base64.b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "=="))
+        if len(digits) % 4 == 1:
+            # One digit is less than a byte.
+            digits = digits[:-1]
+        return Binary(base64.b64decode(digits + "=="))
     if encoding == "%u":
         source = source.replace("-", "+").replace("_", "/") + ("" if "=" in source else "=" * (-len(source) % 4))
     try:
@@ -40,7 +43,8 @@ def _binary(source: Value, encoding: str | None = None) -> Binary:
 
 
 def _range(low: Value, high: Value = DEFAULT, without_high: bool = False) -> SemVerRange:
-    low, high = LOWEST if low is DEFAULT else low, HIGHEST if high is DEFAULT else high
+    low = LOWEST if low is DEFAULT else low
+    high = HIGHEST if high is DEFAULT else high
     return SemVerRange([Interval(low, high, False, without_high)])
 
 

@@ -15,12 +15,18 @@ _BITS_IN_DIGIT: Final = {"x": 4, "o": 3, "b": 1}
 
 @dataclass(slots=True)
 class Field:
+    """The flags, width and precision of one `sprintf` field."""
+
     flags: str = ""
     width: int | None = None
     precision: int | None = None
 
     def sign(self, negative: bool) -> str:
-        return "-" if negative else "+" if "+" in self.flags else " " if " " in self.flags else ""
+        if negative:
+            return "-"
+        if "+" in self.flags:
+            return "+"
+        return " " if " " in self.flags else ""
 
     def padded(self, text: str) -> str:
         return text.ljust(self.width or 0) if "-" in self.flags else text.rjust(self.width or 0)
@@ -60,7 +66,9 @@ def _integer(conversion: str, field: Field, number: int) -> str:
     bits = _BITS_IN_DIGIT.get(conversion)
     digits = format(abs(number), conversion if bits else "d")
     radix = "0" + conversion.strip("o") if bits and number and "#" in field.flags else ""
-    prefix, filler, precision = field.sign(number < 0) + radix, "0", field.precision
+    prefix = field.sign(number < 0) + radix
+    filler = "0"
+    precision = field.precision
     if bits and number < 0 and not field.sign(False):
         # With no sign asked for, Ruby shows two's complement, and dots for its endless run of high digits.
         filler = format((1 << bits) - 1, conversion)
@@ -97,7 +105,12 @@ def _settle_tie(number: float, conversion: str, precision: int) -> float:
     """To 14 digits, Ruby rounds to even whatever is within rounding error of a tie: 2.675 gives 2.68, not 2.67."""
     exact = Decimal(number)
     exponent = exact.adjusted()
-    digits = exponent + 1 + precision if conversion == "f" else precision + 1 if conversion == "e" else precision or 1
+    if conversion == "f":
+        digits = exponent + 1 + precision
+    elif conversion == "e":
+        digits = precision + 1
+    else:
+        digits = precision or 1
     if not number or not 1 <= digits <= 14:
         return number
     scaled = exact.scaleb(digits - 1 - exponent)
@@ -113,7 +126,8 @@ def _hexadecimal(number: float, precision: int | None, keeps_point: bool) -> str
     places = 13 if precision is None else min(precision, 13)
     scaled = round(fraction * 2 * 16**places)
     if scaled >= 2 * 16**places:
-        scaled, exponent = scaled // 2, exponent + 1
+        scaled = scaled // 2
+        exponent = exponent + 1
     digits = format(scaled, f"0{places + 1}x")
     rest = digits[1:].rstrip("0") if precision is None else digits[1:].ljust(precision, "0")
     return f"{digits[0]}{'.' if rest or keeps_point else ''}{rest}p{exponent - 1 if number else 0:+d}"

@@ -20,6 +20,8 @@ from muster_language.values.objects import ObjectValue
 
 
 class Style(NamedTuple):
+    """How `String.new` writes one type: a directive and, for a collection, its separators and its elements' styles."""
+
     directive: Directive
     separator: str | None = None
     arrow: str | None = None
@@ -30,6 +32,8 @@ Styles: TypeAlias = dict[PType, Style]
 
 
 class Depth(NamedTuple):
+    """How deep in a collection a value is being written, for its indentation."""
+
     level: int = 0
     indenting: bool = False
     own_line: bool = False
@@ -118,7 +122,9 @@ def _write(value: Value, styles: Styles, depth: Depth) -> str:
     style.directive.require("asp" if kind is list else "hasp", value)
     body = _array(value, style, styles, depth) if kind is list else _hash(value, style, styles, depth)
     flags = style.directive.flags
-    usual = "" if " " in flags else "[]" if kind is list else "{}"
+    usual = "[]" if kind is list else "{}"
+    if " " in flags:
+        usual = ""
     brackets = next((BRACKETS[flag] for flag in flags if flag in BRACKETS), usual)
     start = "\n" + "  " * depth.level if depth.indenting and depth.own_line else ""
     return start + brackets[:1] + body + brackets[1:]
@@ -126,15 +132,18 @@ def _write(value: Value, styles: Styles, depth: Depth) -> str:
 
 def _part(value: Value, style: Style, styles: Styles, depth: Depth) -> str:
     nested = type(value) in (list, dict, Deferred, ObjectValue)
-    return _write(value, styles if nested else _ELEMENTS if style.elements is None else style.elements, depth)
+    if not nested:
+        styles = _ELEMENTS if style.elements is None else style.elements
+    return _write(value, styles, depth)
 
 
 def _array(items: list[Value], style: Style, styles: Styles, depth: Depth) -> str:
-    alternate, width = style.directive.alternate, style.directive.width
+    alternate = style.directive.alternate
+    width = style.directive.width
     texts = [_part(item, style, styles, Depth(depth.level + 1, alternate, True)) for item in items]
     nested = [type(item) in (list, dict) for item in items]
-    runs = [compilation for is_nested, compilation in _runs(nested, texts) if not is_nested]
-    too_wide = alternate and width is not None and any(compilation > width for compilation in runs)
+    runs = [length for is_nested, length in _runs(nested, texts) if not is_nested]
+    too_wide = alternate and width is not None and any(length > width for length in runs)
     body = ""
     for index, text in enumerate(texts):
         if index:
