@@ -5,6 +5,8 @@ from .code.layout import Layout as Layout
 from .code.layout import layout_of as layout_of
 from .code.node import Inventory as Inventory
 from .code.node import Node as Node
+from .code.probes import Probe as Probe
+from .code.probes import Results as Results
 from .code.settings import Settings as Settings
 from .code.tree import FolderTree as FolderTree
 from .code.tree import SnapshotTree as SnapshotTree

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import gc
+import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from importlib import import_module
@@ -17,6 +18,7 @@ from muster_language.code.inputs import Inputs, unviewed
 from muster_language.code.layout import Layout, layout_of
 from muster_language.code.memo import MemoCache, ParsedFiles
 from muster_language.code.node import Inventory, Node
+from muster_language.code.probes import Probe, Probes, Results
 from muster_language.code.settings import Settings
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
@@ -51,6 +53,8 @@ class Compiled(NamedTuple):
     messages: list[Message]
     secrets: frozenset[str]
     sources: dict[str, Entries | None]
+    probes: dict[Probe, str]
+    """The answer to each read outside the code, in the order of asking."""
 
 
 class Compiler:
@@ -110,8 +114,10 @@ class Environment:
         return layout_of(self.tree, self.settings)
 
     @contextmanager
-    def _running(self, memory: MemoCache, node: Node, inventory: Inventory | None) -> Iterator[Compilation]:
-        inputs = Inputs(self.tree, memory, node.facts, inventory, self.settings.environment)
+    def _running(
+        self, memory: MemoCache, node: Node, inventory: Inventory | None, results: Results | None = None
+    ) -> Iterator[Compilation]:
+        inputs = Inputs(self.tree, memory, node.facts, inventory, self.settings.environment, results)
         compilation = Compilation(self, inputs, node, inventory is not None, providers)
         try:
             with _as_puppet_errors(compilation):
@@ -119,14 +125,36 @@ class Environment:
         finally:
             compilation.close()
 
-    def compile(self, node: Node, inventory: Inventory | None = None, profile: Profile | None = None) -> Compiled:
+    def compile(
+        self,
+        node: Node,
+        inventory: Inventory | None = None,
+        profile: Profile | None = None,
+        results: Results | None = None,
+    ) -> Compiled:
+        """`results` are those that `changed_probe` got for the same request."""
         with collector_paused():
-            with self._running(self.memory, node, inventory) as compilation:
+            with self._running(self.memory, node, inventory, results) as compilation:
                 compilation.profile = profile
                 compiled = _compiled(compilation)
             # Nearly all that a compile makes points back to it, and without these links is freed at once.
             vars(compilation).clear()
         return compiled
+
+    def changed_probe(
+        self, expected: Mapping[Probe, str], digest: Callable[[str], str], results: Results
+    ) -> Probe | None:
+        """Asks an earlier compile's probes again, up to the first whose answer lacks the expected digest."""
+        probes = Probes(results)
+        for probe, wanted in expected.items():
+            if probe.kind == "program":
+                probes.output(json.loads(probe.subject), self.settings.ruby_seconds)
+            else:
+                probes.look(probe.kind, probe.subject)
+            if digest(probes.answers[probe]) != wanted:
+                return probe
+        ran_code = any(probe.runs_code for probe in expected)
+        return next(iter(probes.changed_meanwhile()), None) if ran_code else None
 
     @contextmanager
     def session(self, node: Node, inventory: Inventory | None = None) -> Iterator[Session]:
@@ -193,8 +221,9 @@ def _compiled(compilation: Compilation) -> Compiled:
     ]
     sources = static_sources(catalog["resources"], compilation.inputs, compilation.layout)
     messages = [Message(level, _shown(compilation, text)) for level, text in compilation.messages]
+    inputs = compilation.inputs
     return Compiled(
-        catalog, exports, compilation.inputs.read_set(), messages, frozenset(compilation.inputs.secrets), sources
+        catalog, exports, inputs.read_set(), messages, frozenset(inputs.secrets), sources, inputs.probes.answers
     )
 
 

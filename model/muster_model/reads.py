@@ -37,6 +37,8 @@ class ReadSet(NamedTuple):
     """Queries given to `Inventory.query`."""
     uncacheable: tuple[str, ...] = ()
     """The reads that cannot be replayed, in words."""
+    probes: tuple[str, ...] = ()
+    """The reads outside the code, in words. Only a worker can ask them again."""
 
     def to_json(self) -> dict[str, list[Any]]:
         return {name: list(reads) for name, reads in self._asdict().items()}
@@ -51,6 +53,7 @@ class ReadSet(NamedTuple):
             exports=frozenset(document.get("exports", ())),
             queries=frozenset(document.get("queries", ())),
             uncacheable=tuple(document.get("uncacheable", ())),
+            probes=tuple(document.get("probes", ())),
         )
 
 

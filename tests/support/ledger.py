@@ -70,7 +70,9 @@ class Ledger:
             deploys.rollback, self.context.cipher, self.context.snapshots, "production", to, "tester", run
         )
 
-    def compile(self, node, resources=(), *, exports=(), secrets=(), files=(), collects=(), uncacheable=(), **fields):
+    def compile(
+        self, node, resources=(), *, exports=(), secrets=(), files=(), collects=(), uncacheable=(), probes=(), **fields
+    ):
         """Under the version that a worker would now use for the node, unless `fields` say otherwise."""
         state = self.state()
         content = CatalogContent({"resources": list(resources)}, list(exports), list(secrets))
@@ -85,6 +87,7 @@ class Ledger:
                 files=frozenset(("file", path) for path in files),
                 exports=frozenset(collects),
                 uncacheable=tuple(uncacheable),
+                probes=tuple(probes),
             ),
             "state_number": state.number,
         }

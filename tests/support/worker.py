@@ -106,7 +106,7 @@ class WorkerParts:
         exchange = CatalogExchange(self.codec.read(body, CatalogRequest))
         self.was_at_once = self.catalogs.answer_if_unchanged(exchange)
         if not self.was_at_once:
-            self.catalogs.answer(exchange, self.process.compile, None)
+            self.catalogs.answer(exchange, self.process, None)
         return exchange.answer, exchange.record()
 
 

@@ -44,6 +44,7 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
             "Facts": "\n".join(why["facts"]) or "none",
             "Exports": "\n".join(why["exports"]),
             "Queries": "\n".join(why["queries"]),
+            "Probes": "\n".join(why.get("probes", ())),
             "Files": files,
         }
     )

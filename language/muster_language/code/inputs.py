@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from muster_language.code.facts import fact_at, with_nulls_as_text
 from muster_language.code.memo import Dependencies, MemoCache, Remembered
 from muster_language.code.node import Inventory
+from muster_language.code.probes import Probes, Results, digest
 from muster_language.code.puppet_settings import ENVIRONMENT_PATH
-from muster_language.code.tree import Tree, list_folder, read_file, tree_path
+from muster_language.code.tree import Tree, tree_path
 from muster_language.errors import PuppetError
 from muster_language.values import Value
 from muster_model.catalog import CollectedResource
@@ -28,6 +29,7 @@ class Inputs:
         facts: Mapping[str, Value],
         inventory: Inventory | None = None,
         environment: str = "production",
+        results: Results | None = None,
     ) -> None:
         self._tree = tree
         self._server_folder = f"{ENVIRONMENT_PATH}/{environment}"
@@ -43,6 +45,7 @@ class Inputs:
         self._exports: set[str] = set()
         self._queries: set[str] = set()
         self._uncacheable: list[str] = []
+        self.probes = Probes(results)
         self.secrets = Secrets()
         """Text that was decrypted, which must be hidden wherever the catalog is shown."""
 
@@ -78,27 +81,37 @@ class Inputs:
         if self._tree.holds(path):
             self._files.add((kind, path))
             return True
-        self.uncacheable(f"it reads {path}, which is outside the code")
         return False
 
+    def _holds_code(self, kind: str, path: str) -> bool:
+        """For the reads that find modules' plugins and served files, which no probe stands for."""
+        within = self._holds(kind, path)
+        if not within:
+            self.uncacheable(f"it looks for a module's files in {path}, which is outside the code")
+        return within
+
     def file(self, path: str) -> bytes | None:
-        return self._tree.read(path) if self._holds("file", path) else read_file("/", path)
+        return self._tree.read(path) if self._holds("file", path) else self.probes.content(path)
 
     def digest(self, path: str) -> str | None:
         """The SHA-256 of a file of the code. None for an absent one, and for any outside it."""
-        return self._tree.digest(path) if self._holds("file", path) else None
+        return self._tree.digest(path) if self._holds_code("file", path) else None
 
     def is_file(self, path: str) -> bool:
-        return self._tree.digest(path) is not None if self._holds("file", path) else os.path.isfile(path)
+        if self._holds("file", path):
+            return self._tree.digest(path) is not None
+        return self.probes.look("entry", path) == "file"
 
     def is_folder(self, path: str) -> bool:
-        return self._tree.is_folder(path) if self._holds("folder", path) else os.path.isdir(path)
+        if self._holds("folder", path):
+            return self._tree.is_folder(path)
+        return self.probes.look("entry", path) == "folder"
 
     def listing(self, path: str) -> tuple[str, ...] | None:
-        return self._tree.listing(path) if self._holds("listing", path) else list_folder("/", path)
+        return self._tree.listing(path) if self._holds("listing", path) else self.probes.listing(path)
 
     def links(self, folder: str) -> Mapping[str, str]:
-        return self._tree.links(folder) if self._holds("links", folder) else {}
+        return self._tree.links(folder) if self._holds_code("links", folder) else {}
 
     @property
     def is_snapshot(self) -> bool:
@@ -107,7 +120,7 @@ class Inputs:
     def holders(self, folder: str, file: str) -> list[str]:
         """The folders in `folder` that have `file`: one read, which other files and folders there don't disturb."""
         pattern = f"{folder}/*/{file}"
-        self._holds("holders", pattern)
+        self._holds_code("holders", pattern)
         return holders(self._tree, pattern)
 
     def parsed(self, path: str, parse: Callable[[str, bytes], T]) -> T | None:
@@ -115,24 +128,24 @@ class Inputs:
 
         So `parse` must be a module's own function, and depend on nothing but its arguments.
         """
-        digest = self.digest(path)
-        key = (parse, path, digest)
+        within = self._holds("file", path)
+        key = (parse, path, self._tree.digest(path) if within else self.probes.look("file", path))
         if key in self._parsed:
             known: T = self._parsed[key]
             return known
         content = self.file(path)
         if content is None:
             return None
-        value = parse(path, content)
-        if digest is not None:
-            self._parsed[key] = value
+        # A file outside the code may have changed since the look.
+        value = self._parsed[key if within else (parse, path, digest(content))] = parse(path, content)
         return value
 
     def remembered(self, key: Hashable, make: Callable[..., T], *arguments: Any, lasting: bool = True) -> T:
         """`make(*arguments)`, kept under `key`. Each later use counts as the same file reads.
 
         `make` may depend on files and settings, never on the node, and must not take short cuts past this door. A
-        value that is `lasting` also serves later versions of the code in which those reads are unchanged.
+        value that is `lasting` also serves later versions of the code in which those reads are unchanged. One that
+        needed a probe is not kept.
         """
         entry = self._remembered.get(key) or self._memory.inherit(key) or self._remember(key, make, arguments, lasting)
         self._used.add(entry[1])
@@ -143,7 +156,7 @@ class Inputs:
         self._remembered.pop(key, None)
 
     def _remember(self, key: Hashable, make: Callable[..., Any], arguments: Iterable[Any], lasting: bool) -> Remembered:
-        files, used, reasons_before = self._files, self._used, len(self._uncacheable)
+        files, used, outside_before = self._files, self._used, self._outside_reads()
         self._files, self._used = set(), set()
         try:
             value = make(*arguments)
@@ -152,9 +165,12 @@ class Inputs:
             self._files, self._used = files, used
             used.add(dependencies)
         entry = Remembered(value, dependencies, lasting)
-        if len(self._uncacheable) == reasons_before:
+        if self._outside_reads() == outside_before:
             self._memory.keep(key, entry)
         return entry
+
+    def _outside_reads(self) -> int:
+        return len(self._uncacheable) + self.probes.uses
 
     def exported(self, type_name: str) -> list[CollectedResource]:
         """Without a fleet there are no other nodes, so none of them exports anything."""
@@ -175,6 +191,8 @@ class Inputs:
         self._uncacheable.append(reason)
 
     def read_set(self) -> ReadSet:
+        for probe in self.probes.changed_meanwhile():
+            self.uncacheable(f"{probe} changed during the compile")
         return ReadSet(
             frozenset(self._fact_paths),
             frozenset(self._fact_hashes),
@@ -182,6 +200,7 @@ class Inputs:
             frozenset(self._exports),
             frozenset(self._queries),
             tuple(dict.fromkeys(map(self.secrets.blank, self._uncacheable))),
+            tuple(map(self.secrets.blank, dict.fromkeys(map(str, self.probes.answers)))),
         )
 
 

@@ -1,6 +1,5 @@
 """Built-ins that render templates and read files."""
 
-import os
 import re
 from typing import Final
 
@@ -133,27 +132,10 @@ def module_directory(scope: Scope, *names: Value) -> str | None:
 
 @builtin("generate", "String", "Scalar*", scope=True)
 def generate(scope: Scope, program: str, *arguments: Value) -> str:
-    import subprocess
-
     if not re.fullmatch(r"/[-/\w.+]+", program, re.ASCII) or ".." in program:
         raise PuppetError("generate() needs an absolute path of letters, digits and / - _ . +, with no ..")
-    scope.compilation.inputs.uncacheable(f"it runs {program}")
-    seconds = scope.compilation.settings.ruby_seconds
-    try:
-        done = subprocess.run(
-            [program, *(each if type(each) is str else inspect(each) for each in arguments)],
-            cwd=os.path.dirname(program),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            timeout=seconds,
-        )
-    except subprocess.TimeoutExpired:
-        raise PuppetError(f"{program} took more than {seconds:g} seconds") from None
-    except (OSError, ValueError) as error:
-        raise PuppetError(f"Cannot run {program}: {error}") from None
-    if done.returncode:
-        raise PuppetError(
-            f"{program} ended with status {done.returncode}: {done.stdout[-500:].decode(errors='replace')}"
-        )
-    return _text(f"The output of {program}", done.stdout).text
+    command = [program, *(each if type(each) is str else inspect(each) for each in arguments)]
+    output = scope.compilation.inputs.probes.output(command, scope.compilation.settings.ruby_seconds)
+    if output.error:
+        raise PuppetError(output.error)
+    return _text(f"The output of {program}", output.text).text

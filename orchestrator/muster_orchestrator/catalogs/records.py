@@ -113,6 +113,7 @@ def _replace(
         facts=frozenset(tuple(map(secrets.blank, path)) for path in reads.facts) if content.secrets else reads.facts,
         queries=frozenset(map(secrets.blank, reads.queries)),
         uncacheable=tuple(map(secrets.blank, reads.uncacheable)),
+        probes=tuple(map(secrets.blank, reads.probes)),
     )
     row = {
         "node": record.node,
@@ -157,7 +158,7 @@ def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: ReadSet) 
     if connection.scalar(stored) is None:
         insert_missing(connection, file_reads, [{"digest": digest, "sealed": cipher.seal(files, "read set")}])
     others = {"facts": sorted(reads.facts), "exports": sorted(reads.exports), "queries": sorted(reads.queries)}
-    return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable}}
+    return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable, "probes": reads.probes}}
 
 
 def _is_proven(connection: Connection, environment: str, version: str) -> bool:

@@ -10,6 +10,7 @@ from muster_model.reads import CodeChange
 from muster_orchestrator.catalogs.records import read_content, read_files
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.store.cipher import ColumnCipher
+from muster_orchestrator.store.rows import StoredReads
 from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.tables import catalogs, factsets, nodes
 
@@ -70,10 +71,15 @@ def assess(
     )
     impacts = []
     for row in connection.execute(statement.where(active, belongs).order_by(nodes.c.name)).all():
-        known = bool(row.fresh) and row.environment == environment and not row.reads["uncacheable"]
+        known = bool(row.fresh) and row.environment == environment and _is_replayable(row.reads)
         before = known and holds(row.file_reads, row.version, deployed)
         after = known and holds(row.file_reads, row.version, version)
         impacts.append(
             Impact(row.name, not after or has_new_plugins(row.name), deployed != version and not (before and after))
         )
     return impacts
+
+
+def _is_replayable(reads: StoredReads) -> bool:
+    """Only a worker can ask a probe, and another answer may lead the code to other files."""
+    return not reads["uncacheable"] and not reads.get("probes")

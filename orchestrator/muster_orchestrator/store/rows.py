@@ -3,7 +3,7 @@
 Many are also replies of the API, so their keys stay as they are, and their docstrings appear in its OpenAPI document.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -127,6 +127,7 @@ class StoredReads(TypedDict):
     exports: list[str]
     queries: list[str]
     uncacheable: list[str]
+    probes: NotRequired[list[str]]
 
 
 class CatalogRow(TypedDict):

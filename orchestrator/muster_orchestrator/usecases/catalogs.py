@@ -49,6 +49,7 @@ class CatalogReads(TypedDict):
     current: bool
     why: list[str]
     uncacheable: list[str]
+    probes: list[str]
     facts: list[str]
     files: list[FileRead]
     exports: list[str]
@@ -88,6 +89,7 @@ def show_why(service: Orchestrator, name: str) -> CatalogReads:
         "current": state["current"],
         "why": state["why"].splitlines(),
         "uncacheable": reads["uncacheable"],
+        "probes": reads.get("probes", []),
         "facts": sorted(".".join(path) or "(every fact)" for path in reads["facts"]),
         "files": [{"kind": kind, "path": secrets.blank(path)} for kind, path in files],
         "exports": sorted(reads["exports"]),

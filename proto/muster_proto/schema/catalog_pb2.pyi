@@ -17,7 +17,7 @@ class Receipt(_message.Message):
     def __init__(self, claim: _Optional[bytes] = ..., reads: _Optional[bytes] = ...) -> None: ...
 
 class ReceiptClaim(_message.Message):
-    __slots__ = ("format", "node", "environment", "version", "catalog_digest", "context", "names", "facts_digest", "files_digest", "reads_digest", "reads_root")
+    __slots__ = ("format", "node", "environment", "version", "catalog_digest", "context", "names", "facts_digest", "files_digest", "reads_digest", "reads_root", "probes")
     class ContextEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,7 @@ class ReceiptClaim(_message.Message):
     FILES_DIGEST_FIELD_NUMBER: _ClassVar[int]
     READS_DIGEST_FIELD_NUMBER: _ClassVar[int]
     READS_ROOT_FIELD_NUMBER: _ClassVar[int]
+    PROBES_FIELD_NUMBER: _ClassVar[int]
     format: int
     node: str
     environment: str
@@ -47,7 +48,8 @@ class ReceiptClaim(_message.Message):
     files_digest: bytes
     reads_digest: bytes
     reads_root: bool
-    def __init__(self, format: _Optional[int] = ..., node: _Optional[str] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., context: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[bytes] = ..., facts_digest: _Optional[bytes] = ..., files_digest: _Optional[bytes] = ..., reads_digest: _Optional[bytes] = ..., reads_root: _Optional[bool] = ...) -> None: ...
+    probes: bytes
+    def __init__(self, format: _Optional[int] = ..., node: _Optional[str] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., context: _Optional[_Mapping[str, bytes]] = ..., names: _Optional[bytes] = ..., facts_digest: _Optional[bytes] = ..., files_digest: _Optional[bytes] = ..., reads_digest: _Optional[bytes] = ..., reads_root: _Optional[bool] = ..., probes: _Optional[bytes] = ...) -> None: ...
 
 class CatalogRequest(_message.Message):
     __slots__ = ("run_id", "facts", "environment", "state_number", "receipt", "preview", "plugins", "command", "node_certificate", "check_environment", "puppet")

@@ -89,18 +89,18 @@ def test_a_source_cannot_leave_its_module():
     assert compiled("", FILES | {"manifests/site.pp": f"file {{ '/a': source => '{url}' }}"}).sources == {url: None}
 
 
-def test_a_file_outside_the_code_is_read_anew_and_makes_the_catalog_uncacheable(tmp_path):
+def test_a_file_outside_the_code_is_a_probe_that_is_read_anew(tmp_path):
     outside = tmp_path / "outside"
     with environment_of(f"notify {{ 'it': message => file('{outside}') }}") as environment:
         for text in ("one", "two"):
             outside.write_text(text)
             result = environment.compile(Node("a"))
             assert result.catalog["resources"][-1]["parameters"] == {"message": text}
-            assert result.reads.uncacheable == (f"it reads {outside}, which is outside the code",)
+            assert (result.reads.probes, result.reads.uncacheable) == ((f"the file {outside}",), ())
 
 
-def test_a_generator_makes_the_catalog_uncacheable():
-    assert compiled("notice(generate('/bin/echo', 'a'))").reads.uncacheable == ("it runs /bin/echo",)
+def test_a_generator_is_a_probe_whose_arguments_are_not_shown():
+    assert compiled("notice(generate('/bin/echo', 'a'))").reads.probes == ("the output of /bin/echo",)
 
 
 def test_a_type_that_one_node_met_twice_is_read_by_a_node_that_meets_it_once():

@@ -44,6 +44,11 @@ def test_a_deploy_touches_the_nodes_that_read_what_changed(fleet):
     assert fleet.deploy(NEW)["touched"] == ["web1", "web2", "web3"]
 
 
+def test_a_deploy_touches_a_node_whose_catalog_has_probes(fleet):
+    fleet.compile("web1", probes=["the file /etc/private.yaml"])
+    assert fleet.deploy({**OLD, "README": "unread"})["touched"] == ["web1"]
+
+
 def test_a_deploy_touches_nodes_whose_reads_are_not_known(fleet):
     fleet.enrol("new")
     fleet.compile("web1", uncacheable=["it reads the clock"])

@@ -1,12 +1,13 @@
 """Finds a node's catalog the cheapest way: by its receipt, in memory, or by compiling."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 
 from muster_proto.messages import Compilation, CompileRecord, Receipt, ReceiptClaim
 from muster_worker.cache.memory import CachedCatalog, CatalogCache
 from muster_worker.cache.receipts import Receipts
-from muster_worker.compiling.records import CompileInput, CompileResult
+from muster_worker.compiling.process import CompileProcess
+from muster_worker.compiling.records import CompileInput
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,18 +34,27 @@ def find_catalog(
     receipt: Receipt,
     receipts: Receipts,
     memory: CatalogCache,
-    compile: Callable[[CompileInput], CompileResult],
+    process: CompileProcess,
 ) -> CacheResult:
-    if claim := receipts.check(wanted, receipt):
+    @cache
+    def changed_probe(probes: bytes) -> str | None:
+        return process.changed_probe(wanted, probes) if probes else None
+
+    claim = receipts.check(wanted, receipt)
+    if claim is None:
+        why = receipts.explain(wanted, receipt)
+    elif changed := changed_probe(claim.probes):
+        why = [f"{changed} changed"]
+    else:
         return unchanged(wanted, claim, receipts)
-    why = receipts.explain(wanted, receipt)
     for stored in memory.candidates(wanted.node.name):
-        if claim := receipts.check(wanted, stored.receipt):
+        claim = receipts.check(wanted, stored.receipt)
+        if claim and not changed_probe(claim.probes):
             renewed = Receipt(claim=receipts.renew(wanted, claim), reads=stored.receipt.reads)
             return CacheResult(
                 CompileRecord.CACHED, claim.catalog_digest, renewed, stored.compilation, stored.blobs, why
             )
-    result = compile(wanted)
+    result = process.compile(wanted)
     compilation, issued = result.compilation, None
     if result.reads.uncacheable:
         why = [f"uncacheable: {reason}" for reason in result.reads.uncacheable]

@@ -1,7 +1,7 @@
 """Receipts: a worker's proof of what a catalog read, which the node keeps and any worker can check.
 
 The claim is small, and enough to check against the version that it was made or renewed for. The list of file reads is
-opened only after a deploy.
+opened only after a deploy. A claim's probes are left to a compile process, once all else in it holds.
 """
 
 import hashlib
@@ -26,6 +26,8 @@ from muster_worker.compiling.records import CompileInput, CompileResult
 from muster_worker.fleet.inventory import Inventory
 
 FORMAT: Final = 1
+FORMAT_WITH_PROBES: Final = 2
+"""Its own number, so that a worker that knows no probes refuses it."""
 MARK_SIZE: Final = 4
 REASONS_LIMIT: Final = 20
 CONTEXT_CHANGES: Final = {
@@ -63,7 +65,7 @@ class Receipts:
         sealed_reads = encrypt(self._cipher, pack({"files": files, "marks": marks.hex()}), b"reads")
         inventory = [(*question, digest) for question, digest in result.inventory.items()]
         claim = ReceiptClaim(
-            format=FORMAT,
+            format=FORMAT_WITH_PROBES if result.probes else FORMAT,
             node=wanted.node.name,
             environment=wanted.settings.environment,
             catalog_digest=result.compilation.digest,
@@ -73,6 +75,7 @@ class Receipts:
             files_digest=self._files_digest(wanted, files),
             reads_digest=hashlib.sha256(sealed_reads).digest(),
             reads_root=("root", ".") in result.reads.files,
+            probes=result.probes,
         )
         return Receipt(claim=self.renew(wanted, claim), reads=sealed_reads)
 
@@ -82,24 +85,27 @@ class Receipts:
         return encrypt(self._cipher, claim.SerializeToString(), b"claim")
 
     def check(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
-        """The receipt's claim, if everything that it read has the same answer now."""
-        claim = self._check_all_but_inventory(wanted, receipt)
+        """The receipt's claim, if everything that it read, but for its probes, has the same answer now."""
+        claim = self._open(wanted, receipt)
+        claim = claim and self._check_all_but_inventory(wanted, receipt, claim)
         if claim is None or any(self._inventory_changes(self._names(claim.names)[2])):
             return None
         return claim
 
     def check_without_waiting(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
-        """Like `check`, but it also gives None where only the orchestrator could tell."""
-        claim = self._check_all_but_inventory(wanted, receipt)
+        """Like `check`, but it also gives None where only the orchestrator or a probe could tell."""
+        claim = self._open(wanted, receipt)
+        claim = None if claim is None or claim.probes else self._check_all_but_inventory(wanted, receipt, claim)
         for kind, text, digest in self._names(claim.names)[2] if claim else ():
             rows = self._inventory.held((kind, text))
             if rows is None or rows.digest != digest:
                 return None
         return claim
 
-    def _check_all_but_inventory(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
-        claim = self._open(wanted, receipt)
-        if claim is None or claim.environment != wanted.settings.environment or claim.context != self._context(wanted):
+    def _check_all_but_inventory(
+        self, wanted: CompileInput, receipt: Receipt, claim: ReceiptClaim
+    ) -> ReceiptClaim | None:
+        if claim.environment != wanted.settings.environment or claim.context != self._context(wanted):
             return None
         facts, hashes, _ = self._names(claim.names)
         if claim.facts_digest != self._digest(_fact_answers(wanted.facts, facts, hashes)):
@@ -144,7 +150,7 @@ class Receipts:
             claim = parse(ReceiptClaim, decrypt(self._cipher, receipt.claim, b"claim"))
         except Refused:
             return None
-        return claim if claim.format == FORMAT and claim.node == wanted.node.name else None
+        return claim if claim.format in (FORMAT, FORMAT_WITH_PROBES) and claim.node == wanted.node.name else None
 
     def _reads(self, claim: ReceiptClaim, receipt: Receipt) -> dict[str, Any] | None:
         if hashlib.sha256(receipt.reads).digest() != claim.reads_digest:

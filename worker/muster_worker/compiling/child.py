@@ -16,6 +16,7 @@ from muster_language import (
     Environment,
     Node,
     PuppetError,
+    Results,
     RubyKilledError,
     Settings,
     SnapshotTree,
@@ -27,6 +28,7 @@ from muster_model.sources import content_digests
 from muster_proto.runtime.children import Pipe, parent_pipe
 from muster_proto.wire.packing import compress, pack, unpack
 from muster_worker.compiling import protocol
+from muster_worker.compiling.probes import changed_probe, pack_probes
 from muster_worker.fleet.folders import read_index
 
 OPEN_ENVIRONMENTS = 8
@@ -64,12 +66,18 @@ class Tasks:
         self._compiler = compiler
         self._pipe = pipe
         self._environment = lru_cache(OPEN_ENVIRONMENTS)(self._open)
+        self._results: Results = {}
 
     def do(self, task: protocol.Task, tries: int = TRIES) -> protocol.Outcome:
         try:
             environment = self._environment(task.snapshot, task.settings)
             if isinstance(task, protocol.ValidateTask):
                 return self._validate(environment)
+            if not task.same_request:
+                self._results = {}
+            if isinstance(task, protocol.ProbeTask):
+                changed = changed_probe(environment, task.probes, self._results)
+                return protocol.Probed(printable(str(changed)) if changed else None)
             with collector_paused():
                 return self._compile(environment, task)
         except PuppetError as error:
@@ -88,7 +96,7 @@ class Tasks:
     def _compile(self, environment: Environment, task: protocol.CompileTask) -> protocol.Compiled:
         facts, classification = unpack(task.packed_facts), orjson.loads(task.classification)
         node = Node(task.node, facts, task.extensions, **classification)
-        compiled = environment.compile(node, ParentInventory(self._pipe))
+        compiled = environment.compile(node, ParentInventory(self._pipe), results=self._results)
         catalog = orjson.dumps(compiled.catalog)
         secrets = sorted(compiled.secrets, key=lambda secret: (-len(secret), secret))
         # The agent must hide the secrets that its catalog holds, and has no business with any other.
@@ -102,6 +110,7 @@ class Tasks:
             reads=compiled.reads,
             blobs=list(content_digests(compiled.sources)),
             logs=[(message.level, printable(message.text)) for message in compiled.messages[:LOG_LINES]],
+            probes=pack_probes(compiled.probes),
         )
 
     def _validate(self, environment: Environment) -> protocol.Validated:

@@ -18,7 +18,7 @@ from muster_worker.compiling.records import CompileInput, CompileResult, Request
 from muster_worker.fleet.inventory import InventoryQuery, Rows
 from muster_worker.fleet.snapshots import Snapshot
 
-R = TypeVar("R", protocol.Compiled, protocol.Validated)
+R = TypeVar("R", protocol.Compiled, protocol.Probed, protocol.Validated)
 Process = Child[protocol.ToProcess, protocol.FromProcess]
 
 log = structlog.get_logger()
@@ -45,6 +45,7 @@ class CompileProcess:
         self._limits = limits
         self._inventory = inventory
         self._child: Process | None = None
+        self._probed_for: CompileInput | None = None
         self.used = time.monotonic()
 
     def start(self, early: bool = False) -> Process:
@@ -70,7 +71,9 @@ class CompileProcess:
             extensions=dict(wanted.node.extensions),
             packed_facts=wanted.packed_facts,
             classification=wanted.classification.document,
+            same_request=self._probed_for is wanted,
         )
+        self._probed_for = None
         compiled = self._do(task, protocol.Compiled, given)
         compilation = Compilation(
             digest=compiled.digest,
@@ -81,7 +84,14 @@ class CompileProcess:
             logs=[LogLine(level=level, text=text) for level, text in compiled.logs],
         )
         inventory = {query: rows.digest for query, rows in given.items()}
-        return CompileResult(compilation, compiled.blobs, inventory, compiled.reads, time.monotonic() - started)
+        seconds = time.monotonic() - started
+        return CompileResult(compilation, compiled.blobs, inventory, compiled.reads, seconds, compiled.probes)
+
+    def changed_probe(self, wanted: CompileInput, probes: bytes) -> str | None:
+        """Which of a receipt's probes gives another answer now, in words."""
+        task = protocol.ProbeTask(str(wanted.snapshot.folder), wanted.settings, probes, self._probed_for is wanted)
+        self._probed_for = wanted
+        return self._do(task, protocol.Probed, {}).changed
 
     def validate(self, snapshot: Snapshot, settings: Settings) -> list[str]:
         return self._do(protocol.ValidateTask(str(snapshot.folder), settings), protocol.Validated, {}).errors

@@ -29,6 +29,17 @@ class CompileTask(Struct, tag=True):
     extensions: dict[str, str]
     packed_facts: bytes
     classification: bytes
+    same_request: bool
+    """Whether the task before was for this request, so that what its probes ran need not run again."""
+
+
+class ProbeTask(Struct, tag=True):
+    """Asks whether a receipt's probes still give the same answers."""
+
+    snapshot: str
+    settings: Settings
+    probes: bytes
+    same_request: bool
 
 
 class ValidateTask(Struct, tag=True):
@@ -61,6 +72,13 @@ class Compiled(Struct, tag=True):
     reads: ReadSet
     blobs: list[str]
     logs: list[tuple[str, str]]
+    probes: bytes
+
+
+class Probed(Struct, tag=True):
+    """The first probe that gave another answer, in words."""
+
+    changed: str | None
 
 
 class Validated(Struct, tag=True):
@@ -76,7 +94,7 @@ class TaskFailed(Struct, tag=True):
     trace: str | None = None
 
 
-Task = CompileTask | ValidateTask
-Outcome = Compiled | Validated | TaskFailed
+Task = CompileTask | ProbeTask | ValidateTask
+Outcome = Compiled | Probed | Validated | TaskFailed
 ToProcess = Start | Task | InventoryReply
 FromProcess = Outcome | InventoryQuestion

@@ -37,6 +37,8 @@ class CompileResult:
     """The digest of each answer that the compile was given."""
     reads: ReadSet
     seconds: float
+    probes: bytes
+    """Packed for the receipt. Empty if it read nothing outside the code."""
 
 
 class RequestFailed(Exception):

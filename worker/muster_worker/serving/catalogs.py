@@ -1,7 +1,7 @@
 """Answers a node's request for its catalog."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Final, NamedTuple
@@ -18,7 +18,8 @@ from muster_proto.wire.sealing import Grants
 from muster_worker.cache.lookup import find_catalog, unchanged
 from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
-from muster_worker.compiling.records import CompileInput, CompileResult, RequestFailed
+from muster_worker.compiling.process import CompileProcess
+from muster_worker.compiling.records import CompileInput, RequestFailed
 from muster_worker.fleet.classifier import Classification
 from muster_worker.fleet.plugins import PluginSet, plugins_of
 from muster_worker.fleet.snapshots import Snapshot, Snapshots
@@ -86,7 +87,7 @@ class CatalogService:
     def answer(
         self,
         exchange: CatalogExchange,
-        compile: Callable[[CompileInput], CompileResult],
+        process: CompileProcess,
         given_up: RequestFailed | None,
     ) -> None:
         """It may wait for the orchestrator, a classifier and a compile. An expected fault becomes the answer."""
@@ -107,7 +108,7 @@ class CatalogService:
                 if plugins:
                     exchange.send_plugins(plugins, grant)
                 elif not self._must_ask_again(exchange):
-                    exchange.succeed(find_catalog(wanted, request.receipt, self.receipts, self.memory, compile), grant)
+                    exchange.succeed(find_catalog(wanted, request.receipt, self.receipts, self.memory, process), grant)
         except RequestFailed as failed:
             exchange.fail(failed.failure)
 

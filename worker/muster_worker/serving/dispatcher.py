@@ -111,7 +111,7 @@ class RequestDispatcher:
         verified, message = request.verified, request.verified.message
         if request.exchange:
             process = slot.preview_process if message.command else slot.process
-            self.catalogs.answer(request.exchange, process.compile, given_up)
+            self.catalogs.answer(request.exchange, process, given_up)
             return self._outcome(request.exchange)
         if isinstance(message, LocateRequest):
             locations = LocationService(self.catalogs.snapshots, self.catalogs.inputs)
