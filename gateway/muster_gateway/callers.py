@@ -23,7 +23,7 @@ class Node:
 
 
 class Callers:
-    """Tells who a client is from its certificate, and makes new ones known to the orchestrator."""
+    """The gateway's check of who a client is, by its certificate. It makes new ones known to the orchestrator."""
 
     def __init__(self, trust: Trust, state: FleetStateCache, client: OrchestratorClient) -> None:
         self._trust = trust

@@ -11,7 +11,7 @@ from muster_gateway.catalogs.cache import CatalogCache
 from muster_gateway.catalogs.source import CatalogSource
 from muster_gateway.errors import error_of
 from muster_gateway.files.blobs import Blobs
-from muster_gateway.files.mounts import Library
+from muster_gateway.files.mounts import MountsCache
 from muster_gateway.metrics import Metrics
 from muster_gateway.settings import Settings
 from muster_proto.amqp import topology
@@ -25,7 +25,7 @@ from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import CatalogAnswer, LocateAnswer, LocateRequest
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec
 
-NEWS_LIFETIME: Final = 30 * 24 * HOUR
+MESSAGE_LIFETIME: Final = 30 * 24 * HOUR
 
 log = structlog.get_logger()
 
@@ -46,9 +46,11 @@ class Gateway:
         self._orchestrator_key = membership.orchestrator_key
         self.callers = Callers(codec.trust, self.state, client)
         self.blobs = Blobs(settings.state_dir / "files", client)
-        self.library = Library(client.index, self._modules)
+        self.mounts_cache = MountsCache(client.index, self._modules)
         cache = CatalogCache(settings.cache_mb << 20)
-        self.catalogs = CatalogSource(self.rpc, settings.catalog_seconds, self.state, cache, self.library, self.blobs)
+        self.catalogs = CatalogSource(
+            self.rpc, settings.catalog_seconds, self.state, cache, self.mounts_cache, self.blobs
+        )
         self.metrics = Metrics()
         self.metrics.cache_bytes.set_function(lambda: cache.size)
         self.metrics.certificate_expiry.set_function(lambda: codec.credentials.identity.not_after)
@@ -63,10 +65,10 @@ class Gateway:
             raise error_of(answer.failure)
         return answer
 
-    def tell(self, news: Message, route: Route) -> None:
+    def send_to_orchestrator(self, message: Message, route: Route) -> None:
         """Sends something to the orchestrator, and returns once the broker holds it."""
         self.bus.send(
-            route, self.codec.write(news, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=NEWS_LIFETIME)
+            route, self.codec.write(message, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=MESSAGE_LIFETIME)
         )
 
     def _modules(self, environment: str, version: str) -> Sequence[str]:

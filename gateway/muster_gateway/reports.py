@@ -60,7 +60,8 @@ def _convert(report: Part, secrets: list[str]) -> Report:
     metrics = {kind: {name: value for name, _, value in each["values"]} for kind, each in report["metrics"].items()}
     timings = {name: round(max(float(value), 0), 4) for name, value in metrics.get("time", {}).items()}
     seconds = min(timings.pop("total", 0), 1e8)
-    source, status = _source(report, stamp), RUN_STATUSES[report["status"]]
+    source = _source(report, stamp)
+    status = RUN_STATUSES[report["status"]]
     # Puppet calls a run on the last good catalog a success, though the code may no longer compile.
     if report.get("cached_catalog_status") == "on_failure":
         status = Report.FAILED
@@ -73,7 +74,8 @@ def _convert(report: Part, secrets: list[str]) -> Report:
         timings=timings,
     ).with_outcomes(resources)
     # The gateway's clock, which is the one that jobs can trust.
-    now, version = time.time(), report.get("code_id") or ""
+    now = time.time()
+    version = report.get("code_id") or ""
     return Report(
         run_id=run_id(report.get("transaction_uuid")),
         started=now - seconds,

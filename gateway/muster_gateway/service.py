@@ -38,7 +38,9 @@ def serve(settings: Settings, stop: threading.Event) -> None:
 
 
 def _run(gateway: Gateway, stop: threading.Event) -> None:
-    settings, tasks, metrics_url = gateway.settings, Supervisor(), ""
+    settings = gateway.settings
+    tasks = Supervisor()
+    metrics_url = ""
 
     def is_ready() -> bool:
         return gateway.is_ready() and tasks.problem() is None and not stop.is_set()

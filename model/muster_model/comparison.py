@@ -9,7 +9,9 @@ def changes_from_puppet(
     theirs: CatalogDocument, ours: CatalogContent, with_other_placeholders: CatalogDocument | None = None
 ) -> list[ResourceChange]:
     """If `ours` has placeholders for secrets, a second catalog with other ones shows what not to compare."""
-    real, compiled, secrets = _plain(theirs), _plain(ours.catalog), set(ours.secrets)
+    real = _plain(theirs)
+    compiled = _plain(ours.catalog)
+    secrets = set(ours.secrets)
     if with_other_placeholders is not None:
         secrets |= fill_in_secrets(compiled, _plain(with_other_placeholders), real)
     changes = catalog_changes(CatalogContent(real), CatalogContent(compiled, secrets=list(secrets)), lambda _: None)

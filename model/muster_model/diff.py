@@ -91,7 +91,7 @@ def _same(left: Any, right: Any) -> bool:
     return orjson.dumps(left, option=orjson.OPT_SORT_KEYS) == orjson.dumps(right, option=orjson.OPT_SORT_KEYS)
 
 
-def _spread(value: Any) -> str:
+def _indented_json(value: Any) -> str:
     return orjson.dumps(value, option=orjson.OPT_INDENT_2 | orjson.OPT_SORT_KEYS | orjson.OPT_APPEND_NEWLINE).decode()
 
 
@@ -114,7 +114,7 @@ def _parameter_changes(was: ResourceDocument, now: ResourceDocument, secrets: Se
         elif isinstance(left or "", str) and isinstance(right or "", str) and "\n" in f"{left}{right}":
             yield _text_change(name, left or "", right or "")
         elif isinstance(left, dict | list) and isinstance(right, dict | list) and len(f"{left}{right}") > _ONE_LINE:
-            yield _text_change(name, _spread(left), _spread(right))
+            yield _text_change(name, _indented_json(left), _indented_json(right))
         else:
             yield {"name": name, "before": left, "after": right}
 

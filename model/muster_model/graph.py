@@ -126,7 +126,8 @@ class Graph:
 
 
 def _aliases(resource: ResourceDocument) -> Iterator[tuple[str, str]]:
-    type_name, parameters = resource["type"], resource.get("parameters", {})
+    type_name = resource["type"]
+    parameters = resource.get("parameters", {})
     names = [parameters.get("alias")]
     if type_name not in _NOT_ALIASED:
         names.append(parameters.get("path" if type_name in ("File", "Concat_file") else "name"))

@@ -92,7 +92,8 @@ class _SecretMatcher:
         if first == second:
             return first == real
         head, *middle, tail = _fixed_parts(_outline(first, second))
-        at, end = len(head), len(real) - len(tail)
+        at = len(head)
+        end = len(real) - len(tail)
         if at > end or not real.startswith(head) or not real.endswith(tail):
             return False
         gaps = []

@@ -142,4 +142,5 @@ def _show(report: "ApplyResult", as_json: bool = False) -> None:
         counts = report.counts
         total = counts.pop("total")
         summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "nothing to change"
-        click.echo(f"{total} resource{'s' * (total != 1)} in {report.seconds:.2f} s: {summary}")
+        noun = "resource" if total == 1 else "resources"
+        click.echo(f"{total} {noun} in {report.seconds:.2f} s: {summary}")

@@ -62,7 +62,8 @@ def command(
 
 
 def _compile_one(code: Code, choice: NodeChoice, fleet: OfflineFleet, with_exports: bool, profile: bool) -> None:
-    node, inventory = fleet.classified(choice.load()), fleet.inventory()
+    node = fleet.classified(choice.load())
+    inventory = fleet.inventory()
     with code.open() as environment, redirect_stdout(sys.stderr):
         compiled = environment.compile(node, inventory)
         show_messages(compiled.messages)

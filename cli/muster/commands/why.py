@@ -29,7 +29,7 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
             read["path"] + ("" if read["kind"] == "file" else f" ({read['kind']})") for read in why["files"]
         )
     else:
-        folders = Counter(_area(read["path"]) for read in why["files"])
+        folders = Counter(_module_or_path(read["path"]) for read in why["files"])
         files = "\n".join(
             f"{area} ({counted(count, 'read')})" if area.endswith("/") else area
             for area, count in sorted(folders.items())
@@ -50,7 +50,7 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
     )
 
 
-def _area(path: str) -> str:
+def _module_or_path(path: str) -> str:
     """The module that a path lies in, or the path itself outside any."""
     steps = path.split("/")
     depth = {".modules": 3, "modules": 2, "site-modules": 2, "site": 2}.get(steps[0])

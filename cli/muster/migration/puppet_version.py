@@ -29,7 +29,8 @@ def find_puppet_version(saved_facts: Iterable[Mapping[str, Any]] = (), *, may_as
         choices = click.Choice([str(each) for each in RELEASES])
         return int(click.prompt(question, str(DEFAULT_VERSION), type=choices, err=True))
     else:
-        version, reason = DEFAULT_VERSION, "nothing tells of another"
+        version = DEFAULT_VERSION
+        reason = "nothing tells of another"
     click.echo(f"Taking the code to be for Puppet {version}, since {reason}. --puppet chooses.", err=True)
     return version
 

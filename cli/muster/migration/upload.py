@@ -45,7 +45,8 @@ def _batches(nodes: Iterable[SavedNode]) -> Iterator[list[Record]]:
             raise CommandError(f"The facts and exports of {node.name} take more than the limit of {NODE_BYTES:,} bytes")
         if batch and size > room:
             yield batch
-            batch, room = [], BATCH_BYTES
+            batch = []
+            room = BATCH_BYTES
         batch.append(vars(node))
         room -= size
     if batch:

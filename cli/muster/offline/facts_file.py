@@ -28,7 +28,8 @@ def read_facts(path: str | os.PathLike[str]) -> SavedFacts:
     path = os.fspath(path)
     try:
         if path == "-":
-            path, content = "standard input", sys.stdin.buffer.read(SIZE_LIMIT + 1)
+            path = "standard input"
+            content = sys.stdin.buffer.read(SIZE_LIMIT + 1)
         else:
             with open(path, "rb") as file:
                 content = file.read(SIZE_LIMIT + 1)

@@ -52,7 +52,8 @@ class SavedInventory:
     def _source(self) -> SavedSource:
         """As in a fleet, a query sees no Sensitive value, though a collector does."""
         nodes, catalogs = self._saved
-        shown_nodes, shown_catalogs = {}, {}
+        shown_nodes = {}
+        shown_catalogs = {}
         for name, node in nodes.items():
             catalog = catalogs.get(name) or empty_catalog()
             secrets = Secrets.of(CatalogContent(catalog, node.exports))
@@ -75,7 +76,8 @@ class SavedInventory:
             try:
                 if name in fact_files:
                     facts = read_facts(fact_files[name])
-                    node.facts, node.extensions = facts.values, facts.extensions()
+                    node.facts = facts.values
+                    node.extensions = facts.extensions()
                 if name in saved_catalogs:
                     catalogs[name] = _take_catalog(node, saved_catalogs[name])
             except PuppetError:

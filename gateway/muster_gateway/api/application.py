@@ -78,7 +78,8 @@ def application(gateway: Gateway) -> ASGIApp:
     gateway.metrics.waiting.set_function(lambda: limits["pool"].taken)
 
     async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        request, began = Request(scope, receive), time.monotonic()
+        request = Request(scope, receive)
+        began = time.monotonic()
         steps = scope["path"].split("/", 4)
         route = ROUTES.get(f"{request.method} {'/'.join(steps[:4])}")
         name = steps[3] if route else "unknown"

@@ -50,16 +50,18 @@ def _remote(call: Call) -> RemoteMounts:
 
 
 def _mounts(call: Call, version: str = "") -> Mounts:
-    caller, environment = call.caller(), call.environment
+    caller = call.caller()
+    environment = call.environment
     current = call.gateway.state.fleet.version(environment, caller.name)
     if current is None:
         raise NoEnvironment(f"No code is deployed to the environment {environment}")
-    return call.gateway.library.mounts(environment, version or current)
+    return call.gateway.mounts_cache.mounts(environment, version or current)
 
 
 def _metadata_options(call: Call) -> MetadataOptions:
     query = call.query
-    depth, most = query.get("recurselimit", ""), query.get("max_files", "")
+    depth = query.get("recurselimit", "")
+    most = query.get("max_files", "")
     return MetadataOptions(
         checksum=query.get("checksum_type", "sha256"),
         links="follow" if query.get("links") == "follow" else "manage",

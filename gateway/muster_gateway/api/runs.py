@@ -49,17 +49,18 @@ def catalog(call: Call) -> Response:
 def facts(call: Call) -> Response:
     caller = call.named_node()
     upload = FactsUpload(node_certificate=caller.certificate, facts=packed_facts(caller.name, call.body))
-    call.gateway.tell(upload, topology.RECORDS)
+    call.gateway.send_to_orchestrator(upload, topology.RECORDS)
     return json_answer({})
 
 
 def report(call: Call) -> Response:
-    caller, document = call.named_node(), read_object(call.body, "A report")
+    caller = call.named_node()
+    document = read_object(call.body, "A report")
     if document.get("host") != caller.name:
         raise Forbidden(f"{caller.name} sent the report of another node")
     converted = convert(document, call.gateway.catalogs.secrets(caller.name))
     converted.node_certificate = caller.certificate
-    call.gateway.tell(converted, topology.REPORTS)
+    call.gateway.send_to_orchestrator(converted, topology.REPORTS)
     return json_answer(["muster"])
 
 

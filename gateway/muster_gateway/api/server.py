@@ -29,7 +29,8 @@ class _Protocol(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        inner, certificate = self.app, transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
+        inner = self.app
+        certificate = transport.get_extra_info("ssl_object").getpeercert(binary_form=True)
 
         async def with_certificate(scope: Any, receive: Any, send: Any) -> None:
             await inner({**scope, CERTIFICATE: certificate}, receive, send)

@@ -39,7 +39,8 @@ def inlined(resources: list[ResourceDocument], mounts: Mounts, blobs: Blobs) -> 
     single: dict[str, Metadata] = {}
     recursive: dict[str, dict[str, list[Metadata]]] = {}
     for resource in resources:
-        title, parameters = resource["title"], resource["parameters"]
+        title = resource["title"]
+        parameters = resource["parameters"]
         options = _metadata_options(parameters)
         paths = {source.rstrip("/"): source[len(OWN_SERVER) :].strip("/") for source in _listed(parameters["source"])}
         present = [(url, path, found) for url, path in paths.items() if (found := mounts.find(path)) is not None]

@@ -10,7 +10,7 @@ from muster_gateway.catalogs.inlining import file_resources, inlined
 from muster_gateway.catalogs.stamp import Stamp
 from muster_gateway.errors import error_of
 from muster_gateway.files.blobs import Blobs
-from muster_gateway.files.mounts import Library
+from muster_gateway.files.mounts import MountsCache
 from muster_model.catalog import CatalogDocument
 from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import SCHEDULED
@@ -28,12 +28,13 @@ class CatalogSource:
     seconds: float
     state: FleetStateCache
     cache: CatalogCache
-    library: Library
+    mounts_cache: MountsCache
     blobs: Blobs
 
     def obtain(self, node: Node, request: CatalogRequest, *, static: bool) -> dict[str, Any]:
         held = self.cache.get(node.name)
-        request.node_certificate, request.state_number = node.certificate, self.state.fleet.state.number
+        request.node_certificate = node.certificate
+        request.state_number = self.state.fleet.state.number
         if held is not None:
             request.receipt.CopyFrom(held.receipt)
         answer = self.rpc.call(request, SCHEDULED, CatalogAnswer, self.seconds)
@@ -58,7 +59,7 @@ class CatalogSource:
             "catalog_uuid": stamp.to_uuid(),
         }
         if static and (files := file_resources(document)):
-            served |= inlined(files, self.library.mounts(answer.environment, answer.version), self.blobs)
+            served |= inlined(files, self.mounts_cache.mounts(answer.environment, answer.version), self.blobs)
         return served
 
     def secrets(self, node: str) -> list[str]:
@@ -72,5 +73,6 @@ def _confirmed(answer: CatalogAnswer, held: Catalog | None) -> Catalog:
         return answer.catalog
     if held is None or held.digest != answer.unchanged.digest:
         raise Unavailable("The worker confirmed a catalog that this gateway doesn't hold")
-    held.receipt.claim, held.cached = answer.unchanged.claim, True
+    held.receipt.claim = answer.unchanged.claim
+    held.cached = True
     return held

@@ -95,7 +95,7 @@ def _merge(folder: Folder, name: str, content: Item) -> None:
             _merge(held, inner, below)
 
 
-class Library:
+class MountsCache:
     """The mounts of the versions in recent use."""
 
     def __init__(self, index: Callable[[str], SnapshotIndex], modules: Callable[[str, str], Sequence[str]]) -> None:

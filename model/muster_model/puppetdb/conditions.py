@@ -106,7 +106,8 @@ def _path_match(patterns: list[str]) -> Callable[[Any], bool]:
 
 def _comparison(sign: str, field: Any, wanted: Any) -> Callable[[Any], bool]:
     if sign != "~" and isinstance(field, str) and field.endswith(("timestamp", "_time")) and "." not in field:
-        moment, compare = moment_of(wanted), _ORDERINGS.get(sign, operator.eq)
+        moment = moment_of(wanted)
+        compare = _ORDERINGS.get(sign, operator.eq)
         if moment is None:
             raise Refused(f"{field} must be compared with a time such as 2026-01-31T12:00:00Z")
         return lambda value: value is not None and compare(datetime.fromisoformat(value), moment)

@@ -86,7 +86,8 @@ class Bus:
 
     def flush(self, timeout: float) -> None:
         """Waits until what was published is confirmed or lost, and what that settles is on its way."""
-        connection, flushed = self._connection, threading.Event()
+        connection = self._connection
+        flushed = threading.Event()
         if connection and connection.call(partial(connection.after_confirms, flushed.set)):
             flushed.wait(timeout)
 

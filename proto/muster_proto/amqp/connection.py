@@ -1,4 +1,10 @@
-"""One AMQP connection, from its opening to its end."""
+"""One AMQP connection, from its opening to its end.
+
+The bus's thread makes a `Connection` and runs pika's loop in it. Once the channel is open, it turns on publisher
+confirms, starts each consumer, and reports that it is ready. pika is not thread-safe, so other threads hand their work
+to `call`, which queues it for the loop. Each published message has a number and a future, which the broker's confirm
+resolves. Any fault of the channel ends the whole connection and fails the waiting futures; `Bus` then makes a new one.
+"""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -22,7 +28,10 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True, slots=True)
 class Delivery:
-    """Settle it once, from any thread. If its connection has ended, the broker delivers it again instead."""
+    """A message from a queue.
+
+    Settle it once, from any thread. If its connection has ended, the broker delivers it again instead.
+    """
 
     body: bytes
     user: str
@@ -214,7 +223,8 @@ class Connection:
 
     def _confirmed(self, frame: Any) -> None:
         last = frame.method.delivery_tag
-        for number in list(takewhile(last.__ge__, self._unconfirmed)) if frame.method.multiple else [last]:
+        confirmed = list(takewhile(last.__ge__, self._unconfirmed)) if frame.method.multiple else [last]
+        for number in confirmed:
             future = self._unconfirmed.pop(number)
             routed = number not in self._returned
             self._returned.discard(number)

@@ -49,7 +49,8 @@ class RpcClient:
 
     def listen(self, *kinds: type[Message]) -> None:
         """Takes answers of these kinds from a private queue. Call it before the bus starts."""
-        self._inbox, self._kinds = new_id(), kinds
+        self._inbox = new_id()
+        self._kinds = kinds
         self._bus.subscribe(topology.inbox(self._codec.credentials.identity.name, self._inbox), self._receive)
 
     def deliver(self, verified: VerifiedMessage[Message]) -> None:

@@ -55,15 +55,15 @@ class Folder:
         self._empty_folders: set[str] = set()
         self._files: dict[str, Entry] = {}
         self._places: dict[str, Path | bytes] = {}
-        self._carried = 0
+        self._bundled = 0
         self._visits = 0
         try:
             self._add(self._root, "", ())
             for folder in modulepath:
                 if not folder.is_dir():
                     raise Refused(f"{folder}, in the module path, is not a folder")
-            base = tuple(self._carry(folder) for folder in modulepath)
-            self._carry_configured(environment)
+            base = tuple(self._bundle(folder) for folder in modulepath)
+            self._bundle_configured(environment)
             if ignore:
                 self._add_to_ignore_file(ignore)
         except OSError as error:
@@ -87,7 +87,8 @@ class Folder:
                 raise Refused(f"{place!s} changed while it was being read. Try again.")
             if batch and size + len(content) > BATCH_BYTES:
                 yield batch
-                batch, size = {}, 0
+                batch = {}
+                size = 0
             batch[digest] = content
             size += len(content) + 100
         if batch:
@@ -164,13 +165,13 @@ class Folder:
         listed = (self._root / IGNORE_FILE).read_bytes() if IGNORE_FILE in self._files else b""
         self._write(IGNORE_FILE, b"\n".join([listed, *map(os.fsencode, patterns), b""]))
 
-    def _carry(self, place: Path) -> str:
-        path = f"{CARRIED}/{self._carried}" + (f"/{place.name}" if place.is_file() else "")
-        self._carried += 1
+    def _bundle(self, place: Path) -> str:
+        path = f"{CARRIED}/{self._bundled}" + (f"/{place.name}" if place.is_file() else "")
+        self._bundled += 1
         self._add(place, path, ())
         return path
 
-    def _carry_configured(self, environment: str) -> None:
+    def _bundle_configured(self, environment: str) -> None:
         """Brings in what environment.conf names outside the folder, and points the snapshot's copy of it there."""
         if "environment.conf" not in self._files:
             return
@@ -182,7 +183,7 @@ class Folder:
                 return [entry]
             if place.is_relative_to(self._root):
                 return [str(place.relative_to(self._root)) if os.path.isabs(named) or ".." in named else entry]
-            return [self._carry(self._root / found) for found in sorted(glob.glob(named, root_dir=self._root))]
+            return [self._bundle(self._root / found) for found in sorted(glob.glob(named, root_dir=self._root))]
 
         def rewritten(setting: re.Match[str]) -> str:
             entries = setting[3].strip("\"'").split(":")

@@ -25,7 +25,8 @@ def recorded_environment(folder: Path) -> str | None:
     record = folder / RECORD_FILE
     try:
         deployed = json.loads(record.read_bytes())
-        name, succeeded = str(deployed["name"]), deployed.get("deploy_success", True)
+        name = str(deployed["name"])
+        succeeded = deployed.get("deploy_success", True)
     except (FileNotFoundError, NotADirectoryError):
         return None
     except (OSError, ValueError, KeyError, TypeError):

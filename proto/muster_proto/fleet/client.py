@@ -97,7 +97,10 @@ def _detail(response: http.client.HTTPResponse) -> str:
 
 
 class OrchestratorClient:
-    """Each method raises `Unavailable` or `Refused`. Safe to share among threads."""
+    """A member's HTTPS client of the orchestrator.
+
+    Each method raises `Unavailable` or `Refused`. Safe to share among threads.
+    """
 
     def __init__(self, urls: Sequence[str], codec: EnvelopeCodec, orchestrator_key: bytes) -> None:
         self._urls = urls

@@ -97,7 +97,8 @@ def _pinned_ca(folder: Path, application: Application) -> bytes:
         raise Refused(f"To know its fleet, {application.name} needs a token, a ca_fingerprint, or {folder / 'ca.pem'}")
     # Nothing secret goes over this connection, and only the certificate with the fingerprint is kept from it.
     unverified = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    unverified.check_hostname, unverified.verify_mode = False, ssl.CERT_NONE
+    unverified.check_hostname = False
+    unverified.verify_mode = ssl.CERT_NONE
     with call(application.orchestrators, unverified, "ca", None) as response:
         offered = response.read(ANSWER_LIMIT)
     try:

@@ -16,7 +16,7 @@ _DEEPEST: Final = 2**32 - 1
 
 @dataclass(frozen=True)
 class RemoteMounts:
-    """A `MountReader`. A gateway gives the certificate of the node that it speaks for."""
+    """A `MountReader` that asks the orchestrator. A gateway gives the certificate of the node that it speaks for."""
 
     client: OrchestratorClient
     node_certificate: bytes = b""

@@ -4,7 +4,7 @@ from muster_proto.messages import FleetState, NodeState
 
 
 class Fleet:
-    """A `FleetState`, indexed."""
+    """One `FleetState` message, indexed for questions about a node."""
 
     def __init__(self, state: FleetState) -> None:
         self.state = state

@@ -68,20 +68,23 @@ class Supervisor:
             self._dead.add(name)
 
     def _run_rounds(self, name: str, task: Callable[[], object], seconds: float, alarm: threading.Event) -> None:
-        crashes, last_reason = 0, None
+        crashes = 0
+        last_reason = None
         while True:
             alarm.clear()
             if self.stopping.is_set():
                 return
             try:
                 task()
-                crashes, last_reason = 0, None
+                crashes = 0
+                last_reason = None
             except self._expected as error:
                 # A database error's own text quotes the statement's values; that of its cause does not.
                 reason = str(getattr(error, "orig", error))
                 if reason != last_reason:
                     log.warning("chore_delayed", chore=name, reason=reason)
-                crashes, last_reason = 0, reason
+                crashes = 0
+                last_reason = reason
             except Exception:
                 log.exception("chore_failed", chore=name)
                 crashes += 1

@@ -29,7 +29,9 @@ class Monitor(ThreadingTCPServer):
         except OSError as error:
             raise Refused(f"Cannot serve metrics at {listen}: {error.strerror}") from None
         ProcessCollector(registry=registry)
-        shown = socket.getfqdn() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+        shown = f"[{host}]" if ":" in host else host
+        if host in ("0.0.0.0", "::"):
+            shown = socket.getfqdn()
         self.url = f"http://{shown}:{self.server_address[1]}/metrics"
         threading.Thread(target=self.serve_forever, args=(3600,), name="monitor", daemon=True).start()
 

@@ -83,14 +83,14 @@ def run_program(
         child = start(["/bin/sh", *command])
     with child:
         try:
-            stdout, *stderr = _converse(child, input or b"", timeout)
+            stdout, *stderr = _communicate(child, input or b"", timeout)
         except BaseException:
             _stop(child, alone=terminal)
             raise
     return Finished(child.returncode, bytes(stdout), b"".join(stderr))
 
 
-def _converse(child: subprocess.Popen[bytes], unsent: bytes, timeout: float | None) -> list[bytearray]:
+def _communicate(child: subprocess.Popen[bytes], unsent: bytes, timeout: float | None) -> list[bytearray]:
     """Feeds and reads the child until it exits, not until its pipes close: a daemon that it starts may hold them."""
     ends = None if timeout is None else time.monotonic() + timeout
     printed = {pipe.fileno(): bytearray() for pipe in (child.stdout, child.stderr) if pipe}

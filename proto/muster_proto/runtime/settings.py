@@ -52,7 +52,8 @@ def _build(
         raise Refused(f"{path}: there is no setting {prefix}{unknown[0]}. The settings are: {', '.join(fields)}")
     values = dict(flags)
     for name in [name for name in fields if name not in flags]:
-        hint, variable = hints[name], f"MUSTER_{prefix}{name}".replace(".", "_").upper()
+        hint = hints[name]
+        variable = f"MUSTER_{prefix}{name}".replace(".", "_").upper()
         if isinstance(hint, type) and dataclasses.is_dataclass(hint):
             values[name] = _build(hint, table.get(name, {}), f"{prefix}{name}.", path, variables, {})
         elif variable in variables:
@@ -66,7 +67,8 @@ def _build(
 
 def _convert(hint: Any, value: Any, place: str, folder: Path | None) -> Any:
     """`folder` is that of the file, and None for a variable, whose value is always text."""
-    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    origin = typing.get_origin(hint)
+    arguments = typing.get_args(hint)
     if origin in (types.UnionType, typing.Union):
         return None if value == "" else _convert(arguments[0], value, place, folder)
     if origin is tuple:

@@ -1,4 +1,9 @@
-"""Signs and seals messages, and verifies them before anything else looks inside."""
+"""Signs and seals messages, and verifies them before anything else looks inside.
+
+An envelope holds its sender's certificate, a header, a payload and a signature of the last two. A sealed payload is
+encrypted to the recipient's key before it is signed. Reading checks the certificate and the signature first, then the
+header's kind, recipient and expiry, and only then unseals and parses the payload.
+"""
 
 import os
 import re
@@ -117,7 +122,8 @@ class EnvelopeCodec:
         inbox: str = "",
         answers: str = "",
     ) -> bytes:
-        credentials, now = self.credentials, time.time()
+        credentials = self.credentials
+        now = time.time()
         header = Header(
             kind=message.DESCRIPTOR.name,
             id=message_id or new_id(),
@@ -158,7 +164,8 @@ class EnvelopeCodec:
         if envelope.format != FORMAT:
             raise Refused(f"The envelope has format {envelope.format}, and this muster reads format {FORMAT}")
         sender = self.trust.identify(envelope.certificate)
-        signed_header, payload = envelope.header, envelope.payload
+        signed_header = envelope.header
+        payload = envelope.payload
         if not verifies(sender.key, envelope.signature, _signed(signed_header, payload)):
             raise Refused(f"The signature is not that of {sender.name}")
         header = parse(Header, signed_header)

@@ -17,7 +17,7 @@ BRACES_AS_BRACKETS: Final = bytes.maketrans(b"{}", b"[]")
 
 
 class Bounds(NamedTuple):
-    """What comes from nodes is held to tighter limits than other documents."""
+    """The limits on what is unpacked, which are tighter for what comes from nodes."""
 
     subject: str
     size: int
@@ -31,7 +31,10 @@ REPORT: Final = Bounds("A report", 32 * 2**20, 64, 500_000, takes_nul=True)
 
 
 class _Contexts(threading.local):
-    """Making a decompressor costs more than using it on a node's facts, and threads can't share one."""
+    """One thread's decompressor.
+
+    Making a decompressor costs more than using it on a node's facts, and threads can't share one.
+    """
 
     def __init__(self) -> None:
         self.decompressor = zstandard.ZstdDecompressor()

@@ -41,7 +41,7 @@ class SealKey:
     def __init__(self, secret: bytes | None = None) -> None:
         self._private = X25519PrivateKey.from_private_bytes(derive(secret or make_secret(), "seal"))
         self.public = self._private.public_key().public_bytes_raw()
-        self._cipher = lru_cache(256)(self._agree)
+        self._cipher = lru_cache(256)(self._shared_cipher)
 
     def seal(self, recipient: bytes, content: bytes, context: bytes) -> bytes:
         return encrypt(self._cipher(recipient, self.public + recipient), content, context)
@@ -49,7 +49,7 @@ class SealKey:
     def unseal(self, sender: bytes, sealed: bytes, context: bytes) -> bytes:
         return decrypt(self._cipher(sender, sender + self.public), sealed, context)
 
-    def _agree(self, other: bytes, direction: bytes) -> AESGCM:
+    def _shared_cipher(self, other: bytes, direction: bytes) -> AESGCM:
         try:
             shared = self._private.exchange(X25519PublicKey.from_public_bytes(other))
         except ValueError:

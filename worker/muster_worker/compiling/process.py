@@ -74,7 +74,7 @@ class CompileProcess:
             same_request=self._probed_for is wanted,
         )
         self._probed_for = None
-        compiled = self._do(task, protocol.Compiled, given)
+        compiled = self._run_task(task, protocol.Compiled, given)
         compilation = Compilation(
             digest=compiled.digest,
             document=compiled.document,
@@ -91,20 +91,20 @@ class CompileProcess:
         """Which of a receipt's probes gives another answer now, in words."""
         task = protocol.ProbeTask(str(wanted.snapshot.folder), wanted.settings, probes, self._probed_for is wanted)
         self._probed_for = wanted
-        return self._do(task, protocol.Probed, {}).changed
+        return self._run_task(task, protocol.Probed, {}).changed
 
     def validate(self, snapshot: Snapshot, settings: Settings) -> list[str]:
-        return self._do(protocol.ValidateTask(str(snapshot.folder), settings), protocol.Validated, {}).errors
+        return self._run_task(protocol.ValidateTask(str(snapshot.folder), settings), protocol.Validated, {}).errors
 
-    def _do(self, task: protocol.Task, expected: type[R], given: dict[InventoryQuery, Rows]) -> R:
+    def _run_task(self, task: protocol.Task, expected: type[R], given: dict[InventoryQuery, Rows]) -> R:
         deadline = time.monotonic() + self._limits.seconds
-        troubles: list[FleetError] = []
+        failures: list[FleetError] = []
         try:
             pipe = self.start().pipe
             pipe.send(task, deadline)
             outcome = pipe.receive(deadline)
             while isinstance(outcome, protocol.InventoryQuestion):
-                pipe.send(self._answer(outcome.query, given, troubles), deadline)
+                pipe.send(self._answer(outcome.query, given, failures), deadline)
                 outcome = pipe.receive(deadline)
         except TimeoutError:
             self.close(0)
@@ -118,7 +118,7 @@ class CompileProcess:
             log.error("compiler_fault", fault=failure.error, trace=failure.trace)
             self.close()
         # Module Ruby may rescue the error, and a catalog made without its answer would be wrong.
-        if outage := next((trouble for trouble in troubles if isinstance(trouble, Unavailable)), None):
+        if outage := next((each for each in failures if isinstance(each, Unavailable)), None):
             raise RequestFailed(Failure.UNAVAILABLE, failure.error if failure else str(outage))
         if failure:
             raise RequestFailed(Failure.CODE, failure.error)
@@ -127,14 +127,14 @@ class CompileProcess:
         return outcome
 
     def _answer(
-        self, query: InventoryQuery, given: dict[InventoryQuery, Rows], troubles: list[FleetError]
+        self, query: InventoryQuery, given: dict[InventoryQuery, Rows], failures: list[FleetError]
     ) -> protocol.InventoryReply:
         """One compile gets one answer to a question, however often it asks."""
         try:
             if query not in given:
                 given[query] = self._inventory(query)
         except FleetError as error:
-            troubles.append(error)
+            failures.append(error)
             kind, text = query
             subject = f"the exported {text} resources" if kind == "exported" else "the query's answer"
             return protocol.InventoryReply(error=f"Cannot get {subject}. {error}")

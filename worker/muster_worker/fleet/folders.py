@@ -17,7 +17,10 @@ Download = Callable[[Sequence[str]], Iterator[tuple[str, bytes]]]
 
 
 class Folders:
-    """For one thread at a time. A folder's index is written last, so a folder that has one is whole."""
+    """The versions of the code that are laid out on a worker's disk.
+
+    For one thread at a time. A folder's index is written last, so a folder that has one is whole.
+    """
 
     def __init__(self, root: Path, download: Download) -> None:
         self._versions = root / "versions"
@@ -103,7 +106,8 @@ class Folders:
                 self._sound_blobs.add(name)
 
     def _fill(self, folder: Path, files: Mapping[str, Entry], index: SnapshotIndex) -> None:
-        code, blobs = f"{folder}/code", str(self._blobs)
+        code = f"{folder}/code"
+        blobs = str(self._blobs)
         _make_folder(code)
         for parent in {path.rpartition("/")[0] for path in files} | index.extras.empty_folders:
             _make_folder(f"{code}/{parent}".rstrip("/"))

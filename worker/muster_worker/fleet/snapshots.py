@@ -118,7 +118,8 @@ class Snapshots:
 
     def _close_if_unused(self, version: str) -> SnapshotIndex | None:
         """A request that comes for it afterwards waits for the lock, and then has it laid out again."""
-        index, watched = self._open[version].index, weakref.ref(self._open.pop(version))
+        index = self._open[version].index
+        watched = weakref.ref(self._open.pop(version))
         if in_use := watched():
             self._open[version] = in_use
             return None

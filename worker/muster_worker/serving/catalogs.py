@@ -124,7 +124,7 @@ class CatalogService:
         exchange.note_state(fleet, node.name)
         facts = exchange.take_facts()
         classification = self.inputs.classification(node.name)
-        chosen = self._commanded(request, node) or classification.environment or request.environment
+        chosen = self._commanded_environment(request, node) or classification.environment or request.environment
         environment = exchange.answer.environment = check_environment(chosen or DEFAULT_ENVIRONMENT)
         version = fleet.version(environment, node.name)
         if version is None:
@@ -145,7 +145,7 @@ class CatalogService:
             cache_epoch=placement.cache_epoch,
         )
 
-    def _commanded(self, request: CatalogRequest, node: Identity) -> str:
+    def _commanded_environment(self, request: CatalogRequest, node: Identity) -> str:
         """Only the orchestrator's word overrules the classifier. A busy node may come to a command late."""
         if not request.command:
             return ""

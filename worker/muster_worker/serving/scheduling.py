@@ -50,14 +50,14 @@ class RateLimiter:
     def allows(self, node: str, now: float) -> bool:
         """Whether `spend` would succeed."""
         with self._lock:
-            return not self.per_minute or self._left(node, now) >= 1
+            return not self.per_minute or self._tokens_left(node, now) >= 1
 
     def spend(self, node: str, now: float) -> bool:
         with self._lock:
-            left = self._left(node, now)
+            left = self._tokens_left(node, now)
             self._buckets[node] = (left - 1 if left >= 1 else left, now)
         return not self.per_minute or left >= 1
 
-    def _left(self, node: str, now: float) -> float:
+    def _tokens_left(self, node: str, now: float) -> float:
         left, then = self._buckets.get(node, (self.per_minute, now))
         return min(self.per_minute, left + (now - then) * self.per_minute / 60)
