@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Final, NamedTuple, Self
 
 from muster_language import providers
+from muster_language.catalog.binary_strings import is_text
 from muster_language.catalog.document import catalog_document, resource_document
 from muster_language.catalog.sources import Entries, static_sources
 from muster_language.code.inputs import Inputs, unviewed
@@ -19,6 +20,7 @@ from muster_language.code.layout import Layout, layout_of
 from muster_language.code.memo import MemoCache, ParsedFiles
 from muster_language.code.node import Inventory, Node
 from muster_language.code.probes import Probe, Probes, Results
+from muster_language.code.secrets import CompileSecrets
 from muster_language.code.settings import Settings
 from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
@@ -221,10 +223,25 @@ def _compiled(compilation: Compilation) -> Compiled:
     ]
     sources = static_sources(catalog["resources"], compilation.inputs, compilation.layout)
     messages = [Message(level, _shown(compilation, text)) for level, text in compilation.messages]
-    inputs = compilation.inputs
-    return Compiled(
-        catalog, exports, inputs.read_set(), messages, frozenset(inputs.secrets), sources, inputs.probes.answers
-    )
+    reads = compilation.inputs.read_set()
+    secrets = _secrets(compilation.secrets, [*catalog["resources"], *exports], reads)
+    return Compiled(catalog, exports, reads, messages, secrets, sources, compilation.inputs.probes.answers)
+
+
+def _secrets(secrets: CompileSecrets, resources: list[ResourceDocument], reads: ReadSet) -> frozenset[str]:
+    """What was decrypted, and those of the texts made from secrets that outlast the compile."""
+    if not secrets.known:
+        return frozenset()
+    for resource in resources:
+        if secrets.holds(title := resource["title"]):
+            # A type may take parameters from parts of its title.
+            given = resource.get("parameters", {}).values()
+            secrets.derive(title, [value for value in given if type(value) is str and value in title])
+    shown: list[object] = [[each["title"], *each.get("parameters", {}).values()] for each in resources]
+    shown += [*reads.facts, *reads.queries, *(path for _, path in reads.files)]
+    tags = (tag for each in resources for tag in each["tags"])
+    # Bytes that are not text are in a catalog only as a Binary, which is listed too.
+    return frozenset(filter(is_text, secrets.shown_in(shown, tags)))
 
 
 def _shown(compilation: Compilation, text: str) -> str:
@@ -252,6 +269,12 @@ def _as_puppet_errors(compilation: Compilation) -> Iterator[None]:
         error.message = _shown(compilation, error.message)
         error.hint = error.hint and _shown(compilation, error.hint)
         error.args = (error.message,)
+        if error.place and compilation.secrets.known:
+            # An inline template is made of values, and a manifest may spell out what it makes Sensitive.
+            source = error.place.source
+            error.place = error.place._replace(
+                source=Source(source.path, compilation.secrets.blank_source(source.text))
+            )
         raise
     except Jump as jump:
         raise jump.misplaced() from None

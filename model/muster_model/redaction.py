@@ -19,6 +19,7 @@ _SHORTEST_ANYWHERE: Final = 4
 """Shorter text turns up by chance inside other words, so it is hidden only where it stands alone."""
 _SHORTEST_LINE: Final = 8
 """A shorter line of a secret, such as a lone brace, is in too many innocent values."""
+_REMARK: Final = re.compile(r"(#|//|;)( [A-Za-z]{1,12}[.,!]?){4,}")
 _TAG: Final = re.compile(r"[\w:.-]+")
 _CONTENTS: Final = ("content", "value")
 """The parameters that `show_diff => false` is about."""
@@ -69,7 +70,8 @@ class Secrets:
 
     def add_sensitive(self, text: str) -> None:
         """Where the compiler has listed a text's secret lines, the others are those that public files have too."""
-        self.add(text, by_line="\n" not in text or not self.within(text))
+        if not is_remark(text):
+            self.add(text, by_line="\n" not in text or not self.within(text))
 
     def update(self, texts: Iterable[str]) -> None:
         for text in texts:
@@ -137,6 +139,11 @@ class Secrets:
         if self._pattern is None:
             self._pattern = re.compile("|".join(map(_pattern_of, sorted(self._forms, key=len, reverse=True))))
         return self._pattern
+
+
+def is_remark(text: str) -> bool:
+    """Whether a Sensitive text is only a comment in words, as the header of an empty file of passwords is."""
+    return _REMARK.fullmatch(text.strip()) is not None
 
 
 def marked_private(resource: ResourceDocument) -> set[str]:

@@ -1,6 +1,7 @@
 """Strings that Ruby holds as bytes, such as a password's hash. Puppet puts those in a catalog as Binary values."""
 
 from muster_language.catalog.catalog import Catalog
+from muster_language.code.secrets import CompileSecrets
 from muster_language.values import Deferred, Sensitive, Value
 from muster_language.values.binary import Binary
 
@@ -11,7 +12,8 @@ class BinaryStrings:
     Our strings have no encoding, so these are known by their identity, or by holding bytes that are not UTF-8.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, secrets: CompileSecrets) -> None:
+        self._secrets = secrets
         self._known: dict[int, str] = {}
 
     def __bool__(self) -> bool:
@@ -31,7 +33,9 @@ class BinaryStrings:
         kind = type(value)
         if kind is str:
             if id(value) in self._known or not (value.isascii() or is_text(value)):
-                return Binary(value.encode(errors="surrogateescape"))
+                binary = Binary(value.encode(errors="surrogateescape"))
+                self._secrets.derive(value, binary)
+                return binary
         elif kind is list:
             return [self._converted(item) for item in value]
         elif kind is dict:

@@ -9,12 +9,12 @@ from muster_language.code.memo import Dependencies, MemoCache, Remembered
 from muster_language.code.node import Inventory
 from muster_language.code.probes import Probes, Results, digest
 from muster_language.code.puppet_settings import ENVIRONMENT_PATH
+from muster_language.code.secrets import CompileSecrets
 from muster_language.code.tree import Tree, tree_path
 from muster_language.errors import PuppetError
 from muster_language.values import Value
 from muster_model.catalog import CollectedResource
 from muster_model.reads import FactPath, FileRead, ReadSet, holders
-from muster_model.redaction import Secrets
 
 T = TypeVar("T")
 
@@ -46,8 +46,7 @@ class Inputs:
         self._queries: set[str] = set()
         self._uncacheable: list[str] = []
         self.probes = Probes(results)
-        self.secrets = Secrets()
-        """Text that was decrypted, which must be hidden wherever the catalog is shown."""
+        self.secrets = CompileSecrets()
 
     def fact(self, path: FactPath) -> Value:
         """The whole value at a path, or MISSING."""

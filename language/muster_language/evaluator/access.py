@@ -83,7 +83,10 @@ def access(builder: Builder, node: nodes.Access, views: bool) -> Code:
                 return _index_resource(scope, value, keys)
             if isinstance(value, ClassType):
                 return _index_class(scope, value, keys)
-            return access_value(value, keys, scope.compilation.settings.strict)
+            result = access_value(value, keys, scope.compilation.settings.strict)
+            if scope.compilation.secrets.known and type(value) is not list and type(value) is not dict:
+                scope.compilation.secrets.derive(value if type(value) is str else [value, keys], result)
+            return result
         except PuppetError as error:
             raise error.at(place) from None
 

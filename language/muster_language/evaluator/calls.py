@@ -44,6 +44,7 @@ def call(builder: Builder, node: nodes.Call, views: bool) -> Code:
             if is_method and arguments and type(arguments[0]) not in _PLAIN:
                 result = _call_member(arguments[0], name, arguments[1:], block)
                 if result is not MISSING:
+                    compilation.secrets.derive(arguments, result)
                     return result
             function = compilation.functions.get(name) or compilation.required_function(name)
             if may_view:
@@ -135,5 +136,5 @@ def puppet_function(builder: Builder, node: nodes.FunctionDefinition) -> Functio
         check_count(arguments)
         return signature.result_type(compilation.top, arguments, what)
 
-    vars(function).update(takes_views=True, result_type=result_type)
+    vars(function).update(takes_views=True, result_type=result_type, follows_secrets=True)
     return function

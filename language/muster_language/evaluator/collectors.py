@@ -140,6 +140,7 @@ class ExportCollector(Collector):
         parameters = {name: from_rich_data(value) for name, value in export.get("parameters", {}).items()}
         for name in export.get("sensitive_parameters", ()):
             parameters[name] = Sensitive(parameters.get(name))
+        compilation.secrets.note_sensitive(parameters)
         resource = compilation.declare(self.scope.frame, self._kind, export["title"], parameters, self._place)
         resource.tag(export["tags"])
         compilation.exporters[resource] = exporter

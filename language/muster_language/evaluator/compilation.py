@@ -22,6 +22,7 @@ from muster_language.evaluator.loader import Loader
 from muster_language.evaluator.overrides import Overrides
 from muster_language.evaluator.relationships import Arrow
 from muster_language.evaluator.scope import Frame, Function, Scope
+from muster_language.evaluator.secret_calls import watched
 from muster_language.evaluator.site import Site, read_site
 from muster_language.evaluator.top_scope import SettingsClass, top_variables
 from muster_language.evaluator.type_names import TypeNames
@@ -75,6 +76,8 @@ class Compilation:
         self.own_functions = environment.compiler.functions
         self.settings = environment.settings
         self.inputs = inputs
+        self.secrets = inputs.secrets
+        self.secrets.on_first = self._watch_functions
         self.node = node
         self.in_fleet = in_fleet
         self.profile: Profile | None = None
@@ -190,8 +193,14 @@ class Compilation:
             return function
         function = self.providers.find_function(self, name)
         if function is not None:
+            if self.secrets.known:
+                function = watched(name, function, self.secrets)
             function = self.functions[name] = self.profile.timed(name, function) if self.profile else function
         return function
+
+    def _watch_functions(self) -> None:
+        for name, function in self.functions.items():
+            self.functions[name] = watched(name, function, self.secrets)
 
     def required_function(self, name: str) -> Function:
         function = self.function(name)

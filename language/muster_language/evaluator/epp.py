@@ -52,8 +52,10 @@ class Template:
             compilation.output = earlier
             compilation.depth -= 1
         if Sensitive not in map(type, parts):
-            return "".join(parts)
-        return Sensitive("".join(to_text(part.value) if type(part) is Sensitive else part for part in parts))
+            return compilation.secrets.joined(parts)
+        text = "".join(to_text(part.value) if type(part) is Sensitive else part for part in parts)
+        compilation.secrets.note(text)
+        return Sensitive(text)
 
 
 def template_file(path: str, content: bytes) -> Template:

@@ -47,10 +47,13 @@ def regex(builder: Builder, node: nodes.Regex) -> Code:
         raise error.at(builder.place(node)) from None
 
 
-def _text(value: Value) -> str:
+def _text(scope: Scope, value: Value) -> str:
     if type(value) is list or type(value) is dict:
         check_nested([value], "String")
-    return to_text(value)
+    text, secrets = to_text(value), scope.compilation.secrets
+    if secrets.known:
+        secrets.derive(value, text)
+    return text
 
 
 def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
@@ -69,16 +72,27 @@ def interpolation(builder: Builder, node: nodes.Interpolation) -> Code:
 
         def interpolate_one(scope: Scope) -> Value:
             value = scope.variables[name] if name in scope.variables else only(scope)
-            return f"{head}{value if type(value) is str else _text(value)}{tail}"
+            piece = value if type(value) is str else _text(scope, value)
+            short = scope.compilation.secrets.short
+            if short and piece in short:
+                scope.compilation.secrets.note(f"{head}{piece}{tail}")
+            return f"{head}{piece}{tail}"
 
         return interpolate_one
 
     def interpolate(scope: Scope) -> Value:
         text = ""
         variables = scope.variables
+        is_secret = False
+        short = scope.compilation.secrets.short
         for before, name, code in steps:
             value = variables[name] if name in variables else code(scope)
-            text = f"{text}{before}{value if type(value) is str else _text(value)}"
+            piece = value if type(value) is str else _text(scope, value)
+            if short and piece in short:
+                is_secret = True
+            text = f"{text}{before}{piece}"
+        if is_secret:
+            scope.compilation.secrets.note(text + tail)
         if len(text) > MAX_TEXT:
             raise PuppetError(f"This string is longer than {MAX_TEXT:,} characters", place)
         return text + tail
@@ -178,6 +192,8 @@ def render(builder: Builder, node: nodes.Render) -> Code:
 
     def render_value(scope: Scope) -> None:
         value = code(scope)
-        scope.compilation.output.append(value if type(value) is str or type(value) is Sensitive else _text(value))
+        scope.compilation.output.append(
+            value if type(value) is str or type(value) is Sensitive else _text(scope, value)
+        )
 
     return render_value

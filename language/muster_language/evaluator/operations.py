@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from muster_language.code.inputs import FactView
@@ -38,9 +39,11 @@ def unary(builder: Builder, node: nodes.Unary) -> Code:
     def negated(scope: Scope) -> Value:
         value = operand(scope)
         try:
-            return negate(value, scope.compilation.settings.strict)
+            result = negate(value, scope.compilation.settings.strict)
         except PuppetError as error:
             raise error.at(place) from None
+        scope.compilation.secrets.derive(value, result)
+        return result
 
     return negated
 
@@ -68,9 +71,15 @@ def binary(builder: Builder, node: nodes.Binary) -> Code:
         return _applied(builder, node, _contains, views="right")
     if operator in ("<", "<=", ">", ">="):
         return _applied(builder, node, lambda scope, left, right: comparison.compare(operator, left, right))
-    return _applied(
-        builder, node, lambda scope, left, right: arithmetic(operator, left, right, scope.compilation.settings.strict)
-    )
+    return _applied(builder, node, partial(_arithmetic, operator))
+
+
+def _arithmetic(operator: str, scope: Scope, left: Value, right: Value) -> Value:
+    compilation = scope.compilation
+    result = arithmetic(operator, left, right, compilation.settings.strict)
+    if compilation.secrets.known and type(result) is not list and type(result) is not dict:
+        compilation.secrets.derive([left, right], result)
+    return result
 
 
 def _applied(builder: Builder, node: nodes.Binary, operation: Operation, views: str = "") -> Code:

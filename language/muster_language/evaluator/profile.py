@@ -47,7 +47,7 @@ class Profile:
                 return self.time("template", str(arguments[0]), function, scope, arguments, block)
             return self.time("function", name, function, scope, arguments, block)
 
-        call.takes_views = getattr(function, "takes_views", False)  # type: ignore[attr-defined]
+        vars(call).update(getattr(function, "__dict__", {}))
         return call
 
     def rows(self) -> list[Row]:

@@ -133,7 +133,10 @@ class Scope:
         while scope is not None:
             if scope.matches is not None:
                 found = scope.matches
-                return found.group(number) if found and number <= len(found.groups()) else None
+                if not found or number > len(found.groups()):
+                    return None
+                self.compilation.secrets.derive(found.string, found.group(number))
+                return found.group(number)
             scope = scope.parent
         return None
 

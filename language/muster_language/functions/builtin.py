@@ -136,7 +136,9 @@ def dispatcher(signatures: Sequence[Signature]) -> Function:
                 return signature.returns and compilation.parse_type(signature.returns)
         raise _mismatch(signatures, arguments, None)
 
-    vars(call).update(takes_views=any(signature.views for signature in signatures), result_type=result_type)
+    vars(call).update(
+        takes_views=any(signature.views for signature in signatures), result_type=result_type, is_builtin=True
+    )
     return call
 
 

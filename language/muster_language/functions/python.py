@@ -148,9 +148,13 @@ class PythonFunction:
             raise
         except (Exception, SystemExit) as error:
             raise _failure(f"{self._name} raised", error, self._source) from error
+        compilation.secrets.note_sensitive(result)
         if declaration.returns:
             self._check(compilation, declaration.returns, result, "the result")
         return result
+
+    def read_code(self) -> str:
+        return self._source.text if self._source else ""
 
     def _keyword_arguments(self, scope: Scope, block: Block | None) -> dict[str, Any]:
         keywords: dict[str, Any] = {"caller": Caller(scope)} if "caller" in self._keywords else {}

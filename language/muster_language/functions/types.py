@@ -27,6 +27,8 @@ def new(scope: Scope, ptype: PType, *arguments: Value, block: Block | None = Non
     if len(arguments) == 1 and not isinstance(ptype, InitType) and ptype.matches(arguments[0]):
         return arguments[0]
     result = create(ptype, list(arguments), scope.compilation.inputs.uncacheable)
+    if type(result) is Sensitive:
+        scope.compilation.secrets.note_sensitive(result)
     return block(result) if block else result
 
 
@@ -53,9 +55,10 @@ def assert_type(scope: Scope, expected: PType | str, value: Value, block: Block 
     return block(ptype, type_of(value))
 
 
-@builtin("unwrap", "Any")
-@builtin("unwrap", "Any", block="any")
-def unwrap(value: Value, block: Block | None = None) -> Value:
+@builtin("unwrap", "Any", scope=True)
+@builtin("unwrap", "Any", scope=True, block="any")
+def unwrap(scope: Scope, value: Value, block: Block | None = None) -> Value:
+    scope.compilation.secrets.note_sensitive(value)
     plain = value.value if type(value) is Sensitive else value
     return block(plain) if block else plain
 

@@ -105,6 +105,8 @@ def decrypted(search: Search, value: Value, options: Hash) -> Value:
     if isinstance(binary := text_or_binary(plain.encode(errors="surrogateescape")), Binary):
         inputs.secrets.add(str(binary))
         return binary
+    if plain != value and not inputs.secrets.holds(plain):
+        inputs.secrets.note(plain)
     if "%{" not in plain or plain == value:
         return interpolate(search, plain)
     try:

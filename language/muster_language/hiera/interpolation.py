@@ -102,8 +102,10 @@ def _fill(search: Search, text: str, in_config: bool) -> Value:
             # Puppet interpolates again whatever an interpolation gave, even a fact's value.
             hiera.enter(guard)
             try:
-                value = interpolate(search, value, in_config)
-                value = "" if value is None else ruby_text(value)
+                filled = interpolate(search, value, in_config)
+                written = "" if filled is None else ruby_text(filled)
+                hiera.compilation.secrets.derive([value, filled], written)
+                value = written
             finally:
                 hiera.leave()
         length += len(value)
@@ -111,7 +113,7 @@ def _fill(search: Search, text: str, in_config: bool) -> Value:
             raise PuppetError(f"Interpolation makes a string of more than {TEXT_LIMIT:,} characters")
         pieces.append(value)
     hiera.spend(length >> 8)
-    return "".join(pieces)
+    return hiera.compilation.secrets.joined(pieces)
 
 
 def variable(search: Search, expression: str, in_config: bool = False) -> Value:

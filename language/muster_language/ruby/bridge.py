@@ -46,7 +46,7 @@ class Ruby:
         """Those under way, outermost first."""
         self.keepers: list[Call] = []
         """Earlier calls whose copies of arrays and hashes Ruby may still hold."""
-        self.binary_strings = BinaryStrings()
+        self.binary_strings = BinaryStrings(compilation.secrets)
         self.has_large_integers = False
         self.warned: set[str] = set()
         self.template_methods: dict[str, Source] = {}
@@ -92,6 +92,7 @@ class Ruby:
 
     def function(self, name: str, path: str, legacy: bool) -> Function:
         function = partial(self.call_legacy, name, path) if legacy else self._modern_function(name, path)
+        vars(function).update(follows_secrets=True)
         twin = TWINS.get((name, self._compilation.inputs.digest(path)))
         return with_twin(twin, function) if twin else function
 

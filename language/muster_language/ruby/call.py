@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING, Any, Final
 
 from muster_language.catalog.resource import Setting
 from muster_language.code.inputs import unviewed
+from muster_language.code.secrets import Derivation
 from muster_language.errors import CallError, MissingKeyError, Place, PuppetError, Source
 from muster_language.evaluator.jumps import Break
 from muster_language.evaluator.scope import Frame, Scope
 from muster_language.ruby import questions, resources, scopes
 from muster_language.ruby.changes import Lent, apply_changes
+from muster_language.ruby.secrets import follow_answer, follow_question, source_of
 from muster_language.ruby.sources import look
 from muster_language.ruby.wire import Wire
 from muster_language.values import MISSING, Block, Value
@@ -46,6 +48,7 @@ class Call(Wire):
     __slots__ = (
         "arguments",
         "block",
+        "derivation",
         "errors",
         "holders",
         "lambdas",
@@ -84,11 +87,20 @@ class Call(Wire):
         self.lambdas: dict[Which, Scope] = {}
         """The local scopes that Ruby has opened."""
         self.saw_root = False
+        self.derivation = Derivation(self.compilation.secrets, template and template.text, opens=True)
+        """All that Ruby is told goes into it, and all that Ruby says comes out of it."""
+        if template is None:
+            self.derivation.read_code = partial(source_of, self.compilation, path)
 
     def answer(self, message: list[Any]) -> bytes:
         name, *arguments = message
         try:
+            if self.compilation.secrets.known:
+                arguments = follow_question(self.derivation, name, arguments)
             value = self._answer(name, arguments)
+            self.derivation.use(value)
+            if self.compilation.secrets.known:
+                follow_answer(self.compilation.secrets, name, arguments, value)
             if name in NOTES:
                 return b""
             return self.write(["=", value, self.lent.refreshed()] if self.lent.stale else ["=", value])
@@ -96,6 +108,7 @@ class Call(Wire):
             self.errors.append(error)
             kind = next(kind for base, kind in _ERROR_KINDS.items() if isinstance(error, base))
             text = error.message if isinstance(error, PuppetError) else ""
+            self.derivation.use(text)
             return self.write(["!", len(self.errors) - 1, kind, text])
 
     def _answer(self, name: str, arguments: list[Any]) -> Value:

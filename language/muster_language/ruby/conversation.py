@@ -37,6 +37,8 @@ class Conversation:
         self._begun = False
         self._stateful: set[str] = set()
         """The functions that have kept something for their later calls."""
+        self._kept_secrets: set[str] = set()
+        """Those that Ruby had when it kept state, and so may use in a later call."""
         self._left_something = False
         self._scope_number: int | None = None
         self._any_state = False
@@ -44,6 +46,9 @@ class Conversation:
         """Whether state was kept where no end of a compile clears it."""
 
     def request(self, call: Call, message: list[Any], memorable: bool = True) -> Value:
+        call.derivation.use(message)
+        if self._any_state or call.path in self._stateful:
+            call.derivation.use([*self._kept_secrets])
         request = call.write(message)
         exchanges: Exchanges = []
         step = self.process.memo.requests.get(_memo_key(call, request)) if memorable else None
@@ -68,6 +73,8 @@ class Conversation:
             )
         message = outcome.message or call.read(outcome.line)
         if message[0] == "done":
+            if compilation.secrets.known:
+                call.derivation.made(message[1])
             return message[1]
         if message[0] == "left":
             raise Left
@@ -90,6 +97,8 @@ class Conversation:
         self._any_state |= purity in ("tainted", "compile")
         if purity == "function":
             self._stateful.add(call.path)
+        if (self._any_state or call.path in self._stateful) and call.derivation.has_secret():
+            self._kept_secrets |= call.derivation.secret
         outcome = _step(line, call.read(line), tuple(reads))
         if memorable and purity == "pure" and not self._any_state and len(exchanges) < _EXCHANGE_LIMIT:
             process.memo.keep(_memo_key(call, request), exchanges, outcome)
@@ -176,7 +185,7 @@ def _step(line: bytes, message: list[Any], reads: tuple[str, ...] | None = None)
 
 
 def _failure(call: Call, text: str, path: str | None = None, line: int = 0) -> PuppetError:
-    place = _place(call, path, line)
+    place, text = _place(call, path, line), call.derivation.censored(text)
     return PuppetError(text if place or call.path in text else f"{text}, in {call.path}", place)
 
 

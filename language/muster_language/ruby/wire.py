@@ -136,6 +136,7 @@ class Wire:
             case ["regexp", source]:
                 return Regexp(source)
             case ["sensitive", value]:
+                self.compilation.secrets.note_sensitive(Sensitive(value))
                 return Sensitive(value)
             case ["deferred", str(name), list(arguments)]:
                 return Deferred(name, arguments)

@@ -1,0 +1,318 @@
+"""Follows secrets through a compile, so that what code makes from one is known to be secret too.
+
+Values stay plain strings and numbers, so secrecy goes by their text: a value is secret if it is one of the known
+texts, or has one of the longer ones in it. Copying a secret, or putting text around it, therefore needs no
+bookkeeping. Every other step that makes a value is a `Derivation`: if a secret went in, each text that comes out is
+added to the known ones, unless the step can be seen to have had it from somewhere public. The rule knows nothing of
+what a step does, so it holds for any encoding or hash, and for Ruby.
+
+Until a compile meets its first secret, `known` is false and nothing else here runs.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Any, Final
+
+from muster_language.types import ClassType, ResourceType
+from muster_language.values import Block, Deferred, Key, Sensitive, Value
+from muster_language.values.objects import ObjectValue
+from muster_language.values.regexp import Regexp
+from muster_model.redaction import REDACTED, Secrets, is_remark
+
+_SHORTEST_GIVEN: Final = 4
+_SHORTEST_MADE: Final = 8
+"""Shorter text turns up by chance inside other values, so it is followed into them step by step."""
+_QUOTED_PART: Final = 8
+"""So many characters of a secret in a message are taken for a quotation."""
+_WORD: Final = re.compile(r"[^\W_]+")
+_REFERENCE: Final = re.compile(r"([A-Z][\w:]*)\[(.*)\]", re.DOTALL)
+_FAULT_WORDS: Final = """a an and argument argumenterror arguments be by call cannot class conversion convert did error
+    evaluating expected failed for found function given got implicit in instance integer into invalid is keyerror local
+    mean method must nameerror nil nilclass no nomethoderror not number of or raised runtimeerror string array hash
+    template the to typeerror undefined value valueerror variable was with wrong you redacted sensitive"""
+"""What Ruby, Python and our own code say around the words of a module."""
+
+
+class CompileSecrets(Secrets):
+    """The texts that are secret in one compile. Iterating gives those that were decrypted or collected."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.known = False
+        self.on_first: Callable[[], None] | None = None
+        self.short: set[str] = set()
+        """The secrets that can't be recognised inside a longer text. Whoever joins one to other text notes that."""
+        self._all: set[str] = set()
+        self._long: list[str] = []
+        self.public_lines: set[str] = set()
+        """Those that a step copied into a secret text from its public side, as a template does."""
+        self._checked: dict[str, int] = {}
+        """For text that has none of them in it, how many of the long secrets it has been searched for."""
+
+    def add(self, text: str, *, by_line: bool = True) -> None:
+        super().add(text, by_line=by_line)
+        self.note(text, _SHORTEST_GIVEN)
+
+    def note(self, text: str, shortest: int = _SHORTEST_MADE) -> None:
+        """Takes text that code has made for a secret."""
+        bare = text.strip()
+        if not bare:
+            return
+        if len(bare) < shortest:
+            self.short.update((text, bare))
+        elif bare not in self._all or bare in self.short:
+            self._long.append(bare)
+            self.short.discard(bare)
+        self._all.add(bare)
+        if not self.known:
+            self.known = True
+            if self.on_first:
+                self.on_first()
+
+    def note_sensitive(self, value: Value) -> None:
+        """Takes what each Sensitive in the value holds for a secret."""
+        for part in _parts(value):
+            if type(part) is Sensitive:
+                for text in _sensitive_texts(part.value):
+                    if not is_remark(text):
+                        self.note(text, _SHORTEST_GIVEN)
+
+    def derive(self, sources: Value, result: Value) -> None:
+        """For a step of the language itself, which can't see into a Sensitive."""
+        if self.known:
+            Derivation(self, sources).made(result)
+
+    def joined(self, pieces: list[str]) -> str:
+        text = "".join(pieces)
+        if self.short and not self.short.isdisjoint(pieces):
+            self.note(text)
+        return text
+
+    def holds(self, text: str) -> bool:
+        checked = self._checked.get(text, 0)
+        if text.strip() in self._all or any(secret in text for secret in self._long[checked:]):
+            return True
+        self._checked[text] = len(self._long)
+        return False
+
+    def found_in(self, text: str) -> list[str]:
+        """The secrets that make a text secret, longest first."""
+        if text.strip() in self._all:
+            return [text.strip()]
+        return sorted((secret for secret in self._long if secret in text), key=len, reverse=True)
+
+    def within(self, text: str) -> bool:
+        return self.holds(text) or super().within(text)
+
+    def blank(self, text: str) -> str:
+        """A message may quote a secret cut short, escaped or in another case, so parts of one go too."""
+        if not self.known:
+            return text
+        whole = Secrets(self)
+        for secret in self._all:
+            whole.add(secret, by_line=False)
+        lines = [secret for secret in self._long if "\n" not in secret]
+        started = [each for each in self._long if each[:12] in text or json.dumps(each[:12])[1:-1] in text]
+        text = _without_parts(whole.blank(text), "\0".join(lines + started))
+        return Secrets(secret.lower() for secret in lines if len(secret) < _QUOTED_PART).blank(text)
+
+    def blank_source(self, text: str) -> str:
+        """Code with its secrets struck out, and every other character in its place."""
+        for secret in self.found_in(text):
+            text = text.replace(secret, re.sub(".", "*", secret))
+        return text
+
+    def shown_in(self, values: Iterable[Any], tags: Iterable[str]) -> set[str]:
+        """The texts to hide wherever these finished values are shown."""
+        listed = set(self)
+        if self._all <= listed:
+            return listed
+        found, public = set[str](), set[str]()
+        for text in set(_document_texts(values)):
+            if self.holds(text):
+                found.update(self.found_in(text))
+            else:
+                public.add(text)
+        all_tags = "\n".join(set(tags))
+        found.update(secret for secret in self._long if len(secret) >= _SHORTEST_MADE and secret.lower() in all_tags)
+        all_public = "\0".join(public)
+        return listed.union(*(self._passages(secret, all_public) for secret in found - listed))
+
+    def _passages(self, secret: str, public: str) -> list[str]:
+        """Whoever hides a text hides each of its lines too, so a secret file's ordinary lines are left out."""
+        if "\n" not in secret:
+            return [secret]
+
+        def is_ordinary(line: str) -> bool:
+            bare = line.strip()
+            return len(bare) >= _SHORTEST_MADE and (bare in self.public_lines or bare in public)
+
+        runs = groupby(secret.splitlines(keepends=True), is_ordinary)
+        passages = ["".join(lines).strip() for ordinary, lines in runs if not ordinary]
+        return [each for each in passages if len(each) >= _SHORTEST_MADE or self._has_own_secret(each)] or [secret]
+
+    def _has_own_secret(self, passage: str) -> bool:
+        return len(passage) >= _SHORTEST_GIVEN and any(short in passage for short in self.short)
+
+
+class Derivation:
+    """One step that makes values out of others, such as a call. It looks at its inputs only when it must."""
+
+    __slots__ = ("_opens", "_public", "_secrets", "_unsorted", "read_code", "secret")
+
+    def __init__(self, secrets: CompileSecrets, inputs: Value = None, opens: bool = False) -> None:
+        """`opens` says that the step is a module's own code, which can unwrap a Sensitive."""
+        self._secrets = secrets
+        self._opens = opens
+        self._unsorted = [inputs]
+        self._public: set[str] = set()
+        self.secret: set[str] = set()
+        """The inputs that are secret, as of the last `has_secret`."""
+        self.read_code: Callable[[], str] | None = None
+        """Gives the step's source, whose literals are public."""
+
+    def use(self, value: Value) -> None:
+        self._unsorted.append(value)
+
+    def has_secret(self) -> bool:
+        if not self._secrets.known:
+            return False
+        for part in _parts(self._unsorted):
+            if isinstance(part, str):
+                (self.secret if self._secrets.holds(part) else self._public).add(part)
+            elif self._opens:
+                self._secrets.note_sensitive(part)
+                self.secret.update(text for text in _sensitive_texts(part.value) if text.strip())
+        self._unsorted = []
+        return bool(self.secret)
+
+    def made(self, value: Value) -> None:
+        if value is None or type(value) is bool:
+            return
+        if self._opens or type(value) is Sensitive:
+            self._secrets.note_sensitive(value)
+        if not self.has_secret():
+            return
+        new = {part for part in _parts(value) if type(part) is str} - self._public - self.secret
+        if new:
+            public, secret = self._sides()
+            for text in sorted(new):
+                if not _is_public(text.strip(), public, secret):
+                    self._secrets.note(text)
+                if "\n" in text:
+                    lines = set(map(str.strip, text.splitlines()))
+                    self._secrets.public_lines |= lines.intersection(map(str.strip, re.split("[\0\n]", public)))
+
+    def watched(self, block: Block | None) -> Block | None:
+        """What the step hands to a lambda is made by it, and what the lambda gives back is one more input."""
+        if block is None:
+            return None
+
+        def call(arguments: list[Value]) -> Value:
+            self.made(arguments)
+            result = block.call(arguments)
+            self.use(result)
+            return result
+
+        return Block(call, block.least, block.most, block.parameter_count, block.source)
+
+    def censored(self, message: str) -> str:
+        """What a module says, less all from the first to the last word that it may have made from a secret."""
+        if not self.has_secret():
+            return message
+        public, _ = self._sides()
+        words = set(_WORD.findall(f"{public} {_FAULT_WORDS}".lower()))
+        message = self._secrets.blank(message)
+        strange = [
+            each for each in re.finditer(r"\S+", message) if not words.issuperset(_WORD.findall(each[0].lower()))
+        ]
+        return f"{message[: strange[0].start()]}{REDACTED}{message[strange[-1].end() :]}" if strange else message
+
+    def _sides(self) -> tuple[str, str]:
+        """All that went in as two texts: the public side, and the secret one."""
+        public, secret = [*self._public], []
+        code = self.read_code() if self.read_code else ""
+        for text in [*self.secret, code]:
+            for found in self._secrets.found_in(text):
+                secret.append(found)
+                text = text.replace(found, "\0")
+            public.append(text)
+        return "\0".join(public), "\0".join(secret)
+
+
+def _is_public(text: str, public: str, secret: str) -> bool:
+    """Whether a step had this text from the public side of its inputs."""
+    if len(text) < 2:
+        return False
+    if text in secret:
+        # The name of a field, in secret JSON or YAML.
+        return text.isidentifier() and re.search(rf"""(?m)(["']){text}\1\s*:|^\s*{text}:\s""", secret) is not None
+    if reference := _REFERENCE.fullmatch(text):
+        return reference[1].lower() in public.lower() and _is_public(reference[2], public, secret)
+    if len(text) < _SHORTEST_GIVEN:
+        return re.search(rf"(?<!\w){re.escape(text)}(?!\w)", public) is not None and not text.isdigit()
+    return text in public
+
+
+def _parts(value: Value) -> Iterator[str | Sensitive]:
+    """The text of each key and scalar in a value, and each Sensitive unopened."""
+    waiting = [value]
+    while waiting:
+        value = waiting.pop()
+        kind = type(value)
+        if kind is str or kind is Sensitive:
+            yield value
+        elif kind is list or kind is tuple:
+            waiting += value
+        elif kind is dict:
+            waiting += value
+            waiting += value.values()
+        elif value is not None and kind is not bool:
+            waiting.append(_content(value))
+
+
+def _content(value: Value) -> Value:
+    match value:
+        case Key():
+            return value.value
+        case Deferred():
+            return value.arguments
+        case ObjectValue():
+            return list(value.values.values())
+        case Regexp():
+            return [value.source, value.portable_source()]
+        case ResourceType():
+            return value.title
+        case ClassType():
+            return value.class_name
+    # Without a text of its own, it is one of the compiler's objects, such as a view of facts.
+    has_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
+    return str(value) if has_text or type(value) in (int, float) else None
+
+
+def _sensitive_texts(value: Value) -> Iterator[str]:
+    """The keys of a Sensitive hash are names such as `user`, and no secrets."""
+    if type(value) in (dict, list):
+        for item in value.values() if type(value) is dict else value:
+            yield from _sensitive_texts(item)
+    elif type(value) is not Deferred:
+        for part in _parts(value):
+            yield from _sensitive_texts(part.value) if type(part) is Sensitive else [str(part)]
+
+
+def _document_texts(values: Iterable[Any]) -> Iterator[str]:
+    return (part for part in _parts(list(values)) if type(part) is str)
+
+
+def _without_parts(message: str, secrets: str) -> str:
+    secrets = secrets.replace("\\", "").lower()
+    places = [at for at, character in enumerate(message) if character != "\\"]
+    bare = "".join(message[at].lower()[0] for at in places)
+    shown = list(message)
+    for start in range(len(bare) - _QUOTED_PART + 1):
+        if bare[start : start + _QUOTED_PART] in secrets:
+            first, end = places[start], places[start + _QUOTED_PART - 1] + 1
+            shown[first:end] = "\0" * (end - first)
+    return re.sub("\0+", REDACTED, "".join(shown))
