@@ -17,7 +17,8 @@ from muster_model.reads import ReadSet
 from muster_orchestrator.catalogs.records import Compile, store_compile
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.history import seal_report
-from muster_orchestrator.inventory.reports import COUNTS, Run, store_report
+from muster_orchestrator.inventory.reports import COUNTS, store_report
+from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import create_job
 from muster_orchestrator.store import tables

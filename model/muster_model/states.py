@@ -4,8 +4,9 @@ A job is RUNNING until none of its nodes is open. A job's node is WAITING for it
 it acknowledges, and then takes the status of its report. A node that the job gave up on may still report, and then
 shows what really happened.
 
-A deploy with canaries or batches starts as CANARY or ROLLING, and becomes DEPLOYED when its job gets through. Any
-other starts as DEPLOYED.
+A deploy with canaries or batches is CANARY or ROLLING, by the wave that is under way, and becomes DEPLOYED once its
+changes are proven and its job is through. A HALTED one goes on when it is resumed, and becomes DEPLOYED when it is
+forced. Any other deploy starts as DEPLOYED.
 
 The values are stored, and appear in JSON replies and metric labels, so they never change.
 """
@@ -115,8 +116,8 @@ NEXT: Final[Mapping[type[StrEnum], Mapping[StrEnum, Collection[StrEnum]]]] = {
     },
     DeployState: {
         DeployState.CANARY: (DeployState.ROLLING, DeployState.DEPLOYED, DeployState.HALTED, *_DEPLOY_WITHDRAWN),
-        DeployState.ROLLING: (DeployState.DEPLOYED, DeployState.HALTED, *_DEPLOY_WITHDRAWN),
-        DeployState.HALTED: _DEPLOY_WITHDRAWN,
+        DeployState.ROLLING: (DeployState.CANARY, DeployState.DEPLOYED, DeployState.HALTED, *_DEPLOY_WITHDRAWN),
+        DeployState.HALTED: (*DEPLOY_UNDER_WAY, DeployState.DEPLOYED, *_DEPLOY_WITHDRAWN),
         DeployState.DEPLOYED: (DeployState.ROLLED_BACK,),
     },
     PushState: dict.fromkeys((PushState.WAITING, PushState.RETRYING), frozenset(PushState) - {PushState.WAITING}),

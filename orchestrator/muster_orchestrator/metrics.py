@@ -14,7 +14,8 @@ from muster_model.states import NEXT, JobState
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.freezes import count_freezes
 from muster_orchestrator.inventory.nodes import count_by_status, count_drifted
-from muster_orchestrator.inventory.reports import Run, StoredReport
+from muster_orchestrator.inventory.reports import StoredReport
+from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.inventory.workers import present_workers
 from muster_orchestrator.jobs.store import running_jobs
 from muster_orchestrator.processors.backlog import backlog_sizes

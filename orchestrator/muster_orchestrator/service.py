@@ -21,7 +21,9 @@ from muster_orchestrator.bus.dead_letters import DeadLetters
 from muster_orchestrator.bus.inbox import Inbox
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code.plan_tasks import PLANS_AT_ONCE, plan_tasks
+from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.pushes import push_tasks
+from muster_orchestrator.code.restoring import recovery_tasks
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.fleet_state import NODE_STATES_TASK
 from muster_orchestrator.job_runner import JobRunner
@@ -85,6 +87,8 @@ class Orchestrator:
         self._tasks.repeat("node states", self._notify_when_connected, 1.0)
         self._tasks.repeat("leases", self._runner.renew_leases, RENEWAL_SECONDS)
         self._tasks.repeat("pushes", partial(self._runner.work, push_tasks(self.context, self.sender)), 1.0)
+        recoveries = recovery_tasks(self.context, WorkerPreviewer(self.context, self.sender))
+        self._tasks.repeat("recovery", partial(self._runner.work, recoveries), 0.5)
         make_plans = partial(self._runner.work, plan_tasks(self.context, self.sender))
         for number in range(PLANS_AT_ONCE):
             self._tasks.repeat(f"plans {number + 1}", make_plans, 2.0, woken_by=self.plan_queued)

@@ -30,6 +30,9 @@ class Git:
     """A command to run in each checkout, such as r10k's."""
     run: bool = False
     canary: int = 0
+    batch: str = ""
+    """A number of nodes, or a share such as `10%`."""
+    check: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,6 +122,8 @@ class Settings:
             raise Refused(f"`puppet` must be {' or '.join(map(str, RELEASES))}")
         if self.git.url and not self.git.secret:
             raise Refused("git.url needs git.secret, with which the git server signs its webhook")
+        if not re.fullmatch(r"([1-9][0-9]{0,6}|([1-9][0-9]?|100)%)?", self.git.batch):
+            raise Refused('git.batch is a number of nodes such as "5", or a share from "1%" to "100%"')
         for name in self.reports:
             if not re.fullmatch(r"[\w-]{1,100}", name, re.ASCII):
                 raise Refused(f'{name!r} is not the name of a report processor. Write reports = ["log", "store"]')

@@ -3,6 +3,7 @@
 import hashlib
 import time
 import uuid
+from dataclasses import replace
 
 import msgspec
 
@@ -13,7 +14,9 @@ from muster_model.snapshot import Entry, SnapshotIndex
 from muster_orchestrator.catalogs.records import Compile, store_compile
 from muster_orchestrator.code import deploys
 from muster_orchestrator.fleet_state import current_state
-from muster_orchestrator.inventory.reports import Run, store_report
+from muster_orchestrator.inventory.reports import store_report
+from muster_orchestrator.inventory.standing import Run
+from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import note_reported
 from muster_orchestrator.query.selection import select_nodes
 from muster_orchestrator.store.blobs import store_blobs
@@ -66,9 +69,9 @@ class Ledger:
         return self.write(deploys.deploy, self.context.cipher, self.context.snapshots, change)
 
     def rollback(self, to=None, run=False):
-        return self.write(
-            deploys.rollback, self.context.cipher, self.context.snapshots, "production", to, "tester", run
-        )
+        change = self.write(deploys.way_back, self.context.snapshots, "production", to, "tester")
+        change = replace(change, run=Options() if run else None)
+        return self.write(deploys.deploy, self.context.cipher, self.context.snapshots, change)
 
     def compile(
         self, node, resources=(), *, exports=(), secrets=(), files=(), collects=(), uncacheable=(), probes=(), **fields

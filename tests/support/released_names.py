@@ -11,7 +11,7 @@ import pytest
 from msgspec.structs import asdict
 
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.inventory.reports import Run
+from muster_orchestrator.inventory.standing import Run
 
 MOVED = {
     "muster_agent.service.orders.Orders": "muster_agent.service.journal.JobJournal",

@@ -99,6 +99,7 @@ class Worker:
             pid=os.getpid(),
             release=release_of("muster"),
             started=time.time(),
+            classifies=inputs.has_classifier,
         )
         self._presence.min_processes, self._presence.max_processes = settings.process_range()
 

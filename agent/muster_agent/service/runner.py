@@ -91,6 +91,7 @@ class Runner:
             noop=run.job.noop or state.frozen,
             preview=run.job.noop or bool(run.job.environment),
             frozen=state.frozen,
+            partial=bool(run.job.tags or run.job.skip_tags),
             interval=self._settings.interval,
         )
 
@@ -163,7 +164,7 @@ class Runner:
     def _repaired(self, held: CachedCatalog, outcome: protocol.Applied) -> None:
         report = self.new_report(Run())
         report.source, report.catalog_digest, report.noop = Report.CACHED, held.catalog.digest, False
-        report.environment, report.version = held.environment, held.version
+        report.environment, report.version, report.partial = held.environment, held.version, True
         if self._catalog_error:
             report.source, report.error = Report.LAST_GOOD, self._catalog_error
         self._on_report(report, _note_outcome(report, outcome))

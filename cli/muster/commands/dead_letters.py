@@ -46,7 +46,7 @@ def list_letters(client: "Client", output: "Output", limit: int) -> None:
 @with_client
 def replay(client: "Client", output: "Output", ids: tuple[int, ...], everything: bool) -> None:
     """Store reports and records again. Exit 1 if any is still a dead letter."""
-    from muster.output.console import counted
+    from muster_model.wording import counted
 
     replayed = client.post("/dead-letters/replay", _choice(ids, everything))
     output.document(replayed)
@@ -63,7 +63,7 @@ def replay(client: "Client", output: "Output", ids: tuple[int, ...], everything:
 @with_client
 def drop(client: "Client", output: "Output", ids: tuple[int, ...], everything: bool) -> None:
     """Delete them for good."""
-    from muster.output.console import counted
+    from muster_model.wording import counted
 
     dropped = client.post("/dead-letters/drop", _choice(ids, everything))
     output.document(dropped)

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     "--all-branches", is_flag=True, help="DIR is a git repository or URL: deploy an environment for each branch."
 )
 @click.option("--run", is_flag=True, help="Run the nodes that the change touches. The options below imply it.")
+@click.option("--check", is_flag=True, help="Refuse code that would fail to compile for any node.")
+@click.option("--allow-missing-modules", is_flag=True, help="Deploy DIR although it lacks modules of its Puppetfile.")
 @with_pacing
 @with_client
 def command(
@@ -29,15 +31,18 @@ def command(
     ignore: tuple[str, ...],
     all_branches: bool,
     run: bool,
+    check: bool,
+    allow_missing_modules: bool,
     detach: bool,
     **pacing: Any,
 ) -> None:
     """Validate code and deploy it.
 
     DIR is a control repo, or a folder of them such as r10k writes. With --canary or --batch, each node keeps the old
-    code until its turn comes, and for good if the rollout halts.
+    code until its turn comes, and the environment switches only once each distinct change has been proven. The last
+    line says what is live.
     """
-    from muster.operator.deploying import follow_deploy, module_folders, upload
+    from muster.operator.deploying import follow_deploy, module_folders, upload, warn_of_work_tree
     from muster_proto.code.location import find_code
 
     pacing = without_none(pacing)
@@ -46,10 +51,10 @@ def command(
     results = []
     for code in codes:
         try:
-            uploaded = upload(
-                client, code, module_folders(client, where.modulepath), where.prepare, where.puppet, ignore
-            )
-            deploy = client.post("/deploys", {**uploaded, "run": running})
+            warn_of_work_tree(output, code)
+            modules, needs_modules = module_folders(client, where.modulepath), not allow_missing_modules
+            uploaded = upload(client, code, modules, where.prepare, where.puppet, ignore, needs_modules=needs_modules)
+            deploy = client.post("/deploys", {**uploaded, "run": running, **({"check": True} if check else {})})
         except CommandError as problem:
             if len(codes) == 1:
                 raise

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def command(client: "Client", output: "Output", target: tuple[str, ...], reason: str) -> None:
     """Make every run on these nodes a noop, until `muster thaw`."""
     from muster.operator.targets import read_target
-    from muster.output.console import counted, some_names
+    from muster_model.wording import counted, some_names
 
     frozen = client.post("/freeze", {"target": read_target(target), "reason": reason})
     output.document(frozen)

@@ -1,10 +1,10 @@
 """`muster jobs`: the runs that were asked for."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from muster.operator.options import DefaultListGroup, with_client
+from muster.operator.options import DefaultListGroup, with_client, with_pacing, without_none
 from muster_model.states import JobState
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 @click.group(cls=DefaultListGroup)
 def command() -> None:
-    """List, watch, cancel and retry jobs."""
+    """List, watch, cancel, retry and resume jobs."""
 
 
 @command.command("list")
@@ -80,3 +80,18 @@ def retry(client: "Client", output: "Output", job: int, skipped: bool, detach: b
     from muster.operator.jobs import follow_job
 
     follow_job(client, output, client.post(f"/jobs/{job}/retry", {"skipped": skipped})["id"], detach=detach)
+
+
+@command.command()
+@click.argument("job", type=int)
+@click.option("--force", is_flag=True, help="Do without canaries and a limit of failures. A rollout goes live at once.")
+@with_pacing
+@with_client
+def resume(client: "Client", output: "Output", job: int, force: bool, detach: bool, **pacing: Any) -> None:
+    """Go on with a halted or cancelled job, and with its rollout. Options that are left out stay as they were."""
+    from muster.operator.jobs import follow_job
+
+    if pacing["canaries"]:
+        raise click.UsageError("Canaries are named when a job starts, not when it is resumed")
+    resumed = client.post(f"/jobs/{job}/resume", {"force": force, **without_none(pacing)})
+    follow_job(client, output, resumed["id"], detach=detach)

@@ -70,7 +70,8 @@ def check(
     from muster.migration.comparison import compare_fleet
     from muster.migration.processors import find_processors
     from muster.operator.plans import show_changes
-    from muster.output.console import Output, counted, tally
+    from muster.output.console import Output, tally
+    from muster_model.wording import counted
     from muster_orchestrator.mounts.config import read_conf
 
     output, nodes = Output(as_json), []
@@ -118,7 +119,7 @@ def import_puppetdb(
     from muster.errors import CommandError
     from muster.migration.upload import upload
     from muster.offline.saved import read_puppetdb
-    from muster.output.console import counted, some_names
+    from muster_model.wording import counted, some_names
 
     only_waives = waive and not facts and not exports
     only_imports = not waive and facts and exports

@@ -1,6 +1,6 @@
 """`muster node`: one node, from its request to join until it retires."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 
 
 _named = click.argument("name", shell_complete=complete_node)
+
+
+def _code_of(node: dict[str, Any]) -> str:
+    """A branch that was applied only in part has not moved the node's version."""
+    return str(node["branch"] if node.get("branch") and not node["partial"] else node["environment"])
 
 
 @click.group()
@@ -32,8 +37,10 @@ def show(client: "Client", output: "Output", name: str) -> None:
     output.fields(
         {
             "Name": node["name"],
-            "Status": node["status"],
-            "Code": node["version"] and f"{node['environment']} at {node['version'][:12]}",
+            "Status": node.get("state", node["status"]),
+            "Code": node["version"] and f"{_code_of(node)} at {node['version'][:12]}",
+            "Branch": node.get("branch") and f"{node['branch']}, until its next full run",
+            "Failed to refresh": ", ".join(node.get("unrefreshed", ())),
             "Last run": ago(node["reported_at"]) + (f", report {node['report']}" if node["report"] else ""),
             "Resources": tally({count: node[count] for count in ("changed", "drift", "flapping", "pending")}),
             "Frozen": node["frozen"],

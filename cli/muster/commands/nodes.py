@@ -6,6 +6,7 @@ import click
 
 from muster.errors import CommandError
 from muster.operator.options import complete_node, with_client
+from muster_model.wording import some_names
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -38,7 +39,7 @@ def command(client: "Client", output: "Output", target: tuple[str, ...], facts: 
             node.setdefault("facts", {})[path] = values.get(node["name"])
     columns: dict[str, Column] = {
         "name": "name",
-        "status": "status",
+        "status": lambda node: node.get("state", node["status"]),
         "environment": "environment",
         "last run": lambda node: ago(node["reported_at"]),
         "drift": "drift",
@@ -55,6 +56,9 @@ def _fact(path: str, node: dict[str, Any]) -> Any:
 def _notes(node: dict[str, Any]) -> str:
     notes = (
         node["frozen"] and f"frozen: {node['frozen']}",
+        node.get("branch") and f"has the code of {node['branch']}",
+        node.get("partial") and "partly applied",
+        node.get("unrefreshed") and f"failed to refresh {some_names(node['unrefreshed'])}",
         node["pinned"] and f"in a rollout of {node['pinned'][:12]}",
         node["expired"] and "expired",
         node["pending"] and f"{node['pending']} pending",

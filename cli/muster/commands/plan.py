@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @with_source
 @click.option("--target", multiple=True, shell_complete=complete_node, help="Only these nodes.")
 @click.option("--markdown", "as_markdown", is_flag=True, help="Print Markdown, for a pull request.")
-@click.option("--detailed-exitcodes", is_flag=True, help="Exit 2 when a catalog would change.")
+@click.option("--detailed-exitcodes", is_flag=True, help="Exit 2 when a node would change, or may.")
 @with_client
 def command(
     client: "Client",
@@ -28,8 +28,8 @@ def command(
 ) -> None:
     """Show which nodes' catalogs a deploy of DIR would change, and how.
 
-    It compares with the deployed code, of production unless --environment names another. Nothing is deployed or run.
-    The exit status is 1 if a node would fail to compile.
+    It compares what each node has with what it would get, in production unless --environment names another. Nothing is
+    deployed or run. The exit status is 1 if a node would fail to compile.
     """
     from muster.operator.deploying import module_folders, upload
     from muster.operator.plans import markdown, show_plan
@@ -46,8 +46,12 @@ def command(
     if plan["error"]:
         raise CommandError(plan["error"])
     results = list(client.items(f"/plans/{number}/nodes"))
-    plan["nodes"] = [{key: node[key] for key in ("name", "changes", "error")} for node in results if node["differs"]]
-    plan["notes"] = [{"name": node["name"], "note": node["note"]} for node in results if node["note"]]
+    kept = ("name", "changes", "error", "own_words")
+    plan["nodes"] = [{key: node[key] for key in kept if key in node} for node in results if node["differs"]]
+    plan["notes"] = [
+        {"name": node["name"], "note": note} for node in results for note in node.get("notes", [node["note"]]) if note
+    ]
+    plan["touched"] = [node["name"] for node in results if node.get("touched", node["differs"])]
     plan["compiled"] = [node["name"] for node in results if node["compiled"]]
     output.document(plan)
     if as_markdown:
@@ -56,5 +60,5 @@ def command(
         show_plan(output, plan)
     if any(node["error"] for node in plan["nodes"]):
         raise SystemExit(1)
-    if detailed_exitcodes and plan["nodes"]:
+    if detailed_exitcodes and plan["touched"]:
         raise SystemExit(2)

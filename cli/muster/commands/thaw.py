@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def command(client: "Client", output: "Output", target: tuple[str, ...]) -> None:
     """Let frozen nodes change again."""
     from muster.operator.targets import read_target
-    from muster.output.console import counted, some_names
+    from muster_model.wording import counted, some_names
 
     thawed = client.post("/thaw", {"target": read_target(target)})
     output.document(thawed)

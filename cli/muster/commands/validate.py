@@ -86,8 +86,8 @@ def _graph_errors(node: str, compiled: "Compiled") -> "list[PuppetError]":
 
 def _show(errors: dict[str, list[str]], validation: "Validation", nodes: int) -> None:
     from muster.offline.batch import error_report
-    from muster.output.console import counted
     from muster_model.snapshot import IGNORE_HINT
+    from muster_model.wording import counted
 
     for warning in validation.warnings:
         click.echo(f"Warning: {warning}\n", err=True)

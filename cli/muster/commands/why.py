@@ -20,7 +20,8 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
     from collections import Counter
 
     from muster.operator.client import path_segment
-    from muster.output.console import ago, counted
+    from muster.output.console import ago
+    from muster_model.wording import counted
 
     why = client.get(f"/nodes/{path_segment(node)}/why")
     output.document(why)

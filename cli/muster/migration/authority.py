@@ -2,7 +2,8 @@
 
 import click
 
-from muster.output.console import counted, printable
+from muster.output.console import printable
+from muster_model.wording import counted
 from muster_orchestrator.puppet.ca_import import Imported
 
 

@@ -8,12 +8,15 @@ from typing import Final
 
 from muster.errors import CommandError, fleet_errors
 from muster.operator.client import Client, Record
-from muster.operator.jobs import await_job, show_job
+from muster.operator.jobs import await_job, show_job, show_standing
 from muster.operator.options import without_none
-from muster.output.console import Output, counted, printable
+from muster.output.console import Output, printable
 from muster_model.states import DeployState, JobState
+from muster_model.wording import counted, some_names
 from muster_proto.code.folder import Folder
+from muster_proto.code.git import work_tree
 from muster_proto.code.location import CodeLocation
+from muster_proto.code.puppetfile import missing_modules
 
 DIGESTS_A_CALL: Final = 20_000
 
@@ -31,13 +34,17 @@ def upload(
     prepare: str | None = None,
     puppet: int | None = None,
     ignore: Sequence[str] = (),
+    *,
+    needs_modules: bool = False,
 ) -> Record:
-    """Gives the body with which to ask for a deploy or a plan."""
+    """Gives the body with which to ask for a deploy or a plan. `needs_modules` holds a folder to its Puppetfile."""
     try:
         command = shlex.split(prepare or "")
     except ValueError as error:
         raise CommandError(f"--prepare: {error}") from None
     with fleet_errors(), code.read(modules, command, ignore) as (folder, source):
+        if needs_modules and code.ref is None:
+            _refuse_missing_modules(Path(code.source), folder)
         version = _upload(client, folder)
     return {
         "version": version,
@@ -45,6 +52,20 @@ def upload(
         "source": re.sub(r"\s", " ", printable(source))[-1000:],
         **without_none({"puppet": puppet}),
     }
+
+
+def _refuse_missing_modules(root: Path, folder: Folder) -> None:
+    if missing := missing_modules(root, folder.index.files):
+        raise CommandError(
+            f"{root / 'Puppetfile'} names modules that are not there: {some_names(missing)}. Install them, as with "
+            "`r10k puppetfile install`, give --modulepath, or give --allow-missing-modules."
+        )
+
+
+def warn_of_work_tree(output: Output, code: CodeLocation) -> None:
+    tree = work_tree(Path(code.source)) if code.ref is None else None
+    for warning in tree.warnings(code.environment) if tree else ():
+        output.note(f"Warning: {code.source}: {warning}")
 
 
 def _upload(client: Client, folder: Folder) -> str:
@@ -81,20 +102,19 @@ def switch_puppet(client: Client, environment: str, puppet: int) -> None:
 
 
 def follow_deploy(client: Client, output: Output, deploy: Record, *, detach: bool) -> Record:
-    """The deploy as it ends, with `succeeded` and its job's `nodes`."""
+    """The deploy as it ends, with `succeeded` and its job's `nodes`. The last line that it prints says what is live."""
     name = f"{deploy['environment']} at {deploy['version'][:12]}"
     verb = "Deployed" if deploy["state"] == DeployState.DEPLOYED else "Rolling out"
     output.line(f"{verb} {name} (deploy {deploy['id']}). It touches {counted(len(deploy['touched']), 'node')}.")
     if deploy["job"] is None or detach:
         if deploy["job"]:
             output.line(f"Started job {deploy['job']}.")
+        show_standing(output, deploy)
         return {**deploy, "succeeded": True, "nodes": []}
     job = await_job(client, output, deploy["job"])
     show_job(output, job)
     ended = client.get(f"/deploys/{deploy['id']}")
-    if ended["state"] == DeployState.HALTED:
-        output.line("The rollout has halted, and the nodes that it did not reach keep the old code.", "red")
-        output.line("Deploy a fix, or take it back with `muster rollback --run`.")
+    show_standing(output, ended)
     return {
         **deploy,
         **ended,

@@ -1,10 +1,12 @@
 """Follows a job to its end, and sums it up."""
 
+from collections import Counter
 from typing import Any
 
 from muster.operator.client import Client, Record
-from muster.output.console import COLOURS, Output, counted, some_names, tally
-from muster_model.states import JobState
+from muster.output.console import COLOURS, Output, tally
+from muster_model.states import DeployState, JobState
+from muster_model.wording import counted, some_names
 
 
 def await_job(client: Client, output: Output, number: int) -> Record:
@@ -31,8 +33,20 @@ def follow_job(client: Client, output: Output, number: int, *, detach: bool = Fa
         output.line(f"Started job {number} on {counted(len(job['nodes']), 'node')}.")
         return
     show_job(output, job)
+    if job["deploy"]:
+        show_standing(output, client.get(f"/deploys/{job['deploy']}"))
     if job["state"] != JobState.SUCCEEDED:
         raise SystemExit(1)
+
+
+def show_standing(output: Output, deploy: Record) -> None:
+    if deploy["state"] == DeployState.HALTED:
+        resuming = f"`muster jobs resume {deploy['job']}`"
+        output.line(f"Deploy a fix, go on with {resuming}, or take it back with `muster rollback --run`.")
+    # An orchestrator of the first release gives no summary.
+    if summary := deploy.get("summary"):
+        colour = "yellow" if deploy["left_out"] else "green"
+        output.line(summary, colour if deploy["live"] else COLOURS.get(deploy["state"], "red"))
 
 
 def show_job(output: Output, job: Record) -> None:
@@ -40,17 +54,23 @@ def show_job(output: Output, job: Record) -> None:
     groups: dict[tuple[Any, ...], list[Record]] = {}
     for node in job["nodes"]:
         error = (node["error"] or "").replace(node["name"], "NODE")
-        groups.setdefault((node["status"], node["noop"], error, _change_lines(node)), []).append(node)
+        changes = tuple(line.replace(node["name"], "NODE") for line in _change_lines(node))
+        groups.setdefault((node["status"], _state(node), node["noop"], error, changes), []).append(node)
     order = list(job["counts"])
-    for (status, noop, error, changes), nodes in sorted(groups.items(), key=lambda group: order.index(group[0][0])):
+    for (_, state, noop, error, changes), nodes in sorted(groups.items(), key=lambda group: order.index(group[0][0])):
         names = some_names([node["name"] for node in nodes])
-        output.line(f"{counted(len(nodes), 'node')} {status}{' (noop)' if noop else ''}: {names}", COLOURS.get(status))
-        for change in changes:
+        output.line(f"{counted(len(nodes), 'node')} {state}{' (noop)' if noop else ''}: {names}", COLOURS.get(state))
+        for change in _change_lines(nodes[0]) if len(nodes) == 1 else changes:
             output.line(change, indent=2)
         if error:
             output.line(nodes[0]["error"] if len(nodes) == 1 else error, indent=2)
     reason = f" {job['reason']}." if job["reason"] else ""
-    output.line(f"Job {job['id']} {job['state']}: {tally(job['counts'])}.{reason}")
+    states = Counter(map(_state, sorted(job["nodes"], key=lambda node: order.index(node["status"]))))
+    output.line(f"Job {job['id']} {job['state']}: {tally(states)}.{reason}")
+
+
+def _state(node: Record) -> str:
+    return str(node.get("state", node["status"]))
 
 
 def _change_lines(node: Record) -> tuple[str, ...]:

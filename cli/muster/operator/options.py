@@ -65,7 +65,10 @@ def with_pacing(function: Command) -> Command:
     for option in reversed(
         (
             click.option("--batch", metavar="N|N%", help="Run this many nodes at a time."),
-            click.option("--canary", type=click.IntRange(0), help="Run this many first, and halt if any fails."),
+            click.option(
+                "--canary", type=click.IntRange(0), help="Try it on this many at a time first, and halt if any fails."
+            ),
+            click.option("--canaries", metavar="TARGET", help="The nodes to run first, by names or a query."),
             click.option("--pause", type=Duration(), help="Wait between batches."),
             click.option("--max-failures", type=click.IntRange(0), help="Halt when more nodes than this have failed."),
             click.option("--timeout", type=Duration(), help="How long each node's run may take.  [default: 30m]"),

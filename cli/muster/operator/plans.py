@@ -3,32 +3,30 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Final
+from typing import Final, cast
 
 from muster.operator.client import Record
-from muster.output.console import Output, counted, some_names
+from muster.output.console import Output
+from muster_model.diff import ResourceChange
+from muster_model.likeness import ChangedNode, Group, group_changes
+from muster_model.wording import counted, some_names
 
 MARKS: Final = {"added": "+", "removed": "-", "changed": "~", "reordered": ">"}
 
 
-def grouped(nodes: list[Record]) -> list[tuple[list[str], list[Record]]]:
-    """Each change once, under the names of all the nodes that have exactly it. The widest come first."""
-    having: dict[str, list[str]] = {}
-    for node in nodes:
-        failure = [{"error": node["error"].replace(node["name"], "NODE")}] if node["error"] else []
-        for change in failure + node["changes"]:
-            having.setdefault(json.dumps(change), []).append(node["name"])
-    groups: dict[tuple[str, ...], list[Record]] = {}
-    for change, names in having.items():
-        groups.setdefault(tuple(names), []).append(json.loads(change))
-    return sorted(((list(names), changes) for names, changes in groups.items()), key=lambda group: -len(group[0]))
-
-
-def _lines(change: Record) -> Iterator[str]:
+def _group_lines(group: Group) -> Iterator[str]:
     """Each starts with a mark that a diff viewer colours."""
-    if "error" in change:
-        yield from (f"! {line}" for line in f"The compile would fail: {change['error']}".split("\n"))
-        return
+    for error in group.errors:
+        yield from (f"! {line}" for line in f"The compile would fail: {error}".split("\n"))
+    for change in group.changes:
+        yield from _lines(change)
+
+
+def _groups(nodes: list[Record]) -> list[Group]:
+    return group_changes(cast(list[ChangedNode], nodes))
+
+
+def _lines(change: ResourceChange) -> Iterator[str]:
     mark, action = MARKS[change["action"]], change["action"]
     moved = " is applied earlier, and so the order changes" if action == "reordered" else ""
     yield f"{mark} {'@@' if change['exported'] else ''}{change['resource']}{moved}"
@@ -40,16 +38,18 @@ def _lines(change: Record) -> Iterator[str]:
                 for line in parameter["diff"].splitlines()
             )
         else:
-            before, after = (json.dumps(parameter[side], ensure_ascii=False) for side in ("before", "after"))
+            before, after = (json.dumps(parameter.get(side), ensure_ascii=False) for side in ("before", "after"))
             yield f"    {parameter['name']}: " + (after if action == "added" else f"{before} -> {after}")
 
 
 def summary(plan: Record) -> str:
     failing = sum(bool(node["error"]) for node in plan["nodes"])
     failures = f", and {failing:,} would fail" if failing else ""
+    doubtful = len(plan["touched"]) - len(plan["nodes"])
+    doubts = f"{doubtful:,} more may change, as noted. " if doubtful else ""
     return (
         f"{len(plan['nodes']) - failing:,} of {counted(plan['total'] + plan['untouched'], 'node')} in "
-        f"{plan['environment']} would change{failures}. "
+        f"{plan['environment']} would change{failures}. {doubts}"
         f"{len(plan['compiled']):,} had to be compiled."
     )
 
@@ -62,10 +62,9 @@ def _notes(plan: Record) -> Iterator[str]:
 
 
 def show_changes(output: Output, nodes: list[Record]) -> None:
-    for names, changes in grouped(nodes):
-        output.line(f"{counted(len(names), 'node')}: {some_names(names)}", "cyan")
-        for change in changes:
-            output.diff("\n".join(_lines(change)), 2)
+    for group in _groups(nodes):
+        output.line(f"{counted(len(group.names), 'node')}: {some_names(group.names)}", "cyan")
+        output.diff("\n".join(_group_lines(group)), 2)
         output.line()
 
 
@@ -78,9 +77,9 @@ def show_plan(output: Output, plan: Record) -> None:
 
 def markdown(plan: Record) -> str:
     parts = [f"### muster plan\n\n{summary(plan)}"]
-    for names, changes in grouped(plan["nodes"]):
-        parts.append(f"#### {counted(len(names), 'node')}\n\n`{some_names(names)}`")
-        parts.append(_fenced("\n".join(line for change in changes for line in _lines(change)), "diff"))
+    for group in _groups(plan["nodes"]):
+        parts.append(f"#### {counted(len(group.names), 'node')}\n\n`{some_names(group.names)}`")
+        parts.append(_fenced("\n".join(_group_lines(group)), "diff"))
     if notes := "\n".join(_notes(plan)):
         parts += ["#### Notes", _fenced(notes, "text")]
     return "\n\n".join(parts)

@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Final
 
 import click
@@ -16,9 +16,8 @@ COLOURS: Final[dict[str, str]] = {
     **dict.fromkeys((NodeStatus.CHANGED, JobState.RUNNING, *DEPLOY_UNDER_WAY), "cyan"),
     **dict.fromkeys((JobState.FAILED, JobState.HALTED, JobNodeStatus.UNREACHABLE), "red"),
     **dict.fromkeys((NodeStatus.STALE, NodeStatus.DISABLED, JobNodeStatus.SKIPPED, JobState.CANCELLED), "yellow"),
-    "pending": "yellow",
+    **dict.fromkeys(("pending", "frozen", "branch", "partial", "behind", "flapping"), "yellow"),
 }
-LISTED_NAMES: Final = 8
 _CONTROL: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 Column = str | Callable[[dict[str, Any]], Any]
 
@@ -26,15 +25,6 @@ Column = str | Callable[[dict[str, Any]], Any]
 def printable(text: str) -> str:
     """Nodes write much of what is shown, and must not be able to drive the operator's terminal."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def some_names(names: Sequence[str]) -> str:
-    more = f" and {len(names) - LISTED_NAMES:,} more" if len(names) > LISTED_NAMES else ""
-    return ", ".join(names[:LISTED_NAMES]) + more
 
 
 def tally(counts: Mapping[str, int]) -> str:

@@ -1,12 +1,13 @@
 """Answers a query, given PQL or the JSON text of its AST form."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from operator import itemgetter
 from typing import Any, Final
 
 import orjson
 
+from muster_model.catalog import leaves
 from muster_model.errors import Refused
 from muster_model.puppetdb.aggregates import column_name, grouped
 from muster_model.puppetdb.conditions import compile_condition
@@ -19,6 +20,8 @@ from muster_model.puppetdb.source import Known, Row, Source
 
 MAX_LENGTH: Final = 100_000
 MAX_WHOLE_ROWS: Final = 5000
+ANY_TYPE: Final = "*"
+_OF_CATALOGS: Final = ("resources", "catalogs", "edges")
 _COUNT: Final = ["function", "count"]
 
 
@@ -32,6 +35,23 @@ def read_query(text: str) -> list[Any]:
         raise BadQuery("it is not JSON", error.pos + 1) from None
     _check_depth(query, 4 * MAX_DEPTH)
     return list(query)
+
+
+@lru_cache(256)
+def queried_types(text: str) -> frozenset[str]:
+    """The types of resource whose change in a catalog may alter a query's answer. Where unsure, `ANY_TYPE`."""
+    try:
+        query = read_query(text)
+        mentions = [word for word in leaves(query) if isinstance(word, str) and word.endswith(_OF_CATALOGS)]
+        if not mentions:
+            return frozenset()
+        match query:
+            case ["from", "resources", *clauses] if len(mentions) == 1:
+                kind = _known(_parts([clause for clause in clauses if clause[0] not in CLAUSES])[1]).get("type")
+                return frozenset([kind if isinstance(kind, str) else ANY_TYPE])
+    except (Refused, LookupError, TypeError):
+        pass
+    return frozenset([ANY_TYPE])
 
 
 def _check_depth(part: Any, room: int) -> None:

@@ -8,10 +8,11 @@ from fastapi import APIRouter, Request
 from muster_model.snapshot import SnapshotIndex
 from muster_orchestrator.api.access import Operator, Paged, raw_body, viewer
 from muster_orchestrator.code.deploys import StartedDeploy
+from muster_orchestrator.code.liveness import DeployStanding
 from muster_orchestrator.store.deploys import ListedDeploy, ListedEnvironment
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.plans import PlannedNode, PlanProgress
-from muster_orchestrator.store.rows import DeployRow, PushRow
+from muster_orchestrator.store.rows import PushRow
 from muster_orchestrator.usecases import deploys, plans, requests, uploads
 from muster_orchestrator.web import Number, Service
 from muster_proto.code.folder import BATCH_BYTES, MAX_FILE_BYTES
@@ -66,7 +67,7 @@ def list_deploys(service: Service, paging: Paged, environment: str | None = None
 
 
 @router.get("/deploys/{number}", dependencies=[viewer])
-def show_deploy(service: Service, number: Number) -> DeployRow:
+def show_deploy(service: Service, number: Number) -> DeployStanding:
     return deploys.show_deploy(service, number)
 
 

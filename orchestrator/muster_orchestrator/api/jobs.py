@@ -42,3 +42,9 @@ def cancel_job(service: Service, caller: Operator, number: Number) -> JobProgres
 def retry_job(service: Service, caller: Operator, number: Number, body: requests.Retry) -> JobProgress:
     """Starts a new job for the nodes that failed or were unreachable."""
     return jobs.retry_job(service, caller, number, skipped=body.skipped)
+
+
+@router.post("/jobs/{number}/resume", status_code=201)
+def resume_job(service: Service, caller: Operator, number: Number, body: requests.Resumption) -> JobProgress:
+    """Starts a new job for the nodes that have yet to succeed. A halted rollout goes on with it."""
+    return jobs.resume_job(service, caller, number, body)

@@ -3,8 +3,8 @@
 from fastapi import APIRouter
 
 from muster_orchestrator.api.access import Admin, Operator, Paged, viewer
+from muster_orchestrator.inventory.convergence import NodeWithState
 from muster_orchestrator.inventory.facts import Factset, FactValue
-from muster_orchestrator.inventory.nodes import NodeView
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.rows import FreezeRow
 from muster_orchestrator.usecases import catalogs, freezes, nodes, requests
@@ -26,7 +26,7 @@ def search_nodes(service: Service, paging: Paged, body: requests.Targeted) -> no
 
 
 @router.get("/nodes/{name}")
-def show_node(service: Service, name: str) -> NodeView:
+def show_node(service: Service, name: str) -> NodeWithState:
     return nodes.show_node(service, name)
 
 

@@ -11,12 +11,13 @@ from muster_model.catalog import CatalogContent
 from muster_model.reads import ReadSet
 from muster_model.report import FORMAT, RunReport
 from muster_orchestrator.catalogs.records import Compile
-from muster_orchestrator.inventory.reports import Run
+from muster_orchestrator.inventory.standing import Run
 from muster_proto import messages
 from muster_proto.errors import Refused
 from muster_proto.wire.packing import unpack, unpack_facts, unpack_report
 
 _WORD: Final = re.compile(r"[\w.:-]{0,100}", re.ASCII)
+_SKIPPED_BY_TAGS: Final = ("it has a tag that is skipped", "it has none of the tags asked for")
 
 
 def _enumerated(names: Any, number: int) -> str:
@@ -57,7 +58,19 @@ def run_of(node: str, report: messages.Report, *, through_gateway: bool = False)
         release=report.release,
         frozen=report.frozen,
         secrets=secrets,
+        partial=not through_gateway and _is_partial(report, details),
+        digest=report.catalog_digest if _WORD.fullmatch(report.catalog_digest) else "",
     )
+
+
+def _is_partial(report: messages.Report, details: RunReport) -> bool:
+    """An agent of the first release doesn't say, so it is told from the marks that such runs leave."""
+    if report.HasField("partial"):
+        return report.partial
+    is_repair = not report.job_ids and report.started == report.finished and bool(details.resources)
+    reasons = {outcome.message for outcome in details.resources if outcome.status == "skipped"}
+    left_out = details.counts.skipped > 0 and not reasons
+    return is_repair or (bool(report.job_ids) and (left_out or not reasons.isdisjoint(_SKIPPED_BY_TAGS)))
 
 
 def content_of(compilation: messages.Compilation) -> tuple[CatalogContent, ReadSet]:
@@ -84,4 +97,5 @@ def compile_of(record: messages.CompileRecord) -> Compile:
         error=record.error if record.result == messages.CompileRecord.FAILED else None,
         preview=record.preview,
         state_number=record.state_number,
+        classification=record.classification if record.HasField("classification") else None,
     )

@@ -23,7 +23,8 @@ from muster_orchestrator.faults import describe_fault
 from muster_orchestrator.inventory.activity import count_request
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node, claim_nodes
-from muster_orchestrator.inventory.reports import Run, StoredReport, store_reports
+from muster_orchestrator.inventory.reports import StoredReport, store_reports
+from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
 from muster_orchestrator.metrics import Metrics

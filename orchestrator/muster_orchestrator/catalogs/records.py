@@ -10,8 +10,16 @@ from muster_model.catalog import CatalogContent
 from muster_model.reads import ReadSet
 from muster_model.redaction import Secrets
 from muster_model.secret_places import lasting_places
-from muster_model.states import DeployState
-from muster_orchestrator.inventory.exports import exported_secrets, note_collector, publish_exports
+from muster_orchestrator.catalogs.publishing import (
+    holding,
+    is_proven,
+    open_content,
+    publishing,
+    release_catalog,
+    seal_content,
+)
+from muster_orchestrator.catalogs.recovery import Recovery, queue_recovery
+from muster_orchestrator.inventory.exports import exported_secrets, note_collector
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
 from muster_orchestrator.inventory.resources import index_resources
@@ -23,11 +31,9 @@ from muster_orchestrator.store.database import (
     storable,
     upsert,
 )
-from muster_orchestrator.store.deploys import deployed_version, last_deploy_state
-from muster_orchestrator.store.rows import CatalogRow
+from muster_orchestrator.store.rows import CatalogRow, NodeRow
 from muster_orchestrator.store.tables import catalogs, file_reads, nodes
 
-_UNPROVEN: Final = (DeployState.CANARY, DeployState.HALTED, DeployState.ROLLED_BACK, DeployState.ABANDONED)
 _READ_STATE: Final = select_rows(catalogs, CatalogRow).where(catalogs.c.node == bindparam("owner"))
 _CHANGE_STATE: Final = update(catalogs).where(catalogs.c.node == bindparam("owner"))
 
@@ -49,50 +55,72 @@ class Compile:
     error: str | None = None
     preview: bool = False
     state_number: int = 0
+    classification: str | None = None
+    """The digest of the classifier's answer. A worker of the first release gives none."""
 
 
 def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile) -> None:
     """Records may come twice and out of order."""
-    if claim_node(connection, record.node) is None:
+    node = claim_node(connection, record.node)
+    if node is None:
         return
     seen: dict[str, object] = {"seen_at": time.time()}
+    proven = is_proven(connection, record.environment, record.version)
     if record.facts is not None:
-        store_facts(connection, cipher, record.node, record.facts, record.at)
+        is_branch = record.preview and record.environment != (node["environment"] or record.environment)
+        store_facts(connection, cipher, record.node, record.facts, record.at, hold=is_branch or not proven)
     if record.preview:
         # A noop run that was given the stored catalog again shows that it still holds with these facts.
         same = (catalogs.c.node == record.node) & (catalogs.c.digest == record.digest) & catalogs.c.current
         same &= (catalogs.c.version == record.version) & (catalogs.c.checked_at < record.at)
         if record.content is None:
             connection.execute(update(catalogs).where(same).values(checked_at=record.at))
-    elif _store_catalog(connection, cipher, record):
+    elif _store_catalog(connection, cipher, record, node, proven=proven):
         seen |= {"environment": record.environment, "expired": False}
     change_nodes(connection, {record.node: seen})
 
 
-def _store_catalog(connection: Connection, cipher: ColumnCipher, record: Compile) -> bool:
+def _store_catalog(
+    connection: Connection, cipher: ColumnCipher, record: Compile, node: NodeRow, *, proven: bool
+) -> bool:
     mine = {"owner": record.node}
     held = read_state(connection, record.node)
     # The catalog of an earlier record is still wanted when a later one only said that the node holds it.
     if held and held["checked_at"] > record.at and (held["current"] or held["compiled_at"] > record.at):
         return False
     if record.content is not None and record.reads is not None and record.error is None:
-        _replace(connection, cipher, record, record.content, record.reads, held)
+        _replace(connection, cipher, record, record.content, record.reads, held, proven=proven)
     elif held is None:
         return True
-    elif record.error is not None or held["digest"] != record.digest:
+    elif record.error is not None or not _confirms(record, held, node):
         connection.execute(_CHANGE_STATE, {**mine, "current": False, "checked_at": record.at})
+        if record.error is None:
+            wanted = Recovery(
+                record.environment, record.version, [record.node], record.digest, record.at, record.state_number
+            )
+            queue_recovery(connection, wanted)
         return True
     else:
         checked = {"environment": record.environment, "version": record.version, "checked_at": record.at}
-        connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True})
-    collected_before = held["reads"]["exports"] if held else []
-    collected = sorted(record.reads.exports) if record.reads else collected_before
-    if collected or collected_before:
-        note_collector(connection, record.node, collected, record.state_number)
-    waiting = record.content is not None or (held is not None and held["exports_held"])
-    if waiting and _is_proven(connection, record.environment, record.version):
-        release_exports(connection, cipher, record.node, record.content)
+        connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True, "classification": record.classification})
+        if held["exports_held"] and proven:
+            release_catalog(connection, cipher, record.node)
+    before = ReadSet.from_json(
+        {"exports": held["reads"]["exports"], "queries": held["reads"]["queries"]} if held else {}
+    )
+    reads = record.reads or before
+    if reads.exports or reads.queries or before.exports or before.queries:
+        note_collector(connection, record.node, reads.exports, reads.queries, record.state_number)
     return True
+
+
+def _confirms(record: Compile, held: CatalogRow, node: NodeRow) -> bool:
+    """Whether the receipt that a worker has renewed is that of the stored catalog.
+
+    The digest leaves out exports, so a node that never applied the stored version may hold an older catalog's receipt.
+    """
+    has_had_it = held["version"] in (record.version, node["version"] or held["version"])
+    return has_had_it and held["digest"] == record.digest
 
 
 def _replace(
@@ -102,6 +130,8 @@ def _replace(
     content: CatalogContent,
     reads: ReadSet,
     held: CatalogRow | None,
+    *,
+    proven: bool,
 ) -> None:
     content = with_collected_secrets(connection, cipher, content, reads)
     secrets = Secrets.of(content)
@@ -124,8 +154,9 @@ def _replace(
         "checked_at": record.at,
         "current": True,
         "why": storable(secrets.blank(record.why) or (held["why"] if held else "")),
-        "exports_held": True,
-        "sealed": cipher.seal(content, f"catalog of {record.node}"),
+        "classification": record.classification,
+        "sealed": seal_content(cipher, record.node, content),
+        **(publishing if proven else holding)(connection, cipher, record.node, content),
         **_stored_reads(connection, cipher, reads),
     }
     upsert(connection, catalogs, [row])
@@ -140,7 +171,7 @@ def _runs_puppet(connection: Connection, node: str) -> bool:
 
 
 def rewrite_content(connection: Connection, cipher: ColumnCipher, node: str, content: CatalogContent) -> None:
-    connection.execute(_CHANGE_STATE, {"owner": node, "sealed": cipher.seal(content, f"catalog of {node}")})
+    connection.execute(_CHANGE_STATE, {"owner": node, "sealed": seal_content(cipher, node, content)})
 
 
 def with_collected_secrets(
@@ -161,38 +192,13 @@ def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: ReadSet) 
     return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable, "probes": reads.probes}}
 
 
-def _is_proven(connection: Connection, environment: str, version: str) -> bool:
-    """False for code that has not got past its canaries, whose exports must not reach the rest of the fleet."""
-    if deployed_version(connection, environment) == version:
-        return True
-    return last_deploy_state(connection, environment, version) not in _UNPROVEN
-
-
-def release_held_exports(connection: Connection, cipher: ColumnCipher, environment: str, version: str) -> None:
-    """For every catalog of this code."""
-    of_code = (catalogs.c.environment == environment) & (catalogs.c.version == version)
-    held = select(catalogs.c.node).where(catalogs.c.exports_held, of_code)
-    for node in connection.scalars(held.order_by(catalogs.c.node)).all():
-        release_exports(connection, cipher, node)
-
-
-def release_exports(
-    connection: Connection, cipher: ColumnCipher, node: str, content: CatalogContent | None = None
-) -> None:
-    """Lets other nodes collect what the node's stored catalog exports."""
-    content = content or read_content(connection, cipher, node)
-    if content is not None:
-        publish_exports(connection, cipher, node, content.exports, content.secrets)
-        connection.execute(update(catalogs).where(catalogs.c.node == node).values(exports_held=False))
-
-
 def read_state(connection: Connection, node: str) -> CatalogRow | None:
     return fetch_row(connection, CatalogRow, _READ_STATE, owner=node)
 
 
 def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:
     sealed = connection.scalar(select(catalogs.c.sealed).where(catalogs.c.node == node))
-    return None if sealed is None else CatalogContent(**cipher.open(sealed, f"catalog of {node}"))
+    return None if sealed is None else open_content(cipher, node, sealed)
 
 
 def read_files(connection: Connection, cipher: ColumnCipher, digest: str) -> list[list[str]]:

@@ -1,37 +1,53 @@
 """Makes a snapshot an environment's code, at once or by a rollout, and takes it back.
 
 A deploy with neither canaries nor batches switches its environment in its own transaction. Any other leaves the
-environment as it is and starts a job, whose driver pins nodes to the new code wave by wave (see `jobs.rollouts`).
+environment as it is and starts a job, whose driver pins nodes to the new code wave by wave (see `jobs.proof`).
 Whatever changes deploys holds the lock `code`, so an environment has one unfinished rollout at most.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from msgspec.structs import replace as replace_fields
 from sqlalchemy import Connection
 
 from muster_model.states import DEPLOY_UNDER_WAY, DeployState, JobState
-from muster_orchestrator.code.impact import assess
+from muster_model.wording import some_names
+from muster_orchestrator.catalogs.recovery import Recovery, queue_recovery
+from muster_orchestrator.code.assignments import assign_unsurveyed
+from muster_orchestrator.code.impact import assess, possibly_touched
+from muster_orchestrator.code.liveness import DeployStanding, standing_of
 from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.inventory.exports import has_readers
 from muster_orchestrator.inventory.nodes import any_node_of
+from muster_orchestrator.jobs.parts import Assignment, add_parts
+from muster_orchestrator.jobs.proof import Part
+from muster_orchestrator.jobs.rollouts import go_live
 from muster_orchestrator.jobs.rules import Options
-from muster_orchestrator.jobs.store import create_job, stop_job
+from muster_orchestrator.jobs.store import add_job, create_job, stop_job
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import lock
 from muster_orchestrator.store.deploys import (
     add_deploy,
     delete_environment,
-    deployed_version,
     find_deploy,
     live_deploy,
     set_deploy_job,
-    switch_environment,
     unfinished_deploys,
     unpin_all,
 )
 from muster_orchestrator.store.rows import DeployRow
 from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.transitions import require_transition
-from muster_proto.errors import Conflict, NotFound
+from muster_proto.errors import Conflict, NotFound, Refused
+
+
+class Reach(NamedTuple):
+    """The nodes that a survey found to be touched, and the deploy that was live while it looked."""
+
+    assignments: Mapping[str, Assignment]
+    live: int | None
 
 
 @dataclass(frozen=True)
@@ -44,56 +60,78 @@ class Change:
     actor: str
     run: Options | None = None
     """How to run the nodes that it touches. With canaries or batches, the others keep the old code meanwhile."""
+    canaries: Sequence[str] = ()
+    """Named ones."""
+    reach: Reach | None = None
+    """Without it, every node is touched that can't be shown not to be without compiling."""
+    returns_to: DeployRow | None = None
+    """Of a rollback, the deploy whose code it is."""
+
+    @property
+    def is_rollout(self) -> bool:
+        """Code that was live before needs no proof unless canaries are asked for, and must not wait for its batches."""
+        if self.run is None:
+            return False
+        return bool(self.run.canary or self.canaries or (self.run.batch and self.returns_to is None))
 
 
-class StartedDeploy(DeployRow):
-    """A new deploy, with the nodes whose catalogs it may change."""
+class StartedDeploy(DeployStanding):
+    """A new deploy, with the nodes that it may change."""
 
     touched: list[str]
 
 
 def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStore, change: Change) -> StartedDeploy:
+    """Carries out a change, which may be one that `way_back` gave."""
     lock(connection, "code")
-    unfinished = _unfinished(connection, change.environment)
+    current = live_deploy(connection, change.environment)
+    if change.reach and change.reach.live != (current["id"] if current else None):
+        raise Conflict(f"Other code was deployed to {change.environment} meanwhile. Try again.")
+    if change.returns_to is None:
+        refuse_during_rollout(connection, change.environment)
+    assignments = _assignments(connection, cipher, snapshots, change)
+    if unfinished := _unfinished(connection, change.environment):
+        withdrawn = DeployState.ROLLED_BACK if change.returns_to else DeployState.ABANDONED
+        # Such a node may be applying that code at this moment, so that no record tells of it yet.
+        assignments = dict.fromkeys(_withdraw(connection, unfinished, withdrawn), Assignment(Part())) | assignments
+    replaces_code = current is not None and current["version"] != change.version
+    is_rollout = change.is_rollout and replaces_code and bool(assignments)
+    row = _add(connection, change, current, _first_state(change) if is_rollout else DeployState.DEPLOYED)
+    if is_rollout:
+        row["job"] = _start_rollout(connection, row, change, assignments)
+        note_change(connection)
+    else:
+        go_live(connection, cipher, row)
+        row["job"] = run_nodes(connection, row, change, assignments)
+    if change.returns_to and replaces_code and not is_rollout and has_readers(connection):
+        queue_recovery(connection, Recovery(change.environment, change.version, sorted(assignments)))
+    return {**standing_of(connection, row), "touched": sorted(assignments)}
+
+
+def refuse_during_rollout(connection: Connection, environment: str) -> None:
+    unfinished = _unfinished(connection, environment)
     if unfinished and unfinished["state"] in DEPLOY_UNDER_WAY:
         raise Conflict(
-            f"Job {unfinished['job']} is still rolling out deploy {unfinished['id']} to {change.environment}. "
+            f"Job {unfinished['job']} is still rolling out deploy {unfinished['id']} to {environment}. "
             "Wait for it, cancel it or roll it back."
         )
-    exposed = _withdraw(connection, unfinished, DeployState.ABANDONED) if unfinished else []
-    previous = None
-    if current := live_deploy(connection, change.environment):
-        # A rollback from the same code deployed again must lead to other code.
-        previous = current["previous"] if current["version"] == change.version else current["id"]
-    return _start(connection, cipher, snapshots, change, previous, exposed)
 
 
-def rollback(
-    connection: Connection,
-    cipher: ColumnCipher,
-    snapshots: SnapshotStore,
-    environment: str,
-    to: int | None,
-    actor: str,
-    run: bool,
-) -> StartedDeploy:
-    """Undoes an unfinished rollout if there is one, and otherwise the last deploy. Each rollback goes further back."""
+def way_back(connection: Connection, snapshots: SnapshotStore, environment: str, to: int | None, actor: str) -> Change:
+    """The change that undoes an unfinished rollout, or else the last deploy. Each rollback goes further back."""
     lock(connection, "code")
     current = live_deploy(connection, environment)
     if current is None:
         raise NotFound(f"Nothing has been deployed to {environment}")
-    unfinished = _unfinished(connection, environment)
-    wanted = to or (current["id"] if unfinished else current["previous"])
+    wanted = to or (current["id"] if _unfinished(connection, environment) else current["previous"])
     if wanted is None:
         raise Conflict(f"{environment} has no earlier code to return to")
     goal = find_deploy(connection, wanted)
     if goal is None or goal["environment"] != environment or snapshots.find(connection, goal["version"]) is None:
         raise NotFound(f"{environment} has no deploy {wanted} whose code is still kept")
-    exposed = _withdraw(connection, unfinished, DeployState.ROLLED_BACK) if unfinished else []
-    if goal["id"] != current["id"]:
-        require_transition(connection, current["id"], DeployState.ROLLED_BACK)
-    change = Change(environment, goal["version"], f"rollback to deploy {goal['id']}", actor, Options() if run else None)
-    return _start(connection, cipher, snapshots, change, goal["previous"], exposed)
+    if goal["state"] not in (DeployState.DEPLOYED, DeployState.ROLLED_BACK):
+        raise Conflict(f"Deploy {wanted} was never live, so there is no returning to it")
+    return Change(environment, goal["version"], f"rollback to deploy {goal['id']}", actor, returns_to=goal)
 
 
 def remove_environment(connection: Connection, environment: str) -> None:
@@ -105,6 +143,21 @@ def remove_environment(connection: Connection, environment: str) -> None:
     if not delete_environment(connection, environment):
         raise NotFound(f"There is no environment {environment}")
     note_change(connection)
+
+
+def run_nodes(
+    connection: Connection, row: DeployRow, change: Change, assignments: Mapping[str, Assignment]
+) -> int | None:
+    """Starts the job of a deploy that is live, if it is to have one."""
+    if change.run is None or not assignments:
+        return None
+    later = {name for name, (part, _) in assignments.items() if part.stage}
+    names, target = sorted(assignments), f"deploy {row['id']}"
+    job = create_job(
+        connection, target, names, change.run, change.actor, deploy=row["id"], canaries=change.canaries, later=later
+    )
+    set_deploy_job(connection, row["id"], job)
+    return job
 
 
 def _unfinished(connection: Connection, environment: str) -> DeployRow | None:
@@ -119,22 +172,24 @@ def _withdraw(connection: Connection, rollout: DeployRow, state: DeployState) ->
     return unpin_all(connection, rollout["id"])
 
 
-def _start(
-    connection: Connection,
-    cipher: ColumnCipher,
-    snapshots: SnapshotStore,
-    change: Change,
-    previous: int | None,
-    exposed: list[str],
-) -> StartedDeploy:
-    deployed = deployed_version(connection, change.environment)
-    impacts = assess(connection, cipher, snapshots, change.environment, deployed, change.version)
-    touched = sorted({impact.node for impact in impacts if impact.touched}.union(exposed))
-    run = change.run if touched else None
-    state = _first_state(run, replaces_code=deployed not in (None, change.version))
-    if run and state in DEPLOY_UNDER_WAY and run.max_failures is None:
-        run = replace(run, max_failures=0)
-    row = add_deploy(
+def _assignments(
+    connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStore, change: Change
+) -> dict[str, Assignment]:
+    if change.reach:
+        return dict(change.reach.assignments)
+    impacts = assess(connection, cipher, snapshots, change.environment, change.version)
+    return assign_unsurveyed(possibly_touched(impacts))
+
+
+def _add(connection: Connection, change: Change, current: DeployRow | None, state: DeployState) -> DeployRow:
+    previous, undoes = None, None
+    if change.returns_to and current:
+        previous = change.returns_to["previous"]
+        undoes = None if change.returns_to["id"] == current["id"] else current["id"]
+    elif current:
+        # A rollback from the same code deployed again must lead to other code.
+        previous = current["previous"] if current["version"] == change.version else current["id"]
+    return add_deploy(
         connection,
         change.environment,
         change.version,
@@ -142,20 +197,23 @@ def _start(
         previous=previous,
         source=change.source,
         actor=change.actor,
+        undoes=undoes,
     )
-    if run:
-        job = create_job(connection, f"deploy {row['id']}", touched, run, change.actor, deploy=row["id"], first=exposed)
-        set_deploy_job(connection, row["id"], job)
-        row["job"] = job
-    if state == DeployState.DEPLOYED:
-        switch_environment(connection, row)
-    note_change(connection)
-    return {**row, "touched": touched}
 
 
-def _first_state(run: Options | None, *, replaces_code: bool) -> DeployState:
-    if run is None or not replaces_code:
-        return DeployState.DEPLOYED
-    if run.canary:
-        return DeployState.CANARY
-    return DeployState.ROLLING if run.batch else DeployState.DEPLOYED
+def _first_state(change: Change) -> DeployState:
+    has_canaries = change.canaries or (change.run and change.run.canary)
+    return DeployState.CANARY if has_canaries else DeployState.ROLLING
+
+
+def _start_rollout(connection: Connection, row: DeployRow, change: Change, assignments: dict[str, Assignment]) -> int:
+    if untouched := sorted(set(change.canaries).difference(assignments)):
+        raise Refused(f"The change does not touch {some_names(untouched)}, so as a canary it would prove nothing")
+    for name in change.canaries:
+        assignments[name] = assignments[name]._replace(part=replace_fields(assignments[name].part, insists=True))
+    asked = change.run or Options()
+    options = replace(asked, canary=asked.canary or len(change.canaries), max_failures=asked.max_failures or 0)
+    job = add_job(connection, f"deploy {row['id']}", options, change.actor, row["id"])
+    add_parts(connection, job, assignments)
+    set_deploy_job(connection, row["id"], job)
+    return job

@@ -1,12 +1,12 @@
-"""Makes the plans that wait as durable tasks. One that a replica left unfinished goes on where it stood."""
+"""Makes the plans that wait as durable tasks. One that a replica left unfinished is taken up by another."""
 
 from functools import partial
 from typing import Final
 
 from muster_orchestrator.bus.sender import Sender
-from muster_orchestrator.code.plans import Planner
+from muster_orchestrator.code.plans import make_plan
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.store.plans import PLAN_TASK, compared_nodes, find_plan, finish_plan
+from muster_orchestrator.store.plans import PLAN_TASK, find_plan, finish_plan
 from muster_orchestrator.store.rows import TaskRow
 from muster_orchestrator.task_runner import TaskKind
 
@@ -23,10 +23,10 @@ def plan_tasks(context: AppContext, sender: Sender) -> TaskKind:
 def _make_plan(context: AppContext, sender: Sender, task: TaskRow) -> None:
     number = task["content"]["plan"]
     with context.database.read() as connection:
-        plan, done = find_plan(connection, number), compared_nodes(connection, number)
+        plan = find_plan(connection, number)
     if plan["finished_at"] is not None:
         return
-    Planner(context, sender, plan).run([name for name in task["content"]["nodes"] if name not in done])
+    make_plan(context, sender, plan, task["content"]["nodes"])
     with context.database.write() as connection:
         finish_plan(connection, number, None)
 

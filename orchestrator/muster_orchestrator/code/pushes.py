@@ -9,7 +9,9 @@ import structlog
 
 from muster_model.states import PushState
 from muster_orchestrator.bus.sender import Sender
-from muster_orchestrator.code.deploys import Change, deploy, remove_environment
+from muster_orchestrator.code.delivery import surveyed
+from muster_orchestrator.code.deploys import Change, deploy, refuse_during_rollout, remove_environment
+from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.push_events import check_signature, pushed_branches
 from muster_orchestrator.code.validation import validate
@@ -112,8 +114,13 @@ def _deploy_branch(context: AppContext, sender: Sender, branch: str, push: int) 
         context.snapshots.store(connection, folder.index)
     version = snapshot_for(context, environment, folder.index.version)
     validate(sender, environment, version)
-    run = Options(canary=settings.canary) if settings.run or settings.canary else None
+    is_paced = settings.canary or settings.batch
+    run = Options(canary=settings.canary, batch=settings.batch or None) if settings.run or is_paced else None
+    with context.database.read() as connection:
+        refuse_during_rollout(connection, environment)
+    change = Change(environment, version, source, ACTOR, run)
+    change = surveyed(context, WorkerPreviewer(context, sender), change, check=settings.check)
     with context.database.write() as connection:
-        made = deploy(connection, context.cipher, context.snapshots, Change(environment, version, source, ACTOR, run))
+        made = deploy(connection, context.cipher, context.snapshots, change)
         note_push(connection, push, PushState.DEPLOYED, deploy=made["id"])
         audit.record(connection, ACTOR, "deploy", environment, deploy=made["id"], source=source)

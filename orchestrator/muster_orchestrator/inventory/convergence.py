@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Final, NamedTuple
@@ -11,8 +11,10 @@ from typing import Final, NamedTuple
 from sqlalchemy import Connection, Text, and_, case, func, select, type_coerce
 
 from muster_model.states import NodeStatus
-from muster_orchestrator.inventory.nodes import active, shown_status
-from muster_orchestrator.store.tables import environments, fact_values, nodes, pins, reports
+from muster_orchestrator.inventory.exports import lacks_collected
+from muster_orchestrator.inventory.nodes import NodeView, active, describe_nodes, is_frozen, shown_status
+from muster_orchestrator.store.database import chunks
+from muster_orchestrator.store.tables import catalogs, collectors, environments, fact_values, nodes, pins, reports
 from muster_proto.errors import Refused
 
 
@@ -27,9 +29,12 @@ class Convergence(NamedTuple):
 STATES: Final = {
     "failed": Convergence("Failed", "Its last run or compile failed, even if its last good catalog applied"),
     "stale": Convergence("Stale", "It has stopped reporting"),
+    "branch": Convergence("Branch code", "It has applied another environment's code since its last full run"),
+    "partial": Convergence("Partly applied", "It has applied only some of its catalog, by a run of some tags"),
     "pending": Convergence("Pending", "Its last run was a noop that found changes to make"),
     "flapping": Convergence("Flapping", "A resource changes on every run"),
-    "behind": Convergence("Old code", "It has yet to run the code that is deployed for it"),
+    "behind": Convergence("Old code", "It has yet to run the code that is deployed for it, or with what it collects"),
+    "frozen": Convergence("Frozen", "Its runs apply nothing"),
     "disabled": Convergence("Disabled", "Its agent is disabled"),
     "new": Convergence("Never run", "It has enrolled, and sent no report"),
     "drifted": Convergence("Drift repaired", "Its last run found drift and put it right", True),
@@ -47,23 +52,43 @@ def node_states(connection: Connection, stale_before: float, *names: str) -> dic
     status = type_coerce(shown_status(stale_before), Text)
     wanted = func.coalesce(pins.c.version, environments.c.version)
     # A noop run applies no version, but one that finds nothing to change under the deployed code is in line with it.
-    last_tried = select(reports.c.version).where(reports.c.id == nodes.c.report).scalar_subquery()
-    behind = case((nodes.c.version == wanted, False), else_=last_tried != wanted)
+    last = select(reports.c.version).where(reports.c.id == nodes.c.report, reports.c.noop)
+    in_line = func.coalesce(last.scalar_subquery() == wanted, False)
+    other_catalog = select(catalogs.c.node).where(catalogs.c.node == nodes.c.name, catalogs.c.digest != nodes.c.applied)
+    outdated = (func.coalesce(nodes.c.version, "") != wanted) | other_catalog.exists()
+    # The nodes of a rollout see each other's exports, and nothing tracks when those change.
+    awaits_others = nodes.c.name.in_(select(pins.c.node).join(collectors, collectors.c.node == pins.c.node))
     state = case(
         (status.not_in((NodeStatus.UNCHANGED, NodeStatus.CHANGED)), status),
+        (nodes.c.branch.is_not(None), "branch"),
+        (nodes.c.partial, "partial"),
         (nodes.c.pending > 0, "pending"),
         (nodes.c.flapping > 0, "flapping"),
-        (behind, "behind"),
+        ((outdated & ~in_line) | lacks_collected | awaits_others, "behind"),
+        (is_frozen, "frozen"),
         (nodes.c.drift > 0, "drifted"),
         else_=status,
     )
     statement = (
         select(nodes.c.name, state)
         .outerjoin(environments, environments.c.name == nodes.c.environment)
-        .outerjoin(pins, pins.c.node == nodes.c.name)
+        .outerjoin(pins, (pins.c.node == nodes.c.name) & (pins.c.environment == nodes.c.environment))
         .where(and_(active, nodes.c.name.in_(names)) if names else active)
     )
     return dict(sorted(map(tuple, connection.execute(statement).all())))
+
+
+class NodeWithState(NodeView):
+    """A node, with its state of convergence."""
+
+    state: str
+
+
+def describe_with_states(connection: Connection, names: Sequence[str], stale_before: float) -> list[NodeWithState]:
+    states: dict[str, str] = {}
+    for part in chunks(names):
+        states |= node_states(connection, stale_before, *part)
+    return [{**node, "state": states[node["name"]]} for node in describe_nodes(connection, names, stale_before)]
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Collection, Iterable
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from sqlalchemy import Connection, delete, select, update
 
-from muster_model.catalog import CollectedResource, ResourceDocument
+from muster_model.catalog import CatalogContent, CollectedResource, ResourceDocument
+from muster_model.puppetdb.answers import ANY_TYPE, queried_types
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import increment, upsert
@@ -16,6 +17,17 @@ borrowed_exports: Final = nodes.c.name.in_(select(exports.c.node)) & nodes.c.nam
     select(catalogs.c.node).where(~catalogs.c.exports_held)
 )
 """A condition on nodes: its exports are not those of its stored catalog, as after an import from PuppetDB."""
+lacks_collected: Final = (
+    select(collectors.c.node)
+    .join(export_types, export_types.c.type == collectors.c.type)
+    .where(collectors.c.node == nodes.c.name, collectors.c.collected < export_types.c.state_number)
+    .exists()
+)
+"""A condition on nodes: what it collects or queries has changed since its last catalog."""
+
+_QUERIED: Final = "?"
+"""In `collectors` and `export_types`, it marks a type that is queried in catalogs. A change of one starts no run."""
+_IS_COLLECTED: Final = ~export_types.c.type.startswith(_QUERIED)
 
 
 def publish_exports(
@@ -38,15 +50,42 @@ def publish_exports(
     changed = sorted(kind for kind in held.keys() | digests.keys() if held.get(kind) != digests.get(kind))
     if not changed:
         return
-    note_change(connection)
+    _note_changed_types(connection, changed)
     increment(connection, "exports")
-    number = (connection.scalar(select(fleet_state.c.number)) or 0) + 1
     connection.execute(delete(exports).where(exports.c.node == node, exports.c.type.in_(changed)))
     for kind in by_type.keys() & changed:
         sealed = cipher.seal({"resources": by_type[kind], "secrets": within[kind]}, f"exports of {node}")
         row = {"type": kind, "node": node, "digest": digests[kind], "has_secrets": bool(within[kind]), "sealed": sealed}
         upsert(connection, exports, [row])
-    upsert(connection, export_types, [{"type": kind, "state_number": number, "at": time.time()} for kind in changed])
+
+
+def _note_changed_types(connection: Connection, kinds: Iterable[str]) -> None:
+    note_change(connection)
+    number = (connection.scalar(select(fleet_state.c.number)) or 0) + 1
+    upsert(connection, export_types, [{"type": kind, "state_number": number, "at": time.time()} for kind in kinds])
+
+
+def note_queried_changes(connection: Connection, before: CatalogContent, after: CatalogContent) -> None:
+    """For a node's published catalog, which queries read."""
+    kinds = differing_types(before.resources, after.resources) | differing_types(before.exports, after.exports)
+    if not kinds:
+        return
+    marked = {_QUERIED + kind for kind in (*kinds, ANY_TYPE)}
+    read = select(collectors.c.type).distinct().where(collectors.c.type.startswith(_QUERIED))
+    if changed := sorted(marked.intersection(connection.scalars(read))):
+        _note_changed_types(connection, changed)
+
+
+def differing_types(before: Iterable[ResourceDocument], after: Iterable[ResourceDocument]) -> set[str]:
+    old, new = _placeless_by_type(before), _placeless_by_type(after)
+    return {kind for kind in old.keys() | new.keys() if old.get(kind) != new.get(kind)}
+
+
+def _placeless_by_type(resources: Iterable[ResourceDocument]) -> dict[str, list[dict[str, object]]]:
+    by_type: dict[str, list[dict[str, object]]] = {}
+    for resource in resources:
+        by_type.setdefault(resource["type"], []).append(_placeless(resource))
+    return by_type
 
 
 def _placeless(resource: ResourceDocument) -> dict[str, object]:
@@ -73,9 +112,18 @@ def read_exports(connection: Connection, cipher: ColumnCipher, kind: str) -> lis
     resources: list[CollectedResource] = []
     for row in connection.execute(select(exports).where(exports.c.type == kind).order_by(exports.c.node)):
         content = cipher.open(row.sealed, f"exports of {row.node}")
-        marks = {"certname": row.node, **({"secrets": content["secrets"]} if row.has_secrets else {})}
-        resources += [resource | marks for resource in content["resources"]]
+        resources += _marked(row.node, content["resources"], content["secrets"])
     return resources
+
+
+def as_collected(node: str, resources: list[ResourceDocument], secrets: Collection[str]) -> list[CollectedResource]:
+    """Exports of one type that are not published, as `read_exports` would give them if they were."""
+    return _marked(node, resources, _secrets_in(resources, secrets))
+
+
+def _marked(node: str, resources: list[ResourceDocument], secrets: list[str]) -> list[CollectedResource]:
+    marks = {"certname": node, **({"secrets": secrets} if secrets else {})}
+    return [cast(CollectedResource, {**resource, **marks}) for resource in resources]
 
 
 def exported_secrets(connection: Connection, cipher: ColumnCipher, kind: str) -> list[str]:
@@ -83,17 +131,31 @@ def exported_secrets(connection: Connection, cipher: ColumnCipher, kind: str) ->
     return [secret for row in rows for secret in cipher.open(row.sealed, f"exports of {row.node}")["secrets"]]
 
 
-def note_collector(connection: Connection, node: str, kinds: Iterable[str], state_number: int) -> None:
-    """Records the types that a node collects, and the fleet state under which it last did."""
-    wanted = sorted(kinds)
+def note_collector(
+    connection: Connection, node: str, kinds: Iterable[str], queries: Iterable[str], state_number: int
+) -> None:
+    """Records the types that a node collects or queries, and the fleet state under which it last did."""
+    wanted = sorted({*kinds, *(_QUERIED + kind for text in queries for kind in queried_types(text))})
     connection.execute(delete(collectors).where(collectors.c.node == node, collectors.c.type.not_in(wanted)))
-    upsert(connection, collectors, [{"node": node, "type": kind, "state_number": state_number} for kind in wanted])
+    row = {"node": node, "state_number": state_number, "collected": state_number}
+    upsert(connection, collectors, [{**row, "type": kind} for kind in wanted])
+
+
+def has_readers(connection: Connection) -> bool:
+    """Whether any node collects exports, or queries catalogs."""
+    return connection.scalar(select(collectors.c.node).limit(1)) is not None
+
+
+def has_query_readers(connection: Connection) -> bool:
+    return (
+        connection.scalar(select(collectors.c.node).where(collectors.c.type.startswith(_QUERIED)).limit(1)) is not None
+    )
 
 
 def take_outdated_collectors(connection: Connection, quiet_since: float) -> list[str]:
     """The nodes that lack a change to exports, each given once for it. A type still changing waits."""
     outdated: set[str] = set()
-    for row in connection.execute(select(export_types).where(export_types.c.at <= quiet_since)).all():
+    for row in connection.execute(select(export_types).where(_IS_COLLECTED, export_types.c.at <= quiet_since)).all():
         behind = update(collectors).where(collectors.c.type == row.type, collectors.c.state_number < row.state_number)
         outdated.update(connection.scalars(behind.values(state_number=row.state_number).returning(collectors.c.node)))
     return sorted(outdated)
@@ -101,4 +163,5 @@ def take_outdated_collectors(connection: Connection, quiet_since: float) -> list
 
 def has_outdated_collectors(connection: Connection) -> bool:
     behind = select(collectors.c.node).join(export_types, export_types.c.type == collectors.c.type)
-    return connection.scalar(behind.where(collectors.c.state_number < export_types.c.state_number).limit(1)) is not None
+    behind = behind.where(_IS_COLLECTED, collectors.c.state_number < export_types.c.state_number)
+    return connection.scalar(behind.limit(1)) is not None

@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Final
 
 import orjson
-from sqlalchemy import Connection, bindparam, delete, select
+from sqlalchemy import Connection, bindparam, delete, func, select, update
 from typing_extensions import TypedDict
 
 from muster_model.puppetdb.fields import dig
@@ -17,6 +17,7 @@ from muster_orchestrator.store.tables import fact_values, factsets
 MAX_INDEXED: Final = 50_000
 MAX_PATH: Final = 500
 MAX_TEXT: Final = 1000
+_PUBLISHED: Final = func.coalesce(factsets.c.published, factsets.c.sealed)
 _FACTSET: Final = select(factsets).where(factsets.c.node == bindparam("node"))
 
 
@@ -64,8 +65,24 @@ def read_facts(connection: Connection, cipher: ColumnCipher, node: str) -> Facts
     return None if row is None else Factset(at=row.at, facts=cipher.open(row.sealed, f"facts of {node}"))
 
 
-def store_facts(connection: Connection, cipher: ColumnCipher, node: str, facts: dict[str, Any], at: float) -> None:
-    """Writes only the values that changed, and nothing when newer facts are there."""
+def read_published_facts(connection: Connection, cipher: ColumnCipher, node: str) -> dict[str, Any]:
+    """As other nodes see them."""
+    sealed = connection.scalar(select(_PUBLISHED).where(factsets.c.node == node))
+    facts: dict[str, Any] = {} if sealed is None else cipher.open(sealed, f"facts of {node}")
+    return facts
+
+
+def release_facts(connection: Connection, node: str) -> None:
+    connection.execute(update(factsets).where(factsets.c.node == node).values(published=None))
+
+
+def store_facts(
+    connection: Connection, cipher: ColumnCipher, node: str, facts: dict[str, Any], at: float, *, hold: bool = False
+) -> None:
+    """Writes only the values that changed, and nothing when newer facts are there.
+
+    With `hold`, other nodes go on seeing the facts that they saw before.
+    """
     held = read_facts(connection, cipher, node)
     if held and held["at"] > at:
         return
@@ -73,7 +90,9 @@ def store_facts(connection: Connection, cipher: ColumnCipher, node: str, facts: 
     _unindex(connection, node, [path for path in old if path not in new])
     changed = [(path, value) for path, value in new.items() if old.get(path) != value]
     upsert(connection, fact_values, [{"path": p, "node": node, "text": v[0], "number": v[1]} for p, v in changed])
-    upsert(connection, factsets, [{"node": node, "at": at, "sealed": cipher.seal(facts, f"facts of {node}")}])
+    published = connection.scalar(select(_PUBLISHED).where(factsets.c.node == node)) if hold else None
+    sealed = cipher.seal(facts, f"facts of {node}")
+    upsert(connection, factsets, [{"node": node, "at": at, "sealed": sealed, "published": published}])
 
 
 def forget_facts(connection: Connection, cipher: ColumnCipher, node: str) -> None:

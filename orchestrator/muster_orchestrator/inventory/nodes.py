@@ -38,6 +38,8 @@ EVERY_NODE: Final = "*"
 """In the table of freezes, it stands for the whole fleet and for nodes yet to join it."""
 
 active: Final = nodes.c.retired_at.is_(None)
+is_frozen: Final = select(freezes.c.node).where(freezes.c.node.in_((nodes.c.name, EVERY_NODE))).exists()
+is_unwell: Final = nodes.c.status.in_((NodeStatus.NEW, NodeStatus.FAILED, NodeStatus.DISABLED)) | nodes.c.expired
 _CLAIM: Final = select(nodes).where(nodes.c.name == bindparam("node"), active).with_for_update()
 _CLAIM_SEVERAL: Final = (
     select(nodes).where(nodes.c.name.in_(bindparam("names")), active).order_by(nodes.c.name).with_for_update()

@@ -2,55 +2,27 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache
 from typing import Final, cast
 
 from sqlalchemy import Connection, Executable, select
 
 from muster_model.reference import Reference
-from muster_model.report import Outcome, RunReport
+from muster_model.report import Outcome
 from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.activity import count_runs
 from muster_orchestrator.inventory.drift import note_drift
 from muster_orchestrator.inventory.history import open_report, seal_report
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
 from muster_orchestrator.inventory.resources import name_resources, resource_id
+from muster_orchestrator.inventory.standing import Run, code_after, outcome_after
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import insert_in, storable
 from muster_orchestrator.store.rows import NewReportRow, NodeRow
 from muster_orchestrator.store.tables import environments, last_changes, reports
 
 COUNTS: Final = ("changed", "drift", "flapping", "pending", "failed")
-
-
-@dataclass(frozen=True)
-class Run:
-    """A finished run, as its node tells of it."""
-
-    node: str
-    run: str
-    at: float
-    environment: str
-    version: str
-    catalog: str
-    """How the catalog came: compiled, cached, last_good, or none."""
-    report: RunReport
-    status: str
-    """Unchanged, changed, failed, or skipped by a disabled agent."""
-    error: str | None = None
-    jobs: tuple[str, ...] = ()
-    preview: bool = False
-    """Its catalog did not become the node's own: it was a noop, or of another environment."""
-    release: str = ""
-    frozen: bool = False
-    secrets: tuple[str, ...] = field(default=(), repr=False)
-    """Text that the report of Puppet's agent may still show."""
-
-    @property
-    def failure(self) -> str | None:
-        text = self.error or self.report.error
-        return storable(text) if text else None
 
 
 @dataclass(frozen=True)
@@ -124,34 +96,28 @@ def _follow_up(
     """Also gives what is to change in the node's row."""
     at = row["at"]
     _note_changes(connection, run, report, at)
-    # Only a job can ask for another environment, so even a noop on the timer shows the node's own.
-    elsewhere = run.preview and run.jobs and run.environment != (node["environment"] or run.environment)
-    if elsewhere or (node["reported_at"] or 0) > at:
+    elsewhere = run.is_elsewhere(node)
+    if (elsewhere and not run.has_applied) or (node["reported_at"] or 0) > at:
         return StoredReport(report, [], None), {}
+    state: dict[str, object] = {"reported_at": at, "seen_at": row["received_at"], **code_after(run, node)}
+    state |= outcome_after(run, node, report, failed_in_noop=_failed_in_noop(connection, node))
+    if elsewhere:
+        return StoredReport(report, [], None), state
     note_drift(connection, run.node, run.report.resources, report, at)
-    state: dict[str, object] = {
-        "status": NodeStatus.DISABLED if run.status == "skipped" else NodeStatus(run.status),
-        "error": row["error"],
-        "changed": row["changed"],
-        "drift": row["drift"],
-        "flapping": row["flapping"],
-        "pending": row["pending"],
-        "report": report,
-        "reported_at": at,
-        "seen_at": row["received_at"],
-        "cached": run.catalog == "cached",
-    }
     if run.preview and not run.jobs and run.environment:
         state["environment"] = run.environment
     convergence = None
-    if run.version and run.catalog != "none" and not row["noop"] and not run.preview:
-        state["version"] = run.version
-        if run.status != "failed" and run.version != node["converged_version"]:
-            state["converged_version"] = run.version
-            current = (environments.c.name == run.environment) & (environments.c.version == run.version)
-            since = connection.scalar(select(environments.c.since).where(current))
-            convergence = None if since is None else max(at - max(since, node["enrolled_at"]), 0)
+    if "version" in state and run.status != "failed" and run.version != node["converged_version"]:
+        state["converged_version"] = run.version
+        current = (environments.c.name == run.environment) & (environments.c.version == run.version)
+        since = connection.scalar(select(environments.c.since).where(current))
+        convergence = None if since is None else max(at - max(since, node["enrolled_at"]), 0)
     return StoredReport(report, _new_drift(connection, cipher, run, node), convergence), state
+
+
+def _failed_in_noop(connection: Connection, node: NodeRow) -> bool:
+    noop = select(reports.c.noop).where(reports.c.id == node["report"])
+    return node["status"] == NodeStatus.FAILED and bool(connection.scalar(noop))
 
 
 @cache

@@ -3,9 +3,9 @@
 import time
 from typing import Final
 
-from sqlalchemy import Connection, delete, exists, select
+from sqlalchemy import Connection, delete, exists
 
-from muster_orchestrator.store.database import fetch_rows, upsert
+from muster_orchestrator.store.database import count_rows, fetch_rows, select_rows, upsert
 from muster_orchestrator.store.rows import WorkerRow
 from muster_orchestrator.store.tables import workers
 from muster_proto.messages import WorkerPresence
@@ -31,13 +31,14 @@ def note_worker(connection: Connection, name: str, presence: WorkerPresence, sen
             "name": name,
             "started_at": presence.started,
             "metrics": presence.metrics_url,
+            "classifies": presence.classifies if presence.HasField("classifies") else None,
             "seen_at": min(sent, time.time()),
         }
         upsert(connection, workers, [row])
 
 
 def present_workers(connection: Connection) -> list[WorkerRow]:
-    present = select(workers).where(workers.c.seen_at > time.time() - ABSENT_SECONDS)
+    present = select_rows(workers, WorkerRow).where(workers.c.seen_at > time.time() - ABSENT_SECONDS)
     return fetch_rows(connection, WorkerRow, present.order_by(workers.c.name, workers.c.started_at))
 
 
@@ -45,8 +46,16 @@ def lost_workers(connection: Connection) -> list[WorkerRow]:
     """Those that have fallen silent, unless one of the same name has started since. A lost one may yet be present."""
     now, later = time.time(), workers.alias()
     replaced = exists().where(later.c.name == workers.c.name, later.c.started_at > workers.c.seen_at)
-    lost = select(workers).where(workers.c.seen_at.between(now - LOST_SECONDS, now - SILENT_SECONDS), ~replaced)
+    lost = select_rows(workers, WorkerRow).where(
+        workers.c.seen_at.between(now - LOST_SECONDS, now - SILENT_SECONDS), ~replaced
+    )
     return fetch_rows(connection, WorkerRow, lost.order_by(workers.c.name, workers.c.started_at))
+
+
+def may_classify(connection: Connection) -> bool:
+    """Whether some worker has a classifier, or is too old to say."""
+    present = workers.c.seen_at > time.time() - ABSENT_SECONDS
+    return bool(count_rows(connection, workers, present, workers.c.classifies.is_not(False)))
 
 
 def forget_worker(connection: Connection, name: str) -> None:

@@ -93,7 +93,7 @@ class _Driver:
     def _start(self, wave: int, names: tuple[str, ...]) -> None:
         if self._rollout:
             self._rollout.start(wave, names)
-        self._queue_commands(mark_sent(self._connection, self._job["id"], names, self._now))
+        self._queue_commands(mark_sent(self._connection, self._job["id"], wave, names, self._now))
 
     def _queue_commands(self, sent: list[SentNode]) -> None:
         options = options_of(self._job)

@@ -5,12 +5,29 @@ from collections.abc import Sequence
 from sqlalchemy import Connection
 
 from muster_model.states import DEPLOY_UNDER_WAY, DeployState, JobState
-from muster_orchestrator.catalogs.records import release_held_exports
+from muster_orchestrator.catalogs.publishing import release_held_catalogs
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.deploys import find_deploy, pin_nodes, switch_environment, unpin_all, unpin_nodes
+from muster_orchestrator.store.deploys import (
+    find_deploy,
+    pin_nodes,
+    switch_environment,
+    undone_deploy,
+    unpin_all,
+    unpin_nodes,
+)
 from muster_orchestrator.store.rows import DeployRow, JobRow
 from muster_orchestrator.store.transitions import require_transition
+
+
+def go_live(connection: Connection, cipher: ColumnCipher, deploy: DeployRow) -> None:
+    """Gives the whole environment a deploy's code, and lets other nodes see what that code exports."""
+    if undone := undone_deploy(connection, deploy["id"]):
+        require_transition(connection, undone, DeployState.ROLLED_BACK)
+    switch_environment(connection, deploy)
+    unpin_all(connection, deploy["id"])
+    release_held_catalogs(connection, cipher, deploy["environment"], deploy["version"])
+    note_change(connection)
 
 
 class Rollout:
@@ -29,13 +46,14 @@ class Rollout:
         if job["deploy"] is None:
             return None
         deploy = find_deploy(connection, job["deploy"])
-        if deploy is None or deploy["state"] not in DEPLOY_UNDER_WAY:
+        if deploy is None or deploy["state"] not in DEPLOY_UNDER_WAY or deploy["job"] != job["id"]:
             return None
         return cls(connection, cipher, deploy)
 
     def start(self, wave: int, names: Sequence[str]) -> None:
-        if wave > 0 and self._deploy["state"] == DeployState.CANARY:
-            self._promote(DeployState.ROLLING)
+        state = DeployState.ROLLING if wave else DeployState.CANARY
+        if state != self._deploy["state"]:
+            self._set_state(state)
         pin_nodes(self._connection, self._deploy, names)
         note_change(self._connection)
 
@@ -45,19 +63,12 @@ class Rollout:
             note_change(self._connection)
 
     def finish(self, state: JobState) -> None:
-        if state in (JobState.HALTED, JobState.CANCELLED):
+        if state != JobState.SUCCEEDED:
             self._set_state(DeployState.HALTED)
             return
-        self._promote(DeployState.DEPLOYED)
-        switch_environment(self._connection, self._deploy)
-        unpin_all(self._connection, self._deploy["id"])
-        note_change(self._connection)
+        self._set_state(DeployState.DEPLOYED)
+        go_live(self._connection, self._cipher, self._deploy)
 
     def _set_state(self, state: DeployState) -> None:
         require_transition(self._connection, self._deploy["id"], state)
         self._deploy["state"] = state
-
-    def _promote(self, state: DeployState) -> None:
-        """The code has got past its canaries, so what it exports may reach other nodes."""
-        self._set_state(state)
-        release_held_exports(self._connection, self._cipher, self._deploy["environment"], self._deploy["version"])

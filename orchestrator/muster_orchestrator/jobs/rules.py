@@ -3,13 +3,14 @@
 A job's nodes are split into waves, with the canaries in wave 0. `advance` looks at them all and gives the next actions,
 in this order of precedence: end the nodes that have timed out; halt if a canary or too many nodes have failed; skip the
 waiting nodes of a job that has stopped; resend commands while a wave is in flight; finish, or start the next wave.
-The driver carries the actions out, and asks again.
+The driver carries the actions out, and asks again. When to halt and who goes next is up to the job's `Pace`: fixed
+waves, or for a rollout the rules in `proof`.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, Protocol
 
 from muster_model.states import JOB_NODE_IN_FLIGHT, JOB_NODE_OPEN, JOB_NODE_SUCCEEDED, JobNodeStatus, JobState
 
@@ -51,16 +52,7 @@ class JobNode(NamedTuple):
     """It ran, but applied nothing."""
     pull_only: bool = False
     """It runs Puppet's agent, so the job can only wait for its next run."""
-
-
-@dataclass(frozen=True)
-class Job:
-    """All that the rules need to know of a job."""
-
-    options: Options
-    nodes: Sequence[JobNode]
-    stop: JobState | None = None
-    """`halted` or `cancelled`, once no more nodes may start."""
+    pending: int = 0
 
 
 @dataclass(frozen=True)
@@ -104,16 +96,83 @@ class Finish:
 Action = Start | Resend | End | Halt | Finish
 
 
-def waves(names: Sequence[str], options: Options) -> list[JobNode]:
-    """The first names are the canaries, in wave 0. Batches are waves from 1."""
-    size = len(names)
-    if options.batch is not None:
-        share = options.batch.endswith("%")
-        size = math.floor(len(names) * float(options.batch[:-1]) / 100) if share else int(options.batch)
-    return [
-        JobNode(name, 0 if index < options.canary else 1 + (index - options.canary) // max(size, 1))
-        for index, name in enumerate(names)
-    ]
+class Pace(Protocol):
+    """Decides when a job halts, and what follows a wave."""
+
+    def reason_to_halt(self, job: "Job") -> str | None: ...
+
+    def next_step(self, job: "Job") -> Start | Halt | Finish:
+        """For a job that has not stopped, and has no node in flight."""
+
+
+@dataclass(frozen=True)
+class FixedWaves:
+    """The pace of a job whose waves were set when it was made."""
+
+    delivers_code: bool = False
+    """It succeeds if its nodes have a deploy's code. A pull-only node will fetch that by itself."""
+
+    def reason_to_halt(self, job: "Job") -> str | None:
+        canaries = [node for node in job.nodes if node.wave == 0]
+        for node in canaries:
+            if node.status not in JOB_NODE_OPEN + JOB_NODE_SUCCEEDED:
+                fate = "failed" if node.status == JobNodeStatus.FAILED else f"was {node.status}"
+                return f"The canary {node.name} {fate}"
+        others_wait = any(node.wave > 0 and node.status == JobNodeStatus.WAITING for node in job.nodes)
+        if canaries and others_wait and not job.options.noop and all(node.noop for node in canaries):
+            return "The canaries applied nothing, being frozen or set to noop, so they prove nothing"
+        return too_many_failures(job, sum(node.status == JobNodeStatus.FAILED for node in job.nodes))
+
+    def next_step(self, job: "Job") -> Start | Finish:
+        waiting = [node for node in job.nodes if node.status == JobNodeStatus.WAITING]
+        if not waiting:
+            return Finish(JobState.SUCCEEDED if all(map(self._has_succeeded, job.nodes)) else JobState.FAILED)
+        wave = min(node.wave for node in waiting)
+        names = [node.name for node in waiting if node.wave == wave]
+        if wave == 0 and job.options.canary:
+            names = sorted(names)[: job.options.canary]
+        return Start(wave, tuple(names))
+
+    def _has_succeeded(self, node: JobNode) -> bool:
+        if not self.delivers_code:
+            return node.status in JOB_NODE_SUCCEEDED
+        if node.status == JobNodeStatus.SKIPPED:
+            return node.pull_only
+        return node.status in JOB_NODE_SUCCEEDED and not (node.noop and node.pending)
+
+
+@dataclass(frozen=True)
+class Job:
+    """All that the rules need to know of a job."""
+
+    options: Options
+    nodes: Sequence[JobNode]
+    stop: JobState | None = None
+    """`halted` or `cancelled`, once no more nodes may start."""
+    pace: Pace = FixedWaves()
+
+
+def batch_size(total: int, options: Options) -> int:
+    if options.batch is None:
+        return max(total, 1)
+    if options.batch.endswith("%"):
+        return max(math.floor(total * float(options.batch[:-1]) / 100), 1)
+    return int(options.batch)
+
+
+def waves(names: Sequence[str], options: Options, later: Collection[str] = ()) -> list[JobNode]:
+    """The first names are the canaries, in wave 0. Batches are waves from 1, with the `later` names last."""
+    size = batch_size(len(names), options)
+    others = names[options.canary :]
+    batches: list[list[str]] = []
+    for stage in ([name for name in others if name not in later], [name for name in others if name in later]):
+        batches += [stage[start : start + size] for start in range(0, len(stage), size)]
+    return [JobNode(name, wave) for wave, batch in enumerate([names[: options.canary], *batches]) for name in batch]
+
+
+def too_many_failures(job: Job, failures: int) -> str | None:
+    limit = job.options.max_failures
+    return f"{failures} failed, and the limit is {limit}" if limit is not None and failures > limit else None
 
 
 def advance(job: Job, now: float, heard_until: float) -> list[Action]:
@@ -121,26 +180,19 @@ def advance(job: Job, now: float, heard_until: float) -> list[Action]:
     actions = [action for node in job.nodes if (action := _check_timeouts(node, job, now, heard_until))]
     if any(isinstance(action, End) for action in actions):
         return actions
-    if job.stop is None and (reason := _reason_to_halt(job)):
+    if job.stop is None and (reason := job.pace.reason_to_halt(job)):
         return [Halt(reason)]
     waiting = [node for node in job.nodes if node.status == JobNodeStatus.WAITING]
     if job.stop is not None and waiting:
         return [End(node.name, JobNodeStatus.SKIPPED, f"The job was {job.stop}") for node in waiting]
     if any(node.status in JOB_NODE_IN_FLIGHT for node in job.nodes):
         return actions
-    if not waiting:
-        return [Finish(_final_state(job))]
-    finished = [node.finished_at for node in job.nodes if node.status not in JOB_NODE_OPEN]
-    if finished and now < max(finished) + job.options.pause:
-        return []
-    wave = min(node.wave for node in waiting)
-    return [Start(wave, tuple(node.name for node in waiting if node.wave == wave))]
-
-
-def _final_state(job: Job) -> JobState:
     if job.stop is not None:
-        return job.stop
-    return JobState.SUCCEEDED if all(node.status in JOB_NODE_SUCCEEDED for node in job.nodes) else JobState.FAILED
+        return [Finish(job.stop)]
+    finished = [node.finished_at for node in job.nodes if node.status not in JOB_NODE_OPEN]
+    if waiting and finished and now < max(finished) + job.options.pause:
+        return []
+    return [job.pace.next_step(job)]
 
 
 def _check_timeouts(node: JobNode, job: Job, now: float, heard_until: float) -> Action | None:
@@ -186,20 +238,4 @@ def _await_pull(node: JobNode, job: Job, heard_until: float) -> End | None:
             return End(node.name, JobNodeStatus.SKIPPED, reason)
     if node.status == JobNodeStatus.RUNNING and heard_until > node.started_at + options.timeout:
         return End(node.name, JobNodeStatus.FAILED, f"No report within {options.timeout:g} s")
-    return None
-
-
-def _reason_to_halt(job: Job) -> str | None:
-    for node in job.nodes:
-        if node.wave == 0 and node.status not in JOB_NODE_OPEN + JOB_NODE_SUCCEEDED:
-            fate = "failed" if node.status == JobNodeStatus.FAILED else f"was {node.status}"
-            return f"The canary {node.name} {fate}"
-    canaries = [node for node in job.nodes if node.wave == 0]
-    others_wait = any(node.wave > 0 and node.status == JobNodeStatus.WAITING for node in job.nodes)
-    if canaries and others_wait and not job.options.noop and all(node.noop for node in canaries):
-        return "The canaries applied nothing, being frozen or set to noop, so they prove nothing"
-    failures = sum(node.status == JobNodeStatus.FAILED for node in job.nodes)
-    limit = job.options.max_failures
-    if limit is not None and failures > limit:
-        return f"{failures} failed, and the limit is {limit}"
     return None

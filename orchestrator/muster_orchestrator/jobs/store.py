@@ -2,18 +2,20 @@
 
 import time
 import uuid
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
 from typing import Any, Final, cast
 
 from sqlalchemy import Connection, func, insert, select, update
 
-from muster_model.states import JOB_NODE_IN_FLIGHT, JobNodeStatus, JobState, NodeStatus
+from muster_model.states import JOB_NODE_IN_FLIGHT, JobNodeStatus, JobState
+from muster_model.wording import some_names
 from muster_orchestrator.fleet_state import note_change
-from muster_orchestrator.inventory.nodes import active
-from muster_orchestrator.inventory.reports import Run
-from muster_orchestrator.jobs.rules import Job, JobNode, Options, waves
-from muster_orchestrator.store.database import fetch_row, select_rows, storable
+from muster_orchestrator.inventory.nodes import active, is_unwell
+from muster_orchestrator.inventory.standing import Run
+from muster_orchestrator.jobs.parts import judge_run, load_proving
+from muster_orchestrator.jobs.rules import FixedWaves, Job, JobNode, Options, waves
+from muster_orchestrator.store.database import fetch_row, insert_missing, select_rows, storable
 from muster_orchestrator.store.deploys import deployed_version, unpin_nodes
 from muster_orchestrator.store.job_nodes import (
     ResourceOutcome,
@@ -25,12 +27,24 @@ from muster_orchestrator.store.job_nodes import (
 from muster_orchestrator.store.paging import Page, PageRequest, newest_first
 from muster_orchestrator.store.rows import JobRow, JobSummary
 from muster_orchestrator.store.tables import freezes, job_nodes, jobs, nodes
-from muster_proto.errors import Conflict, NotFound
+from muster_proto.errors import Conflict, NotFound, Refused
 
 LISTED_CHANGES: Final = 25
 
 
-_NO_OUTCOME: Final = RunOutcome(cached=False, noop=False, changed=0, drift=0, pending=0, error=None, changes=[])
+_NO_OUTCOME: Final = RunOutcome(
+    cached=False,
+    noop=False,
+    frozen=False,
+    partial=False,
+    proved=False,
+    doubt=None,
+    changed=0,
+    drift=0,
+    pending=0,
+    error=None,
+    changes=[],
+)
 _IS_RUNNING: Final = jobs.c.state == JobState.RUNNING
 
 
@@ -41,12 +55,16 @@ class JobProgress(JobSummary):
 
 
 class JobNodeResult(RunOutcome):
-    """One node of a job, with the outcome of its run so far."""
+    """One node of a job, with the outcome of its run so far.
+
+    `state` is its `status`, but a run that applied nothing is `frozen`, or `pending` if it left changes unmade.
+    """
 
     name: str
     canary: bool
     pull_only: bool
     status: JobNodeStatus
+    state: str
     run: str
     report: int | None
     started_at: float | None
@@ -67,8 +85,25 @@ def create_job(
     actor: str,
     *,
     deploy: int | None = None,
-    first: Sequence[str] = (),
+    canaries: Collection[str] = (),
+    later: Collection[str] = (),
 ) -> int:
+    """`canaries` are named ones, which `options.canary` may add to. The `later` nodes wait for all the others."""
+    if strangers := sorted(set(canaries).difference(names)):
+        raise Refused(f"A canary must be one of the nodes to run, unlike {some_names(strangers)}")
+    options = replace(options, canary=max(options.canary, len(canaries)))
+    job = add_job(connection, target, options, actor, deploy)
+    ordered = _canaries_first(connection, names, canaries, later) if options.canary else names
+    rows = [
+        {"job": job, "node": node.name, "wave": node.wave, "run": uuid.uuid4().hex, "status": node.status}
+        for node in waves(ordered, options, later)
+    ]
+    insert_missing(connection, job_nodes, rows)
+    return job
+
+
+def add_job(connection: Connection, target: str, options: Options, actor: str, deploy: int | None) -> int:
+    """Without its nodes."""
     if options.environment is not None and deployed_version(connection, options.environment) is None:
         raise NotFound(f"There is no environment {options.environment}")
     row = {
@@ -81,21 +116,16 @@ def create_job(
         "created_at": time.time(),
     }
     job: int = connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
-    ordered = _canaries_first(connection, names, first) if options.canary else names
-    rows = [
-        {"job": job, "node": node.name, "wave": node.wave, "run": uuid.uuid4().hex, "status": node.status}
-        for node in waves(ordered, options)
-    ]
-    connection.execute(insert(job_nodes), rows)
     return job
 
 
-def _canaries_first(connection: Connection, names: Sequence[str], first: Sequence[str]) -> list[str]:
+def _canaries_first(
+    connection: Connection, names: Sequence[str], named: Collection[str], later: Collection[str]
+) -> list[str]:
     """A frozen node applies nothing, and one that is failing or has never run proves little."""
-    frozen, leading = set(connection.scalars(select(freezes.c.node))), set(first)
-    unhealthy = nodes.c.status.in_((NodeStatus.NEW, NodeStatus.FAILED, NodeStatus.DISABLED))
-    doubtful = set(connection.scalars(select(nodes.c.name).where(unhealthy | nodes.c.expired | nodes.c.pull_only)))
-    return sorted(names, key=lambda name: (name in frozen, name not in leading, name in doubtful, name))
+    frozen = set(connection.scalars(select(freezes.c.node)))
+    doubtful = set(connection.scalars(select(nodes.c.name).where(is_unwell | nodes.c.pull_only)))
+    return sorted(names, key=lambda name: (name not in named, name in frozen, name in doubtful, name in later, name))
 
 
 def find_job(connection: Connection, job: int) -> JobProgress:
@@ -131,14 +161,24 @@ def find_running_job(connection: Connection, job: int, *, claim: bool = False) -
     return fetch_row(connection, JobRow, statement.with_for_update(skip_locked=True) if claim else statement)
 
 
+def require_job(connection: Connection, job: int) -> JobRow:
+    row = fetch_row(connection, JobRow, select(jobs).where(jobs.c.id == job))
+    if row is None:
+        raise NotFound(f"There is no job {job}")
+    return row
+
+
 def load_job(connection: Connection, job: JobRow) -> Job:
     """The job as the rules see it."""
     times = (func.coalesce(job_nodes.c[name], 0.0) for name in ("started_at", "sent_at", "heard_at", "finished_at"))
     noop = func.coalesce(job_nodes.c.outcome["noop"].as_boolean(), False)
     pull_only = job_nodes.c.node.in_(select(nodes.c.name).where(nodes.c.pull_only))
-    statement = select(job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, *times, noop, pull_only)
+    pending = func.coalesce(job_nodes.c.outcome["pending"].as_integer(), 0)
+    statement = select(job_nodes.c.node, job_nodes.c.wave, job_nodes.c.status, *times, noop, pull_only, pending)
     rows = connection.execute(statement.where(job_nodes.c.job == job["id"]))
-    return Job(options_of(job), [JobNode._make(row) for row in rows], job["stop"])
+    members = [JobNode._make(row) for row in rows]
+    proving = load_proving(connection, job)
+    return Job(options_of(job), members, job["stop"], proving or FixedWaves(delivers_code=job["deploy"] is not None))
 
 
 def nodes_run_often(connection: Connection, target: str, since: float, runs: int) -> list[str]:
@@ -169,6 +209,7 @@ def read_job_nodes(
             canary=row.wave == 0,
             pull_only=bool(row.pull_only),
             status=row.status,
+            state=_shown_state(row.status, outcome),
             run=row.run,
             report=row.report,
             started_at=row.started_at,
@@ -177,6 +218,14 @@ def read_job_nodes(
         )
         results.append(result)
     return results
+
+
+def _shown_state(status: JobNodeStatus, outcome: RunOutcome) -> str:
+    if status != JobNodeStatus.UNCHANGED:
+        return status
+    if outcome["frozen"]:
+        return "frozen"
+    return "pending" if outcome["pending"] else status
 
 
 def stop_job(connection: Connection, job: int, stop: JobState, reason: str) -> bool:
@@ -240,8 +289,13 @@ def note_reported(connection: Connection, run: Run, report: int) -> None:
         "pending": counts.pending,
         "cached": run.catalog == "cached",
         "noop": run.report.noop,
+        "frozen": run.frozen,
+        "partial": run.partial,
+        "proved": False,
+        "doubt": None,
         "error": run.failure,
         "changes": changes[:LISTED_CHANGES],
     }
     for key in run.jobs:
-        mark_reported(connection, key, run.node, JobNodeStatus(run.status), report, outcome)
+        judged = judge_run(connection, key, run, outcome)
+        mark_reported(connection, key, run.node, JobNodeStatus(run.status), report, judged)

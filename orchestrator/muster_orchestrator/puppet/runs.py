@@ -5,14 +5,14 @@ from typing import Final
 
 from sqlalchemy import Connection
 
-from muster_model.catalog import CatalogContent
+from muster_model.catalog import CatalogContent, ref_of
 from muster_model.redaction import Secrets
 from muster_model.report import RunReport
 from muster_model.secret_places import all_secret_places, file_place, places_left
 from muster_orchestrator.catalogs.records import read_content, read_state, rewrite_content
 from muster_orchestrator.inventory.history import last_reports
 from muster_orchestrator.inventory.nodes import claim_node
-from muster_orchestrator.inventory.reports import Run
+from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.job_nodes import jobs_awaiting_pull
 
@@ -33,7 +33,17 @@ def complete_run(connection: Connection, cipher: ColumnCipher, run: Run, started
         if outcome.ref in flapping and outcome.status == "changed":
             outcome.cause = "flapping"
     jobs = jobs_awaiting_pull(connection, run.node, run.run, started)
-    return replace(run, report=report.with_outcomes(report.resources), jobs=tuple(jobs), secrets=())
+    partial = _is_partial(run, content)
+    return replace(run, report=report.with_outcomes(report.resources), jobs=tuple(jobs), secrets=(), partial=partial)
+
+
+def _is_partial(run: Run, content: CatalogContent) -> bool:
+    """Puppet doesn't say that it ran some tags. Where nothing failed, only a schedule skips a resource otherwise."""
+    skipped = {outcome.ref for outcome in run.report.resources if outcome.status == "skipped"}
+    if not skipped or run.status == "failed":
+        return False
+    unscheduled = (each for each in content.resources if "schedule" not in each.get("parameters", {}))
+    return any(ref_of(each) in skipped for each in unscheduled)
 
 
 def has_held_secret(connection: Connection, cipher: ColumnCipher, node: str, path: str) -> bool:

@@ -8,8 +8,9 @@ from sqlalchemy import Connection, func, select
 from muster_model.catalog import CatalogContent, CatalogDocument, empty_catalog
 from muster_model.puppetdb.source import Known, Row, Source, owner, resource_row, time_text, trusted_data
 from muster_model.redaction import Secrets
-from muster_orchestrator.catalogs.records import read_content
-from muster_orchestrator.inventory.facts import read_facts
+from muster_orchestrator.catalogs.publishing import is_held, read_published
+from muster_orchestrator.catalogs.views import NO_OVERLAY, Overlay
+from muster_orchestrator.inventory.facts import read_facts, read_published_facts
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.puppet_terms import cached_status
 from muster_orchestrator.inventory.resources import resource_id
@@ -43,18 +44,21 @@ class _StoredNode(NodeRow):
 
 @dataclass(frozen=True)
 class StoredSource(Source):
-    """What the orchestrator has stored of its nodes, as one transaction sees it."""
+    """What the orchestrator has stored of its nodes, as one transaction sees it.
+
+    It shows each node's published catalog and facts, except for the catalogs of the overlay.
+    """
 
     connection: Connection
     cipher: ColumnCipher
+    overlay: Overlay = NO_OVERLAY
 
     def nodes(self, known: Known) -> list[Row]:
         return list(map(_node_row, self._stored_nodes(known)))
 
     def facts(self, known: Known) -> Iterator[tuple[Row, Row]]:
         for node in self._stored_nodes(known):
-            stored = read_facts(self.connection, self.cipher, node["name"])
-            facts = stored["facts"] if stored else {}
+            facts = self._facts(node["name"])
             yield _node_row(node), {**facts, "trusted": trusted_data(node["name"], node["extensions"])}
 
     def environments(self) -> set[str]:
@@ -65,14 +69,16 @@ class StoredSource(Source):
         holders = set() if known.get("exported") is True else self._holders(known)
         for node in self.nodes(known):
             name = node["certname"]
-            content = read_content(self.connection, self.cipher, name) if name in holders else None
+            content = self._content(name) if name in holders else None
             if content is not None:
                 yield from _resource_rows(node, content, known, exported=False)
             for content in self._exports(name, known.get("type")):
                 yield from _resource_rows(node, content, known, exported=True)
 
     def count_resources(self, known: Known) -> int:
-        """It opens no catalog."""
+        """It opens no catalog, unless some are not the ones that the index has."""
+        if self._unindexed():
+            return super().count_resources(known)
         names = {node["certname"] for node in self.nodes(known) if known.items() <= owner(node).items()}
         held = self.connection.execute(select(node_resources.c.node, func.count()).group_by(node_resources.c.node))
         total = sum(count for node, count in held if node in names)
@@ -97,7 +103,7 @@ class StoredSource(Source):
                 }
 
     def catalog(self, node: str) -> CatalogDocument:
-        content = read_content(self.connection, self.cipher, node)
+        content = self._content(node)
         return Secrets.of(content).hide_catalog(content.catalog) if content else empty_catalog()
 
     def reports(self, known: Known) -> Iterator[Row]:
@@ -108,6 +114,21 @@ class StoredSource(Source):
 
     def events(self, known: Known) -> Iterator[Row]:
         return history.event_rows(self.connection, self.cipher, known)
+
+    def _content(self, node: str) -> CatalogContent | None:
+        if node in self.overlay.nodes:
+            return self.overlay.content(node)
+        return read_published(self.connection, self.cipher, node)
+
+    def _facts(self, node: str) -> Row:
+        if node not in self.overlay.nodes:
+            return read_published_facts(self.connection, self.cipher, node)
+        stored = read_facts(self.connection, self.cipher, node)
+        return stored["facts"] if stored else {}
+
+    def _unindexed(self) -> set[str]:
+        """The nodes of which another catalog is shown than the stored one."""
+        return {*self.connection.scalars(select(catalogs.c.node).where(is_held)), *self.overlay.nodes}
 
     def _stored_nodes(self, known: Known) -> list[_StoredNode]:
         last = (reports.c[name].label(f"report_{name}") for name in ("noop", "catalog", "environment"))
@@ -132,9 +153,12 @@ class StoredSource(Source):
         elif isinstance(kind, str):
             of_type = select(resource_names.c.id).where(resource_names.c.type == kind)
             holders = holders.where(node_resources.c.resource.in_(of_type))
-        return set(self.connection.scalars(holders))
+        return self._unindexed().union(self.connection.scalars(holders))
 
     def _exports(self, node: str, kind: object) -> Iterator[CatalogContent]:
+        if node in self.overlay.nodes:
+            yield self.overlay.exports(node)
+            return
         published = select(exports.c.sealed).where(exports.c.node == node)
         if isinstance(kind, str):
             published = published.where(exports.c.type == kind)

@@ -15,6 +15,8 @@ MAX_TESTS: Final = 200
 FIELDS: Final = (
     "name",
     "environment",
+    "branch",
+    "partial",
     "version",
     "status",
     "class",
@@ -209,7 +211,7 @@ def _check_value(field: str, operator: str, value: Token) -> None:
         raise BadQuery(f"{operator} needs a number or a version, not {value.text[:40]!r}", value.position)
     elif field == "status" and operator == "=" and value.text not in list(NodeStatus):
         raise BadQuery(f"a status is one of {', '.join(NodeStatus)}", value.position)
-    elif field == "frozen" and value.text not in ("true", "false"):
-        raise BadQuery("frozen is true or false", value.position)
+    elif field in ("frozen", "partial") and value.text not in ("true", "false"):
+        raise BadQuery(f"{field} is true or false", value.position)
     elif field == "resource" and operator == "=" and not re.fullmatch(r"(?s)[\w:]+\[.*\]", value.text):
         raise BadQuery("a resource is written Type[title]", value.position)

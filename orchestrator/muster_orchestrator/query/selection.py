@@ -66,7 +66,14 @@ class _Selection:
             frozen: set[str] = set(self._connection.scalars(select(freezes.c.node)))
             frozen = self._everyone if EVERY_NODE in frozen else frozen
             return frozen if test.value == "true" else self._everyone - frozen
+        if test.field == "partial":
+            return set(self._connection.scalars(select(nodes.c.name).where(nodes.c.partial == (test.value == "true"))))
+        if test.field == "environment":
+            return self._by_column(test, nodes.c.environment) | self._by_column(test, nodes.c.branch)
         column: ColumnElement[Any] = shown_status(self._stale_before) if test.field == "status" else nodes.c[test.field]
+        return self._by_column(test, column)
+
+    def _by_column(self, test: Test, column: ColumnElement[Any]) -> set[str]:
         text_passes = cache(matcher(test))
         values = self._connection.execute(select(nodes.c.name, column))
         return {name for name, value in values if value is not None and text_passes(str(value))}

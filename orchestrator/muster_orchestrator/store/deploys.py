@@ -6,12 +6,13 @@ from typing import Final
 
 from sqlalchemy import Connection, delete, func, insert, select, update
 
-from muster_model.states import DEPLOY_UNFINISHED, DeployState
-from muster_orchestrator.store.database import chunks, fetch_row, fetch_rows, select_rows, upsert
+from muster_model.states import DEPLOY_UNFINISHED, DeployState, NodeStatus
+from muster_orchestrator.store.database import chunks, fetch_row, fetch_rows, insert_missing, select_rows, upsert
 from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
 from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
 from muster_orchestrator.store.tables import deploys, environments, nodes, pins, snapshots
 
+_DEPLOYS: Final = select_rows(deploys, DeployRow)
 _WITH_PUPPET: Final = select(environments, snapshots.c.puppet).outerjoin(
     snapshots, snapshots.c.version == environments.c.version
 )
@@ -30,10 +31,11 @@ class ListedEnvironment(EnvironmentRow):
 
 
 class EnvironmentReach(EnvironmentRow):
-    """An environment, with how many nodes it has and how many of them last applied its code."""
+    """An environment, with how many nodes it has, how many have applied its code in full, and how many fail."""
 
     nodes: int
     current: int
+    failed: int
 
 
 def add_deploy(
@@ -45,11 +47,13 @@ def add_deploy(
     previous: int | None,
     source: str,
     actor: str,
+    undoes: int | None = None,
 ) -> DeployRow:
     adding = insert(deploys).values(
         environment=environment, version=version, previous=previous, state=state, source=source, actor=actor
     )
-    (row,) = fetch_rows(connection, DeployRow, adding.values(at=time.time()).returning(*deploys.c))
+    adding = adding.values(at=time.time(), undoes=undoes).returning(*_DEPLOYS.selected_columns)
+    (row,) = fetch_rows(connection, DeployRow, adding)
     return row
 
 
@@ -58,17 +62,22 @@ def set_deploy_job(connection: Connection, deploy: int, job: int) -> None:
 
 
 def find_deploy(connection: Connection, deploy: int) -> DeployRow | None:
-    return fetch_row(connection, DeployRow, select(deploys).where(deploys.c.id == deploy))
+    return fetch_row(connection, DeployRow, _DEPLOYS.where(deploys.c.id == deploy))
+
+
+def undone_deploy(connection: Connection, rollback: int) -> int | None:
+    undone: int | None = connection.scalar(select(deploys.c.undoes).where(deploys.c.id == rollback))
+    return undone
 
 
 def live_deploy(connection: Connection, environment: str) -> DeployRow | None:
     live = select(environments.c.deploy).where(environments.c.name == environment).scalar_subquery()
-    return fetch_row(connection, DeployRow, select(deploys).where(deploys.c.id == live))
+    return fetch_row(connection, DeployRow, _DEPLOYS.where(deploys.c.id == live))
 
 
 def unfinished_deploys(connection: Connection, environment: str | None = None) -> list[DeployRow]:
     """The rollouts that are under way or have halted. An environment has one at most."""
-    statement = select(deploys).where(deploys.c.state.in_(DEPLOY_UNFINISHED))
+    statement = _DEPLOYS.where(deploys.c.state.in_(DEPLOY_UNFINISHED))
     if environment is not None:
         statement = statement.where(deploys.c.environment == environment)
     return fetch_rows(connection, DeployRow, statement)
@@ -82,7 +91,7 @@ def last_deploy_state(connection: Connection, environment: str, version: str) ->
 
 
 def list_deploys(connection: Connection, paging: PageRequest, environment: str | None = None) -> Page[ListedDeploy]:
-    statement = select(deploys, deploys.c.id.in_(select(environments.c.deploy)).label("live"))
+    statement = _DEPLOYS.add_columns(deploys.c.id.in_(select(environments.c.deploy)).label("live"))
     if environment:
         statement = statement.where(deploys.c.environment == environment)
     return newest_first(connection, ListedDeploy, statement, deploys.c.id, paging)
@@ -120,9 +129,13 @@ def puppet_versions(connection: Connection, names: Sequence[str]) -> dict[str, i
 def environment_reach(connection: Connection) -> list[EnvironmentReach]:
     """The largest first. A deploy that left a node's catalog alone counts for it from its next run."""
     size = func.count(nodes.c.name)
-    current = func.count().filter(nodes.c.version == environments.c.version)
+    failing = nodes.c.status == NodeStatus.FAILED
+    whole = ~failing & ~nodes.c.partial & nodes.c.branch.is_(None)
+    current = func.count().filter(nodes.c.version == environments.c.version, whole)
     statement = (
-        select(environments, size.label("nodes"), current.label("current"))
+        select(
+            environments, size.label("nodes"), current.label("current"), func.count().filter(failing).label("failed")
+        )
         .outerjoin(nodes, (nodes.c.environment == environments.c.name) & nodes.c.retired_at.is_(None))
         .group_by(*environments.c)
         .order_by(size.desc(), environments.c.name)
@@ -136,7 +149,16 @@ def nodes_on_current_code(connection: Connection) -> int:
 
 def pin_nodes(connection: Connection, deploy: DeployRow, names: Sequence[str]) -> None:
     pin = {"environment": deploy["environment"], "version": deploy["version"], "deploy": deploy["id"]}
-    upsert(connection, pins, [{"node": name, **pin} for name in names])
+    # A collector of another environment may be in a rollout of its own.
+    insert_missing(connection, pins, [{"node": name, **pin} for name in names])
+
+
+def pinned_in(connection: Connection, environment: str) -> list[str]:
+    return sorted(connection.scalars(select(pins.c.node).where(pins.c.environment == environment)))
+
+
+def pinned_nodes(connection: Connection, deploy: int) -> list[str]:
+    return sorted(connection.scalars(select(pins.c.node).where(pins.c.deploy == deploy)))
 
 
 def unpin_nodes(connection: Connection, deploy: int, names: Sequence[str]) -> int:

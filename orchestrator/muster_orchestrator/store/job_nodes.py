@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, select, update
 from typing_extensions import TypedDict
 
-from muster_model.states import JOB_NODE_IN_FLIGHT, JOB_NODE_OPEN, JobNodeStatus, JobState
+from muster_model.states import JOB_NODE_IN_FLIGHT, JOB_NODE_OPEN, JOB_NODE_SUCCEEDED, JobNodeStatus, JobState
 from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.tables import job_nodes, jobs, nodes
@@ -36,10 +36,18 @@ class ResourceOutcome(TypedDict):
 
 
 class RunOutcome(TypedDict):
-    """What a job keeps of one node's report. `changes` has only the first few."""
+    """What a job keeps of one node's report. `changes` has only the first few.
+
+    In a rollout, `proved` says that the report shows the node's changes made, and `doubt` why a run that succeeded
+    does not count.
+    """
 
     cached: bool
     noop: bool
+    frozen: bool
+    partial: bool
+    proved: bool
+    doubt: str | None
     changed: int
     drift: int
     pending: int
@@ -57,9 +65,9 @@ class SentNode(NamedTuple):
     pull_only: bool
 
 
-def mark_sent(connection: Connection, job: int, names: Sequence[str], now: float) -> list[SentNode]:
+def mark_sent(connection: Connection, job: int, wave: int, names: Sequence[str], now: float) -> list[SentNode]:
     """Starts the nodes' turn."""
-    return _send(connection, transition(JobNodeStatus.SENT).values(started_at=now), job, names, now)
+    return _send(connection, transition(JobNodeStatus.SENT).values(wave=wave, started_at=now), job, names, now)
 
 
 def mark_resent(connection: Connection, job: int, names: Sequence[str], now: float) -> list[SentNode]:
@@ -74,7 +82,7 @@ def _send(connection: Connection, change: Update, job: int, names: Sequence[str]
     for part in chunks(names):
         pulling = set(connection.scalars(select(nodes.c.name).where(nodes.c.name.in_(part), nodes.c.pull_only)))
         sending = change.where(job_nodes.c.job == job, job_nodes.c.node.in_(part)).values(sent_at=now)
-        for row in connection.execute(sending.returning(*job_nodes.c)):
+        for row in connection.execute(sending.returning(*job_nodes.c["node", "run", "status", "started_at"])):
             sent.append(SentNode(row.node, row.run, row.status, row.started_at, row.node in pulling))
     return sent
 
@@ -135,6 +143,13 @@ def skip_open_nodes(connection: Connection, job: int, error: str, now: float) ->
 
 def _ending(status: JobNodeStatus, error: str, at: float | ColumnElement[float]) -> Update:
     return transition(status).where(_IS_OPEN).values(finished_at=at, outcome={"error": error})
+
+
+def nodes_left_out(connection: Connection, job: int) -> list[str]:
+    """Those that have not succeeded, or whose run was a noop that left changes unmade."""
+    unmade = job_nodes.c.outcome["noop"].as_boolean() & (job_nodes.c.outcome["pending"].as_integer() > 0)
+    left_out = job_nodes.c.status.not_in(JOB_NODE_SUCCEEDED) | unmade
+    return sorted(connection.scalars(select(job_nodes.c.node).where(job_nodes.c.job == job, left_out)))
 
 
 def reset_timeouts(connection: Connection) -> None:

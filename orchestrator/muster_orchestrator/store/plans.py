@@ -1,7 +1,7 @@
 """Plans, and what each would change on each node."""
 
 import time
-from typing import Annotated, Final
+from typing import Annotated, Final, NotRequired
 
 from sqlalchemy import Connection, exists, insert, select, update
 from typing_extensions import TypedDict
@@ -10,7 +10,7 @@ from muster_model.diff import ResourceChange
 from muster_model.states import PlanState
 from muster_orchestrator.schemas import described_as
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import count_rows, fetch_row, fetch_rows, insert_missing
+from muster_orchestrator.store.database import count_rows, fetch_row, fetch_rows, upsert
 from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
 from muster_orchestrator.store.rows import PlanNodeRow, PlanRow
 from muster_orchestrator.store.tables import plan_nodes, plans, tasks
@@ -31,12 +31,19 @@ class PlanProgress(PlanRow):
 
 
 class Comparison(TypedDict):
-    """How one node's catalog would differ. `error` is why the new code would give it none."""
+    """How one node's catalog would differ. `error` is why the new code would give it none.
+
+    `touched` is also true where the node may change in ways that no catalog shows, and then `notes` say why. `note` has
+    them as one text. `own_words` are the node's name and addresses, for grouping its changes with others'.
+    """
 
     changes: list[Annotated[ResourceChange, described_as(ResourceChange)]]
     error: str | None
     note: str | None
     compiled: bool
+    notes: NotRequired[list[str]]
+    touched: NotRequired[bool]
+    own_words: NotRequired[dict[str, str]]
 
 
 class PlannedNode(Comparison):
@@ -68,22 +75,21 @@ def queue_plan(connection: Connection, plan: int, names: list[str]) -> None:
     add_task(connection, PLAN_TASK, {"plan": plan, "nodes": names})
 
 
-def compared_nodes(connection: Connection, plan: int) -> set[str]:
-    return set(connection.scalars(select(plan_nodes.c.node).where(plan_nodes.c.plan == plan)))
-
-
 def add_comparison(
     connection: Connection, cipher: ColumnCipher, plan: int, node: str, comparison: Comparison, *, differs: bool
 ) -> None:
     sealed = cipher.seal(comparison, f"plan of {node}")
-    # A replica that was cut off for a while may still be at a plan that another has taken over.
-    insert_missing(connection, plan_nodes, [PlanNodeRow(plan=plan, node=node, differs=differs, sealed=sealed)])
+    upsert(connection, plan_nodes, [PlanNodeRow(plan=plan, node=node, differs=differs, sealed=sealed)])
     connection.execute(update(plans).where(plans.c.id == plan).values(heard_at=time.time()))
 
 
 def finish_plan(connection: Connection, plan: int, error: str | None) -> None:
     unfinished = update(plans).where(plans.c.id == plan, plans.c.finished_at.is_(None))
     connection.execute(unfinished.values(finished_at=time.time(), error=error))
+
+
+def set_plan_totals(connection: Connection, plan: int, *, total: int, untouched: int) -> None:
+    connection.execute(update(plans).where(plans.c.id == plan).values(total=total, untouched=untouched))
 
 
 def find_plan(connection: Connection, number: int) -> PlanProgress:

@@ -83,7 +83,11 @@ class AuditRow(TypedDict):
 
 
 class NodeSummary(TypedDict):
-    """A node, with the outcome of its last run."""
+    """A node, with what its runs have left on it.
+
+    `branch` is another environment whose code it has applied, and `partial` says that it has applied only a part of a
+    catalog, both since its last full run. `unrefreshed` has the resources whose last refresh failed.
+    """
 
     name: str
     extensions: dict[str, str]
@@ -101,6 +105,9 @@ class NodeSummary(TypedDict):
     drift: int
     flapping: int
     pending: int
+    branch: str | None
+    partial: bool
+    unrefreshed: list[str]
 
 
 class NodeRow(NodeSummary):
@@ -109,6 +116,7 @@ class NodeRow(NodeSummary):
     status: NodeStatus
     retired_at: float | None
     converged_version: str | None
+    applied: str | None
 
 
 class FreezeRow(TypedDict):

@@ -158,13 +158,24 @@ nodes = Table(
     _required("flapping", Integer, 0),
     _required("pending", Integer, 0),
     Column("converged_version", Text),
+    Column("applied", Text),  # The digest of the catalog that it last applied in full. Empty if that failed.
+    _required("partial", Boolean, False),  # It has applied only a part of some catalog since.
+    Column("branch", Text),  # Another environment, whose code it has applied since.
+    _required("unrefreshed", JSON, []),  # The resources whose last refresh failed.
 )
 
 freezes = Table(
     "freezes", metadata, _key("node"), _required("reason", Text), _required("actor", Text), _required("at", Double)
 )
 
-factsets = Table("factsets", metadata, _key("node"), _required("at", Double), _required("sealed", LargeBinary))
+factsets = Table(
+    "factsets",
+    metadata,
+    _key("node"),
+    _required("at", Double),
+    _required("sealed", LargeBinary),
+    Column("published", LargeBinary),  # What other nodes see, while these come from code that is not live.
+)
 
 # No index holds a value, so the facts that change on every run are cheap to update.
 fact_values = Table(
@@ -192,6 +203,9 @@ catalogs = Table(
     _required("reads", JSON),
     _required("exports_held", Boolean),
     _required("sealed", LargeBinary),
+    Column("classification", Text),  # The digest of the classifier's answer. Empty without one, and null if unknown.
+    Column("published", LargeBinary),  # The catalog that other nodes see, while this one is held.
+    Column("held_exports", LargeBinary),
 )
 
 # Nodes of one role read the same files, so each list is kept once.
@@ -238,8 +252,15 @@ export_types = Table(
     "export_types", metadata, _key("type"), _required("state_number", BigInteger), _required("at", Double)
 )
 
-# `state_number` is the fleet state under which the node last collected, or was told to.
-collectors = Table("collectors", metadata, _key("node"), _key("type"), _required("state_number", BigInteger))
+# `collected` is the fleet state under which the node last collected. `state_number` also moves when it is told to.
+collectors = Table(
+    "collectors",
+    metadata,
+    _key("node"),
+    _key("type"),
+    _required("state_number", BigInteger),
+    Column("collected", BigInteger),
+)
 
 reports = Table(
     "reports",
@@ -334,6 +355,7 @@ deploys = Table(
     _required("actor", Text),
     _required("at", Double),
     Column("job", BigInteger),
+    Column("undoes", BigInteger),  # Of a rollback, the live deploy that it takes back.
     sqlite_autoincrement=True,
 )
 
@@ -391,6 +413,8 @@ job_nodes = Table(
     Column("finished_at", Double),
     Column("report", BigInteger),
     Column("outcome", JSON),
+    Column("part", JSON),  # In a rollout.
+    Column("evidence", JSON),
     Index(None, "node", "job"),
     Index(None, "job", "status"),
 )
@@ -438,6 +462,7 @@ workers = Table(
     _required("state_number", BigInteger),
     _required("release", Text),
     _required("seen_at", Double),
+    Column("classifies", Boolean),  # Whether it has a classifier. Null if it doesn't say.
 )
 
 # Work that must outlive a restart: webhooks to send, pushes to deploy, plans to make, and nodes to tell of a freeze.

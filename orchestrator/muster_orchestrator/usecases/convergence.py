@@ -6,7 +6,7 @@ from typing import Final
 
 from muster_orchestrator.inventory import convergence, drift
 from muster_orchestrator.inventory.activity import Activity, read_activity
-from muster_orchestrator.inventory.convergence import STATES, Cause, Tally
+from muster_orchestrator.inventory.convergence import STATES, Cause, NodeWithState, Tally
 from muster_orchestrator.inventory.drift import DriftingResource
 from muster_orchestrator.inventory.nodes import NodeView, describe_node, describe_nodes
 from muster_orchestrator.query.selection import select_nodes
@@ -54,12 +54,6 @@ class FilteredNodes:
     tally: Tally
     """Of those that pass all but the filter by state."""
     cause: Cause | None
-
-
-class NodeWithState(NodeView):
-    """A node, with its state of convergence."""
-
-    state: str
 
 
 def overview(service: Orchestrator, by: str) -> Overview:

@@ -1,23 +1,28 @@
 """Deploys code, rolls it back, and shows what is deployed."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from typing_extensions import TypedDict
 
 from muster_orchestrator.code import deploys, pushes
-from muster_orchestrator.code.deploys import StartedDeploy
+from muster_orchestrator.code.delivery import run_after_rollback, surveyed
+from muster_orchestrator.code.deploys import Change, StartedDeploy
+from muster_orchestrator.code.liveness import DeployStanding, standing_of
+from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.validation import validate
+from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store import deploys as stored
 from muster_orchestrator.store import pushes as stored_pushes
 from muster_orchestrator.store.deploys import EnvironmentReach, ListedDeploy, ListedEnvironment
 from muster_orchestrator.store.paging import Page, PageRequest
-from muster_orchestrator.store.rows import DeployRow, PushRow
+from muster_orchestrator.store.rows import PushRow
 from muster_orchestrator.trust import audit
 from muster_orchestrator.usecases.access import Operator
-from muster_orchestrator.usecases.requests import NewDeploy, Rollback
-from muster_proto.errors import NotFound
+from muster_orchestrator.usecases.requests import NewDeploy, Pacing, Rollback
+from muster_proto.errors import Conflict, NotFound
 
 
 class RemovedEnvironment(TypedDict):
@@ -37,8 +42,10 @@ def deploy(service: Orchestrator, caller: Operator, request: NewDeploy) -> Start
     context = service.context
     version = snapshot_for(context, request.environment, request.version, request.puppet)
     validate(service.sender, request.environment, version)
-    run = request.run.options() if request.run else None
-    change = deploys.Change(request.environment, version, request.source, caller.name, run)
+    change = _paced(service, Change(request.environment, version, request.source, caller.name), request.run)
+    with context.database.read() as connection:
+        deploys.refuse_during_rollout(connection, request.environment)
+    change = surveyed(context, WorkerPreviewer(context, service.sender), change, check=request.check)
     with context.database.write() as connection:
         made = deploys.deploy(connection, context.cipher, context.snapshots, change)
         audit.record(connection, caller.name, "deploy", request.environment, deploy=made["id"], source=request.source)
@@ -48,15 +55,33 @@ def deploy(service: Orchestrator, caller: Operator, request: NewDeploy) -> Start
 
 
 def rollback(service: Orchestrator, caller: Operator, environment: str, request: Rollback) -> StartedDeploy:
+    """Without canaries the environment switches first, and only then are the nodes to run worked out."""
     context = service.context
+    previewer = WorkerPreviewer(context, service.sender)
+    pacing = Pacing.model_validate({}) if request.run is True else request.run or None
     with context.database.write() as connection:
-        made = deploys.rollback(
-            connection, context.cipher, context.snapshots, environment, request.to, caller.name, request.run
-        )
+        way_back = deploys.way_back(connection, context.snapshots, environment, request.to, caller.name)
+    change = _paced(service, way_back, pacing)
+    first = surveyed(context, previewer, change) if change.is_rollout else way_back
+    with context.database.write() as connection:
+        if deploys.way_back(connection, context.snapshots, environment, request.to, caller.name) != way_back:
+            raise Conflict(f"The code of {environment} has changed meanwhile. Try again.")
+        withdrawn = stored.pinned_in(connection, environment)
+        made = deploys.deploy(connection, context.cipher, context.snapshots, first)
         audit.record(connection, caller.name, "rollback", environment, deploy=made["id"], source=made["source"])
     service.sender.state()
+    if first.run is None and change.run is not None:
+        made = run_after_rollback(context, previewer, made, change, withdrawn)
     service.wake()
     return made
+
+
+def _paced(service: Orchestrator, change: Change, pacing: Pacing | None) -> Change:
+    if pacing is None:
+        return change
+    with service.context.database.read() as connection:
+        named = require_nodes(connection, pacing.canaries, service.context.stale_before()) if pacing.canaries else []
+    return replace(change, run=pacing.options(), canaries=named)
 
 
 def remove_environment(service: Orchestrator, caller: Operator, environment: str) -> RemovedEnvironment:
@@ -77,12 +102,12 @@ def list_pushes(service: Orchestrator, paging: PageRequest) -> Page[PushRow]:
         return stored_pushes.list_pushes(connection, paging)
 
 
-def show_deploy(service: Orchestrator, number: int) -> DeployRow:
+def show_deploy(service: Orchestrator, number: int) -> DeployStanding:
     with service.context.database.read() as connection:
         found = stored.find_deploy(connection, number)
-    if found is None:
-        raise NotFound(f"There is no deploy {number}")
-    return found
+        if found is None:
+            raise NotFound(f"There is no deploy {number}")
+        return standing_of(connection, found)
 
 
 def list_deploys(service: Orchestrator, paging: PageRequest, environment: str | None = None) -> Page[ListedDeploy]:

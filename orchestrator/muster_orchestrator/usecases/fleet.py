@@ -5,8 +5,8 @@ from typing import Final
 
 from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_orchestrator import enrolment
+from muster_orchestrator.catalogs.views import HeldCatalogs, collect
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.inventory.exports import read_exports
 from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.service import Orchestrator
@@ -89,8 +89,9 @@ def query_inventory(service: Orchestrator, request: messages.InventoryRequest) -
     with service.context.database.read() as connection:
         check_may_collect(connection)
         revision = counter(connection, "exports")
+        overlay = HeldCatalogs.of(connection, cipher, request.pin.replace("\0", ""))
         if request.HasField("exported"):
-            rows = pack(read_exports(connection, cipher, request.exported.replace("\0", "")))
+            rows = pack(collect(connection, cipher, request.exported.replace("\0", ""), overlay))
         else:
-            rows = pack(answer_query(connection, cipher, request.query))
+            rows = pack(answer_query(connection, cipher, request.query, overlay))
     return messages.InventoryAnswer(exports_revision=revision, rows=rows)

@@ -1,14 +1,16 @@
-"""Starts, follows, cancels and retries jobs."""
+"""Starts, follows, cancels, retries and resumes jobs."""
 
-from muster_model.states import JobState
+from muster_model.states import DeployState, JobState
+from muster_orchestrator.code.resuming import resume
 from muster_orchestrator.jobs import store
 from muster_orchestrator.jobs.store import JobNodeResult, JobProgress
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.deploys import find_deploy
 from muster_orchestrator.store.paging import Page, PageRequest, page
 from muster_orchestrator.trust import audit
 from muster_orchestrator.usecases.access import Operator
-from muster_orchestrator.usecases.requests import NewJob
+from muster_orchestrator.usecases.requests import NewJob, Resumption
 from muster_proto.errors import Conflict
 
 
@@ -16,8 +18,9 @@ def start_job(service: Orchestrator, caller: Operator, request: NewJob) -> JobPr
     context = service.context
     with context.database.read() as connection:
         names = require_nodes(connection, request.target, context.stale_before())
+        canaries = require_nodes(connection, request.canaries, context.stale_before()) if request.canaries else []
     with context.database.write() as connection:
-        job = store.create_job(connection, request.target, names, request.options(), caller.name)
+        job = store.create_job(connection, request.target, names, request.options(), caller.name, canaries=canaries)
         audit.record(connection, caller.name, "run", request.target, job=job, nodes=len(names), noop=request.noop)
     service.wake()
     return show_job(service, job)
@@ -53,8 +56,25 @@ def cancel_job(service: Orchestrator, caller: Operator, number: int) -> JobProgr
 
 
 def retry_job(service: Orchestrator, caller: Operator, number: int, *, skipped: bool = False) -> JobProgress:
+    """The nodes that a halted rollout skipped can get its code only by resuming it, so then that is what it does."""
+    with service.context.database.read() as connection:
+        job_row = store.require_job(connection, number)
+        deploy = find_deploy(connection, job_row["deploy"]) if job_row["deploy"] else None
+    if deploy and deploy["state"] == DeployState.HALTED and skipped:
+        return resume_job(service, caller, number, Resumption.model_validate({}))
     with service.context.database.write() as connection:
         job = store.retry_job(connection, number, caller.name, skipped=skipped)
         audit.record(connection, caller.name, "retry", f"job {number}", job=job)
+    service.wake()
+    return show_job(service, job)
+
+
+def resume_job(service: Orchestrator, caller: Operator, number: int, request: Resumption) -> JobProgress:
+    """Starts a job for the nodes that an ended one left. If that was a halted rollout's, the rollout goes on."""
+    context = service.context
+    with context.database.write() as connection:
+        job = resume(connection, context.cipher, number, caller.name, force=request.force, pacing=request.overrides())
+        audit.record(connection, caller.name, "force" if request.force else "resume", f"job {number}", job=job)
+    service.sender.state()
     service.wake()
     return show_job(service, job)

@@ -2,8 +2,9 @@
 
 from typing_extensions import TypedDict
 
+from muster_orchestrator.inventory.convergence import NodeWithState, describe_with_states
 from muster_orchestrator.inventory.facts import Factset, FactValue, fact_of_nodes, read_facts
-from muster_orchestrator.inventory.nodes import NodeView, describe_node, describe_nodes
+from muster_orchestrator.inventory.nodes import describe_node
 from muster_orchestrator.query.selection import select_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Page, PageRequest, names_in, page
@@ -16,7 +17,7 @@ from muster_proto.errors import NotFound
 class NodePage(TypedDict):
     """Part of a listing of nodes. `total` counts all that match."""
 
-    items: list[NodeView]
+    items: list[NodeWithState]
     next: str | None
     total: int
 
@@ -25,13 +26,14 @@ def list_nodes(service: Orchestrator, target: str, paging: PageRequest) -> NodeP
     context = service.context
     with context.database.read() as connection:
         names = select_nodes(connection, target, context.stale_before())
-        described = describe_nodes(connection, names_in(names, paging), context.stale_before())
+        described = describe_with_states(connection, names_in(names, paging), context.stale_before())
     return {**page(described, "name", paging), "total": len(names)}
 
 
-def show_node(service: Orchestrator, name: str) -> NodeView:
+def show_node(service: Orchestrator, name: str) -> NodeWithState:
     with service.context.database.read() as connection:
-        return describe_node(connection, name, service.context.stale_before())
+        describe_node(connection, name, 0)
+        return describe_with_states(connection, [name], service.context.stale_before())[0]
 
 
 def show_facts(service: Orchestrator, name: str) -> Factset:

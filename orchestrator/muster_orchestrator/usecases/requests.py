@@ -28,6 +28,7 @@ class Pacing(Body):
 
     batch: str | int | None = Field(None, description="A number of nodes, or a share such as `10%`")
     canary: Count = 0
+    canaries: Target | None = Field(None, description="The nodes that go first")
     pause: Seconds = Field(0, description="Between batches")
     max_failures: Count | None = Field(None, description="The job halts when more nodes than this have failed")
     timeout: Annotated[Seconds, Field(gt=0)] = Field(Options.timeout, description="For each node's run")
@@ -45,7 +46,7 @@ class Pacing(Body):
         return str(batch)
 
     def options(self) -> Options:
-        return Options(**self.model_dump(exclude={"target"}))
+        return Options(**self.model_dump(exclude={"target", "canaries"}))
 
 
 class NewJob(Pacing):
@@ -62,6 +63,16 @@ class Retry(Body):
     """Which of an ended job's nodes to run again."""
 
     skipped: bool = Field(False, description="Also run the nodes that the job never got to")
+
+
+class Resumption(Pacing):
+    """How to go on with an ended job. An option that is left out stays as it was."""
+
+    force: bool = Field(False, description="Do without canaries and a limit of failures. A rollout goes live at once")
+    canaries: None = None
+
+    def overrides(self) -> dict[str, Any]:
+        return self.model_dump(exclude={"force", "canaries"}, exclude_unset=True)
 
 
 class Targeted(Body):
@@ -97,6 +108,7 @@ class NewDeploy(Code):
     """A deploy of a snapshot."""
 
     run: Pacing | None = Field(None, description="Run the nodes that the change touches")
+    check: bool = Field(False, description="Refuse code that would fail to compile for any node")
 
 
 class NewPlan(Code):
@@ -109,7 +121,7 @@ class Rollback(Body):
     """A return to earlier code, by default that of the deploy before."""
 
     to: Annotated[int, Field(ge=1, le=2**53)] | None = Field(None, description="The id of a deploy")
-    run: bool = False
+    run: bool | Pacing = Field(False, description="Run the nodes that this touches")
 
 
 class Approval(Body):

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from muster_proto.errors import Refused
 from muster_proto.runtime.programs import child_environment, run_program
@@ -25,6 +25,37 @@ def environment_of(branch: str) -> str:
 
 def without_credentials(text: str) -> str:
     return re.sub(r"(?<=://)[^/@\s]*@", "", text)
+
+
+class WorkTree(NamedTuple):
+    """How a folder stands in the git repository that tracks it."""
+
+    commit: str
+    branch: str | None
+    dirty: bool
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, (self.branch, self.commit[:12], "(with uncommitted changes)" * self.dirty)))
+
+    def warnings(self, environment: str) -> Iterator[str]:
+        if self.dirty:
+            yield f"It has changes that are not in commit {self.commit[:12]}."
+        usual = (environment, "main", "master") if environment == "production" else (environment,)
+        if self.branch and environment_of(self.branch) not in usual:
+            yield f"It is on the branch {self.branch}, and goes to {environment}."
+
+
+def work_tree(folder: Path) -> WorkTree | None:
+    """None where git is absent, or tracks nothing in the folder."""
+    git = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false"]
+    try:
+        if not _run([*git, "ls-tree", "HEAD", "."], folder):
+            return None
+        commit, branch = _run([*git, "rev-parse", "HEAD", "--abbrev-ref", "HEAD"], folder).split()
+        changes = _run([*git, "status", "--porcelain", "--", ".", ":(exclude).r10k-deploy.json"], folder)
+    except (Refused, ValueError):
+        return None
+    return WorkTree(commit, None if branch == "HEAD" else branch, bool(changes))
 
 
 def branches(repository: str) -> list[str]:

@@ -32,7 +32,8 @@ class CodeLocation:
             raise Refused("--prepare is for a git checkout: give --ref too")
         root = Path(self.source)
         r10k.recorded_environment(root)
-        yield Folder(root, self.environment, modulepath, ignore=ignore), str(root.absolute())
+        folder = Folder(root, self.environment, modulepath, ignore=ignore)
+        yield folder, f"{root.absolute()} {git.work_tree(root) or ''}".rstrip()
 
 
 def find_code(

@@ -15,6 +15,7 @@ class Fleet:
             for pin in environment.pins
             for node in pin.nodes
         }
+        self._pinned = {node: version for (_, node), version in self._pins.items()}
         self._frozen = {node: freeze.reason for freeze in state.freezes for node in freeze.nodes}
         self._all_frozen = next((freeze.reason for freeze in state.freezes if freeze.everyone), None)
 
@@ -26,6 +27,10 @@ class Fleet:
 
     def is_pinned(self, environment: str, node: str) -> bool:
         return (environment, node) in self._pins
+
+    def pin(self, node: str) -> str:
+        """The version of the rollout that has reached the node, in any environment. Empty if none has."""
+        return self._pinned.get(node, "")
 
     def node_state(self, node: str) -> NodeState:
         reason = self._frozen.get(node, self._all_frozen)

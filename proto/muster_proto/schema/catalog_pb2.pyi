@@ -193,7 +193,7 @@ class Compilation(_message.Message):
     def __init__(self, digest: _Optional[str] = ..., document: _Optional[bytes] = ..., exports: _Optional[bytes] = ..., reads: _Optional[bytes] = ..., secrets: _Optional[bytes] = ..., logs: _Optional[_Iterable[_Union[LogLine, _Mapping]]] = ...) -> None: ...
 
 class CompileRecord(_message.Message):
-    __slots__ = ("node", "run_id", "requested", "result", "environment", "version", "state_number", "preview", "pinned", "facts", "catalog_digest", "compilation", "error", "why", "compile_seconds", "queue_seconds", "through_gateway")
+    __slots__ = ("node", "run_id", "requested", "result", "environment", "version", "state_number", "preview", "pinned", "facts", "catalog_digest", "compilation", "error", "why", "compile_seconds", "queue_seconds", "through_gateway", "classification")
     class Result(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         COMPILED: _ClassVar[CompileRecord.Result]
@@ -221,6 +221,7 @@ class CompileRecord(_message.Message):
     COMPILE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     QUEUE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     THROUGH_GATEWAY_FIELD_NUMBER: _ClassVar[int]
+    CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
     node: str
     run_id: str
     requested: float
@@ -238,29 +239,50 @@ class CompileRecord(_message.Message):
     compile_seconds: float
     queue_seconds: float
     through_gateway: bool
-    def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ...) -> None: ...
+    classification: str
+    def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ..., classification: _Optional[str] = ...) -> None: ...
 
 class PreviewRequest(_message.Message):
-    __slots__ = ("node_certificate", "facts", "environment", "version", "state_number")
+    __slots__ = ("node_certificate", "facts", "environment", "version", "state_number", "given", "known_classification", "check_environment")
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     FACTS_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     STATE_NUMBER_FIELD_NUMBER: _ClassVar[int]
+    GIVEN_FIELD_NUMBER: _ClassVar[int]
+    KNOWN_CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
+    CHECK_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     node_certificate: bytes
     facts: bytes
     environment: str
     version: str
     state_number: int
-    def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ...) -> None: ...
+    given: _containers.RepeatedCompositeFieldContainer[GivenAnswer]
+    known_classification: str
+    check_environment: bool
+    def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., given: _Optional[_Iterable[_Union[GivenAnswer, _Mapping]]] = ..., known_classification: _Optional[str] = ..., check_environment: _Optional[bool] = ...) -> None: ...
+
+class GivenAnswer(_message.Message):
+    __slots__ = ("kind", "text", "rows")
+    KIND_FIELD_NUMBER: _ClassVar[int]
+    TEXT_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
+    kind: str
+    text: str
+    rows: bytes
+    def __init__(self, kind: _Optional[str] = ..., text: _Optional[str] = ..., rows: _Optional[bytes] = ...) -> None: ...
 
 class PreviewAnswer(_message.Message):
-    __slots__ = ("compilation", "failure")
+    __slots__ = ("compilation", "failure", "classification", "environment")
     COMPILATION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     compilation: Compilation
     failure: Failure
-    def __init__(self, compilation: _Optional[_Union[Compilation, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    classification: str
+    environment: str
+    def __init__(self, compilation: _Optional[_Union[Compilation, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., classification: _Optional[str] = ..., environment: _Optional[str] = ...) -> None: ...
 
 class ValidateRequest(_message.Message):
     __slots__ = ("environment", "version")

@@ -70,7 +70,7 @@ class NodeState(_message.Message):
     def __init__(self, number: _Optional[int] = ..., frozen: _Optional[bool] = ..., freeze_reason: _Optional[str] = ..., revoked: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class WorkerPresence(_message.Message):
-    __slots__ = ("instance", "host", "pid", "release", "started", "processes", "min_processes", "max_processes", "busy", "state_number", "metrics_url", "leaving")
+    __slots__ = ("instance", "host", "pid", "release", "started", "processes", "min_processes", "max_processes", "busy", "state_number", "metrics_url", "leaving", "classifies")
     INSTANCE_FIELD_NUMBER: _ClassVar[int]
     HOST_FIELD_NUMBER: _ClassVar[int]
     PID_FIELD_NUMBER: _ClassVar[int]
@@ -83,6 +83,7 @@ class WorkerPresence(_message.Message):
     STATE_NUMBER_FIELD_NUMBER: _ClassVar[int]
     METRICS_URL_FIELD_NUMBER: _ClassVar[int]
     LEAVING_FIELD_NUMBER: _ClassVar[int]
+    CLASSIFIES_FIELD_NUMBER: _ClassVar[int]
     instance: str
     host: str
     pid: int
@@ -95,4 +96,5 @@ class WorkerPresence(_message.Message):
     state_number: int
     metrics_url: str
     leaving: bool
-    def __init__(self, instance: _Optional[str] = ..., host: _Optional[str] = ..., pid: _Optional[int] = ..., release: _Optional[str] = ..., started: _Optional[float] = ..., processes: _Optional[int] = ..., min_processes: _Optional[int] = ..., max_processes: _Optional[int] = ..., busy: _Optional[int] = ..., state_number: _Optional[int] = ..., metrics_url: _Optional[str] = ..., leaving: _Optional[bool] = ...) -> None: ...
+    classifies: bool
+    def __init__(self, instance: _Optional[str] = ..., host: _Optional[str] = ..., pid: _Optional[int] = ..., release: _Optional[str] = ..., started: _Optional[float] = ..., processes: _Optional[int] = ..., min_processes: _Optional[int] = ..., max_processes: _Optional[int] = ..., busy: _Optional[int] = ..., state_number: _Optional[int] = ..., metrics_url: _Optional[str] = ..., leaving: _Optional[bool] = ..., classifies: _Optional[bool] = ...) -> None: ...

@@ -60,12 +60,14 @@ class BlobRequest(_message.Message):
     def __init__(self, digests: _Optional[_Iterable[str]] = ..., grants: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InventoryRequest(_message.Message):
-    __slots__ = ("exported", "query")
+    __slots__ = ("exported", "query", "pin")
     EXPORTED_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
+    PIN_FIELD_NUMBER: _ClassVar[int]
     exported: str
     query: str
-    def __init__(self, exported: _Optional[str] = ..., query: _Optional[str] = ...) -> None: ...
+    pin: str
+    def __init__(self, exported: _Optional[str] = ..., query: _Optional[str] = ..., pin: _Optional[str] = ...) -> None: ...
 
 class InventoryAnswer(_message.Message):
     __slots__ = ("exports_revision", "rows")

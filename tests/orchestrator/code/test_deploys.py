@@ -84,11 +84,11 @@ def test_a_failed_canary_halts_the_rollout_and_a_rollback_runs_only_the_canary(f
     assert (fleet.state().environments, fleet.state().pins) == ({"production": fleet.old}, {})
 
 
-def test_an_unreachable_canary_goes_back_to_the_old_code(fleet):
+def test_an_unreachable_canary_goes_back_to_the_old_code_and_another_takes_its_place(fleet):
     job = fleet.deploy(NEW, Options(canary=1))["job"]
     drive(fleet, job)
     drive(fleet, job, later=60)
-    assert (statuses(fleet, job)["web1"], fleet.state().pins) == ("unreachable", {})
+    assert (statuses(fleet, job)["web1"], list(fleet.state().pins)) == ("unreachable", ["web2"])
 
 
 def test_a_frozen_node_is_the_last_choice_for_a_canary(fleet):
@@ -96,18 +96,21 @@ def test_a_frozen_node_is_the_last_choice_for_a_canary(fleet):
     assert list(drive(fleet, fleet.deploy(NEW, Options(canary=1))["job"])) == ["web2"]
 
 
-def test_a_rollout_whose_only_canaries_ran_as_noops_halts(fleet):
+def test_a_rollout_whose_nodes_all_run_as_noops_halts(fleet):
     job = fleet.deploy(NEW, Options(canary=1))["job"]
-    (command,) = drive(fleet, job).values()
-    fleet.report(command.node, jobs=(command.job,), body={"noop": True})
+    for name in ("web1", "web2", "web3"):
+        fleet.report(name, jobs=(drive(fleet, job)[name].job,), body={"noop": True})
     assert drive(fleet, job) == {}
-    assert "applied nothing" in fleet.read(find_job, job)["reason"]
+    assert "No node has proven 1 change, meant for web1 (noop)" in fleet.read(find_job, job)["reason"]
+    assert (fleet.state().environments, fleet.state().pins) == ({"production": fleet.old}, {})
 
 
-def test_the_exports_of_a_canary_wait_until_its_rollout_goes_on(fleet):
+def test_the_exports_of_a_canary_wait_until_its_code_is_live(fleet):
     job = fleet.deploy(NEW, Options(canary=1))["job"]
     commands = drive(fleet, job)
     fleet.compile("web1", exports=[resource("Host", "web1")])
+    finish(fleet, commands)
+    commands = drive(fleet, job)
     assert fleet.read(read_exports, fleet.context.cipher, "Host") == []
     finish(fleet, commands)
     drive(fleet, job)

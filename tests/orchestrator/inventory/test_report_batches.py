@@ -5,7 +5,8 @@ import time
 from muster_model.report import RunReport
 from muster_orchestrator.inventory.activity import read_activity
 from muster_orchestrator.inventory.nodes import describe_node
-from muster_orchestrator.inventory.reports import Run, store_reports
+from muster_orchestrator.inventory.reports import store_reports
+from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.trust.members import list_node
 
 

@@ -10,9 +10,9 @@ from muster_orchestrator.store import rows, tables
     [
         (rows.AuditRow, tables.audit, []),
         (rows.BrokerUserRow, tables.broker_users, ["settled"]),
-        (rows.CatalogRow, tables.catalogs, ["sealed"]),
+        (rows.CatalogRow, tables.catalogs, ["sealed", "classification", "published", "held_exports"]),
         (rows.CertificateRow, tables.certificates, []),
-        (rows.DeployRow, tables.deploys, []),
+        (rows.DeployRow, tables.deploys, {"undoes"}),
         (rows.DriftRow, tables.drifts, ["cause", "resource"]),
         (rows.EnrolmentRow, tables.enrolments, []),
         (rows.EnvironmentRow, tables.environments, []),
@@ -24,7 +24,7 @@ from muster_orchestrator.store import rows, tables
         (rows.ReportSummary, tables.reports, ["sealed"]),
         (rows.TaskRow, tables.tasks, ["kind", "due_at"]),
         (rows.TokenRow, tables.tokens, []),
-        (rows.WorkerRow, tables.workers, []),
+        (rows.WorkerRow, tables.workers, {"classifies"}),
     ],
 )
 def test_a_row_type_has_its_tables_columns_and_their_nulls(row_type, table, left_out):

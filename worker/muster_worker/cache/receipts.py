@@ -88,7 +88,7 @@ class Receipts:
         """The receipt's claim, if everything that it read, but for its probes, has the same answer now."""
         claim = self._open(wanted, receipt)
         claim = claim and self._check_all_but_inventory(wanted, receipt, claim)
-        if claim is None or any(self._inventory_changes(self._names(claim.names)[2])):
+        if claim is None or any(self._inventory_changes(wanted, self._names(claim.names)[2])):
             return None
         return claim
 
@@ -97,7 +97,7 @@ class Receipts:
         claim = self._open(wanted, receipt)
         claim = None if claim is None or claim.probes else self._check_all_but_inventory(wanted, receipt, claim)
         for kind, text, digest in self._names(claim.names)[2] if claim else ():
-            rows = self._inventory.held((kind, text))
+            rows = self._inventory.held((kind, text), wanted.view)
             if rows is None or rows.digest != digest:
                 return None
         return claim
@@ -139,7 +139,7 @@ class Receipts:
                 )
         if claim.files_digest != self._files_digest(wanted, reads["files"]):
             reasons += self._file_changes(claim.version, wanted.snapshot.version, reads["files"])
-        reasons += self._inventory_changes(inventory)
+        reasons += self._inventory_changes(wanted, inventory)
         reasons = list(dict.fromkeys(reasons))
         if len(reasons) > REASONS_LIMIT:
             return [*reasons[:REASONS_LIMIT], f"and {len(reasons) - REASONS_LIMIT} more changes"]
@@ -175,11 +175,11 @@ class Receipts:
         """Short, since it only explains a miss and never decides a hit."""
         return hashlib.blake2s(orjson.dumps(answer), key=self._key, digest_size=MARK_SIZE).digest()
 
-    def _inventory_changes(self, inventory: list[list[str]]) -> Iterable[str]:
+    def _inventory_changes(self, wanted: CompileInput, inventory: list[list[str]]) -> Iterable[str]:
         for kind, text, digest in inventory:
             subject = f"the exported {text} resources" if kind == "exported" else "the answer to a puppetdb_query"
             try:
-                if self._inventory.rows((kind, text)).digest != digest:
+                if self._inventory.rows((kind, text), wanted.view).digest != digest:
                     yield f"{subject} changed"
             except FleetError:
                 yield f"{subject} could not be checked"

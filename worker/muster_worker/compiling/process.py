@@ -15,7 +15,7 @@ from muster_proto.runtime.programs import Account
 from muster_proto.wire.packing import pack
 from muster_worker.compiling import protocol
 from muster_worker.compiling.records import CompileInput, CompileResult, RequestFailed
-from muster_worker.fleet.inventory import InventoryQuery, Rows
+from muster_worker.fleet.inventory import InventoryQuery, Rows, View
 from muster_worker.fleet.snapshots import Snapshot
 
 R = TypeVar("R", protocol.Compiled, protocol.Probed, protocol.Validated)
@@ -41,7 +41,7 @@ class Limits:
 class CompileProcess:
     """A child that compiles, for one thread. The process starts when it is needed, and again after it has ended."""
 
-    def __init__(self, limits: Limits, inventory: Callable[[InventoryQuery], Rows]) -> None:
+    def __init__(self, limits: Limits, inventory: Callable[[InventoryQuery, View], Rows]) -> None:
         self._limits = limits
         self._inventory = inventory
         self._child: Process | None = None
@@ -74,7 +74,7 @@ class CompileProcess:
             same_request=self._probed_for is wanted,
         )
         self._probed_for = None
-        compiled = self._run_task(task, protocol.Compiled, given)
+        compiled = self._run_task(task, protocol.Compiled, wanted.view, given)
         compilation = Compilation(
             digest=compiled.digest,
             document=compiled.document,
@@ -91,12 +91,14 @@ class CompileProcess:
         """Which of a receipt's probes gives another answer now, in words."""
         task = protocol.ProbeTask(str(wanted.snapshot.folder), wanted.settings, probes, self._probed_for is wanted)
         self._probed_for = wanted
-        return self._run_task(task, protocol.Probed, {}).changed
+        return self._run_task(task, protocol.Probed, View(), {}).changed
 
     def validate(self, snapshot: Snapshot, settings: Settings) -> list[str]:
-        return self._run_task(protocol.ValidateTask(str(snapshot.folder), settings), protocol.Validated, {}).errors
+        return self._run_task(
+            protocol.ValidateTask(str(snapshot.folder), settings), protocol.Validated, View(), {}
+        ).errors
 
-    def _run_task(self, task: protocol.Task, expected: type[R], given: dict[InventoryQuery, Rows]) -> R:
+    def _run_task(self, task: protocol.Task, expected: type[R], view: View, given: dict[InventoryQuery, Rows]) -> R:
         deadline = time.monotonic() + self._limits.seconds
         failures: list[FleetError] = []
         try:
@@ -104,7 +106,7 @@ class CompileProcess:
             pipe.send(task, deadline)
             outcome = pipe.receive(deadline)
             while isinstance(outcome, protocol.InventoryQuestion):
-                pipe.send(self._answer(outcome.query, given, failures), deadline)
+                pipe.send(self._answer(outcome.query, view, given, failures), deadline)
                 outcome = pipe.receive(deadline)
         except TimeoutError:
             self.close(0)
@@ -127,12 +129,12 @@ class CompileProcess:
         return outcome
 
     def _answer(
-        self, query: InventoryQuery, given: dict[InventoryQuery, Rows], failures: list[FleetError]
+        self, query: InventoryQuery, view: View, given: dict[InventoryQuery, Rows], failures: list[FleetError]
     ) -> protocol.InventoryReply:
         """One compile gets one answer to a question, however often it asks."""
         try:
             if query not in given:
-                given[query] = self._inventory(query)
+                given[query] = self._inventory(query, view)
         except FleetError as error:
             failures.append(error)
             kind, text = query

@@ -9,7 +9,7 @@ from muster_model.reads import ReadSet
 from muster_proto.messages import Compilation, Failure
 from muster_proto.pki.identity import Identity
 from muster_worker.fleet.classifier import Classification
-from muster_worker.fleet.inventory import InventoryQuery
+from muster_worker.fleet.inventory import InventoryQuery, View
 from muster_worker.fleet.snapshots import Snapshot
 
 
@@ -24,6 +24,7 @@ class CompileInput:
     snapshot: Snapshot
     settings: Settings
     cache_epoch: int
+    view: View
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,6 @@
 """An external node classifier, called by Puppet's contract."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,6 +19,12 @@ class Classification(NamedTuple):
 
     environment: str = ""
     document: bytes = b'{"classes":{},"parameters":{}}'
+
+    @property
+    def digest(self) -> str:
+        """Empty where there is no classifier, or it says nothing."""
+        is_empty = self == Classification()
+        return "" if is_empty else hashlib.sha256(self.environment.encode() + b" " + self.document).hexdigest()
 
 
 def _log_failure(stderr_tail: str) -> None:

@@ -2,7 +2,8 @@
 
 import hashlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Final, NamedTuple
 
 from cachetools import FIFOCache
@@ -24,6 +25,15 @@ class Rows(NamedTuple):
     revision: int
 
 
+class View(NamedTuple):
+    """How one compile is to see the fleet, if not as every node does."""
+
+    pin: str = ""
+    """The version of a rollout, whose nodes see each other's exports before the rest may."""
+    given: Mapping[InventoryQuery, bytes] = MappingProxyType({})
+    """A plan's answers, packed."""
+
+
 class Inventory:
     """What a worker knows of the other nodes, for collectors and `puppetdb_query`."""
 
@@ -33,22 +43,26 @@ class Inventory:
         self._copies: FIFOCache[str, Rows] = FIFOCache(COPIES_LIMIT)
         self._lock = threading.Lock()
 
-    def held(self, query: InventoryQuery) -> Rows | None:
+    def held(self, query: InventoryQuery, view: View) -> Rows | None:
         """The answer, if a copy is known to be current. It never waits."""
         kind, text = query
         # Queries see facts and reports, which no revision covers.
         with self._lock:
-            copy = self._copies.get(text) if kind == "exported" else None
+            copy = self._copies.get(text) if kind == "exported" and not view.pin else None
         if copy is None or not self._state.confirmed or copy.revision < self._state.fleet.state.exports_revision:
             return None
         return copy
 
-    def rows(self, query: InventoryQuery) -> Rows:
+    def rows(self, query: InventoryQuery, view: View) -> Rows:
         """Raises `FleetError` rather than give an answer that may be old."""
         kind, text = query
+        if query in view.given:
+            return Rows(view.given[query], hashlib.sha256(view.given[query]).hexdigest(), 0)
         if kind == "query":
-            return self._fetch(InventoryRequest(query=text))
-        rows = self.held(query) or self._fetch(InventoryRequest(exported=text))
+            return self._fetch(InventoryRequest(query=text, pin=view.pin))
+        if view.pin:
+            return self._fetch(InventoryRequest(exported=text, pin=view.pin))
+        rows = self.held(query, view) or self._fetch(InventoryRequest(exported=text))
         with self._lock:
             self._copies[text] = rows
         return rows

@@ -21,6 +21,7 @@ from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.compiling.records import CompileInput, RequestFailed
 from muster_worker.fleet.classifier import Classification
+from muster_worker.fleet.inventory import View
 from muster_worker.fleet.plugins import PluginSet, plugins_of
 from muster_worker.fleet.snapshots import Snapshot, Snapshots
 from muster_worker.serving.exchange import CatalogExchange
@@ -39,6 +40,7 @@ class Placement(NamedTuple):
     environment: str
     version: str
     cache_epoch: int
+    view: View
 
 
 @dataclass(frozen=True)
@@ -124,13 +126,15 @@ class CatalogService:
         exchange.note_state(fleet, node.name)
         facts = exchange.take_facts()
         classification = self.inputs.classification(node.name)
+        exchange.note_classification(classification.digest)
         chosen = self._commanded_environment(request, node) or classification.environment or request.environment
         environment = exchange.answer.environment = check_environment(chosen or DEFAULT_ENVIRONMENT)
         version = fleet.version(environment, node.name)
         if version is None:
             raise RequestFailed(Failure.CODE, f"No code is deployed to the environment {environment}")
         exchange.note_version(version, pinned=fleet.is_pinned(environment, node.name))
-        return Placement(node, facts, classification, environment, version, fleet.state.cache_epoch)
+        view = View(fleet.pin(node.name))
+        return Placement(node, facts, classification, environment, version, fleet.state.cache_epoch, view)
 
     def _input(self, exchange: CatalogExchange, placement: Placement, snapshot: Snapshot) -> CompileInput:
         settings = self.inputs.language_settings(placement.environment, snapshot)
@@ -143,6 +147,7 @@ class CatalogService:
             snapshot=snapshot,
             settings=settings,
             cache_epoch=placement.cache_epoch,
+            view=placement.view,
         )
 
     def _commanded_environment(self, request: CatalogRequest, node: Identity) -> str:

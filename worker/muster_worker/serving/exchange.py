@@ -60,6 +60,9 @@ class CatalogExchange:
         self._record.facts = self.request.facts
         return facts
 
+    def note_classification(self, digest: str) -> None:
+        self._record.classification = digest
+
     def note_version(self, version: str, *, pinned: bool) -> None:
         self.answer.version, self._record.pinned = version, pinned
 

@@ -7,6 +7,7 @@ from muster_proto.messages import PreviewAnswer, PreviewRequest, ValidateAnswer,
 from muster_proto.wire.packing import unpack_facts
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.compiling.records import CompileInput, RequestFailed
+from muster_worker.fleet.inventory import View
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.serving.inputs import InputSource, as_failure
 
@@ -22,20 +23,26 @@ class PreviewService:
     def compile(
         self, request: PreviewRequest, process: CompileProcess, given_up: RequestFailed | None
     ) -> PreviewAnswer:
+        answer = PreviewAnswer(classification="")
         try:
             with as_failure():
                 if given_up:
                     raise given_up
                 epoch = self.state.at_least(request.state_number).state.cache_epoch
                 node = self.inputs.node(request.node_certificate)
+                classification = self.inputs.classification(node.name)
+                answer.classification, answer.environment = classification.digest, classification.environment
+                if _is_needless(request, answer):
+                    return answer
                 snapshot = self.snapshots.get(request.version)
                 settings = self.inputs.language_settings(request.environment, snapshot)
-                classification = self.inputs.classification(node.name)
                 facts = unpack_facts(request.facts)
-                wanted = CompileInput(node, facts, request.facts, classification, snapshot, settings, epoch)
-                return PreviewAnswer(compilation=process.compile(wanted).compilation)
+                view = View(given={(each.kind, each.text): each.rows for each in request.given})
+                wanted = CompileInput(node, facts, request.facts, classification, snapshot, settings, epoch, view)
+                answer.compilation.CopyFrom(process.compile(wanted).compilation)
         except RequestFailed as failed:
-            return PreviewAnswer(failure=failed.failure)
+            answer.failure.CopyFrom(failed.failure)
+        return answer
 
     def validate(
         self, request: ValidateRequest, process: CompileProcess, given_up: RequestFailed | None
@@ -49,3 +56,8 @@ class PreviewService:
                 return ValidateAnswer(errors=process.validate(snapshot, settings))
         except RequestFailed as failed:
             return ValidateAnswer(failure=failed.failure)
+
+
+def _is_needless(request: PreviewRequest, answer: PreviewAnswer) -> bool:
+    is_known = request.HasField("known_classification") and request.known_classification == answer.classification
+    return is_known or (request.check_environment and answer.environment not in ("", request.environment))
