@@ -16,7 +16,9 @@ Named = Iterator[tuple[str, Any]]
 def required_by(resource: ResourceDocument, find: Find) -> Iterator[str]:
     """The resources that this one automatically comes after."""
     rule = _RULES.get(resource["type"])
-    for type_name, names in rule(resource["title"], resource.get("parameters", {}), find) if rule else ():
+    if rule is None:
+        return
+    for type_name, names in rule(resource["title"], resource.get("parameters", {}), find):
         for name in leaves(names):
             if type(name) in (str, int) and (found := find(type_name, str(name))):
                 yield found

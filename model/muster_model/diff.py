@@ -123,14 +123,14 @@ def _placement_changes(was: _Placed, now: _Placed, secrets: Secrets) -> Iterator
     old, new = (set(each.resource.get("tags", ())) for each in (was, now))
     if old != new:
         public = secrets.public_tags(old ^ new)
-        lost, won = (
-            [tag if tag in public else secrets.mask for tag in sorted(tags)] for tags in (old - new, new - old)
-        )
-        yield {"name": "(tags)", "before": lost, "after": won}
+        removed = [tag if tag in public else secrets.mask for tag in sorted(old - new)]
+        added = [tag if tag in public else secrets.mask for tag in sorted(new - old)]
+        yield {"name": "(tags)", "before": removed, "after": added}
     old, new = set(was.containers), set(now.containers)
     if old != new:
-        lost, won = (secrets.hide(sorted(refs)) for refs in (old - new, new - old))
-        yield {"name": "(contained by)", "before": lost, "after": won}
+        removed = secrets.hide(sorted(old - new))
+        added = secrets.hide(sorted(new - old))
+        yield {"name": "(contained by)", "before": removed, "after": added}
 
 
 def _source_changes(

@@ -122,7 +122,8 @@ class Graph:
                 reference = Reference.parse(text)
                 found = self.find(*reference) if reference else None
                 ends = (ref, found or text) if relationship.forward else (found or text, ref)
-                (self.declared if found else self.missing).append(Relation(*ends, kind))
+                relations = self.declared if found else self.missing
+                relations.append(Relation(*ends, kind))
 
 
 def _aliases(resource: ResourceDocument) -> Iterator[tuple[str, str]]:

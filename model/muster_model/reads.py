@@ -20,7 +20,9 @@ the snapshot lies on disk)."""
 
 
 class ReadSet(NamedTuple):
-    """A catalog holds while each of these reads gives the same answer.
+    """The facts, files and queries that one compile read.
+
+    A catalog holds while each of these reads gives the same answer.
 
     Every compile also depends on its `Settings`, and on all of its `Node` but the facts: name, extensions and
     classification.

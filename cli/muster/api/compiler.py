@@ -45,7 +45,8 @@ class Compiler:
     ) -> None:
         if isinstance(modulepath, str | os.PathLike):
             raise TypeError("modulepath is a list of folders")
-        for folder in [*modulepath] if code is None else [code, *modulepath]:
+        given = [*modulepath] if code is None else [code, *modulepath]
+        for folder in given:
             if not os.path.isdir(folder):
                 raise PuppetError(f"{os.fspath(folder)} is not a folder")
         version = chosen_version(puppet, strict)

@@ -1,4 +1,4 @@
-"""Gets a node's catalog from the pool, and dresses it for Puppet's agent."""
+"""Gets a node's catalog from the pool, and adapts it for Puppet's agent."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -44,7 +44,8 @@ class Mounts:
             _place(snapshot, steps, Link(target, followed(_descend(snapshot, steps))))
         for module in modules:
             found = followed(_descend(snapshot, module.split("/")))
-            for name, content in found.items() if isinstance(found, dict) else ():
+            entries = found.items() if isinstance(found, dict) else ()
+            for name, content in entries:
                 if name == "files" and isinstance(followed(content), dict):
                     _place(self._root, ["modules", module.rpartition("/")[2]], content)
                 elif name in MERGED and isinstance(content, dict):

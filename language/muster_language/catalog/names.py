@@ -26,7 +26,8 @@ def tags_of(name: str) -> Tags:
 
 
 def add_tags(tags: Tags, value: Value) -> None:
-    for each in flatten(value) if type(value) is list else (value,):
+    given = flatten(value) if type(value) is list else (value,)
+    for each in given:
         if each is not None:
             text = to_text(each)
             found = tags_of(text)

@@ -47,7 +47,7 @@ def read_file(root: str, path: str) -> bytes | None:
 def list_folder(root: str, path: str) -> tuple[str, ...] | None:
     try:
         with os.scandir(os.path.join(root, path)) as entries:
-            return tuple(sorted(entry.name + "/" * _leads_to_folder(entry) for entry in entries))
+            return tuple(sorted(f"{entry.name}/" if _leads_to_folder(entry) else entry.name for entry in entries))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
     except OSError as error:

@@ -102,7 +102,8 @@ def _choice(
 
     def search(scope: Scope, value: Value) -> Code | None:
         for code, splat, body in options:
-            for option in code(scope) if splat else (code(scope),):
+            choices = code(scope) if splat else (code(scope),)
+            for option in choices:
                 try:
                     found = comparison.case_matches(value, option)
                 except PuppetError as error:

@@ -63,7 +63,8 @@ def check_relationships(catalog: Catalog) -> None:
         for name in _VERBS:
             if name in parameters and not resource.virtual:
                 value = parameters[name]
-                for reference in flatten(value) if type(value) is list else (value,):
+                references = flatten(value) if type(value) is list else (value,)
+                for reference in references:
                     if reference is not None and catalog.resolve(reference) is None:
                         raise _dangling(catalog, resource, name, reference)
 

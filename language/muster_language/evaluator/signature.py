@@ -184,7 +184,8 @@ class Signature:
                 return
             value = value.whole()
         is_each = name == self.rest and str(expected).partition("[")[0] != "Array"
-        for item in value if is_each else (value,):
+        items = value if is_each else (value,)
+        for item in items:
             if not expected.matches(item):
                 raise self._refusal(what, name, describe_mismatch(expected, item), None)
 

@@ -110,7 +110,8 @@ def unknown_function(compilation: Compilation, name: str) -> PuppetError:
     known = [*builtin_names(), *compilation.site.functions, *compilation.own_functions]
     known += compilation.loader.names_in(module_name, "functions")
     known += compilation.loader.names_in(module_name, f"lib/puppet/functions/{module_name}", ".rb")
-    for module in compilation.layout.module_names() if "::" not in name else ():
+    modules = [] if "::" in name else compilation.layout.module_names()
+    for module in modules:
         for folder in ("lib/puppet/functions", "lib/puppet/parser/functions"):
             known += [each.partition("::")[2] for each in compilation.loader.names_in(module, folder, ".rb")]
     return CallError(f"Unknown function {name}()", hint=did_you_mean(name, known))

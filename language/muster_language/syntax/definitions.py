@@ -20,7 +20,8 @@ def class_definition(parser: Parser) -> Node:
     declared = _parameter_list(parser)
     parent = None
     if parser.skip("inherits"):
-        parent = (parser.take()[1] if parser.kind == "default" else _name(parser)).lower().removeprefix("::")
+        written = parser.take()[1] if parser.kind == "default" else _name(parser)
+        parent = written.lower().removeprefix("::")
     definition = nodes.ClassDefinition(start, end, name.lower(), declared, parent, parser.block())
     parser.namespace = outer
     parser.rules.container(definition, name, "A class")

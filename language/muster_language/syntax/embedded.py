@@ -44,7 +44,8 @@ def _puppet_fault(text: str, language: str) -> str | None:
     if text.count("@(") > MAX_DEPTH:
         return f"it holds more than {MAX_DEPTH} heredocs of its own"
     try:
-        (parse_manifest if language == "pp" else parse_template)(Source("heredoc", text))
+        parse = parse_manifest if language == "pp" else parse_template
+        parse(Source("heredoc", text))
     except PuppetError as error:
         return error.message
     return None

@@ -133,7 +133,8 @@ def contains(needle: Value, haystack: Value, scope: HoldsMatches | None = None) 
     """`in`. A regular expression that is found leaves its match in `scope`."""
     kind = type(haystack)
     if type(needle) is Regexp and kind in (str, list, dict):
-        for text in [haystack] if kind is str else haystack:
+        texts = [haystack] if kind is str else haystack
+        for text in texts:
             if type(text) is str and (match := needle.search(text)):
                 if scope is not None:
                     scope.matches = match

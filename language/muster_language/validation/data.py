@@ -36,7 +36,8 @@ def data_files(inputs: Inputs, tree: Tree, level: Level) -> Iterator[tuple[str, 
     reader = READERS.get((level.kind, level.function))
     if reader is None or level.location_kind in (None, "uri"):
         return
-    for pattern in level.locations[2:] if level.location_kind == "mapped_path" else level.locations:
+    patterns = level.locations[2:] if level.location_kind == "mapped_path" else level.locations
+    for pattern in patterns:
         pieces = re.split(r"%\{[^}]*\}", posixpath.join(level.datadir, pattern.removesuffix(level.extension)))
         if level.location_kind != "glob":
             pieces = [re.sub(r"[*?\[\]{}\\]", r"\\\g<0>", piece) for piece in pieces]

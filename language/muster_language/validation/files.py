@@ -185,7 +185,8 @@ class _Checker:
             check_python(path, inputs.file(path) or b"")
         elif path.rpartition("/")[2] == "hiera.yaml":
             config = inputs.parsed(path, parse_config)
-            for level in data.levels_of(config) if config else ():
+            levels = data.levels_of(config) if config else ()
+            for level in levels:
                 data.check_level(level)
         elif path.rpartition("/")[2] == "environment.conf":
             inputs.parsed(path, parse_environment_conf)

@@ -27,7 +27,8 @@ def check_nested(values: Sequence[Value], function: str) -> None:
 
 def _count(collection: Value, known: dict[int, int]) -> int:
     total = len(collection)
-    for item in collection.values() if type(collection) is dict else collection:
+    items = collection.values() if type(collection) is dict else collection
+    for item in items:
         if type(item) is list or type(item) is dict:
             if id(item) not in known:
                 known[id(item)] = _count(item, known)

@@ -35,7 +35,8 @@ def _facts(source: Source, known: Known) -> Iterator[Row]:
 
 def _leaves(value: Any, path: list[Any]) -> Iterator[tuple[list[Any], Any]]:
     if isinstance(value, dict | list):
-        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        for key, entry in entries:
             yield from _leaves(entry, [*path, key])
     else:
         yield path, value

@@ -17,7 +17,7 @@ MAX_FILES: Final = 200_000
 MAX_DEPTH: Final = 64
 BATCH_BYTES: Final = 8 * 2**20
 LEFT_OUT: Final = frozenset({".git", ".hg", ".svn", ".r10k-deploy.json"})
-CARRIED: Final = ".modules"
+BUNDLED_FOLDER: Final = ".modules"
 NOT_ON_DISK: Final = ("/dev", "/proc", "/run", "/sys")
 _PATH_SETTING: Final = re.compile(r"^([ \t]*(modulepath|manifest)[ \t]*=[ \t]*)(.*?)[ \t\r]*$", re.MULTILINE)
 
@@ -144,7 +144,7 @@ class Folder:
         # A module's test fixtures often link back to the module itself.
         if not stat.S_ISDIR(found.st_mode) or inode in above:
             return False
-        names = sorted(set(os.listdir(place)) - LEFT_OUT - (set() if path else {CARRIED, EXTRAS_FILE}))
+        names = sorted(set(os.listdir(place)) - LEFT_OUT - (set() if path else {BUNDLED_FOLDER, EXTRAS_FILE}))
         # A local fleet's folder holds its keys, and may well lie within the code.
         if path and "operator.toml" in names and "orchestrator.toml" in names:
             return False
@@ -166,7 +166,7 @@ class Folder:
         self._write(IGNORE_FILE, b"\n".join([listed, *map(os.fsencode, patterns), b""]))
 
     def _bundle(self, place: Path) -> str:
-        path = f"{CARRIED}/{self._bundled}" + (f"/{place.name}" if place.is_file() else "")
+        path = f"{BUNDLED_FOLDER}/{self._bundled}" + (f"/{place.name}" if place.is_file() else "")
         self._bundled += 1
         self._add(place, path, ())
         return path
@@ -187,10 +187,10 @@ class Folder:
 
         def rewritten(setting: re.Match[str]) -> str:
             entries = setting[3].strip("\"'").split(":")
-            carried = [path for entry in entries for path in moved(entry)]
-            if setting[2] == "manifest" and not carried:
+            bundled = [path for entry in entries for path in moved(entry)]
+            if setting[2] == "manifest" and not bundled:
                 raise Refused(f"The manifest of environment.conf, {setting[3]}, does not exist")
-            return setting[0] if carried == entries else setting[1] + ":".join(carried)
+            return setting[0] if bundled == entries else setting[1] + ":".join(bundled)
 
         text = (self._root / "environment.conf").read_bytes().decode("utf-8-sig", errors="replace")
         if (changed := _PATH_SETTING.sub(rewritten, text)) != text:

@@ -28,7 +28,7 @@ class Folders:
         self._download = download
         for each in (root, self._versions, self._blobs):
             _make_folder(str(each))
-        self._sound_blobs: set[str] = set()
+        self._verified_blobs: set[str] = set()
         self._unchecked_blobs = set(os.listdir(self._blobs))
         """What an earlier process left. Nothing here is synced to disk, so it is checked before it is used."""
         self._maybe_unused = set(self._unchecked_blobs)
@@ -75,13 +75,15 @@ class Folders:
     def prune(self, kept: Collection[str]) -> None:
         """Removes the other versions but for the latest few, and the blobs that no version has."""
         unused = sorted((each for each in self._versions.iterdir() if each.name not in kept), key=os.path.getmtime)
-        for folder in unused[:-KEPT_UNUSED]:
+        removed = unused[:-KEPT_UNUSED]
+        for folder in removed:
             (folder / "manifest.json").unlink(missing_ok=True)
             shutil.rmtree(folder)
-        for name in os.listdir(self._blobs) if unused[:-KEPT_UNUSED] else self._maybe_unused:
+        candidates = os.listdir(self._blobs) if removed else self._maybe_unused
+        for name in candidates:
             with suppress(FileNotFoundError):
                 if (self._blobs / name).stat().st_nlink == 1:
-                    self._sound_blobs.discard(name)
+                    self._verified_blobs.discard(name)
                     (self._blobs / name).unlink()
         self._maybe_unused.clear()
 
@@ -91,11 +93,11 @@ class Folders:
             name = _blob_name(entry)
             if name in self._unchecked_blobs:
                 if _holds(f"{self._blobs}/{name}", entry):
-                    self._sound_blobs.add(name)
+                    self._verified_blobs.add(name)
                 else:
                     (self._blobs / name).unlink(missing_ok=True)
                 self._unchecked_blobs.remove(name)
-            if name not in self._sound_blobs:
+            if name not in self._verified_blobs:
                 lacking.setdefault(entry.digest, set()).add(entry)
         for digest, content in self._download(list(lacking)):
             for entry in lacking[digest]:
@@ -103,7 +105,7 @@ class Folders:
                 with open(f"{self._blobs}/{name}", "wb") as blob:
                     blob.write(content)
                     os.fchmod(blob.fileno(), 0o555 if entry.executable else 0o444)
-                self._sound_blobs.add(name)
+                self._verified_blobs.add(name)
 
     def _fill(self, folder: Path, files: Mapping[str, Entry], index: SnapshotIndex) -> None:
         code = f"{folder}/code"
@@ -143,7 +145,7 @@ def _make_folder(path: str) -> None:
 
 def _blob_name(entry: Entry) -> str:
     """Links share their mode, so executable content is stored apart."""
-    return entry.digest + ".x" * entry.executable
+    return f"{entry.digest}.x" if entry.executable else entry.digest
 
 
 def _holds(path: str, entry: Entry) -> bool:

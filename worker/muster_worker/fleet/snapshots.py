@@ -44,7 +44,7 @@ class Snapshot:
 
 
 class Snapshots:
-    """Fetches versions of the code, lays them out on disk, and keeps those in use open."""
+    """A worker's versions of the code, which it fetches, lays out on disk and keeps open while they are in use."""
 
     def __init__(self, folder: Path, source: CodeSource, current: Callable[[], Collection[str]]) -> None:
         """`current` gives the versions that are deployed, or that a node is pinned to."""

@@ -1,4 +1,9 @@
-"""The threads that serve requests, each with a compile process. There are more while requests wait."""
+"""The threads that serve requests, each with a compile process. There are more while requests wait.
+
+A request goes straight to an idle thread if there is one, and otherwise into the `Backlog`, from which each thread
+takes its next. The `grow` thread adds one more each time that the backlog has stood for `grow_seconds`. A thread that
+has been idle for `shrink_seconds` ends, down to the least number. One lock guards all of this.
+"""
 
 import queue
 import threading
@@ -31,7 +36,7 @@ class Slot:
 
 
 class Pool(Generic[T]):
-    """Hands requests to its threads, adds a thread while requests wait, and ends one that has been idle."""
+    """The threads that serve a worker's requests, more of them while requests wait and fewer when they are idle."""
 
     def __init__(
         self, settings: Settings, new_process: Callable[[], CompileProcess], serve: Callable[[T, Slot], None]

@@ -32,7 +32,9 @@ def _binary(source: Value, encoding: str | None = None) -> Binary:
             digits = digits[:-1]
         return Binary(base64.b64decode(digits + "=="))
     if encoding == "%u":
-        source = source.replace("-", "+").replace("_", "/") + ("" if "=" in source else "=" * (-len(source) % 4))
+        source = source.replace("-", "+").replace("_", "/")
+        if "=" not in source:
+            source += "=" * (-len(source) % 4)
     try:
         binary = Binary(base64.b64decode(source, validate=True))
     except ValueError:
