@@ -11,6 +11,8 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Final, NamedTuple, Self
 
+import orjson
+
 from muster_language import providers
 from muster_language.catalog.binary_strings import is_text
 from muster_language.catalog.document import catalog_document, resource_document
@@ -232,14 +234,15 @@ def _secrets(secrets: CompileSecrets, resources: list[ResourceDocument], reads: 
     """What was decrypted, and those of the texts made from secrets that outlast the compile."""
     if not secrets.known:
         return frozenset()
-    for resource in resources:
-        if secrets.holds(title := resource["title"]):
-            # A type may take parameters from parts of its title.
-            given = resource.get("parameters", {}).values()
-            secrets.derive(title, [value for value in given if type(value) is str and value in title])
-    shown: list[object] = [[each["title"], *each.get("parameters", {}).values()] for each in resources]
-    shown += [*reads.facts, *reads.queries, *(path for _, path in reads.files)]
-    tags = (tag for each in resources for tag in each["tags"])
+    titles = [each["title"] for each in resources]
+    for resource in resources if secrets.may_be_in(titles) else ():
+        # A type may take parameters from parts of its title.
+        given = resource.get("parameters", {}).values()
+        secrets.derive(resource["title"], [each for each in given if type(each) is str and each in resource["title"]])
+    shown = orjson.dumps([titles, [[*each["parameters"].values()] for each in resources if "parameters" in each]])
+    read = [*reads.facts, *reads.queries, *reads.probes, *(path for _, path in reads.files)]
+    shown += json.dumps(read, ensure_ascii=False).encode(errors="surrogatepass")
+    tags = set[str]().union(*(each["tags"] for each in resources))
     # Bytes that are not text are in a catalog only as a Binary, which is listed too.
     return frozenset(filter(is_text, secrets.shown_in(shown, tags)))
 

@@ -17,6 +17,7 @@ from tests.support.repos import write_files
 
 NODE = "node1.example.com"
 SECRETS = {"eyaml": "planted7eyaml7secret", "rotated": "rotated9eyaml9secret", "deferred": vault.SECRET}
+SECRETS["converted"] = "converted5hiera5secret"
 SITE = """
     $root = $facts['sandbox']
     $plain = lookup('password')
@@ -31,10 +32,18 @@ SITE = """
     file { "${root}/sensitive": content => Sensitive($plain) }
     file { "${root}/named-${plain}": content => file("/absent/${plain}", '/dev/null') }
     file { "${root}/deferred": content => $late }
+    file { "${root}/escaped": content => inline_template('<%= [@plain].pack("m0") + @plain.unpack1("H*") %>') }
+    $token = lookup('token')
+    file { "${root}/unwrapped": content => inline_template('token=<%= @token.unwrap %>') }
     notify { "about ${plain}": message => $plain }
     exec { "echo ${plain}": path => '/bin', logoutput => true }
     exec { 'fails': command => "cat ${root}/plain ${root}/deferred; false", provider => shell, path => '/bin' }
     @@notify { "exported ${plain}": message => $plain }
+"""
+EMPTIED = """
+    ['plain', 'sensitive', 'escaped', 'unwrapped'].each |$name| {
+      file { "${facts[sandbox]}/${name}": content => 'none' }
+    }
 """
 
 
@@ -112,14 +121,15 @@ def code(fleet, tmp_path):
     with vault.running_vault() as address:
         site = SITE.replace("ADDRESS", address).replace("TOKEN", f"{tmp_path}/token")
         files = {"hiera.yaml": hiera, "manifests/site.pp": site}
+        data = f"token: {SECRETS['converted']}\nlookup_options: {{token: {{convert_to: Sensitive}}}}\npassword: "
         yield lambda name: write_files(
-            tmp_path / name, {**files, "data/s.eyaml": f"password: {keys.encrypt(SECRETS[name].encode())}"}
+            tmp_path / name, {**files, "data/s.eyaml": data + keys.encrypt(SECRETS[name].encode())}
         )
     fleet.set_facts(NODE)
     fleet.deploy(fleet.code)
 
 
-def test_planted_secrets_reach_their_node_and_nothing_else(broker, fleet, holder, web, code):
+def test_planted_secrets_reach_their_node_and_nothing_else(broker, fleet, holder, web, code, tmp_path):
     def run():
         job = fleet.post("/jobs", {"target": NODE})["id"]
         eventually(lambda: fleet.get(f"/jobs/{job}")["state"] != "running")
@@ -128,7 +138,7 @@ def test_planted_secrets_reach_their_node_and_nothing_else(broker, fleet, holder
     with holder.tap(NODE) as queue:
         fleet.deploy(code("eyaml"))
         assert run()["changed"] >= 6
-        assert {name for _, name, _ in found_in(files_under(fleet.sandbox(NODE)))} == {"eyaml", "deferred"}
+        assert {name for _, name, _ in found_in(files_under(fleet.sandbox(NODE)))} == SECRETS.keys() - {"rotated"}
         for name in ("plain", "sensitive", "deferred"):
             with (fleet.sandbox(NODE) / name).open("a") as file:
                 file.write("drift\n")
@@ -141,6 +151,10 @@ def test_planted_secrets_reach_their_node_and_nothing_else(broker, fleet, holder
         fleet.set_facts(NODE)
         fleet.deploy(code("rotated"))
         assert run()["changed"] >= 3
+        emptied = write_files(tmp_path / "emptied", {"manifests/site.pp": EMPTIED})
+        places["emptying plan"] = fleet.muster("plan", emptied, status=None).stdout.encode()
+        fleet.deploy(emptied)
+        assert run()["changed"] == 4
         stored = files_under(broker.node.folder)
         assert any(b"CatalogAnswer" in content for content in stored.values())
         places |= stored | {f"message {number}": body for number, body in enumerate(holder.take(queue))}
@@ -148,7 +162,8 @@ def test_planted_secrets_reach_their_node_and_nothing_else(broker, fleet, holder
     assert f"/nodes/{NODE}/catalog" in places
     places |= files_under(*(fleet.folder / name for name in ("logs", "orchestrator", "workers")))
     places |= files_under(broker.processes.path.parent / "logs")
-    assert found_in(places) == []
+    # The deployed code holds the plain Hiera data that becomes Sensitive.
+    assert [found for found in found_in(places) if found[1] != "converted" or "/workers/" not in found[0]] == []
     own = found_in(files_under(fleet.agent_folder(NODE)))
     assert "deferred" not in {name for _, name, _ in own}
 

@@ -12,8 +12,11 @@ Until a compile meets its first secret, `known` is false and nothing else here r
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache
 from itertools import groupby
-from typing import Any, Final
+from typing import Final
+
+import orjson
 
 from muster_language.types import ClassType, ResourceType
 from muster_language.values import Block, Deferred, Key, Sensitive, Value
@@ -26,6 +29,7 @@ _SHORTEST_MADE: Final = 8
 """Shorter text turns up by chance inside other values, so it is followed into them step by step."""
 _QUOTED_PART: Final = 8
 """So many characters of a secret in a message are taken for a quotation."""
+_AS_THEY_ARE: Final = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 _WORD: Final = re.compile(r"[^\W_]+")
 _REFERENCE: Final = re.compile(r"([A-Z][\w:]*)\[(.*)\]", re.DOTALL)
 _FAULT_WORDS: Final = """a an and argument argumenterror arguments be by call cannot class conversion convert did error
@@ -46,10 +50,10 @@ class CompileSecrets(Secrets):
         """The secrets that can't be recognised inside a longer text. Whoever joins one to other text notes that."""
         self._all: set[str] = set()
         self._long: list[str] = []
-        self.public_lines: set[str] = set()
-        """Those that a step copied into a secret text from its public side, as a template does."""
-        self._checked: dict[str, int] = {}
-        """For text that has none of them in it, how many of the long secrets it has been searched for."""
+        self.public_sides: dict[str, str] = {}
+        """For a text of several lines that a step has made, what that step had that is public."""
+        self._spellings: list[bytes] = []
+        """The JSON of a value that holds a secret has one of these in it."""
 
     def add(self, text: str, *, by_line: bool = True) -> None:
         super().add(text, by_line=by_line)
@@ -66,6 +70,9 @@ class CompileSecrets(Secrets):
             self._long.append(bare)
             self.short.discard(bare)
         self._all.add(bare)
+        spelling = _in_json(bare)
+        if not any(known in spelling for known in self._spellings):
+            self._spellings.append(spelling)
         if not self.known:
             self.known = True
             if self.on_first:
@@ -91,11 +98,15 @@ class CompileSecrets(Secrets):
         return text
 
     def holds(self, text: str) -> bool:
-        checked = self._checked.get(text, 0)
-        if text.strip() in self._all or any(secret in text for secret in self._long[checked:]):
+        return text.strip() in self._all or any(map(text.__contains__, self._long))
+
+    def may_be_in(self, value: Value) -> bool:
+        """Nearly always the answer is no, and searching the value's JSON finds that far sooner than walking it."""
+        try:
+            written = orjson.dumps(value, _unless_sensitive, _AS_THEY_ARE)
+        except TypeError:
             return True
-        self._checked[text] = len(self._long)
-        return False
+        return any(map(written.__contains__, self._spellings))
 
     def found_in(self, text: str) -> list[str]:
         """The secrets that make a text secret, longest first."""
@@ -124,49 +135,43 @@ class CompileSecrets(Secrets):
             text = text.replace(secret, re.sub(".", "*", secret))
         return text
 
-    def shown_in(self, values: Iterable[Any], tags: Iterable[str]) -> set[str]:
-        """The texts to hide wherever these finished values are shown."""
+    def shown_in(self, values: bytes, tags: Iterable[str]) -> set[str]:
+        """The texts to hide wherever some finished values, given as JSON, are shown."""
         listed = set(self)
-        if self._all <= listed:
-            return listed
-        found, public = set[str](), set[str]()
-        for text in set(_document_texts(values)):
-            if self.holds(text):
-                found.update(self.found_in(text))
-            else:
-                public.add(text)
-        all_tags = "\n".join(set(tags))
-        found.update(secret for secret in self._long if len(secret) >= _SHORTEST_MADE and secret.lower() in all_tags)
-        all_public = "\0".join(public)
-        return listed.union(*(self._passages(secret, all_public) for secret in found - listed))
+        long = sorted(set(self._long) - listed, key=len, reverse=True)
+        found = {secret for secret in long if _in_json(secret) in values}
+        found.update(secret.strip() for secret in self.short if _is_a_value(secret, values))
+        all_tags = "\n".join(tags)
+        found.update(secret for secret in long if len(secret) >= _SHORTEST_MADE and secret.lower() in all_tags)
+        files = [secret for secret in long if secret in found and "\n" in secret]
+        for secret in files:
+            values = values.replace(_in_json(secret), b"")
+        return listed.union(found.difference(files), *(self._passages(secret, values) for secret in files))
 
-    def _passages(self, secret: str, public: str) -> list[str]:
+    def _passages(self, secret: str, public_values: bytes) -> list[str]:
         """Whoever hides a text hides each of its lines too, so a secret file's ordinary lines are left out."""
-        if "\n" not in secret:
-            return [secret]
+        lines = secret.splitlines(keepends=True)
+        strange = _strange_lines(secret, self.public_sides.get(secret, ""))
+        kept = {line for line in strange if len(line) < _SHORTEST_MADE or _in_json(line) not in public_values}
+        runs = ("".join(run).strip() for is_kept, run in groupby(lines, lambda line: line.strip() in kept) if is_kept)
+        passages = [run for run in runs if len(run) >= _SHORTEST_MADE or self._has_short_secret(run)]
+        return passages or [secret]
 
-        def is_ordinary(line: str) -> bool:
-            bare = line.strip()
-            return len(bare) >= _SHORTEST_MADE and (bare in self.public_lines or bare in public)
-
-        runs = groupby(secret.splitlines(keepends=True), is_ordinary)
-        passages = ["".join(lines).strip() for ordinary, lines in runs if not ordinary]
-        return [each for each in passages if len(each) >= _SHORTEST_MADE or self._has_own_secret(each)] or [secret]
-
-    def _has_own_secret(self, passage: str) -> bool:
+    def _has_short_secret(self, passage: str) -> bool:
         return len(passage) >= _SHORTEST_GIVEN and any(short in passage for short in self.short)
 
 
 class Derivation:
     """One step that makes values out of others, such as a call. It looks at its inputs only when it must."""
 
-    __slots__ = ("_opens", "_public", "_secrets", "_unsorted", "read_code", "secret")
+    __slots__ = ("_opens", "_public", "_searched", "_secrets", "_unsorted", "read_code", "secret")
 
     def __init__(self, secrets: CompileSecrets, inputs: Value = None, opens: bool = False) -> None:
         """`opens` says that the step is a module's own code, which can unwrap a Sensitive."""
         self._secrets = secrets
         self._opens = opens
         self._unsorted = [inputs]
+        self._searched = 0
         self._public: set[str] = set()
         self.secret: set[str] = set()
         """The inputs that are secret, as of the last `has_secret`."""
@@ -179,19 +184,22 @@ class Derivation:
     def has_secret(self) -> bool:
         if not self._secrets.known:
             return False
+        if not self.secret and not self._secrets.may_be_in(self._unsorted[self._searched :]):
+            self._searched = len(self._unsorted)
+            return False
         for part in _parts(self._unsorted):
             if isinstance(part, str):
                 (self.secret if self._secrets.holds(part) else self._public).add(part)
             elif self._opens:
                 self._secrets.note_sensitive(part)
                 self.secret.update(text for text in _sensitive_texts(part.value) if text.strip())
-        self._unsorted = []
+        self._unsorted, self._searched = [], 0
         return bool(self.secret)
 
     def made(self, value: Value) -> None:
         if value is None or type(value) is bool:
             return
-        if self._opens or type(value) is Sensitive:
+        if type(value) is Sensitive:
             self._secrets.note_sensitive(value)
         if not self.has_secret():
             return
@@ -201,9 +209,8 @@ class Derivation:
             for text in sorted(new):
                 if not _is_public(text.strip(), public, secret):
                     self._secrets.note(text)
-                if "\n" in text:
-                    lines = set(map(str.strip, text.splitlines()))
-                    self._secrets.public_lines |= lines.intersection(map(str.strip, re.split("[\0\n]", public)))
+                    if "\n" in text:
+                        self._secrets.public_sides[text.strip()] = public
 
     def watched(self, block: Block | None) -> Block | None:
         """What the step hands to a lambda is made by it, and what the lambda gives back is one more input."""
@@ -275,6 +282,8 @@ def _parts(value: Value) -> Iterator[str | Sensitive]:
 
 def _content(value: Value) -> Value:
     match value:
+        case float():
+            return [str(value), orjson.dumps(value).decode()]
         case Key():
             return value.value
         case Deferred():
@@ -288,8 +297,12 @@ def _content(value: Value) -> Value:
         case ClassType():
             return value.class_name
     # Without a text of its own, it is one of the compiler's objects, such as a view of facts.
-    has_text = any("__str__" in vars(kind) for kind in type(value).__mro__[:-1])
-    return str(value) if has_text or type(value) in (int, float) else None
+    return str(value) if _has_text(type(value)) else None
+
+
+@cache
+def _has_text(kind: type) -> bool:
+    return kind is int or any("__str__" in vars(base) for base in kind.__mro__[:-1])
 
 
 def _sensitive_texts(value: Value) -> Iterator[str]:
@@ -302,8 +315,31 @@ def _sensitive_texts(value: Value) -> Iterator[str]:
             yield from _sensitive_texts(part.value) if type(part) is Sensitive else [str(part)]
 
 
-def _document_texts(values: Iterable[Any]) -> Iterator[str]:
-    return (part for part in _parts(list(values)) if type(part) is str)
+def _unless_sensitive(value: Value) -> Value:
+    if type(value) is Sensitive:
+        raise TypeError
+    return _content(value)
+
+
+def _in_json(text: str) -> bytes:
+    try:
+        return orjson.dumps(text)[1:-1]
+    except TypeError:
+        return text.encode(errors="surrogatepass")
+
+
+def _is_a_value(text: str, values: bytes) -> bool:
+    spelling = _in_json(text)
+    is_number = text.lstrip("-")[:1].isdigit() and re.search(rb"[\[,:]%b[,\]}]" % re.escape(spelling), values)
+    return bool(is_number) or b'"%b"' % spelling in values
+
+
+@lru_cache(maxsize=64)
+def _strange_lines(text: str, public: str) -> frozenset[str]:
+    """The lines with more in them than the words of a template and of its public variables."""
+    words = set(_WORD.findall(public))
+    lines = set(map(str.strip, text.splitlines()))
+    return frozenset(line for line in lines if not (public and words.issuperset(_WORD.findall(line))))
 
 
 def _without_parts(message: str, secrets: str) -> str:

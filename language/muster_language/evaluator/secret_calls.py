@@ -11,8 +11,9 @@ from muster_language.evaluator.scope import Function, Scope
 from muster_language.values import Block, Value
 from muster_language.values.binary import Binary
 
-_PASSING: Final = """assert_type break call contain create_resources dig epp flatten get getvar hiera hiera_array
-    hiera_hash hiera_include include keys lest lookup next realize require return then tree_each unwrap values with"""
+_PASSING: Final = """assert_type break call contain create_resources defined dig epp flatten get getvar hiera
+    hiera_array hiera_hash hiera_include include keys lest lookup next realize require return then tree_each unwrap
+    values with"""
 """These only hand on their arguments, or parts of them, or run code that is watched itself."""
 _MEASURING: Final = "compare empty index length size versioncmp"
 """A count or a position says too little to be worth hiding each number that equals it."""
@@ -29,6 +30,8 @@ def watched(name: str, function: Function, secrets: CompileSecrets) -> Function:
     is_foreign = not is_builtin or name == "generate"
 
     def call(scope: Scope, arguments: list[Value], block: Block | None) -> Value:
+        if block is None and not is_foreign and not secrets.may_be_in(arguments):
+            return function(scope, arguments, None)
         derivation = Derivation(secrets, arguments, opens=is_foreign)
         derivation.read_code = getattr(function, "read_code", None)
         try:

@@ -87,10 +87,12 @@ class Call(Wire):
         self.lambdas: dict[Which, Scope] = {}
         """The local scopes that Ruby has opened."""
         self.saw_root = False
-        self.derivation = Derivation(self.compilation.secrets, template and template.text, opens=True)
+        self.derivation = Derivation(self.compilation.secrets, opens=True)
         """All that Ruby is told goes into it, and all that Ruby says comes out of it."""
-        if template is None:
-            self.derivation.read_code = partial(source_of, self.compilation, path)
+        self.derivation.read_code = partial(source_of, self.compilation, path, template)
+        if template is not None and "/" not in path:
+            # An inline template is itself a value.
+            self.derivation.use(template.text)
 
     def answer(self, message: list[Any]) -> bytes:
         name, *arguments = message

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Final
 
 from muster_language.code.secrets import CompileSecrets, Derivation
+from muster_language.errors import Source
 from muster_language.values import Value
 
 if TYPE_CHECKING:
@@ -21,7 +22,9 @@ _CONVERSIONS: Final = frozenset({"arithmetic", "from_data", "iterate", "number",
 _LARGEST_ROW: Final = 1000
 
 
-def source_of(compilation: Compilation, path: str) -> str:
+def source_of(compilation: Compilation, path: str, template: Source | None) -> str:
+    if template is not None:
+        return template.text
     content = compilation.environment.tree.read(path) if path else None
     return (content or b"").decode(errors="replace")
 

@@ -4,12 +4,15 @@ The property test compiles one program with two secrets. Whatever a viewer reads
 needs no list of the images that a secret can have.
 """
 
+import os
 import re
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from muster_agent.engine.run import apply_catalog
+from muster_agent.engine.settings import RunSettings
 from muster_language.code.node import Node
 from muster_language.code.tree import FolderTree
 from muster_language.compiler import Compiler
@@ -20,6 +23,7 @@ from muster_model.redaction import Secrets
 from tests.support.catalogs import FACTS, write_files
 from tests.support.eyaml import KeyPair
 
+EXAMPLES = int(os.environ.get("FUZZ_ROUNDS", "60"))
 PLANTED = ('Zq81"Jx7kW\\v93Hm', 'Ry46"Bt2nU\\c50Lp')
 MODULE = {
     "functions/wrap.pp": 'function m::wrap($text) { "<${text[1, -1]}|${text[0]}>" }',
@@ -138,7 +142,7 @@ class Planted:
         return self.compiler.environment(FolderTree(self.root)).compile(node)
 
     def view(self, code, which=0):
-        """All that the catalog page, a plan, the log and an error show."""
+        """All that the catalog page, a plan, the log, an error and the report of a noop run show."""
         try:
             compiled = self.compile(code, which)
         except PuppetError as error:
@@ -146,7 +150,11 @@ class Planted:
         content = CatalogContent(compiled.catalog, compiled.exports, list(compiled.secrets))
         secrets = Secrets.of(content)
         page = secrets.hide_catalog(compiled.catalog), [*map(secrets.hide_resource, compiled.exports)]
-        return str([page, catalog_changes(CatalogContent(), content, lambda _: None), compiled.messages])
+        plan = catalog_changes(CatalogContent(), content, lambda _: None)
+        noop = RunSettings(str(self.root / "var"), noop=True, show_diff=True)
+        run = apply_catalog(compiled.catalog, noop, FACTS, secrets=compiled.secrets)
+        outcomes = [(each.ref, each.message, each.events) for each in run.resources]
+        return str([page, plan, compiled.messages, run.refusal, outcomes, run.logs])
 
 
 @pytest.fixture(scope="module")
@@ -181,10 +189,18 @@ def test_no_use_shows_what_was_made_of_a_secret(planted, use):
     assert re.search("hidden|redacted", assert_tells_nothing(planted, program(SOURCES[1], ["m::rot($it)"], use)))
 
 
-@settings(max_examples=60, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=EXAMPLES, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(st.sampled_from(SOURCES), st.lists(st.sampled_from(STEPS), max_size=5), st.sampled_from(USES))
 def test_a_viewer_reads_the_same_whatever_the_secret_is(planted, source, steps, use):
     assert_tells_nothing(planted, program(source, steps, use))
+
+
+def test_a_secret_of_a_few_characters_is_followed_into_longer_text(planted):
+    view = planted.view("""
+        $it = Sensitive('k7').unwrap
+        notify { 'a': message => ["user${it}name", inline_epp('user<%= $it %>name!'), md5("x${it}y")] }
+        """)
+    assert "'message': ['[hidden]', '[hidden]', '[hidden]']" in view
 
 
 def test_a_remembered_ruby_call_gives_the_secrets_of_a_fresh_one(planted):
