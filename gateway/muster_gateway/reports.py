@@ -7,6 +7,8 @@ from typing import Any, Final
 import msgspec
 
 from muster_gateway.catalogs.stamp import Stamp
+from muster_model.catalog import CatalogContent
+from muster_model.redaction import HIDDEN, Secrets
 from muster_model.report import (
     LONGEST_VALUE,
     Cause,
@@ -18,6 +20,7 @@ from muster_model.report import (
     RunReport,
     value_text,
 )
+from muster_model.secret_places import secret_places
 from muster_model.snapshot import DIGEST
 from muster_proto.errors import Refused
 from muster_proto.messages import Report
@@ -41,19 +44,23 @@ def run_id(transaction: object) -> str:
     return transaction if isinstance(transaction, str) and re.fullmatch(r"[0-9a-f-]{8,64}", transaction) else new_id()
 
 
-def convert(report: Part, secrets: list[str]) -> Report:
-    """The orchestrator hides `secrets`, with those that it knows, before it stores anything."""
+def convert(report: Part, secrets: list[str], served: CatalogContent | None = None) -> Report:
+    """The orchestrator hides `secrets`, with those that it knows, before it stores anything.
+
+    What is said of the secret parameters of the catalog that was `served` is hidden here, since the report may reach
+    the orchestrator before that catalog does.
+    """
     try:
         if int(report["report_format"]) < OLDEST_FORMAT:
             raise Refused(f"The report has format {report['report_format']}, and muster reads {OLDEST_FORMAT} and up")
-        return _convert(report, secrets)
+        return _convert(report, secrets, served)
     except KeyError as error:
         raise Refused(f"The report lacks {str(error)[:100]}, or muster doesn't know it") from None
     except (TypeError, ValueError, AttributeError, OverflowError):
         raise Refused("The report is not in Puppet's format") from None
 
 
-def _convert(report: Part, secrets: list[str]) -> Report:
+def _convert(report: Part, secrets: list[str], served: CatalogContent | None) -> Report:
     stamp = Stamp.from_uuid(report.get("catalog_uuid") or "")
     logs = [_log(log) for log in report["logs"] if log["level"] != "debug"]
     resources = [outcome for status in report["resource_statuses"].values() if (outcome := _outcome(status))]
@@ -73,6 +80,8 @@ def _convert(report: Part, secrets: list[str]) -> Report:
         logs=logs[:MOST_LOGS],
         timings=timings,
     ).with_outcomes(resources)
+    if served and resources:
+        details = details.without(Secrets(mask=HIDDEN), secret_places(served, Secrets.of(served)))
     # The gateway's clock, which is the one that jobs can trust.
     now = time.time()
     version = report.get("code_id") or ""

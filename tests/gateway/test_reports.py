@@ -2,6 +2,7 @@ import pytest
 
 from muster_gateway.catalogs.stamp import Stamp
 from muster_gateway.reports import convert
+from muster_model.catalog import CatalogContent
 from muster_model.report import Counts
 from muster_orchestrator.bus.decoding import run_of
 from muster_proto.errors import Refused
@@ -64,3 +65,11 @@ def test_a_run_without_a_new_catalog_has_failed():
 def test_a_malformed_report_is_refused(fields):
     with pytest.raises(Refused):
         run(**fields)
+
+
+def test_the_checksum_of_secret_content_is_hidden_before_the_orchestrator_knows_the_catalog():
+    file = {"type": "File", "title": "/a", "parameters": {"content": "password=Zq81topsecret"}}
+    served = CatalogContent({"resources": [file]}, secrets=["Zq81topsecret"])
+    told = puppet_report(resource_status("File[/a]", {"desired_value": "{sha256}abc"}))
+    (outcome,) = run_of("web1", convert(told, served.secrets, served), through_gateway=True).report.resources
+    assert outcome.events[0].desired == "[hidden]"

@@ -56,6 +56,7 @@ class RunContext:
         self.sources = Sources(self.modules, sources or {}, fetch, mounts, self.vardir)
         self.bucket = bucket
         self.secrets = RunSecrets(secrets)
+        self.system.secrets = self.secrets
         self.resolver = Resolver(settings, facts, self.secrets, self.log)
         self.noop = settings.noop
         self.loglevel = "notice"

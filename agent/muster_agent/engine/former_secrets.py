@@ -50,7 +50,8 @@ class FormerSecrets:
 
     def among(self, resource: Resource, changes: Iterable[Change], is_new: bool) -> frozenset[str]:
         """The properties whose old value may be a secret. `is_new` says that no earlier run knew this title."""
-        found = {change.property for change in changes if self._digest(resource.ref, change.property) in self._places}
+        replacing = (change.property for change in changes if change.previous not in (None, "absent"))
+        found = {name for name in replacing if self._digest(resource.ref, name) in self._places}
         if self.problem or not self._places.isdisjoint(self._files(resource)):
             # A setting that earlier runs have managed without a secret is not the file's secret part.
             found.add("content" if resource.type == "file" or not is_new else "value")

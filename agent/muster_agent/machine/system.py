@@ -13,6 +13,7 @@ from typing import NamedTuple
 from muster_agent.errors import CommandTimeoutError, ResourceError
 from muster_agent.machine import files
 from muster_agent.machine.selinux import Policy, active_policy
+from muster_model.redaction import Secrets
 
 _SYSTEM_FOLDERS = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
@@ -31,6 +32,8 @@ class System:
         inherited = [folder for folder in os.environ.get("PATH", "").split(":") if folder.startswith("/")]
         self.path = tuple(dict.fromkeys([*inherited, *_SYSTEM_FOLDERS]) if path is None else path)
         self.deadline = deadline
+        self.secrets = Secrets()
+        """What a command that was given one of these prints is kept out of its error."""
         self._ids: dict[tuple[str, str], int] = {}
 
     @cached_property
@@ -93,6 +96,9 @@ class System:
         stdout, stderr = (each.decode(errors="surrogateescape") for each in printed)
         if check and status:
             said = (stderr.strip() or stdout.strip())[-2000:]
+            if said and self.secrets.within("\n".join([*command, input or "", str(environment)])):
+                # It may repeat the secret in any form.
+                said = "[output redacted]"
             raise ResourceError(f"{' '.join(command)} exited with {status}" + (f": {said}" if said else ""))
         return Completed(status, stdout, stderr)
 

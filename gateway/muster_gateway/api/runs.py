@@ -58,7 +58,8 @@ def report(call: Call) -> Response:
     document = read_object(call.body, "A report")
     if document.get("host") != caller.name:
         raise Forbidden(f"{caller.name} sent the report of another node")
-    converted = convert(document, call.gateway.catalogs.secrets(caller.name))
+    served = call.gateway.catalogs.last_served(caller.name)
+    converted = convert(document, served.secrets, served)
     converted.node_certificate = caller.certificate
     call.gateway.send_to_orchestrator(converted, topology.REPORTS)
     return json_answer(["muster"])

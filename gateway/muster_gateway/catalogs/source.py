@@ -11,7 +11,7 @@ from muster_gateway.catalogs.stamp import Stamp
 from muster_gateway.errors import error_of
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import MountsCache
-from muster_model.catalog import CatalogDocument
+from muster_model.catalog import CatalogContent, CatalogDocument
 from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import SCHEDULED
 from muster_proto.errors import Unavailable
@@ -62,9 +62,12 @@ class CatalogSource:
             served |= inlined(files, self.mounts_cache.mounts(answer.environment, answer.version), self.blobs)
         return served
 
-    def secrets(self, node: str) -> list[str]:
+    def last_served(self, node: str) -> CatalogContent:
         held = self.cache.get(node)
-        return [] if held is None else list(unpack(held.document)["secrets"])
+        if held is None:
+            return CatalogContent()
+        document = unpack(held.document)
+        return CatalogContent(document["catalog"], secrets=document["secrets"])
 
 
 def _confirmed(answer: CatalogAnswer, held: Catalog | None) -> Catalog:

@@ -6,6 +6,8 @@ import pytest
 
 from muster_agent.backups import list_backups
 from muster_agent.engine.run import apply_catalog
+from muster_agent.errors import ResourceError
+from muster_agent.machine.system import System
 from tests.support.catalogs import FACTS
 
 SECRET = "Zq81topsecret"
@@ -107,3 +109,13 @@ def test_what_a_deferred_function_makes_of_decrypted_text_is_hidden(run):
     said = run(resource("Notify", "a", message=message), secrets=[SECRET])
     assert "[redacted]" in said
     assert SECRET.upper() not in said
+
+
+def test_a_failed_command_of_any_type_hides_its_output_if_it_was_given_a_secret():
+    system = System()
+    system.secrets.add(SECRET)
+    command = ["sh", "-c", "tr a-z A-Z; exit 1"]
+    with pytest.raises(ResourceError, match=r"\[output redacted\]$"):
+        system.run(command, input=SECRET, check=True)
+    with pytest.raises(ResourceError, match=r"PUBLIC$"):
+        system.run(command, input="public", check=True)
