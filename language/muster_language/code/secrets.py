@@ -297,7 +297,8 @@ def _content(value: Value) -> Value:
         case ClassType():
             return value.class_name
     # Without a text of its own, it is one of the compiler's objects, such as a view of facts.
-    return str(value) if _has_text(type(value)) else None
+    kind: type = type(value)
+    return str(value) if _has_text(kind) else None
 
 
 @cache
