@@ -14,7 +14,7 @@ def load_member(service: str, config: Path | None, name: str | None = None) -> M
 
 
 def _agent(config: Path | None, name: str | None) -> Member:
-    from muster_agent.service.daemon import application_of
+    from muster_agent.service.joining import application_of
     from muster_agent.service.settings import Settings
 
     own = load_settings(Settings, config, name=name)

@@ -14,7 +14,7 @@ from muster_agent.service.settings import Settings
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES
 from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import ON_DEMAND, SCHEDULED
-from muster_proto.errors import Refused, Unavailable
+from muster_proto.errors import Forbidden, Refused, Unavailable
 from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
 
 ROUNDS: Final = 8
@@ -27,6 +27,8 @@ class Stopping(Exception):
 
 
 class Obtained(NamedTuple):
+    """A worker's final answer, and the catalog that it gives the node."""
+
     answer: CatalogAnswer
     held: CachedCatalog | None
     """None when the answer is a failure."""
@@ -34,6 +36,8 @@ class Obtained(NamedTuple):
 
 @dataclass(frozen=True)
 class CatalogSource:
+    """The fleet, as a run asks it for a catalog."""
+
     settings: Settings
     rpc: RpcClient
     journal: JobJournal
@@ -48,19 +52,24 @@ class CatalogSource:
         request = CatalogRequest(
             run_id=job.run_id,
             facts=process.gather(self.plugins.folder(plugins), environment, puppet),
-            environment=self.settings.environment,
+            environment=run.named_environment or self.settings.environment,
+            check_environment=bool(run.named_environment),
             receipt=last.catalog.receipt if last else None,
             preview=job.noop or bool(job.environment),
             command=base64.b64decode(job.envelope),
         )
         for _ in range(ROUNDS):
             request.state_number, request.plugins, request.puppet = self.journal.state.number, plugins, puppet
-            route = ON_DEMAND if run.job_ids else SCHEDULED
-            answer = self.rpc.call(request, route, CatalogAnswer, self.settings.catalog_seconds, retry=True)
+            answer = self._ask(run, request)
             if answer.HasField("failure") and not answer.HasField("state"):
                 return Obtained(answer, None)
             if not self.journal.learn(answer.state, from_orchestrator=False):
                 log.info("answer_superseded", number=answer.state.number)
+            elif run.named_environment and answer.environment not in ("", run.named_environment):
+                raise Forbidden(
+                    f"The classifier puts this node in {answer.environment}, so it can't choose "
+                    f"{run.named_environment}. An operator can, with `muster run --environment`."
+                )
             elif answer.WhichOneof("outcome") in ("plugins", None):
                 if answer.HasField("plugins"):
                     self.plugins.install(answer.plugins)
@@ -70,9 +79,17 @@ class CatalogSource:
             elif answer.HasField("failure"):
                 return Obtained(answer, None)
             else:
-                held = CachedCatalog(_catalog(answer, last), answer.environment, answer.version, plugins, puppet)
+                catalog = _catalog(answer, last)
+                held = CachedCatalog(catalog, answer.environment, answer.version, plugins, puppet, request.environment)
                 return Obtained(answer, held)
         raise Unavailable(f"The fleet's state or code changed under each of {ROUNDS} requests")
+
+    def _ask(self, run: Run, request: CatalogRequest) -> CatalogAnswer:
+        if run.manual:
+            run.manual.check()
+            run.manual.say("status", "Asking for the catalog")
+        route = ON_DEMAND if run.job_ids or run.manual else SCHEDULED
+        return self.rpc.call(request, route, CatalogAnswer, self.settings.catalog_seconds, retry=True)
 
 
 def _puppet_version(answer: CatalogAnswer) -> int:

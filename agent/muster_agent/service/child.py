@@ -1,5 +1,7 @@
 """The main program of a run's process. Facts and the engine load here, so that an idle agent stays small."""
 
+import signal
+import sys
 import threading
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -11,7 +13,7 @@ from muster_agent.service import protocol
 from muster_agent.service.client import LazyClient
 from muster_agent.service.filebucket import FleetBucket
 from muster_agent.service.mounts import FleetMounts
-from muster_model.report import printable
+from muster_model.report import Log, printable
 from muster_proto.errors import FleetError, Refused
 from muster_proto.runtime.children import Pipe, parent_pipe
 from muster_proto.wire.packing import pack, unpack, unpack_report
@@ -43,20 +45,41 @@ class Tasks:
     def __init__(self, pipe: ParentPipe) -> None:
         self._pipe = pipe
         self._facts: dict[str, Any] = {}
+        self._fact_problems: list[str] = []
+        self._stop = threading.Event()
+        self._applying = False
+
+    def interrupt(self, *_: object) -> None:
+        """A signal's handler. The first lets the resource in hand finish, and the second makes it fail."""
+        if not self._applying:
+            sys.exit(1)
+        if self._stop.is_set():
+            raise ResourceError("it was interrupted")
+        self._stop.set()
 
     def gather(self, task: protocol.GatherTask) -> None:
         facts = gather_facts(task.settings)
         self._facts = facts.values
-        self._pipe.send(protocol.Gathered(pack(facts.values), list(map(printable, facts.problems))))
+        self._fact_problems = list(map(printable, facts.problems))
+        self._pipe.send(protocol.Gathered(pack(facts.values), self._fact_problems))
 
     def apply(self, task: protocol.ApplyTask) -> None:
         from muster_agent.engine.run import apply_catalog
 
         arguments, options = self._prepare(task)
+        self._applying = True
         try:
-            self._send(apply_catalog(*arguments, **options))
+            result = apply_catalog(*arguments, on_log=self._show if task.progress else None, stop=self._stop, **options)
         except RunRefusedError as error:
             self._pipe.send(protocol.Skipped(str(error)))
+            return
+        finally:
+            signal.signal(protocol.INTERRUPT, signal.SIG_IGN)
+        result.logs[:0] = [Log(level="warning", source="Facts", message=each) for each in self._fact_problems]
+        self._send(result)
+
+    def _show(self, log: Log) -> None:
+        self._pipe.send(protocol.Progress(log.level, log.message, log.source))
 
     def watch(self, task: protocol.ApplyTask) -> None:
         from muster_agent.engine.watch import watch
@@ -81,8 +104,16 @@ class Tasks:
         return (document["catalog"], task.settings, self._facts), options
 
     def _send(self, result: "ApplyResult") -> None:
-        details = packed_report(result.to_json())
-        self._pipe.send(protocol.Applied(result.status, result.error, result.counts, not result.refusal, details))
+        applied = protocol.Applied(
+            status=result.status,
+            error=result.error,
+            counts=result.counts,
+            usable=not result.refusal,
+            details=packed_report(result.to_json()),
+            exit_code=result.exit_code,
+            fault=result.refusal or result.fault,
+        )
+        self._pipe.send(applied)
 
 
 def packed_report(details: dict[str, Any]) -> bytes:
@@ -99,6 +130,7 @@ def packed_report(details: dict[str, Any]) -> bytes:
 def main() -> None:
     pipe: ParentPipe = parent_pipe(protocol.ToProcess)
     tasks = Tasks(pipe)
+    signal.signal(protocol.INTERRUPT, tasks.interrupt)
     with suppress(EOFError):
         while True:
             task = pipe.receive()

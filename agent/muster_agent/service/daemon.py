@@ -1,21 +1,24 @@
 """The agent service: takes commands, keeps the timer, and sends reports."""
 
-import socket
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import replace
+from contextlib import ExitStack, suppress
 from importlib.metadata import version as release_of
+from pathlib import Path
 from typing import Final
 
 import structlog
 from google.protobuf.message import Message
 
 from muster_agent.service import timer
-from muster_agent.service.adoption import adopt
 from muster_agent.service.catalogs import CatalogSource, Stopping
+from muster_agent.service.control import ControlServer
+from muster_agent.service.joining import node_membership
 from muster_agent.service.journal import JobJournal, Run
+from muster_agent.service.manual import Ended, ManualRun
+from muster_agent.service.owner import Owner
 from muster_agent.service.plugins import PluginStore
 from muster_agent.service.runner import Runner
 from muster_agent.service.settings import Settings
@@ -23,48 +26,42 @@ from muster_agent.service.spool import Spool
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.amqp.rpc import RpcClient
-from muster_proto.errors import FleetError, Refused, Unavailable
+from muster_proto.errors import Conflict, FleetError, Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorClient
-from muster_proto.fleet.enrolment import Application, join, renew_if_due
-from muster_proto.fleet.membership import Membership, load_membership
+from muster_proto.fleet.enrolment import renew_if_due
+from muster_proto.fleet.membership import Membership
 from muster_proto.messages import CancelCommand, CatalogAnswer, CommandAck, NodeState, Report, RunCommand
-from muster_proto.pki.identity import Role, common_name
 from muster_proto.runtime.loops import Supervisor
 from muster_proto.runtime.storage import exclusive_lock
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, VerifiedMessage
 
 RESULT_LIFETIME: Final = 30 * 24 * HOUR
 SPOOL_SECONDS: Final = 60
+STOPPED: Final = "The agent service is stopping. Nothing was changed."
+SEND_SECONDS: Final = 15
+"""How long a manual run waits for the broker to take its report."""
 
 log = structlog.get_logger()
 
 
 def serve(settings: Settings, stop: threading.Event) -> None:
-    with exclusive_lock(settings.state_dir, "agent"):
-        membership = load_membership(settings.identity_dir) or _first_membership(settings, stop)
-        if membership is None:
-            return
-        identity = membership.credentials.identity
-        if identity.role is not Role.NODE or settings.name not in ("", identity.name):
-            raise Refused(f"{settings.identity_dir} holds the identity of {identity.name}. Remove it to enrol afresh.")
-        Agent(settings, membership, stop).run()
+    with ExitStack() as locks:
+        if _take_over(settings.state_dir, locks, stop) and (membership := node_membership(settings, stop)):
+            Agent(settings, membership, stop).run()
 
 
-def _first_membership(settings: Settings, stop: threading.Event) -> Membership | None:
-    if settings.puppet_ssldir:
-        return adopt(settings.puppet_ssldir, settings, stop)
-    return join(settings.identity_dir, application_of(settings), stop)
-
-
-def application_of(settings: Settings) -> Application:
-    name = common_name(Role.NODE, settings.name or socket.getfqdn().lower())
-    application = settings.application(name)
-    if settings.csr_attributes is None:
-        return application
-    from muster_agent.service.csr_attributes import read_csr_attributes
-
-    extensions, attributes = read_csr_attributes(settings.csr_attributes)
-    return replace(application, extensions=extensions, attributes=attributes)
+def _take_over(folder: Path, locks: ExitStack, stop: threading.Event) -> bool:
+    """Waits for a `muster agent --once` that stands in for the service, and whose run may be what started it."""
+    while not stop.is_set():
+        with ExitStack() as turn:
+            try:
+                turn.enter_context(exclusive_lock(folder, "once"))
+            except Conflict:
+                stop.wait(0.2)
+                continue
+            locks.enter_context(exclusive_lock(folder, "agent"))
+            return True
+    return False
 
 
 class Agent:
@@ -79,41 +76,97 @@ class Agent:
         self._orchestrator_key = membership.orchestrator_key
         self._codec = codec = EnvelopeCodec(membership.credentials)
         self._client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
-        self._spool = Spool(settings.state_dir / "spool")
-        self._journal = JobJournal(settings.state_dir / "orders.json")
+        owner = Owner.of(membership)
+        self._spool = Spool(settings.state_dir / "spool", owner)
+        self._journal = JobJournal(settings.state_dir / "orders.json", owner)
+        self._manual_runs: deque[ManualRun] = deque()
+        self._takes_jobs = True
+        self._is_running = False
         codec.trust.revoked = frozenset(self._journal.state.revoked)
         broker = settings.broker_for(membership)
         self._bus = Bus(broker, membership.credentials, self._spool.filled.set)
         self._rpc = RpcClient(self._bus, codec, membership.pool_key)
         self._tasks = Supervisor()
         plugins = PluginStore(settings.state_dir / "plugins", self._client)
+        if self._journal.refusal:
+            plugins.keep_only(())
         source = CatalogSource(settings, self._rpc, self._journal, plugins)
-        self._runner = Runner(self._name, source, self._started, self._finished)
+        self._runner = Runner(owner, source, self._started, self._finished)
         self._observe: Callable[[Report, Mapping[str, int]], None] | None = None
 
     def run(self) -> None:
         """Until it is stopped. A run that is applying its catalog ends first."""
         self._serve_metrics()
-        self._report_interrupted()
-        self._bus.consume(topology.node_queue(self._name), self._receive)
-        self._bus.start()
-        self._tasks.repeat("reports", self._send_reports, SPOOL_SECONDS, woken_by=self._spool.filled)
-        self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
+        control = ControlServer(self._settings.state_dir, self._take_manual)
+        self._connect()
+        self._tasks.start("control", control.serve)
         self._tasks.start("stop", self._wake_when_stopped)
         log.info("agent_started", node=self._name)
         due = time.monotonic() + timer.first_delay(self._settings, self._runner.last_good.load() is not None)
         with suppress(Stopping):
             while not self._stop.is_set():
                 self._wake.clear()
+                if self._manual_runs:
+                    self._run_by_hand(self._manual_runs.popleft())
+                    continue
                 run = self._journal.next_run()
                 if run is None and time.monotonic() >= due:
                     run, due = Run(), time.monotonic() + timer.next_delay(self._settings)
                 if run is None:
                     self._wake.wait(min(due - time.monotonic(), HOUR))
                     continue
-                with structlog.contextvars.bound_contextvars(run_id=run.job.run_id, node=self._name):
-                    log.info("run_started", jobs=run.job_ids)
-                    self._runner.run(run)
+                self._run(run)
+        for manual in list(self._manual_runs):
+            manual.end(Ended(error=STOPPED))
+        control.close()
+        self._close()
+
+    def run_once(self, manual: ManualRun) -> None:
+        """Stands in for the service for one run. Commands are left unanswered, so the orchestrator sends them again."""
+        self._takes_jobs = False
+        self._connect()
+        self._run_by_hand(manual)
+        self._close()
+
+    def _connect(self) -> None:
+        self._report_interrupted()
+        self._bus.consume(topology.node_queue(self._name), self._receive)
+        self._bus.start()
+        self._tasks.repeat("reports", self._send_reports, SPOOL_SECONDS, woken_by=self._spool.filled)
+        self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
+
+    def _run(self, run: Run) -> Ended:
+        with structlog.contextvars.bound_contextvars(run_id=run.job.run_id, node=self._name):
+            log.info("run_started", jobs=run.job_ids)
+            self._is_running = True
+            try:
+                return self._runner.run(run)
+            finally:
+                self._is_running = False
+
+    def _take_manual(self, manual: ManualRun) -> None:
+        if self._is_running:
+            manual.say("status", "Waiting for the run that is under way")
+        self._manual_runs.append(manual)
+        self._wake.set()
+
+    def _run_by_hand(self, manual: ManualRun) -> None:
+        if not manual.begin():
+            return
+        run = Run.by_hand(manual, self._settings.environment)
+        try:
+            ended = self._run(run)
+        except Stopping:
+            manual.end(Ended(error=STOPPED))
+            raise
+        ends = time.monotonic() + SEND_SECONDS
+        while self._spool.holds(run.job.run_id) and time.monotonic() < ends:
+            time.sleep(0.02)
+        if self._spool.holds(run.job.run_id):
+            manual.say("warning", "The broker has not taken the report, which waits on this node")
+        manual.end(ended)
+
+    def _close(self) -> None:
         self._runner.close()
         self._bus.flush(5)
         self._bus.close()
@@ -160,6 +213,8 @@ class Agent:
             self._acknowledge(message.job_id, self._journal.cancel(message.job_id, verified.header.expires))
         elif isinstance(message, RunCommand):
             self._learn(message.state)
+            if not self._takes_jobs:
+                return
             stage = self._journal.accept(VerifiedMessage(verified.sender, verified.header, message), envelope)
             self._acknowledge(message.job_id, stage)
             self._wake.set()

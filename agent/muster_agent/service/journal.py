@@ -10,6 +10,8 @@ from typing import Final
 
 import structlog
 
+from muster_agent.service.manual import ManualRun
+from muster_agent.service.owner import Owner, stamp, why_foreign
 from muster_proto.messages import CommandAck, NodeState, RunCommand
 from muster_proto.runtime.storage import read_record, write_record
 from muster_proto.wire.envelope import HOUR, VerifiedMessage, new_id
@@ -23,6 +25,8 @@ log = structlog.get_logger()
 
 @dataclass(frozen=True)
 class Job:
+    """What a command asks of this node, and how far that has got."""
+
     run_id: str
     expires: float
     noop: bool = False
@@ -40,16 +44,37 @@ class Job:
 
 @dataclass(frozen=True)
 class Run:
-    """One run, for the timer or for any number of jobs that ask the same."""
+    """One run, for the timer, for someone on the node, or for any number of jobs that ask the same."""
 
     job: Job = field(default_factory=lambda: Job(new_id(), 0))
     job_ids: Sequence[str] = ()
+    manual: ManualRun | None = None
+
+    @classmethod
+    def by_hand(cls, manual: ManualRun, own_environment: str) -> "Run":
+        asked = manual.request
+        environment = "" if asked.environment == own_environment else asked.environment
+        return cls(Job(new_id(), 0, asked.noop, asked.tags, asked.skip_tags, environment), manual=manual)
+
+    @property
+    def named_environment(self) -> str:
+        """The one that someone on the node asked for. Unlike a command's, it doesn't overrule the classifier."""
+        return self.manual.request.environment if self.manual else ""
 
 
 class JobJournal:
-    def __init__(self, path: Path) -> None:
+    """The node's jobs and its part of the fleet state, in one file. Any thread may call it."""
+
+    def __init__(self, path: Path, owner: Owner | None = None) -> None:
         record = read_record(path, FORMAT) or {}
+        self.refusal = why_foreign(record, owner)
+        """Why the file was passed over, if it was not this node's."""
+        if self.refusal:
+            log.warning("orders_refused", reason=self.refusal)
+            # To trust fewer certificates does no harm.
+            record = {"state": {"revoked": record.get("state", {}).get("revoked", [])}}
         self._path = path
+        self._owner = owner
         self._lock = threading.Lock()
         self.state = NodeState(**record.get("state", {}))
         self._jobs = {job_id: Job(**job) for job_id, job in record.get("jobs", {}).items()}
@@ -139,5 +164,6 @@ class JobJournal:
         jobs = {job_id: job for job_id, job in jobs.items() if job.expires > oldest or job.stage in live}
         state = {name: getattr(self.state, name) for name in ("number", "frozen", "freeze_reason")}
         state["revoked"] = list(self.state.revoked)
-        write_record(self._path, FORMAT, {"state": state, "jobs": {key: asdict(job) for key, job in jobs.items()}})
+        stored = {job_id: asdict(job) for job_id, job in jobs.items()}
+        write_record(self._path, FORMAT, {**stamp(self._owner), "state": state, "jobs": stored})
         self._jobs = jobs

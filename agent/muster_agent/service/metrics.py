@@ -8,6 +8,8 @@ from muster_proto.messages import Report
 
 
 class Metrics:
+    """The Prometheus series of the agent's runs, its spool and its certificate."""
+
     def __init__(self, spooled: Callable[[], float], certificate_expiry: Callable[[], float]) -> None:
         self.registry = registry = CollectorRegistry()
         self._runs = Counter("muster_agent_runs", "Runs, by how they ended.", ["status"], registry=registry)

@@ -12,6 +12,8 @@ from muster_proto.runtime.storage import write_file
 
 
 class PluginStore:
+    """The sets of plugins that the node holds, and the way to fetch another."""
+
     def __init__(self, folder: Path, client: OrchestratorClient) -> None:
         self._folder = folder
         self._client = client
@@ -35,7 +37,7 @@ class PluginStore:
         lacking: dict[str, list[PluginFile]] = {}
         for file in plugins.files:
             path = check_path(file.path)
-            held = (older / path).read_bytes() if older and (older / path).is_file() else None
+            held = _content(older / path) if older else None
             if held is not None and hashlib.sha256(held).hexdigest() == file.digest:
                 _write(draft, file, held)
             else:
@@ -49,6 +51,10 @@ class PluginStore:
         for each in list(self._folder.iterdir()):
             if each.name not in digests:
                 shutil.rmtree(each.rename(self._folder / f".old{each.name}"[:80]), ignore_errors=True)
+
+
+def _content(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
 
 
 def _write(folder: Path, file: PluginFile, content: bytes) -> None:

@@ -1,5 +1,6 @@
 """The agent's side of a run's process."""
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -14,8 +15,10 @@ from muster_agent.facts.settings import EXTERNAL_DIRS, FactSettings
 from muster_agent.service import protocol
 from muster_agent.service.journal import Job
 from muster_agent.service.last_good import CachedCatalog
+from muster_agent.service.manual import ManualRun
 from muster_agent.service.settings import Settings
 from muster_proto.runtime.children import Child, python_command
+from muster_proto.runtime.programs import child_environment
 
 FACTS_SECONDS: Final = 900
 OVERRUN_SECONDS: Final = 120
@@ -32,11 +35,16 @@ class RunDied(Exception):
 class RunProcess:
     """A child that gathers facts and applies a catalog, and that ends with its run or its watch."""
 
-    def __init__(self, settings: Settings, node: str) -> None:
+    def __init__(self, settings: Settings, node: str, manual: ManualRun | None = None) -> None:
         self._settings = settings
         self._node = node
+        self._manual = manual
+        self._told: set[str] = set()
+        variables = child_environment()
+        if manual:
+            variables |= {os.fsdecode(name): os.fsdecode(value) for name, value in manual.request.variables.items()}
         self._child: Child[protocol.ToProcess, protocol.FromProcess] = Child(
-            python_command("-m", "muster_agent.service.child"), protocol.FromProcess
+            python_command("-m", "muster_agent.service.child"), protocol.FromProcess, environment=variables
         )
         self._watcher: threading.Thread | None = None
 
@@ -58,7 +66,11 @@ class RunProcess:
         gathered = self._do(protocol.GatherTask(fact_settings), FACTS_SECONDS)
         assert isinstance(gathered, protocol.Gathered)
         for problem in gathered.problems:
-            log.warning("fact_failed", reason=problem)
+            if self._manual is None:
+                log.warning("fact_failed", reason=problem)
+            elif problem not in self._told:
+                self._told.add(problem)
+                self._manual.say("warning", problem)
         return gathered.packed_facts
 
     def apply(
@@ -67,7 +79,7 @@ class RunProcess:
         """`frozen` also holds back the resources with `noop => false`, which a noop run changes."""
         task = self._apply_task(held, plugins, job, frozen=frozen)
         outcome = self._do(task, self._settings.run_seconds + OVERRUN_SECONDS)
-        assert not isinstance(outcome, protocol.Gathered)
+        assert isinstance(outcome, protocol.Applied | protocol.Skipped)
         return outcome
 
     def watch(self, held: CachedCatalog, plugins: Path | None, on_repair: Callable[[protocol.Applied], None]) -> None:
@@ -83,6 +95,10 @@ class RunProcess:
 
         self._watcher = threading.Thread(target=listen, name="watch", daemon=True)
         self._watcher.start()
+
+    def interrupt(self) -> None:
+        """For any thread."""
+        self._child.signal(protocol.INTERRUPT)
 
     def stop_watching(self) -> None:
         """For any thread."""
@@ -118,15 +134,21 @@ class RunProcess:
             grants=dict(held.catalog.grants),
             orchestrators=tuple(settings.orchestrators),
             identity_dir=settings.identity_dir,
+            progress=self._manual is not None,
         )
 
     def _do(self, task: protocol.ToProcess, seconds: float) -> protocol.FromProcess:
         deadline = time.monotonic() + seconds
         try:
             self._child.pipe.send(task, deadline)
-            return self._child.pipe.receive(deadline)
+            while isinstance(answer := self._child.pipe.receive(deadline), protocol.Progress):
+                if self._manual:
+                    self._manual.show(answer)
+            return answer
         except TimeoutError:
             self._child.close()
             raise RunDied(f"The run was still going after {seconds:g} seconds, and was killed") from None
         except EOFError:
+            if self._manual and isinstance(task, protocol.GatherTask):
+                self._manual.check()
             raise RunDied(f"The run's process ended with status {self._child.close(1)}; see the agent's log") from None

@@ -1,11 +1,16 @@
 """The messages between the agent and the process of one run."""
 
+import signal
 from pathlib import Path
+from typing import Final
 
 from msgspec import Struct
 
 from muster_agent.engine.settings import RunSettings
 from muster_agent.facts.settings import FactSettings
+
+INTERRUPT: Final = signal.SIGUSR1
+"""Passes a Ctrl-C on to the process. Unlike SIGINT, it ends one that is only just starting without a traceback."""
 
 
 class GatherTask(Struct, tag=True):
@@ -25,6 +30,17 @@ class ApplyTask(Struct, tag=True):
     identity_dir: Path
     watch: bool = False
     """Instead of one run, repair drift as it happens, with an `Applied` for each repair, until the pipe closes."""
+    progress: bool = False
+    """Send each line of the run's log as it is written."""
+
+
+class Progress(Struct, tag=True):
+    """A line for someone who is watching the run."""
+
+    level: str
+    """A level of the run's log, or `status` for what the agent is doing."""
+    message: str
+    source: str | None = None
 
 
 class Gathered(Struct, tag=True):
@@ -43,6 +59,9 @@ class Applied(Struct, tag=True):
     usable: bool
     """False for a catalog that was refused whole, and so must not become the last good one."""
     details: bytes
+    exit_code: int
+    fault: str | None
+    """What went wrong with the run as a whole, and not with one resource."""
 
 
 class Skipped(Struct, tag=True):
@@ -52,4 +71,4 @@ class Skipped(Struct, tag=True):
 
 
 ToProcess = GatherTask | ApplyTask
-FromProcess = Gathered | Applied | Skipped
+FromProcess = Gathered | Progress | Applied | Skipped

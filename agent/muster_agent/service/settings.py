@@ -9,6 +9,8 @@ from muster_proto.fleet.settings import MemberSettings
 
 @dataclass(frozen=True)
 class Settings(MemberSettings):
+    """The contents of `agent.toml`."""
+
     csr_attributes: Path | None = None
     puppet_ssldir: Path | None = None
     """Set, the agent adopts the certificate there and doesn't enrol."""

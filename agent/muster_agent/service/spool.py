@@ -9,6 +9,7 @@ from typing import Final
 
 import structlog
 
+from muster_agent.service.owner import Owner, stamp, why_foreign
 from muster_proto.errors import Refused
 from muster_proto.messages import Report
 from muster_proto.runtime.storage import read_record, write_record
@@ -21,7 +22,10 @@ log = structlog.get_logger()
 
 
 class Spool:
-    def __init__(self, folder: Path) -> None:
+    """A folder of the reports that are yet to be sent."""
+
+    def __init__(self, folder: Path, owner: Owner | None = None) -> None:
+        self._owner = owner
         self._folder = folder
         self._unsaved: list[Report] = []
         self.filled = threading.Event()
@@ -33,8 +37,9 @@ class Spool:
     def add(self, report: Report) -> None:
         """With a full disk, which is when a report matters most, it waits in memory."""
         name = f"{time.time_ns():020}-{report.run_id.encode().hex()[:128]}.json"
+        record = {**stamp(self._owner), "report": base64.b64encode(report.SerializeToString()).decode()}
         try:
-            write_record(self._folder / name, FORMAT, {"report": base64.b64encode(report.SerializeToString()).decode()})
+            write_record(self._folder / name, FORMAT, record)
             for path in self._paths()[:-KEPT_REPORTS]:
                 log.warning("report_dropped", file=path.name)
                 path.unlink(missing_ok=True)
@@ -56,6 +61,10 @@ class Spool:
             except (Refused, KeyError, ValueError) as error:
                 log.error("report_unreadable", reason=str(error))
                 path.rename(path.with_suffix(".unreadable"))
+                continue
+            if reason := why_foreign(record or {}, self._owner):
+                log.warning("report_refused", file=path.name, reason=reason)
+                path.rename(path.with_suffix(".foreign"))
                 continue
             if report:
                 send(report)

@@ -1,19 +1,37 @@
 """`muster agent`: the service that keeps a node in its state."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
 from muster.errors import fleet_errors
+from muster.options.run import run_options
 from muster.services import config_option, stop_on_signals
 
 
 @click.group("agent", invoke_without_command=True)
 @config_option("agent")
+@click.option("--once", "-t", "--test", is_flag=True, help="Run against the fleet now, show the run, and exit.")
+@click.option("--environment", metavar="NAME", default="", help="Run in this environment, if the classifier allows.")
+@run_options
+@click.option("--detailed-exitcodes", is_flag=True, hidden=True, expose_value=False)
 @click.pass_context
-def command(context: click.Context, config: Path | None) -> None:
-    """Keep this node in its state, on a timer and on command."""
+def command(context: click.Context, /, config: Path | None, once: bool, **options: Any) -> None:
+    """Keep this node in its state, on a timer and on command.
+
+    With --once it exits with 0 if nothing changed, 2 after changes, 4 after failures, 6 after both, and 1 if no
+    catalog was applied.
+    """
     context.obj = config
+    if context.invoked_subcommand is not None and (once or any(options.values())):
+        raise click.UsageError(f"{context.invoked_subcommand} takes no options of a run")
+    if once:
+        from muster.manual_run import run_once
+
+        context.exit(run_once(config, **options))
+    if any(options.values()):
+        raise click.UsageError("The options of a run need --once. The service takes its settings from its file.")
     if context.invoked_subcommand is not None:
         return
     stop = stop_on_signals()

@@ -8,15 +8,13 @@ import click
 from muster.errors import reported_errors
 from muster.options.code import Code, code_options, show_messages
 from muster.options.mounts import fileserver_option
+from muster.options.run import run_options
 from muster.options.vardir import vardir_option
+from muster.output.runs import RunOutput
 
 if TYPE_CHECKING:
     from muster_agent.engine.result import ApplyResult
     from muster_model.report import Log
-
-
-def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(tag.strip() for text in given for tag in text.split(",") if tag.strip())
 
 
 @click.command()
@@ -24,9 +22,7 @@ def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, 
 @click.option("--node", metavar="NAME", help="The node's name.  [default: this machine's fully qualified name]")
 @vardir_option
 @fileserver_option
-@click.option("--noop", is_flag=True, help="Show what would change, and change nothing.")
-@click.option("--tags", metavar="A,B", multiple=True, callback=_tags, help="Apply only resources with these tags.")
-@click.option("--skip_tags", "--skip-tags", metavar="A,B", multiple=True, callback=_tags, help="Leave these out.")
+@run_options
 @click.option("--detailed-exitcodes", is_flag=True, help="Exit 2 after changes, 4 after failures, 6 after both.")
 @click.option("--show-diff/--no-show-diff", default=True, help="Show how the content of files changes.")
 @click.option(
@@ -48,8 +44,6 @@ def _tags(context: click.Context, parameter: click.Parameter, given: tuple[str, 
     help="Stop the run after this long.",
 )
 @click.option("--watch", is_flag=True, help="Then stay, and repair managed files as they drift, until interrupted.")
-@click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
-@click.option("-v", "--verbose", is_flag=True, help="Also show what is skipped, and why.")
 def command(
     code: Code,
     node: str | None,
@@ -101,11 +95,13 @@ def command(
         node=node, environment=code.environment, puppet=code.puppet, modulepath=modulepath, code=code.folder, **options
     )
 
+    output = RunOutput(as_json, verbose)
+
     def show_log(log: "Log") -> None:
-        if verbose or log.level not in ("debug", "info"):
-            label = {"notice": "", "err": "Error: "}.get(log.level, f"{log.level.capitalize()}: ")
-            source = f"{log.source}: " if log.source else ""
-            click.echo(f"{label}{source}{log.message}", err=as_json or bool(label))
+        output.log(log.level, log.source, log.message)
+
+    def show_result(result: "ApplyResult") -> None:
+        output.result(result.report(), result.refusal or result.fault, applied=not result.refusal)
 
     stop = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
@@ -118,29 +114,10 @@ def command(
         report = apply_catalog(compiled.catalog, settings, facts.values, **shared)
     except RunRefusedError as error:
         raise click.ClickException(str(error)) from None
-    _show(report, as_json)
+    show_result(report)
     if watch and not report.refusal:
         from muster_agent.engine.watch import watch as repair_drift
 
         signal.signal(signal.SIGINT, lambda *_: stop.set())
-        repair_drift(compiled.catalog, settings, facts.values, on_report=_show, **shared)
+        repair_drift(compiled.catalog, settings, facts.values, on_report=show_result, **shared)
     raise click.exceptions.Exit(report.exit_code if detailed_exitcodes else int(report.status == "failed"))
-
-
-def _show(report: "ApplyResult", as_json: bool = False) -> None:
-    if problem := report.refusal or report.fault:
-        click.echo(f"Error: {problem}", err=True)
-    if as_json:
-        import json
-
-        click.echo(json.dumps(report.to_json(), indent=2))
-    elif not report.refusal:
-        for outcome in report.resources:
-            for event in outcome.events:
-                if event.diff:
-                    click.echo(f"--- {outcome.ref}\n{event.diff.rstrip()}")
-        counts = report.counts
-        total = counts.pop("total")
-        summary = ", ".join(f"{count} {name}" for name, count in counts.items() if count) or "nothing to change"
-        noun = "resource" if total == 1 else "resources"
-        click.echo(f"{total} {noun} in {report.seconds:.2f} s: {summary}")

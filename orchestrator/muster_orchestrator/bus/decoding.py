@@ -55,6 +55,7 @@ def run_of(node: str, report: messages.Report, *, through_gateway: bool = False)
         error=report.error or None,
         jobs=tuple(report.job_ids),
         preview=report.preview,
+        other_environment=report.other_environment,
         release=report.release,
         frozen=report.frozen,
         secrets=secrets,

@@ -104,7 +104,7 @@ def _follow_up(
     if elsewhere:
         return StoredReport(report, [], None), state
     note_drift(connection, run.node, run.report.resources, report, at)
-    if run.preview and not run.jobs and run.environment:
+    if run.preview and not run.may_be_elsewhere and run.environment:
         state["environment"] = run.environment
     convergence = None
     if "version" in state and run.status != "failed" and run.version != node["converged_version"]:

@@ -43,6 +43,13 @@ class Run:
     """It was to apply only some of its catalog."""
     digest: str = ""
     """Of its catalog."""
+    other_environment: bool = False
+    """Someone named its environment."""
+
+    @property
+    def may_be_elsewhere(self) -> bool:
+        """An agent of the first release doesn't say so, but there only a job can ask for another environment."""
+        return self.other_environment or bool(self.jobs)
 
     @property
     def failure(self) -> str | None:
@@ -56,8 +63,8 @@ class Run:
         return self.catalog != "none" and self.status != "skipped" and not self.report.noop and not refused
 
     def is_elsewhere(self, node: NodeRow) -> bool:
-        """Only a job can ask for another environment, so even a noop on the timer shows the node's own."""
-        asked = self.preview and bool(self.jobs) and (node["environment"] is not None or not self.report.noop)
+        """Unless someone asked for another environment, even a noop shows the node's own."""
+        asked = self.preview and self.may_be_elsewhere and (node["environment"] is not None or not self.report.noop)
         return asked and self.environment != (node["environment"] or "production")
 
 

@@ -116,6 +116,10 @@ class Child(Generic[Sent, Received]):
             )
         self.pipe: Pipe[Sent, Received] = Pipe(self._end, received, as_json=as_json)
 
+    def signal(self, number: int) -> None:
+        """To it alone, and not to what it has started."""
+        self._process.send_signal(number)
+
     def finish(self) -> None:
         """Tells it that nothing more will be asked, so that it ends."""
         with suppress(OSError):

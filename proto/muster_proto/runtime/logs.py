@@ -33,5 +33,20 @@ def configure_logging(service: str, level: str = "info") -> None:
     logging.getLogger("pika").setLevel(logging.CRITICAL)
 
 
+def configure_terminal_logging() -> None:
+    """For a command that does a service's work while a person watches: only what goes wrong, in plain lines."""
+    structlog.configure(
+        [structlog.processors.format_exc_info, _plain_line],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.WARNING),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+    logging.getLogger("pika").setLevel(logging.CRITICAL)
+
+
+def _plain_line(_: object, level: str, event: structlog.typing.EventDict) -> str:
+    what = event.pop("event").replace("_", " ")
+    return ": ".join([level.capitalize(), what, *map(str, event.values())])
+
+
 def _without_record(_: object, __: str, event: structlog.typing.EventDict) -> structlog.typing.EventDict:
     return {key: value for key, value in event.items() if not key.startswith("_")}

@@ -10,7 +10,7 @@ from typing import Any
 
 import orjson
 
-from muster_proto.errors import Refused
+from muster_proto.errors import Conflict, Refused
 
 
 def write_file(path: Path, content: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
@@ -70,7 +70,7 @@ def exclusive_lock(folder: Path, service: str, mode: int = 0o700) -> Iterator[No
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise Refused(f"Another {service} is using {folder}") from None
+            raise Conflict(f"Another {service} is using {folder}") from None
         yield
     finally:
         os.close(descriptor)

@@ -51,7 +51,7 @@ class CommandAck(_message.Message):
     def __init__(self, job_id: _Optional[str] = ..., stage: _Optional[_Union[CommandAck.Stage, str]] = ...) -> None: ...
 
 class Report(_message.Message):
-    __slots__ = ("run_id", "job_ids", "started", "finished", "status", "source", "environment", "version", "catalog_digest", "state_number", "noop", "preview", "frozen", "error", "details", "interval", "release", "node_certificate", "partial")
+    __slots__ = ("run_id", "job_ids", "started", "finished", "status", "source", "environment", "version", "catalog_digest", "state_number", "noop", "preview", "frozen", "error", "details", "interval", "release", "node_certificate", "partial", "other_environment")
     class Status(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         UNCHANGED: _ClassVar[Report.Status]
@@ -91,6 +91,7 @@ class Report(_message.Message):
     RELEASE_FIELD_NUMBER: _ClassVar[int]
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     PARTIAL_FIELD_NUMBER: _ClassVar[int]
+    OTHER_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     run_id: str
     job_ids: _containers.RepeatedScalarFieldContainer[str]
     started: float
@@ -110,4 +111,5 @@ class Report(_message.Message):
     release: str
     node_certificate: bytes
     partial: bool
-    def __init__(self, run_id: _Optional[str] = ..., job_ids: _Optional[_Iterable[str]] = ..., started: _Optional[float] = ..., finished: _Optional[float] = ..., status: _Optional[_Union[Report.Status, str]] = ..., source: _Optional[_Union[Report.Source, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., state_number: _Optional[int] = ..., noop: _Optional[bool] = ..., preview: _Optional[bool] = ..., frozen: _Optional[bool] = ..., error: _Optional[str] = ..., details: _Optional[bytes] = ..., interval: _Optional[float] = ..., release: _Optional[str] = ..., node_certificate: _Optional[bytes] = ..., partial: _Optional[bool] = ...) -> None: ...
+    other_environment: bool
+    def __init__(self, run_id: _Optional[str] = ..., job_ids: _Optional[_Iterable[str]] = ..., started: _Optional[float] = ..., finished: _Optional[float] = ..., status: _Optional[_Union[Report.Status, str]] = ..., source: _Optional[_Union[Report.Source, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., catalog_digest: _Optional[str] = ..., state_number: _Optional[int] = ..., noop: _Optional[bool] = ..., preview: _Optional[bool] = ..., frozen: _Optional[bool] = ..., error: _Optional[str] = ..., details: _Optional[bytes] = ..., interval: _Optional[float] = ..., release: _Optional[str] = ..., node_certificate: _Optional[bytes] = ..., partial: _Optional[bool] = ..., other_environment: _Optional[bool] = ...) -> None: ...

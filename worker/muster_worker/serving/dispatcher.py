@@ -110,7 +110,8 @@ class RequestDispatcher:
     def _answer(self, request: PendingRequest, slot: Slot, given_up: RequestFailed | None) -> Outgoing:
         verified, message = request.verified, request.verified.message
         if request.exchange:
-            process = slot.preview_process if message.command else slot.process
+            names_environment = message.command or (message.preview and message.check_environment)
+            process = slot.preview_process if names_environment else slot.process
             self.catalogs.answer(request.exchange, process, given_up)
             return self._outcome(request.exchange)
         if isinstance(message, LocateRequest):
