@@ -17,6 +17,8 @@ class CoprocessError(Exception):
 
 
 class Coprocess:
+    """A running program, in a session of its own."""
+
     def __init__(self, arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> None:
         try:
             # A file never fills up and blocks the child, as an unread pipe would.
@@ -72,8 +74,11 @@ class Coprocess:
         del self._unread[: end + 1]
         return line
 
-    def read_to_end(self, timeout: float, limit: int) -> bytes:
-        """All that the program prints, given no more input. It stops reading once there are over `limit` bytes."""
+    def read_to_end(self, timeout: float, limit: int) -> tuple[bytes, CoprocessError | None]:
+        """All that the program prints, given no more input, and the failure if its exit status is not 0.
+
+        It stops reading once there are over `limit` bytes.
+        """
         self._input.close()
         deadline = time.monotonic() + timeout
         while len(self._unread) <= limit:
@@ -82,11 +87,12 @@ class Coprocess:
             chunk = os.read(self._output.fileno(), 1 << 16)
             if not chunk:
                 ending = self._ended()
-                if self._process.returncode:
+                status = self._process.returncode or 0
+                if status < 0:
                     raise ending
-                break
+                return bytes(self._unread), ending if status else None
             self._unread += chunk
-        return bytes(self._unread)
+        return bytes(self._unread), None
 
     def close(self, patience: float = 0) -> None:
         """Gives the program `patience` seconds to end by itself, then kills it and whatever it started."""

@@ -12,6 +12,8 @@ CREDENTIALS = ("security-credentials/", "identity-credentials/")
 
 
 class MetadataService:
+    """A cloud's metadata address, with one deadline for all that it is asked."""
+
     def __init__(self, url: str, timeout: float) -> None:
         self._address = urlsplit(url).netloc
         self._deadline = time.monotonic() + timeout
@@ -39,8 +41,12 @@ def cloud_facts(url: str, core: dict[str, Any], timeout: float, problems: list[s
         if "hyperv" in hypervisors:
             return _azure(service)
         if "kvm" in hypervisors or "xen" in hypervisors:
-            return _amazon(service)
-    except (OSError, ValueError, RecursionError, http.client.HTTPException) as error:
+            facts = _amazon(service)
+            # OpenStack answers in Amazon's format.
+            if hypervisors.get("kvm", {}).get("openstack"):
+                facts.pop("cloud", None)
+            return facts
+    except (OSError, ValueError, AttributeError, RecursionError, http.client.HTTPException) as error:
         problems.append(f"The cloud's facts are left out: {url}: {error}")
     return {}
 

@@ -79,7 +79,7 @@ def _supervise(command: list[str], request: dict[str, Any], timeout: float, prob
                         problems.append(text)
                     case ["done"]:
                         return {name: value for name, value in found.items() if value is not None}
-        except (CoprocessError, ValueError) as error:
+        except (CoprocessError, ValueError, RecursionError) as error:
             if not running:
                 problems.append(f"Some of the modules' facts are left out: {Path(command[0]).name} {error}")
                 return {name: value for name, value in found.items() if value is not None}

@@ -31,8 +31,12 @@ def main() -> None:
             if not isinstance(found, dict):
                 raise TypeError(f"facts() must return a dict, not {type(found).__name__}")
             for name, value in found.items():
-                known[str(name).lower()] = value
-                tell("fact", str(name).lower(), value)
+                try:
+                    tell("fact", str(name).lower(), value)
+                except (TypeError, ValueError, RecursionError) as error:
+                    tell("problem", f"The fact {name} of {path} is left out: JSON can't carry it: {error}")
+                else:
+                    known[str(name).lower()] = value
         except (Exception, SystemExit) as error:
             lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == path]
             place = f"{path}:{lines[-1]}" if lines else path

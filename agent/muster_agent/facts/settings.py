@@ -16,6 +16,8 @@ EXTERNAL_DIRS = (
 
 @dataclass(frozen=True)
 class FactSettings:
+    """What one gathering of facts is told."""
+
     certname: str | None = None
     """With a name, the facts that a Puppet agent adds are given too."""
     environment: str | None = None

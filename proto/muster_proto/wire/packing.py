@@ -6,11 +6,10 @@ from typing import Any, Final, NamedTuple
 import orjson
 import zstandard
 
+from muster_model.fact_limits import FACTS_DEPTH_LIMIT, FACTS_LIMIT, FACTS_VALUES_LIMIT
 from muster_proto.errors import Refused
 
 DOCUMENT_LIMIT: Final = 128 * 2**20
-FACTS_LIMIT: Final = 4 * 2**20
-FACTS_DEPTH_LIMIT: Final = 32
 NOT_STRUCTURE: Final = bytes(set(range(256)) - set(b'"[]{}'))
 NOT_BEFORE_VALUE: Final = bytes(set(range(256)) - set(b'"[{,'))
 BRACES_AS_BRACKETS: Final = bytes.maketrans(b"{}", b"[]")
@@ -26,7 +25,7 @@ class Bounds(NamedTuple):
     takes_nul: bool
 
 
-FACTS: Final = Bounds("Facts", FACTS_LIMIT, FACTS_DEPTH_LIMIT, 250_000, takes_nul=False)
+FACTS: Final = Bounds("Facts", FACTS_LIMIT, FACTS_DEPTH_LIMIT, FACTS_VALUES_LIMIT, takes_nul=False)
 REPORT: Final = Bounds("A report", 32 * 2**20, 64, 500_000, takes_nul=True)
 
 

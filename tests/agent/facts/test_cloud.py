@@ -63,6 +63,11 @@ def test_amazons_tree_is_read_with_a_token_and_without_its_credentials(cloud):
     assert all(token == "token" and "credentials" not in path for path, token in asked[1:])
 
 
+def test_openstack_gives_the_same_tree_but_is_not_amazon(cloud):
+    facts, _ = cloud({"kvm": {"openstack": True}}, cloud=True)
+    assert (facts["ec2_metadata"]["instance-id"], facts.get("cloud")) == ("i-123", None)
+
+
 def test_azure_and_google_are_told_by_their_firmware(cloud):
     assert cloud({"hyperv": {}}, cloud=True)[0]["az_metadata"] == {"compute": {"location": "north"}}
     assert cloud({"kvm": {"google": True}}, cloud=True)[0]["gce"] == {"instance": {"zone": "west"}}

@@ -80,6 +80,24 @@ def test_core_facts_equal_facters(tmp_path):
             ("SLES", "Suse", {"full": "15.5", "major": "15", "minor": "5"}, "SUSE", "n/a"),
         ),
         (
+            'NAME="SLES_SAP"\nID="sles_sap"\nVERSION_ID="12.3"',
+            {},
+            ("SLES", "Suse", {"full": "12.3", "major": "12", "minor": "3"}, "SUSE LINUX", "n/a"),
+        ),
+        (
+            'NAME="Oracle Linux Server"\nID="ol"\nVERSION_ID="8.9"',
+            {
+                "etc/oracle-release": "Oracle Linux Server release 8.9",
+                "etc/redhat-release": "Red Hat Enterprise Linux release 8.8 (Ootpa)",
+            },
+            ("OracleLinux", "RedHat", {"full": "8.9", "major": "8", "minor": "9"}, "RedHatEnterprise", "Ootpa"),
+        ),
+        (
+            'NAME="Microsoft Azure Linux"\nID=azurelinux\nVERSION_ID="3.0"',
+            {},
+            ("AzureLinux", "RedHat", {"full": "3.0", "major": "3", "minor": "0"}, "Microsoft Azure Linux", None),
+        ),
+        (
             'NAME="Alpine Linux"\nID=alpine',
             {"etc/alpine-release": "3.20.1"},
             ("Alpine", "Alpine", {"full": "3.20.1", "major": "3", "minor": "20"}, None, None),

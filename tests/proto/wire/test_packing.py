@@ -1,8 +1,9 @@
 import pytest
 import zstandard
 
+from muster_model.fact_limits import FACTS_DEPTH_LIMIT, FACTS_LIMIT
 from muster_proto.errors import Refused
-from muster_proto.wire.packing import FACTS_DEPTH_LIMIT, FACTS_LIMIT, compress, pack, unpack_facts
+from muster_proto.wire.packing import compress, pack, unpack_facts
 
 
 def nested(depth):

@@ -69,7 +69,8 @@ def _usage(total: int, available: int) -> dict[str, Any] | None:
 def dmi(machine: Machine) -> dict[str, Any]:
     facts: dict[str, Any] = {}
     for part, files in DMI_FILES.items():
-        found = {name: text for name, file in files.items() if (text := machine.read(f"/sys/class/dmi/id/{file}"))}
+        texts = {name: machine.read(f"/sys/class/dmi/id/{file}") for name, file in files.items()}
+        found = {name: text for name, text in texts.items() if text}
         if found:
             facts[part] = found
     if "type" in facts.get("chassis", ()):

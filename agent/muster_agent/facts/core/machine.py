@@ -9,6 +9,8 @@ from muster_proto.runtime.programs import run_program
 
 @dataclass(frozen=True)
 class Machine:
+    """The files and commands from which core facts are read."""
+
     root: str = ""
     """The folder of another system's image, on which no command is run."""
     timeout: float = 30

@@ -9,7 +9,7 @@ from muster_agent.facts.core.machine import Machine, fields
 FAMILIES = {
     "RedHat": "rhel redhat fedora centos scientific cloudlinux ol amzn virtuozzo photon mariner azurelinux",
     "Debian": "debian ubuntu linuxmint devuan raspbian",
-    "Suse": "suse sles sled opensuse opensuse-leap opensuse-tumbleweed",
+    "Suse": "suse sles sles_sap sled opensuse opensuse-leap opensuse-tumbleweed",
     "Archlinux": "arch manjaro",
     "Gentoo": "gentoo",
 }
@@ -21,6 +21,8 @@ NAMES = {
     "linuxmint": "Linuxmint",
     "virtuozzo": "VirtuozzoLinux",
     "mariner": "Mariner",
+    "azurelinux": "AzureLinux",
+    "sles_sap": "SLES",
 }
 
 
@@ -90,8 +92,9 @@ def _debian(machine: Machine, release: dict[str, str], ubuntu: bool) -> dict[str
 
 
 def _red_hat(machine: Machine, release: dict[str, str]) -> dict[str, Any]:
-    banner = machine.read("/etc/oracle-release") or machine.read("/etc/redhat-release")
-    banner = banner or machine.read("/etc/system-release") or ""
+    # Oracle Linux passes for Red Hat in `distro`, and only its `release` is its own.
+    oracle = machine.read("/etc/oracle-release") or ""
+    banner = machine.read("/etc/redhat-release") or oracle or machine.read("/etc/system-release") or ""
     parts = re.match(r"(.*?) release (\S+)(?:.*\((.*)\))?", banner)
     if not parts:
         numbers = _release(release.get("VERSION_ID"))
@@ -100,7 +103,11 @@ def _red_hat(machine: Machine, release: dict[str, str]) -> dict[str, Any]:
     numbers = _release(parts[2])
     codename = parts[3] or ("n/a" if release.get("ID") == "amzn" else None)
     facts = {"release": numbers, "distro": _distro(vendor, codename, banner, numbers)}
-    return facts if release else facts | {"name": "RedHat" if vendor.startswith("RedHat") else vendor}
+    if own_version := re.search(r" release (\S+)", oracle):
+        facts["release"] = _release(own_version[1])
+    if release:
+        return facts
+    return facts | {"name": "RedHat" if vendor.startswith("RedHat") else vendor}
 
 
 def _suse(release: dict[str, str]) -> dict[str, Any]:

@@ -59,8 +59,8 @@ module Facter
         # A fact that asks for itself, directly or not, sees what the agent knows.
         @resolved = true
         @value = @known
-        found = Facter.guard.call(name.to_s) { resolve }
-        @value = found.nil? ? @known : Facter.normalize(found)
+        found = Facter.guard.call(name.to_s) { Facter.normalize(resolve) }
+        @value = found.nil? ? @known : found
       end
 
       private
@@ -136,13 +136,24 @@ module Facter
       value(:facterversion)
     end
 
-    def normalize(value)
+    # The agent checks the rest. These are the faults that the channel to it would hide, or die of.
+    def normalize(value, depth = 0)
+      raise ArgumentError, 'it is nested more than 100 deep' if depth > 100
+
       case value
-      when Hash then value.to_h { |key, item| [key.to_s, normalize(item)] }
-      when Array then value.map { |item| normalize(item) }
+      when Hash then value.to_h { |key, item| [normalize(key.to_s), normalize(item, depth + 1)] }
+      when Array then value.map { |item| normalize(item, depth + 1) }
       when Symbol then value.to_s
+      when String then utf8(value)
+      when Float then value.finite? ? value : raise(ArgumentError, 'it holds a number that is not finite')
       else value
       end
+    end
+
+    def utf8(text)
+      unlabelled = [Encoding::BINARY, Encoding::US_ASCII].include?(text.encoding)
+      text = unlabelled ? text.dup.force_encoding('UTF-8') : text.encode('UTF-8')
+      text.valid_encoding? ? text : raise(ArgumentError, 'it holds text that is not UTF-8')
     end
 
     def warn(message)
