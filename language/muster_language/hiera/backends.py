@@ -49,12 +49,20 @@ class Location:
 class FileLocation(Location):
     """A data file. It holds nothing of any one compile, so compiles share it."""
 
-    __slots__ = ("file",)
+    __slots__ = ("_strays", "file")
     exists = True
 
     def __init__(self, pattern: str, file: DataFile) -> None:
         super().__init__(file.source.path, pattern)
         self.file = file
+        self._strays: dict[str, list[Value]] = {}
+
+    def keys_outside(self, module: str) -> list[Value]:
+        """The keys that no lookup would find here, as they lack the module's name."""
+        if module not in self._strays:
+            keys = (key for key in self.file.data if key != "lookup_options")
+            self._strays[module] = [key for key in keys if not str(key).startswith(f"{module}::")]
+        return self._strays[module]
 
     def find(self, search: Search, key: LookupKey) -> Value:
         value = self.file.data.get(key.root, MISSING)

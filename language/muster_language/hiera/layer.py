@@ -117,6 +117,8 @@ class Layer:
         tables: list[tuple[Hash, Location]] = [
             (location.file.data, location) for location in present if isinstance(location, FileLocation)
         ]
+        if self._module:
+            _warn_of_strays(search, present, self._module)
         return _Resolved(levels, present, tables if len(tables) == len(present) else None, variables)
 
     def _locations(self, search: Search, level: Level) -> list[Location]:
@@ -144,6 +146,13 @@ class Layer:
             else Location(path, pattern)
             for pattern, path in paths
         ]
+
+
+def _warn_of_strays(search: Search, locations: list[Location], module: str) -> None:
+    for location in locations:
+        if isinstance(location, FileLocation) and (keys := location.keys_outside(module)):
+            named = ", ".join(map(str, keys[:5])) + (f" and {len(keys) - 5} more" if keys[5:] else "")
+            search.hiera.warn_once(f"{location.label}: a module's keys must start with {module}::, unlike {named}")
 
 
 def _search(resolved: _Resolved, search: Search, key: LookupKey, strategy: Strategy) -> Value:

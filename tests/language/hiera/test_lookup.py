@@ -130,3 +130,13 @@ def test_a_datadir_in_the_servers_folder_of_this_environment_is_the_codes(repo, 
     config = f"{{version: 5, hierarchy: [{{name: Own, datadir: '{datadir}', data_hash: yaml_data, {level}}}]}}"
     code = repo({"global.yaml": config, "hieradata/own.yaml": "k: own"}, Settings("test", hiera_config="global.yaml"))
     assert code.lookup("k") == "own"
+
+
+def test_a_key_outside_its_modules_namespace_is_warned_of_in_each_compile(repo):
+    code = repo(module("m::k: 1\nother::k: 2\nlookup_options: {}") | {"manifests/site.pp": "lookup('m::k')"})
+    for _ in range(2):
+        ((level, text),) = code.compile().messages
+        assert (level, text.endswith("common.yaml: a module's keys must start with m::, unlike other::k")) == (
+            "warning",
+            True,
+        )
