@@ -28,6 +28,8 @@ class UnavailableError(ResourceError):
 
 
 class PuppetLibrary:
+    """A Ruby process with the Puppet library loaded, which all of a run's bridged types share."""
+
     def __init__(self, context: Context) -> None:
         self._context = context
         self._child: Coprocess | None = None

@@ -17,6 +17,8 @@ def find_ruby_type(name: str, context: Context) -> "RubyType | None":
 
 
 class RubyType(ResourceType[Resource, list[Any]]):
+    """A resource type whose own Ruby provider observes and changes the machine."""
+
     def __init__(self, context: Context, name: str, why_not_native: str | None = None) -> None:
         super().__init__(context)
         self._why_not_native = why_not_native

@@ -3,18 +3,29 @@
 import os
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from functools import cached_property
 from typing import Any
 
 from muster_agent.engine.secrets import RunSecrets
 from muster_agent.engine.settings import RunSettings
 from muster_agent.errors import ResourceError
+from muster_agent.machine.deadline import in_time
+from muster_agent.machine.system import System
 from muster_language import Block, PuppetError, Sensitive, Value, resolve_deferred
 
 
 class Resolver:
+    """Makes one run's Deferred calls, and notes the secrets that pass through them."""
+
     def __init__(
-        self, settings: RunSettings, facts: Mapping[str, Any], secrets: RunSecrets, log: Callable[[str, str], None]
+        self,
+        settings: RunSettings,
+        facts: Mapping[str, Any],
+        secrets: RunSecrets,
+        log: Callable[[str, str], None],
+        system: System,
     ) -> None:
+        self._system = system
         self._settings = settings
         self._facts = facts
         self._secrets = secrets
@@ -38,7 +49,7 @@ class Resolver:
         session = self._open()
         session.add_secrets(self._secrets)
         try:
-            result = session.call(name, arguments)
+            result = in_time(self._system, f"the call of {name}", lambda: session.call(name, arguments))
         except PuppetError as error:
             raise ResourceError(self._secrets.blank(str(error))) from None
         finally:
@@ -59,6 +70,17 @@ class Resolver:
         self._note(secret)
         return secret
 
+    @cached_property
+    def _vault_module(self) -> Callable[[list[Value]], Sensitive]:
+        from muster_agent.deferred.vault_module import ModuleLookup
+
+        return ModuleLookup(self._settings.modulepath, self._settings.identity, os.environ, self._log)
+
+    def _vault_module_lookup(self, scope: Any, arguments: list[Value], block: Block | None) -> Value:
+        secret = self._vault_module(arguments)
+        self._note(secret)
+        return secret
+
     def _open(self) -> Any:
         if self._session is None:
             import tempfile
@@ -67,7 +89,8 @@ class Resolver:
 
             settings = self._settings
             root = settings.code or self._stack.enter_context(tempfile.TemporaryDirectory(prefix="muster-code-"))
-            compiler = self._stack.enter_context(Compiler({"muster::vault_lookup": self._vault_lookup}))
+            functions = {"muster::vault_lookup": self._vault_lookup, "vault_lookup::lookup": self._vault_module_lookup}
+            compiler = self._stack.enter_context(Compiler(functions))
             environment = compiler.environment(
                 FolderTree(root, settings.modulepath),
                 Settings(settings.environment, settings.modulepath, settings.puppet),

@@ -9,6 +9,7 @@ from muster_agent.deferred.resolver import Resolver
 from muster_agent.engine.secrets import RunSecrets
 from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step, explain
+from muster_agent.machine.deadline import TimelyBucket
 from muster_agent.machine.sources import Sources, check_url
 from muster_agent.machine.system import System
 from muster_agent.resource import Context, Name, Resource, ResourceType, Shared
@@ -53,11 +54,11 @@ class RunContext:
         self.system = system or System()
         self.vardir = os.path.abspath(settings.vardir)
         self.modules: Mapping[str, str] = modules_in(settings.modulepath)
-        self.sources = Sources(self.modules, sources or {}, fetch, mounts, self.vardir)
-        self.bucket = bucket
+        self.sources = Sources(self.modules, sources or {}, fetch, mounts, self.vardir, self.system)
+        self.bucket: RemoteBucket | None = TimelyBucket(bucket, self.system) if bucket else None
         self.secrets = RunSecrets(secrets)
         self.system.secrets = self.secrets
-        self.resolver = Resolver(settings, facts, self.secrets, self.log)
+        self.resolver = Resolver(settings, facts, self.secrets, self.log, self.system)
         self.noop = settings.noop
         self.loglevel = "notice"
         self.performed = 0

@@ -17,6 +17,8 @@ class RunSettings:
     """Absolute folders of modules, for their types, functions and files."""
     code: str | None = None
     """The control repo, where it is at hand, so that a Deferred call can use its functions and data."""
+    identity: str | None = None
+    """The folder of the node's certificate, with which a Deferred call may log in to Vault."""
     noop: bool = False
     frozen: bool = False
     """With `noop`, holds back even the resources that set `noop => false`."""

@@ -10,7 +10,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from muster_agent.errors import ResourceError
+from muster_agent.machine.deadline import TimelyMounts, in_time
 from muster_agent.machine.files import Entry
+from muster_agent.machine.system import System
 from muster_model.globs import matches_any
 from muster_model.mounts import MountReader, mounted_path
 from muster_model.sources import Listing, Listings, is_meant_for_nodes, links_key
@@ -55,7 +57,9 @@ class Sources:
         fetch: Callable[[str], bytes] | None,
         mounts: MountReader | None,
         scratch: str,
+        system: System | None = None,
     ) -> None:
+        self._system = system or System()
         self._modules = modules
         self._listings = {url.rstrip("/"): entries for url, entries in listings.items()}
         self._fetch = fetch
@@ -68,13 +72,13 @@ class Sources:
 
         if self._mounts is None:
             raise ResourceError("the source is in a mount: give a fileserver.conf with --fileserver-conf")
-        return MountedSources(self._mounts)
+        return MountedSources(TimelyMounts(self._mounts, self._system))
 
     def find(self, url: str, follow: bool = True) -> Source | None:
         if url.startswith(("http:", "https:")):
             from muster_agent.machine.downloads import download
 
-            return download(url, self._scratch)
+            return download(url, self._scratch, self._system)
         if path := mounted_path(url):
             return self._mounted.find(path, follow)
         found = self._find(url, follow)
@@ -144,10 +148,9 @@ class Sources:
             top = top.rpartition("/")[0]
         return self._listings[top] or {}, self._listings.get(links_key(top)) or {}, url[len(top) + 1 :]
 
-    @staticmethod
-    def _fetched(digest: str, fetch: Callable[[str], bytes]) -> Source:
+    def _fetched(self, digest: str, fetch: Callable[[str], bytes]) -> Source:
         def chunks() -> Iterator[bytes]:
-            content = fetch(digest)
+            content = in_time(self._system, "fetching the source", lambda: fetch(digest))
             if hashlib.sha256(content).hexdigest() != digest:
                 raise ResourceError("the content that was fetched does not have the digest that the catalog gives")
             yield content

@@ -23,6 +23,8 @@ RESULTS = {
 
 
 class Reply(NamedTuple):
+    """A module's answer to one request."""
+
     result: str
     logs: list[tuple[str, str]]
     classes: list[str]
@@ -89,7 +91,8 @@ def _as_lines(request: dict[str, Any]) -> str:
 
 def _json_object(line: str) -> dict[str, Any]:
     with suppress(ValueError, RecursionError):
-        if isinstance(found := json.loads(line), dict):
+        found = json.loads(line)
+        if isinstance(found, dict):
             return found
     raise CoprocessError(f"printed {line[:200]!r}, which is no part of the protocol")
 

@@ -119,6 +119,7 @@ class RunProcess:
             environment=held.environment,
             puppet=held.puppet,
             modulepath=(str(plugins),) if plugins else (),
+            identity=str(settings.identity_dir),
             noop=job.noop,
             frozen=frozen,
             tags=tuple(job.tags),

@@ -23,6 +23,8 @@ def lookup(path="kv/db", options=""):
     [
         (lookup(), SECRET),
         (lookup("secret/data/db"), SECRET),
+        (lookup("secret/data/db?version=1"), "earlier"),
+        (lookup("lagging"), SECRET),
         (f"Deferred('upcase', [Deferred('unwrap', [{lookup()}])])", SECRET.upper()),
         (f"Deferred('inline_epp', ['p=<%= $p.unwrap %>', {{'p' => {lookup()}}}])", f"p={SECRET}"),
         ("""Deferred('muster::eval', ['$p = muster::vault_lookup("kv/db").unwrap[password] notice($p) $p'])""", SECRET),
@@ -51,6 +53,7 @@ def test_a_token_file_wins_over_the_environment(site):
     ("call", "words"),
     [
         (lookup("kv/none"), "answered 404"),
+        (lookup("standby/kv/db"), "answered 307"),
         (lookup("odd"), "does not hold a key-value secret"),
         (lookup().replace("password", "user"), "no field user"),
         (lookup(options="'colour' => 'red'"), "The options"),

@@ -31,6 +31,8 @@ class ProtocolError(ValidationError):
 
 
 class Result:
+    """The words in which the protocol says how a request ended."""
+
     KEPT = "kept"
     REPAIRED = "repaired"
     NOT_KEPT = "not_kept"
@@ -42,6 +44,8 @@ class Result:
 
 
 class AttributeObject:
+    """A promise's attributes, as those of an object."""
+
     def __init__(self, values: dict[str, Any]) -> None:
         vars(self).update(values)
 
@@ -50,6 +54,8 @@ class AttributeObject:
 
 
 class _Attribute(NamedTuple):
+    """What a module has declared of one attribute."""
+
     typing: type
     default: Any
     required: bool
@@ -58,6 +64,8 @@ class _Attribute(NamedTuple):
 
 
 class PromiseModule:
+    """The base of a promise module. It speaks the protocol, and a subclass validates and evaluates promises."""
+
     supports_action_policy = False
     """Set it in a module that changes nothing when `metadata["action_policy"]` is `warn`."""
 
