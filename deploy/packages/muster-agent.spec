@@ -12,6 +12,7 @@ License: Apache-2.0
 AutoReqProv: no
 Requires: glibc >= 2.28
 Requires: ca-certificates
+Requires(post): ca-certificates, coreutils
 Suggests: ruby
 
 %description
@@ -23,10 +24,19 @@ cp -a %{muster_tree}/. %{buildroot}
 %files
 %defattr(-,root,root,-)
 /opt/muster-agent
+%ghost /opt/muster-agent/ssl/cert.pem
 /usr/bin/muster
 /usr/lib/systemd/system/muster-agent.service
 
 %post
+# Its OpenSSL trusts what the host trusts, and each family keeps that in another file.
+for bundle in /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem /etc/pki/tls/certs/ca-bundle.crt \
+    /etc/ssl/ca-bundle.pem /etc/ssl/certs/ca-certificates.crt; do
+  if [ -e "$bundle" ]; then
+    ln -sfn "$bundle" /opt/muster-agent/ssl/cert.pem
+    break
+  fi
+done
 if [ -d /run/systemd/system ]; then
   systemctl daemon-reload
   # Without waiting: the upgrade may be a part of the agent's own run, which ends before the agent stops.

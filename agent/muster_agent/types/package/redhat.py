@@ -1,6 +1,6 @@
 """The rpm, yum and dnf providers."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from muster_agent.errors import ResourceError
 from muster_agent.resource import Context
@@ -11,9 +11,12 @@ from muster_agent.types.package.versions import compare_rpm, is_range
 FORMAT = r"%{NAME} %{ARCH} %|EPOCH?{%{EPOCH}:}:{}|%{VERSION}-%{RELEASE}\n"
 REPOSITORY_OPTIONS = ("--enablerepo", "--disablerepo", "--disableexcludes")
 UPDATES_ON_OFFER = 100
+ARCHITECTURES = ("noarch", "x86_64", "i686", "aarch64", "ppc64le", "s390x")
 
 
 class Rpm(Provider):
+    """Installs packages from files, and reads rpm's database for the other two providers as well."""
+
     tool = "rpm"
     parameters = frozenset({"allow_virtual", "install_only", "install_options", "uninstall_options"})
 
@@ -31,23 +34,28 @@ class Rpm(Provider):
 
     def _rows(self, *arguments: str, check: bool = False) -> list[list[str]]:
         done = self.system.run(["rpm", "--nosignature", "--nodigest", "--qf", FORMAT, *arguments], check=check)
-        return [] if done.status else [row for line in done.stdout.splitlines() if len(row := line.split()) == 3]
+        rows = [] if done.status else [line.split() for line in done.stdout.splitlines()]
+        return [row for row in rows if len(row) == 3]
 
     def query(self, spec: PackageSpec) -> Installed:
+        return self._by_name(spec) or Installed(tuple(row[2] for row in self._providers(spec)))
+
+    def _by_name(self, spec: PackageSpec) -> Installed | None:
         if found := self.packages.get().get(spec.name) or self._other_names.get(spec.name):
             return found
-        # rpm also knows a package as name-version, and by what it provides.
+        # rpm also knows a package as name-version.
         rows = self._rows("-q", spec.name) if any(map(str.isdecimal, spec.name)) else []
-        if not rows and spec.allow_virtual is not False and spec.ensure[0] not in ("absent", "purged"):
-            rows = self._rows("-q", "--whatprovides", spec.name)
-        return Installed(tuple(row[2] for row in rows))
+        return Installed(tuple(row[2] for row in rows)) if rows else None
+
+    def _providers(self, spec: PackageSpec) -> list[list[str]]:
+        return [] if spec.allow_virtual is False else self._rows("-q", "--whatprovides", spec.name)
 
     def compare(self, left: str, right: str) -> int:
         return compare_rpm(left, right)
 
     def satisfies(self, version: str, wanted: str) -> bool:
         stem, _, last = wanted.rpartition(".")
-        return super().satisfies(version, stem if last in ("noarch", "x86_64", "i686", "aarch64") else wanted)
+        return super().satisfies(version, stem if last in ARCHITECTURES else wanted)
 
     def latest(self, spec: PackageSpec) -> str | None:
         return next((row[2] for row in self._rows("-qp", self.required_source(spec), check=True)), None)
@@ -58,21 +66,33 @@ class Rpm(Provider):
             self.run_for(spec, "rpm", *mode, *spec.install_options, self.required_source(spec))
 
     def remove(self, spec: PackageSpec, purge: bool) -> None:
-        self.run_for(spec, "rpm", *spec.uninstall_options, "-e", "--allmatches", spec.name)
+        # Otherwise rpm refuses a name with several versions, such as that of the kernels.
+        every_version = ["--allmatches"] if spec.install_only else []
+        self.run_for(spec, "rpm", *spec.uninstall_options, "-e", *every_version, self._real_name(spec))
+
+    def _real_name(self, spec: PackageSpec) -> str:
+        """The name of the package that provides a virtual one."""
+        if self._by_name(spec):
+            return spec.name
+        providers = sorted({row[0] for row in self._providers(spec)})
+        if len(providers) > 1:
+            raise ResourceError(f"{spec.name} is provided by {' and '.join(providers)}: name the one to remove")
+        return providers[0] if providers else spec.name
 
 
 class Yum(Rpm):
+    """Installs packages, with those that they need, from repositories."""
+
     tool = "yum"
 
     def __init__(self, context: Context, command: str | None) -> None:
         super().__init__(context, command)
-        self._updates: dict[tuple[str, ...], Observed[dict[str, str]]] = {}
+        self._updates: dict[Hashable, Observed[dict[str, str]]] = {}
 
     def latest(self, spec: PackageSpec) -> str | None:
-        if spec.source:
-            return super().latest(spec)
-        options = self._repositories(spec)
-        updates = self._updates.setdefault(options, Observed(self.context, lambda: self._list_updates(options)))
+        """As in Puppet, only the repositories have a say, and `source` has none."""
+        key = (self._repositories(spec), spec.environment)
+        updates = self._updates.setdefault(key, Observed(self.context, lambda: self._list_updates(spec)))
         return updates.get().get(spec.name)
 
     def _repositories(self, spec: PackageSpec) -> tuple[str, ...]:
@@ -83,10 +103,14 @@ class Yum(Rpm):
             if option.startswith(REPOSITORY_OPTIONS) or before in REPOSITORY_OPTIONS
         )
 
-    def _list_updates(self, options: tuple[str, ...]) -> dict[str, str]:
-        done = self.system.run([self.tool, "-q", *options, "check-update"])
+    def _list_updates(self, spec: PackageSpec) -> dict[str, str]:
+        # A new repository asks whether its key is to be trusted.
+        command = [self.tool, "-q", "-y", *self._repositories(spec), "check-update"]
+        done = self.system.run(command, environment=dict(spec.environment))
         if done.status not in (0, UPDATES_ON_OFFER):
-            raise ResourceError(f"{self.tool} check-update exited with {done.status}: {done.stderr.strip()[-2000:]}")
+            said = done.stderr.strip()[-2000:]
+            self.context.log("warning", f"no updates are known, as {self.tool} exited with {done.status}: {said}")
+            return {}
         updates: dict[str, str] = {}
         for name, version in _listed(done.stdout.partition("\nObsoleting")[0]):
             updates |= {name: version, name.rpartition(".")[0]: version}
@@ -99,29 +123,41 @@ class Yum(Rpm):
             actions.setdefault(action, []).append(target)
         for action, targets in actions.items():
             self.run_for(specs[0], self.tool, "-y", *specs[0].install_options, action, *targets)
-        # yum exits with 0 when it finds only some of the packages, or another version.
         self.packages.forget()
         for spec in specs:
-            versions = self.query(spec).versions
-            if not any(not spec.version or self.satisfies(version, spec.version) for version in versions):
-                raise ResourceError(f"{self.tool} did not install {spec.name} {spec.version or ''}".strip())
+            self._check_installed(spec)
+
+    def _check_installed(self, spec: PackageSpec) -> None:
+        """yum exits with 0 when it finds only some of the packages, or another version."""
+        is_pattern = spec.name.startswith("@") or not set(spec.name).isdisjoint("*?[")
+        if not spec.version and (is_pattern or spec.source):
+            return
+        versions = self.query(spec).versions
+        if not any(not spec.version or self.satisfies(version, spec.version) for version in versions):
+            raise ResourceError(f"{self.tool} did not install {spec.name} {spec.version or ''}".strip())
 
     def _step(self, spec: PackageSpec) -> tuple[str, str]:
-        present = () if spec.install_only else self.query(spec).versions
-        if spec.source:
-            return "install", spec.source
-        if not spec.version:
+        """The command and its target. `install` may lower a version too, so it is only for what is not there."""
+        present = self.query(spec).versions
+        if spec.allow_virtual is False and not present and not spec.source:
+            self.run_for(spec, self.tool, "-q", "-y", *self._repositories(spec), "list", spec.name)
+        if spec.ensure[0] == "latest":
+            if spec.source:
+                self.context.log("warning", f"the latest {spec.name} comes from the repositories, not from its source")
             return "upgrade" if present else "install", spec.name
-        version = spec.version
-        if is_range(version):
-            command = [self.tool, "-q", *self._repositories(spec), "list", "--showduplicates", spec.name]
-            version = self.best(spec, [each for _, each in _listed(self.system.run(command).stdout)])
-        name, _, architecture = spec.name.rpartition(".")
-        qualified = architecture in ("noarch", "x86_64", "i686", "aarch64", "ppc64le", "s390x")
-        target = f"{name}-{version}.{architecture}" if qualified else f"{spec.name}-{version}"
+        if not spec.version:
+            return "install", spec.source or spec.name
+        version = self._best_offered(spec) if is_range(spec.version) and not spec.source else spec.version
+        target = spec.source or _with_version(spec.name, version)
         if not present:
             return "install", target
-        return "downgrade" if all(self.compare(each, version) > 0 for each in present) else "upgrade", target
+        is_lower = not is_range(version) and all(self.compare(each, version) > 0 for each in present)
+        return "downgrade" if is_lower and not spec.install_only else "upgrade", target
+
+    def _best_offered(self, spec: PackageSpec) -> str:
+        command = [self.tool, "-q", "-y", *self._repositories(spec), "list", "--showduplicates", spec.name]
+        listing = self.system.run(command, environment=dict(spec.environment)).stdout
+        return self.best(spec, [version for _, version in _listed(listing)])
 
     def remove(self, spec: PackageSpec, purge: bool) -> None:
         # Only a purge may take with it the packages that depend on this one.
@@ -132,7 +168,14 @@ class Yum(Rpm):
 
 
 class Dnf(Yum):
+    """Yum's successor, which takes the same commands."""
+
     tool = "dnf"
+
+
+def _with_version(package: str, version: str) -> str:
+    name, _, architecture = package.rpartition(".")
+    return f"{name}-{version}.{architecture}" if architecture in ARCHITECTURES else f"{package}-{version}"
 
 
 def _listed(output: str) -> list[tuple[str, str]]:

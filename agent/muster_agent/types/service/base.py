@@ -1,5 +1,6 @@
 """The base provider, which knows a service by its commands or its process, and which the others build on."""
 
+import math
 import os
 import signal
 import time
@@ -14,6 +15,8 @@ STOP_SECONDS = 10
 
 
 class ServiceSpec(NamedTuple):
+    """A service resource's parameters."""
+
     name: str
     ensure: str
     enable: str
@@ -28,6 +31,8 @@ class ServiceSpec(NamedTuple):
 
 
 class Base:
+    """Controls a service by the manifest's own commands, and finds it in the process table."""
+
     enable_values: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, system: System) -> None:
@@ -62,7 +67,7 @@ class Base:
         if process := next(_processes(spec.pattern), None):
             with suppress(ProcessLookupError):
                 os.kill(process, signal.SIGTERM)
-            deadline = time.monotonic() + STOP_SECONDS
+            deadline = min(time.monotonic() + STOP_SECONDS, self.system.deadline or math.inf)
             while _command_line(process) and time.monotonic() < deadline:
                 time.sleep(0.05)
 
@@ -88,7 +93,10 @@ def _processes(pattern: str) -> Iterator[int]:
     wanted = Regexp(pattern)
     for process in sorted(int(name) for name in os.listdir("/proc") if name.isdecimal()):
         # The agent's own command line may well hold the service's name.
-        if process not in (1, os.getpid(), os.getppid()) and (line := _command_line(process)) and wanted.search(line):
+        if process in (1, os.getpid(), os.getppid()):
+            continue
+        line = _command_line(process)
+        if line and wanted.search(line):
             yield process
 
 

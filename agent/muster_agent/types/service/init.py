@@ -15,6 +15,8 @@ NOT_SERVICES = (
 
 
 class Init(Base):
+    """Controls a service by its init script."""
+
     def command(self, spec: ServiceSpec, action: str) -> list[str] | None:
         if (action == "status" and not spec.has_status) or (action == "restart" and not spec.has_restart):
             return None
@@ -35,6 +37,8 @@ class Init(Base):
 
 
 class Debian(Init):
+    """Init scripts that `update-rc.d` enables."""
+
     enable_values = ("true", "false")
 
     def enabled(self, spec: ServiceSpec) -> str:
@@ -47,6 +51,8 @@ class Debian(Init):
 
 
 class Redhat(Init):
+    """Init scripts that `chkconfig` enables."""
+
     enable_values = ("true", "false")
 
     def enabled(self, spec: ServiceSpec) -> str:

@@ -17,6 +17,8 @@ PROVIDERS: dict[str, type[Base]] = {"systemd": Systemd, "debian": Debian, "redha
 
 
 class ServiceState(NamedTuple):
+    """Whether a service runs, and starts at boot. None is for what the resource doesn't manage."""
+
     ensure: str | None
     enable: str | None
 
@@ -43,13 +45,13 @@ class Service(NativeType[ServiceSpec, ServiceState]):
             raise ResourceError(f"muster has no service provider for {provider}")
         ensure = resource.choice("ensure", ("running", "stopped", "true", "false"), "")
         binary = resource.text("binary")
-        actions = ("start", "stop", "restart", "status")
+        commands = {action: resource.text(action) for action in ("start", "stop", "restart", "status")}
         return ServiceSpec(
             name=name,
             ensure={"true": "running", "false": "stopped"}.get(ensure, ensure),
             enable=resource.choice("enable", PROVIDERS[provider].enable_values or Systemd.enable_values, ""),
             provider=provider,
-            commands={action: command for action in actions if (command := resource.text(action))},
+            commands={action: command for action, command in commands.items() if command},
             binary=binary,
             pattern=resource.text("pattern") or re.escape(binary or name),
             path=tuple(folder for path in resource.texts("path") for folder in path.split(":")),

@@ -19,7 +19,7 @@ done"""
 def red_hat(machine):
     machine.facts = {"os": {"family": "RedHat"}}
     machine.write("database", "old x86_64 1.0-1.el9\nkept x86_64 2:5.0-1.el9\n")
-    machine.stand_in("rpm", 'case "$*" in *-qa) cat database;; *-q\\ *) exit 1;; -e*) sed -i "/^$3 /d" database;; esac')
+    machine.stand_in("rpm", 'case "$*" in *-qa) cat database;; *-q\\ *) exit 1;; -e*) sed -i "/^$2 /d" database;; esac')
     machine.stand_in("dnf", MANAGER)
     machine.stand_in("yum", MANAGER)
 
@@ -55,7 +55,7 @@ def test_a_package_that_the_manager_silently_skips_fails(machine):
 
 def test_absent_never_removes_dependents(machine):
     machine.converge("package { 'old': ensure => absent }")
-    assert machine.calls("rpm -e", "yum") == ["rpm -e --allmatches old"]
+    assert machine.calls("rpm -e", "yum") == ["rpm -e old"]
 
 
 def test_rpm_upgrades_from_a_file(machine):

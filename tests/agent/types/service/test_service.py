@@ -43,6 +43,12 @@ def test_a_refresh_reloads_a_changed_unit_and_restarts(machine):
     assert actions(machine) == ["daemon-reload", "restart"]
 
 
+def test_a_start_command_of_the_manifest_leaves_a_mask_in_place(machine):
+    machine.write("enabled", "masked\n")
+    machine.converge(WEB % ("one", "ensure => running, start => ': > @ROOT@/active'"))
+    assert actions(machine) == []
+
+
 def test_a_refresh_never_starts_a_stopped_service(machine):
     machine.converge(WEB % ("one", ""))
     assert actions(machine) == []
