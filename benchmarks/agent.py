@@ -1,11 +1,13 @@
-"""Times a no-change apply and a gathering of facts, by muster and by Puppet, in one run.
+"""Times a no-change apply and a gathering of facts, by muster and by Puppet, and weighs an idle agent.
 
     python benchmarks/agent.py [--resources 1000] [--repeats 5]
 
-It needs `puppet` and `facter` on the PATH, and changes nothing outside a temporary folder.
+It needs `puppet` and `facter` on the PATH, and RabbitMQ. It changes nothing outside a temporary folder.
 """
 
 import argparse
+import json
+import os
 import resource
 import shutil
 import statistics
@@ -14,6 +16,8 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+
+import psutil
 
 MUSTER = str(Path(sys.executable).with_name("muster"))
 FACTER_CONF = Path("/etc/facter/facter.conf")
@@ -59,6 +63,21 @@ def compare(name: str, theirs: list[str], ours: list[str], repeats: int, statuse
         )
 
 
+def weigh_idle_agent(code: Path, folder: Path) -> None:
+    """The resident size of the service after it has applied the catalog twice, with any process that it has left."""
+    variables = {**os.environ, "MUSTER_CONFIG": str(folder / "operator.toml")}
+    timed([MUSTER, "up", "--dir", str(folder), "--code", str(code), "--workers=1", "--agents=1", "--detach"])
+    try:
+        for _ in range(2):
+            subprocess.run([MUSTER, "run", "*"], env=variables, check=True, capture_output=True)
+        status = json.loads(subprocess.check_output([MUSTER, "status", "--json"], env=variables))
+        (agent,) = (psutil.Process(each["pid"]) for each in status["processes"] if each["role"] == "agent")
+        size = sum(process.memory_info().rss for process in (agent, *agent.children(recursive=True)))
+        print(f"{'idle agent':24} {size / 1e6:.1f} MB resident")
+    finally:
+        timed([MUSTER, "down", "--dir", str(folder)])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--resources", type=int, default=1000)
@@ -90,6 +109,7 @@ def main() -> None:
         timed(muster, statuses=(2,))
         timed(puppet)
         compare(f"apply, {groups * GROUP_SIZE} resources", puppet, muster, options.repeats)
+        weigh_idle_agent(code, top / "fleet")
     # Facter exits with 1, after printing the rest, if any one fact cannot be read, as in most containers.
     compare("facts", ["facter", "--json", "--show-legacy"], [MUSTER, "facts", "--json"], options.repeats, (0, 1))
 

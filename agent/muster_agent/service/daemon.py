@@ -5,7 +5,6 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
-from importlib.metadata import version as release_of
 from pathlib import Path
 from typing import Final
 
@@ -20,6 +19,7 @@ from muster_agent.service.journal import JobJournal, Run
 from muster_agent.service.manual import Ended, ManualRun
 from muster_agent.service.owner import Owner
 from muster_agent.service.plugins import PluginStore
+from muster_agent.service.release import installed_release
 from muster_agent.service.runner import Runner
 from muster_agent.service.settings import Settings
 from muster_agent.service.spool import Spool
@@ -72,7 +72,7 @@ class Agent:
         self._stop = stop
         self._wake = threading.Event()
         self._name = membership.credentials.identity.name
-        self._release = release_of("muster")
+        self._release = installed_release()
         self._orchestrator_key = membership.orchestrator_key
         self._codec = codec = EnvelopeCodec(membership.credentials)
         self._client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)

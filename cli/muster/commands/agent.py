@@ -1,5 +1,6 @@
 """`muster agent`: the service that keeps a node in its state."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,8 @@ def command(context: click.Context, /, config: Path | None, once: bool, **option
     if context.invoked_subcommand is not None:
         return
     stop = stop_on_signals()
+    # structlog loads these wherever they are installed, for features that no service uses. They take megabytes.
+    sys.modules.update(dict.fromkeys(("rich", "greenlet")))  # type: ignore[arg-type]
     from muster_agent.service.daemon import serve
     from muster_agent.service.settings import Settings
     from muster_proto.runtime.logs import configure_logging

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Final
 
-from asn1crypto import core
 from cryptography import x509
 
 from muster_proto.errors import Refused
@@ -33,6 +32,8 @@ def oid_named(name: str) -> x509.ObjectIdentifier:
 
 
 def text_extension(name: str, text: str) -> x509.UnrecognizedExtension:
+    from asn1crypto import core
+
     return x509.UnrecognizedExtension(oid_named(name), core.UTF8String(text).dump())
 
 
@@ -47,6 +48,9 @@ def trusted_extensions(extensions: Iterable[x509.Extension[Any]]) -> dict[str, s
 
 def _text(value: bytes) -> str:
     """Old Puppet CAs stored the bare text, and newer ones store a DER string."""
+    # Loaded here, since most certificates have no such extension and an idle agent should stay small.
+    from asn1crypto import core
+
     with suppress(ValueError):
         string = core.load(value, strict=True)
         if isinstance(string, core.UTF8String | core.PrintableString | core.IA5String):
