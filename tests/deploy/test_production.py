@@ -1,7 +1,6 @@
 """Builds the agent's packages, and follows docs/production.md command for command."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -32,17 +31,6 @@ CONTROL_REPO = {
     "modules/site/templates/motd.erb": "<%= @trusted['certname'] %>\n",
     "modules/site/files/issue": "Managed\n",
 }
-
-
-@pytest.fixture(scope="module")
-def packages(tmp_path_factory):
-    """MUSTER_TEST_PACKAGES names a folder of packages that are built already."""
-    if built := os.environ.get("MUSTER_TEST_PACKAGES"):
-        return Path(built)
-    folder = tmp_path_factory.mktemp("packages")
-    done = subprocess.run([PROJECT / "deploy/packages/build", folder], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return folder
 
 
 @pytest.fixture(scope="module")

@@ -1,51 +1,19 @@
 """Debian 13's Puppet 8 agent, in a root of its own from which it can reach a gateway on loopback."""
 
-import fcntl
 import json
 import os
 import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 from tests.support.chroot import ENVIRONMENT
+from tests.support.images import cached_image, checked
 from tests.support.puppet import CLOUD_FACTS, FOLDERS
 
 
 def debian13_image() -> Path:
     """Builds the image once, and keeps it in the user's cache. MUSTER_TEST_DEBIAN13 names another folder."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    image = Path(os.environ.get("MUSTER_TEST_DEBIAN13") or cache / "muster-tests" / "debian13")
-    image.parent.mkdir(parents=True, exist_ok=True)
-    with open(f"{image}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not image.exists():
-            unfinished = Path(f"{image}.unfinished")
-            shutil.rmtree(unfinished, ignore_errors=True)
-            _build(unfinished)
-            unfinished.rename(image)
-    return image
-
-
-def _build(root):
-    _check(["unshare", "--mount", "debootstrap", "--variant=minbase", "trixie", root])
-    for name in ("hosts", "resolv.conf"):
-        shutil.copy(f"/etc/{name}", root / "etc")
-    (root / "etc/dpkg/dpkg.cfg.d/fast").write_text("force-unsafe-io\n")
-    install = "apt-get -qy --no-install-recommends install puppet-agent"
-    _check(["chroot", root, *ENVIRONMENT, "sh", "-c", f"apt-get -q update && {install} --download-only"])
-    # With no network, and an end to whatever the packages' scripts start.
-    _check(["unshare", "--net", "--pid", "--fork", "chroot", root, *ENVIRONMENT, "sh", "-c", install])
-    (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
-    (root / "etc/resolv.conf").write_text("nameserver 127.0.0.1\n")
-
-
-def _check(command, status=0):
-    done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    assert done.returncode == status, done.stdout
-    return done.stdout
+    return cached_image("debian13", "trixie", ["puppet-agent"], os.environ.get("MUSTER_TEST_DEBIAN13"))
 
 
 class Puppet8:
@@ -86,6 +54,6 @@ class Puppet8:
         variables = ["TMPDIR=/srv/tmp", "RUBYOPT=-W0 -r/srv/no_cloud_facts.rb", "TEST_FACTER_CONF=/srv/facter.conf"]
         inside = ["chroot", self.image, *ENVIRONMENT, *variables, "puppet", *arguments, "--confdir=/srv/conf"]
         script = " && ".join([*mounts, 'exec "$@"'])
-        return _check(
+        return checked(
             ["unshare", "--mount", "--pid", "--fork", "--kill-child", "sh", "-c", script, "sh", *inside], status
         )
