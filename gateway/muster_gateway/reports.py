@@ -1,5 +1,6 @@
 """Turns a report of Puppet's into one of muster's."""
 
+import base64
 import re
 import time
 from typing import Any, Final
@@ -148,10 +149,19 @@ def _event(event: Part) -> Event:
     return Event(
         property=str(event["property"]),
         previous=value_text(event.get("previous_value"))[:LONGEST_VALUE],
-        desired=value_text(event.get("desired_value"))[:LONGEST_VALUE],
+        desired=_checksum_in_clear(value_text(event.get("desired_value")))[:LONGEST_VALUE],
         status=EVENT_STATUSES[event["status"]],
         redacted=bool(event.get("redacted")),
     )
+
+
+def _checksum_in_clear(text: str) -> str:
+    """Puppet 8 holds the checksum of new content as binary, which its reports give in base64."""
+    try:
+        decoded = base64.b64decode(text.replace("\n", ""), validate=True).decode()
+    except ValueError:
+        return text
+    return decoded if re.fullmatch(r"\{\w+\}[0-9a-f]+", decoded) else text
 
 
 def _error(resources: list[Outcome], logs: list[Log]) -> str:

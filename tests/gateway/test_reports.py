@@ -73,3 +73,8 @@ def test_the_checksum_of_secret_content_is_hidden_before_the_orchestrator_knows_
     told = puppet_report(resource_status("File[/a]", {"desired_value": "{sha256}abc"}))
     (outcome,) = run_of("web1", convert(told, served.secrets, served), through_gateway=True).report.resources
     assert outcome.events[0].desired == "[hidden]"
+
+
+@pytest.mark.parametrize(("sent", "shown"), [("e3NoYTI1Nn0wYWJj\n", "{sha256}0abc"), ("dGV4dA==",) * 2, ("é",) * 2])
+def test_puppet_8s_checksum_in_base64_is_shown_as_a_checksum(sent, shown):
+    assert run(resource_status("File[/a]", {"desired_value": sent})).report.resources[0].events[0].desired == shown

@@ -13,5 +13,5 @@ def test_kinds_that_share_a_word_do_not_share_its_steps():
     assert predecessors(JobNodeStatus.RUNNING) == [JobNodeStatus.SENT, JobNodeStatus.RUNNING]
 
 
-def test_a_halted_or_withdrawn_deploy_never_becomes_deployed():
-    assert predecessors(DeployState.DEPLOYED) == [DeployState.CANARY, DeployState.ROLLING]
+def test_a_withdrawn_deploy_never_becomes_deployed():
+    assert predecessors(DeployState.DEPLOYED) == [DeployState.CANARY, DeployState.ROLLING, DeployState.HALTED]

@@ -48,7 +48,7 @@ def list_reports(client: "Client", output: "Output", since: float | None, limit:
 def show(client: "Client", output: "Output", report: str) -> None:
     """Show a report, with its diffs. REPORT is its number, or a node's name for that node's last."""
     from muster.operator.client import path_segment
-    from muster.output.console import COLOURS, ago
+    from muster.output.console import ago
 
     if not report.isdigit():
         last = next(client.items("/reports", most=1, node=report), None)
@@ -69,11 +69,24 @@ def show(client: "Client", output: "Output", report: str) -> None:
         }
     )
     for resource in found["resources"]:
-        cause = f" ({resource['cause']})" if resource.get("cause") else ""
-        output.line(f"\n{resource['ref']} {resource['status']}{cause}", COLOURS.get(resource["status"]))
-        if resource.get("message"):
-            output.line(str(resource["message"]), indent=2)
-        for event in resource.get("events", ()):
-            output.line(f"{event['property']}: {event.get('previous')} -> {event.get('desired')}", indent=2)
-            if event.get("diff"):
-                output.diff(str(event["diff"]), 4)
+        _show_resource(output, resource, found["logs"])
+
+
+def _show_resource(output: "Output", resource: dict[str, Any], logs: list[dict[str, Any]]) -> None:
+    from muster.output.console import COLOURS
+
+    has_failed, cause = resource["status"] == "failed", resource.get("cause")
+    # "Failed (intended)" would read as if the failure were.
+    remark = f" ({cause})" if cause and not (has_failed and cause == "intended") else ""
+    output.line(f"\n{resource['ref']} {resource['status']}{remark}", COLOURS.get(resource["status"]))
+    if resource.get("message"):
+        output.line(str(resource["message"]), indent=2)
+    for event in resource.get("events", ()):
+        output.line(f"{event['property']}: {event.get('previous')} -> {event.get('desired')}", indent=2)
+        if event.get("diff"):
+            output.diff(str(event["diff"]), 4)
+    for log in logs if has_failed else ():
+        # Puppet names a log's source by the resource's whole path, and then its property.
+        is_own = f"/{resource['ref']}/" in f"/{log.get('source')}/"
+        if is_own and log["message"] != resource.get("message"):
+            output.line(f"| {log['message']}", indent=2)

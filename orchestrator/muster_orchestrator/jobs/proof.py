@@ -150,6 +150,9 @@ class Proving:
     def _choose_canaries(self, job: Job, ready: Sequence[JobNode], unproven: set[int]) -> tuple[str, ...]:
         """As few as cover the unproven changes, but enough for the rollout to have had as many as were asked for."""
         able = [node for node in ready if not self.members[node.name].frozen]
+        if any(node.pull_only and node.wave == 0 and node.status == JobNodeStatus.SKIPPED for node in job.nodes):
+            # One has not come within the job's `wait`, and the others are no likelier to.
+            able = [node for node in able if not node.pull_only]
         tried = sum(node.wave == 0 and self.has_applied(node) for node in job.nodes)
         chosen: list[str] = []
         left = set(unproven)

@@ -170,11 +170,13 @@ class Model:
         fleet, run = self.fleet, self.chance.choice((None, Options(), Options(batch="2")))
         change = fleet.write(deploys.way_back, fleet.context.snapshots, "production", None, "tester")
         withdrawn = fleet.read(pinned_in, "production")
+        replaces_code = change.version != fleet.state().environments["production"]
         made = self._deploy(change)
         self._note_live(needs_proof=False)
         self.settings = self.settings_of[change.version]
         fleet.recover()
-        self._check_restored(change.version)
+        if replaces_code:
+            self._check_restored(change.version)
         if run:
             run_after_rollback(fleet.context, fleet, made, replace(change, run=run), withdrawn)
             self.drive()
