@@ -9,18 +9,21 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from muster_agent.errors import RunRefusedError
-from muster_agent.machine.system import System
 
 _DISABLED = "disabled.json"
 
 
 def disable(vardir: str | os.PathLike[str], reason: str) -> None:
+    from muster_agent.machine.system import System
+
     os.makedirs(vardir, mode=0o700, exist_ok=True)
     note = {"version": 1, "reason": reason, "since": datetime.now(UTC).isoformat(timespec="seconds")}
     System().write(os.path.join(vardir, _DISABLED), json.dumps(note))
 
 
 def enable(vardir: str | os.PathLike[str]) -> None:
+    from muster_agent.machine.system import System
+
     System().remove(os.path.join(vardir, _DISABLED))
 
 

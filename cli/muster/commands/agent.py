@@ -10,6 +10,9 @@ from muster.errors import fleet_errors
 from muster.options.run import run_options
 from muster.services import config_option, stop_on_signals
 
+NEVER_USED = ("rich", "greenlet", "bz2", "lzma")
+"""structlog and shutil load these if they can. An idle agent is megabytes smaller without them."""
+
 
 @click.group("agent", invoke_without_command=True)
 @config_option("agent")
@@ -36,8 +39,8 @@ def command(context: click.Context, /, config: Path | None, once: bool, **option
     if context.invoked_subcommand is not None:
         return
     stop = stop_on_signals()
-    # structlog loads these wherever they are installed, for features that no service uses. They take megabytes.
-    sys.modules.update(dict.fromkeys(("rich", "greenlet")))  # type: ignore[arg-type]
+    for name in NEVER_USED:
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     from muster_agent.service.daemon import serve
     from muster_agent.service.settings import Settings
     from muster_proto.runtime.logs import configure_logging
