@@ -6,7 +6,7 @@ import gc
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Final, NamedTuple, Self
@@ -150,13 +150,20 @@ class Environment:
     ) -> Probe | None:
         """Asks an earlier compile's probes again, up to the first whose answer lacks the expected digest."""
         probes = Probes(results)
-        for probe, wanted in expected.items():
-            if probe.kind == "program":
-                probes.output(json.loads(probe.subject), self.settings.ruby_seconds)
-            else:
-                probes.look(probe.kind, probe.subject)
-            if digest(probes.answers[probe]) != wanted:
-                return probe
+        with ExitStack() as stack:
+            if any(probe.kind == "call" for probe in expected):
+                from muster_language.ruby.call_probes import Recaller
+
+                recaller = stack.enter_context(closing(Recaller(self, probes)))
+            for probe, wanted in expected.items():
+                if probe.kind == "call":
+                    recaller.ask(probe)
+                elif probe.kind == "program":
+                    probes.output(json.loads(probe.subject), self.settings.ruby_seconds)
+                else:
+                    probes.look(probe.kind, probe.subject)
+                if digest(probes.answers[probe]) != wanted:
+                    return probe
         ran_code = any(probe.runs_code for probe in expected)
         return next(iter(probes.changed_meanwhile()), None) if ran_code else None
 

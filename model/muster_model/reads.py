@@ -1,6 +1,6 @@
 """The names of all that a compile read, and the one rule for whether a read of the code has changed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Final, NamedTuple, Protocol, Self
 
 from muster_model.snapshot import SnapshotIndex, SnapshotListing
@@ -77,13 +77,12 @@ class Listed(Protocol):
         """The targets of the links in a folder of served files, by name. Every other method follows links."""
 
 
-def holders(tree: Listed, pattern: str) -> list[str]:
+def holders(listing: Callable[[str], tuple[str, ...] | None], pattern: str) -> list[str]:
     """For `modules/*/lib/a.rb`, the names of the folders in `modules` that have `lib/a.rb`."""
     folder, _, file = pattern.partition("/*/")
     inner = file[:-1].rpartition("/")[0]  # A folder's name ends in a slash, as in a listing.
     name = file.removeprefix(inner + "/")
     prefix = "" if folder == "." else folder + "/"
-    listing = tree.listing
     return [each[:-1] for each in listing(folder) or () if name in (listing((prefix + each + inner).rstrip("/")) or ())]
 
 
@@ -99,7 +98,7 @@ def replay(tree: Listed, read: FileRead) -> str:
     if kind == "links":
         return repr(tree.links(path))
     if kind == "holders":
-        return repr(holders(tree, path))
+        return repr(holders(tree.listing, path))
     return tree.root
 
 

@@ -83,10 +83,10 @@ class Inputs:
         return False
 
     def _holds_code(self, kind: str, path: str) -> bool:
-        """For the reads that find modules' plugins and served files, which no probe stands for."""
+        """For the digests of plugins and served files, which no probe stands for."""
         within = self._holds(kind, path)
         if not within:
-            self.uncacheable(f"it looks for a module's files in {path}, which is outside the code")
+            self.uncacheable(f"it uses {path}, which is outside the code")
         return within
 
     def file(self, path: str) -> bytes | None:
@@ -119,8 +119,9 @@ class Inputs:
     def holders(self, folder: str, file: str) -> list[str]:
         """The folders in `folder` that have `file`: one read, which other files and folders there don't disturb."""
         pattern = f"{folder}/*/{file}"
-        self._holds_code("holders", pattern)
-        return holders(self._tree, pattern)
+        if not self._holds("holders", pattern) and holders(self.probes.listing, pattern):
+            self.uncacheable(f"it uses {pattern}, which is outside the code")
+        return holders(self._tree.listing, pattern)
 
     def parsed(self, path: str, parse: Callable[[str, bytes], T]) -> T | None:
         """`parse(path, content)`, or None for an absent file. It runs once for each digest, across deploys.
@@ -144,9 +145,11 @@ class Inputs:
 
         `make` may depend on files and settings, never on the node, and must not take short cuts past this door. A
         value that is `lasting` also serves later versions of the code in which those reads are unchanged. One that
-        needed a probe is not kept.
+        looked outside the code serves while those looks give the same answers.
         """
-        entry = self._remembered.get(key) or self._memory.inherit(key) or self._remember(key, make, arguments, lasting)
+        entry = self._remembered.get(key) or self._memory.inherit(key)
+        if entry is None or (entry[3] and not self.probes.hold(entry[3])):
+            entry = self._remember(key, make, arguments, lasting)
         self._used.add(entry[1])
         value: T = entry[0]
         return value
@@ -155,21 +158,19 @@ class Inputs:
         self._remembered.pop(key, None)
 
     def _remember(self, key: Hashable, make: Callable[..., Any], arguments: Iterable[Any], lasting: bool) -> Remembered:
-        files, used, outside_before = self._files, self._used, self._outside_reads()
+        files, used, reasons_before = self._files, self._used, len(self._uncacheable)
         self._files, self._used = set(), set()
         try:
-            value = make(*arguments)
+            with self.probes.traced() as asked:
+                value = make(*arguments)
         finally:
             dependencies = Dependencies(self._files, self._used)
             self._files, self._used = files, used
             used.add(dependencies)
-        entry = Remembered(value, dependencies, lasting)
-        if self._outside_reads() == outside_before:
+        entry = Remembered(value, dependencies, lasting, tuple(asked))
+        if len(self._uncacheable) == reasons_before and not any(probe.runs_code for probe, _ in asked):
             self._memory.keep(key, entry)
         return entry
-
-    def _outside_reads(self) -> int:
-        return len(self._uncacheable) + self.probes.uses
 
     def exported(self, type_name: str) -> list[CollectedResource]:
         """Without a fleet there are no other nodes, so none of them exports anything."""

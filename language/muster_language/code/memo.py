@@ -14,6 +14,7 @@ from typing import Any, Final, NamedTuple
 
 from cachetools import LRUCache
 
+from muster_language.code.probes import Answered
 from muster_language.code.tree import Tree
 from muster_model.reads import FileRead, replay
 
@@ -57,6 +58,8 @@ class Remembered(NamedTuple):
     dependencies: Dependencies
     lasting: bool
     """Whether another tree may take it over."""
+    looks: tuple[Answered, ...]
+    """Its reads outside the code, which each use must repeat."""
 
 
 class MemoCache:

@@ -12,7 +12,8 @@ import json
 import os
 import stat
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, Final, NamedTuple
 
 from muster_language.code.tree import list_folder, read_file
@@ -58,6 +59,7 @@ class Output(NamedTuple):
     error: str | None = None
 
 
+Answered = tuple[Probe, str]
 Results = dict[Probe, Any]
 """What the programs and calls that have run for one request gave."""
 
@@ -68,19 +70,35 @@ class Probes:
     def __init__(self, results: Results | None = None) -> None:
         self.results: Results = {} if results is None else results
         self.answers: dict[Probe, str] = {}
-        self.uses = 0
+        self._trace: dict[Answered, None] | None = None
         self._current: dict[tuple[str, str], str] = {}
         self._turns: Counter[tuple[str, str]] = Counter()
         self._changed: dict[Probe, None] = {}
 
     def look(self, kind: str, subject: str) -> str:
         """The answer to a probe that runs no code."""
-        self.uses += 1
         answer = self._current.get((kind, subject))
         if answer is None:
             answer = self._current[kind, subject] = _LOOKS[kind](subject)
-            self.log(Probe(kind, subject), answer)
+        elif self._trace is None:
+            return answer
+        self.log(Probe(kind, subject), answer)
         return answer
+
+    def hold(self, looks: Iterable[Answered]) -> bool:
+        return all(self.look(probe.kind, probe.subject) == answer for probe, answer in looks)
+
+    @contextmanager
+    def traced(self) -> Iterator[dict[Answered, None]]:
+        """Gathers what is asked within the block, in order."""
+        outer = self._trace
+        inner = self._trace = {}
+        try:
+            yield inner
+        finally:
+            self._trace = outer
+            if outer is not None:
+                outer.update(inner)
 
     def look_afresh(self) -> None:
         """For when code has run that may have written files."""
@@ -110,7 +128,8 @@ class Probes:
         return Probe(kind, subject, self._turns[kind, subject] - 1)
 
     def log(self, probe: Probe, answer: str) -> None:
-        self.uses += 1
+        if self._trace is not None:
+            self._trace[probe, answer] = None
         if self.answers.setdefault(probe, answer) != answer:
             self._changed[probe] = None
 

@@ -3,13 +3,15 @@
 from functools import cached_property
 
 from muster_language.errors import Place, PuppetError, Source
+from muster_language.evaluator.access import is_fixed
 from muster_language.evaluator.builder import Builder
 from muster_language.evaluator.calls import puppet_function
 from muster_language.evaluator.definitions import Class, Define, Definition
-from muster_language.evaluator.scope import Code, Function
+from muster_language.evaluator.scope import Code, Function, Scope
 from muster_language.syntax import nodes
 from muster_language.syntax.decode import decode_source
 from muster_language.syntax.parser import parse_manifest
+from muster_language.values import Value
 
 
 class Unit:
@@ -37,6 +39,17 @@ class Unit:
         claim(self.places, (namespace, name), place)
         return place
 
+    def _aliased_type(self, name: str, node: nodes.Node) -> Code:
+        """An alias is worked out once for all nodes, so it must not depend on one."""
+        if is_fixed(node):
+            return Builder(self.source, in_alias=True).build(node)
+
+        def refuse(scope: Scope) -> Value:
+            message = f"The alias {name} may hold only types and literal values"
+            raise PuppetError(message, Place(self.source, node.start, node.end))
+
+        return refuse
+
     def _add(self, node: nodes.Definition, in_module: bool) -> None:
         if isinstance(node, nodes.NodeDefinition):
             self.nodes.append(node)
@@ -47,7 +60,7 @@ class Unit:
             self.functions[name] = puppet_function(Builder(self.source), node)
         elif isinstance(node, nodes.TypeAlias):
             self._claim("type", name.lower(), node)
-            self.aliases[name.lower()] = (name, Builder(self.source, in_alias=True).build(node.type))
+            self.aliases[name.lower()] = (name, self._aliased_type(name, node.type))
         else:
             kind = Class if isinstance(node, nodes.ClassDefinition) else Define
             made = kind(name, name.partition("::")[0] if in_module else "", self.source, node.parameters, node.body)

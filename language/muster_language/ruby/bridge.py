@@ -1,4 +1,8 @@
-"""What a compile can ask of Ruby."""
+"""What a compile can ask of Ruby.
+
+Each method makes a `Call`, which answers Ruby's questions, and hands it to the compile's `Conversation`. That follows
+the `Memo` as far as it can, and otherwise talks to a `Fork` of a `RubyProcess` from the `RubyPool`.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +41,7 @@ DEPTH_LIMIT: Final = 100
 
 
 class Ruby:
-    """Belongs to one compile, as do its functions. Its schemas serve any compile of the same code."""
+    """One compile's way into Ruby. Its functions belong to that compile, and its schemas serve any of the same code."""
 
     def __init__(self, pool: RubyPool, compilation: Compilation) -> None:
         self._pool = pool
@@ -187,7 +191,7 @@ class Ruby:
 
     def finish(self) -> None:
         if "_conversation" in self.__dict__:
-            self._conversation.finish(Call(self, self._compilation.top, "", []))
+            self._conversation.finish()
             self._pool.give_back(self._conversation.process)
 
 

@@ -1,4 +1,9 @@
-"""One call into Ruby, and the answers to what it asks of the compile."""
+"""One call into Ruby, and the answers to what it asks of the compile.
+
+A question is a name and arguments. Its answer is `=` and a value, or `!` and the number of an exception that stays here
+until Ruby hands it back. Ruby works on copies, so each array and hash that it is given is noted as lent, and the
+changes that it reports are repeated on ours.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +21,7 @@ from muster_language.evaluator.scope import Frame, Scope
 from muster_language.ruby import questions, resources, scopes
 from muster_language.ruby.changes import Lent, apply_changes
 from muster_language.ruby.secrets import follow_answer, follow_question, source_of
-from muster_language.ruby.sources import look
+from muster_language.ruby.sources import look, look_or_probe
 from muster_language.ruby.wire import Wire
 from muster_language.values import MISSING, Block, Value
 
@@ -43,7 +48,7 @@ Row = list[Any]
 
 
 class Call(Wire):
-    """Each method `on_NAME` answers a question."""
+    """One request to Ruby, with what Ruby has been lent for it. Each method `on_NAME` answers a question."""
 
     __slots__ = (
         "arguments",
@@ -265,6 +270,9 @@ class Call(Wire):
 
     def on_look(self, read: str) -> str | None:
         return look(self.compilation.environment, self.compilation.inputs, read)
+
+    def on_read(self, read: str) -> str | None:
+        return look_or_probe(self.compilation.environment, self.compilation.inputs, read)
 
     def on_template_file(self) -> str | None:
         return self.compilation.inputs.real_path(self.path) if "/" in self.path else None

@@ -5,6 +5,7 @@ tree: a request leads to a question, each answer to another question, and the la
 all that the questions ask, so reads are recorded and resources declared just as if Ruby had run.
 """
 
+from collections import defaultdict
 from typing import Any, Final
 
 SIZE_LIMIT: Final = 24 << 20
@@ -28,8 +29,12 @@ class Step:
 
 
 class Memo:
+    """The tree of one process's conversations, within a limit of size."""
+
     def __init__(self) -> None:
         self.requests: dict[bytes, Step] = {}
+        self.users: defaultdict[str, set[str]] = defaultdict(set)
+        """For each read of the code, the functions and templates whose remembered calls made it."""
         self._size = 0
         self._seen: set[int] = set()
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Dispatch(NamedTuple):
+    """One signature of a function."""
+
     names: list[str]
     types: list[PType]
     least: int
@@ -59,6 +61,8 @@ class Dispatch(NamedTuple):
 
 
 class Overloads:
+    """The signatures of a 4.x function, which choose the one for a call and check its result."""
+
     def __init__(self, compilation: Compilation, description: dict[str, Any]) -> None:
         self.name: str = description["name"]
         self.dispatches_itself: bool = description["dispatches_itself"]

@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 
 IDLE_LIMIT: Final = 3
 RESIDENT_LIMIT: Final = 256 << 20
+PRELOAD_LIMIT: Final = 5000
 
 
 class RubyPool:
-    """A process serves one compile at a time, of any code in which all that it has loaded is unchanged."""
+    """The idle parents. Each serves any code in which all that it and its forks have loaded is unchanged."""
 
     def __init__(self) -> None:
         self._idle: list[RubyProcess] = []
@@ -37,7 +38,7 @@ class RubyPool:
             self._idle.append(RubyProcess())
 
     def give_back(self, process: RubyProcess) -> None:
-        if process.resident_bytes() > RESIDENT_LIMIT:
+        if process.resident_bytes() > RESIDENT_LIMIT or len(process.preloads) > PRELOAD_LIMIT:
             process.close()
         if not process.closed:
             self._idle.append(process)

@@ -1,4 +1,4 @@
-"""One `ruby` process, and the pipes to it."""
+"""One parent `ruby` process, and the pipes that it shares with its forks."""
 
 import os
 import select
@@ -9,8 +9,11 @@ import time
 from contextlib import suppress
 from typing import Final
 
+import orjson
+
 from muster_language.errors import PuppetError
 from muster_language.ruby.memo import Memo
+from muster_language.ruby.preloads import Preloads
 from muster_language.ruby.sources import Loaded
 from muster_language.ruby.wire import MARK
 
@@ -32,8 +35,21 @@ class Ended(Exception):
         self.failure_line = failure_line
 
 
+def _variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
+
+
 class RubyProcess:
+    """A parent that holds loaded code, with its one fork at a time and the memo of what its forks have said."""
+
     def __init__(self) -> None:
+        self.loaded = Loaded()
+        self.preloads = Preloads()
+        self.memo = Memo()
+        self._variables = _variables()
+        self._spawn()
+
+    def _spawn(self) -> None:
         program = shutil.which("ruby")
         if program is None:
             raise PuppetError("This needs Ruby, and there is no `ruby` on the PATH", hint="Install Ruby 3.0 or later.")
@@ -42,7 +58,6 @@ class RubyProcess:
         # Nothing is written to the lifeline. Ruby leaves when it closes, even from an endless loop.
         their_lifeline, self._lifeline = os.pipe()
         theirs = (their_input, their_output, their_lifeline)
-        variables = {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
         try:
             self._child = subprocess.Popen(
                 [program, "--disable-gems", "-W0", "-Eutf-8", _MAIN, *map(str, (*theirs, MEMORY_LIMIT)), MARK],
@@ -51,7 +66,7 @@ class RubyProcess:
                 stderr=subprocess.DEVNULL,
                 pass_fds=theirs,
                 cwd="/",
-                env=variables | _HEAP,
+                env=self._variables | _HEAP,
                 start_new_session=True,
             )
         except OSError as error:
@@ -64,13 +79,40 @@ class RubyProcess:
         self._poll.register(self._input, select.POLLIN)
         self._lines: list[bytes] = []
         self._parent = os.getpid()
+        self._fork_pid: int | None = None
         self.closed = False
-        self.loaded = Loaded()
-        self.memo = Memo()
+
+    def restart(self) -> None:
+        self.close()
+        self._spawn()
+        self.preloads.start_over()
 
     def usable(self) -> bool:
         """False too in a fork of the process that started it, since the two would share its pipes."""
-        return not self.closed and self._parent == os.getpid() and self._child.poll() is None
+        alive = not self.closed and self._parent == os.getpid() and self._child.poll() is None
+        return alive and self._variables == _variables()
+
+    def fork(self, seconds: float) -> None:
+        self.send(b'["fork"]\n')
+        word, detail, *_ = orjson.loads(self.receive(time.monotonic() + seconds, seconds))
+        if word != "forked":
+            raise Ended(detail)
+        self._fork_pid = detail
+
+    def end_fork(self) -> None:
+        """Does not wait for it to go."""
+        with suppress(Ended):
+            self.send(b'["end"]\n')
+
+    def await_fork(self, seconds: float) -> None:
+        """Returns once the last fork has gone, and the parent listens."""
+        deadline = time.monotonic() + seconds
+        try:
+            while self._fork_pid and not self.receive(deadline, seconds).endswith(b'["ended"]'):
+                pass
+        except Ended:
+            self.restart()
+        self._fork_pid = None
 
     def resident_bytes(self) -> int:
         """Zero where the system does not say."""
@@ -94,7 +136,8 @@ class RubyProcess:
             return self._lines.pop()
         if self._fill(deadline):
             return self._lines.pop()
-        self._child.send_signal(signal.SIGUSR2)
+        with suppress(ProcessLookupError):
+            os.kill(self._fork_pid or self._child.pid, signal.SIGUSR2)
         failure_line = b""
         with suppress(Ended):
             grace = time.monotonic() + _LAST_WORDS_SECONDS

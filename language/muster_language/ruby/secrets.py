@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
 
 _READING: Final = """assignable bound class_scope container declaring_scope defaults definition detail dispatch
-    function_exists instance is_setting kind look mismatch node own_defaults parent resource returned setting source
-    tagged type_named type_of variable variables"""
+    function_exists instance is_setting kind look mismatch node own_defaults parent read resource returned setting
+    source tagged type_named type_of variable variables"""
 """Questions that leave nothing of Ruby's in the compile."""
 _READS: Final = frozenset(_READING.split())
 _VALUES_AT: Final = {"call": 2, "yield": 0, "assign": 2}

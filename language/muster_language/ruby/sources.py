@@ -1,18 +1,20 @@
 """What Ruby reads of the code, and whether a process's earlier reads still hold.
 
-A read is named `KIND:SUBJECT`. The kinds: `file` (a tree path), `listing`, `below` (a folder and all under it),
-`feature` (what `require` finds in modules), `providers` (of a resource type), `module`, `root` and
-`release` (of Puppet).
+A read is named `KIND:SUBJECT`. The kinds: `file` (a tree path), `entry` (only what is there), `listing`, `below` (a
+folder and all under it), `feature` (what `require` finds in modules), `providers` (of a resource type), `module`,
+`root`, `release` (of Puppet) and `variable` (of the environment).
 """
 
 from __future__ import annotations
 
 import hashlib
+import os
 from typing import TYPE_CHECKING, Final
 from weakref import WeakKeyDictionary
 
 from muster_language.code.inputs import Inputs
 from muster_language.code.layout import Layout
+from muster_language.code.probes import SPECIAL
 
 if TYPE_CHECKING:
     from muster_language.compiler import Environment
@@ -21,7 +23,7 @@ OUTSIDE: Final = "outside"
 
 
 def look(environment: Environment, inputs: Inputs, read: str) -> str | None:
-    """The answer to a read, which `inputs` records. Ruby itself reports what lies outside the code."""
+    """The answer to a read, which `inputs` records. A path outside the code is left to `look_or_probe`."""
     kind, _, subject = read.partition(":")
     layout = Layout(inputs, environment.settings)
     if kind == "feature":
@@ -38,10 +40,27 @@ def look(environment: Environment, inputs: Inputs, read: str) -> str | None:
         return inputs.real_path(".")
     if not environment.tree.holds(subject):
         return OUTSIDE
-    if kind == "file":
+    if kind in ("file", "entry"):
         return inputs.digest(subject) or ("folder" if inputs.is_folder(subject) else None)
     names = layout.entries_under(subject) if kind == "below" else inputs.listing(subject)
     return hashlib.sha256(ascii(names).encode()).hexdigest()
+
+
+def look_or_probe(environment: Environment, inputs: Inputs, read: str) -> str | None:
+    """The same, for a read that may lie outside the code."""
+    kind, _, subject = read.partition(":")
+    answer = OUTSIDE if kind == "variable" else look(environment, inputs, read)
+    if answer != OUTSIDE:
+        return answer
+    answer = inputs.probes.look(kind, subject)
+    if answer == SPECIAL and kind == "file" and subject != os.devnull:
+        inputs.uncacheable(f"Ruby reads {subject}, which is not a plain file")
+    return answer
+
+
+def unrecorded(environment: Environment) -> Inputs:
+    """A door of their own, for reads that no catalog depends on."""
+    return Inputs(environment.tree, environment.memory, {}, environment=environment.settings.environment)
 
 
 def _first_provider(layout: Layout, inputs: Inputs, type_name: str) -> str | None:
@@ -58,17 +77,19 @@ def record(environment: Environment, inputs: Inputs, reads: tuple[str, ...]) -> 
 
 
 class Loaded:
-    """The reads that made a process what it is."""
+    """The reads that made a process, its forks and its memo what they are."""
 
     def __init__(self) -> None:
-        self.answers: list[tuple[str, str | None]] = []
+        self._answers: dict[str, str | None] = {}
         self._agreed: WeakKeyDictionary[Environment, int] = WeakKeyDictionary()
+
+    def note(self, read: str, answer: str | None) -> None:
+        self._answers.setdefault(read, answer)
 
     def agrees_with(self, environment: Environment) -> bool:
         agreed = self._agreed.get(environment, 0)
-        if 0 <= agreed < len(self.answers):
-            # No catalog depends on these reads yet, so they go through a door of their own.
-            inputs = Inputs(environment.tree, environment.memory, {}, environment=environment.settings.environment)
-            same = all(look(environment, inputs, read) == answer for read, answer in self.answers[agreed:])
-            agreed = self._agreed[environment] = len(self.answers) if same else -1
+        if 0 <= agreed < len(self._answers):
+            inputs, unchecked = unrecorded(environment), list(self._answers.items())[agreed:]
+            same = all(look(environment, inputs, read) == answer for read, answer in unchecked)
+            agreed = self._agreed[environment] = len(self._answers) if same else -1
         return agreed >= 0

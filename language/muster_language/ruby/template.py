@@ -22,6 +22,8 @@ _LOOKUP: Final = re.compile(r"""(?:lookupvar\(|scope\[)\s*['"]((?:::)?\w+(?:::\w
 
 
 class Names(NamedTuple):
+    """What a template's text mentions, and the digest by which Ruby knows it."""
+
     digest: str
     instance_variables: tuple[str, ...]
     lookups: tuple[tuple[str, str, str], ...]

@@ -24,13 +24,12 @@ MARK_BYTES: Final = MARK.encode()
 _OPTIONS: Final = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 
 
-class Wire:
-    """Translates for one call. Ruby knows types and other objects by their place in `handles`."""
+class Writer:
+    """Writes the lines of one call. Ruby knows types and other objects by their place in `handles`."""
 
-    __slots__ = ("compilation", "handles")
+    __slots__ = ("handles",)
 
-    def __init__(self, compilation: Compilation) -> None:
-        self.compilation = compilation
+    def __init__(self) -> None:
         self.handles: list[Any] = []
 
     def write(self, message: Any) -> bytes:
@@ -42,15 +41,6 @@ class Wire:
             return orjson.dumps(spelled, None, _OPTIONS)
         except TypeError:
             raise PuppetError("This value is nested too deeply to be given to Ruby") from None
-
-    def read(self, line: bytes) -> Any:
-        try:
-            message = orjson.loads(line)
-        except orjson.JSONDecodeError:
-            message = None
-        if type(message) is not list or not message:
-            raise PuppetError("Module Ruby wrote to the pipe by which it talks to the compiler")
-        return self._revived(message) if MARK_BYTES in line else message
 
     def _spelled_out(self, value: Any) -> Any:
         """The slow way, for keys that are not strings, bytes that are not UTF-8 and very large integers."""
@@ -109,6 +99,22 @@ class Wire:
                 return handle
         self.handles.append(value)
         return len(self.handles) - 1
+
+
+class Wire(Writer):
+    """Also reads that call's lines, which takes the types of a compile."""
+
+    __slots__ = ("compilation",)
+    compilation: Compilation
+
+    def read(self, line: bytes) -> Any:
+        try:
+            message = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            message = None
+        if type(message) is not list or not message:
+            raise PuppetError("Module Ruby wrote to the pipe by which it talks to the compiler")
+        return self._revived(message) if MARK_BYTES in line else message
 
     def _revived(self, data: Any) -> Value:
         if type(data) is list:

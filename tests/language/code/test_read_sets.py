@@ -136,3 +136,8 @@ def test_what_was_worked_out_before_a_deploy_is_dropped_when_its_files_change(tm
         assert first == unrelated
         with pytest.raises(PuppetError, match="parameter 'a'"):
             compiler.environment(FolderTree(tmp_path / "changed")).compile(Node("a"))
+
+
+def test_a_type_alias_cannot_keep_one_nodes_values_for_the_next():
+    with pytest.raises(PuppetError, match="The alias Me may hold only types and literal values"):
+        compiled("type Me = Enum[$trusted['certname']] notice('a' =~ Me)")

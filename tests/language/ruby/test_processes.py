@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from muster_language.code.settings import Settings
-from muster_language.ruby import conversation, process
+from muster_language.ruby import conversation, fork, process
 from muster_language.ruby.call import Call
 from muster_language.ruby.memo import Memo, Step
 from muster_language.ruby.pool import IDLE_LIMIT
@@ -49,7 +49,7 @@ def test_ruby_that_hangs_is_stopped_at_its_line(site, code):
 def test_the_time_that_the_compiler_takes_to_answer_ruby_is_not_counted_against_it(site, monkeypatch):
     skipped = []
     clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
-    for module in (conversation, process):
+    for module in (conversation, fork, process):
         monkeypatch.setattr(module, "time", clock)
     monkeypatch.setattr(Call, "on_call", lambda *_: skipped.append(3600))
     site.function("def f = call_function('include', 'slow') || 'done'")
@@ -130,6 +130,56 @@ def test_what_a_function_keeps_lasts_for_one_compile(site, before, body):
     site.function(body, before=before)
     for item in (1, 2, 1):
         assert site.evaluate(f"[m::f({item}), m::f({item})]") == [[item], [item, item]]
+
+
+@pytest.mark.parametrize("place", ["helper", "function"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "module K; class Pool; def first(x) = @x ||= x; end; ALL = {web: Pool.new}.freeze\n"
+        "def self.get(x) = ALL[:web].first(x); end",
+        "K = Struct.new(:name) { def self.get(x) = (@current ||= new(x)).name }",
+        "K = Class.new { def self.get(x) = @host ||= x }",
+        "module K; cache = {}; define_singleton_method(:get) { |x| cache[:host] ||= x }; end",
+        "module K; OUT = StringIO.new; def self.get(x) = (OUT << x).string[0]; end",
+        "module K; def self.get(x) = /#{x}/o.source; end",
+        "module K; def self.get(x) = Thread.main.thread_variable_get(:h) || Thread.main.thread_variable_set(:h, x) end",
+    ],
+)
+def test_what_ruby_keeps_reaches_no_other_node_by_itself_or_through_the_memo(site, code, place):
+    site.write("lib/keeper.rb", code)
+    site.function("def f(x) = K.get(x)", before="require 'keeper'\n" if place == "helper" else f"{code}\n")
+    for name in "abca":
+        assert site.evaluate(f"[m::f({name}), m::f(same)]") == [name, name]
+
+
+def test_state_that_nothing_watches_ends_with_its_compile_too(site):
+    site.function("def f(x) = Comparable.instance_eval { @first ||= x }")
+    assert [site.evaluate(f"m::f({name})") for name in "abcd"] == list("abcd")
+
+
+def test_the_parent_loads_what_two_compiles_have_needed_and_runs_no_call(site):
+    site.function("def f(_) = LOADER == $$", before="LOADER = $$\n")
+    assert [site.evaluate(f"m::f({number})") for number in range(4)] == [True, True, False, False]
+
+
+def test_a_file_that_the_parent_cannot_load_is_left_to_each_fork(site):
+    site.function("def g(_) = ($ready = true)", "g")
+    site.function("def f(x) = x", before="raise 'too early' unless $ready\n")
+    assert [site.evaluate(f"[m::g({number}), m::f({number})][1]") for number in range(5)] == list(range(5))
+
+
+def test_a_backend_parses_a_file_once_in_a_compile_and_again_if_it_changes_the_data(site):
+    site.files["hiera.yaml"] = "version: 5\nhierarchy:\n  - name: custom\n    lookup_key: m::f\n"
+    site.write("files/a", "text")
+    site.function("""
+        def f(key, _options, context)
+          context.not_found unless key.size == 1
+          data = context.cached_file_data('modules/m/files/a') { |text| [text, key] }
+          key == 'c' ? data.shift : data.join
+        end
+    """)
+    assert site.evaluate("[a, b, c, d].map |$key| { lookup($key) }") == ["texta", "texta", "text", "textd"]
 
 
 def test_a_global_is_cleared_without_a_new_process(site):

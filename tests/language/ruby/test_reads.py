@@ -3,6 +3,8 @@ import pytest
 from muster_language.code.settings import Settings
 from muster_model.reads import ODD_NAMES
 
+RENDER = "the result of modules/m/templates/t.erb"
+
 
 @pytest.mark.parametrize(
     ("code", "facts"),
@@ -101,19 +103,73 @@ def test_relative_paths_start_from_the_folder_that_ruby_entered(site, code, resu
         ("[1, 2].shuffle", "uses random numbers"),
         ("SecureRandom.hex", "uses random numbers"),
         ("OpenSSL::Random.random_bytes(1).size", "uses random numbers"),
-        ("ENV['HOME']", "reads the environment variable HOME"),
-        ("`true`", "runs a program"),
-        ("require 'open3'; Open3.capture2('true')", "runs a program"),
-        ("UDPSocket.new.close", "uses the network"),
-        ("File.exist?('/nowhere')", "reads /nowhere, which is outside the code"),
-        ("Dir.glob('{/nowhere,/elsewhere}/*')", "searches {/nowhere,/elsewhere}/*"),
-        ("Dir.glob('/nowhere/*')", "reads /nowhere, which is outside the code"),
+        ("Date.parse('10 March')", "reads the clock"),
+        ("DateTime.strptime('12:00', '%H:%M')", "reads the clock"),
+        ("Date.iso8601('--03-10')", "reads the clock"),
+        ("File.open('/dev/null', 'w').close", "writes /dev/null"),
     ],
 )
 def test_a_read_that_cannot_be_replayed_is_named_each_time(site, code, reason):
     for _ in range(2):
         site.render(f"<% {code} %>")
         assert f"modules/m/templates/t.erb:1 {reason}" in site.reads.uncacheable
+
+
+@pytest.mark.parametrize(
+    ("code", "probes"),
+    [
+        ("ENV['HOME']", ["the environment variable HOME"]),
+        ("File.exist?('/nowhere')", ["the file /nowhere"]),
+        ("Dir.glob('/nowhere/*')", ["the folder /nowhere"]),
+        (
+            "Dir.glob('{/nowhere,/else{where,}}/*')",
+            ["the folder /nowhere", "the folder /elsewhere", "the folder /else"],
+        ),
+        ("Zlib::GzipReader.open('/nowhere') rescue 0", ["the file /nowhere"]),
+        ("IO.sysopen('/nowhere') rescue 0", ["the file /nowhere"]),
+        ("Dir.glob('/nowhere/*/*')", ["the folder /nowhere", RENDER]),
+        ("File::Stat.new('/')", [RENDER]),
+        ("File.setuid?('/')", [RENDER]),
+        ("OpenSSL::X509::Store.new.add_path('/nowhere')", [RENDER]),
+        ("ENV.to_h", [RENDER]),
+        ("`true`; Time.now", [RENDER]),
+        ("require 'open3'; Open3.capture2('true')", [RENDER]),
+        ("UDPSocket.new.close", [RENDER]),
+    ],
+)
+def test_a_read_outside_the_code_is_a_probe_each_time(site, code, probes):
+    for _ in range(2):
+        site.render(f"<% {code} %>")
+        assert (list(site.reads.probes), site.reads.uncacheable) == (probes, ())
+
+
+def test_a_device_is_no_probe(site):
+    site.render("<% File.read('/dev/urandom', 1) %>")
+    assert site.reads.uncacheable == ("Ruby reads /dev/urandom, which is not a plain file",)
+
+
+def test_a_remembered_call_sees_a_change_outside_the_code(site, tmp_path, monkeypatch):
+    site.function(f"def f = File.read('{tmp_path}/a') + ENV['WORD']")
+    for text, word in ["1a", "2a", "2b", "1a"]:
+        (tmp_path / "a").write_text(text)
+        monkeypatch.setenv("WORD", word)
+        assert site.evaluate("m::f()") == text + word
+
+
+def test_a_file_that_is_read_while_loading_is_a_probe_of_every_compile(site, tmp_path):
+    site.function("def f = TEXT", before=f"TEXT = File.read('{tmp_path}/a')\n")
+    for text in "11123":
+        (tmp_path / "a").write_text(text)
+        assert (site.evaluate("m::f()"), site.reads.probes) == (text, (f"the file {tmp_path}/a",))
+
+
+def test_a_search_with_braces_sees_a_new_file_in_any_of_its_folders(site):
+    site.function("def f = Dir.glob('modules/m/{files,other/deep}/*.{b,a}').map { |path| File.basename(path) }")
+    site.write("files/1.a", "")
+    site.write("files/2.b", "")
+    assert site.evaluate("m::f()") == ["2.b", "1.a"]
+    site.write("other/deep/3.a", "")
+    assert site.evaluate("m::f()") == ["2.b", "1.a", "3.a"]
 
 
 def test_the_clock_read_while_loading_counts_for_later_compiles(site):
@@ -125,6 +181,7 @@ def test_the_clock_read_while_loading_counts_for_later_compiles(site):
 
 def test_seeded_chance_fixed_times_and_libraries_are_cacheable(site):
     code = "Random.new(1).rand(9); srand(1); rand(9); Time.at(0).utc.iso8601; ENV['STDLIB_LOG_DEPRECATIONS']"
+    code += "; Date.parse('1 May 2020')"
     site.render(
         f"<% {code}; IPAddr.new('10.0.0.1'); {{}}.to_yaml; Gem::Version.new('1'); OpenSSL::Digest.new('md5') %>"
     )

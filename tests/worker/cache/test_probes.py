@@ -1,5 +1,8 @@
 """Catalogs that read outside the code, through a worker with a real compile process."""
 
+import socketserver
+import threading
+
 import pytest
 
 from muster_proto.messages import ReceiptClaim
@@ -7,6 +10,7 @@ from muster_proto.wire.packing import expand
 from muster_proto.wire.sealing import decrypt
 
 SITE = "manifests/site.pp"
+FUNCTION = "modules/m/lib/puppet/functions/m/f.rb"
 
 
 @pytest.fixture
@@ -22,6 +26,10 @@ def program(outside):
     path.write_text('#!/bin/sh\nprintf "%s " "$1" >> runs\ncat "$1"\n')
     path.chmod(0o755)
     return path
+
+
+def claim_of(worker, node):
+    return ReceiptClaim.FromString(decrypt(worker.catalogs.receipts._cipher, node.receipt.claim, b"claim"))
 
 
 def take_runs(outside):
@@ -103,7 +111,110 @@ def test_a_receipt_with_probes_has_its_own_format_and_holds_no_answer(origin, wo
     (outside / "a").write_text("hunter2")
     origin.deploy({SITE: f"notify {{ [file('{outside}/a'), generate('{program}', a)].join: }}"})
     node.ask(worker)
-    claim = ReceiptClaim.FromString(decrypt(worker.catalogs.receipts._cipher, node.receipt.claim, b"claim"))
+    claim = claim_of(worker, node)
     assert claim.format != 1
     assert str(program).encode() in expand(claim.probes)
     assert b"hunter2" not in expand(claim.probes)
+
+
+class Directory(socketserver.TCPServer):
+    """A service on loopback that answers a name with its value, and logs the names."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), None)
+        self.values, self.asked = {}, []
+        port = self.server_address[1]
+        self.ruby = f"TCPSocket.open('127.0.0.1', {port}) {{ |it| it.puts(name); it.read }}.force_encoding('UTF-8')"
+
+    def finish_request(self, request, _address):
+        with request.makefile() as lines:
+            self.asked.append(name := lines.readline().strip())
+        request.sendall(self.values.get(name, "").encode())
+
+    def take_asked(self):
+        asked, self.asked = self.asked, []
+        return asked
+
+
+@pytest.fixture
+def directory():
+    with Directory() as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def function(body):
+    return {FUNCTION: f"Puppet::Functions.create_function(:'m::f') do\n{body}\nend"}
+
+
+def test_a_call_that_uses_the_network_is_made_once_a_request_on_any_worker(origin, new_worker, node, directory):
+    body = f"def f(name) = closure_scope['facts']['prefix'] + {directory.ruby}"
+    origin.deploy({SITE: "notify { [m::f(a), m::f(b)].join: }", **function(body)})
+    node.facts, directory.values = {"prefix": "-"}, {"a": "1"}
+    first, second = new_worker(), new_worker()
+    for worker, b, result in [(first, "2", "compiled"), (second, "2", "unchanged"), (first, "3", "compiled")]:
+        directory.values["b"] = b
+        assert (node.ask(worker), directory.take_asked(), node.notices) == (result, ["a", "b"], [f"-1-{b}"])
+    assert node.record.why == [f"the result of {FUNCTION} changed"]
+
+
+def test_a_backend_on_the_network_is_a_probe_whose_receipt_holds_no_value(origin, worker, node, directory):
+    body = f"""def f(name, _options, context)
+                 value = {directory.ruby}
+                 value.empty? ? context.not_found : context.cache(name, context.interpolate(value))
+               end"""
+    hiera = "version: 5\nhierarchy:\n- {name: remote, lookup_key: 'm::f'}"
+    origin.deploy({SITE: "notify { lookup(word): }", "hiera.yaml": hiera, **function(body)})
+    for word, result in [("hunter2", "compiled"), ("hunter2", "unchanged"), ("hunter3", "compiled")]:
+        directory.values["word"] = word
+        assert (node.ask(worker), node.notices, directory.take_asked()) == (result, [word], ["lookup_options", "word"])
+        assert b"hunter" not in expand(claim_of(worker, node).probes)
+
+
+def test_a_function_with_its_own_timed_cache_is_probed_in_every_call(origin, worker, node, directory):
+    body = f"""def f(name, show)
+                 value, = (@cache ||= {{}})[name] ||= [{directory.ruby}, Time.now]
+                 show ? value : ''
+               end"""
+    origin.deploy({SITE: "notify { [m::f(a, false), m::f(a, true)].join: }", **function(body)})
+    for value, result in [("1", "compiled"), ("1", "unchanged"), ("2", "compiled")]:
+        directory.values["a"] = value
+        assert (node.ask(worker), node.notices) == (result, [value])
+
+
+def test_a_call_that_leaves_what_it_fetched_for_any_other_is_uncacheable(origin, worker, node, directory):
+    site = "m::f(a) notify { inline_template('<%= $kept %>'): }"
+    origin.deploy({SITE: site, **function(f"def f(name) = ($kept = {directory.ruby}) && nil")})
+    for value in "12":
+        directory.values["a"] = value
+        assert (node.ask(worker), node.notices) == ("compiled", [value])
+    assert node.record.why == [
+        f"uncacheable: {FUNCTION}:2 uses the network, in a call that cannot be made again by itself"
+    ]
+
+
+def test_a_worker_with_another_value_of_a_variable_compiles(origin, new_worker, node, monkeypatch):
+    origin.deploy({SITE: """notify { inline_template('<%= ENV.fetch("WORD", "unset") %>'): }"""})
+    assert [node.ask(new_worker()), node.ask(new_worker())] == ["compiled", "unchanged"]
+    monkeypatch.setenv("WORD", "set")
+    assert (node.ask(new_worker()), node.notices) == ("compiled", ["set"])
+    assert node.record.why == ["the environment variable WORD changed"]
+
+
+def test_a_module_that_appears_in_a_folder_outside_the_code_ends_the_catalog(origin, worker, node, outside):
+    site = "if defined('extra') { include extra } notify { inline_template('a'): }"
+    origin.deploy({SITE: site, "environment.conf": f"modulepath = {outside}:modules"})
+    assert [node.ask(worker), node.ask(worker)] == ["compiled", "unchanged"]
+    (outside / "extra/manifests").mkdir(parents=True)
+    for word in ("one", "two"):
+        (outside / "extra/manifests/init.pp").write_text(f"class extra {{ notify {{ {word}: }} }}")
+        assert [node.ask(worker), node.ask(worker), node.notices] == ["compiled", "unchanged", [word, "a"]]
+
+
+def test_the_reason_for_a_compile_shows_no_secret_in_the_name_of_a_probe(origin, worker, node, outside):
+    origin.deploy({SITE: f"notify {{ file(\"{outside}/${{Sensitive('hunter2-long').unwrap}}\"): }}"})
+    for text in "12":
+        (outside / "hunter2-long").write_text(text)
+        node.ask(worker)
+    assert node.record.why == ["something outside the code whose name holds a secret changed"]

@@ -76,8 +76,7 @@ class Tasks:
             if not task.same_request:
                 self._results = {}
             if isinstance(task, protocol.ProbeTask):
-                changed = changed_probe(environment, task.probes, self._results)
-                return protocol.Probed(printable(str(changed)) if changed else None)
+                return protocol.Probed(changed_probe(environment, task.probes, self._results))
             with collector_paused():
                 return self._compile(environment, task)
         except PuppetError as error:
@@ -110,7 +109,7 @@ class Tasks:
             reads=compiled.reads,
             blobs=list(content_digests(compiled.sources)),
             logs=[(message.level, printable(message.text)) for message in compiled.messages[:LOG_LINES]],
-            probes=pack_probes(compiled.probes),
+            probes=pack_probes(compiled),
         )
 
     def _validate(self, environment: Environment) -> protocol.Validated:

@@ -3,6 +3,8 @@
 module Muster
   # Lines of JSON to and from the compiler. While we wait for an answer, it may make requests of its own.
   module Channel
+    @said = 0
+
     class << self
       def open(input, output)
         @input = IO.for_fd(input, 'r:utf-8')
@@ -10,9 +12,8 @@ module Muster
         @input.close_on_exec = @output.close_on_exec = true
       end
 
-      def serve_forever
-        serve(read) while true
-      end
+      # How many things have been said.
+      attr_reader :said
 
       def ask(*question)
         note(*question)
@@ -31,6 +32,7 @@ module Muster
       # Says something that needs no answer. It goes out with the next thing that does.
       def note(*message)
         Code.said_while_loading(message[0]) if Code.loading
+        @said += 1
         @output.write(Wire.write(message), "\n")
       end
 
@@ -39,24 +41,29 @@ module Muster
         IO.for_fd(@output.fileno, 'wb', autoclose: false).syswrite("\n#{JSON.generate(message)}\n")
       end
 
-      private
-
       def read
         @output.flush
         Wire.read(@input.gets("\n") || Failure.leave)
       end
 
       def serve(request)
-        return Requests.begin_compile(*request.drop(1)) if request[0] == 'begin'
-        return Frame.next_scope = request[1] if request[0] == 'scope'
+        case request[0]
+        when 'scope' then Frame.next_scope = request[1]
+        when 'end' then Failure.leave
+        else answer(request)
+        end
+      end
 
+      private
+
+      def answer(request)
         lines = Requests.answer(request)
         @output.write(lines[0], "\n", lines[1], "\n")
         served = true
       ensure
         # break, return or throw is on its way out of a block, and the compiler must unwind with us.
-        unless served || %w[begin scope].include?(request[0])
-          @output.write(%(["left"]\n[[],"impure"]\n))
+        unless served
+          @output.write(%(["left"]\n[[],"impure",[],[]]\n))
           read
         end
       end

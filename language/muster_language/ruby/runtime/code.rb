@@ -7,16 +7,21 @@ def (Muster::EVALUATOR).within(*__arguments) = __arguments.shift.module_eval(*__
 module Muster
   # One loaded file of a module.
   class Unit
-    attr_reader :path, :reads, :needs, :reasons, :holders, :definitions
+    attr_reader :path, :reads, :needs, :reasons, :outside_reads, :holders, :definitions
+    # stateful: its calls have kept something. particular: loading it took more than code, so each fork does that anew.
+    attr_accessor :stateful, :particular
 
     def initialize(path)
       @path = path
       @reads = {}
       @needs = {}.compare_by_identity
       @reasons = []
+      @outside_reads = []
       @holders = []
       @definitions = {}
     end
+
+    def helper? = @definitions.empty? && !Code.loading_a_type?
   end
 
   # Loads modules' files, and accounts for the code that each request depends on, loaded already or not.
@@ -27,6 +32,7 @@ module Muster
     @answers = {}
     @paths = {}
     @old_roots = []
+    @reported = {}
 
     class << self
       attr_reader :units, :paths, :root
@@ -37,13 +43,17 @@ module Muster
 
       def loading = @loading.last
 
+      def loading_one? = @loading.size == 1
+
+      def keep_from_parent = @loading.each { |unit| unit.particular = true }
+
       def loading_a_type? = @loading.any? { |unit| unit.path.include?('lib/puppet/type/') }
 
-      # A file loads once, so no later request would ask this again, and the answer stays in the process.
+      # A file loads once, so no later request would ask this again, and the answer stays in the fork.
       def said_while_loading(question)
         return if question == 'code'
 
-        Frame.current.taint(question == 'log' || loading_a_type? ? :impure : :tainted)
+        Frame.current.taint(question == 'log' || loading_a_type? ? :impure : :stateful)
       end
 
       # The tree's path for a file in a backtrace, if it is a module's.
@@ -66,9 +76,22 @@ module Muster
       # A read of the code that matters to this request alone, unless a file is loading.
       def look(read) = loading ? settle(read) : Channel.ask('look', read)
 
+      # Tells the compiler of a read before it is made. It answers the first time, once it has looked for itself.
+      def announce(read)
+        return if loading && !read.start_with?('variable:') && settle(read) != 'outside'
+
+        @reported.key?(read) ? Channel.note('read', read) : Channel.ask('read', read)
+        @reported[read] = true
+        return unless loading
+
+        loading.outside_reads << read
+        Frame.current.taint(:stateful)
+      end
+
       # Loads a file once. `wrapped` keeps its constants and methods out of the top level.
       def load(path, wrapped: false)
         unit = @units[path] || first_load(path, wrapped)
+        keep_from_parent if unit.particular
         loading ? loading.needs[unit] = true : use(unit)
         unit
       end
@@ -88,6 +111,7 @@ module Muster
         frame.units[unit] = true
         frame.reads.update(unit.reads)
         unit.reasons.each { |reason| Outside.report(reason) }
+        unit.outside_reads.each { |read| announce(read) }
         unit.needs.each_key { |other| use(other) }
       end
 
@@ -98,6 +122,7 @@ module Muster
         source = Channel.ask('code', 'text', path).force_encoding('UTF-8').delete_prefix("\uFEFF")
         settle('root:') if keeps_its_place?(source)
         State.loading(unit, source) { evaluate(source, path, wrapped) }
+        Forks.offer('file', path, wrapped) if loading_one? && !unit.particular
         loaded = true
         unit
       ensure

@@ -25,8 +25,6 @@ module Muster
     MESSAGE_LIMIT = 4000
 
     class << self
-      def forget = @last = nil
-
       def leave = LEAVE.call(0)
 
       def guard(lifeline, memory)
@@ -55,7 +53,7 @@ module Muster
         backtrace = error.backtrace || []
         return ['raised', number, *place(backtrace)] if frame.equal?(Frame.current) && message == error.message
 
-        Frame.current.taint(error.is_a?(NoMemoryError) ? :tainted : :impure)
+        Frame.current.taint(error.is_a?(NoMemoryError) ? :stateful : :impure)
         backtrace = [*error.message.scrub.lines, *backtrace] if error.is_a?(SyntaxError)
         text = Wire.readable(describe(error))[0, MESSAGE_LIMIT]
         @last = [text, error] if Frame.stack.size > 1 && !text.empty?

@@ -3,9 +3,9 @@
 module Muster
   # One request under way: the code that it has used, the values that it was lent and how pure it has been.
   class Frame
-    # pure: the compiler may remember the outcome. impure: it may not. function, compile: something was kept for later
-    # calls, of this function or of any. tainted: something was kept that outlives the compile.
-    PURITIES = %i[pure impure function compile tainted].freeze
+    # pure: the compiler may remember the outcome. impure: it may not. stateful: something was kept that any later call
+    # may find.
+    PURITIES = %i[pure impure stateful].freeze
 
     @stack = []
     @blocks = []
@@ -45,16 +45,20 @@ module Muster
     end
 
     def taint(purity)
+      Code.keep_from_parent
       @purity = purity if PURITIES.index(purity) > PURITIES.index(@purity)
     end
 
-    def stateful? = PURITIES.index(@purity) >= PURITIES.index(:function)
+    # The files that it has used and that have kept something of their own.
+    def stateful_files = @units.each_key.select(&:stateful).map(&:path)
+
+    def stateful? = @purity == :stateful || @units.each_key.any?(&:stateful)
 
     # Tells the compiler at once, since the calls that this one makes must not be answered from its memory.
     def keep_state
       Channel.note('keeps_state') unless @keeps_state
       @keeps_state = true
-      taint(:compile)
+      taint(:stateful)
     end
 
     def lend_variable(scope, name, value)

@@ -24,7 +24,7 @@ module Muster
       ['time', Time.singleton_class, %i[parse strptime iso8601 xmlschema rfc2822 httpdate]]
     ].freeze
 
-    NATIVE_ADDITION = %r{/(?:gems|extensions|vendor_ruby|site_ruby)/.*\.(?:so|bundle)\z}
+    NATIVE_ADDITION = %r{/(?:(?:gems|extensions|vendor_ruby|site_ruby)/.*|fiddle|[gs]?dbm|readline)\.(?:so|bundle)\z}
 
     @depth = 0
     @native = []
@@ -47,7 +47,7 @@ module Muster
 
         if fresh
           quietly { Outside.watch_libraries }
-          @native << feature if $LOADED_FEATURES.drop(known).any?(NATIVE_ADDITION)
+          $LOADED_FEATURES.drop(known).any?(NATIVE_ADDITION) ? @native << feature : offer_to_parent(feature)
         end
         if @native.include?(feature)
           Outside.depends("it uses the native library #{feature}, whose reads cannot be seen")
@@ -79,6 +79,10 @@ module Muster
       end
 
       private
+
+      def offer_to_parent(feature)
+        Forks.offer('library', feature) unless feature.start_with?('/', '.')
+      end
 
       def stand_in(feature, owner, name)
         return if owner.method_defined?(name) || owner.private_method_defined?(name)

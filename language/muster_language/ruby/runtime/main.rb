@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 # Serves one compiler: renders templates, calls functions and describes resource types until its pipes close.
+# forks.rb says how compiles are kept apart, and channel.rb how the two sides talk.
 
 require 'English'
 require 'json'
@@ -12,9 +13,9 @@ module Muster
   autoload :PuppetNames, "#{__dir__}/puppet_names"
 
   begin
-    %w[channel wire frame changes failure facts code requires libraries state proxy patches outside files template
-       requests api/puppet api/settings api/util api/scope api/template_wrapper api/functions api/legacy_functions
-       api/defaults api/loader api/values].each do |name|
+    %w[channel forks wire frame changes failure facts code requires libraries state proxy patches outside files
+       template requests api/puppet api/settings api/util api/scope api/template_wrapper api/functions
+       api/legacy_functions api/defaults api/loader api/values].each do |name|
       require "#{__dir__}/#{name}"
     end
     Channel.open(INPUT, OUTPUT)
@@ -24,9 +25,9 @@ module Muster
     Outside.watch
     State.watch
     Patches.watch
-    Channel.serve_forever
+    Forks.serve
   rescue ScriptError, StandardError => e
     text = "Ruby #{RUBY_VERSION} cannot go on (muster needs 3.0 or later): #{e.message} at #{e.backtrace.first}"
-    IO.for_fd(OUTPUT).syswrite("#{JSON.generate(['failed', text, nil, 0])}\n[[],\"tainted\"]\n")
+    IO.for_fd(OUTPUT).syswrite("#{JSON.generate(['failed', text, nil, 0])}\n[[],\"stateful\",[],[]]\n")
   end
 end

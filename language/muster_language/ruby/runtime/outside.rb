@@ -1,7 +1,10 @@
 # frozen_string_literal: true
 
 module Muster
-  # Watches for the reads that cannot be replayed: the clock, chance, the environment, programs and the network.
+  # Watches for reads of anything but files: the clock, chance, the environment, programs and the network.
+  #
+  # One variable is a probe of its own. A call that consults the network, a program or the machine becomes a probe as a
+  # whole, which covers its use of the clock and of chance too. In any other call those two can't be asked again.
   module Outside
     CLOCK = 'reads the clock'
     CHANCE = 'uses random numbers'
@@ -12,6 +15,8 @@ module Muster
     UNSET = 'STDLIB_LOG_DEPRECATIONS'
     ENV_CHANGES = %i[[]= store delete clear update merge! replace delete_if keep_if reject! select! filter!
                      shift].freeze
+    ENV_LOOKUPS = %i[[] fetch key? has_key? include? member?].freeze
+    DATE_PARSERS = %i[parse strptime iso8601 xmlschema].freeze
     IN_LIBRARIES = {
       'Date' => [CLOCK, %i[today]], 'DateTime' => [CLOCK, %i[now]], 'Etc' => [MACHINE], 'PTY' => [PROGRAM],
       'Socket' => [NETWORK, %i[new open tcp unix gethostname getaddrinfo getnameinfo gethostbyname gethostbyaddr
@@ -22,12 +27,13 @@ module Muster
       'Resolv' => [NETWORK, %i[getaddress getaddresses getname getnames]],
       'OpenSSL::Random' => [CHANCE], 'OpenSSL::BN' => [CHANCE, %i[rand rand_range generate_prime]],
       'OpenSSL::PKey' => [CHANCE, %i[generate_key generate_parameters]], 'OpenSSL::PKCS7' => [CHANCE, %i[encrypt sign]],
-      'OpenSSL::PKCS12' => [CHANCE, %i[create]]
+      'OpenSSL::Config' => [MACHINE, %i[load new parse]], 'OpenSSL::PKCS12' => [CHANCE, %i[create]]
     }.freeze
     IN_LIBRARY_OBJECTS = {
       'OpenSSL::PKey::PKey' => [CHANCE, %i[sign encrypt]],
       'OpenSSL::PKey::EC' => [CHANCE, %i[generate_key generate_key!]],
-      'OpenSSL::PKey::RSA' => [CHANCE, %i[public_encrypt sign_pss]], 'OpenSSL::X509::Store' => [CLOCK, %i[verify]]
+      'OpenSSL::PKey::RSA' => [CHANCE, %i[public_encrypt sign_pss]],
+      'OpenSSL::X509::Store' => [MACHINE, %i[verify add_file add_path set_default_paths]]
     }.freeze
 
     @watched = {}
@@ -37,6 +43,7 @@ module Muster
       def depends(reason)
         return if Libraries.loading? || Frame.current.nil?
 
+        Code.keep_from_parent
         Code.loading ? Code.loading.reasons << reason : report(reason)
       end
 
@@ -47,10 +54,17 @@ module Muster
       end
 
       def noticed(doing)
-        return if Libraries.loading?
+        return if Libraries.loading? || Frame.current.nil?
+        return depends(at_its_place(doing)) if Code.loading
 
+        kind = [CLOCK, CHANCE].include?(doing) ? 'varies' : 'consults'
+        Channel.note('outside', kind, at_its_place(doing)) unless Frame.current.reasons.key?(doing)
+        Frame.current.reasons[doing] = true
+      end
+
+      def at_its_place(doing)
         path, line = Failure.place(caller)
-        depends(path ? "#{path}:#{line} #{doing}" : "Ruby #{doing}")
+        path ? "#{path}:#{line} #{doing}" : "Ruby #{doing}"
       end
 
       # Puts `check` in front of methods. It is given their arguments.
@@ -97,6 +111,9 @@ module Muster
             end
           end
         end
+        %w[Date DateTime].each { |name| once(name, :parsers) { |owner| watch_dates(owner) } }
+        once('Zlib::GzipReader') { |owner| Files.redirect(owner, %i[open], 'file') }
+        once('Zlib::GzipWriter') { |owner| before(owner.singleton_class, %i[open]) { |given| Files.writes(given) } }
         once('ERB') { |owner| owner.prepend(Template::Nested) }
       end
 
@@ -114,6 +131,20 @@ module Muster
         end
         @watched[[name, side]] = true
         yield owner
+      end
+
+      # Date takes from today whatever a text leaves out in front, and does so in C.
+      def watch_dates(date)
+        date.singleton_class.prepend(Module.new do
+          DATE_PARSERS.each do |name|
+            define_method(name) do |*arguments, **options|
+              parsed = super(*arguments, **options)
+              parts = send("_#{name}", *arguments.first(name == :strptime ? 2 : 1), **options) unless arguments.empty?
+              Outside.noticed(CLOCK) if parts && (parts.keys & %i[year cwyear seconds]).empty?
+              parsed
+            end
+          end
+        end)
       end
 
       def watch_chance
@@ -134,10 +165,10 @@ module Muster
         before(ENV.singleton_class, ENV.singleton_methods - %i[to_s]) do |arguments, name|
           next if Libraries.loading?
 
-          Frame.current&.taint(:tainted) if ENV_CHANGES.include?(name)
-          if arguments[0] != UNSET
-            noticed("reads the environment#{" variable #{arguments[0]}" if arguments[0].is_a?(String)}")
-          end
+          Frame.current&.taint(:stateful) if ENV_CHANGES.include?(name)
+          next noticed('reads the environment') unless ENV_LOOKUPS.include?(name) && arguments[0].is_a?(String)
+
+          Code.announce("variable:#{arguments[0]}") unless arguments[0] == UNSET
         end
       end
     end

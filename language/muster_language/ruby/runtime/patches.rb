@@ -32,7 +32,7 @@ module Muster
 
       # No `rescue` makes the request succeed after this, since the change has been made in Ruby already.
       def refuse(subject)
-        Frame.current.taint(:tainted)
+        Frame.current.taint(:stateful)
         error = Frame.current.refusal = Failure::Refused.new(subject)
         raise error
       end
@@ -68,7 +68,7 @@ module Muster
         return unless COMPILER.match?(owner) && !HELPERS.match?(owner) && by_a_module?
 
         refuse("#{owner}#{'#' unless owner.end_with?('.')}#{method}") if puppets?(owner, method)
-        Frame.current.taint(:tainted)
+        Frame.current.taint(:stateful)
       end
 
       private

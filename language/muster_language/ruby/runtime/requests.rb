@@ -1,13 +1,11 @@
 # frozen_string_literal: true
 
 module Muster
-  # What the compiler can ask for. Each answer is two lines: the outcome, then the code that it used and its purity.
+  # What the compiler can ask for. Each answer is two lines: the outcome, then the account that fork.py describes.
   module Requests
     class << self
       def begin_compile(root, release)
         Code.begin_compile(root)
-        [Proxy.all, Changes.kept].each(&:clear)
-        Failure.forget
         Puppet.__become(release)
       end
 
@@ -15,10 +13,10 @@ module Muster
         frame = request[0] == 'call_block' ? Frame.blocks.fetch(request[1]).first : Frame.new
         Frame.within(frame) do
           outcome = attempt(frame, request)
-          frame.taint(:compile) if State.changed_by?(frame)
+          State.check(frame)
           frame.changes.keep if frame.stateful? && outcome.start_with?('["done"')
           Libraries.quietly { srand } if frame.seeded
-          [outcome, JSON.generate([frame.reads.keys, frame.purity])]
+          [outcome, JSON.generate([frame.reads.keys, frame.purity, frame.stateful_files, Forks.take_offers])]
         end
       end
 
@@ -59,10 +57,13 @@ module Muster
           raise Puppet::Error, "#{path} must call Puppet::DataTypes.create_type"
       end
 
-      # Whether nothing of the compile is left.
-      def finish
-        [Wire.objects, Frame.blocks, Functions.kept].each(&:clear)
-        State.restore
+      def preload(kind, *details)
+        case kind
+        when 'library' then require(*details)
+        when 'file' then Code.load(details[0], wrapped: details[1])
+        when 'template' then Template.find(*details)
+        end
+        nil
       end
     end
   end

@@ -16,7 +16,7 @@ module Muster
 
     class << self
       def require(feature, &original)
-        return original.call if feature.start_with?(HOME)
+        return original.call.tap { |new| Forks.offer('library', feature) if new } if feature.start_with?(HOME)
 
         name = feature.delete_suffix('.rb')
         return require_file(name, &original) if name.start_with?('/', './', '../')
@@ -58,7 +58,7 @@ module Muster
         when nil, 'folder' then raise missing(name)
         when 'outside'
           Outside.depends("it loads #{path}, which is outside the code")
-          Frame.current.taint(:tainted)
+          Frame.current.taint(:stateful)
           Libraries.load(name, &original)
         else Code.load(path) && true
         end

@@ -26,9 +26,8 @@ module Muster
 
     class << self
       def render(digest, path, variables, facts)
-        key = facts.empty? ? digest : [digest, facts.keys]
-        @compiled.delete(key) if @compiled[key]&.moved?
-        compiled = @compiled[key] ||= compile(path, facts.keys)
+        key = key_of(digest, facts.keys)
+        compiled = find(digest, path, facts.keys)
         Code.look('root:') if compiled.root
         template = compiled.type.new(nil, facts)
         frame = Frame.current
@@ -47,6 +46,14 @@ module Muster
         end
       end
 
+      def find(digest, path, facts)
+        key = key_of(digest, facts)
+        @compiled.delete(key) if @compiled[key]&.moved?
+        @compiled[key] ||= compile(path, facts).tap do
+          Forks.offer('template', digest, path, facts) if Frame.current.purity == :pure
+        end
+      end
+
       def compile(path, facts)
         @compiled.shift if @compiled.size >= LIMIT
         code = ruby_of(Channel.ask('code', 'template', path))
@@ -56,7 +63,7 @@ module Muster
         file = root ? Code.real_path(path) : path
         Code.paths[file] = path
         EVALUATOR.within(type, code, file, 1)
-        State.note_globals(code)
+        State.note_source(code)
         sees_everything = code.match?(/\b(?:instance_)?eval\s*[( ]\s*["'%a-z_@]/) && evaluates?(code)
         Compiled.new(type, eager, sees_everything, root)
       end
@@ -75,6 +82,8 @@ module Muster
       end
 
       private
+
+      def key_of(digest, facts) = facts.empty? ? digest : [digest, facts]
 
       def ruby_of(text) = ERB.new(text, trim_mode: '-').src.sub(/\A(?:#.*\n)+/, '')
 

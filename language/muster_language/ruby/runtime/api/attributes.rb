@@ -3,6 +3,7 @@
 # The classes that a resource type's attributes are made from. A compile needs only their names and which are namevars,
 # so the words that say how the agent treats a value are taken and dropped.
 module Puppet
+  # An attribute of a resource type, as its definition declares it.
   class Parameter
     extend Muster::Partial
 
@@ -36,6 +37,7 @@ module Puppet
     Path.define_singleton_method(:accept_arrays) { |*| nil }
   end
 
+  # An attribute that a provider would keep in sync.
   class Property < Parameter
     %i[Boolean Ensure List KeyValue].each { |name| const_set(name, Class.new(self)) }
     OrderedList = Class.new(List)

@@ -4,6 +4,7 @@
 module Puppet::DataTypes
   extend Muster::Partial
 
+  # What the block of create_type can say.
   class Words
     extend Muster::Partial
 

@@ -43,6 +43,7 @@ module Puppet::Util
   module Execution
     extend Muster::Partial
 
+    # What a program printed, with its exit status.
     class ProcessOutput < String
       attr_accessor :exitstatus
     end

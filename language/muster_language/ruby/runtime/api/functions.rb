@@ -19,7 +19,8 @@ module Muster
       def call(path, choice, arguments, shape)
         frame = Frame.current
         frame.changes.lend_arguments(arguments)
-        function = @kept[path] || load(path).new(Puppet::Parser::Scope.__top, Puppet::Pops::Loader.new)
+        type = load(path)
+        function = @kept[path] || type.new(Puppet::Parser::Scope.__top, Puppet::Pops::Loader.new)
         block = frame.given_block = shape && Lambda.build(*shape)
         scope = Puppet::Parser::Scope.__caller
         return function.call(scope, *arguments, &block) unless choice
@@ -28,7 +29,7 @@ module Muster
       ensure
         if function && !((function.instance_variables - GIVEN).empty? && function.singleton_methods.empty?)
           @kept[path] = function
-          frame.taint(:function)
+          Code.units[path].stateful = true
         end
       end
     end
@@ -120,7 +121,7 @@ module Muster
       extend Partial
 
       def retrieve(owner)
-        Frame.current.taint(:compile)
+        Frame.current.taint(:stateful)
         Functions.kept[[:cache, owner.is_a?(Puppet::Pops::Functions::Function) ? owner.class : owner.__id__]] ||= {}
       end
     end
@@ -150,6 +151,7 @@ end
 module Puppet::Pops::Functions
   extend Muster::Partial
 
+  # The base of every 4.x function. Its class holds the dispatches.
   class Function
     include Muster::State::Ours
 
@@ -173,11 +175,6 @@ module Puppet::Pops::Functions
       def local_types(&words) = Muster::Functions::LocalTypes.new(@aliases).instance_eval(&words)
 
       def dispatcher = Muster::Functions::Dispatcher.new
-
-      def define_method(name, *body, &block)
-        Muster::State.hold(block.binding) if block&.source_location
-        super
-      end
 
       def describe
         { 'name' => @name, 'aliases' => @aliases, 'dispatches' => @dispatches.map(&:describe),
@@ -219,6 +216,7 @@ module Puppet::Functions
 
   class Function < Puppet::Pops::Functions::Function; end
 
+  # A 4.x function that may ask for its caller's scope.
   class InternalFunction < Function
     def call_function_with_scope(scope, name, *arguments, &block) = scope.call_function(name, arguments, &block)
   end

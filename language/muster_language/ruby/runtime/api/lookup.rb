@@ -1,5 +1,28 @@
 # frozen_string_literal: true
 
+module Muster
+  # What backends' blocks have made of files in this compile. A block runs again unless that would surely give the same.
+  module FileData
+    Entry = Struct.new(:text, :data, :sum, :reads)
+
+    @entries = {}
+
+    def self.fetch(path, text, &block)
+      frame = Frame.current
+      key = [path, block.source_location]
+      entry = @entries[key]
+      if entry&.text == text && entry.data.hash == entry.sum
+        frame.reads.update(entry.reads)
+        return entry.data
+      end
+      said = Channel.said
+      data = yield text.dup
+      @entries[key] = Entry.new(text, data, data.hash, frame.reads.dup) if said == Channel.said
+      data
+    end
+  end
+end
+
 module Puppet::Pops
   module Lookup
     extend Muster::Partial
@@ -32,9 +55,9 @@ module Puppet::Pops
         block ? entries.each(&block) && nil : Types::Iterable.new(entries, true)
       end
 
-      def cached_file_data(path)
+      def cached_file_data(path, &block)
         text = File.read(path)
-        block_given? ? yield(text) : text
+        block ? Muster::FileData.fetch(path, text, &block) : text
       end
 
       def explain

@@ -30,6 +30,7 @@ module Puppet
 
     def server_facts = Parser::Scope.__top['server_facts']
 
+    # The environment being compiled.
     class Environment
       include Muster::Proxy::Single
 
@@ -59,6 +60,7 @@ module Puppet
     end
   end
 
+  # One module of that environment.
   class Module
     extend Muster::Partial
 

@@ -72,6 +72,7 @@ module Puppet::Pops
   module Parser
     extend Muster::Partial
 
+    # Has the compiler evaluate Puppet code.
     class EvaluatingParser
       extend Muster::Partial
 

@@ -76,6 +76,7 @@ module Puppet
   extend Muster::Partial
   extend Muster::Logging
 
+  # The base of Puppet's errors.
   class Error < RuntimeError
     attr_accessor :original, :file, :line, :pos
 

@@ -27,6 +27,7 @@ module Muster
       def __legacy = to_s
     end
 
+    # A call that the agent will make.
     class Deferred
       extend Partial
 
@@ -44,6 +45,7 @@ module Muster
       def __parts = ['deferred', name, arguments]
     end
 
+    # A value of an Object type.
     class Instance
       extend Partial
       include Types::Handle
@@ -70,6 +72,7 @@ module Muster
 end
 
 class Puppet::Pops::Types::PBinaryType
+  # Bytes that are not text.
   class Binary
     extend Muster::Partial
     include Muster::RichValues::Simple
@@ -108,6 +111,7 @@ module Puppet::Pops
 
     NSECS_PER_SEC = 1_000_000_000
 
+    # A number of nanoseconds.
     class TimeData
       extend Muster::Partial
       include Comparable
@@ -134,6 +138,7 @@ module Puppet::Pops
       def format(*how) = Muster::Frame.current.call_function(0, 'strftime', [self, *how], nil)
     end
 
+    # A length of time.
     class Timespan < TimeData
       SECONDS = { days: 86_400, hours: 3600, minutes: 60, seconds: 1 }.freeze
 
@@ -156,6 +161,7 @@ module Puppet::Pops
       def __parts = ['timespan', nsecs]
     end
 
+    # A moment.
     class Timestamp < TimeData
       def self.from_time(time) = new(time.to_i * NSECS_PER_SEC + time.nsec)
 
@@ -173,6 +179,7 @@ end
 module SemanticPuppet
   extend Muster::Partial
 
+  # A semantic version.
   class Version
     extend Muster::Partial
     include Comparable
@@ -214,6 +221,7 @@ module SemanticPuppet
     def __parts = ['semver', to_s]
   end
 
+  # A range of semantic versions.
   class VersionRange
     extend Muster::Partial
     include Muster::RichValues::Simple

@@ -35,6 +35,7 @@ module Muster
 end
 
 module Puppet::Pops::Types
+  # A type of the compiler's, which answers for it.
   class PAnyType
     include Muster::Types::Handle
     include Muster::State::Ours
@@ -77,6 +78,7 @@ module Puppet::Pops::Types
     names.each { |name| const_set("P#{name}Type", Class.new(const_get("P#{parent}Type"))) }
   end
 
+  # A resource type, or a reference to one resource.
   class PResourceType
     attr_reader :type_name, :title
 
@@ -91,6 +93,7 @@ module Puppet::Pops::Types
     def __reference = Puppet::Resource.new(type_name, title || '')
   end
 
+  # A reference to a class.
   class PClassType
     attr_reader :class_name
 
@@ -104,6 +107,7 @@ module Puppet::Pops::Types
     def __reference = Puppet::Resource.new('Class', class_name)
   end
 
+  # Has the compiler read a type from text.
   class TypeParser
     extend Muster::Partial
 
@@ -112,6 +116,7 @@ module Puppet::Pops::Types
     def parse(text, _context = nil) = Muster::Channel.ask('parse_type', text)
   end
 
+  # Has the compiler infer and compare types.
   class TypeCalculator
     extend Muster::Partial
 
@@ -137,6 +142,7 @@ module Puppet::Pops::Types
     end
   end
 
+  # Has the compiler say why a value is not of a type.
   class TypeMismatchDescriber
     extend Muster::Partial
 
@@ -172,6 +178,7 @@ module Puppet::Pops::Types
     def self.string(type) = type.to_s
   end
 
+  # Has the compiler format a value.
   class StringConverter
     extend Muster::Partial
 

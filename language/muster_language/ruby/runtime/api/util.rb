@@ -102,6 +102,7 @@ module Puppet::Util
 
   Logging = Muster::Logging
 
+  # Puppet's levels of logging.
   class Log
     extend Muster::Partial
 

@@ -28,6 +28,7 @@ module Puppet::Pops
     end
 
     class PSensitiveType < PAnyType
+      # A value that must not be shown.
       class Sensitive
         def initialize(value)
           @value = value
