@@ -2,17 +2,19 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, Final
 
 import orjson
 
-from muster_model.catalog import CatalogContent, ResourceDocument, ref_of
+from muster_model.catalog import CatalogContent, leaves, ref_of
 from muster_model.diff import ResourceChange
 from muster_model.likeness import OwnWords
 from muster_model.redaction import Secrets
 from muster_orchestrator.jobs.proof import Evidence
 
+Parameters = dict[str, Any]
+_SOURCES: Final = "(sources)"
 _NO: Final = (False, "false", "no")
 
 
@@ -21,9 +23,14 @@ def change_keys(
 ) -> set[bytes]:
     """A key for each change, which is the same on every node that gets that change.
 
-    The shown changes hide secrets, and so would make two different ones look alike. Hence the keys of raw values.
+    The shown changes hide secrets, and so would make two different ones look alike. Hence the keys of raw values. Those
+    also differ where the resource is a noop, or refreshes other resources, since such a node tries something else.
     """
-    raw = (own.set_aside(_raw_change(old, new)) for old, new in _changed_resources(before, after))
+    notified = _notified(after)
+    raw = (
+        own.set_aside([ref, _edits(old, new), new.get("noop"), sorted(notified.get(ref, ()))])
+        for ref, (old, new) in _changed_resources(before, after).items()
+    )
     return {*(key_of(own.likeness(change).decode()) for change in changes), *map(key_of, raw)}
 
 
@@ -39,14 +46,14 @@ def key_of(value: Any) -> bytes:
 
 def evidence_of(before: CatalogContent, after: CatalogContent, unrefreshed: Collection[str]) -> Evidence:
     """`unrefreshed` are the resources whose refresh failed on code that never went live."""
-    changed = {ref_of(new): (old, new) for old, new in _changed_resources(before, after)}
+    changed = _changed_resources(before, after)
     # A report has no secret in a title, and neither may a column that is not sealed.
     secrets = Secrets.of(before, after)
     plain = {ref: pair for ref, pair in changed.items() if not secrets.within(ref)}
     managed = set(map(ref_of, after.resources)) if unrefreshed else set()
     return Evidence(
-        must_change=tuple(ref for ref, (old, new) in plain.items() if _rewrites_file(old, _parameters(new), new)),
-        must_not_skip=tuple(ref for ref, (_, new) in plain.items() if "schedule" in _parameters(new)),
+        must_change=tuple(ref for ref, (old, new) in plain.items() if ref.startswith("File[") and _rewrites(old, new)),
+        must_not_skip=tuple(ref for ref, (_, new) in plain.items() if "schedule" in new),
         must_refresh=tuple(sorted(managed.intersection(unrefreshed).difference(changed))),
     )
 
@@ -57,26 +64,38 @@ def applied_types(content: CatalogContent) -> set[str]:
     return {each["type"].lower() for each in applied} - {"stage"}
 
 
-def _parameters(resource: ResourceDocument) -> dict[str, Any]:
-    return resource.get("parameters", {})
+def _desired_states(content: CatalogContent) -> dict[str, Parameters]:
+    """Each resource's parameters, with the digests of what its sources hold."""
+    states = {}
+    for resource in content.resources:
+        parameters = resource.get("parameters", {})
+        urls = (url for url in leaves(parameters.get("source")) if isinstance(url, str))
+        listings = [content.sources[url] for url in urls if content.sources.get(url)]
+        states[ref_of(resource)] = {**parameters, _SOURCES: listings} if listings else parameters
+    return states
 
 
-def _changed_resources(
-    before: CatalogContent, after: CatalogContent
-) -> Iterator[tuple[dict[str, Any], ResourceDocument]]:
-    """Each resource that is new or has other parameters, with the parameters that it had."""
-    old = {ref_of(resource): _parameters(resource) for resource in before.resources}
-    for resource in after.resources:
-        if old.get(ref_of(resource)) != _parameters(resource):
-            yield old.get(ref_of(resource), {}), resource
+def _changed_resources(before: CatalogContent, after: CatalogContent) -> dict[str, tuple[Parameters, Parameters]]:
+    """Each resource that is new or is to be otherwise, with its old and new parameters."""
+    old = _desired_states(before)
+    return {ref: (old.get(ref, {}), new) for ref, new in _desired_states(after).items() if old.get(ref) != new}
 
 
-def _raw_change(old: dict[str, Any], resource: ResourceDocument) -> list[Any]:
-    new = _parameters(resource)
+def _notified(content: CatalogContent) -> dict[str, set[str]]:
+    """The resources that each one refreshes directly."""
+    notified: dict[str, set[str]] = {}
+    for resource in content.resources:
+        parameters = resource.get("parameters", {})
+        for target in leaves(parameters.get("notify")):
+            notified.setdefault(ref_of(resource), set()).add(str(target))
+        for source in leaves(parameters.get("subscribe")):
+            notified.setdefault(str(source), set()).add(ref_of(resource))
+    return notified
+
+
+def _edits(old: Parameters, new: Parameters) -> dict[str, list[Any]]:
     differing = (name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
-    edits = {name: _edit(old.get(name), new.get(name)) for name in differing}
-    # A node on which the resource is a noop does not try the change for the others.
-    return [ref_of(resource), edits, new.get("noop")]
+    return {name: _edit(old.get(name), new.get(name)) for name in differing}
 
 
 def _edit(old: Any, new: Any) -> list[Any]:
@@ -89,8 +108,12 @@ def _lines_only_in(lines: Iterable[str], others: Iterable[str]) -> list[str]:
     return list((Counter(lines) - Counter(others)).elements())
 
 
-def _rewrites_file(old: dict[str, Any], new: dict[str, Any], resource: ResourceDocument) -> bool:
-    """Whether a node that lacks the change is bound to report one."""
+def _rewrites(old: Parameters, new: Parameters) -> bool:
+    """Whether a node that lacks this change of a file is bound to report one."""
     is_enforced = new.get("noop", False) in _NO and new.get("replace", True) not in _NO
-    is_file = resource["type"] == "File" and new.get("ensure", "file") in ("file", "present")
-    return is_file and is_enforced and isinstance(new.get("content"), str) and new["content"] != old.get("content")
+    is_file = new.get("ensure", "file") in ("file", "present") and not new.get("recurse")
+    if isinstance(new.get("content"), str):
+        return is_file and is_enforced and new["content"] != old.get("content")
+    # Of several sources, only the first that exists counts.
+    had, has = old.get(_SOURCES), new.get(_SOURCES)
+    return is_file and is_enforced and had is not None and has is not None and had[0] != has[0]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from typing_extensions import TypedDict
 
+from muster_orchestrator.inventory.convergence import Tally, node_states
 from muster_orchestrator.inventory.freezes import freeze_reasons
 from muster_orchestrator.inventory.nodes import count_by_status
 from muster_orchestrator.inventory.workers import lost_workers, present_workers
@@ -37,6 +38,7 @@ class FleetStatus(TypedDict):
     lost_workers: list[str]
     queues: dict[str, int]
     nodes: dict[str, int]
+    states: dict[str, int]
     environments: list[EnvironmentRow]
     rollouts: list[DeployRow]
     undeployed_pushes: list[PushRow]
@@ -71,6 +73,7 @@ def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
             "lost_workers": [worker["name"] for worker in lost_workers(connection)],
             "queues": queues,
             "nodes": count_by_status(connection, context.stale_before()),
+            "states": dict(Tally.of(node_states(connection, context.stale_before()).values()).counts),
             "environments": all_environments(connection),
             "rollouts": unfinished_deploys(connection),
             "undeployed_pushes": undeployed_pushes(connection),
