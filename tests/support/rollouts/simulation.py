@@ -27,7 +27,7 @@ from muster_orchestrator.jobs.store import note_acknowledged, note_reported, run
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_proto.messages import WorkerPresence
-from muster_proto.wire.packing import unpack
+from muster_proto.wire.packing import pack, unpack
 from tests.support.catalogs import write_files
 from tests.support.ledger import Ledger
 
@@ -49,18 +49,25 @@ class Inventory:
     fleet: "Simulation"
     overlay: object
     given: dict
+    answers: dict = field(default_factory=dict)
 
     def exported(self, type_name):
-        return self._answer("exported", type_name, collect)
+        return self.answer("exported", type_name)
 
     def query(self, query):
-        return self._answer("query", query, answer_query)
+        return self.answer("query", query)
 
-    def _answer(self, kind, text, ask):
-        if (kind, text) in self.given:
-            return unpack(self.given[kind, text])
-        with self.fleet.context.database.read() as connection:
-            return ask(connection, self.fleet.context.cipher, text, self.overlay(connection))
+    def answer(self, kind, text):
+        packed = self.given.get((kind, text))
+        if packed is None:
+            ask = collect if kind == "exported" else answer_query
+            with self.fleet.context.database.read() as connection:
+                packed = pack(ask(connection, self.fleet.context.cipher, text, self.overlay(connection)))
+        self.answers[kind, text] = packed
+        return unpack(packed)
+
+    def still_gives(self, answers):
+        return all(self.answer(*subject) == unpack(packed) for subject, packed in answers.items())
 
 
 def desired_files(content):
@@ -79,7 +86,7 @@ class Simulation(Ledger):
         self.nodes = {f"{name}.example.com": SimulatedNode(f"{name}.example.com", role) for name, role in roles.items()}
         self.on_applied = lambda run, written: None
         self._compiler, self._folder = compiler, folder
-        self._environments, self._tiers = {}, {}
+        self._environments, self._tiers, self._compiled = {}, {}, {}
         self._skew = 0
         self.enrol(*self.nodes)
 
@@ -94,14 +101,25 @@ class Simulation(Ledger):
         return {"role": node.role, "sandbox": f"/{node.name}", "tier": self._tiers[version]}
 
     def compile_node(self, node, environment, version, *, facts=None, overlay=None, pin="", given=None):
+        held = overlay or (lambda connection: HeldCatalogs.of(connection, self.context.cipher, pin))
+        facts = facts or self.facts(node, version)
+        key = node.name, node.classes, facts["tier"], environment, version
+        answers, preview = self._compiled.get(key, ({}, None))
+        if preview and Inventory(self, held, given or {}).still_gives(answers):
+            return preview
+        inventory = Inventory(self, held, given or {})
+        preview = self._compile(node, facts, environment, version, inventory)
+        self._compiled[key] = inventory.answers, preview
+        return preview
+
+    def _compile(self, node, facts, environment, version, inventory):
         if (environment, version) not in self._environments:
             tree = FolderTree(self._folder / version)
             self._environments[environment, version] = self._compiler.environment(tree, Settings(environment))
-        held = overlay or (lambda connection: HeldCatalogs.of(connection, self.context.cipher, pin))
-        subject = Node(node.name, facts or self.facts(node, version), classes=dict.fromkeys(node.classes))
+        subject = Node(node.name, facts, classes=dict.fromkeys(node.classes))
         classification = ",".join(node.classes)
         try:
-            compiled = self._environments[environment, version].compile(subject, Inventory(self, held, given or {}))
+            compiled = self._environments[environment, version].compile(subject, inventory)
         except PuppetError as error:
             return Preview(error=str(error).replace(version, ""), classification=classification)
         content = CatalogContent(
