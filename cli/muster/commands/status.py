@@ -26,7 +26,7 @@ def command(client: "Client", output: "Output") -> None:
     output.fields(
         {
             "Problem": status["problem"],
-            "Nodes": tally(status.get("states", status["nodes"])),
+            "Nodes": tally(status.get("states") or status["nodes"]),
             "Code": "\n".join(
                 f"{row['name']} at {row['version'][:12]}, {ago(row['since'])}" for row in status["environments"]
             ),
