@@ -32,10 +32,13 @@ _QUOTED_PART: Final = 8
 _AS_THEY_ARE: Final = orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 _WORD: Final = re.compile(r"[^\W_]+")
 _REFERENCE: Final = re.compile(r"([A-Z][\w:]*)\[(.*)\]", re.DOTALL)
-_FAULT_WORDS: Final = """a an and argument argumenterror arguments be by call cannot class conversion convert did error
-    evaluating expected failed for found function given got implicit in instance integer into invalid is keyerror local
-    mean method must nameerror nil nilclass no nomethoderror not number of or raised runtimeerror string array hash
-    template the to typeerror undefined value valueerror variable was with wrong you redacted sensitive"""
+_FAULT_WORDS: Final = """a an and api argument argumenterror arguments array be by call can cannot change changes
+    class compile compiler conversion convert defined did divided earlier else ended error evaluating expected failed
+    follow for found frozen function given got has hash implicit in input instance integer into invalid is it its
+    keeps keyerror local mean memory method mib more must muster nameerror needs nil nilclass no nomethoderror not
+    number of or parse puppet raised redacted ruby runtimeerror s same seconds see sensitive so something state
+    stopped string template than that the this to took typeerror undefined value valueerror variable was we when with
+    wrong you zerodivisionerror"""
 """What Ruby, Python and our own code say around the words of a module."""
 
 
