@@ -5,7 +5,8 @@ A function is watched unless it is known not to need it, so a new one can't leak
 
 from typing import Final
 
-from muster_language.code.secrets import CompileSecrets, Derivation
+from muster_language.code.derivation import Derivation
+from muster_language.code.secrets import CompileSecrets
 from muster_language.errors import PuppetError
 from muster_language.evaluator.scope import Function, Scope
 from muster_language.values import Block, Value

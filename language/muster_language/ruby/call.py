@@ -13,8 +13,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
 from muster_language.catalog.resource import Setting
+from muster_language.code.derivation import Derivation
 from muster_language.code.inputs import unviewed
-from muster_language.code.secrets import Derivation
 from muster_language.errors import CallError, MissingKeyError, Place, PuppetError, Source
 from muster_language.evaluator.jumps import Break
 from muster_language.evaluator.scope import Frame, Scope

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Final
 
-from muster_language.code.secrets import CompileSecrets, Derivation
+from muster_language.code.derivation import Derivation
+from muster_language.code.secrets import CompileSecrets
 from muster_language.errors import Source
 from muster_language.values import Value
 

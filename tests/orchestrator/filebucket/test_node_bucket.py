@@ -130,3 +130,13 @@ def test_the_first_releases_database_gains_a_filebucket_for_its_nodes(tmp_path):
     with closing(bootstrap(Settings(state_dir=tmp_path / "old"))) as migrated:
         store(Ledger(migrated), "web1", b"old")
         assert ask(Ledger(migrated), "web1", NodeBucket.fetch, named(b"old")) == b"old"
+
+
+def test_a_secret_backup_is_listed_without_its_checksum_and_can_be_fetched(ledger):
+    ledger.enrol("vault")
+    name = BackupName("sha256", hashlib.sha256(b"hunter2").hexdigest(), "/etc/app.conf", secret=True)
+    ask(ledger, "vault", NodeBucket.store, name, b"hunter2", 0)
+    with ledger.context.database.write() as connection:
+        backups = Backups(connection, ledger.context.cipher, "tester")
+        (listed,) = backups.page("vault", None, PageRequest()).items
+        assert (listed.checksum, backups.content(listed.id)) == ("[hidden]", b"hunter2")
