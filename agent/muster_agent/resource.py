@@ -218,6 +218,10 @@ class ResourceType(ABC, Generic[Spec, State]):
         """Whatever decides the desired state besides the parameters, such as the digest of a source."""
         return ""
 
+    def content_checksum(self, spec: Spec, state: State) -> str:
+        """The `desired` that a change of `content` would have, if the content is managed."""
+        return ""
+
     def perform_together(self, changes: Sequence[Change]) -> None:
         """Performs the changes of one batch. If it fails, the engine gives each resource a turn of its own."""
         for change in changes:

@@ -60,6 +60,8 @@ class Outcome(Struct, kw_only=True):
     status: OutcomeStatus
     cause: Cause | None = None
     """A refresh alone has no cause of its own."""
+    edited: bool = False
+    """An intended change also found the content edited on the node, which counts as drift."""
     refreshed: bool = False
     seconds: float = 0.0
     message: str | None = None
@@ -106,6 +108,7 @@ class Counts(Struct, frozen=True):
         counts = dict.fromkeys(cls.__struct_fields__, 0) | {"total": total}
         for outcome in outcomes:
             counts["refreshed"] += outcome.refreshed
+            counts["drift"] += outcome.edited
             if outcome.status != "unchanged":
                 counts[outcome.status] += 1
             if outcome.cause:

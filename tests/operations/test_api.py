@@ -227,3 +227,34 @@ def test_a_node_joins_by_approval_and_may_fetch_no_code(fleet, tmp_path):
 def test_the_manual_lists_every_route(web):
     manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
     assert [route for route in routes(web) if f"`{route[0]} {route[1].removeprefix('/api/v1')}" not in manual] == []
+
+
+def test_a_push_outlasts_a_failure_of_git_and_one_that_is_refused_shows_why(fleet, web, repository):
+    def push_ends(state):
+        return eventually(lambda: [row for row in fleet.get("/pushes")["items"][:1] if row["state"] == state])[0]
+
+    def push():
+        body = b'{"changes": [{"ref": {"id": "refs/heads/shaky"}}]}'
+        answer = web.post("/api/v1/hooks/git", content=body, headers={"X-Hub-Signature": signed(body)})
+        assert answer.json()["branch"] == "shaky"
+
+    git(repository, "checkout", "-b", "shaky")
+    (repository / ".git").rename(repository / "away")
+    try:
+        push()
+        assert "git failed" in push_ends("retrying")["reason"]
+    finally:
+        (repository / "away").rename(repository / ".git")
+    assert push_ends("deployed")["deploy"]
+    assert fleet.get("/status")["undeployed_pushes"] == []
+    (repository / "manifests/site.pp").write_text("class {")
+    git(repository, "commit", "-am", "Broken")
+    push()
+    assert "site.pp" in push_ends("refused")["reason"]
+    for command in ("status", "pushes"):
+        assert "site.pp" in fleet.muster(command).stdout
+    git(repository, "checkout", "production")
+    git(repository, "branch", "-D", "shaky")
+    push()
+    push_ends("removed")
+    assert fleet.get("/status")["undeployed_pushes"] == []

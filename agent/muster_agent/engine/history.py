@@ -22,6 +22,8 @@ class Record(NamedTuple):
     streak: int = 0
     checked: int = 0
     """When a resource with a schedule last had its turn."""
+    content: str = ""
+    """The fingerprint of the checksum of the content that it was left with, if that was managed."""
 
 
 def history_path(vardir: str) -> str:
@@ -52,7 +54,7 @@ class History:
             raise RunRefusedError(f"{self._path} was written by a later release of muster")
         key = bytes.fromhex(stored["key"])[:16]
         rows = stored["resources"].items()
-        self.records = {ref: Record(str(row[0]), int(row[1]), int(row[2])) for ref, row in rows}
+        self.records = {ref: Record(str(row[0]), int(row[1]), int(row[2]), *map(str, row[3:4])) for ref, row in rows}
         self._key = key
 
     def fingerprint(self, desired: str) -> str:
@@ -66,12 +68,16 @@ class History:
             return "intended"
         return "flapping" if repeats or record.streak + 1 >= FLAPPING_RUNS else "drift"
 
-    def settle(self, ref: str, fingerprint: str, changed: bool) -> None:
+    def was_edited(self, ref: str, checksum: str) -> bool:
+        """Whether content with this checksum is not what the resource was left with."""
+        record = self.records.get(ref)
+        return record is not None and record.content not in ("", self.fingerprint(checksum))
+
+    def settle(self, ref: str, fingerprint: str, checksum: str, changed: bool) -> None:
         """Notes that a resource is now as desired."""
         record = self.records.get(ref) or Record()
         streak = min(record.streak + 1, FLAPPING_RUNS) if changed and record.fingerprint == fingerprint else 0
-        if streak != record.streak or fingerprint != record.fingerprint:
-            self.records[ref] = Record(fingerprint, streak, record.checked)
+        self.records[ref] = Record(fingerprint, streak, record.checked, checksum and self.fingerprint(checksum))
 
     def check(self, ref: str, now: float) -> None:
         self.records[ref] = self.records.get(ref, Record())._replace(checked=int(now))

@@ -237,21 +237,28 @@ class Transaction:
         self._context.performed += 1
 
     def _converge(self, step: Step, kind: Kind, plan: Plan, fingerprint: str) -> list[Change]:
-        history = self._history
+        history, checksum = self._history, kind.content_checksum(step.spec, plan.state)
         if not plan.changes:
             history.secret_places.note(step.resource)
             # A noop run may be a preview of other code, which must not make later drift look intended.
             if not self._context.settings.noop or step.ref not in history.records:
-                history.settle(step.ref, fingerprint, changed=False)
+                history.settle(step.ref, fingerprint, checksum, changed=False)
             return []
         performed = self._carry_out(step, kind, plan, history.cause(step.ref, fingerprint, kind.repeats(step.spec)))
         if self._outcome(step).status == "changed":
-            history.settle(step.ref, fingerprint, changed=True)
+            history.settle(step.ref, fingerprint, checksum, changed=True)
         return performed
+
+    def _finds_edit(self, step: Step, plan: Plan) -> bool:
+        found = (str(change.previous) for change in plan.changes if change.property == "content")
+        return any(self._history.was_edited(step.ref, checksum) for checksum in found)
 
     def _carry_out(self, step: Step, kind: Kind, plan: Plan, cause: Cause) -> list[Change]:
         context, outcome, performed = self._context, self._outcome(step), []
         outcome.status, outcome.cause = "pending" if context.noop else "changed", cause
+        if cause == "intended" and self._finds_edit(step, plan):
+            outcome.edited = True
+            context.log("warning", "its content was edited on the node, and the catalog changes it too (drift)")
         secret_now = self._mark_former_secrets(step, plan)
         for change in plan.changes:
             event = describe(change, step.resource, context.secrets, context.settings.show_diff)

@@ -140,3 +140,20 @@ def test_decrypted_text_in_a_title_is_hidden(site):
     report = apply_catalog(site.compile("exec { 'false hunter2': }").catalog, site.settings, {}, secrets=["hunter2"])
     assert report.to_json()["resources"][0]["ref"] == "Exec[false [redacted]]"
     assert "hunter2" not in json.dumps(report.to_json())
+
+
+@pytest.mark.parametrize("noop", [False, True])
+def test_a_hand_edit_is_shown_when_the_catalog_changes_the_same_file(site, noop):
+    site.apply(FILE % "a")
+    assert [outcome.edited for outcome in site.apply(FILE % "b").outcomes] == [False]
+    site.files({"f": "by hand"})
+    report = site.apply(FILE % "c", noop=noop)
+    assert [(outcome.cause, outcome.edited) for outcome in report.outcomes] == [("intended", True)]
+    assert report.to_json()["counts"]["drift"] == 1
+
+
+def test_content_that_was_not_managed_is_no_hand_edit(site):
+    site.apply(FILE % "a")
+    site.apply("file { '@/f': ensure => file }")
+    site.files({"f": "the program's own"})
+    assert [outcome.edited for outcome in site.apply(FILE % "b").outcomes] == [False]

@@ -1,5 +1,6 @@
 """CA import, the handover from PuppetDB, and what is done to the reports of Puppet's agents."""
 
+import shutil
 import time
 from contextlib import closing
 from dataclasses import replace
@@ -8,7 +9,7 @@ import pytest
 from click.testing import CliRunner
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import Encoding
-from sqlalchemy import update
+from sqlalchemy import delete, update
 
 from muster.main import main
 from muster_gateway.reports import convert
@@ -25,9 +26,9 @@ from muster_orchestrator.puppet.ca_import import import_ca
 from muster_orchestrator.puppet.runs import complete_run
 from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.settings import Settings
-from muster_orchestrator.store.tables import nodes
+from muster_orchestrator.store.tables import nodes, upper_crls
 from muster_orchestrator.trust.members import retire_node
-from muster_proto.errors import Conflict, Refused
+from muster_proto.errors import Conflict, Refused, Unavailable
 from muster_proto.pki.certificates import Issuer, fingerprint, make_csr, pem
 from muster_proto.pki.identity import Role, Trust, identity_of
 from muster_proto.pki.keys import SHA256, key_pem, make_key
@@ -222,3 +223,30 @@ def test_a_resource_that_drifts_in_three_runs_in_a_row_is_flapping(ledger):
     drifted = [resource_status("File[/a]", {"corrective_change": True})]
     runs = [report(ledger, *statuses) for statuses in (drifted, drifted, drifted, drifted, [], drifted)]
     assert [(run["drift"], run["flapping"]) for run in runs] == [(1, 0), (1, 0), (0, 1), (0, 1), (0, 0), (1, 0)]
+
+
+def test_a_replica_serves_the_whole_chain_of_crls_or_none(old, tmp_path):
+    def served(settings):
+        with closing(bootstrap(settings)) as context:
+            return certificates.revocation_lists(context)
+
+    root = OldCa(tmp_path / "root")
+    upper = (root.folder / "ca_crl.pem").read_bytes()
+    own = read_ca_folder(old.folder)
+    issuer = replace(own.issuer, above=pem(root.issuer.certificate))
+    first = Settings(state_dir=tmp_path / "first", database=f"sqlite:///{tmp_path}/shared.db")
+    import_ca(first, replace(own, issuer=issuer, upper_crls=[x509.load_pem_x509_crl(upper)]))
+    second = replace(first, state_dir=tmp_path / "second")
+    second.state_dir.mkdir()
+    for name in ("ca.pem", "ca-key.pem", "secrets.json"):
+        shutil.copy(first.state_dir / name, second.state_dir)
+    assert served(second).endswith(upper)
+
+    # As release 1 left it: in a file of the first replica alone.
+    with closing(bootstrap(first)) as context, context.database.write() as connection:
+        connection.execute(delete(upper_crls))
+    (first.state_dir / "upper-crls.pem").write_bytes(upper)
+    with pytest.raises(Unavailable, match="lacks the CRLs"):
+        served(second)
+    served(first)
+    assert served(second).endswith(upper)

@@ -144,6 +144,12 @@ class File(NativeType[FileSpec, FileState]):
             return ""
         return state.content.digest() or state.content.target or state.content.kind
 
+    def content_checksum(self, spec: FileSpec, state: FileState) -> str:
+        is_compared = spec.replace and not spec.checksum_value and spec.checksum not in ("mtime", "ctime")
+        if state.content is None or state.ensure not in ("file", "present") or not is_compared:
+            return ""
+        return f"{{sha256}}{state.content.digest()}"
+
     def plan(self, spec: FileSpec, state: FileState) -> Iterator[Change]:
         found, kind, ensure, target, content = state
         use = spec.source_permissions == "use" or (spec.source_permissions == "use_when_creating" and found is None)
