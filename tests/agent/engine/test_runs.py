@@ -145,10 +145,10 @@ def test_decrypted_text_in_a_title_is_hidden(site):
 @pytest.mark.parametrize("noop", [False, True])
 def test_a_hand_edit_is_shown_when_the_catalog_changes_the_same_file(site, noop):
     site.apply(FILE % "a")
-    assert [outcome.edited for outcome in site.apply(FILE % "b").outcomes] == [False]
+    assert [outcome.edited for outcome in site.apply(FILE % "b").resources] == [False]
     site.files({"f": "by hand"})
     report = site.apply(FILE % "c", noop=noop)
-    assert [(outcome.cause, outcome.edited) for outcome in report.outcomes] == [("intended", True)]
+    assert [(outcome.cause, outcome.edited) for outcome in report.resources] == [("intended", True)]
     assert report.to_json()["counts"]["drift"] == 1
 
 
@@ -156,4 +156,4 @@ def test_content_that_was_not_managed_is_no_hand_edit(site):
     site.apply(FILE % "a")
     site.apply("file { '@/f': ensure => file }")
     site.files({"f": "the program's own"})
-    assert [outcome.edited for outcome in site.apply(FILE % "b").outcomes] == [False]
+    assert [outcome.edited for outcome in site.apply(FILE % "b").resources] == [False]
