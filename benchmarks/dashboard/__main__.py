@@ -16,7 +16,7 @@ from sqlalchemy import func, select
 from benchmarks.dashboard.history import History
 from muster.local.fleet import LocalFleet
 from muster.local.launch import example_code
-from muster_orchestrator.inventory.convergence import failure_causes
+from muster_orchestrator.inventory.causes import failure_causes
 from muster_orchestrator.store.tables import reports
 from tests.support.broker import SharedBroker
 from tests.support.fleet import running_fleet

@@ -180,24 +180,35 @@ def _policy_allows(program: str, seconds: float, request: CertificateRequest) ->
     return False
 
 
-def _claim_request(connection: Connection, name: str) -> EnrolmentRow:
+def check_request(connection: Connection, name: str, fingerprint: str | None, *, if_pending: bool) -> EnrolmentRow:
+    """Locks a request, and refuses it unless it is still what an operator was shown."""
     lock(connection, f"identity {name}")
-    request = find_request(connection, name)
-    if request is None:
+    row = find_request(connection, name)
+    if row is None:
         raise NotFound(f"No request from {name!r} awaits approval")
-    return request
-
-
-def approve(context: AppContext, connection: Connection, name: str, fingerprint: str | None, actor: str) -> None:
-    row = _claim_request(connection, name)
     if fingerprint is not None and fingerprint.replace(":", "").lower() != row["key_fingerprint"]:
         raise Conflict(f"The key of the request from {name} has the fingerprint {row['key_fingerprint']}")
+    if if_pending and row["state"] == EnrolmentState.REJECTED:
+        raise Conflict(f"The request from {name} has been rejected meanwhile. `muster node approve` overrules that.")
+    return row
+
+
+def approve(
+    context: AppContext,
+    connection: Connection,
+    name: str,
+    fingerprint: str | None,
+    actor: str,
+    *,
+    if_pending: bool = False,
+) -> None:
+    row = check_request(connection, name, fingerprint, if_pending=if_pending)
     key = usable_key(load_pem_public_key(row["public_key"].encode()))
     request = CertificateRequest(name, key, row["extensions"], b"", row["from_puppet"])
     _admit(context, connection, request, Role.NODE, actor)
 
 
 def reject(connection: Connection, name: str, actor: str) -> None:
-    _claim_request(connection, name)
+    check_request(connection, name, None, if_pending=False)
     reject_request(connection, name)
     audit.record(connection, actor, "reject", name)

@@ -25,12 +25,12 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
 
     why = client.get(f"/nodes/{path_segment(node)}/why")
     output.document(why)
+    absent_facts, absent_files = (set(why.get(key, ())) for key in ("absent_facts", "absent_files"))
+    found = [read for read in why["files"] if read["path"] not in absent_files]
     if everything:
-        files = "\n".join(
-            read["path"] + ("" if read["kind"] == "file" else f" ({read['kind']})") for read in why["files"]
-        )
+        files = "\n".join(read["path"] + ("" if read["kind"] == "file" else f" ({read['kind']})") for read in found)
     else:
-        folders = Counter(_module_or_path(read["path"]) for read in why["files"])
+        folders = Counter(_module_or_path(read["path"]) for read in found)
         files = "\n".join(
             f"{area} ({counted(count, 'read')})" if area.endswith("/") else area
             for area, count in sorted(folders.items())
@@ -42,11 +42,13 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
             "Because": "\n".join(why["why"]),
             "Last request": ago(why["checked_at"]) + ("" if why["current"] else ", which did not give this catalog"),
             "Uncacheable": "\n".join(why["uncacheable"]),
-            "Facts": "\n".join(why["facts"]) or "none",
+            "Facts": "\n".join(fact for fact in why["facts"] if fact not in absent_facts) or "none",
+            "Not facts": "\n".join(sorted(absent_facts)),
             "Exports": "\n".join(why["exports"]),
             "Queries": "\n".join(why["queries"]),
             "Probes": "\n".join(why.get("probes", ())),
             "Files": files,
+            "Not found": "\n".join(sorted(absent_files)) if everything else len(absent_files) or None,
         }
     )
 

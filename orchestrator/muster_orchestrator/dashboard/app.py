@@ -8,10 +8,22 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from muster_orchestrator.dashboard.page_context import problem_page
-from muster_orchestrator.dashboard.pages import code, drift, jobs, members, node, nodes, overview, reports, signing_in
+from muster_orchestrator.dashboard.pages import (
+    code,
+    dead_letters,
+    drift,
+    jobs,
+    members,
+    new_job,
+    node,
+    nodes,
+    overview,
+    reports,
+    signing_in,
+)
 from muster_orchestrator.dashboard.rendering import STATIC, Renderer
 
-PAGES: Final = (signing_in, overview, nodes, node, reports, drift, jobs, code, members)
+PAGES: Final = (signing_in, overview, nodes, node, reports, drift, new_job, jobs, code, members, dead_letters)
 
 
 def add_dashboard(app: FastAPI) -> None:

@@ -21,6 +21,7 @@ from muster_orchestrator.trust.sessions import Session
 from muster_orchestrator.usecases import access
 from muster_orchestrator.usecases.requests import Body
 from muster_orchestrator.usecases.status import open_work
+from muster_orchestrator.usecases.submissions import submit_once
 from muster_orchestrator.web import API_PREFIX, Service, describe_invalid
 from muster_proto.errors import FleetError, Forbidden, Refused, Unauthenticated
 
@@ -86,6 +87,13 @@ class PageContext:
         badges = {"/jobs": work.running_jobs, "/enrolments": work.pending_enrolments}
         may = self.session.caller.has_role
         return render(self.request, template, status, session=self.session, may=may, badges=badges, **values)
+
+    def submit(self, form: Mapping[str, str], action: Callable[[], str]) -> Response:
+        """Goes to the address that the action gives. The same form of the same page acts only once."""
+        if "page_key" not in form:
+            return redirect(action())
+        key = self.service.context.cipher.digest(["submission", self.request.url.path, sorted(form.items())])
+        return redirect(submit_once(self.service, key, action))
 
     def as_operator(self) -> access.Operator:
         return access.as_operator(self.service, self.session.caller, self._attempt())

@@ -1,6 +1,7 @@
 """Fills templates, with all text escaped, and sends them under a strict content policy."""
 
 import hashlib
+import secrets
 import time
 from functools import partial
 from pathlib import Path
@@ -35,10 +36,10 @@ def link(path: str, **query: object) -> str:
     return f"{path}?{urlencode(given).replace('%00', '')}" if given else path
 
 
-def _same_view(request: Request, **changes: object) -> str:
+def _same_view(request: Request, path: str, /, **changes: object) -> str:
     """This page's address with some parameters changed, back at its first rows unless they say otherwise."""
     kept = {name: request.query_params.get(name) for name in ("q", "state", "cause", "status", "range", "by", "ref")}
-    return link(quote(request.url.path), **(kept | changes))
+    return link(quote(path), **(kept | changes))
 
 
 class Renderer:
@@ -59,5 +60,8 @@ class Renderer:
         self._templates.globals |= {kind.__name__: kind for kind in (DeployState, JobState, PlanState)}
 
     def page(self, request: Request, template: str, status: int, values: dict[str, Any]) -> HTMLResponse:
-        around = {"path": request.url.path, "view": partial(_same_view, request), "now": time.time()}
+        # A page that answers a form gives the `address` at which it can be loaded again.
+        path = values.get("address") or request.url.path
+        view = partial(_same_view, request, path)
+        around = {"path": path, "view": view, "now": time.time(), "page_key": secrets.token_hex(16)}
         return HTMLResponse(self._templates.get_template(f"{template}.html").render(around | values), status, _HEADERS)

@@ -1,5 +1,6 @@
 """Puts times, numbers, values and diffs into the words that pages show."""
 
+import hashlib
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -56,7 +57,13 @@ def quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
+def anchor(value: Any) -> str:
+    """An element's id that follows from its content, so that an update finds the same element again."""
+    return hashlib.sha256(value_text(value).encode(errors="replace")).hexdigest()[:16]
+
+
 FILTERS: Final[dict[str, Callable[..., Any]]] = {
     "number": "{:,}".format,
+    "anchor": anchor,
     **{each.__name__: each for each in (duration, ago, clock, percent, counted, value_text, diff_lines, quoted)},
 }

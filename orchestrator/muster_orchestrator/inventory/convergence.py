@@ -1,11 +1,9 @@
-"""Decides whether each node is converged, and gathers the rest by state, by place and by cause of failure."""
+"""Decides whether each node is converged, and gathers the rest by state and by place."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cache
+from dataclasses import dataclass
 from typing import Final, NamedTuple
 
 from sqlalchemy import Connection, Text, and_, case, func, select, type_coerce
@@ -14,6 +12,7 @@ from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.exports import lacks_collected
 from muster_orchestrator.inventory.nodes import NodeView, active, describe_nodes, is_frozen, shown_status
 from muster_orchestrator.store.database import chunks
+from muster_orchestrator.store.deploys import in_line_with
 from muster_orchestrator.store.tables import catalogs, collectors, environments, fact_values, nodes, pins, reports
 from muster_proto.errors import Refused
 
@@ -43,8 +42,10 @@ STATES: Final = {
 }
 """Gravest first. A node is in exactly one."""
 
+UNCONVERGED: Final = "unconverged"
+"""Stands for every state that is not converged."""
+
 USUAL_GROUPINGS: Final = ("trusted.pp_role", "facts.role", "facts.os.name", "environment")
-_INCIDENTAL: Final = re.compile(r"\b(?:\d{1,3}(?:\.\d{1,3}){3}|[0-9a-f]{12,}|\d{5,})\b|(?<=/tmp/)[\w.-]+")
 
 
 def node_states(connection: Connection, stale_before: float, *names: str) -> dict[str, str]:
@@ -76,6 +77,15 @@ def node_states(connection: Connection, stale_before: float, *names: str) -> dic
         .where(and_(active, nodes.c.name.in_(names)) if names else active)
     )
     return dict(sorted(map(tuple, connection.execute(statement).all())))
+
+
+def count_on_current_code(connection: Connection) -> int:
+    """The nodes that are in line with the code that is deployed for them, which for some is a rollout's."""
+    wanted = func.coalesce(pins.c.version, environments.c.version)
+    joined = nodes.outerjoin(environments, environments.c.name == nodes.c.environment).outerjoin(
+        pins, (pins.c.node == nodes.c.name) & (pins.c.environment == nodes.c.environment)
+    )
+    return connection.execute(select(func.count()).select_from(joined).where(active, in_line_with(wanted))).scalar_one()
 
 
 class NodeWithState(NodeView):
@@ -146,50 +156,3 @@ def tally_groups(states: Mapping[str, str], values: Mapping[str, str]) -> list[t
         return -sum(not STATES[state].converged for state in groups[value]), -len(groups[value]), value or ""
 
     return [(value, Tally.of(groups[value])) for value in sorted(groups, key=rank)]
-
-
-@dataclass(frozen=True)
-class Cause:
-    """One error, and the nodes that fail with it."""
-
-    text: str
-    compiling: bool
-    """The node got no new catalog, as against failing to apply one."""
-    report: int
-    """An example."""
-    nodes: list[str] = field(default_factory=list)
-
-    @property
-    def key(self) -> str:
-        return hashlib.sha256(f"{self.compiling} {self.text}".encode()).hexdigest()[:12]
-
-
-def failure_causes(connection: Connection, stale_before: float) -> list[Cause]:
-    """Errors are one cause when their first lines differ only in the node's name, addresses and serial numbers."""
-    failed = (
-        select(nodes.c.name, func.substr(nodes.c.error, 1, 400), nodes.c.report, reports.c.catalog)
-        .join(reports, reports.c.id == nodes.c.report)
-        .where(active, shown_status(stale_before) == NodeStatus.FAILED)
-    )
-    general = cache(lambda line: _INCIDENTAL.sub("…", line))
-    causes: dict[tuple[str, bool], Cause] = {}
-    for name, error, report, catalog in sorted(map(tuple, connection.execute(failed).all())):
-        line = (error or "The report gives no reason").strip().partition("\n")[0]
-        same = general(_without_name(line, name)), catalog in ("none", "last_good")
-        if same not in causes:
-            causes[same] = Cause(*same, report)
-        causes[same].nodes.append(name)
-    return sorted(causes.values(), key=lambda cause: -len(cause.nodes))
-
-
-def _without_name(line: str, name: str) -> str:
-    host = name.partition(".")[0]
-    if host not in line:
-        return line
-    # A node named `nginx` must not turn each mention of the program into its own name.
-    own = set()
-    if host != name:
-        own.add(name)
-    if any(map(str.isdigit, host)):
-        own.add(host)
-    return re.sub(r"[\w-]+(?:\.[\w-]+)*", lambda word: "(node)" if word[0] in own else word[0], line)

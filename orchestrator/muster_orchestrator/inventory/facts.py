@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, Final
 
 import orjson
-from sqlalchemy import Connection, bindparam, delete, func, select, update
+from sqlalchemy import Connection, bindparam, delete, exists, func, select, update
 from typing_extensions import TypedDict
 
 from muster_model.puppetdb.fields import dig
@@ -58,6 +58,12 @@ def _without_unchanged(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[s
         return old, new
     same = {name for name in old.keys() & new.keys() if orjson.dumps(old[name]) == orjson.dumps(new[name])}
     return {name: old[name] for name in old.keys() - same}, {name: new[name] for name in new.keys() - same}
+
+
+def has_fact(connection: Connection, path: str) -> bool:
+    """Whether any node has a value at this path or below it."""
+    below = (fact_values.c.path > f"{path}.") & (fact_values.c.path < f"{path}/")
+    return any(connection.scalar(select(exists().where(found))) for found in (fact_values.c.path == path, below))
 
 
 def read_facts(connection: Connection, cipher: ColumnCipher, node: str) -> Factset | None:

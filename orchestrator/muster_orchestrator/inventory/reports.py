@@ -12,7 +12,8 @@ from muster_model.reference import Reference
 from muster_model.report import Outcome
 from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.activity import count_runs
-from muster_orchestrator.inventory.drift import note_drift
+from muster_orchestrator.inventory.causes import failed_resources
+from muster_orchestrator.inventory.drift import clear_drift, note_drift
 from muster_orchestrator.inventory.history import open_report, seal_report
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
 from muster_orchestrator.inventory.resources import name_resources, resource_id
@@ -87,6 +88,7 @@ def _row(cipher: ColumnCipher, run: Run) -> NewReportRow:
         "flapping": counts.flapping,
         "pending": counts.pending,
         "failed": counts.failed,
+        "failures": failed_resources(run.report),
     }
 
 
@@ -104,6 +106,9 @@ def _follow_up(
     if elsewhere:
         return StoredReport(report, [], None), state
     note_drift(connection, run.node, run.report.resources, report, at)
+    may_have_drift = node["pending"] or node["status"] in (NodeStatus.FAILED, NodeStatus.DISABLED)
+    if may_have_drift and run.report.counts.total and not run.partial:
+        clear_drift(connection, run.node, run.report.resources)
     if run.preview and not run.may_be_elsewhere and run.environment:
         state["environment"] = run.environment
     convergence = None
@@ -126,7 +131,7 @@ def _new_report(dialect: str) -> Executable:
 
 
 def _drifted(resources: list[Outcome]) -> list[str]:
-    return [resource.ref for resource in resources if resource.cause == "drift"]
+    return [resource.ref for resource in resources if resource.cause == "drift" or resource.edited]
 
 
 def _new_drift(connection: Connection, cipher: ColumnCipher, run: Run, node: NodeRow) -> list[str]:

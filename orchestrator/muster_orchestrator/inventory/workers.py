@@ -37,8 +37,8 @@ def note_worker(connection: Connection, name: str, presence: WorkerPresence, sen
         upsert(connection, workers, [row])
 
 
-def present_workers(connection: Connection) -> list[WorkerRow]:
-    present = select_rows(workers, WorkerRow).where(workers.c.seen_at > time.time() - ABSENT_SECONDS)
+def present_workers(connection: Connection, seconds: float = ABSENT_SECONDS) -> list[WorkerRow]:
+    present = select_rows(workers, WorkerRow).where(workers.c.seen_at > time.time() - seconds)
     return fetch_rows(connection, WorkerRow, present.order_by(workers.c.name, workers.c.started_at))
 
 

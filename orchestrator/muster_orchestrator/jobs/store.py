@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Final, cast
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, Text, case, func, insert, select, type_coerce, update
 
 from muster_model.states import JOB_NODE_IN_FLIGHT, JobNodeStatus, JobState
 from muster_model.wording import some_names
@@ -45,13 +45,22 @@ _NO_OUTCOME: Final = RunOutcome(
     error=None,
     changes=[],
 )
+_STATUSES: Final = tuple(status.value for status in JobNodeStatus)
+_STATES: Final = (*_STATUSES, "pending", "frozen")
+_STATE: Final = case(
+    (job_nodes.c.status != JobNodeStatus.UNCHANGED, type_coerce(job_nodes.c.status, Text)),
+    (job_nodes.c.outcome["frozen"].as_boolean(), "frozen"),
+    (job_nodes.c.outcome["pending"].as_integer() > 0, "pending"),
+    else_=JobNodeStatus.UNCHANGED.value,
+).label("state")
 _IS_RUNNING: Final = jobs.c.state == JobState.RUNNING
 
 
 class JobProgress(JobSummary):
-    """A job, with the number of its nodes in each status."""
+    """A job, with the number of its nodes in each status, and in each state as `JobNodeResult` has it."""
 
     counts: dict[str, int]
+    states: dict[str, int]
 
 
 class JobNodeResult(RunOutcome):
@@ -144,11 +153,15 @@ def list_jobs(connection: Connection, paging: PageRequest, state: JobState | Non
 
 
 def _with_counts(connection: Connection, listed: list[JobSummary]) -> list[JobProgress]:
-    counts = {job["id"]: {status.value: 0 for status in JobNodeStatus} for job in listed}
-    counted = select(job_nodes.c.job, job_nodes.c.status, func.count()).where(job_nodes.c.job.in_(counts))
-    for job, status, count in connection.execute(counted.group_by(job_nodes.c.job, job_nodes.c.status)):
-        counts[job][status] = count
-    return [{**job, "counts": counts[job["id"]]} for job in listed]
+    progress = {
+        job["id"]: JobProgress(**job, counts=dict.fromkeys(_STATUSES, 0), states=dict.fromkeys(_STATES, 0))
+        for job in listed
+    }
+    members = select(job_nodes.c.job, job_nodes.c.status, _STATE).where(job_nodes.c.job.in_(progress)).subquery()
+    for job, status, state, count in connection.execute(select(members, func.count()).group_by(*members.c)):
+        progress[job]["counts"][status] += count
+        progress[job]["states"][state] += count
+    return list(progress.values())
 
 
 def running_jobs(connection: Connection) -> list[int]:
@@ -196,10 +209,10 @@ def nodes_run_often(connection: Connection, target: str, since: float, runs: int
 def read_job_nodes(
     connection: Connection, job: int, after: str | None, limit: int, status: str = ""
 ) -> list[JobNodeResult]:
-    statement = select(job_nodes, nodes.c.pull_only).outerjoin(nodes, nodes.c.name == job_nodes.c.node)
+    statement = select(job_nodes, _STATE, nodes.c.pull_only).outerjoin(nodes, nodes.c.name == job_nodes.c.node)
     statement = statement.where(job_nodes.c.job == job, job_nodes.c.node > (after or ""))
     if status:
-        statement = statement.where(job_nodes.c.status == status)
+        statement = statement.where(_STATE.in_([status]))
     results = []
     for row in connection.execute(statement.order_by(job_nodes.c.node).limit(limit)):
         # A node that the job gave up on has only an error.
@@ -209,7 +222,7 @@ def read_job_nodes(
             canary=row.wave == 0,
             pull_only=bool(row.pull_only),
             status=row.status,
-            state=_shown_state(row.status, outcome),
+            state=row.state,
             run=row.run,
             report=row.report,
             started_at=row.started_at,
@@ -218,14 +231,6 @@ def read_job_nodes(
         )
         results.append(result)
     return results
-
-
-def _shown_state(status: JobNodeStatus, outcome: RunOutcome) -> str:
-    if status != JobNodeStatus.UNCHANGED:
-        return status
-    if outcome["frozen"]:
-        return "frozen"
-    return "pending" if outcome["pending"] else status
 
 
 def stop_job(connection: Connection, job: int, stop: JobState, reason: str) -> bool:

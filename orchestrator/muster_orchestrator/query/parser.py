@@ -7,7 +7,7 @@ from typing import Final, NamedTuple
 
 from muster_model.puppetdb.errors import BadQuery
 from muster_model.puppetdb.patterns import MAX_PATTERN, searcher
-from muster_model.states import NodeStatus
+from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED
 
 MAX_LENGTH: Final = 4_000_000
 MAX_DEPTH: Final = 50
@@ -19,6 +19,7 @@ FIELDS: Final = (
     "partial",
     "version",
     "status",
+    "state",
     "class",
     "resource",
     "frozen",
@@ -27,6 +28,7 @@ FIELDS: Final = (
     "pending",
 )
 FAMILIES: Final = ("facts.", "trusted.")
+STATE_WORDS: Final = (*STATES, "converged", UNCONVERGED)
 ORDERINGS: Final = ("<", "<=", ">", ">=")
 
 _TOKEN: Final = re.compile(
@@ -37,6 +39,22 @@ _TOKEN: Final = re.compile(
       | (?P<word>(?:[^\s=!~<>(),"'\[\0]|(?<=\.)"[^"\0]*"|\[[^\]\0]*\])+)""",
     re.VERBOSE,
 )
+
+
+class UnknownField(BadQuery):
+    """A comparison of something that is no field. `meant` is a known fact or trusted value of that name."""
+
+    def __init__(self, word: str, position: int, meant: str | None = None) -> None:
+        close = [meant] if meant else difflib.get_close_matches(word, (*FIELDS, *_respelt(word)), 1, 0.8)
+        advice = f"Did you mean {close[0]}?" if close else f"For a fact, write facts.{word}"
+        super().__init__(f"there is no field {word!r}. {advice}", position)
+        self.word = word
+
+
+def _respelt(word: str) -> list[str]:
+    """For `fact.role`, that is `facts.role`."""
+    head, _, path = word.partition(".")
+    return [family + path for family in difflib.get_close_matches(f"{head}.", FAMILIES, 1, 0.7) if path]
 
 
 class Token(NamedTuple):
@@ -184,9 +202,7 @@ class _Parser:
 
     def _comparison(self, field: Token, operator: str) -> Query:
         if field.text not in FIELDS and not field.text.startswith(FAMILIES):
-            close = difflib.get_close_matches(field.text[:100], FIELDS, 1)
-            advice = f"Did you mean {close[0]}?" if close else f"For a fact, write facts.{field.text[:100]}"
-            raise BadQuery(f"there is no field {field.text[:100]!r}. {advice}", field.position)
+            raise UnknownField(field.text[:100], field.position)
         value = self._expect("a value", "word", "string")
         plain = {"==": "=", "!=": "=", "!~": "~"}.get(operator, operator)
         if plain == "=" and value.kind == "word" and any(mark in value.text for mark in "*?"):
@@ -209,8 +225,8 @@ def _check_value(field: str, operator: str, value: Token) -> None:
         searcher(value.text, value.position)
     elif operator in ORDERINGS and not re.fullmatch(r"-?\d+(\.\d+)*", value.text):
         raise BadQuery(f"{operator} needs a number or a version, not {value.text[:40]!r}", value.position)
-    elif field == "status" and operator == "=" and value.text not in list(NodeStatus):
-        raise BadQuery(f"a status is one of {', '.join(NodeStatus)}", value.position)
+    elif field in ("status", "state") and operator == "=" and value.text not in STATE_WORDS:
+        raise BadQuery(f"a {field} is one of {', '.join(STATE_WORDS)}", value.position)
     elif field in ("frozen", "partial") and value.text not in ("true", "false"):
         raise BadQuery(f"{field} is true or false", value.position)
     elif field == "resource" and operator == "=" and not re.fullmatch(r"(?s)[\w:]+\[.*\]", value.text):

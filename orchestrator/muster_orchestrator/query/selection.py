@@ -7,10 +7,13 @@ from sqlalchemy import ColumnElement, Connection, Select, and_, or_, select
 
 from muster_model.puppetdb.errors import BadQuery
 from muster_model.reference import Reference
+from muster_model.states import NodeStatus
+from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED, node_states
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
 from muster_orchestrator.inventory.resources import resource_id
+from muster_orchestrator.query.hints import did_you_mean, field_meant, find_hints
 from muster_orchestrator.query.matching import matcher, number_matcher
-from muster_orchestrator.query.parser import All, Name, Not, Query, Test, parse_query
+from muster_orchestrator.query.parser import All, Name, Not, Query, Test, UnknownField, parse_query
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.tables import fact_values, freezes, node_resources, nodes, resource_names
 from muster_proto.errors import NotFound
@@ -18,14 +21,18 @@ from muster_proto.errors import NotFound
 
 def select_nodes(connection: Connection, target: str, stale_before: float) -> list[str]:
     """The sorted names of the active nodes that match. It may be empty."""
-    query = parse_query(target)
+    try:
+        query = parse_query(target)
+    except UnknownField as unknown:
+        raise UnknownField(unknown.word, unknown.position, field_meant(connection, unknown.word)) from None
     return sorted(_Selection(connection, stale_before).names(query))
 
 
 def require_nodes(connection: Connection, target: str, stale_before: float) -> list[str]:
     names = select_nodes(connection, target, stale_before)
     if not names:
-        raise NotFound(f"No node matches {target[:200]!r}")
+        hints = find_hints(connection, parse_query(target))
+        raise NotFound(". ".join([f"No node matches {target[:200]!r}", *hints[:1]]))
     return names
 
 
@@ -40,7 +47,8 @@ class _Selection:
     def names(self, query: Query) -> set[str]:
         if isinstance(query, Name):
             if query.name not in self._everyone:
-                raise BadQuery(f"no node is named {query.name[:200]!r}", query.position)
+                advice = did_you_mean(query.name, self._everyone)
+                raise BadQuery(f"no node is named {query.name[:200]!r}{advice and '.'}{advice}", query.position)
             return {query.name}
         if isinstance(query, Test):
             return self._passing(query) & self._everyone
@@ -62,6 +70,9 @@ class _Selection:
             holding = select(node_resources.c.node).distinct()
             parts = (holding.where(node_resources.c.resource.in_(ids)) for ids in chunks(self._resources(test)))
             return {name for part in parts for name in self._connection.scalars(part)}
+        is_shown_state = test.field == "status" and test.operator == "=" and test.value not in list(NodeStatus)
+        if test.field == "state" or is_shown_state:
+            return self._by_state(test)
         if test.field == "frozen":
             frozen: set[str] = set(self._connection.scalars(select(freezes.c.node)))
             frozen = self._everyone if EVERY_NODE in frozen else frozen
@@ -77,6 +88,13 @@ class _Selection:
         text_passes = cache(matcher(test))
         values = self._connection.execute(select(nodes.c.name, column))
         return {name for name, value in values if value is not None and text_passes(str(value))}
+
+    def _by_state(self, test: Test) -> set[str]:
+        states = node_states(self._connection, self._stale_before)
+        if test.value in ("converged", UNCONVERGED):
+            return {name for name, state in states.items() if STATES[state].converged == (test.value != UNCONVERGED)}
+        passes = cache(matcher(test))
+        return {name for name, state in states.items() if passes(state)}
 
     def _by_fact(self, test: Test, path: str) -> set[str]:
         here = fact_values.c.path == path

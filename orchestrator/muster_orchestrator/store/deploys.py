@@ -4,13 +4,13 @@ import time
 from collections.abc import Sequence
 from typing import Final
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from muster_model.states import DEPLOY_UNFINISHED, DeployState, NodeStatus
 from muster_orchestrator.store.database import chunks, fetch_row, fetch_rows, insert_missing, select_rows, upsert
 from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
 from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
-from muster_orchestrator.store.tables import deploys, environments, nodes, pins, snapshots
+from muster_orchestrator.store.tables import deploys, environments, nodes, pins, reports, snapshots
 
 _DEPLOYS: Final = select_rows(deploys, DeployRow)
 _WITH_PUPPET: Final = select(environments, snapshots.c.puppet).outerjoin(
@@ -126,12 +126,18 @@ def puppet_versions(connection: Connection, names: Sequence[str]) -> dict[str, i
     return {row.name: row.puppet for row in connection.execute(_WITH_PUPPET.where(environments.c.name.in_(names)))}
 
 
+def in_line_with(version: ColumnElement[str]) -> ColumnElement[bool]:
+    """A condition on nodes: it has applied this code in full, or a noop of it found nothing to change."""
+    noop = select(reports.c.version).where(reports.c.id == nodes.c.report, reports.c.noop, reports.c.pending == 0)
+    whole = (nodes.c.status != NodeStatus.FAILED) & ~nodes.c.partial & nodes.c.branch.is_(None)
+    return whole & ((nodes.c.version == version) | (noop.correlate(nodes).scalar_subquery() == version))
+
+
 def environment_reach(connection: Connection) -> list[EnvironmentReach]:
     """The largest first. A deploy that left a node's catalog alone counts for it from its next run."""
     size = func.count(nodes.c.name)
     failing = nodes.c.status == NodeStatus.FAILED
-    whole = ~failing & ~nodes.c.partial & nodes.c.branch.is_(None)
-    current = func.count().filter(nodes.c.version == environments.c.version, whole)
+    current = func.count().filter(in_line_with(environments.c.version))
     statement = (
         select(
             environments, size.label("nodes"), current.label("current"), func.count().filter(failing).label("failed")

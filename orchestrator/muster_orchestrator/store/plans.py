@@ -23,11 +23,15 @@ PLAN_TASK: Final = "plan"
 
 
 class PlanProgress(PlanRow):
-    """A plan of `version` against `baseline`. Of its `total` nodes `done` are compared, and `differing` differ."""
+    """A plan of `version` against `baseline`. Of its `total` nodes `done` are compared, and `differing` differ.
+
+    Of those, `failing` would get no catalog.
+    """
 
     state: PlanState
     done: int
     differing: int
+    failing: int
 
 
 class Comparison(TypedDict):
@@ -79,7 +83,11 @@ def add_comparison(
     connection: Connection, cipher: ColumnCipher, plan: int, node: str, comparison: Comparison, *, differs: bool
 ) -> None:
     sealed = cipher.seal(comparison, f"plan of {node}")
-    upsert(connection, plan_nodes, [PlanNodeRow(plan=plan, node=node, differs=differs, sealed=sealed)])
+    upsert(
+        connection,
+        plan_nodes,
+        [PlanNodeRow(plan=plan, node=node, differs=differs, fails=bool(comparison["error"]), sealed=sealed)],
+    )
     connection.execute(update(plans).where(plans.c.id == plan).values(heard_at=time.time()))
 
 
@@ -122,6 +130,7 @@ def _with_progress(connection: Connection, plan: PlanRow) -> PlanProgress:
         "state": PlanState.FAILED if error else state,
         "error": error,
         "done": count_rows(connection, plan_nodes, own),
+        "failing": count_rows(connection, plan_nodes, own, plan_nodes.c.fails),
         "differing": count_rows(connection, plan_nodes, own, plan_nodes.c.differs),
     }
 

@@ -176,10 +176,18 @@ class ReportFields(TypedDict):
     error: str | None
 
 
+class FailedResource(TypedDict):
+    """A resource that failed, in one line, with its place in the code."""
+
+    text: str
+    place: str
+
+
 class NewReportRow(ReportFields):
     """A report that has yet to be given its id."""
 
     sealed: bytes
+    failures: list[FailedResource]
 
 
 class ReportSummary(ReportFields):
@@ -292,6 +300,7 @@ class PlanNodeRow(TypedDict):
     plan: int
     node: str
     differs: bool
+    fails: bool | None
     sealed: bytes
 
 

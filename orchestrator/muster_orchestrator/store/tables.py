@@ -284,6 +284,7 @@ reports = Table(
     _required("failed", Integer),
     Column("error", Text),
     _required("sealed", LargeBinary),
+    Column("failures", JSON),  # The first few resources that failed. Null in the reports of release 1.
     UniqueConstraint("node", "run"),
     Index(None, "node", "id"),
     Index(None, "status", "id"),
@@ -302,7 +303,8 @@ activity = Table(
     sqlite_with_rowid=False,
 )
 
-# `at`, `report` and `status` are of the last run that found the resource drifted or flapping.
+# `at`, `report` and `status` are of the last run that found the resource drifted or flapping. A `status` of
+# `cleared` says that that run left it, and a later one found nothing to put right.
 drifts = Table(
     "drifts",
     metadata,
@@ -313,6 +315,7 @@ drifts = Table(
     _required("report", BigInteger),
     _required("status", Text),
     _required("runs", Integer),
+    Index(None, "node"),
     sqlite_with_rowid=False,
 )
 
@@ -444,6 +447,7 @@ plan_nodes = Table(
     _key("node"),
     _required("differs", Boolean),
     _required("sealed", LargeBinary),
+    Column("fails", Boolean),
 )
 
 workers = Table(

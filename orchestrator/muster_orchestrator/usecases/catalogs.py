@@ -6,8 +6,11 @@ from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
 from muster_model.catalog import Edge, ResourceDocument
+from muster_model.reads import NAMES, ODD_NAMES
 from muster_model.redaction import Secrets
+from muster_model.snapshot import SnapshotIndex, SnapshotListing
 from muster_orchestrator.catalogs.records import read_content, read_files, read_state
+from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.inventory.nodes import describe_node
 from muster_orchestrator.schemas import described_as
 from muster_orchestrator.service import Orchestrator
@@ -39,7 +42,10 @@ class FileRead(TypedDict):
 
 
 class CatalogReads(TypedDict):
-    """What a node's catalog read, and why it was last compiled."""
+    """What a node's catalog read, and why it was last compiled.
+
+    `absent_facts` and `absent_files` are those of its reads that found nothing.
+    """
 
     name: str
     environment: str
@@ -51,7 +57,9 @@ class CatalogReads(TypedDict):
     uncacheable: list[str]
     probes: list[str]
     facts: list[str]
+    absent_facts: list[str]
     files: list[FileRead]
+    absent_files: list[str]
     exports: list[str]
     queries: list[str]
 
@@ -78,6 +86,8 @@ def show_why(service: Orchestrator, name: str) -> CatalogReads:
         state = _require_state(connection, name)
         content = read_content(connection, cipher, name)
         files = read_files(connection, cipher, state["file_reads"])
+        snapshot = service.context.snapshots.find(connection, state["version"])
+        factset = read_facts(connection, cipher, name)
     assert content is not None
     secrets, reads = Secrets.of(content), state["reads"]
     return {
@@ -92,9 +102,27 @@ def show_why(service: Orchestrator, name: str) -> CatalogReads:
         "probes": reads.get("probes", []),
         "facts": sorted(".".join(path) or "(every fact)" for path in reads["facts"]),
         "files": [{"kind": kind, "path": secrets.blank(path)} for kind, path in files],
+        "absent_facts": sorted(".".join(path) for path in reads["facts"] if factset and _lacks(factset["facts"], path)),
+        "absent_files": [secrets.blank(path) for path in _absent_paths(snapshot, files)] if snapshot else [],
         "exports": sorted(reads["exports"]),
         "queries": sorted(reads["queries"]),
     }
+
+
+def _lacks(facts: object, path: list[str]) -> bool:
+    for key in path:
+        if key in (NAMES, ODD_NAMES):
+            break
+        if not isinstance(facts, dict) or key not in facts:
+            return True
+        facts = facts[key]
+    return False
+
+
+def _absent_paths(snapshot: SnapshotIndex, reads: list[list[str]]) -> list[str]:
+    tree = SnapshotListing.of(snapshot.version, snapshot)
+    paths = {path for kind, path in reads if kind in ("file", "folder", "listing")}
+    return sorted(path for path in paths if tree.digest(path) is None and not tree.is_folder(path))
 
 
 def _require_state(connection: Connection, name: str) -> CatalogRow:

@@ -2,21 +2,22 @@
 
 import time
 from dataclasses import dataclass
-from typing import Final
 
-from muster_orchestrator.inventory import convergence, drift
+from sqlalchemy import Connection
+
+from muster_orchestrator.inventory import causes, convergence, drift
 from muster_orchestrator.inventory.activity import Activity, read_activity
-from muster_orchestrator.inventory.convergence import STATES, Cause, NodeWithState, Tally
+from muster_orchestrator.inventory.causes import Cause
+from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED, NodeWithState, Tally
 from muster_orchestrator.inventory.drift import DriftingResource
 from muster_orchestrator.inventory.nodes import NodeView, describe_node, describe_nodes
+from muster_orchestrator.query.hints import field_meant, find_hints
+from muster_orchestrator.query.parser import Test, parse_query
 from muster_orchestrator.query.selection import select_nodes
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.store.deploys import nodes_on_current_code
 from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import DriftRow
 from muster_proto.errors import Refused
-
-UNCONVERGED: Final = "unconverged"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Overview:
     """For each value of the field `by`."""
     causes: list[Cause]
     on_current_code: int
+    problem: str | None
+    """Why the nodes are not grouped as was asked."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,8 @@ class FilteredNodes:
     tally: Tally
     """Of those that pass all but the filter by state."""
     cause: Cause | None
+    hints: list[str]
+    """What the query names that no node has."""
 
 
 def overview(service: Orchestrator, by: str) -> Overview:
@@ -61,34 +66,49 @@ def overview(service: Orchestrator, by: str) -> Overview:
     stale_before = service.context.stale_before()
     with service.context.database.read() as connection:
         states = convergence.node_states(connection, stale_before)
-        if by:
-            values = convergence.grouping_values(connection, by)
-        else:
+        problem = None
+        try:
+            by, values = _grouping(connection, by)
+        except Refused as refusal:
+            problem = str(refusal)
             by, values = convergence.usual_grouping(connection)
-        causes = convergence.failure_causes(connection, stale_before)
-        on_current_code = nodes_on_current_code(connection)
-    return Overview(states, by, convergence.tally_groups(states, values), causes, on_current_code)
+        failing = causes.failure_causes(connection, stale_before)
+        on_current_code = convergence.count_on_current_code(connection)
+    return Overview(states, by, convergence.tally_groups(states, values), failing, on_current_code, problem)
+
+
+def _grouping(connection: Connection, by: str) -> tuple[str, dict[str, str]]:
+    """A bare word, such as `role`, stands for the fact or the certificate extension of that name."""
+    if not by:
+        return convergence.usual_grouping(connection)
+    by = by if by == "environment" else field_meant(connection, by) or by
+    values = convergence.grouping_values(connection, by)
+    if not values and by != "environment":
+        hints = find_hints(connection, Test(by, "exists", "", 1))
+        raise Refused(hints[0] if hints else f"{by[:200]} holds several values. Name one of them, after a dot.")
+    return by, values
 
 
 def filter_nodes(service: Orchestrator, wanted: NodeFilter) -> FilteredNodes:
     if wanted.state not in ("", UNCONVERGED, *STATES):
         raise Refused(f"A state is {UNCONVERGED} or one of {', '.join(STATES)}")
     stale_before = service.context.stale_before()
-    cause = None
+    cause, hints = None, []
     with service.context.database.read() as connection:
         states = convergence.node_states(connection, stale_before)
         if wanted.q.strip():
             states = {name: states[name] for name in select_nodes(connection, wanted.q, stale_before)}
+            hints = find_hints(connection, parse_query(wanted.q))
         if wanted.cause:
-            causes = {each.key: each for each in convergence.failure_causes(connection, stale_before)}
-            cause = causes.get(wanted.cause)
+            by_key = {each.key: each for each in causes.failure_causes(connection, stale_before)}
+            cause = by_key.get(wanted.cause)
             failing = cause.nodes if cause else []
             states = {name: states[name] for name in failing if name in states}
     by_state: dict[str, list[str]] = {state: [] for state in STATES}
     for name, state in states.items():
         by_state[state].append(name)
     chosen = {name: state for state, names in by_state.items() if wanted.wants(state) for name in names}
-    return FilteredNodes(chosen, Tally.of(states.values()), cause)
+    return FilteredNodes(chosen, Tally.of(states.values()), cause, hints)
 
 
 def show_nodes(service: Orchestrator, names: list[str]) -> list[NodeView]:
@@ -105,7 +125,7 @@ def show_node(service: Orchestrator, name: str) -> NodeWithState:
 
 def failure_causes(service: Orchestrator) -> list[Cause]:
     with service.context.database.read() as connection:
-        return convergence.failure_causes(connection, service.context.stale_before())
+        return causes.failure_causes(connection, service.context.stale_before())
 
 
 def recent_activity(service: Orchestrator, minutes: int, count: int) -> list[Activity]:

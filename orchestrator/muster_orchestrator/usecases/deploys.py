@@ -110,6 +110,16 @@ def show_deploy(service: Orchestrator, number: int) -> DeployStanding:
         return standing_of(connection, found)
 
 
+def unfinished_rollouts(service: Orchestrator) -> list[DeployStanding]:
+    with service.context.database.read() as connection:
+        return [standing_of(connection, rollout) for rollout in stored.unfinished_deploys(connection)]
+
+
+def undeployed_pushes(service: Orchestrator) -> list[PushRow]:
+    with service.context.database.read() as connection:
+        return stored_pushes.undeployed_pushes(connection)
+
+
 def list_deploys(service: Orchestrator, paging: PageRequest, environment: str | None = None) -> Page[ListedDeploy]:
     with service.context.database.read() as connection:
         return stored.list_deploys(connection, paging, environment)

@@ -14,14 +14,16 @@ from muster_orchestrator.usecases.requests import NewJob, Resumption
 from muster_proto.errors import Conflict
 
 
-def start_job(service: Orchestrator, caller: Operator, request: NewJob) -> JobProgress:
+def start_job(service: Orchestrator, caller: Operator, request: NewJob, label: str = "") -> JobProgress:
+    """`label` is what to call the target, where that is a list of names that the caller found by a query."""
+    label = label or request.target
     context = service.context
     with context.database.read() as connection:
         names = require_nodes(connection, request.target, context.stale_before())
         canaries = require_nodes(connection, request.canaries, context.stale_before()) if request.canaries else []
     with context.database.write() as connection:
-        job = store.create_job(connection, request.target, names, request.options(), caller.name, canaries=canaries)
-        audit.record(connection, caller.name, "run", request.target, job=job, nodes=len(names), noop=request.noop)
+        job = store.create_job(connection, label, names, request.options(), caller.name, canaries=canaries)
+        audit.record(connection, caller.name, "run", label, job=job, nodes=len(names), noop=request.noop)
     service.wake()
     return show_job(service, job)
 

@@ -1,11 +1,13 @@
 """Decides on certificate requests, and lists and revokes workers."""
 
+from typing import NamedTuple
+
 from typing_extensions import TypedDict
 
 from muster_orchestrator import enrolment
 from muster_orchestrator.fleet_state import queue_node_states
 from muster_orchestrator.inventory.nodes import active_nodes
-from muster_orchestrator.inventory.workers import forget_worker, present_workers
+from muster_orchestrator.inventory.workers import SILENT_SECONDS, forget_worker, lost_workers, present_workers
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.enrolments import list_pending
 from muster_orchestrator.store.paging import Page, PageRequest
@@ -23,6 +25,13 @@ class Decided(TypedDict):
     name: str
 
 
+class WorkerPool(NamedTuple):
+    """The workers that are heard from, and those that have fallen silent without stopping."""
+
+    working: list[WorkerRow]
+    lost: list[WorkerRow]
+
+
 def list_enrolments(service: Orchestrator, paging: PageRequest) -> Page[EnrolmentSummary]:
     with service.context.database.read() as connection:
         return list_pending(connection, paging)
@@ -30,12 +39,16 @@ def list_enrolments(service: Orchestrator, paging: PageRequest) -> Page[Enrolmen
 
 def approve(service: Orchestrator, caller: Admin, name: str, approval: Approval) -> Decided:
     with service.context.database.write() as connection:
-        enrolment.approve(service.context, connection, name, approval.fingerprint, caller.name)
+        enrolment.approve(
+            service.context, connection, name, approval.fingerprint, caller.name, if_pending=approval.if_pending
+        )
     return {"name": name}
 
 
-def reject(service: Orchestrator, caller: Admin, name: str) -> Decided:
+def reject(service: Orchestrator, caller: Admin, name: str, shown: Approval | None = None) -> Decided:
     with service.context.database.write() as connection:
+        if shown:
+            enrolment.check_request(connection, name, shown.fingerprint, if_pending=shown.if_pending)
         enrolment.reject(connection, name, caller.name)
     return {"name": name}
 
@@ -43,6 +56,11 @@ def reject(service: Orchestrator, caller: Admin, name: str) -> Decided:
 def list_workers(service: Orchestrator) -> list[WorkerRow]:
     with service.context.database.read() as connection:
         return present_workers(connection)
+
+
+def worker_pool(service: Orchestrator) -> WorkerPool:
+    with service.context.database.read() as connection:
+        return WorkerPool(present_workers(connection, SILENT_SECONDS), lost_workers(connection))
 
 
 def revoke_worker(service: Orchestrator, caller: Admin, name: str) -> MemberDelivered:

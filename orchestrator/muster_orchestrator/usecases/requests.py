@@ -125,9 +125,10 @@ class Rollback(Body):
 
 
 class Approval(Body):
-    """The approval of a certificate request."""
+    """What a verdict on a certificate request depends on."""
 
     fingerprint: Line | None = Field(None, description="Approve only if the request's key has this SHA-256")
+    if_pending: bool = Field(False, description="Do not overrule an earlier rejection")
 
 
 class LetterChoice(Body):

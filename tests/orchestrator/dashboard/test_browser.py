@@ -10,6 +10,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from muster_orchestrator.enrolment import enrol, read_csr
+from muster_proto.pki.certificates import make_csr
+from muster_proto.pki.keys import make_key
 from tests.support.catalogs import write_files
 from tests.support.fleet import eventually, running_fleet
 
@@ -180,7 +183,8 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page):
 def test_no_page_is_wider_than_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
     tabs = (f"/nodes/{TWO}{tab}" for tab in ("", "/facts", "/catalog", "/graph", "/why"))
-    for path in ("/", "/nodes", *tabs, "/reports", "/reports/1", "/drift", "/jobs", "/jobs/1", "/deploys", "/workers"):
+    others = ("/jobs/new?q=*", "/deploys", "/workers", "/dead-letters")
+    for path in ("/", "/nodes", *tabs, "/reports", "/reports/1", "/drift", "/jobs", "/jobs/1", *others):
         assert page.goto(path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
 
@@ -194,3 +198,91 @@ def test_an_admin_approves_a_node_that_waits(page, fleet):
     page.goto("/nodes?state=new")
     expect(page.get_by_role("link", name=node)).to_be_visible()
     fleet.muster("node", "retire", node)
+
+
+def prepare_job(page, target, **fields):
+    page.goto("/jobs/new")
+    page.get_by_label("Target").fill(target)
+    page.get_by_role("button", name="Continue").click()
+    expect(page.get_by_role("button", name="Start the job")).to_be_visible()
+    for name, value in fields.items():
+        page.locator(f"[name={name}]").fill(value)
+
+
+def test_a_double_click_starts_one_job_with_the_options_that_outlasted_a_change_of_target(page, fleet):
+    before = len(fleet.get("/jobs")["items"])
+    prepare_job(page, "node*", canary="1")
+    page.get_by_label("Noop").check()
+    page.get_by_label("Target").fill(TWO)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="Run 1 node")).to_be_visible()
+    # With no content in the first answer the page stays, as it does while an answer is slow.
+    page.route("**/jobs", lambda route: route.fetch(max_redirects=0) and route.fulfill(status=204), times=1)
+    with page.expect_response("**/jobs"):
+        page.get_by_role("button", name="Start the job").click()
+    page.get_by_role("button", name="Start the job").dblclick()
+    expect(page.locator("h1 .pill")).to_have_text("Succeeded")
+    jobs = fleet.get("/jobs")["items"]
+    assert (len(jobs), jobs[0]["options"]["noop"], jobs[0]["options"]["canary"]) == (before + 1, True, 1)
+
+
+def test_a_halted_job_says_what_it_skipped_and_resumes_with_those_nodes(page, fleet, facts):
+    facts(broken=True)
+    prepare_job(page, "node*", canaries=ONE)
+    page.get_by_role("button", name="Start the job").click()
+    expect(page.locator("h1 .pill")).to_have_text("Halted")
+    expect(page.get_by_role("status")).to_have_text("0 of 2 nodes done, 1 failed, 1 skipped")
+    page.set_viewport_size({"width": 360, "height": 740})
+    expect(page.get_by_text("The job was halted")).to_be_visible()
+    facts()
+    page.get_by_role("button", name="Resume the job").click()
+    expect(page.locator("h1 .pill")).to_have_text("Succeeded")
+    expect(page.get_by_role("status")).to_have_text("2 of 2 nodes done")
+
+
+def ask_to_join(fleet, name):
+    enrol(fleet.context, read_csr(make_csr(make_key(), name)), "")
+
+
+def test_a_stale_enrolments_page_cannot_approve_what_was_rejected_and_a_live_one_keeps_up(page, fleet):
+    ask_to_join(fleet, "first.example.com")
+    page.goto("/enrolments")
+    ask_to_join(fleet, "second.example.com")
+    expect(page.get_by_role("button", name="Approve")).to_have_count(2)
+    page.get_by_role("button", name="Live").click()
+    for name in ("first", "second"):
+        fleet.post(f"/enrolments/{name}.example.com/reject")
+    page.get_by_role("button", name="Approve").first.click()
+    expect(page.locator("#refusal")).to_contain_text("has been rejected meanwhile")
+    expect(page.locator("main")).to_contain_text("No node is waiting")
+    expect(page).to_have_url("/enrolments")
+    assert fleet.get("/nodes", target="first*")["total"] == 0
+
+
+def test_an_open_fold_stays_with_its_resource_through_an_update(page, fleet, facts):
+    facts(gated=True)
+    (fleet.sandbox(ONE) / "gate").touch()
+    fleet.run(ONE)
+    page.clock.install()
+    page.goto(f"/nodes/{ONE}/catalog")
+    page.get_by_text("Exec[wait]").click()
+    facts(gated=True, banner="Earlier")
+    fleet.run(ONE)
+    eventually(lambda: page.clock.fast_forward(30_000) or page.get_by_text("Notify[Earlier]").is_visible())
+    expect(page.locator("details[open] summary code")).to_have_text("Exec[wait]")
+
+
+def test_a_lost_worker_is_announced_and_a_job_says_that_it_waits_for_one(page, fleet):
+    fleet.kill("worker1")
+    try:
+        expect(page.locator("#lost-workers")).to_contain_text("worker1")
+        page.goto("/workers")
+        expect(page.locator("tbody .pill")).to_have_text("Lost")
+        page.goto(f"/nodes/{TWO}")
+        page.get_by_role("button", name="Run now").click()
+        expect(page.locator("#members .pill")).to_have_text("No worker")
+    finally:
+        fleet.add_worker("worker1")
+    expect(page.locator("h1 .pill")).to_have_text("Succeeded")
+    page.goto("/workers")
+    expect(page.locator("tbody .pill")).to_have_text("Present")

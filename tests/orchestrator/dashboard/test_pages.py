@@ -5,7 +5,9 @@ from collections import deque
 import pytest
 
 from benchmarks.dashboard.history import History
+from muster_model.reads import ReadSet
 from muster_orchestrator.dashboard.pages.code import gather
+from muster_orchestrator.store.plans import Comparison, add_comparison, add_plan, finish_plan
 from tests.support.ledger import changed, resource
 
 on_sqlite = pytest.mark.parametrize("context", ["sqlite"], indirect=True)
@@ -106,7 +108,6 @@ def test_a_bad_address_gets_a_page_that_names_the_fault(visitor, ledger):
         ("/nodes?q=stats = failed", 400, "position 1: there is no field"),
         ("/nodes?state=odd", 400, "A state is"),
         ("/nodes?page=0", 400, "page: "),
-        ("/?by=uptime", 400, "grouped by environment"),
         ("/?range=1y", 400, "range: "),
         ("/reports?after=x", 400, "earlier page"),
         (f"/reports/{10**30}", 400, "number: "),
@@ -120,7 +121,7 @@ def test_a_bad_address_gets_a_page_that_names_the_fault(visitor, ledger):
 
 
 def test_a_plan_shows_each_change_once_with_the_nodes_that_share_it():
-    common, rare = {"resource": "File[/a]"}, {"resource": "File[/b]"}
+    common, rare = ({"resource": ref, "parameters": []} for ref in ("File[/a]", "File[/b]"))
     results = [
         {"name": "a", "changes": [rare, common], "error": None, "note": None},
         {"name": "b", "changes": [common], "error": None, "note": None},
@@ -130,3 +131,85 @@ def test_a_plan_shows_each_change_once_with_the_nodes_that_share_it():
         "changes": [(common, ["a", "b"]), (rare, ["a"])],
         "problems": [({"kind": "error", "text": "no such class"}, ["c"])],
     }
+
+
+def run_of(*resources, **more):
+    counts = {name: sum(each["status"] == name for each in resources) for name in ("changed", "pending", "failed")}
+    return {"resources": list(resources), "counts": {"total": 9, **counts}, **more}
+
+
+def test_each_failed_resource_is_a_cause_with_its_place(visitor, ledger):
+    def failed(ref, line):
+        return {"ref": ref, "status": "failed", "message": "It broke\nbadly", "file": "site.pp", "line": line}
+
+    ledger.enrol("db", "web")
+    ledger.report("db", "failed", body=run_of(failed("Exec[b]", 7)), error="Exec[b]: It broke")
+    ledger.report("web", "failed", body=run_of(failed("Exec[a]", 3), failed("Exec[b]", 7)), error="Exec[a]: It broke")
+    visitor.sign_in("viewer")
+    words = visitor.words("/failures")
+    assert "2 nodes Exec[b]: It broke apply db , web site.pp:7 1 node Exec[a]: It broke apply web site.pp:3" in words
+
+
+def test_drift_counts_as_not_repaired_until_a_whole_run_finds_it_right(visitor, ledger):
+    def left():
+        return re.search(r'"Not repaired">(\d+)', visitor.get("/drift").text)[1]
+
+    ledger.enrol("web")
+    visitor.sign_in("viewer")
+    ledger.report("web", body=run_of(changed("File[/a]", "drift", "pending")))
+    ledger.report("web", "failed", catalog="none")
+    ledger.report("web", body=run_of(), partial=True)
+    assert left() == "1"
+    ledger.report("web", body=run_of())
+    assert left() == "0"
+
+
+@on_sqlite
+def test_a_hand_edit_under_an_intended_change_is_listed_as_drift(visitor, ledger):
+    ledger.enrol("web")
+    ledger.report("web", "changed", [changed("File[/a]") | {"edited": True}])
+    visitor.sign_in("viewer")
+    assert "File[/a]" in visitor.words("/drift")
+    assert "edited on the node" in visitor.words("/reports/1")
+
+
+def test_a_node_that_a_noop_found_converged_is_on_current_code(visitor, ledger):
+    ledger.enrol("web")
+    version = ledger.deploy({"site.pp": ""})["version"]
+    ledger.report("web", body=run_of(noop=True), version=version, preview=True)
+    visitor.sign_in("viewer")
+    words = visitor.words("/")
+    assert ("The only node is converged" in words, "On current code 100%" in words) == (True, True)
+
+
+@on_sqlite
+def test_a_plan_in_which_nodes_would_fail_says_so(visitor, ledger, context):
+    plan = ledger.write(add_plan, "production", "b", "a", source="", actor="tester", total=1, untouched=0)["id"]
+    failure = Comparison(changes=[], error="No such class", note=None, compiled=True)
+    ledger.write(add_comparison, context.cipher, plan, "web", failure, differs=True)
+    ledger.write(finish_plan, plan, None)
+    visitor.sign_in("viewer")
+    assert "Would fail" in visitor.words("/plans")
+    assert "0 of 1 node would change, and 1 would fail to compile" in visitor.words(f"/plans/{plan}")
+
+
+@on_sqlite
+def test_the_group_box_takes_a_bare_fact_and_keeps_the_page_when_it_is_wrong(visitor, ledger):
+    ledger.enrol("web")
+    ledger.compile("web", facts={"role": "shop"})
+    visitor.sign_in("viewer")
+    assert 'value="facts.role"' in visitor.get("/?by=role").text
+    assert "Did you mean facts.role?" in visitor.words("/?by=facts.rolle")
+    assert "grouped by environment" in visitor.words("/?by=uptime")
+
+
+@on_sqlite
+def test_the_last_compile_keeps_what_it_did_not_find_apart(visitor, ledger):
+    ledger.enrol("web")
+    ledger.deploy({"site.pp": ""})
+    reads = ReadSet(facts=frozenset({("os",), ("root",)}), files=frozenset({("file", "site.pp"), ("file", "no.yaml")}))
+    ledger.compile("web", facts={"os": "Debian"}, reads=reads)
+    visitor.sign_in("viewer")
+    words = visitor.words("/nodes/web/why")
+    assert "Facts that it read 1 os 1 name that" in words
+    assert "Code that it read 1 site.pp 1 path that it looked for and did not find no.yaml" in words

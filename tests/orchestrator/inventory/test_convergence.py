@@ -3,7 +3,8 @@ import time
 import pytest
 
 from muster_orchestrator.inventory.activity import count_request, read_activity
-from muster_orchestrator.inventory.convergence import failure_causes, node_states, tally_groups, usual_grouping
+from muster_orchestrator.inventory.causes import failure_causes
+from muster_orchestrator.inventory.convergence import node_states, tally_groups, usual_grouping
 from muster_orchestrator.inventory.drift import drifting_resources
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.store import tables

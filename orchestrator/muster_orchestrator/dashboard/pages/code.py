@@ -2,9 +2,9 @@
 
 from fastapi import APIRouter, Response
 
+from muster_model.likeness import group_changes
 from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
-from muster_orchestrator.dashboard.wording import value_text
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.store.plans import PlannedNode
 from muster_orchestrator.usecases import deploys, plans
@@ -16,7 +16,14 @@ router = APIRouter(route_class=PageRoute)
 @router.get("/deploys")
 def list_deploys(page: CurrentPage, after: After = None) -> Response:
     listed = deploys.list_deploys(page.service, PageRequest(50, after))
-    return page.show("deploys", environments=deploys.environment_reach(page.service), deploys=listed)
+    return page.show(
+        "deploys",
+        environments=deploys.environment_reach(page.service),
+        deploys=listed,
+        rollouts=deploys.unfinished_rollouts(page.service),
+        undeployed=deploys.undeployed_pushes(page.service),
+        pushes=deploys.list_pushes(page.service, PageRequest(10))["items"],
+    )
 
 
 @router.get("/plans")
@@ -35,19 +42,13 @@ def show_plan(page: CurrentPage, number: Number, after: After = None, page_numbe
 
 def gather(results: list[PlannedNode]) -> dict[str, list[tuple[object, list[str]]]]:
     """Each distinct problem and each distinct change once, with the nodes that share it, the commonest first."""
-    problems: list[tuple[object, str]] = []
-    changes: list[tuple[object, str]] = []
+    groups = group_changes(results)
+    noted: dict[str, list[str]] = {}
     for result in results:
-        for kind, text in (("error", result["error"]), ("note", result["note"])):
-            if text:
-                problems.append(({"kind": kind, "text": text}, result["name"]))
-        changes += [(change, result["name"]) for change in result["changes"]]
-    return {"problems": _shared(problems), "changes": _shared(changes)}
-
-
-def _shared(entries: list[tuple[object, str]]) -> list[tuple[object, list[str]]]:
-    found: dict[str, tuple[object, list[str]]] = {}
-    for entry, node in entries:
-        _, nodes = found.setdefault(value_text(entry), (entry, []))
-        nodes.append(node)
-    return sorted(found.values(), key=lambda shared: -len(shared[1]))
+        for note in result.get("notes") or filter(None, [result["note"]]):
+            noted.setdefault(note, []).append(result["name"])
+    problems: list[tuple[object, list[str]]] = [
+        *(({"kind": "error", "text": error}, group.names) for group in groups for error in group.errors),
+        *(({"kind": "note", "text": note}, names) for note, names in noted.items()),
+    ]
+    return {"problems": problems, "changes": [(change, group.names) for group in groups for change in group.changes]}

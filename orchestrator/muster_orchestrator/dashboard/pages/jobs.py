@@ -1,18 +1,18 @@
-"""Jobs: starting one, watching it, and stopping or repeating it."""
+"""Jobs: watching one, and stopping, repeating or resuming it."""
+
+from collections.abc import Callable, Mapping
 
 from fastapi import APIRouter, Response
 
-from muster_model.puppetdb.errors import BadQuery
 from muster_model.states import JobState
-from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageRoute, parse_form, redirect
-from muster_orchestrator.dashboard.pages.nodes import Filter
+from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageContext, PageRoute
 from muster_orchestrator.dashboard.slices import After
-from muster_orchestrator.dashboard.wording import quoted
+from muster_orchestrator.jobs.store import JobProgress
 from muster_orchestrator.store.paging import PageRequest
-from muster_orchestrator.usecases import jobs
-from muster_orchestrator.usecases.convergence import filter_nodes
-from muster_orchestrator.usecases.requests import NewJob
+from muster_orchestrator.usecases import deploys, jobs, members
+from muster_orchestrator.usecases.requests import Resumption
 from muster_orchestrator.web import Number
+from muster_proto.errors import Conflict
 
 router = APIRouter(route_class=PageRoute, prefix="/jobs")
 
@@ -22,47 +22,48 @@ def list_jobs(page: CurrentPage, state: JobState | None = None, after: After = N
     return page.show("jobs", jobs=jobs.list_jobs(page.service, PageRequest(25, after), state), state=state)
 
 
-@router.get("/new")
-def prepare_job(page: CurrentPage, wanted: Filter) -> Response:
-    """Shows which nodes a target reaches before anything runs on them."""
-    if not (wanted.q.strip() or wanted.state or wanted.cause):
-        return page.show("new_job", wanted=wanted)
-    try:
-        names = list(filter_nodes(page.service, wanted).states)
-    except BadQuery as problem:
-        return page.show("new_job", problem.status, wanted=wanted, problem=problem)
-    # The query language has no word for a state or a cause, so such a choice is run by its names.
-    target = ", ".join(map(quoted, names)) if wanted.state or wanted.cause else wanted.q
-    return page.show("new_job", wanted=wanted, names=names, target=target)
-
-
-@router.post("")
-def start_job(form: KeyedForm, page: CurrentPage) -> Response:
-    caller = page.as_operator()
-    fields: dict[str, object] = {"target": form.get("target", ""), "noop": "noop" in form}
-    for name in ("tags", "skip_tags"):
-        fields[name] = form.get(name, "").replace(",", " ").split()
-    for name in ("batch", "canary", "pause", "max_failures"):
-        if text := form.get(name, "").strip():
-            fields[name] = text
-    job = jobs.start_job(page.service, caller, parse_form(NewJob, fields))
-    return redirect(f"/jobs/{job['id']}")
-
-
 @router.get("/{number}")
 def show_job(page: CurrentPage, number: Number, status: str = "", after: After = None) -> Response:
-    job = jobs.show_job(page.service, number)
-    nodes = jobs.list_job_nodes(page.service, number, PageRequest(100, after), status)
-    return page.show("job", job=job, nodes=nodes, status=status)
+    return _show(page, number, status, after)
 
 
 @router.post("/{number}/cancel")
-def cancel_job(_: KeyedForm, page: CurrentPage, number: Number) -> Response:
-    jobs.cancel_job(page.service, page.as_operator(), number)
-    return redirect(f"/jobs/{number}")
+def cancel_job(form: KeyedForm, page: CurrentPage, number: Number) -> Response:
+    caller = page.as_operator()
+    return _act(page, form, number, lambda: jobs.cancel_job(page.service, caller, number))
 
 
 @router.post("/{number}/retry")
-def retry_job(_: KeyedForm, page: CurrentPage, number: Number) -> Response:
-    job = jobs.retry_job(page.service, page.as_operator(), number)
-    return redirect(f"/jobs/{job['id']}")
+def retry_job(form: KeyedForm, page: CurrentPage, number: Number) -> Response:
+    caller = page.as_operator()
+    return _act(page, form, number, lambda: jobs.retry_job(page.service, caller, number))
+
+
+@router.post("/{number}/resume")
+def resume_job(form: KeyedForm, page: CurrentPage, number: Number) -> Response:
+    caller, request = page.as_operator(), Resumption.model_validate({"force": "force" in form})
+    return _act(page, form, number, lambda: jobs.resume_job(page.service, caller, number, request))
+
+
+def _act(page: PageContext, form: Mapping[str, str], number: int, action: Callable[[], JobProgress]) -> Response:
+    try:
+        return page.submit(form, lambda: f"/jobs/{action()['id']}")
+    except Conflict as refusal:
+        return _show(page, number, code=refusal.status, refusal=str(refusal), address=f"/jobs/{number}")
+
+
+def _show(
+    page: PageContext, number: int, status: str = "", after: str | None = None, code: int = 200, **more: str
+) -> Response:
+    service = page.service
+    job = jobs.show_job(service, number)
+    return page.show(
+        "job",
+        code,
+        job=job,
+        nodes=jobs.list_job_nodes(service, number, PageRequest(100, after), status),
+        status=status,
+        deploy=deploys.show_deploy(service, job["deploy"]) if job["deploy"] else None,
+        starved=job["state"] == JobState.RUNNING and not members.worker_pool(service).working,
+        **more,
+    )

@@ -4,18 +4,19 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageRoute, parse_form, redirect
+from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageRoute
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.usecases import members
 from muster_orchestrator.usecases.requests import Approval
+from muster_proto.errors import Conflict, NotFound
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/workers")
 def list_workers(page: CurrentPage) -> Response:
-    return page.show("workers", workers=members.list_workers(page.service), queues=page.service.queue_depths())
+    return page.show("workers", pool=members.worker_pool(page.service), queues=page.service.queue_depths())
 
 
 @router.get("/enrolments")
@@ -25,10 +26,15 @@ def list_enrolments(page: CurrentPage, after: After = None) -> Response:
 
 @router.post("/enrolments/{name}/{verdict}")
 def decide(form: KeyedForm, page: CurrentPage, name: str, verdict: Literal["approve", "reject"]) -> Response:
-    """Approves only the key that the page showed."""
-    caller = page.as_admin()
-    if verdict == "approve":
-        members.approve(page.service, caller, name, parse_form(Approval, {"fingerprint": form.get("fingerprint", "")}))
-    else:
-        members.reject(page.service, caller, name)
-    return redirect("/enrolments")
+    """Decides only on what the page showed: that key, with nobody's verdict on it yet."""
+    caller, shown = page.as_admin(), Approval.model_construct(fingerprint=form.get("fingerprint", ""), if_pending=True)
+
+    def carry_out() -> str:
+        (members.approve if verdict == "approve" else members.reject)(page.service, caller, name, shown)
+        return "/enrolments"
+
+    try:
+        return page.submit(form, carry_out)
+    except (Conflict, NotFound) as refusal:
+        requests = members.list_enrolments(page.service, PageRequest(50))
+        return page.show("enrolments", refusal.status, requests=requests, refusal=str(refusal), address="/enrolments")

@@ -89,4 +89,6 @@ def show_graph(page: CurrentPage, name: str, ref: str = "") -> Response:
 @router.get("/why")
 def show_why(page: CurrentPage, name: str, page_number: PageNumber = 1) -> Response:
     node, why = show_node(page.service, name), _if_any(catalogs.show_why, page, name)
-    return page.show("node/why", node=node, why=why, listed=slice_of(why["files"] if why else [], page_number, 300))
+    absent = set(why["absent_files"]) if why else set()
+    found = [read for read in why["files"] if read["path"] not in absent] if why else []
+    return page.show("node/why", node=node, why=why, listed=slice_of(found, page_number, 300))

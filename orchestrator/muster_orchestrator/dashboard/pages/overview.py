@@ -11,7 +11,8 @@ from muster_orchestrator.inventory.activity import MEASURES
 from muster_orchestrator.inventory.convergence import USUAL_GROUPINGS, Tally
 from muster_orchestrator.metrics import DEAD_LETTERS
 from muster_orchestrator.usecases import convergence
-from muster_orchestrator.usecases.members import list_workers
+from muster_orchestrator.usecases.deploys import unfinished_rollouts
+from muster_orchestrator.usecases.members import worker_pool
 from muster_orchestrator.usecases.status import fleet_status
 
 MOST_SQUARES: Final = 1000
@@ -29,13 +30,15 @@ def overview(page: CurrentPage, span: Range = "24h", by: str = "") -> Response:
         causes=found.causes,
         drifting=convergence.drifting_resources(service, "drift", period.seconds, 7),
         on_current_code=found.on_current_code,
-        workers=list_workers(service),
+        pool=worker_pool(service),
+        rollouts=unfinished_rollouts(service),
         status=status,
         span=span,
         periods=PERIODS,
         fleet=Tally.of(found.states.values()),
         squares=found.states if len(found.states) <= MOST_SQUARES else {},
         by=found.by,
+        grouping_problem=found.problem,
         groupings=USUAL_GROUPINGS,
         groups=found.groups,
         trouble=column_chart(activity, ("failed", "drifted"), period),

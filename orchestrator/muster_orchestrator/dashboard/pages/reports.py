@@ -30,7 +30,9 @@ def section_of(resource: ReportedResource) -> str:
     if status in ("failed", "skipped"):
         return str(status)
     if status == "pending" and cause != "flapping":
-        return "pending-drift" if cause == "drift" else "pending"
+        return "pending-drift" if cause == "drift" or resource.get("edited") else "pending"
+    if resource.get("edited"):
+        return "drift"
     if cause:
         return str(cause)
     return "intended" if resource.get("events") and not resource.get("refreshed") else "refreshed"

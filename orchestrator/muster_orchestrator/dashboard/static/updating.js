@@ -1,10 +1,31 @@
 // Keeps the page current by fetching it again and changing only what differs, so focus and typing survive.
 
 const PATIENCE_MS = 15_000;
+const SETTLE_MS = 1500;
 const main = document.getElementById("main");
 const warning = document.getElementById("outdated");
 const pause = document.getElementById("pause");
 let updatedAt = new Date();
+let pointer = null;
+
+// A page that answers a form takes the address of its own view, so that neither an update nor a reload posts again.
+if (main.dataset.address) history.replaceState(null, "", main.dataset.address);
+
+addEventListener("pointermove", (event) => (pointer = [event.clientX, event.clientY]));
+
+function buttonUnderPointer() {
+  return pointer && document.elementFromPoint(...pointer)?.closest("form[method=post] button");
+}
+
+// A click that was meant for one node's button must not land on another's, which an update has slid into its place.
+function guarding(change) {
+  const before = buttonUnderPointer();
+  change();
+  const after = buttonUnderPointer();
+  if (!after || after === before) return;
+  after.disabled = true;
+  setTimeout(() => (after.disabled = false), SETTLE_MS);
+}
 
 function isSame(shown, fresh) {
   return shown.nodeName === fresh.nodeName && shown.id === fresh.id;
@@ -16,10 +37,10 @@ function patch(shown, fresh) {
     shown.nodeValue = fresh.nodeValue;
     return;
   }
-  // Whether a fold is open is the reader's choice.
+  // Whether a fold is open is the reader's choice, and whether a button is disabled is this script's.
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (name === "open" || name === "disabled" || value === shown.getAttribute(name)) continue;
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
@@ -59,7 +80,9 @@ async function update() {
   }
   if (page.documentElement.dataset.edition !== document.documentElement.dataset.edition) return location.reload();
   if (isHeld()) return;
-  for (const id of ["main", "sections"]) patch(document.getElementById(id), page.getElementById(id));
+  guarding(() => {
+    for (const id of ["main", "sections"]) patch(document.getElementById(id), page.getElementById(id));
+  });
   updatedAt = new Date();
   warning.hidden = true;
 }
@@ -70,7 +93,12 @@ function warn(reason) {
   warning.hidden = false;
 }
 
+// The page stays as it is while its form is on the way, so a second click sends the same form, which acts once.
+let sentAt = -Infinity;
+addEventListener("submit", () => (sentAt = performance.now()));
+
 function isHeld() {
+  if (performance.now() < sentAt + PATIENCE_MS) return true;
   return document.hidden || pause.ariaPressed === "true";
 }
 
