@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 import uvicorn
+from structlog.testing import capture_logs
 
 from muster_orchestrator.apps import operator_app
 from muster_orchestrator.bootstrap import bootstrap
@@ -25,6 +26,13 @@ def context(request, tmp_path):
     database = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else ""
     with closing(bootstrap(Settings(state_dir=tmp_path / "state", database=database))) as opened:
         yield opened
+
+
+@pytest.fixture
+def logged():
+    """The log's events. It also spares a test that plants faults the slow drawing of each traceback."""
+    with capture_logs() as events:
+        yield events
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from muster_orchestrator.store.tables import jobs
 
 
 @pytest.fixture
-def step_all(context):
+def step_all(context, logged):
     settings = replace(context.settings, broker_admin="http://127.0.0.1:1")
     with closing(Orchestrator(replace(context, settings=settings))) as service:
         runner = JobRunner(context, service.sender, service.metrics)

@@ -38,7 +38,7 @@ class Work:
 
 
 @pytest.fixture
-def work(ledger):
+def work(ledger, logged):
     return Work(ledger)
 
 
