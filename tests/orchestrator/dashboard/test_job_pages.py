@@ -89,6 +89,8 @@ def test_a_job_that_left_changes_unmade_is_not_green(visitor, ledger, frozen, st
 def test_a_halted_rollout_says_what_is_live_and_can_be_forced(visitor, ledger):
     ledger.enrol("db", "web")
     ledger.deploy({"site.pp": "one"})
+    for node in ("db", "web"):
+        ledger.compile(node, files=["site.pp"])
     rollout = ledger.deploy({"site.pp": "two"}, Options(canary=1))
     answer(ledger, rollout["job"], "db", "failed", error="It broke")
     visitor.sign_in("operator")

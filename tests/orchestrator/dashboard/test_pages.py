@@ -121,7 +121,7 @@ def test_a_bad_address_gets_a_page_that_names_the_fault(visitor, ledger):
 
 
 def test_a_plan_shows_each_change_once_with_the_nodes_that_share_it():
-    common, rare = ({"resource": ref, "parameters": []} for ref in ("File[/a]", "File[/b]"))
+    common, rare = ({"resource": ref, "parameters": []} for ref in ("File[/common]", "File[/rare]"))
     results = [
         {"name": "a", "changes": [rare, common], "error": None, "note": None},
         {"name": "b", "changes": [common], "error": None, "note": None},

@@ -115,7 +115,7 @@ def test_actions_have_the_apis_roles_and_audit_log(visitor, ledger):
     assert "needs the operator role" in visitor.submit("/jobs", target="web").text
     visitor.sign_in("operator")
     assert "needs the admin role" in visitor.submit("/enrolments/new/approve").text
-    assert "a batch is a number" in visitor.submit("/jobs", target="web", batch="0").text
+    assert "A batch must be a number" in visitor.submit("/jobs", target="web", batch="0").text
     visitor.submit("/jobs", target="web", noop="on", canary="1", tags="ssh, ntp", pause="")
     assert audited(ledger) == [
         ("the-viewer", "sign in"),
