@@ -1,4 +1,4 @@
-"""Every table. Times are seconds since the epoch, and a column named `sealed` is encrypted by the column cipher."""
+"""Every table. Times are seconds since the epoch, and each binary column is encrypted by the column cipher."""
 
 from enum import StrEnum
 from typing import Any
@@ -416,8 +416,8 @@ job_nodes = Table(
     Column("finished_at", Double),
     Column("report", BigInteger),
     Column("outcome", JSON),
-    Column("part", JSON),  # In a rollout.
-    Column("evidence", JSON),
+    Column("part", JSON(none_as_null=True)),  # In a rollout.
+    Column("evidence", JSON(none_as_null=True)),
     Index(None, "node", "job"),
     Index(None, "job", "status"),
 )
