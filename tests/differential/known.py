@@ -113,9 +113,31 @@ def followed_link(trial, result):
 
 
 @rule
-def link_without_target(trial, result):
-    """Puppet removes what is there before it finds that a link has no target"""
-    return result.muster.outcome == "failed" and puppet_said(result, "Cannot create a symlink without a target")
+def removed_too_early(trial, result):
+    """Puppet removes what is there before it finds that it cannot make what should replace it"""
+    is_gone = result.differences.get("/srv/it", [("", "")])[0][0] == "absent"
+    causes = ("Cannot create a symlink without a target", "Execution of '/bin/false'")
+    return result.muster.outcome == "failed" and is_gone and puppet_said(result, *causes)
+
+
+@rule
+def time_for_special(trial, result):
+    """Puppet never replaces a special schedule with a time"""
+    is_timed = given(trial, "cron").keys() & {"minute", "hour", "weekday", "month", "monthday"}
+    return is_timed and trial.resources[0].title == "b" and result.later.puppet.outcome == "changed"
+
+
+@rule
+def job_without_command(trial, result):
+    """Puppet logs an error for a job with no command, and counts it as created"""
+    return result.muster.outcome == "failed" and puppet_said(result, "no command specified")
+
+
+@rule
+def setting_without_value(trial, result):
+    """Puppet rewrites a file in every run for a setting with no value"""
+    has_no_value = trial.declared("ini_setting") and not given(trial, "ini_setting").get("value", [])
+    return has_no_value and result.muster.outcome == "unchanged" and result.later.puppet.outcome == "changed"
 
 
 @rule

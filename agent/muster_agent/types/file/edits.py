@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import suppress
 
 from muster_agent import backups
 from muster_agent.errors import ResourceError
@@ -28,15 +29,13 @@ class Editor:
         self.groups = spec.groups or ([str(origin.st_gid)] if origin else [])
 
     def _owner(self) -> tuple[int | None, int | None]:
-        """As far as the accounts exist. One that does not is reported once the file is made, as Puppet does."""
+        """Up to the first account that does not exist, which is reported once the file is made, as Puppet does."""
         system = self._context.system
-        ids: list[int | None] = []
-        for names, find in ((self.owners, system.uid), (self.groups, system.gid)):
-            try:
-                ids.append(find(names[0]) if names else None)
-            except ResourceError:
-                ids.append(None)
-        return (ids[0], ids[1]) if os.geteuid() == 0 else (None, ids[1])
+        uid = gid = None
+        with suppress(ResourceError):
+            uid = system.uid(self.owners[0]) if self.owners else None
+            gid = system.gid(self.groups[0]) if self.groups else None
+        return (uid, gid) if os.geteuid() == 0 else (None, gid)
 
     def _finish(self) -> None:
         for name in self.owners:

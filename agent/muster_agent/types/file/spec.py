@@ -102,7 +102,7 @@ class FileSpec:
         elif ensure in _ENSURES or ensure == "false":
             self.ensure = "absent" if ensure == "false" else ensure
         else:
-            self.ensure, self.target = "link", ensure
+            self.ensure, self.target = "link", self.target or ensure
 
     def _read_options(self, resource: Resource) -> None:
         self.force = resource.flag("force")

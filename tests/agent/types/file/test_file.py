@@ -150,3 +150,13 @@ def test_a_followed_link_to_a_folder_is_not_replaced_without_force(site):
     (site.root / "it").symlink_to("folder")
     assert "force => true" in site.apply("file { '@/it': content => 'x', links => follow }").error
     assert (site.root / "it").is_symlink()
+
+
+def test_target_wins_over_a_path_in_ensure(site):
+    site.apply("file { '@/it': ensure => '/one', target => '/other' }")
+    assert str((site.root / "it").readlink()) == "/other"
+
+
+def test_a_new_folder_is_not_given_to_its_group_if_its_owner_is_missing(site):
+    site.apply("file { '@/it': ensure => directory, owner => 'no-such-user', group => 4243 }")
+    assert (site.root / "it").stat().st_gid == site.root.stat().st_gid
