@@ -133,6 +133,20 @@ def test_another_environment_is_only_a_visit_and_only_if_the_classifier_allows(n
     assert (node.shown()["environment"], node.shown()["branch"]) == ("production", "feature")
 
 
+def test_to_name_the_classifiers_own_choice_is_an_ordinary_run(small_fleet, deploy, classifier):
+    node, answer = Node(small_fleet, SERVED), classifier.parent / f"{SERVED}.yaml"
+    deploy("", environment="staging")
+    answer.write_text("environment: staging\n")
+    node.once(status=0)
+    before = (node.config.parent / "catalog.json").read_bytes()
+    deploy("notify { 'new': }", environment="staging")
+    node.once("--environment", "production", status=1)
+    node.once("--environment", "staging", status=2)
+    answer.unlink()
+    assert (node.config.parent / "catalog.json").read_bytes() != before
+    eventually(lambda: [each["status"] for each in node.reports()[:2]] == ["changed", "unchanged"])
+
+
 @pytest.mark.parametrize(("presses", "status"), [(1, 6), (2, 4)])
 def test_ctrl_c_ends_the_run_after_the_resource_in_hand_and_a_second_cuts_that_short(node, deploy, presses, status):
     deploy(WAITS)

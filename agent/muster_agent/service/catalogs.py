@@ -14,7 +14,7 @@ from muster_agent.service.settings import Settings
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES
 from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import ON_DEMAND, SCHEDULED
-from muster_proto.errors import Forbidden, Refused, Unavailable
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest
 
 ROUNDS: Final = 8
@@ -24,6 +24,10 @@ log = structlog.get_logger()
 
 class Stopping(Exception):
     """The agent was told to stop before it had changed anything."""
+
+
+class EnvironmentDenied(Exception):
+    """Someone on the node named an environment, and the classifier another. That is no fault of the node's."""
 
 
 class Obtained(NamedTuple):
@@ -66,7 +70,7 @@ class CatalogSource:
             if not self.journal.learn(answer.state, from_orchestrator=False):
                 log.info("answer_superseded", number=answer.state.number)
             elif run.named_environment and answer.environment not in ("", run.named_environment):
-                raise Forbidden(
+                raise EnvironmentDenied(
                     f"The classifier puts this node in {answer.environment}, so it can't choose "
                     f"{run.named_environment}. An operator can, with `muster run --environment`."
                 )
@@ -80,7 +84,8 @@ class CatalogSource:
                 return Obtained(answer, None)
             else:
                 catalog = _catalog(answer, last)
-                held = CachedCatalog(catalog, answer.environment, answer.version, plugins, puppet, request.environment)
+                requested = self.settings.environment
+                held = CachedCatalog(catalog, answer.environment, answer.version, plugins, puppet, requested)
                 return Obtained(answer, held)
         raise Unavailable(f"The fleet's state or code changed under each of {ROUNDS} requests")
 

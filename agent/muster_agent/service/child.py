@@ -22,6 +22,9 @@ if TYPE_CHECKING:
     from muster_agent.engine.result import ApplyResult
 
 
+MOST_FACT_PROBLEMS = 100
+"""In a report. The agent's log has them all."""
+
 ParentPipe = Pipe[protocol.FromProcess, protocol.ToProcess]
 
 
@@ -75,7 +78,8 @@ class Tasks:
             return
         finally:
             signal.signal(protocol.INTERRUPT, signal.SIG_IGN)
-        result.logs[:0] = [Log(level="warning", source="Facts", message=each) for each in self._fact_problems]
+        named = self._fact_problems[:MOST_FACT_PROBLEMS]
+        result.logs[:0] = [Log(level="warning", source="Facts", message=each) for each in named]
         self._send(result)
 
     def _show(self, log: Log) -> None:

@@ -153,7 +153,7 @@ class Agent:
     def _run_by_hand(self, manual: ManualRun) -> None:
         if not manual.begin():
             return
-        run = Run.by_hand(manual, self._settings.environment)
+        run = Run.by_hand(manual, self._runner.own_environment())
         try:
             ended = self._run(run)
         except Stopping:

@@ -11,7 +11,7 @@ import structlog
 
 from muster_agent.engine.lock import disabled_reason
 from muster_agent.service import protocol
-from muster_agent.service.catalogs import CatalogSource
+from muster_agent.service.catalogs import CatalogSource, EnvironmentDenied
 from muster_agent.service.journal import Run
 from muster_agent.service.last_good import CachedCatalog, LastGood
 from muster_agent.service.manual import NOTHING_CHANGED, Ended, Interrupted
@@ -61,6 +61,8 @@ class Runner:
             applied = self._attempt(run, report)
         except (Cancelled, Interrupted):
             report = Report(error=NOTHING_CHANGED)
+        except EnvironmentDenied as error:
+            report = Report(error=str(error))
         except (RunDied, OSError) as error:
             report.status, report.error = Report.FAILED, str(error)
         counts = applied.counts if applied else {}
@@ -75,6 +77,11 @@ class Runner:
         if applied is None:
             return Ended(error=report.error)
         return Ended(applied.exit_code, applied.fault or "", applied.details)
+
+    def own_environment(self) -> str:
+        """The one that the node was last given, which a classifier may have chosen."""
+        last, setting = self.last_good.load(), self._settings.environment
+        return last.environment if last and last.serves(setting) else setting
 
     def new_report(self, run: Run) -> Report:
         """It stands as failed until a catalog has been applied."""
