@@ -39,7 +39,7 @@ def test_a_plan_names_the_nodes_that_fresh_compiles_show_to_differ(fleet, tmp_pa
     asked = fleet.worker_metric(PREVIEWS)
     plan = ask(fleet, "plan", code)
     assert ([node["name"] for node in plan["nodes"]], plan["compiled"]) == (differing, compiled)
-    assert fleet.worker_metric(PREVIEWS) - asked == 2 * len(compiled)
+    assert fleet.worker_metric(PREVIEWS) - asked == len(compiled)
     assert fleet.get("/environments")["items"][0]["version"] == plan["baseline"]
 
 
