@@ -172,6 +172,7 @@ class Environment:
         """A session's code may define types, so what it works out is kept apart from the environment's."""
         memory = MemoCache(self.tree, self.memory.parsed)
         with self._running(memory, node, inventory) as compilation:
+            compilation.inputs.probes.reuses_looks = False
             yield Session(compilation, memory)
 
 

@@ -189,6 +189,7 @@ class Inputs:
 
     def uncacheable(self, reason: str) -> None:
         self._uncacheable.append(reason)
+        self.probes.look_afresh()
 
     def read_set(self) -> ReadSet:
         for probe in self.probes.changed_meanwhile():

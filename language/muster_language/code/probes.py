@@ -70,6 +70,8 @@ class Probes:
     def __init__(self, results: Results | None = None) -> None:
         self.results: Results = {} if results is None else results
         self.answers: dict[Probe, str] = {}
+        self.reuses_looks = True
+        """False where files are expected to change, as on a node while it resolves Deferred values."""
         self._trace: dict[Answered, None] | None = None
         self._current: dict[tuple[str, str], str] = {}
         self._turns: Counter[tuple[str, str]] = Counter()
@@ -77,7 +79,7 @@ class Probes:
 
     def look(self, kind: str, subject: str) -> str:
         """The answer to a probe that runs no code."""
-        answer = self._current.get((kind, subject))
+        answer = self._current.get((kind, subject)) if self.reuses_looks else None
         if answer is None:
             answer = self._current[kind, subject] = _LOOKS[kind](subject)
         elif self._trace is None:

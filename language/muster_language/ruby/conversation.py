@@ -17,7 +17,7 @@ from muster_language.errors import Place, PuppetError, RubyKilledError, Source
 from muster_language.ruby.call import Call
 from muster_language.ruby.call_probes import Transcript
 from muster_language.ruby.fork import OUTCOMES, READ, Account, Fork, Request
-from muster_language.ruby.memo import Step
+from muster_language.ruby.memo import Memo, Step
 from muster_language.ruby.process import Ended, RubyProcess
 from muster_language.ruby.sources import record
 from muster_language.ruby.wire import MARK_BYTES
@@ -196,6 +196,9 @@ class Conversation:
 
     def finish(self) -> None:
         self._fork.end()
+        if self._compilation.inputs.probes.changed_meanwhile():
+            # Ruby may have read other content than we digested.
+            self.process.memo = Memo()
 
 
 def _memo_key(call: Call, request: bytes) -> bytes:

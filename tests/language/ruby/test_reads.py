@@ -1,5 +1,6 @@
 import pytest
 
+from muster_language.code.node import Node
 from muster_language.code.settings import Settings
 from muster_model.reads import ODD_NAMES
 
@@ -154,6 +155,14 @@ def test_a_remembered_call_sees_a_change_outside_the_code(site, tmp_path, monkey
         (tmp_path / "a").write_text(text)
         monkeypatch.setenv("WORD", word)
         assert site.evaluate("m::f()") == text + word
+
+
+def test_a_session_sees_a_file_change_between_its_calls(site, tmp_path):
+    site.function(f"def f = File.read('{tmp_path}/a')")
+    with site.environment("").session(Node("a")) as session:
+        for text in "121":
+            (tmp_path / "a").write_text(text)
+            assert session.evaluate(f"[m::f(), file('{tmp_path}/a')]") == [text, text]
 
 
 def test_a_file_that_is_read_while_loading_is_a_probe_of_every_compile(site, tmp_path):
