@@ -48,7 +48,7 @@ def free_ports(names: Iterable[str], preferred: Mapping[str, int] | None = None)
 
 
 class PortTaken(Unavailable):
-    """A process ended because another program took its port first."""
+    """Another program took a process's port first."""
 
 
 class Processes:
@@ -113,12 +113,19 @@ class Processes:
             for needed in (name, *self._entries.keys() & {"broker"}):
                 if self.find(needed) is None:
                     raise self._failure(needed, "ended")
+            # RabbitMQ 3 runs on without a listener that it could not start.
+            if "broker" in self._log_starts and _PORT_TAKEN.search(self._written("broker")):
+                raise self._failure("broker", "lost its port")
             if time.monotonic() > deadline:
                 raise self._failure(name, "is not ready")
             time.sleep(0.1)
 
+    def _written(self, name: str) -> str:
+        """Its log, since it was last started."""
+        return self.log(name).read_bytes()[self._log_starts.get(name, 0) :].decode(errors="replace")
+
     def _failure(self, name: str, trouble: str) -> Unavailable:
-        written = self.log(name).read_bytes()[self._log_starts.get(name, 0) :].decode(errors="replace")
+        written = self._written(name)
         ending = "\n".join(written.splitlines()[-10:])
         kind = PortTaken if _PORT_TAKEN.search(written) else Unavailable
         return kind(f"{name} {trouble}. The end of {self.log(name)}:\n{ending}")
