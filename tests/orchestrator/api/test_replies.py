@@ -16,7 +16,9 @@ on_sqlite = pytest.mark.parametrize("context", ["sqlite"], indirect=True)
 def api(ledger, serve_replica):
     token = ledger.write(create_token, "api", "admin", "admin", "tester")["token"]
     headers = {"Authorization": f"Bearer {token}"}
-    with closing(httpx.Client(base_url=f"{serve_replica()}/api/v1", headers=headers, trust_env=False)) as client:
+    with closing(
+        httpx.Client(base_url=f"{serve_replica()}/api/v1", headers=headers, trust_env=False, timeout=120)
+    ) as client:
         yield client
 
 
