@@ -98,7 +98,7 @@ def test_a_frozen_node_reports_drift_and_leaves_it_until_it_thaws(fleet):
     fleet.muster("freeze", "class = web", "--reason", "an incident")
     config.write_text("mended by hand\n")
     summary = fleet.muster("run", ONE, TWO, *PATIENT).stdout
-    assert f"1 node unchanged (noop): {ONE}\n  File[{config}] would change content (drift)\n" in summary
+    assert f"1 node frozen (noop): {ONE}\n  File[{config}] would change content (drift)\n" in summary
     assert (config.read_text(), "frozen: an incident" in fleet.muster("nodes", "drift > 0").stdout) == (
         "mended by hand\n",
         True,
