@@ -186,7 +186,8 @@ def test_what_a_step_makes_of_a_secret_is_hidden(planted, step):
 
 @pytest.mark.parametrize("use", USES)
 def test_no_use_shows_what_was_made_of_a_secret(planted, use):
-    assert re.search("hidden|redacted", assert_tells_nothing(planted, program(SOURCES[1], ["m::rot($it)"], use)))
+    view = assert_tells_nothing(planted, program(SOURCES[1], ["m::rot($it)"], use))
+    assert re.search(r"hidden|redacted|\*{8}", view)
 
 
 @settings(max_examples=EXAMPLES, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
