@@ -76,8 +76,8 @@ def found_in(places):
 
 def files_under(*folders):
     files = {}
-    for path in (path for folder in folders for path in folder.rglob("*")):
-        with suppress(FileNotFoundError, IsADirectoryError):
+    for path in (path for folder in folders for path in folder.rglob("*") if path.is_file()):
+        with suppress(FileNotFoundError):
             files[str(path)] = path.read_bytes().rstrip(b"\0")
     return files
 
