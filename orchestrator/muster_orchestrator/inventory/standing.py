@@ -92,6 +92,9 @@ def outcome_after(run: Run, node: NodeRow, report: int, *, failed_in_noop: bool)
     leaves_work = run.report.noop and counts.pending > 0 and not failed_in_noop
     if node["status"] == NodeStatus.FAILED and run.status in ("unchanged", "changed") and (leaves_work or not is_whole):
         return {"pending": counts.pending} if is_whole else {}
+    if run.report.noop and not is_whole and run.status == "unchanged":
+        # As the node's last report, it would pass for a whole noop that found the node in line with its code.
+        return {"pending": max(counts.pending, node["pending"]), "drift": max(counts.drift, node["drift"])}
     state: dict[str, object] = {
         "status": NodeStatus.DISABLED if run.status == "skipped" else NodeStatus(run.status),
         "error": run.failure,

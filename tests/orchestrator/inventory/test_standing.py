@@ -55,6 +55,11 @@ def test_a_partial_run_unsettles_a_node_only_if_its_catalog_is_new(fleet):
     assert (shown(fleet)["state"], shown(fleet)["version"]) == ("partial", fleet.version)
 
 
+def test_a_noop_of_some_tags_does_not_bring_a_node_in_line_with_new_code(fleet):
+    fleet.report("web", partial=True, version=fleet.deploy({"site.pp": "2"})["version"], body={"noop": True})
+    assert shown(fleet)["state"] == "behind"
+
+
 def test_a_frozen_node_is_not_shown_as_unchanged(fleet):
     fleet.write(freeze, ["*"], "an incident", "tester")
     assert (shown(fleet)["status"], shown(fleet)["state"]) == ("unchanged", "frozen")
