@@ -93,6 +93,9 @@ def main() -> None:
     groups = max(1, options.resources // GROUP_SIZE)
     with tempfile.TemporaryDirectory() as scratch:
         top = Path(scratch)
+        # An installed muster has its bytecode, and a checkout may not. The first apply writes it.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(top / "bytecode")
         code = top / "production"
         for folder in (code / "manifests", code / "modules/bench/files", top / "root"):
             folder.mkdir(parents=True)
@@ -109,9 +112,9 @@ def main() -> None:
         timed(muster, statuses=(2,))
         timed(puppet)
         compare(f"apply, {groups * GROUP_SIZE} resources", puppet, muster, options.repeats)
+        # Facter exits with 1, after printing the rest, if any one fact cannot be read, as in most containers.
+        compare("facts", ["facter", "--json", "--show-legacy"], [MUSTER, "facts", "--json"], options.repeats, (0, 1))
         weigh_idle_agent(code, top / "fleet")
-    # Facter exits with 1, after printing the rest, if any one fact cannot be read, as in most containers.
-    compare("facts", ["facter", "--json", "--show-legacy"], [MUSTER, "facts", "--json"], options.repeats, (0, 1))
 
 
 if __name__ == "__main__":
