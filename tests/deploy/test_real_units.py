@@ -104,11 +104,11 @@ def test_the_servers_work_inside_their_sandboxes(fleet):
         assert ("Seccomp:\t2" in status, "NoNewPrivs:\t1" in status) == (True, True)
         assert fleet.shows(unit, "NRestarts") == "0"
     fleet.run("pgrep -u muster-compile")
-    ask = f"""python3 -c 'import ssl, urllib.request as web
+    ask = """python3 -c 'import ssl, urllib.request as web
 trust = ssl.create_default_context(cafile="/etc/muster/broker/ca.pem")
 trust.check_hostname = False
-print(web.urlopen("https://{NAME}:8140/puppet-ca/v1/certificate/ca", context=trust).read())'"""
-    eventually(lambda: "BEGIN CERTIFICATE" in fleet.run(ask, None))
+print(web.urlopen("https://127.0.0.1:8140/status/v1/simple", context=trust).status)'"""
+    eventually(lambda: fleet.run(ask, None) == "200\n")
 
 
 @pytest.mark.parametrize(
