@@ -1,20 +1,28 @@
 BIN := .venv/bin
 UV := .tools/bin/uv
 PACKAGES := model language proto worker agent orchestrator gateway cli
+FLEET_TESTS := $(addprefix tests/,availability deploy fleet gateway operations trust)
 CONFORMANCE ?= ../shared/conformance
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: chaos differential load demo test test-full bench lint environment test-environment
+.PHONY: chaos differential load demo test test-full test-parts test-fleets bench lint environment test-environment
 
 demo: environment
 	@scripts/install-packages rabbitmq-server ruby
 	@python scripts/demo.py
 
 test: lint test-environment
-	pytest -m "not slow"
+	@$(MAKE) --no-print-directory --keep-going --jobs=2 test-parts test-fleets MARKS="not slow"
 
 test-full: lint test-environment
 	pytest
+
+# Tests of whole fleets mostly wait, so they run beside those of the parts.
+test-parts:
+	pytest -m "$(MARKS)" $(addprefix --ignore=,$(FLEET_TESTS))
+
+test-fleets:
+	pytest -m "$(MARKS)" $(FLEET_TESTS)
 
 bench: environment
 	@scripts/install-packages rabbitmq-server ruby $(if $(SERVER),puppetserver)
