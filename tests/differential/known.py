@@ -145,7 +145,8 @@ def other_repository_files(trial, result):
     """Puppet makes repository files that it has not changed readable to all"""
     sides = result.differences.values()
     only_modes = sides and all(
-        puppet[1] == muster[1] and muster[0].startswith("-rw-------") for puppet, muster in sides
+        len(muster) > 1 and puppet[1:2] == muster[1:2] and muster[0].startswith("-rw-------")
+        for puppet, muster in sides
     )
     return trial.declared("yumrepo") and only_modes
 
