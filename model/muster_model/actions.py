@@ -1,0 +1,188 @@
+"""What a job can have a node do other than a run, and what comes of it.
+
+An action is complete in itself: its parameters are checked, and its files are named by digest. To add a kind, write
+its record here, list it in `Action`, and give the agent its entry in `muster_agent.actions.kinds`.
+"""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Any, Final, Literal, Self
+
+import msgspec
+from msgspec import Struct
+
+from muster_model.errors import Refused
+
+REDACTED: Final = "Sensitive [value redacted]"
+ACTION_LIMIT: Final = 8 * 2**20
+"""Bytes of one node's action, as JSON."""
+InputMethod = Literal["both", "stdin", "environment", "powershell"]
+Parameters = dict[str, Any]
+
+
+class ErrorKind(StrEnum):
+    """Why an action failed, where the task itself doesn't say. Those that Bolt has keep its names."""
+
+    COMMAND = "puppetlabs.tasks/command-error"
+    TASK = "puppetlabs.tasks/task-error"
+    TASK_FILE = "puppetlabs.tasks/task_file_error"
+    UNREACHABLE = "puppetlabs.tasks/connect-error"
+    NO_IMPLEMENTATION = "bolt/no-implementation"
+    INVALID_ERROR = "bolt/invalid-task-error"
+    UNNAMED = "bolt/error"
+    AGENT_TOO_OLD = "muster/agent-too-old"
+    CANCELLED = "muster/cancelled"
+    FROZEN = "muster/frozen"
+    INTERRUPTED = "muster/interrupted"
+    NO_RESULT = "muster/no-result"
+    OUTPUT_LIMIT = "muster/output-limit"
+    REFUSED = "muster/refused"
+    SKIPPED = "muster/skipped"
+    TIMEOUT = "muster/timeout"
+
+
+class ActionFile(Struct, frozen=True):
+    """A file that an action needs on the node."""
+
+    path: str
+    """Within the action's own folder."""
+    digest: str
+
+
+class BaseAction(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True, tag_field="kind"):
+    """What every kind of action has. An agent refuses one with a field that it doesn't know."""
+
+    run_as: str | None = None
+    secrets: tuple[str, ...] = ()
+    """Texts to keep out of what is shown of it."""
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def subject(self) -> str:
+        """What it runs: a task's name, or a command's text."""
+        raise NotImplementedError
+
+    @property
+    def restarts_node(self) -> bool:
+        """Whether the node is expected to fall silent before it answers."""
+        return False
+
+    def files(self) -> Iterable[ActionFile]:
+        """All that the node may fetch for it."""
+        return ()
+
+    def inputs(self) -> Parameters:
+        """What else it is given, as an audit entry may have it once `secrets` are blanked."""
+        return {}
+
+
+class Command(BaseAction, frozen=True, tag="command"):
+    """A line for the node's shell."""
+
+    text: str
+    variables: dict[str, str] = {}
+
+    @property
+    def subject(self) -> str:
+        return self.text
+
+    def inputs(self) -> Parameters:
+        return dict.fromkeys(self.variables, REDACTED)
+
+
+class Script(BaseAction, frozen=True, tag="script"):
+    """A file to copy to the node and run there."""
+
+    name: str
+    file: ActionFile
+    arguments: tuple[str, ...] = ()
+    variables: dict[str, str] = {}
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    def files(self) -> Iterable[ActionFile]:
+        return (self.file,)
+
+    def inputs(self) -> Parameters:
+        return {"arguments": list(self.arguments), **dict.fromkeys(self.variables, REDACTED)}
+
+
+class Implementation(Struct, frozen=True):
+    """One way to run a task, for the nodes that have the features that it requires."""
+
+    executable: ActionFile
+    requirements: tuple[str, ...] = ()
+    input_method: InputMethod = "both"
+    files: tuple[ActionFile, ...] = ()
+
+
+class Task(BaseAction, frozen=True, tag="task"):
+    """A task, with parameters that are checked and have their defaults."""
+
+    name: str
+    parameters: Parameters = {}
+    sensitive: tuple[str, ...] = ()
+    """Names of parameters."""
+    noop: bool = False
+    implementations: tuple[Implementation, ...] = ()
+    builtin: str | None = None
+    """Set for one of the agent's own, which has no implementations."""
+
+    @property
+    def subject(self) -> str:
+        return self.name
+
+    @property
+    def restarts_node(self) -> bool:
+        return self.builtin == "reboot"
+
+    def files(self) -> Iterable[ActionFile]:
+        return [file for each in self.implementations for file in (each.executable, *each.files)]
+
+    def inputs(self) -> Parameters:
+        return {name: REDACTED if name in self.sensitive else value for name, value in self.parameters.items()}
+
+
+Action = Command | Script | Task
+_DECODER: Final = msgspec.json.Decoder(Action)
+
+
+def encode_action(action: Action) -> bytes:
+    try:
+        content = msgspec.json.encode(action)
+    except (UnicodeError, RecursionError):
+        raise Refused(f"The {action.kind} holds something that is not UTF-8 text, or is nested too deeply") from None
+    if len(content) > ACTION_LIMIT:
+        raise Refused(f"The {action.kind} has {len(content):,} bytes, past the limit of {ACTION_LIMIT:,}")
+    return content
+
+
+def decode_action(content: bytes) -> Action:
+    try:
+        action: Action = _DECODER.decode(content)
+    except msgspec.DecodeError:
+        raise Refused("The action is from a newer muster") from None
+    return action
+
+
+class Result(Struct, frozen=True):
+    """What came of an action on one node. `value` is as Bolt has it, so an `_error` in it means failure."""
+
+    value: dict[str, Any]
+
+    @classmethod
+    def failure(cls, kind: str, message: str, **details: Any) -> Self:
+        return cls({"_error": {"kind": str(kind), "msg": message, "details": details}})
+
+    @property
+    def ok(self) -> bool:
+        return "_error" not in self.value
+
+    def redacted(self) -> dict[str, Any]:
+        """The value as people may see it."""
+        return self.value | {"_sensitive": REDACTED} if "_sensitive" in self.value else self.value
