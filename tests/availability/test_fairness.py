@@ -32,6 +32,7 @@ class Asker:
         fleet.context.issue(name, "node", fleet.folder / name)
         self._membership = load_membership(fleet.folder / name)
         self._codec, self._answers = EnvelopeCodec(self._membership.credentials), queue.Queue()
+        self._answered = set()
         self._bus = Bus(self._membership.broker, self._membership.credentials)
         self._bus.consume(topology.node_queue(name), self._receive, 100)
         self._bus.start()
@@ -49,7 +50,11 @@ class Asker:
         self._bus.close()
 
     def _receive(self, delivery):
-        self._answers.put(self._codec.read(delivery.body, CatalogAnswer, user=delivery.user).message)
+        received = self._codec.read(delivery.body, CatalogAnswer, user=delivery.user)
+        # A request is answered again if its worker was killed between the answer and the acknowledgement.
+        if received.header.answers not in self._answered:
+            self._answered.add(received.header.answers)
+            self._answers.put(received.message)
         delivery.ack()
 
 

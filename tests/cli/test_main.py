@@ -1,12 +1,24 @@
 import subprocess
 import sys
 
+from click.testing import CliRunner
+
+from muster.main import main
+
+
+def test_help_says_what_each_command_is_for():
+    shown = CliRunner().invoke(main, ["--help"], terminal_width=200).output.partition("Commands:\n")[2]
+    summaries = dict(line.split(maxsplit=1) for line in shown.splitlines())
+    assert list(summaries) == main.list_commands(None)
+    assert summaries["why"] == "What a catalog read, and why it was compiled."
+    assert all(summary.endswith(".") for summary in summaries.values())
+
 
 def test_help_loads_no_part_that_does_work():
     command = [sys.executable, "-X", "importtime", "-m", "muster", "--help"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines}
-    assert {name for name in packages if name.startswith("muster")} <= {"muster", "muster_model"}
+    assert {name for name in packages if name.startswith("muster")} == {"muster"}
     assert "click" in packages
     assert not packages & {"httpx", "lark", "msgspec", "orjson", "yaml"}
 

@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, Final
@@ -11,6 +10,7 @@ from typing import Any, Final
 import click
 
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES
+from muster_proto.runtime.programs import run_program
 
 PACKAGED_PROGRAMS: Final = "/opt/puppetlabs/bin"
 ANSWER_SECONDS: Final = 30
@@ -40,8 +40,8 @@ def _installed() -> int | None:
     if program is None:
         return None
     try:
-        answer = subprocess.run([program, "--version"], input=b"", capture_output=True, timeout=ANSWER_SECONDS)
-    except (OSError, subprocess.TimeoutExpired):
+        answer = run_program([program, "--version"], timeout=ANSWER_SECONDS)
+    except OSError:
         return None
     return _nearest(os.fsdecode(answer.stdout))
 

@@ -1,6 +1,6 @@
 """Keeps the content of mounts out of the logs and reports of Puppet's agent."""
 
-from muster_model.catalog import ResourceDocument
+from muster_model.catalog import ResourceDocument, leaves
 from muster_model.mounts import mounted_path
 
 
@@ -23,6 +23,4 @@ def hide_mounted_diffs(resources: list[ResourceDocument]) -> None:
 
 
 def _texts(value: object) -> list[str]:
-    if isinstance(value, list):
-        return [text for item in value for text in _texts(item)]
-    return [value] if isinstance(value, str) else []
+    return [leaf for leaf in leaves(value) if isinstance(leaf, str)]
