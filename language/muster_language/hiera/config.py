@@ -58,6 +58,8 @@ class Config:
     default_levels: tuple[Level, ...] | None = None
     hash_merge: Strategy | None = None
     """What version 3's merge_behavior puts in place of `hiera_hash`'s merge."""
+    plan_levels: tuple[Level, ...] | None = None
+    """What a runbook searches instead, outside its apply blocks."""
 
 
 def default_config(folder: str) -> Config:
@@ -148,7 +150,8 @@ class _Reader:
             for key in hierarchies
             if key in settings
         }
-        return Config(self._source.path, 5, levels["hierarchy"], levels.get("default_hierarchy"))
+        default_levels, plan_levels = levels.get("default_hierarchy"), levels.get("plan_hierarchy")
+        return Config(self._source.path, 5, levels["hierarchy"], default_levels, plan_levels=plan_levels)
 
     def _level(self, defaults: Hash, entry: Hash, subject: str, place: Place) -> Level:
         shapes = dict.fromkeys(("name", "datadir", *_BACKEND_KINDS, *_LEGACY_KINDS), _TEXT)

@@ -5,6 +5,7 @@ from muster_language.operators.arithmetic import to_number
 from muster_language.types import PType, type_name
 from muster_language.values import Value, flatten, to_key
 from muster_language.values.binary import Binary
+from muster_language.values.objects import NativeObject
 
 
 def access(target: Value, keys: list[Value], strict: bool = False) -> Value:
@@ -24,6 +25,8 @@ def access(target: Value, keys: list[Value], strict: bool = False) -> Value:
         return Binary(target.data[_span(len(target.data), *_indexes(target, keys, False))])
     if isinstance(target, PType):
         return target.parameterize(keys)
+    if isinstance(target, NativeObject):
+        return target.index(keys)
     if kind is dict:
         raise PuppetError("[] on a Hash needs a key")
     raise PuppetError(f"[] does not apply to {'undef' if target is None else f'a value of type {type_name(target)}'}")

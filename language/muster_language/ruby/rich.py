@@ -8,7 +8,7 @@ from muster_language.types.text import to_text
 from muster_language.values import Value
 from muster_language.values.binary import Binary
 from muster_language.values.iterator import Iterator
-from muster_language.values.objects import ObjectValue
+from muster_language.values.objects import NativeObject, ObjectValue
 from muster_language.values.semver import SemVer, SemVerRange
 from muster_language.values.timespan import Timespan
 from muster_language.values.timestamp import Timestamp
@@ -33,6 +33,8 @@ def rich_parts(value: Value, handle: Callable[[Value], int]) -> list[Any]:
             return ["iterator", list(value)]
         case ObjectValue():
             return ["object", handle(value), value.type.name, value.values, to_text(value)]
+        case NativeObject():
+            return ["native", handle(value), value.type.name, value.attributes(), to_text(value)]
     raise PuppetError(f"A {type(value).__name__} cannot be given to Ruby")
 
 

@@ -17,7 +17,7 @@ from muster_language.types.wrappers import IteratorType, SensitiveType, TypeType
 from muster_language.values import DEFAULT, Block, Default, Deferred, Hash, Sensitive, Value, from_key
 from muster_language.values.binary import Binary
 from muster_language.values.iterator import Iterator
-from muster_language.values.objects import ObjectValue
+from muster_language.values.objects import NativeObject, ObjectValue
 from muster_language.values.regexp import Regexp
 from muster_language.values.semver import Interval, SemVer, SemVerRange
 from muster_language.values.timespan import Timespan
@@ -60,6 +60,8 @@ def reduced_type(value: Value) -> PType:
     infer = _INFERENCES.get(type(value))
     if infer is not None:
         return infer(value)
+    if isinstance(value, NativeObject):
+        return value.type
     return TypeType(value) if isinstance(value, PType) else rich.RuntimeType("python", type(value).__name__)
 
 

@@ -14,6 +14,7 @@ from muster_language.types.unions import variant
 from muster_language.types.wrappers import is_iterable
 from muster_language.values import Value, from_key
 from muster_language.values.iterator import Iterator
+from muster_language.values.objects import NativeObject
 
 __all__ = ["MAX_RANGE", "Iterator", "element_type", "is_iterable", "iterate"]
 
@@ -32,6 +33,8 @@ def iterate(value: Value) -> Iterable[Value]:
         raise PuppetError(f"{inspect(value)} can't be iterated over")
     if kind is int:
         return _numbers(0, value)
+    if isinstance(value, NativeObject):
+        return value.elements or []
     ptype = value.resolved()
     return ptype.values if isinstance(ptype, EnumType) else _numbers(ptype.low, ptype.high + 1)
 
@@ -54,5 +57,7 @@ def element_type(value: Value) -> PType | None:
         return variant(map(detailed_type, value)) if value else UNIT
     if kind is int:
         return IntegerType(0, value - 1) if value else UNIT
+    if isinstance(value, NativeObject):
+        return element_type(value.elements)
     found: PType | None = value.element_type if kind is Iterator else value.resolved()
     return found

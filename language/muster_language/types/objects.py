@@ -9,7 +9,7 @@ from muster_language.types.base import Assumed, PType
 from muster_language.types.literal import Trail, Word, literal
 from muster_language.types.rich import meets, narrows
 from muster_language.values import DEFAULT, MISSING, Deferred, Hash, Value, identity
-from muster_language.values.objects import ObjectValue
+from muster_language.values.objects import NativeObject, ObjectValue
 
 
 class Attribute(NamedTuple):
@@ -78,7 +78,7 @@ class ObjectType(PType):
             return self is OBJECT or self.name == "Deferred"
         if type(value) is not ObjectValue:
             # Types are objects too.
-            return self is OBJECT and isinstance(value, PType)
+            return self is OBJECT and isinstance(value, PType | NativeObject)
         conditions = self.conditions.items()
         return value.type.descends_from(self) and all(meets(value.values.get(name), each) for name, each in conditions)
 

@@ -8,6 +8,7 @@ from muster_language.types.strings import EnumType
 from muster_language.types.unions import WrapperType
 from muster_language.values import Sensitive, Value
 from muster_language.values.iterator import Iterator
+from muster_language.values.objects import NativeObject
 
 
 class TypeType(WrapperType):
@@ -33,7 +34,9 @@ def lists_its_instances(value: Value) -> bool:
 
 def is_iterable(value: Value) -> bool:
     kind = type(value)
-    return kind in (list, dict, str, Iterator) or (kind is int and value >= 0) or lists_its_instances(value)
+    if kind in (list, dict, str, Iterator) or (kind is int and value >= 0):
+        return True
+    return value.elements is not None if isinstance(value, NativeObject) else lists_its_instances(value)
 
 
 class SensitiveType(WrapperType):

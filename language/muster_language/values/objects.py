@@ -1,8 +1,8 @@
 """Instances of Object types."""
 
-from typing import TYPE_CHECKING, Final
+from typing import TYPE_CHECKING, ClassVar, Final
 
-from muster_language.values import Deferred, Hash, Value, identity
+from muster_language.values import Block, Deferred, Hash, Value, identity
 
 if TYPE_CHECKING:
     from muster_language.types.objects import ObjectType
@@ -28,6 +28,26 @@ class ObjectValue:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ObjectValue) and self._identity() == other._identity()
+
+
+class NativeObject:
+    """An instance of an Object type whose methods are written in Python, such as a runbook's Target."""
+
+    type: ClassVar["ObjectType"]
+    METHODS: ClassVar[frozenset[str]] = frozenset()
+    elements: list[Value] | None = None
+    """What iterating over it gives, if it can be iterated over."""
+
+    def call_method(self, name: str, arguments: list[Value], block: Block | None) -> Value:
+        raise NotImplementedError
+
+    def index(self, keys: list[Value]) -> Value:
+        """The `[]` operator."""
+        raise NotImplementedError
+
+    def attributes(self) -> Hash:
+        """What Ruby can ask of it."""
+        raise NotImplementedError
 
 
 def constructor_call(value: ObjectValue | Deferred) -> tuple[str, Hash]:

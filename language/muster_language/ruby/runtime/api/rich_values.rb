@@ -14,6 +14,7 @@ module Muster
       when 'iterator' then Puppet::Pops::Types::Iterable.new(first)
       when 'deferred' then Deferred.new(first, *rest)
       when 'object' then Instance.new(*rest).__hold(first)
+      when 'native' then (rest[0] == 'ResultSet' ? ResultSet : RunbookValue).new(*rest).__hold(first)
       end
     end
 
@@ -67,6 +68,40 @@ module Muster
       def respond_to_missing?(name, _all = false) = @attributes.key?(name.to_s)
 
       def __parts = __handle || raise(Puppet::Error, "A #{@type_name} cannot be kept from one call to the next")
+    end
+
+    # A Target, a Result or another of the values that only a runbook has. Ruby can read it, and not change it.
+    class RunbookValue < Instance
+      def [](key) = @attributes.fetch('value') { state }[key]
+
+      def ok? = ok
+
+      def ==(other) = other.is_a?(RunbookValue) && to_s == other.to_s
+      alias eql? ==
+
+      def hash = to_s.hash
+    end
+
+    # The results of one step of a runbook.
+    class ResultSet < RunbookValue
+      include Enumerable
+
+      def each(&block) = results.each(&block)
+
+      def [](index) = results[index]
+
+      def size = results.size
+      alias length size
+
+      def empty? = results.empty?
+
+      def ok = results.all?(&:ok)
+
+      def targets = results.map(&:target)
+
+      def names = targets.map(&:name)
+
+      def to_data = results.map(&:to_data)
     end
   end
 end
