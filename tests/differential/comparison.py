@@ -38,6 +38,9 @@ def _meaning(path, text):
     if path.endswith("/hosts"):
         # Puppet writes a tab for an empty list of aliases.
         return re.sub(r"\t+(\t|\n)", r"\1", text)
+    if path == "/etc/fstab":
+        # Puppet evens out the spacing of every entry, and of a table with none.
+        return re.sub(r"[ \t]+", " ", text).rstrip("\n")
     if path.startswith("/var/spool/cron"):
         return _crontab(text)
     return _repositories(text) if path.endswith((".repo", "yum.conf")) else text

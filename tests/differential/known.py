@@ -53,6 +53,7 @@ def own_fault(trial, result):
         "yum.conf.repo",
         "wrong argument type nil",
         "Too many levels",
+        "the target path is not trusted",
     )
     misused_option = any(each.parameters.get("allowdupe") for each in trial.resources) and puppet_said(result, " -o ")
     return result.puppet.outcome == "failed" and (puppet_said(result, *faults) or misused_option)
@@ -109,7 +110,8 @@ def followed_link(trial, result):
     """With links => follow, Puppet does not see the link that it is to manage"""
     file = given(trial, "file")
     wants_link = "target" in file or file.get("ensure") in ("link", "/srv/file")
-    return file.get("links") == "follow" and wants_link and any(line.startswith("ln -s") for line in trial.setup)
+    is_link = any(line.startswith("ln -s") for line in trial.setup) or puppet_said(result, "to 'link' failed")
+    return file.get("links") == "follow" and wants_link and is_link
 
 
 @rule
@@ -207,3 +209,43 @@ def backup_of_link(trial, result):
     """Puppet's backup of a link is a copy of what it leads to"""
     is_link = any(line.startswith("ln -s") for line in trial.setup)
     return is_link and result.differences and differs_only_in(result, "/srv/it.puppet-bak", "/srv/it.bak")
+
+
+@rule
+def fragments_of_absent(trial, result):
+    """Puppet works out the content of a concat file that is to be absent, and fails on it"""
+    is_absent = given(trial, "concat_file").get("ensure") == "absent"
+    return is_absent and puppet_said(result, "eval_generate") and differs_only_in(result)
+
+
+@rule
+def group_of_new_link(trial, result):
+    """Puppet makes a link as its owner, which gives it that user's group"""
+    file = given(trial, "file")
+    only_groups = result.differences and all(
+        puppet[0].startswith("l") and muster == (puppet[0].rpartition(":")[0] + ":0", *puppet[1:])
+        for puppet, muster in result.differences.values()
+    )
+    return "owner" in file and "group" not in file and only_groups
+
+
+@rule
+def moved_out_of_yum_conf(trial, result):
+    """Puppet moves a repository that it changes from yum.conf to yum.conf.repo"""
+    moved_to = "/etc/yum.repos.d/yum.conf.repo"
+    return moved_to in result.differences and differs_only_in(result, "/etc/yum.conf", moved_to)
+
+
+@rule
+def lost_hold(trial, result):
+    """Puppet lifts a package's hold for an upgrade that fails, and leaves it lifted"""
+    was_held = any("hold" in line for line in trial.setup) and "mark" not in given(trial, "package")
+    both_failed = result.puppet.outcome == result.muster.outcome == "failed"
+    return was_held and both_failed and differs_only_in(result, "/var/lib/dpkg/status")
+
+
+@rule
+def mounted_through_link(trial, result):
+    """Puppet mounts again, through a link, over what is mounted there"""
+    is_linked = any(each.title == "/mnt/link" for each in trial.declared("mount"))
+    return is_linked and result.differences.keys() == {"mounts"}
