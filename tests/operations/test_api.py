@@ -1,8 +1,6 @@
 import hashlib
-import hmac
 import json
 import re
-import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -15,15 +13,11 @@ from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.enrolment import Application, join
 from muster_proto.wire.envelope import EnvelopeCodec
 from tests.support.fleet import eventually, scrape
+from tests.support.git_server import SECRET, git, new_repository, signed
 from tests.support.shop import ask, write_shop
 
 ONE, TWO, DB = (f"node{number}.example.com" for number in (1, 2, 3))
-SECRET = "shared with the git server"
 READ_ONLY_POSTS = ("/api/v1/nodes/search", "/api/v1/facts/search")
-
-
-def signed(body):
-    return "sha256=" + hmac.new(SECRET.encode(), body, hashlib.sha256).hexdigest()
 
 
 @pytest.fixture(scope="module")
@@ -45,19 +39,7 @@ def receiver():
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    folder = write_shop(tmp_path_factory.mktemp("repository"))
-    for arguments in (["init", "-b", "production"], ["add", "."], ["commit", "-m", "First"]):
-        git(folder, *arguments)
-    return folder
-
-
-def git(folder, *arguments):
-    subprocess.run(
-        ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", *arguments],
-        cwd=folder,
-        check=True,
-        capture_output=True,
-    )
+    return new_repository(write_shop(tmp_path_factory.mktemp("repository")))
 
 
 @pytest.fixture(scope="module")

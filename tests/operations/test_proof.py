@@ -1,10 +1,9 @@
 """The ways in which broken code could get past its canaries, or a plan or a status mislead, each on a real fleet."""
 
-import subprocess
-
 import pytest
 
 from tests.support.fleet import eventually, running_fleet
+from tests.support.git_server import new_repository
 from tests.support.repos import write_files
 from tests.support.shop import ask, statuses
 
@@ -189,6 +188,17 @@ def test_a_rollback_fails_while_a_frozen_node_keeps_the_change(trial):
     assert trial.shown() == ["good", "good", "bad"]
 
 
+@pytest.mark.slow
+def test_a_rollback_with_a_canary_stops_where_the_old_code_no_longer_works(trial):
+    fails_once_marked = 'exec { "/bin/false": onlyif => "/usr/bin/test -e ${facts[sandbox]}/migrated" }'
+    trial.converge(CONF % "old" + fails_once_marked)
+    trial.converge(CONF % "new" + 'file { "${facts[sandbox]}/migrated": content => "" }')
+    last = trial.fleet.muster("rollback", "--canary", "1", *WAIT, status=1).stdout.splitlines()[-1]
+    assert "is not live" in last
+    trial.run_all()
+    assert sorted(trial.shown()) == ["new", "new", "old"]
+
+
 def test_named_canaries_go_first_and_a_check_refuses_what_one_node_cannot_compile(trial):
     trial.converge(CONF % "old")
     trial.write(CONF % "new" + "if $trusted[hostname] == node2 { fail('Not here') }")
@@ -203,10 +213,7 @@ def test_named_canaries_go_first_and_a_check_refuses_what_one_node_cannot_compil
 
 def test_a_folders_commit_is_recorded_and_its_state_is_warned_of(trial):
     trial.write(CONF % "committed", {"Puppetfile": "mod 'acme/ntp', '1.0.0'\n"})
-    for words in (["init", "-qb", "feature"], ["add", "."], ["commit", "-qm", "Start"]):
-        subprocess.run(
-            ["git", "-c", "user.name=a", "-c", "user.email=a@example.com", *words], cwd=trial.code, check=True
-        )
+    new_repository(trial.code, "feature")
     assert "modules that are not there: ntp" in trial.fleet.muster("deploy", trial.code, status=1).stderr
     warnings = trial.fleet.muster("deploy", trial.write(files={"modules/ntp/manifests/init.pp": "class ntp {}"})).stderr
     assert ("changes that are not in commit" in warnings, "on the branch feature" in warnings) == (True, True)
