@@ -72,6 +72,8 @@ class Probes:
         self.answers: dict[Probe, str] = {}
         self.reuses_looks = True
         """False where files are expected to change, as on a node while it resolves Deferred values."""
+        self.era = 0
+        """Goes up each time that the earlier looks may have become stale."""
         self._trace: dict[Answered, None] | None = None
         self._current: dict[tuple[str, str], str] = {}
         self._turns: Counter[tuple[str, str]] = Counter()
@@ -105,6 +107,7 @@ class Probes:
     def look_afresh(self) -> None:
         """For when code has run that may have written files."""
         self._current.clear()
+        self.era += 1
 
     def content(self, path: str) -> bytes | None:
         content = read_file("/", path)

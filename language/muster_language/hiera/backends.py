@@ -1,9 +1,10 @@
 """The places that a level searches, each of which gives a key's value or MISSING."""
 
 from collections.abc import Callable
-from typing import Final
+from typing import Final, Protocol
 
 from muster_language.errors import PuppetError
+from muster_language.evaluator.scope import Scope
 from muster_language.formats.documents import DataFile, json_file, value_fault, yaml_file
 from muster_language.formats.scalars import text_or_binary
 from muster_language.hiera.config import Level
@@ -128,23 +129,33 @@ def decrypted(search: Search, value: Value, options: Hash) -> Value:
     return result
 
 
+class Backend(Protocol):
+    """What a `lookup_key` function gives for one location from `as_backend(options, cache)`, if it has that."""
+
+    def lacks(self, scope: Scope, key: str) -> bool: ...
+
+    def find(self, scope: Scope, key: str, context: LookupContext) -> Value: ...
+
+
 class FunctionLocation(Location):
     """A location of a custom backend, with the answers that it gave in this compile."""
 
-    __slots__ = ("_answers", "_cache", "_level", "_module", "_options", "_token", "_whole")
+    __slots__ = ("_answers", "_backend", "_cache", "_level", "_module", "_options", "_whole")
     exists = True
 
-    def __init__(self, label: str, pattern: str, level: Level, module: str | None, options: Hash, token: int) -> None:
+    def __init__(self, label: str, pattern: str, level: Level, module: str | None, options: Hash) -> None:
         super().__init__(label, pattern)
         self._level = level
         self._module = module
         self._options = options
-        self._token = token
+        self._backend: Backend | None = None
         self._cache: Hash = {}
         self._answers: dict[str, Value] = {}
         self._whole: Hash | None = None
 
     def find(self, search: Search, key: LookupKey) -> Value:
+        if self._backend and self._backend.lacks(search.scope, key.root) and key.root not in self._answers:
+            return MISSING
         kind = self._level.kind
         if kind in ("data_hash", "v4_data_hash"):
             value = self._data(search).get(key.root, MISSING)
@@ -170,12 +181,16 @@ class FunctionLocation(Location):
     def _call(self, search: Search, *arguments: Value) -> Value:
         level = self._level
         compilation = search.hiera.compilation
-        context = LookupContext(search, self._module, self._cache, self._token)
-        given = [] if level.kind == "v4_data_hash" else [*arguments, dict(self._options), context]
+        key = arguments[0] if level.kind == "lookup_key" else None
+        context = LookupContext(search, self._module, self._cache, key)
         try:
             function = compilation.function(level.function)
             if function is None:
                 raise PuppetError(f"There is no function {level.function} for the level '{level.name}'")
+            if key is not None and hasattr(function, "as_backend") and compilation.profile is None:
+                self._backend = self._backend or function.as_backend(self._options, self._cache)
+                return self._backend.find(search.scope, key, context)
+            given = [] if level.kind == "v4_data_hash" else [*arguments, dict(self._options), context]
             return function(search.scope, given, None)
         except NotFound:
             return MISSING

@@ -35,15 +35,18 @@ class LookupContext:
     """
 
     METHODS: Final = frozenset(_ARGUMENT_COUNTS)
-    ruby_class: Final = "Puppet::LookupContext"
 
-    def __init__(self, search: Search, module_name: str | None, cache: Hash, token: int) -> None:
+    def __init__(self, search: Search, module_name: str | None, cache: Hash, key: str | None = None) -> None:
         self.search = search
         self.module_name = module_name
         self.environment_name: str = search.hiera.compilation.settings.environment
-        self.token = token
-        """Tells this cache from the compile's others, for a backend that keeps its own in another process."""
         self._cache = cache
+        self._key = key
+
+    @property
+    def uncached_key(self) -> str | None:
+        """The key that is being looked up, unless the cache has it. Most backends ask that first."""
+        return None if self._key in self._cache else self._key
 
     @property
     def explaining(self) -> bool:

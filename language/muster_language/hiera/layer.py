@@ -132,7 +132,7 @@ class Layer:
             return [_file(search, level, reader, options, *path) for path in _paths(search, level)]
 
         def backend(label: str, pattern: str, location: Hash) -> Location:
-            return FunctionLocation(label, pattern, level, self._module, options | location, hiera.new_token())
+            return FunctionLocation(label, pattern, level, self._module, options | location)
 
         if level.location_kind is None:
             return [backend("with no location", "", {})]
@@ -156,11 +156,16 @@ def _warn_of_strays(search: Search, locations: list[Location], module: str) -> N
 
 
 def _search(resolved: _Resolved, search: Search, key: LookupKey, strategy: Strategy) -> Value:
+    if strategy is FIRST:
+        for location in resolved.present:
+            value = location.find(search, key)
+            if value is not MISSING:
+                return value
+        return MISSING
+
     def find(location: Location) -> Value:
         return location.find(search, key)
 
-    if strategy is FIRST:
-        return FIRST.search(resolved.present, find)
     return strategy.search(resolved.levels, lambda level: strategy.search(level[1], find))
 
 

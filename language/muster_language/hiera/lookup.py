@@ -60,7 +60,6 @@ class Hiera:
         self._warned: set[str] = set()
         self._in_progress: list[str] = []
         self._work = 0
-        self._tokens = 0
         self._silent = False
 
     def fill_parameters(self, scope: "Scope", wanted: list[tuple[str, str]], parameters: dict[str, Value]) -> None:
@@ -256,10 +255,6 @@ class Hiera:
         """A hierarchy is resolved again when a variable in it has changed. One that is set at top scope never does."""
         if name not in _CONSTANT_VARIABLES and (value is MISSING or not name.startswith("::")):
             self.hierarchy_variables[name] = value
-
-    def new_token(self) -> int:
-        self._tokens += 1
-        return self._tokens
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned and not self._silent:

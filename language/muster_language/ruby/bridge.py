@@ -18,6 +18,7 @@ from muster_language.catalog.schema import Schema
 from muster_language.code.inputs import unviewed
 from muster_language.code.node import Node
 from muster_language.errors import Place, PuppetError, Source
+from muster_language.ruby.backend import RubyBackend
 from muster_language.ruby.call import Call
 from muster_language.ruby.changes import find_holder
 from muster_language.ruby.conversation import Conversation
@@ -46,6 +47,7 @@ class Ruby:
     def __init__(self, pool: RubyPool, compilation: Compilation) -> None:
         self._pool = pool
         self._compilation = compilation
+        self.probes = compilation.inputs.probes
         self.calls: list[Call] = []
         """Those under way, outermost first."""
         self.keepers: list[Call] = []
@@ -59,7 +61,7 @@ class Ruby:
         self.resources = Resources(compilation)
 
     @cached_property
-    def _conversation(self) -> Conversation:
+    def conversation(self) -> Conversation:
         return Conversation(self._compilation, self._pool.take(self._compilation.environment))
 
     @cached_property
@@ -72,7 +74,7 @@ class Ruby:
             raise PuppetError(message_text, hint="Is there an endless recursion?")
         self.calls.append(call)
         try:
-            value = self._conversation.request(call, message, memorable)
+            value = self.conversation.request(call, message, memorable)
         finally:
             self.calls.pop()
         if value is not None:
@@ -80,7 +82,7 @@ class Ruby:
         return value
 
     def keep_state(self) -> None:
-        self._conversation.keep_state()
+        self.conversation.keep_state()
 
     def ask_for_defaults(self, frame: Frame) -> None:
         """Lets the `lookupdefaults` that Ruby has given a scope find the defaults of all that is declared below it."""
@@ -105,7 +107,7 @@ class Ruby:
         if overloads.name != name:
             raise PuppetError(f"{path} must define the function {name}, not {overloads.name}")
         function = partial(self._call, overloads, path)
-        function.takes_views = True  # type: ignore[attr-defined]
+        vars(function).update(takes_views=True, as_backend=partial(RubyBackend, self, overloads, path))
         return function
 
     def overloads(self, path: str) -> Overloads:
@@ -121,9 +123,13 @@ class Ruby:
     def _call(
         self, overloads: Overloads, path: str, scope: Scope, arguments: list[Value], block: Block | None
     ) -> Value:
+        return self.call_function(overloads, Call(self, scope, path, arguments, block))
+
+    def call_function(self, overloads: Overloads, call: Call) -> Value:
+        arguments, block = call.arguments, call.block
         choice = None if overloads.dispatches_itself else overloads.choose(arguments, block)
         shape = block and [block.least, block.most, block.parameter_count]
-        value = self._request(Call(self, scope, path, arguments, block), ["call", path, choice, arguments, shape])
+        value = self._request(call, ["call", call.path, choice, arguments, shape])
         if choice is not None:
             overloads.check_result(choice, value)
         return value
@@ -135,7 +141,11 @@ class Ruby:
         """A block that Ruby passes to a function of ours."""
 
         def call_block(arguments: list[Value]) -> Value:
-            return self._request(call, ["call_block", number, [unviewed(each) for each in arguments]], False)
+            outer, call.exchanges = call.exchanges, []
+            try:
+                return self._request(call, ["call_block", number, [unviewed(each) for each in arguments]], False)
+            finally:
+                call.exchanges = outer
 
         return Block(call_block, least, most, count)
 
@@ -190,9 +200,9 @@ class Ruby:
             raise PuppetError(f"Ruby changes {holder} in place, after the call of {call.path} that was given it")
 
     def finish(self) -> None:
-        if "_conversation" in self.__dict__:
-            self._conversation.finish()
-            self._pool.give_back(self._conversation.process)
+        if "conversation" in self.__dict__:
+            self.conversation.finish()
+            self._pool.give_back(self.conversation.process)
 
 
 def _parse_title(environment: Environment, name: str, path: str, title: str) -> dict[str, Value]:

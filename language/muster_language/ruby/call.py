@@ -19,7 +19,8 @@ from muster_language.errors import CallError, MissingKeyError, Place, PuppetErro
 from muster_language.evaluator.jumps import Break
 from muster_language.evaluator.scope import Frame, Scope
 from muster_language.ruby import questions, resources, scopes
-from muster_language.ruby.changes import Lent, apply_changes
+from muster_language.ruby.changes import Lent, apply_changes, find_holder
+from muster_language.ruby.memo import Exchanges
 from muster_language.ruby.secrets import follow_answer, follow_question, source_of
 from muster_language.ruby.sources import look, look_or_probe
 from muster_language.ruby.wire import Wire
@@ -28,8 +29,9 @@ from muster_language.values import MISSING, Block, Value
 if TYPE_CHECKING:
     from muster_language.ruby.bridge import Ruby
 
-NOTES: Final = frozenset({"log", "uncacheable", "keeps_state", "keeps_values", "also_defines"})
+NOTES: Final = frozenset({"log", "cache", "uncacheable", "keeps_state", "keeps_values", "also_defines"})
 """What Ruby says without waiting for an answer."""
+NOTE_LINES: Final = tuple(b'["%b"' % name.encode() for name in NOTES)
 _NO_EFFECT: Final = frozenset({"log", "setting", "stack"})
 _ERROR_KINDS: Final = {
     CallError: "call",
@@ -55,11 +57,14 @@ class Call(Wire):
         "block",
         "derivation",
         "errors",
+        "exchanges",
         "holders",
         "lambdas",
         "lent",
         "origins",
         "path",
+        "remembered_reads",
+        "results",
         "ruby",
         "saw_root",
         "scope",
@@ -91,6 +96,11 @@ class Call(Wire):
         """The resource defaults that Ruby has been shown."""
         self.lambdas: dict[Which, Scope] = {}
         """The local scopes that Ruby has opened."""
+        self.exchanges: Exchanges = []
+        self.remembered_reads: tuple[str, ...] | None = None
+        """The code that it used, if the memo that compiles share has answered it."""
+        self.results: list[tuple[str, str]] = []
+        """Each string that a function or lambda has given Ruby, after what gave it."""
         self.saw_root = False
         self.derivation = Derivation(self.compilation.secrets, opens=True)
         """All that Ruby is told goes into it, and all that Ruby says comes out of it."""
@@ -112,6 +122,8 @@ class Call(Wire):
                 return b""
             return self.write(["=", value, self.lent.refreshed()] if self.lent.stale else ["=", value])
         except Exception as error:
+            if name in NOTES:
+                raise
             self.errors.append(error)
             kind = next(kind for base, kind in _ERROR_KINDS.items() if isinstance(error, base))
             text = error.message if isinstance(error, PuppetError) else ""
@@ -122,9 +134,7 @@ class Call(Wire):
         if name not in _NO_EFFECT:
             self.note_root()
         try:
-            if method := getattr(self, "on_" + name, None):
-                return method(*arguments)
-            if answer := resources.ANSWERS.get(name) or scopes.ANSWERS.get(name):
+            if answer := _ANSWERS.get(name):
                 return answer(self, *arguments)
             return questions.ANSWERS[name](self.compilation, *arguments)
         except _MISUSE as error:
@@ -201,8 +211,28 @@ class Call(Wire):
     def on_changes(self, rows: list[list[Any]], strings: list[list[Any]]) -> None:
         apply_changes(self.compilation, self.lent, [call.lent for call in self.ruby.calls], rows)
         for which, name, text in strings:
+            if type(name) is list:
+                self._refuse_if_held(*self.results[name[0]])
+                continue
             for each in self._variables_holding(name) if type(name) is int else [name]:
                 self._replace_string(self.scope_of(which), each, text)
+
+    def _refuse_if_held(self, giver: str, string: str) -> None:
+        """Most results are new strings, which are Ruby's to change."""
+        # Python has one object for each shorter string, so only the function tells whether it is a variable's.
+        if len(string) < 2 and giver != "getvar()":
+            return
+        names = [f"${name}" for name in self.scope.local_names() if self.scope.declared(name) is string]
+        found = find_holder(self.compilation, {id(string): giver})
+        if holder := names[0] if names else found and found[0]:
+            raise PuppetError(f"Ruby changes in place the string that {giver} gave it, which {holder} holds")
+
+    def _lend_result(self, giver: str, value: Value) -> Value:
+        if type(value) is str:
+            self.results.append((giver, value))
+        else:
+            self.lent.values.append(value)
+        return value
 
     def _variables_holding(self, position: int) -> list[str]:
         """The variables in sight whose string is that very argument."""
@@ -231,7 +261,7 @@ class Call(Wire):
         given = self.block if block == ["given"] else self.ruby.block(self, *block) if block else None
         place = self.compilation.place
         try:
-            return function(self.scope_of(which), arguments, given)
+            return self._lend_result(f"{name}()", function(self.scope_of(which), arguments, given))
         finally:
             self.compilation.place = place
 
@@ -239,14 +269,17 @@ class Call(Wire):
         assert self.block is not None
         if len(arguments) == 1 and type(arguments[0]) is list and self.block.least > 1:
             arguments = arguments[0]
-        return self.block.call(arguments)
+        return self._lend_result("its lambda", self.block.call(arguments))
 
-    def on_context(self, context: Any, method: str, arguments: list[Value]) -> Value:
-        member = getattr(context, method)
+    def on_context(self, handle: int, method: str, arguments: list[Value]) -> Value:
+        member = getattr(self.handles[handle], method)
         value = member(*arguments) if callable(member) else member
-        if method in ("cache", "cached_value"):
+        if method == "cached_value":
             self._lend(value)
-        return None if method == "cache" else value
+        return value
+
+    def on_cache(self, handle: int, key: Value, value: Value) -> None:
+        self._lend(self.handles[handle].cache(key, value))
 
     def on_keeps_state(self) -> None:
         self.ruby.keep_state()
@@ -287,3 +320,10 @@ class Call(Wire):
 
     def on_returned(self, path: str, choice: int, value: Value) -> None:
         self.ruby.overloads(path).check_result(choice, value)
+
+
+_ANSWERS: Final = {
+    **scopes.ANSWERS,
+    **resources.ANSWERS,
+    **{name.removeprefix("on_"): method for name, method in vars(Call).items() if name.startswith("on_")},
+}

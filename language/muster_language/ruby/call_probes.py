@@ -12,14 +12,15 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Final, NamedTuple
+from typing import TYPE_CHECKING, Final
 
 import orjson
 
 from muster_language.code.probes import Probe, Probes, digest
 from muster_language.errors import Source
-from muster_language.ruby.call import NOTES
+from muster_language.ruby.call import NOTE_LINES
 from muster_language.ruby.fork import OUTCOMES, READ, Fork
+from muster_language.ruby.memo import Transcript
 from muster_language.ruby.process import Ended
 from muster_language.ruby.sources import unrecorded
 from muster_language.ruby.wire import MARK_BYTES
@@ -28,37 +29,26 @@ if TYPE_CHECKING:
     from muster_language.compiler import Environment
 
 NOTHING: Final = b'["=",null]\n'
-_NOTES: Final = tuple(b'["%b"' % name.encode() for name in NOTES)
+_CALLS: Final = (b'["call",', b'["call_legacy",', b'["render",')
 _ANY_MARK: Final = b"\0"
 """Stands for the mark, which each process chooses anew. No JSON holds this byte."""
 
 
-class Transcript(NamedTuple):
-    """One call from its request to its outcome."""
+def can_repeat(transcript: Transcript) -> bool:
+    """Ruby's own objects live in the fork of one compile."""
+    holds_ruby_objects = MARK_BYTES + b'":["ruby"' in b"".join(transcript.ours())
+    return transcript.request.startswith(_CALLS) and not holds_ruby_objects
 
-    request: bytes
-    scope_number: int
-    exchanges: list[tuple[bytes, bytes]]
-    """Each question or note, and its answer."""
-    outcome: bytes
-    reads: tuple[str, ...]
 
-    def holds_ruby_objects(self) -> bool:
-        """Those live in the fork of one compile."""
-        given = b"".join([self.request, *(answer for _, answer in self.exchanges)])
-        return MARK_BYTES + b'":["ruby"' in given
-
-    def answer(self) -> str:
-        return _digest([*(question for question, _ in self.exchanges), self.outcome])
-
-    def log(self, probes: Probes, path: str, template: Source | None) -> None:
-        script = [
-            [_digest([question]), _portable(answer)]
-            for question, answer in self.exchanges
-            if answer and not question.startswith(READ) and answer != _evident_answer(question)
-        ]
-        subject = [path, template and template.text, _portable(self.request), self.scope_number, script]
-        probes.log(probes.next_turn("call", json.dumps(subject)), self.answer())
+def log_call(probes: Probes, path: str, transcript: Transcript) -> None:
+    script = [
+        [_digest([question]), _portable(answer)]
+        for question, answer in transcript.exchanges
+        if answer and not question.startswith(READ) and answer != _evident_answer(question)
+    ]
+    text = transcript.template and transcript.template.text
+    subject = [path, text, _portable(transcript.request), transcript.scope_number, script]
+    probes.log(probes.next_turn("call", json.dumps(subject)), _digest(transcript.theirs()))
 
 
 class Recaller:
@@ -78,7 +68,7 @@ class Recaller:
         except BaseException:
             self._process.close()
             raise
-        self._probes.log(probe, transcript.answer() if transcript else "no outcome")
+        self._probes.log(probe, _digest(transcript.theirs()) if transcript else "no outcome")
         self._probes.look_afresh()
 
     def close(self) -> None:
@@ -89,7 +79,8 @@ class Recaller:
         """None if Ruby asks something that it did not ask before."""
         path, text, portable_request, scope_number, script = json.loads(probe.subject)
         line = _local(portable_request)
-        request = self._fork.send(line, scope_number, None if text is None else Source(path, text))
+        template = None if text is None else Source(path, text)
+        request = self._fork.send(line, scope_number, template)
         exchanges = []
         while not (said := self._fork.receive(request)).startswith(OUTCOMES):
             answer = _local(script.pop(0)[1]) if script and script[0][0] == _digest([said]) else _evident_answer(said)
@@ -98,7 +89,7 @@ class Recaller:
             exchanges.append((said, answer))
             self._fork.reply(said, answer)
         account = self._fork.account(request)
-        transcript = Transcript(line, scope_number, exchanges, said, account.reads)
+        transcript = Transcript(line, scope_number, template, exchanges, said, account.reads)
         if account.purity != "pure":
             return None
         # A call that keeps something must run in the compile's own fork, for the calls after it to find that.
@@ -109,13 +100,13 @@ class Recaller:
 
 def _evident_answer(question: bytes) -> bytes | None:
     """The answer that any compile would give, if there is one."""
-    if question.startswith(_NOTES):
+    if question.startswith(NOTE_LINES):
         return b""
     if question.startswith(READ):
         return NOTHING
     if question.startswith(b'["context"'):
         _, _, method, arguments = orjson.loads(question)
-        if method in ("cache", "cache_all"):
+        if method == "cache_all":
             return NOTHING
         if method == "interpolate" and len(arguments) == 1 and b"%{" not in question:
             return orjson.dumps(["=", arguments[0]], option=orjson.OPT_APPEND_NEWLINE)

@@ -68,16 +68,17 @@ def apply_changes(compilation: Compilation, lent: Lent, everyone: list[Lent], ro
 
 
 def find_holder(compilation: Compilation, wanted: Mapping[int, T]) -> tuple[str, T] | None:
-    """A variable or attribute that holds one of the containers with these ids, and that container's entry."""
+    """A variable or attribute that holds one of the values with these ids, and that value's entry."""
     tables = [(f"${name}::" if name else "$", scope.variables) for name, scope in compilation.class_scopes.items()]
     tables += [(f"{resource.ref}'s ", resource.parameters) for resource in compilation.catalog.resources]
     for prefix, table in tables:
         for name, value in table.items():
             held = Lent([value])
             held.number()
-            for container in held.containers:
-                if id(container) in wanted:
-                    return prefix + name, wanted[id(container)]
+            parts = [item for each in held.containers for item in (each.values() if type(each) is dict else each)]
+            for part in [value, *parts]:
+                if id(part) in wanted:
+                    return prefix + name, wanted[id(part)]
     return None
 
 

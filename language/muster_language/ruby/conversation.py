@@ -14,23 +14,22 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any, Final
 
 from muster_language.errors import Place, PuppetError, RubyKilledError, Source
+from muster_language.hiera.context import NotFound
 from muster_language.ruby.call import Call
-from muster_language.ruby.call_probes import Transcript
+from muster_language.ruby.call_probes import can_repeat, log_call
 from muster_language.ruby.fork import OUTCOMES, READ, Account, Fork, Request
-from muster_language.ruby.memo import Memo, Step
+from muster_language.ruby.memo import SIZE_LIMIT, Step, Transcript, Tree, graft, opening
 from muster_language.ruby.process import Ended, RubyProcess
 from muster_language.ruby.sources import record
 from muster_language.ruby.wire import MARK_BYTES
+from muster_language.ruby.witness import confirmed
 from muster_language.values import Value
 
 if TYPE_CHECKING:
     from muster_language.evaluator.compilation import Compilation
 
-_CALLS: Final = (b'["call",', b'["call_legacy",', b'["render",')
 _PLAIN: Final = frozenset({str, int, float, bool, type(None)})
 _EXCHANGE_LIMIT: Final = 2000
-
-Exchanges = list[tuple[Step, bytes]]
 
 
 class Left(Exception):
@@ -44,6 +43,10 @@ class Conversation:
         self._compilation = compilation
         self.process = process
         self._fork = Fork(compilation.environment, compilation.inputs, process)
+        self._own: Tree = {}
+        """What this compile's fork has said, which serves no other compile as it is."""
+        self._own_size = 0
+        self._transcripts: list[Transcript] = []
         self._stateful: set[str] = set()
         """The functions and templates that use a file which has kept something for its later calls."""
         self._kept_secrets: set[str] = set()
@@ -58,25 +61,21 @@ class Conversation:
             if probe.kind == "call":
                 self._recalled[transcript.request].append(transcript)
 
+    def may_use_memo(self, path: str) -> bool:
+        return not self._any_state and path not in self._stateful
+
     def request(self, call: Call, message: list[Any], memorable: bool = True) -> Value:
         call.derivation.use(message)
-        if self._any_state or call.path in self._stateful:
+        line = call.write(message)
+        outcome = None
+        if not self.may_use_memo(call.path):
             call.derivation.use([*self._kept_secrets])
-        request = call.write(message)
-        exchanges: Exchanges = []
-        step = self.process.memo.requests.get(_memo_key(call, request)) if memorable else None
-        if self._recalled and self._recalled.get(request) and not self._any_state and call.path not in self._stateful:
-            step = self._follow(call, self._recalled[request].pop(0), exchanges)
-            if step:
-                return self._conclude(call, step)
-        while step is not None and not self._any_state and call.path not in self._stateful:
-            if step.reads is not None:
-                return self._conclude(call, step)
-            answer = call.answer(step.message or call.read(step.line))
-            exchanges.append((step, answer))
-            step = step.next.get(answer)
+        elif self._recalled and self._recalled.get(line):
+            outcome = self._follow_recalled(call, self._recalled[line].pop(0))
+        elif memorable:
+            outcome = self._follow_memo(call, opening(line, call.scope.frame.caller is None))
         try:
-            return self._conclude(call, self._ask_ruby(call, request, exchanges, memorable))
+            return self._conclude(call, outcome or self._ask_ruby(call, line, memorable))
         except Ended as ended:
             where = call.read(ended.failure_line)[2:] if ended.failure_line else []
             failure = _failure(call, ended.reason, *where)
@@ -88,11 +87,13 @@ class Conversation:
             compilation.inputs.remembered(
                 outcome.reads, record, compilation.environment, compilation.inputs, outcome.reads
             )
-        message = outcome.message or call.read(outcome.line)
+        message = outcome.message or _decoded(call, outcome)
         if message[0] == "done":
             if compilation.secrets.known:
                 call.derivation.made(message[1])
             return message[1]
+        if message[0] == "not_found":
+            raise NotFound
         if message[0] == "left":
             raise Left
         if message[0] == "failed":
@@ -100,43 +101,58 @@ class Conversation:
         error = call.errors[message[1]]
         raise error.at(_place(call, message[2], message[3])) if isinstance(error, PuppetError) else error
 
-    def _follow(self, call: Call, transcript: Transcript, exchanges: Exchanges) -> Step | None:
+    def _follow_memo(self, call: Call, key: bytes) -> Step | None:
+        """The outcome, unless an answer leads off the known paths."""
+        shared = self.process.memo.requests.get(key)
+        step = shared or self._own.get(key)
+        while step is not None and step.reads is None:
+            answer = call.answer(step.message or _decoded(call, step))
+            call.exchanges.append((step.line, answer))
+            step = step.next.get(answer) if self.may_use_memo(call.path) else None
+        if step and shared:
+            call.remembered_reads = step.reads
+        return step
+
+    def _follow_recalled(self, call: Call, transcript: Transcript) -> Step | None:
         """The outcome of a call that has been made already, unless the compile answers it otherwise."""
         for question, expected in transcript.exchanges:
-            message = call.read(question)
-            answer = call.answer(message)
-            exchanges.append((Step(question, None), answer))
+            answer = call.answer(call.read(question))
+            call.exchanges.append((question, answer))
             if answer != expected and not question.startswith(READ):
                 return None
-        transcript.log(self._compilation.inputs.probes, call.path, call.template)
+        log_call(self._compilation.inputs.probes, call.path, transcript)
         self._compilation.inputs.probes.look_afresh()
         call.ruby.scopes.keep(call.scope)
-        return Step(transcript.outcome, None, transcript.reads)
+        return Step(transcript.outcome, transcript.reads)
 
-    def _ask_ruby(self, call: Call, line: bytes, exchanges: Exchanges, memorable: bool) -> Step:
+    def _ask_ruby(self, call: Call, line: bytes, memorable: bool) -> Step:
         scope_number = call.ruby.scopes.number(call.scope.frame)
         call.ruby.scopes.keep(call.scope)
         try:
             request = self._fork.send(line, scope_number, call.template)
-            last = self._converse(call, request, exchanges)
+            last = self._converse(call, request)
             account = self._fork.account(request)
         except BaseException:
             self.process.close()  # We no longer know whose turn it is.
             raise
         self._note_state(call, account)
-        outcome = _step(last, call.read(last), account.reads)
-        repeatable = account.purity == "pure" and not self._any_state and len(exchanges) < _EXCHANGE_LIMIT
+        transcript = Transcript(line, scope_number, call.template, call.exchanges, last, account.reads)
+        repeatable = account.purity == "pure" and not self._any_state and len(call.exchanges) < _EXCHANGE_LIMIT
         if request.consults or request.varies or account.stateful_files:
-            said = [(step.line, answer) for step, answer in exchanges]
-            transcript = Transcript(line, scope_number, said, last, account.reads)
             self._note_outside(call, request, account, transcript if repeatable else None)
         elif memorable and repeatable and call.path not in self._stateful:
-            self.process.memo.keep(_memo_key(call, line), exchanges, outcome)
-            for read in account.reads:
-                self.process.memo.users[read].add(call.path)
+            self._remember(call.path, transcript)
         if request.consults or account.purity != "pure":
             self._compilation.inputs.probes.look_afresh()
-        return outcome
+        return Step(last, account.reads)
+
+    def _remember(self, path: str, transcript: Transcript) -> None:
+        memo = self.process.memo
+        if memo.is_trusted and self._own_size < SIZE_LIMIT:
+            self._own_size += graft(self._own, transcript)
+            self._transcripts.append(transcript)
+            for read in transcript.reads:
+                memo.users[read].add(path)
 
     def _note_state(self, call: Call, account: Account) -> None:
         self._any_state |= account.purity == "stateful"
@@ -157,10 +173,8 @@ class Conversation:
             self._probed_files.setdefault(path, is_probe)
         if not is_probe:
             reasons = request.varies
-        elif (
-            transcript and all(probed) and transcript.request.startswith(_CALLS) and not transcript.holds_ruby_objects()
-        ):
-            transcript.log(inputs.probes, call.path, call.template)
+        elif transcript and all(probed) and can_repeat(transcript):
+            log_call(inputs.probes, call.path, transcript)
             reasons = []
         else:
             doing = next(iter(request.consults), f"{call.path} may use what Ruby kept from outside")
@@ -172,43 +186,49 @@ class Conversation:
         """Stops the use of the memo for the rest of the compile."""
         self._any_state = True
 
-    def _converse(self, call: Call, request: Request, exchanges: Exchanges) -> bytes:
-        fork = self._fork
+    def _converse(self, call: Call, request: Request) -> bytes:
+        fork, exchanges = self._fork, call.exchanges
         answered = exchanges[::-1]
         while True:
             line = fork.receive(request)
-            if answered and line == answered[-1][0].line:
+            if answered and line == answered[-1][0]:
                 fork.reply(line, answered.pop()[1])
                 continue
-            message = call.read(line)
-            if answered and message[0] != "failed":
+            if answered and not line.startswith(b'["failed"'):
                 raise Ended("Ruby did something else when given the same input, so it keeps state that we cannot see")
             if line.startswith(OUTCOMES):
                 return line
-            step = _step(line, message)
+            message = call.read(line)
             # The clock is Ruby's own: one `include` from a function may be the whole compile.
             asked = time.monotonic()
             answer = call.answer(message)
             request.deadline += time.monotonic() - asked
             if len(exchanges) < _EXCHANGE_LIMIT:
-                exchanges.append((step, answer))
+                exchanges.append((line, answer))
             fork.reply(line, answer)
 
     def finish(self) -> None:
+        """Ends the fork, and shares what is worth it of its conversations."""
         self._fork.end()
-        if self._compilation.inputs.probes.changed_meanwhile():
+        compilation, memo = self._compilation, self.process.memo
+        worthy = memo.worth_keeping(self._transcripts, compilation.node.name)
+        same = confirmed(compilation.environment, self.process, worthy) if worthy and not self.process.closed else []
+        if compilation.inputs.probes.changed_meanwhile():
             # Ruby may have read other content than we digested.
-            self.process.memo = Memo()
+            memo.forget()
+        elif same is None:
+            memo.forget()
+            memo.is_trusted = False
+        else:
+            for transcript in same:
+                memo.keep(transcript)
 
 
-def _memo_key(call: Call, request: bytes) -> bytes:
-    """Ruby can tell whether its caller is the top scope without asking."""
-    return request + b"top" if call.scope.frame.caller is None else request
-
-
-def _step(line: bytes, message: list[Any], reads: tuple[str, ...] | None = None) -> Step:
-    shareable = message[0] in ("fact", "facts") or (_PLAIN.issuperset(map(type, message)) and MARK_BYTES not in line)
-    return Step(line, message if shareable else None, reads)
+def _decoded(call: Call, step: Step) -> list[Any]:
+    message: list[Any] = call.read(step.line)
+    if message[0] in ("fact", "facts") or (_PLAIN.issuperset(map(type, message)) and MARK_BYTES not in step.line):
+        step.message = message
+    return message
 
 
 def _failure(call: Call, text: str, path: str | None = None, line: int = 0) -> PuppetError:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 READ: Final = b'["read",'
 """How Ruby announces a read. It waits for the answer only the first time, and never uses it."""
-OUTCOMES: Final = (b'["done"', b'["raised"', b'["failed"', b'["left"')
+OUTCOMES: Final = (b'["done"', b'["not_found"', b'["raised"', b'["failed"', b'["left"')
 
 
 class Account(NamedTuple):
@@ -67,6 +67,7 @@ class Fork:
         self._started = False
         self._scope_number: int | None = None
         self._announced: set[bytes] = set()
+        self._accounts: dict[bytes, Account] = {}
         self._templates: dict[str, Source] = {}
 
     def send(self, line: bytes, scope_number: int, template: Source | None) -> Request:
@@ -101,11 +102,15 @@ class Fork:
         self._process.send(answer)
 
     def account(self, request: Request) -> Account:
-        reads, purity, stateful_files, loaded = orjson.loads(self._process.receive(request.deadline, self._seconds))
+        line = self._process.receive(request.deadline, self._seconds)
+        if line in self._accounts:
+            return self._accounts[line]
+        reads, purity, stateful_files, loaded = orjson.loads(line)
         for each in loaded:
             template = self._templates.get(each[1]) if each[0] == "template" else None
             self._process.preloads.offer(self._write(["preload", *each]), template, at_once=each[0] == "library")
-        return Account(tuple(map(_text, reads)), purity, stateful_files)
+        account = self._accounts[line] = Account(tuple(map(_text, reads)), purity, stateful_files)
+        return account
 
     def end(self) -> None:
         if self._started:

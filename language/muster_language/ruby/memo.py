@@ -3,64 +3,145 @@
 Ruby that keeps no state and reads nothing but our answers always asks the same next question. So conversations form a
 tree: a request leads to a question, each answer to another question, and the last to the outcome. Following it does
 all that the questions ask, so reads are recorded and resources declared just as if Ruby had run.
+
+A compile has a tree of its own. A conversation gets into the `Memo`, which serves other nodes, only once a second fork
+has had it again without any of the calls that came before it: see witness.py.
 """
 
 from collections import defaultdict
-from typing import Any, Final
+from collections.abc import Sequence
+from typing import Any, Final, NamedTuple
 
-SIZE_LIMIT: Final = 24 << 20
+from muster_language.errors import Source
+
+SIZE_LIMIT: Final = 32 << 20
 CONVERSATION_LIMIT: Final = 1 << 20
-_OVERHEAD: Final = 400
-_FREELY_KEPT: Final = 1 << 20
-_SEEN_LIMIT: Final = 8192
+_OVERHEAD: Final = 300
+_SEEN_LIMIT: Final = 1 << 15
+_NEW_ROLE: Final = 50
+"""A compile with this many new conversations that don't name its node is the first of its kind."""
+
+Exchanges = list[tuple[bytes, bytes]]
+"""Each question or note, and its answer."""
+
+
+class Transcript(NamedTuple):
+    """One call from its request to its outcome."""
+
+    request: bytes
+    scope_number: int
+    template: Source | None
+    exchanges: Exchanges
+    outcome: bytes
+    reads: tuple[str, ...]
+    """The code that it used."""
+
+    def ours(self) -> list[bytes]:
+        """All that Ruby was told."""
+        return [opening(self.request, self.scope_number == 0), *(answer for _, answer in self.exchanges)]
+
+    def theirs(self) -> list[bytes]:
+        """All that Ruby said."""
+        return [*(question for question, _ in self.exchanges), self.outcome]
+
+
+def opening(request: bytes, at_top: bool) -> bytes:
+    """What a conversation is found by. Ruby can tell whether its caller is the top scope without asking."""
+    return request + b"top" if at_top else request
 
 
 class Step:
-    """A line from Ruby. `message` is the line decoded, where that can be shared between calls."""
+    """A line from Ruby, and the line that follows each answer to it."""
 
     __slots__ = ("line", "message", "next", "reads")
 
-    def __init__(self, line: bytes, message: list[Any] | None, reads: tuple[str, ...] | None = None) -> None:
+    def __init__(self, line: bytes, reads: tuple[str, ...] | None = None) -> None:
         self.line = line
-        self.message = message
         self.reads = reads
         """The code that an outcome came from. None for a question."""
+        self.message: list[Any] | None = None
+        """The line decoded, once it has been and if calls can share that."""
         self.next: dict[bytes, Step] = {}
 
 
+Tree = dict[bytes, Step]
+
+
+def graft(tree: Tree, transcript: Transcript) -> int:
+    """Adds a conversation, and gives about how many bytes that took."""
+    size = 0
+    for given, line in zip(transcript.ours(), transcript.theirs(), strict=True):
+        step = tree.get(given)
+        if step is None or step.line != line:
+            reads = transcript.reads if line is transcript.outcome else None
+            # orjson's bytes keep the whole buffer that they were written in, so the key is copied.
+            step = tree[bytes(memoryview(given))] = Step(line, reads)
+            size += len(given) + 2 * len(line) + _OVERHEAD
+        tree = step.next
+    return size
+
+
+class Grounds:
+    """All that a Hiera backend looked at before it said that it lacks a key. Keys with the same grounds share one."""
+
+    __slots__ = ("in_cache",)
+
+    def __init__(self, in_cache: bool) -> None:
+        self.in_cache = in_cache
+        """Whether some of it lies in the cache of the backend's context."""
+
+
 class Memo:
-    """The tree of one process's conversations, within a limit of size."""
+    """The conversations that one process's compiles share, within a limit of size."""
 
     def __init__(self) -> None:
-        self.requests: dict[bytes, Step] = {}
+        self.requests: Tree = {}
         self.users: defaultdict[str, set[str]] = defaultdict(set)
         """For each read of the code, the functions and templates whose remembered calls made it."""
+        self.misses: dict[bytes, dict[str, Grounds]] = {}
+        """For each backend with its options, the keys that it has lacked."""
+        self.is_trusted = True
+        """False once Ruby has been seen to keep state where we can't find it."""
+        self._grounds: dict[tuple[object, ...], Grounds] = {}
         self._size = 0
         self._seen: set[int] = set()
+        self._compiles = 0
 
-    def keep(self, request: bytes, exchanges: list[tuple[Step, bytes]], outcome: Step) -> None:
-        steps = [*(step for step, _ in exchanges), outcome]
-        keys = [request, *(answer for _, answer in exchanges)]
-        size = sum(map(len, keys)) + sum(len(step.line) + _OVERHEAD for step in steps)
-        if size > CONVERSATION_LIMIT or (self._size > _FREELY_KEPT and not self._seen_before(keys)):
-            return
-        if self._size > SIZE_LIMIT:
-            self.requests, self._size = {}, 0
-        choices = self.requests
-        for key, step in zip(keys, steps, strict=True):
-            known = choices.get(key)
-            if known is None or known.line != step.line:
-                # orjson's bytes keep the whole buffer that they were written in, so the key is copied.
-                known = choices[bytes(memoryview(key))] = Step(step.line, step.message, step.reads)
-                self._size += len(key) + 2 * len(step.line) + _OVERHEAD
-            choices = known.next
-
-    def _seen_before(self, keys: list[bytes]) -> bool:
-        """Many conversations hold one node's name or address, and never come again."""
-        mark = hash(tuple(keys))
-        if mark in self._seen:
-            return True
-        if len(self._seen) >= _SEEN_LIMIT:
+    def worth_keeping(self, transcripts: Sequence[Transcript], node: str) -> list[Transcript]:
+        """Of one compile's new conversations. Many hold something of that node's alone, and never come again."""
+        self._compiles += 1
+        if len(self._seen) > _SEEN_LIMIT:
             self._seen.clear()
-        self._seen.add(mark)
-        return False
+        host = node.partition(".")[0].encode(errors="replace")
+        repeated, anonymous = set(), set()
+        for place, transcript in enumerate(transcripts if self.is_trusted else ()):
+            given = b"".join(transcript.ours())
+            if len(given) + sum(map(len, transcript.theirs())) > CONVERSATION_LIMIT:
+                continue
+            if hash(given) in self._seen:
+                repeated.add(place)
+            elif host not in given:
+                anonymous.add(place)
+            self._seen.add(hash(given))
+        # A process's first compile may be its only one.
+        is_new_role = len(anonymous) >= _NEW_ROLE and self._compiles > 1 and self._size < SIZE_LIMIT // 2
+        return [transcripts[place] for place in sorted(repeated | anonymous if is_new_role else repeated)]
+
+    def keep(self, transcript: Transcript) -> None:
+        if self._size > SIZE_LIMIT:
+            self.forget()
+        self._size += graft(self.requests, transcript)
+
+    def keep_miss(self, backend: bytes, key: str, exchanges: Exchanges, reads: tuple[str, ...]) -> Grounds:
+        seen = (reads, *exchanges)
+        grounds = self._grounds.get(seen)
+        if grounds is None:
+            in_cache = any(question.startswith(b'["context"') for question, _ in exchanges)
+            seen = (reads, *((question, bytes(memoryview(answer))) for question, answer in exchanges))
+            grounds = self._grounds[seen] = Grounds(in_cache)
+            self._size += sum(len(answer) + _OVERHEAD for _, answer in exchanges)
+        self.misses.setdefault(backend, {})[key] = grounds
+        return grounds
+
+    def forget(self) -> None:
+        self.requests, self.misses, self._grounds, self._size = {}, {}, {}, 0

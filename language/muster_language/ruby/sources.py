@@ -25,6 +25,8 @@ OUTSIDE: Final = "outside"
 def look(environment: Environment, inputs: Inputs, read: str) -> str | None:
     """The answer to a read, which `inputs` records. A path outside the code is left to `look_or_probe`."""
     kind, _, subject = read.partition(":")
+    if kind in ("file", "entry") and environment.tree.holds(subject):
+        return inputs.digest(subject) or ("folder" if inputs.is_folder(subject) else None)
     layout = Layout(inputs, environment.settings)
     if kind == "feature":
         file = f"lib/{subject}.rb"
@@ -40,18 +42,15 @@ def look(environment: Environment, inputs: Inputs, read: str) -> str | None:
         return inputs.real_path(".")
     if not environment.tree.holds(subject):
         return OUTSIDE
-    if kind in ("file", "entry"):
-        return inputs.digest(subject) or ("folder" if inputs.is_folder(subject) else None)
     names = layout.entries_under(subject) if kind == "below" else inputs.listing(subject)
     return hashlib.sha256(ascii(names).encode()).hexdigest()
 
 
 def look_or_probe(environment: Environment, inputs: Inputs, read: str) -> str | None:
-    """The same, for a read that may lie outside the code."""
+    """The same, for a read of a path that may lie outside the code, or of a variable."""
     kind, _, subject = read.partition(":")
-    answer = OUTSIDE if kind == "variable" else look(environment, inputs, read)
-    if answer != OUTSIDE:
-        return answer
+    if kind != "variable" and environment.tree.holds(subject):
+        return look(environment, inputs, read)
     answer = inputs.probes.look(kind, subject)
     if answer == SPECIAL and kind == "file" and subject != os.devnull:
         inputs.uncacheable(f"Ruby reads {subject}, which is not a plain file")

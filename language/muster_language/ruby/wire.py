@@ -10,6 +10,7 @@ import orjson
 from muster_language.catalog.binary_strings import is_text
 from muster_language.code.inputs import FactView
 from muster_language.errors import PuppetError
+from muster_language.hiera.context import LookupContext
 from muster_language.types import AliasType, ClassType, PType, ResourceType
 from muster_language.values import DEFAULT, Deferred, Sensitive, Value, make_hash, pairs
 from muster_language.values.foreign import RubyObject, Symbol
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 MARK: Final = "~" + os.urandom(8).hex()
 """Random, so that no fact can pass itself off as anything but data."""
 MARK_BYTES: Final = MARK.encode()
+_CONTAINERS: Final = (list, dict)
 _OPTIONS: Final = orjson.OPT_APPEND_NEWLINE | orjson.OPT_PASSTHROUGH_DATACLASS | orjson.OPT_PASSTHROUGH_SUBCLASS
 
 
@@ -66,6 +68,8 @@ class Writer:
     def _parts(self, value: Any) -> list[Any]:
         if value is DEFAULT:
             return ["symbol", "default"]
+        if type(value) is LookupContext:
+            return ["context", self._handle(value), value.uncached_key]
         match value:
             case FactView():
                 return ["facts", value.path]
@@ -87,8 +91,6 @@ class Writer:
                 return ["symbol", value.name]
             case RubyObject():
                 return ["ruby", value.handle]
-        if hasattr(value, "ruby_class"):
-            return ["context", self._handle(value)]
         from muster_language.ruby.rich import rich_parts
 
         return rich_parts(value, self._handle)
@@ -118,12 +120,10 @@ class Wire(Writer):
 
     def _revived(self, data: Any) -> Value:
         if type(data) is list:
-            return [self._revived(item) for item in data]
-        if type(data) is not dict:
-            return data
+            return [self._revived(item) if type(item) in _CONTAINERS else item for item in data]
         if MARK in data:
             return self._value(self._revived(data[MARK]))
-        return {key: self._revived(item) for key, item in data.items()}
+        return {key: self._revived(item) if type(item) in _CONTAINERS else item for key, item in data.items()}
 
     def _value(self, parts: list[Any]) -> Value:
         match parts:

@@ -44,6 +44,20 @@ def test_a_later_change_to_a_kept_value_is_refused_only_if_code_can_see_it(site)
     assert "Ruby changes $list in place" in site.error("[m::f($list), m::f([])]", "$list = [1]")
 
 
+@pytest.mark.parametrize("source", ["call_function('getvar', 'table')", "yield"])
+def test_a_change_to_the_result_of_a_function_or_lambda_reaches_the_variable(site, source):
+    site.function(f"dispatch(:f) {{ block_param }}\ndef f = {source}.then {{ |it| it['a'] << 2; it['b'] << 'y' }}")
+    for _ in range(3):
+        assert site.evaluate("$table", "$table = {a => [1], b => 'x'} m::f() || { $table }") == {"a": [1, 2], "b": "xy"}
+
+
+def test_a_change_to_a_string_from_a_function_is_refused_only_if_code_can_see_it(site):
+    site.function("def f(name, argument) = call_function(name, argument) << '!'")
+    assert site.evaluate("[m::f(upcase, $word), m::f(join, []), $none]", "$word = ab $none = ''") == ["AB!", "!", ""]
+    error = site.error("m::f(getvar, 'c::word')", "class c { $word = ab } include c")
+    assert "Ruby changes in place the string that getvar() gave it, which $c::word holds" in error
+
+
 def test_an_adapter_lasts_for_one_compile(site):
     adapter = "class Tally < Puppet::Pops::Adaptable::Adapter\n def up = @count = @count.to_i + 1\nend\n"
     site.internal("Tally.adapt(scope.compiler).up", before=adapter)

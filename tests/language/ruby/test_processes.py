@@ -7,7 +7,6 @@ import pytest
 from muster_language.code.settings import Settings
 from muster_language.ruby import conversation, fork, process
 from muster_language.ruby.call import Call
-from muster_language.ruby.memo import Memo, Step
 from muster_language.ruby.pool import IDLE_LIMIT
 from muster_language.ruby.process import RubyProcess
 
@@ -51,7 +50,7 @@ def test_the_time_that_the_compiler_takes_to_answer_ruby_is_not_counted_against_
     clock = SimpleNamespace(monotonic=lambda: time.monotonic() + sum(skipped))
     for module in (conversation, fork, process):
         monkeypatch.setattr(module, "time", clock)
-    monkeypatch.setattr(Call, "on_call", lambda *_: skipped.append(3600))
+    monkeypatch.setattr(Call, "_answer", lambda *_: skipped.append(3600))
     site.function("def f = call_function('include', 'slow') || 'done'")
     assert site.evaluate("m::f()") == "done"
     assert skipped
@@ -96,7 +95,8 @@ def test_a_missing_ruby_is_named(site, monkeypatch, tmp_path):
 def test_a_process_stays_warm_across_deploys_of_other_files(site, monkeypatch):
     site.function("def f = 1", before="require_relative '../../../helper'\n")
     site.write("lib/helper.rb", "")
-    site.evaluate("m::f() + m::f()")
+    for _ in range(2):
+        site.evaluate("m::f() + m::f()")
     first = site.processes()
     site.write("lib/unloaded.rb", "")
     monkeypatch.setattr(RubyProcess, "send", None)  # The call is remembered, so nothing is sent.
@@ -222,12 +222,3 @@ def test_preparing_needs_no_ruby(site, monkeypatch):
     monkeypatch.setenv("PATH", "")
     site.compiler.prepare()
     assert site.evaluate("1 + 1") == 2
-
-
-def test_a_memo_that_has_filled_a_little_keeps_only_what_comes_twice():
-    memo = Memo()
-    for number in range(10_000):
-        memo.keep(b"node %d" % number, [], Step(b"done", None, ()))
-    assert 0 < len(memo.requests) < 5000
-    memo.keep(b"node 9999", [], Step(b"done", None, ()))
-    assert b"node 9999" in memo.requests

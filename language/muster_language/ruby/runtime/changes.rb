@@ -14,6 +14,7 @@ module Muster
       @sums = []
       @roots = []
       @strings = []
+      @results = -1
     end
 
     def lend(value, scope = nil, name = nil)
@@ -28,6 +29,9 @@ module Muster
 
     # A string is known by its place among the arguments, since it has no name.
     def lend_arguments(arguments) = arguments.each_with_index { |value, position| lend(value, nil, position) }
+
+    # A string is known by its number among the strings that were results.
+    def lend_result(value) = lend(value, nil, String === value ? [@results += 1] : nil)
 
     def report
       strings = @strings.reject { |_, _, string, before| string == before }

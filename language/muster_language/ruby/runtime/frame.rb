@@ -29,6 +29,7 @@ module Muster
     # The proxies that it has used, the lent tables that need writing back, and those that are still current.
     attr_reader :proxies, :watched, :fetched
     attr_accessor :seeded, :given_block, :refusal, :settings, :overrides
+    attr_writer :backend
 
     def initialize
       @request = Wire.request_of_handles
@@ -76,16 +77,23 @@ module Muster
     end
 
     # A question that runs the compiler's code, which must see what we have changed, and may change it too.
-    def run(*question)
+    def run(*question, &block)
       report
-      Channel.ask(*question)
+      Channel.ask(*question, &block)
     ensure
       @fetched.clear
     end
 
     def call_function(scope, name, arguments, block)
-      run('call', scope, name.to_s, arguments, block && (block.equal?(@given_block) ? ['given'] : offer(block)))
+      passed = block && (block.equal?(@given_block) ? ['given'] : offer(block))
+      result_of('call', scope, name.to_s, arguments, passed)
     end
+
+    # A function or lambda may give a value that a variable holds.
+    def result_of(*question) = run(*question) { |value| @changes.lend_result(value) }
+
+    # Whether the request is for a Hiera backend, and so catches :no_such_key.
+    def backend? = @backend
 
     # The least and most arguments that a block takes, and its number of parameters.
     def self.shape(block)

@@ -23,12 +23,22 @@ module Muster
       private
 
       def attempt(frame, request)
-        value = send(*request)
+        outcome = outcome_of(frame, request)
         frame.report
-        Wire.write(['done', value]).tap { frame.watched.each(&:close) unless request[0] == 'call_block' }
+        Wire.write(outcome).tap { frame.watched.each(&:close) unless request[0] == 'call_block' }
       rescue Exception => e # Even exit and running out of memory must cost no more than this compile.
         Wire.write(Failure.outcome(frame.refusal || e))
       end
+
+      def outcome_of(frame, request)
+        return ['done', send(*request)] unless request[0] == 'call' && context?(request[3].last)
+
+        frame.backend = true
+        catch(:no_such_key) { return ['done', send(*request)] }
+        ['not_found']
+      end
+
+      def context?(value) = !Puppet::Pops.autoload?(:Lookup) && Puppet::Pops::Lookup::Context === value
 
       def render(...) = Template.render(...)
 

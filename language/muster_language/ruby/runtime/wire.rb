@@ -59,7 +59,7 @@ module Muster
         when 'integer' then Integer(first)
         when 'ruby' then objects.fetch(first)
         when 'sensitive' then Puppet::Pops::Types::PSensitiveType::Sensitive.new(first)
-        when 'context' then Puppet::Pops::Lookup::Context.new(first)
+        when 'context' then Puppet::Pops::Lookup::Context.new(first, *rest)
         when 'type', 'resource', 'class' then Types.revive(kind, first, *rest)
         else RichValues.revive(kind, first, *rest)
         end

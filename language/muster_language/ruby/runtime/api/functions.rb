@@ -38,7 +38,7 @@ module Muster
     class Lambda < Proc
       def self.build(*shape)
         frame = Frame.current
-        new { |*arguments| frame.run('yield', arguments) }.tap { |block| block.shape = shape }
+        new { |*arguments| frame.result_of('yield', arguments) }.tap { |block| block.shape = shape }
       end
 
       attr_accessor :shape

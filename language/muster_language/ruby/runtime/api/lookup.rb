@@ -31,27 +31,44 @@ module Puppet::Pops
     class Context
       extend Muster::Partial
 
-      def initialize(handle)
+      # `uncached_key` is one that the cache lacks as the call begins.
+      def initialize(handle, uncached_key)
         @handle = handle
+        @uncached_key = uncached_key
+        @said = Muster::Channel.said
         freeze
       end
 
-      %w[not_found interpolate cache_all cache_has_key environment_name module_name].each do |name|
-        define_method(name) { |*arguments| Muster::Frame.current.run('context', self, name, arguments) }
+      %w[cache_all environment_name module_name].each do |name|
+        define_method(name) { |*arguments| __run(name, *arguments) }
+      end
+
+      def not_found = Muster::Frame.current.backend? ? throw(:no_such_key) : __run('not_found')
+
+      def interpolate(value)
+        catch(:needs_compiler) { return __copy(value, 0) }
+        __run('interpolate', value)
+      end
+
+      def cache_has_key(key)
+        return false if @uncached_key && @uncached_key == key && @said == Muster::Channel.said
+
+        __run('cache_has_key', key)
       end
 
       def cache(key, value)
         changes = Muster::Frame.current.tap(&:report).changes
-        Muster::Channel.ask('context', self, 'cache', [key, value]) { changes.lend(value) }
+        Muster::Channel.note('cache', @handle, key, value)
+        changes.lend(value)
       end
 
       def cached_value(key)
         changes = Muster::Frame.current.tap(&:report).changes
-        Muster::Channel.ask('context', self, 'cached_value', [key]) { |value| changes.lend(value) }
+        Muster::Channel.ask('context', @handle, 'cached_value', [key]) { |value| changes.lend(value) }
       end
 
       def cached_entries(&block)
-        entries = Muster::Frame.current.run('context', self, 'cached_entries', [])
+        entries = __run('cached_entries')
         block ? entries.each(&block) && nil : Types::Iterable.new(entries, true)
       end
 
@@ -61,14 +78,31 @@ module Puppet::Pops
       end
 
       def explain
-        return unless Muster::Channel.ask('context', self, 'explaining', [])
+        return unless Muster::Channel.ask('context', @handle, 'explaining', [])
 
-        Muster::Channel.ask('context', self, 'explain', [yield.to_s])
+        Muster::Channel.ask('context', @handle, 'explain', [yield.to_s])
       end
 
       def invocation = Invocation.new(Puppet::Parser::Scope.__caller)
 
       def __parts = ['handle', @handle]
+
+      private
+
+      def __run(method, *arguments) = Muster::Frame.current.run('context', @handle, method, arguments)
+
+      # What interpolating gives for plain data that has nothing to fill in.
+      def __copy(value, depth)
+        throw :needs_compiler if depth > Muster::Wire::DEPTH_LIMIT || Muster::View === value
+
+        case value
+        when String then value.valid_encoding? && !value.include?('%{') ? value.dup : throw(:needs_compiler)
+        when Integer, Float, true, false, nil then value
+        when Array then value.map { |item| __copy(item, depth + 1) }
+        when Hash then value.to_h { |key, item| [__copy(key, depth + 1), __copy(item, depth + 1)] }
+        else throw :needs_compiler
+        end
+      end
     end
 
     # The scope of a lookup, with the values that override Hiera's and those that fill in for them.
