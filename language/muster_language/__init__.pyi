@@ -44,6 +44,7 @@ from .validation.files import Validation as Validation
 from .validation.files import validate_files as validate_files
 from .validation.files import validate_named_files as validate_named_files
 from .validation.graph import graph_errors as graph_errors
+from .validation.task_parameters import check_parameters as check_parameters
 from .values import MISSING as MISSING
 from .values import Block as Block
 from .values import Deferred as Deferred

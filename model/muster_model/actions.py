@@ -16,6 +16,9 @@ from muster_model.errors import Refused
 REDACTED: Final = "Sensitive [value redacted]"
 ACTION_LIMIT: Final = 8 * 2**20
 """Bytes of one node's action, as JSON."""
+LIVE_MESSAGES: Final = 500
+LIVE_TEXT_LIMIT: Final = 8192
+"""While its action runs, a node may send that many pieces of output, each of this many characters."""
 InputMethod = Literal["both", "stdin", "environment", "powershell"]
 Parameters = dict[str, Any]
 
@@ -186,3 +189,16 @@ class Result(Struct, frozen=True):
     def redacted(self) -> dict[str, Any]:
         """The value as people may see it."""
         return self.value | {"_sensitive": REDACTED} if "_sensitive" in self.value else self.value
+
+
+def result_sections(kind: str, value: dict[str, Any]) -> list[tuple[str, str]]:
+    """A result's value as people read it: texts named `stdout`, `stderr`, `value` and `error`, where it has them."""
+    rest = dict(value)
+    error = rest.pop("_error", None)
+    if kind in ("command", "script"):
+        sections = {"stdout": rest.get("stdout"), "stderr": rest.get("stderr")}
+    else:
+        text = rest.pop("_output") if isinstance(rest.get("_output"), str) else None
+        sections = {"stdout": text, "value": rest and msgspec.json.format(msgspec.json.encode(rest)).decode()}
+    sections["error"] = error.get("msg") if isinstance(error, dict) else error
+    return [(name, str(text)) for name, text in sections.items() if text]

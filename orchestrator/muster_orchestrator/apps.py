@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 
 from muster_model.puppetdb.errors import BadQuery
 from muster_orchestrator.api import (
+    actions,
     administration,
     cache,
     code,
@@ -57,7 +58,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
             503: {"model": ErrorReply, "description": "It may work later"},
         },
     )
-    for routes in (nodes, reports, jobs, code, cache, administration, puppet, filebucket, dead_letters):
+    for routes in (nodes, reports, jobs, actions, code, cache, administration, puppet, filebucket, dead_letters):
         app.include_router(routes.router, prefix=API_PREFIX)
     app.include_router(health.status_router, prefix=API_PREFIX)
     app.include_router(health.router)

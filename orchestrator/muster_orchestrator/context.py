@@ -79,7 +79,7 @@ class AppContext:
     ) -> None:
         """Makes an admin token, and a file with which the command line uses it."""
         with self.database.write() as connection:
-            made = issue_api_token(connection, "admin", "admin", LOCAL_ACTOR)
+            made = issue_api_token(connection, "admin", "admin", LOCAL_ACTOR, may_act=True)
         config: dict[str, object] = {"url": self.settings.operator_url, "token": made["token"]}
         if self.settings.operator_uses_tls and self.settings.operator_certificate is None:
             config["ca"] = self.authority.ca.decode()

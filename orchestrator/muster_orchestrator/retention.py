@@ -45,7 +45,8 @@ def _drop_history(context: AppContext, now: float) -> Iterator[None]:
     yield from _drop(context, changes, (changes.c.at < old) & ~managed)
     yield from _drop(context, tables.activity, tables.activity.c.minute < int(old // 60))
     ended, made = jobs.c.finished_at < old, plans.c.created_at < old
-    yield from _drop(context, tables.job_nodes, tables.job_nodes.c.job.in_(select(jobs.c.id).where(ended)))
+    for table in (tables.job_nodes, tables.job_actions, tables.action_results, tables.action_output):
+        yield from _drop(context, table, table.c.job.in_(select(jobs.c.id).where(ended)))
     yield from _drop(context, jobs, ended)
     yield from _drop(context, tables.plan_nodes, tables.plan_nodes.c.plan.in_(select(plans.c.id).where(made)))
     yield from _drop(context, plans, made)

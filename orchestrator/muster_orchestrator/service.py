@@ -20,6 +20,7 @@ from muster_orchestrator.bus.broker_admin import BrokerAdmin
 from muster_orchestrator.bus.dead_letters import DeadLetters
 from muster_orchestrator.bus.inbox import Inbox
 from muster_orchestrator.bus.sender import Sender
+from muster_orchestrator.code.libraries import Libraries
 from muster_orchestrator.code.plan_tasks import PLANS_AT_ONCE, plan_tasks
 from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.pushes import push_tasks
@@ -67,7 +68,8 @@ class Orchestrator:
         self.sender = Sender(context, self.codec, self._bus)
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
         self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
-        self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake)
+        self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake, self.sender.order)
+        self.libraries = Libraries(context, self.sender)
         self.dead_letters = DeadLetters(context, self.codec, self._inbox)
         self.plan_queued = threading.Event()
         self._jobs = JobRunner(context, self.sender, self.metrics)

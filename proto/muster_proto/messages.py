@@ -1,5 +1,14 @@
 """Every message, under one import."""
 
+from muster_proto.schema.action_pb2 import (
+    ActionCommand,
+    ActionOrder,
+    ActionProgress,
+    ActionRequest,
+    ActionResult,
+    ParameterAnswer,
+    ParameterRequest,
+)
 from muster_proto.schema.catalog_pb2 import (
     Catalog,
     CatalogAnswer,
@@ -35,6 +44,11 @@ from muster_proto.schema.service_pb2 import (
 )
 
 __all__ = [
+    "ActionCommand",
+    "ActionOrder",
+    "ActionProgress",
+    "ActionRequest",
+    "ActionResult",
     "BlobRequest",
     "BucketRequest",
     "CancelCommand",
@@ -59,6 +73,8 @@ __all__ = [
     "ManifestRequest",
     "MountRequest",
     "NodeState",
+    "ParameterAnswer",
+    "ParameterRequest",
     "Pin",
     "PluginFile",
     "Plugins",

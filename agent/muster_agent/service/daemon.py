@@ -11,6 +11,8 @@ from typing import Final
 import structlog
 from google.protobuf.message import Message
 
+from muster_agent.actions.runner import ActionRunner
+from muster_agent.facts.settings import FactSettings
 from muster_agent.service import timer
 from muster_agent.service.catalogs import CatalogSource, Stopping
 from muster_agent.service.control import ControlServer
@@ -30,13 +32,30 @@ from muster_proto.errors import Conflict, FleetError, Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.enrolment import renew_if_due
 from muster_proto.fleet.membership import Membership
-from muster_proto.messages import CancelCommand, CatalogAnswer, CommandAck, NodeState, Report, RunCommand
+from muster_proto.messages import (
+    ActionCommand,
+    ActionOrder,
+    CancelCommand,
+    CatalogAnswer,
+    CommandAck,
+    NodeState,
+    Report,
+    RunCommand,
+)
 from muster_proto.runtime.loops import Supervisor
 from muster_proto.runtime.storage import exclusive_lock
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, VerifiedMessage
 
 RESULT_LIFETIME: Final = 30 * 24 * HOUR
 SPOOL_SECONDS: Final = 60
+KINDS: Final[tuple[type[Message], ...]] = (
+    RunCommand,
+    CancelCommand,
+    NodeState,
+    CatalogAnswer,
+    ActionCommand,
+    ActionOrder,
+)
 STOPPED: Final = "The agent service is stopping. Nothing was changed."
 SEND_SECONDS: Final = 15
 """How long a manual run waits for the broker to take its report."""
@@ -84,21 +103,32 @@ class Agent:
         self._is_running = False
         codec.trust.revoked = frozenset(self._journal.state.revoked)
         broker = settings.broker_for(membership)
-        self._bus = Bus(broker, membership.credentials, self._spool.filled.set)
+        self._bus = Bus(broker, membership.credentials, self._connected)
         self._rpc = RpcClient(self._bus, codec, membership.pool_key)
         self._tasks = Supervisor()
-        plugins = PluginStore(settings.state_dir / "plugins", self._client)
+        plugins = self._plugins = PluginStore(settings.state_dir / "plugins", self._client)
         if self._journal.refusal:
             plugins.keep_only(())
         source = CatalogSource(settings, self._rpc, self._journal, plugins)
         self._runner = Runner(owner, source, self._started, self._finished)
+        self._actions = ActionRunner(
+            settings.actions,
+            settings.state_dir / "actions",
+            self._bus,
+            self._to_orchestrator,
+            self._client,
+            self._fact_settings,
+        )
         self._observe: Callable[[Report, Mapping[str, int]], None] | None = None
 
     def run(self) -> None:
-        """Until it is stopped. A run that is applying its catalog ends first."""
+        """Until it is stopped. A run that is applying its catalog ends first, and so do actions."""
         self._serve_metrics()
         control = ControlServer(self._settings.state_dir, self._take_manual)
+        self._actions.recover()
         self._connect()
+        self._tasks.repeat("results", self._actions.send_results, SPOOL_SECONDS, woken_by=self._actions.has_results)
+        self._tasks.repeat("old actions", self._actions.forget_old, 24 * HOUR)
         self._tasks.start("control", control.serve)
         self._tasks.start("stop", self._wake_when_stopped)
         log.info("agent_started", node=self._name)
@@ -119,6 +149,7 @@ class Agent:
         for manual in list(self._manual_runs):
             manual.end(Ended(error=STOPPED))
         control.close()
+        self._actions.close()
         self._close()
 
     def run_once(self, manual: ManualRun) -> None:
@@ -134,6 +165,14 @@ class Agent:
         self._bus.start()
         self._tasks.repeat("reports", self._send_reports, SPOOL_SECONDS, woken_by=self._spool.filled)
         self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
+
+    def _connected(self) -> None:
+        self._spool.filled.set()
+        self._actions.has_results.set()
+
+    def _fact_settings(self) -> FactSettings:
+        plugins = self._plugins.folder(self._plugins.newest())
+        return self._settings.for_facts(self._name, plugins, self._runner.own_environment())
 
     def _run(self, run: Run) -> Ended:
         with structlog.contextvars.bound_contextvars(run_id=run.job.run_id, node=self._name):
@@ -195,8 +234,7 @@ class Agent:
 
     def _receive(self, delivery: Delivery) -> None:
         try:
-            kinds: tuple[type[Message], ...] = (RunCommand, CancelCommand, NodeState, CatalogAnswer)
-            self._handle(self._codec.read(delivery.body, *kinds, user=delivery.user), delivery.body)
+            self._handle(self._codec.read(delivery.body, *KINDS, user=delivery.user), delivery.body)
         except Refused as error:
             log.warning("message_refused", user=delivery.user, reason=str(error))
         except OSError as error:
@@ -209,7 +247,13 @@ class Agent:
             self._rpc.deliver(verified)
         elif isinstance(message, NodeState):
             self._learn(message)
-        elif isinstance(message, CancelCommand):
+        elif isinstance(message, ActionCommand):
+            self._learn(message.state)
+            if self._takes_jobs:
+                self._actions.take_command(message)
+        elif isinstance(message, ActionOrder):
+            self._actions.take_order(message)
+        elif isinstance(message, CancelCommand) and not message.probe:
             self._acknowledge(message.job_id, self._journal.cancel(message.job_id, verified.header.expires))
         elif isinstance(message, RunCommand):
             self._learn(message.state)

@@ -11,7 +11,6 @@ from typing import Final
 import structlog
 
 from muster_agent.engine.settings import RunSettings
-from muster_agent.facts.settings import EXTERNAL_DIRS, FactSettings
 from muster_agent.service import protocol
 from muster_agent.service.journal import Job
 from muster_agent.service.last_good import CachedCatalog
@@ -50,19 +49,7 @@ class RunProcess:
 
     def gather(self, plugins: Path | None, environment: str, puppet: int) -> bytes:
         """The facts, packed."""
-        settings = self._settings
-        fact_settings = FactSettings(
-            certname=self._node,
-            environment=environment,
-            puppet=puppet,
-            noop=settings.noop,
-            modules=tuple(sorted(plugins.iterdir())) if plugins else (),
-            external_dirs=EXTERNAL_DIRS if settings.facts_dirs is None else tuple(settings.facts_dirs),
-            overrides=settings.facts,
-            legacy=settings.legacy_facts,
-            cloud=settings.cloud_facts,
-            vardir=settings.state_dir,
-        )
+        fact_settings = self._settings.for_facts(self._node, plugins, environment, puppet)
         gathered = self._do(protocol.GatherTask(fact_settings), FACTS_SECONDS)
         assert isinstance(gathered, protocol.Gathered)
         for problem in gathered.problems:

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from muster_agent.actions.settings import ActionSettings
+from muster_agent.facts.settings import EXTERNAL_DIRS, FactSettings
+from muster_model.puppet_version import DEFAULT_VERSION
 from muster_proto.fleet.settings import MemberSettings
 
 
@@ -35,7 +38,24 @@ class Settings(MemberSettings):
     legacy_facts: bool = True
     cloud_facts: bool = False
     metrics_listen: str = ""
+    actions: ActionSettings = field(default_factory=ActionSettings)
 
     @property
     def identity_dir(self) -> Path:
         return self.state_dir / "identity"
+
+    def for_facts(
+        self, node: str, plugins: Path | None, environment: str, puppet: int = DEFAULT_VERSION
+    ) -> FactSettings:
+        return FactSettings(
+            certname=node,
+            environment=environment,
+            puppet=puppet,
+            noop=self.noop,
+            modules=tuple(sorted(plugins.iterdir())) if plugins else (),
+            external_dirs=EXTERNAL_DIRS if self.facts_dirs is None else tuple(self.facts_dirs),
+            overrides=self.facts,
+            legacy=self.legacy_facts,
+            cloud=self.cloud_facts,
+            vardir=self.state_dir,
+        )

@@ -1,4 +1,4 @@
-"""`muster jobs`: the runs that were asked for."""
+"""`muster jobs`: the runs and actions that were asked for."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +33,7 @@ def list_jobs(client: "Client", output: "Output", state: str | None, limit: int)
             "state": "state",
             "started": lambda job: ago(job["created_at"]),
             "by": "actor",
+            "does": lambda job: f"{action['kind']} {action['name'][:40]}" if (action := job.get("action")) else "run",
             "target": lambda job: job["target"][:50],
             "nodes": lambda job: tally(job["counts"]),
         },
@@ -65,7 +66,7 @@ def watch(client: "Client", output: "Output", job: int) -> None:
 @click.argument("job", type=int)
 @with_client
 def cancel(client: "Client", output: "Output", job: int) -> None:
-    """Start no more of a job's nodes. Those that are applying finish."""
+    """Start no more of a job's nodes. Those that are applying finish, and an action's processes are ended."""
     output.document(client.post(f"/jobs/{job}/cancel"))
     output.line(f"Cancelled job {job}.")
 

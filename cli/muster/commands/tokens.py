@@ -27,6 +27,7 @@ def list_tokens(client: "Client", output: "Output") -> None:
         client.items("/tokens"),
         {
             **{name: name for name in ("id", "kind", "name", "role")},
+            "actions": lambda token: "yes" if token.get("may_act") else "",
             "uses left": "uses_left",
             "expires": lambda token: ago(token["expires_at"]),
             "by": "created_by",
@@ -38,10 +39,13 @@ def list_tokens(client: "Client", output: "Output") -> None:
 @click.argument("name")
 @click.option("--role", type=click.Choice(["viewer", "operator", "admin"]), default="viewer", show_default=True)
 @click.option("--expires", type=Duration(), help="[default: never]")
+@click.option("--actions", is_flag=True, help="With the right to run tasks, commands and scripts, which you must have.")
 @with_client
-def create(client: "Client", output: "Output", name: str, role: str, expires: float | None) -> None:
+def create(client: "Client", output: "Output", name: str, role: str, expires: float | None, actions: bool) -> None:
     """Print a new API token. NAME is who the audit log will name."""
-    made = client.post("/tokens", {"name": name, "role": role, "seconds": expires})
+    made = client.post(
+        "/tokens", {"name": name, "role": role, "seconds": expires} | ({"may_act": True} if actions else {})
+    )
     output.document(made)
     output.line(made["token"])
 

@@ -3,15 +3,21 @@
 from collections import Counter
 from typing import Any
 
+from muster.operator.actions import MOST_STREAMED, LiveOutput, show_results, with_results
 from muster.operator.client import Client, Record
 from muster.output.console import COLOURS, Output, tally
 from muster_model.states import DeployState, JobState
 from muster_model.wording import counted, some_names
 
 
-def await_job(client: Client, output: Output, number: int) -> Record:
+def await_job(client: Client, output: Output, number: int, stream: bool | None = None) -> Record:
+    """`stream` is whether to show an action's output as it comes."""
+    live = LiveOutput(client, output, number)
     try:
         for job in client.follow(f"/jobs/{number}"):
+            is_few = not output.as_json and sum(job["counts"].values()) <= MOST_STREAMED
+            if job.get("action") and job["counts"]["running"] and (is_few if stream is None else stream):
+                live.show_new()
             output.progress(f"Job {number}: {tally(job['counts'])}")
     except KeyboardInterrupt:
         output.progress("")
@@ -22,12 +28,15 @@ def await_job(client: Client, output: Output, number: int) -> Record:
 
 
 def read_job(client: Client, number: int) -> Record:
-    return {**client.get(f"/jobs/{number}"), "nodes": list(client.items(f"/jobs/{number}/nodes"))}
+    job = {**client.get(f"/jobs/{number}"), "nodes": list(client.items(f"/jobs/{number}/nodes"))}
+    return with_results(client, job) if job.get("action") else job
 
 
-def follow_job(client: Client, output: Output, number: int, *, detach: bool = False) -> None:
+def follow_job(
+    client: Client, output: Output, number: int, *, detach: bool = False, stream: bool | None = None
+) -> None:
     """Exits 1 unless every node is unchanged or changed."""
-    job = read_job(client, number) if detach else await_job(client, output, number)
+    job = read_job(client, number) if detach else await_job(client, output, number, stream)
     output.document(job)
     if detach:
         output.line(f"Started job {number} on {counted(len(job['nodes']), 'node')}.")
@@ -51,6 +60,9 @@ def show_standing(output: Output, deploy: Record) -> None:
 
 def show_job(output: Output, job: Record) -> None:
     """Nodes with the same outcome are shown once, together."""
+    if "items" in job:
+        show_results(output, job)
+        return
     groups: dict[tuple[Any, ...], list[Record]] = {}
     for node in job["nodes"]:
         error = (node["error"] or "").replace(node["name"], "NODE")

@@ -32,6 +32,11 @@ def _admin(request: Request, service: Service, caller: Viewer) -> access.Admin:
     return access.as_admin(service, caller, f"{request.method} {request.url.path}")
 
 
+def _actor(request: Request, service: Service, caller: Viewer) -> access.Actor:
+    return access.as_actor(service, caller, f"{request.method} {request.url.path}")
+
+
+Actor = Annotated[access.Actor, Depends(_actor)]
 Operator = Annotated[access.Operator, Depends(_operator)]
 Admin = Annotated[access.Admin, Depends(_admin)]
 

@@ -34,7 +34,7 @@ def list_job_nodes(service: Service, number: Number, paging: Paged) -> Page[JobN
 
 @router.post("/jobs/{number}/cancel")
 def cancel_job(service: Service, caller: Operator, number: Number) -> JobProgress:
-    """No more nodes start. A node that is already applying finishes."""
+    """No more nodes start. A node that is already applying finishes, and an action's processes are ended."""
     return jobs.cancel_job(service, caller, number)
 
 

@@ -16,6 +16,10 @@ import structlog
 from google.protobuf.message import Message
 from sqlalchemy import Connection
 
+from muster_model.actions import Result
+from muster_orchestrator.actions.orders import Order, claim_order
+from muster_orchestrator.actions.output import store_progress
+from muster_orchestrator.actions.results import store_result
 from muster_orchestrator.bus.decoding import compile_of, run_of
 from muster_orchestrator.catalogs.records import store_compile
 from muster_orchestrator.context import AppContext
@@ -26,6 +30,7 @@ from muster_orchestrator.inventory.nodes import claim_node, claim_nodes
 from muster_orchestrator.inventory.reports import StoredReport, store_reports
 from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.inventory.workers import note_worker
+from muster_orchestrator.jobs.acting import note_too_old
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported
 from muster_orchestrator.metrics import Metrics
 from muster_orchestrator.processors.backlog import queue_reports
@@ -40,7 +45,7 @@ from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.errors import Refused
 from muster_proto.pki.identity import Role
 from muster_proto.wire.envelope import EnvelopeCodec, VerifiedMessage, claimed_kind
-from muster_proto.wire.packing import unpack_facts
+from muster_proto.wire.packing import unpack_facts, unpack_result
 
 PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
 BATCH_SECONDS: Final = 0.2
@@ -57,18 +62,28 @@ class Inbox:
     """The consumer of the queues that nodes, workers and gateways write to."""
 
     def __init__(
-        self, context: AppContext, codec: EnvelopeCodec, bus: Bus, metrics: Metrics, on_stored: Callable[[], None]
+        self,
+        context: AppContext,
+        codec: EnvelopeCodec,
+        bus: Bus,
+        metrics: Metrics,
+        on_stored: Callable[[], None],
+        send_order: Callable[[VerifiedMessage[Any], Order], None],
     ) -> None:
         self._context = context
         self._codec = codec
         self._metrics = metrics
         self._on_stored = on_stored
+        self._send_order = send_order
         self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
-        self._handlers: dict[type[Message], Callable[[Connection, VerifiedMessage[Any]], Run | None]] = {
+        self._handlers: dict[type[Message], Callable[[Connection, VerifiedMessage[Any]], Run | Order | None]] = {
             messages.Report: self._report,
             messages.CompileRecord: self._record,
             messages.FactsUpload: self._facts,
             messages.CommandAck: self._acknowledgement,
+            messages.ActionRequest: self._action_request,
+            messages.ActionProgress: self._action_progress,
+            messages.ActionResult: self._action_result,
             messages.WorkerPresence: self._presence,
         }
         self.heard_until = 0.0
@@ -105,7 +120,7 @@ class Inbox:
         with self._context.database.write() as connection:
             claim_nodes(connection, {_node_of(verified)})
             run = self._handlers[type(verified.message)](connection, verified)
-            new = self._store_runs(connection, [run] if run else [])
+            new = self._store_runs(connection, [run] if isinstance(run, Run) else [])
         self._count(new)
         self._on_stored()
 
@@ -149,7 +164,7 @@ class Inbox:
     def _commit(self, held: deque[Delivery], size: int) -> NewRuns:
         """Stores at least one delivery, in one transaction. If that fails, `held` is as it was."""
         batch = self._open(held, size)
-        outcomes: list[Run | Refused | None] = []
+        outcomes: list[Run | Order | Refused | None] = []
         with self._context.database.write() as connection:
             claim_nodes(connection, {_node_of(verified) for verified in batch if isinstance(verified, VerifiedMessage)})
             until = time.monotonic() + BATCH_SECONDS
@@ -161,7 +176,9 @@ class Inbox:
             handled = zip(held, outcomes, strict=False)
             refused = [_letter(delivery, outcome) for delivery, outcome in handled if isinstance(outcome, Refused)]
             add_letters(connection, self._context.cipher, refused)
-        for _ in outcomes:
+        for verified, outcome in zip(batch, outcomes, strict=False):
+            if isinstance(outcome, Order) and isinstance(verified, VerifiedMessage):
+                self._send_order(verified, outcome)
             held.popleft().ack()
         for letter in refused:
             log.warning("message_refused", queue=letter.queue, sender=letter.sender, reason=letter.reason)
@@ -186,7 +203,7 @@ class Inbox:
                 break
         return batch
 
-    def _handle(self, connection: Connection, verified: VerifiedMessage[Any] | Refused) -> Run | Refused | None:
+    def _handle(self, connection: Connection, verified: VerifiedMessage[Any] | Refused) -> Run | Order | Refused | None:
         if isinstance(verified, Refused):
             return verified
         try:
@@ -231,8 +248,25 @@ class Inbox:
 
     def _acknowledgement(self, connection: Connection, verified: VerifiedMessage[messages.CommandAck]) -> None:
         dropped = verified.message.stage == messages.CommandAck.CANCELLED
-        if verified.message.job_id.isalnum():
-            note_acknowledged(connection, verified.sender.name, verified.message.job_id, dropped=dropped)
+        key, node = verified.message.job_id, verified.sender.name
+        if key.isalnum() and not note_too_old(connection, self._context.cipher, key, node):
+            note_acknowledged(connection, node, key, dropped=dropped)
+
+    def _action_request(
+        self, connection: Connection, verified: VerifiedMessage[messages.ActionRequest]
+    ) -> Order | None:
+        """It is answered after the commit."""
+        return claim_order(connection, self._context.cipher, storable(verified.message.job_id), verified.sender.name)
+
+    def _action_progress(self, connection: Connection, verified: VerifiedMessage[messages.ActionProgress]) -> None:
+        progress, node = verified.message, verified.sender.name
+        store_progress(
+            connection, self._context.cipher, storable(progress.job_id), node, progress.sequence, progress.text
+        )
+
+    def _action_result(self, connection: Connection, verified: VerifiedMessage[messages.ActionResult]) -> None:
+        result = Result(unpack_result(verified.message.value))
+        store_result(connection, self._context.cipher, storable(verified.message.job_id), verified.sender.name, result)
 
     def _presence(self, connection: Connection, verified: VerifiedMessage[messages.WorkerPresence]) -> None:
         note_worker(connection, verified.sender.name, verified.message, verified.header.sent)

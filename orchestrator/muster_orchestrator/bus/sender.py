@@ -9,21 +9,26 @@ from typing import Final
 import structlog
 from google.protobuf.message import Message
 
+from muster_model.actions import encode_action
+from muster_orchestrator.actions.orders import Order
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.fleet_state import FleetState, current_state
 from muster_orchestrator.inventory.nodes import EVERY_NODE
 from muster_orchestrator.inventory.workers import ABSENT_SECONDS, present_workers
-from muster_orchestrator.jobs.driver import Command
+from muster_orchestrator.jobs.driver import Call, Command
+from muster_orchestrator.jobs.rules import PROBE_SECONDS
 from muster_proto import messages
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import CONFIRM_SECONDS, Bus
 from muster_proto.amqp.rpc import RpcClient
-from muster_proto.errors import Unavailable
-from muster_proto.wire.envelope import FOREVER, HOUR, POOL, EnvelopeCodec
-from muster_proto.wire.sealing import SealKey
+from muster_proto.errors import Refused, Unavailable
+from muster_proto.wire.envelope import FOREVER, HOUR, POOL, EnvelopeCodec, VerifiedMessage
+from muster_proto.wire.packing import compress
+from muster_proto.wire.sealing import Grants, SealKey
 
 REPEAT_STATE_SECONDS: Final = 30.0
 LOCATE_SECONDS: Final = 120.0
+CHECK_SECONDS: Final = 60.0
 log = structlog.get_logger()
 
 
@@ -61,7 +66,9 @@ class Sender:
         self._codec = codec
         self._bus = bus
         self._rpc = RpcClient(bus, codec, SealKey(context.authority.pool_secret).public)
-        self._rpc.listen(messages.PreviewAnswer, messages.ValidateAnswer, messages.LocateAnswer)
+        self._rpc.listen(
+            messages.PreviewAnswer, messages.ValidateAnswer, messages.LocateAnswer, messages.ParameterAnswer
+        )
         self._state: FleetState | None = None
         self._repeat_at = 0.0
         self._lock = threading.Lock()
@@ -86,10 +93,13 @@ class Sender:
         body = self._codec.write(message, node, lifetime=lifetime)
         return self._bus.publish(topology.inbox(node), body, lifetime=lifetime)
 
-    def command(self, commands: Sequence[Command], now: float) -> None:
+    def command(self, commands: Sequence[Command | Call], now: float) -> None:
         """Waits for nothing: a command that is lost is sent again by its job."""
         state = self.state()
         for command in commands:
+            if isinstance(command, Call):
+                self._call(command, state, max(command.expires_at - now, 0))
+                continue
             options = command.options
             message = messages.RunCommand(
                 job_id=command.job,
@@ -102,6 +112,28 @@ class Sender:
             )
             self._to_node(command.node, message, max(command.expires_at - now, 0))
             log.info("run_requested", node=command.node, job_id=command.job, run_id=command.run)
+
+    def _call(self, call: Call, state: FleetState, lifetime: float) -> None:
+        message = messages.ActionCommand(job_id=call.job, state=node_message(state, call.node), cancel=call.cancel)
+        self._to_node(call.node, message, lifetime)
+        if call.probe:
+            self._to_node(call.node, messages.CancelCommand(job_id=call.job, probe=True), lifetime)
+
+    def order(self, request: VerifiedMessage[Message], order: Order) -> None:
+        """Answers a node's request for its action. If the answer is lost, the next command has it ask again."""
+        node, grants = request.sender.name, Grants(self._context.authority.pool_secret)
+        message = messages.ActionOrder(
+            job_id=order.job,
+            action=compress(encode_action(order.action)),
+            grants={file.digest: grants.grant(node, file.digest) for file in order.action.files()},
+            seconds=order.seconds,
+        )
+        try:
+            body = self._codec.write(message, node, seal_to=request.header.reply_key, lifetime=PROBE_SECONDS)
+        except Refused as error:
+            log.warning("order_not_sent", node=node, job_id=order.job, reason=str(error))
+            return
+        self._bus.publish(topology.inbox(node), body, lifetime=PROBE_SECONDS)
 
     def cancel(self, runs: Iterable[tuple[str, str]]) -> None:
         for node, job in runs:
@@ -128,6 +160,18 @@ class Sender:
         if answer.HasField("failure"):
             raise Unavailable(f"No worker could list the modules of {environment}: {answer.failure.message}")
         return list(answer.modules)
+
+    def check_parameters(self, question: messages.ParameterRequest) -> bytes:
+        """A task's parameters in JSON, once a worker has found them to be of the right types."""
+        try:
+            answer = self.await_answer(self._rpc.submit(question, topology.ON_DEMAND, CHECK_SECONDS), CHECK_SECONDS)
+        except Unavailable as error:
+            raise Unavailable(f"{error}. Checking a task's parameters takes a worker of this release") from None
+        assert isinstance(answer, messages.ParameterAnswer)
+        if answer.HasField("failure"):
+            is_callers = answer.failure.cause == messages.Failure.CODE
+            raise (Refused if is_callers else Unavailable)(answer.failure.message)
+        return answer.values
 
     def ask_again(self) -> None:
         """For a new connection: answers that came while there was none had no queue to wait in."""

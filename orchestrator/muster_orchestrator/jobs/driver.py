@@ -9,10 +9,23 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from muster_model.actions import ErrorKind
 from muster_model.states import JobNodeStatus, JobState
+from muster_orchestrator.actions.results import turn_away
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.jobs.rollouts import Rollout
-from muster_orchestrator.jobs.rules import PROBE_SECONDS, Action, End, Finish, Halt, Options, Resend, Start, advance
+from muster_orchestrator.jobs.rules import (
+    PROBE_SECONDS,
+    RESEND_SECONDS,
+    End,
+    Finish,
+    Halt,
+    Move,
+    Options,
+    Resend,
+    Start,
+    advance,
+)
 from muster_orchestrator.jobs.store import find_job, find_running_job, load_job, options_of, stop_job
 from muster_orchestrator.store.database import lock
 from muster_orchestrator.store.job_nodes import SentNode, mark_ended, mark_resent, mark_sent
@@ -33,10 +46,22 @@ class Command:
 
 
 @dataclass(frozen=True)
+class Call:
+    """Word to one node that a job has an action for it."""
+
+    node: str
+    job: str
+    expires_at: float
+    cancel: bool
+    probe: bool
+    """It has not answered yet, so it is also asked in a way that an older agent understands."""
+
+
+@dataclass(frozen=True)
 class Step:
     """What one step of a job led to."""
 
-    commands: list[Command]
+    commands: list[Command | Call]
     finished: JobState | None = None
 
 
@@ -53,15 +78,15 @@ def step(context: AppContext, number: int, now: float, heard_until: float) -> St
             return Step([])
         driver = _Driver(context, connection, job, now)
         while driver.finished is None:
-            actions = advance(load_job(connection, job), now, heard_until)
-            driver.carry_out(actions)
-            if all(isinstance(action, Resend) for action in actions):
+            moves = advance(load_job(connection, job), now, heard_until)
+            driver.carry_out(moves)
+            if all(isinstance(move, Resend) for move in moves):
                 break
         return Step(driver.commands, driver.finished)
 
 
 class _Driver:
-    """Carries out actions on one locked job, within one transaction."""
+    """Carries out moves on one locked job, within one transaction."""
 
     def __init__(self, context: AppContext, connection: Connection, job: JobRow, now: float) -> None:
         self._context = context
@@ -69,15 +94,15 @@ class _Driver:
         self._job = job
         self._now = now
         self._rollout = Rollout.of(connection, context.cipher, job)
-        self.commands: list[Command] = []
+        self.commands: list[Command | Call] = []
         self.finished: JobState | None = None
 
-    def carry_out(self, actions: list[Action]) -> None:
-        resent = [action.name for action in actions if isinstance(action, Resend)]
+    def carry_out(self, moves: list[Move]) -> None:
+        resent = [move.name for move in moves if isinstance(move, Resend)]
         self._queue_commands(mark_resent(self._connection, self._job["id"], resent, self._now))
         endings: dict[tuple[JobNodeStatus, str], list[str]] = {}
-        for action in actions:
-            match action:
+        for move in moves:
+            match move:
                 case Start(wave, names):
                     self._start(wave, names)
                 case End(name, status, error):
@@ -99,12 +124,26 @@ class _Driver:
         options = options_of(self._job)
         for node in sent:
             if node.pull_only:
+                if self._job["action"]:
+                    self._turn_away_puppet(node.name)
                 continue
             expires_at = self._now + PROBE_SECONDS
             if node.status == JobNodeStatus.SENT:
                 # A command must not outlive the verdict that its node is unreachable.
                 expires_at = min(expires_at, node.started_at + options.wait)
-            self.commands.append(Command(node.name, self._job["key"], node.run, options, expires_at))
+            if self._job["action"]:
+                self.commands.append(self._call(node, options, expires_at))
+            else:
+                self.commands.append(Command(node.name, self._job["key"], node.run, options, expires_at))
+
+    def _call(self, node: SentNode, options: Options, expires_at: float) -> Call:
+        may_be_last = node.started_at < self._now or options.wait < 2 * RESEND_SECONDS
+        probe = node.status == JobNodeStatus.SENT and may_be_last
+        return Call(node.name, self._job["key"], expires_at, self._job["stop"] == JobState.CANCELLED, probe)
+
+    def _turn_away_puppet(self, name: str) -> None:
+        why = "This node runs Puppet's agent, which is too old for tasks, commands and scripts. Install muster's"
+        turn_away(self._connection, self._context.cipher, self._job["id"], name, ErrorKind.AGENT_TOO_OLD, why)
 
     def _end(self, names: list[str], status: JobNodeStatus, error: str) -> None:
         mark_ended(self._connection, self._job["id"], names, status, error, self._now)

@@ -1,9 +1,9 @@
 """The rules that pace a job, as pure functions from its state to what should happen next.
 
-A job's nodes are split into waves, with the canaries in wave 0. `advance` looks at them all and gives the next actions,
+A job's nodes are split into waves, with the canaries in wave 0. `advance` looks at them all and gives the next moves,
 in this order of precedence: end the nodes that have timed out; halt if a canary or too many nodes have failed; skip the
 waiting nodes of a job that has stopped; resend commands while a wave is in flight; finish, or start the next wave.
-The driver carries the actions out, and asks again. When to halt and who goes next is up to the job's `Pace`: fixed
+The driver carries the moves out, and asks again. When to halt and who goes next is up to the job's `Pace`: fixed
 waves, or for a rollout the rules in `proof`.
 """
 
@@ -17,6 +17,8 @@ from muster_model.states import JOB_NODE_IN_FLIGHT, JOB_NODE_OPEN, JOB_NODE_SUCC
 RESEND_SECONDS: Final = 3.0
 PROBE_SECONDS: Final = 30.0
 SILENCE_SECONDS: Final = 120.0
+RESULT_SECONDS: Final = 15.0
+"""An agent ends an action at the timeout, and has this much longer to say what it had printed."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class Finish:
     state: JobState
 
 
-Action = Start | Resend | End | Halt | Finish
+Move = Start | Resend | End | Halt | Finish
 
 
 class Pace(Protocol):
@@ -150,6 +152,9 @@ class Job:
     stop: JobState | None = None
     """`halted` or `cancelled`, once no more nodes may start."""
     pace: Pace = FixedWaves()
+    acts: bool = False
+    """Its nodes carry out a task, a command or a script, and not a run."""
+    restarts_nodes: bool = False
 
 
 def batch_size(total: int, options: Options) -> int:
@@ -175,18 +180,18 @@ def too_many_failures(job: Job, failures: int) -> str | None:
     return f"{failures} failed, and the limit is {limit}" if limit is not None and failures > limit else None
 
 
-def advance(job: Job, now: float, heard_until: float) -> list[Action]:
+def advance(job: Job, now: float, heard_until: float) -> list[Move]:
     """`heard_until` is the time up to which the nodes' messages have been read: silence counts only that far."""
-    actions = [action for node in job.nodes if (action := _check_timeouts(node, job, now, heard_until))]
-    if any(isinstance(action, End) for action in actions):
-        return actions
+    moves = [move for node in job.nodes if (move := _check_timeouts(node, job, now, heard_until))]
+    if any(isinstance(move, End) for move in moves):
+        return moves
     if job.stop is None and (reason := job.pace.reason_to_halt(job)):
         return [Halt(reason)]
     waiting = [node for node in job.nodes if node.status == JobNodeStatus.WAITING]
     if job.stop is not None and waiting:
         return [End(node.name, JobNodeStatus.SKIPPED, f"The job was {job.stop}") for node in waiting]
     if any(node.status in JOB_NODE_IN_FLIGHT for node in job.nodes):
-        return actions
+        return moves
     if job.stop is not None:
         return [Finish(job.stop)]
     finished = [node.finished_at for node in job.nodes if node.status not in JOB_NODE_OPEN]
@@ -195,8 +200,10 @@ def advance(job: Job, now: float, heard_until: float) -> list[Action]:
     return [job.pace.next_step(job)]
 
 
-def _check_timeouts(node: JobNode, job: Job, now: float, heard_until: float) -> Action | None:
+def _check_timeouts(node: JobNode, job: Job, now: float, heard_until: float) -> Move | None:
     options = job.options
+    if job.acts and node.status == JobNodeStatus.RUNNING:
+        return _await_result(node, job, heard_until)
     if node.pull_only:
         return _await_pull(node, job, heard_until)
     if node.status == JobNodeStatus.SENT:
@@ -204,7 +211,8 @@ def _check_timeouts(node: JobNode, job: Job, now: float, heard_until: float) -> 
             return End(node.name, JobNodeStatus.UNREACHABLE, f"No answer within {options.wait:g} s")
         if job.stop == JobState.CANCELLED:
             # The last command may still be taken, so its fate is known only once that has expired.
-            expired = heard_until > node.sent_at + PROBE_SECONDS
+            # An action is held back when its node asks for it.
+            expired = job.acts or heard_until > node.sent_at + PROBE_SECONDS
             return End(node.name, JobNodeStatus.SKIPPED, "The job was cancelled") if expired else None
         # The longer a node is away, the less often it is called.
         interval = min(max(RESEND_SECONDS, (now - node.started_at) / 4), PROBE_SECONDS / 2)
@@ -220,6 +228,18 @@ def _check_timeouts(node: JobNode, job: Job, now: float, heard_until: float) -> 
         if heard_until >= max(node.sent_at, node.heard_at) + PROBE_SECONDS:
             return Resend(node.name)
     return None
+
+
+def _await_result(node: JobNode, job: Job, heard_until: float) -> End | Resend | None:
+    """A command that is sent again shows whether the agent is alive, and carries a cancel to it."""
+    options, is_cancelled = job.options, job.stop == JobState.CANCELLED
+    if heard_until > node.started_at + options.timeout + RESULT_SECONDS:
+        return End(node.name, JobNodeStatus.FAILED, f"No result within {options.timeout:g} s")
+    may_be_silent = job.restarts_nodes and not is_cancelled
+    if not may_be_silent and heard_until > node.heard_at + max(SILENCE_SECONDS, options.wait):
+        return End(node.name, JobNodeStatus.FAILED, "The node fell silent, and may have done some or all of it")
+    due = node.sent_at + RESEND_SECONDS if is_cancelled else max(node.sent_at, node.heard_at) + PROBE_SECONDS
+    return Resend(node.name) if heard_until >= due else None
 
 
 def _await_pull(node: JobNode, job: Job, heard_until: float) -> End | None:

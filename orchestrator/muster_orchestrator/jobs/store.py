@@ -1,12 +1,13 @@
 """Creates jobs, reads them, and records what their nodes say."""
 
+import hashlib
 import time
 import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from typing import Any, Final, cast
 
-from sqlalchemy import Connection, Text, case, func, insert, select, type_coerce, update
+from sqlalchemy import ColumnElement, Connection, Text, case, func, insert, select, type_coerce, update
 
 from muster_model.states import JOB_NODE_IN_FLIGHT, JobNodeStatus, JobState
 from muster_model.wording import some_names
@@ -15,7 +16,7 @@ from muster_orchestrator.inventory.nodes import active, is_unwell
 from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.jobs.parts import judge_run, load_proving
 from muster_orchestrator.jobs.rules import FixedWaves, Job, JobNode, Options, waves
-from muster_orchestrator.store.database import fetch_row, insert_missing, select_rows, storable
+from muster_orchestrator.store.database import fetch_row, insert_missing, lock, select_rows, storable
 from muster_orchestrator.store.deploys import deployed_version, unpin_nodes
 from muster_orchestrator.store.job_nodes import (
     ResourceOutcome,
@@ -47,7 +48,9 @@ _NO_OUTCOME: Final = RunOutcome(
 )
 _STATUSES: Final = tuple(status.value for status in JobNodeStatus)
 _STATES: Final = (*_STATUSES, "pending", "frozen")
+_ACTED: Final = "succeeded"
 _STATE: Final = case(
+    ((job_nodes.c.status == JobNodeStatus.CHANGED) & job_nodes.c.result.is_not(None), _ACTED),
     (job_nodes.c.status != JobNodeStatus.UNCHANGED, type_coerce(job_nodes.c.status, Text)),
     (job_nodes.c.outcome["frozen"].as_boolean(), "frozen"),
     (job_nodes.c.outcome["pending"].as_integer() > 0, "pending"),
@@ -67,6 +70,7 @@ class JobNodeResult(RunOutcome):
     """One node of a job, with the outcome of its run so far.
 
     `state` is its `status`, but a run that applied nothing is `frozen`, or `pending` if it left changes unmade.
+    An action that succeeded has the status `changed`, and the state `succeeded`.
     """
 
     name: str
@@ -96,12 +100,18 @@ def create_job(
     deploy: int | None = None,
     canaries: Collection[str] = (),
     later: Collection[str] = (),
+    key: str | None = None,
 ) -> int:
-    """`canaries` are named ones, which `options.canary` may add to. The `later` nodes wait for all the others."""
+    """`canaries` are named ones, which `options.canary` may add to. The `later` nodes wait for all the others.
+
+    Given the `key` of an earlier job, it gives that job and makes none.
+    """
+    if key is not None and (job := job_by_key(connection, key)):
+        return job
     if strangers := sorted(set(canaries).difference(names)):
         raise Refused(f"A canary must be one of the nodes to run, unlike {some_names(strangers)}")
     options = replace(options, canary=max(options.canary, len(canaries)))
-    job = add_job(connection, target, options, actor, deploy)
+    job = add_job(connection, target, options, actor, deploy, key)
     ordered = _canaries_first(connection, names, canaries, later) if options.canary else names
     rows = [
         {"job": job, "node": node.name, "wave": node.wave, "run": uuid.uuid4().hex, "status": node.status}
@@ -111,12 +121,14 @@ def create_job(
     return job
 
 
-def add_job(connection: Connection, target: str, options: Options, actor: str, deploy: int | None) -> int:
+def add_job(
+    connection: Connection, target: str, options: Options, actor: str, deploy: int | None, key: str | None = None
+) -> int:
     """Without its nodes."""
     if options.environment is not None and deployed_version(connection, options.environment) is None:
         raise NotFound(f"There is no environment {options.environment}")
     row = {
-        "key": uuid.uuid4().hex,
+        "key": uuid.uuid4().hex if key is None else _stored_key(key),
         "target": storable(target, 1000),
         "options": asdict(options),
         "state": JobState.RUNNING,
@@ -126,6 +138,17 @@ def add_job(connection: Connection, target: str, options: Options, actor: str, d
     }
     job: int = connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
     return job
+
+
+def job_by_key(connection: Connection, key: str) -> int | None:
+    """The job that was made with this key. If there is none, no other transaction makes one until this one ends."""
+    lock(connection, f"job {key}")
+    job: int | None = connection.scalar(select(jobs.c.id).where(jobs.c.key == _stored_key(key)))
+    return job
+
+
+def _stored_key(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()[:32]
 
 
 def _canaries_first(
@@ -154,7 +177,7 @@ def list_jobs(connection: Connection, paging: PageRequest, state: JobState | Non
 
 def _with_counts(connection: Connection, listed: list[JobSummary]) -> list[JobProgress]:
     progress = {
-        job["id"]: JobProgress(**job, counts=dict.fromkeys(_STATUSES, 0), states=dict.fromkeys(_STATES, 0))
+        job["id"]: JobProgress(**job, counts=dict.fromkeys(_STATUSES, 0), states=dict.fromkeys(_states_in(job), 0))
         for job in listed
     }
     members = select(job_nodes.c.job, job_nodes.c.status, _STATE).where(job_nodes.c.job.in_(progress)).subquery()
@@ -162,6 +185,10 @@ def _with_counts(connection: Connection, listed: list[JobSummary]) -> list[JobPr
         progress[job]["counts"][status] += count
         progress[job]["states"][state] += count
     return list(progress.values())
+
+
+def _states_in(job: JobSummary) -> tuple[str, ...]:
+    return (_ACTED, *_STATES) if job["action"] else _STATES
 
 
 def running_jobs(connection: Connection) -> list[int]:
@@ -191,7 +218,9 @@ def load_job(connection: Connection, job: JobRow) -> Job:
     rows = connection.execute(statement.where(job_nodes.c.job == job["id"]))
     members = [JobNode._make(row) for row in rows]
     proving = load_proving(connection, job)
-    return Job(options_of(job), members, job["stop"], proving or FixedWaves(delivers_code=job["deploy"] is not None))
+    pace = proving or FixedWaves(delivers_code=job["deploy"] is not None)
+    action = job["action"]
+    return Job(options_of(job), members, job["stop"], pace, bool(action), bool(action and action["restarts_nodes"]))
 
 
 def nodes_run_often(connection: Connection, target: str, since: float, runs: int) -> list[str]:
@@ -234,8 +263,11 @@ def read_job_nodes(
 
 
 def stop_job(connection: Connection, job: int, stop: JobState, reason: str) -> bool:
-    """No more nodes start, and those under way finish. False when it has already stopped."""
-    stopping = update(jobs).where(jobs.c.id == job, _IS_RUNNING, jobs.c.stop.is_(None))
+    """No more nodes start. Runs that are under way finish, and a cancel ends actions. False if it had stopped."""
+    may_stop: ColumnElement[bool] = jobs.c.stop.is_(None)
+    if stop == JobState.CANCELLED:
+        may_stop = may_stop | (jobs.c.action.is_not(None) & (jobs.c.stop == JobState.HALTED))
+    stopping = update(jobs).where(jobs.c.id == job, _IS_RUNNING, may_stop)
     return bool(connection.execute(stopping.values(stop=stop, reason=reason)).rowcount)
 
 

@@ -19,6 +19,8 @@ _BY_KEY: Final = (
     job_nodes.c.job == select(jobs.c.id).where(jobs.c.key == bindparam("key")).scalar_subquery(),
     job_nodes.c.node == bindparam("name"),
 )
+_BY_NUMBER: Final = (job_nodes.c.job == bindparam("number"), job_nodes.c.node == bindparam("name"))
+_HEAR: Final = update(job_nodes).where(*_BY_NUMBER).values(heard_at=SHARED_TIME)
 _ACKNOWLEDGE: Final = (
     transition(JobNodeStatus.RUNNING)
     .where(*_BY_KEY)
@@ -87,9 +89,13 @@ def _send(connection: Connection, change: Update, job: int, names: Sequence[str]
     return sent
 
 
-def mark_acknowledged(connection: Connection, key: str, name: str) -> None:
-    """`key` is what the node knows the job by."""
-    connection.execute(_ACKNOWLEDGE, {"key": key, "name": name})
+def mark_acknowledged(connection: Connection, key: str, name: str) -> bool:
+    """`key` is what the node knows the job by. False if the node was not in flight."""
+    return bool(connection.execute(_ACKNOWLEDGE, {"key": key, "name": name}).rowcount)
+
+
+def mark_heard(connection: Connection, job: int, name: str) -> None:
+    connection.execute(_HEAR, {"number": job, "name": name})
 
 
 def mark_pulled(connection: Connection, name: str, run: str, at: float) -> None:
@@ -116,6 +122,27 @@ def mark_reported(
 def _first_report(status: JobNodeStatus) -> Update:
     unreported = transition(status).where(*_BY_KEY, job_nodes.c.started_at.is_not(None), job_nodes.c.report.is_(None))
     return unreported.values(finished_at=SHARED_TIME)
+
+
+def mark_result(
+    connection: Connection, job: int, name: str, status: JobNodeStatus, result: str, error: str | None
+) -> None:
+    """`result` is the digest of an action's. Only a node's first counts."""
+    values = {"number": job, "name": name, "result": result, "outcome": {"error": error}}
+    connection.execute(_first_result(status), values)
+
+
+@cache
+def _first_result(status: JobNodeStatus) -> Update:
+    return transition(status).where(*_BY_NUMBER, job_nodes.c.result.is_(None)).values(finished_at=SHARED_TIME)
+
+
+def mark_turned_away(
+    connection: Connection, job: int, name: str, status: JobNodeStatus, result: str, error: str
+) -> None:
+    """For a node that has been sent a command, and is not to have the action."""
+    ending = _ending(status, error, SHARED_TIME).where(*_BY_NUMBER, _IS_SENT).values(result=result)
+    connection.execute(ending, {"number": job, "name": name})
 
 
 def mark_dropped(connection: Connection, key: str, name: str, error: str) -> bool:

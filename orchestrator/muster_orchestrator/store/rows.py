@@ -63,6 +63,7 @@ class TokenSummary(TypedDict):
     created_by: str
     created_at: float
     expires_at: float | None
+    may_act: bool
 
 
 class TokenRow(TokenSummary):
@@ -256,8 +257,19 @@ class JobOptions(TypedDict):
     wait: JsonNumber
 
 
+class ActionSummary(TypedDict):
+    """What anyone may see of a job's action. `name` is a task's or a script's, or a command's text."""
+
+    kind: str
+    name: str
+    environment: str | None
+    run_as: str | None
+    override_freeze: bool
+    restarts_nodes: bool
+
+
 class JobSummary(TypedDict):
-    """A job, without its nodes."""
+    """A job, without its nodes. One of runs has no `action`."""
 
     id: int
     target: str
@@ -268,6 +280,7 @@ class JobSummary(TypedDict):
     actor: str
     created_at: float
     finished_at: float | None
+    action: ActionSummary | None
 
 
 class JobRow(JobSummary):

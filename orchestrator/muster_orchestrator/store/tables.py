@@ -114,6 +114,7 @@ tokens = Table(
     _required("created_by", Text),
     _required("created_at", Double),
     Column("expires_at", Double),
+    _required("may_act", Boolean, False),
 )
 
 # One row, of the CRLs of the CAs above an imported one.
@@ -398,6 +399,7 @@ jobs = Table(
     _required("actor", Text),
     _required("created_at", Double),
     Column("finished_at", Double),
+    Column("action", JSON(none_as_null=True)),  # What anyone may see of it. Null for a job of runs.
     UniqueConstraint("key"),
     sqlite_autoincrement=True,
 )
@@ -418,8 +420,57 @@ job_nodes = Table(
     Column("outcome", JSON),
     Column("part", JSON(none_as_null=True)),  # In a rollout.
     Column("evidence", JSON(none_as_null=True)),
+    Column("result", Name),  # The digest of an action's.
     Index(None, "node", "job"),
     Index(None, "job", "status"),
+)
+
+# The row with an empty `node` is for the nodes that have none of their own.
+job_actions = Table("job_actions", metadata, _key("job", BigInteger), _key("node"), _required("sealed", LargeBinary))
+
+action_results = Table(
+    "action_results",
+    metadata,
+    _key("job", BigInteger),
+    _key("digest"),
+    _required("size", BigInteger),
+    _required("sealed", LargeBinary),
+)
+
+action_output = Table(
+    "action_output",
+    metadata,
+    _serial(),
+    _required("job", BigInteger),
+    _required("node", Name),
+    _required("sequence", Integer),
+    _required("sealed", LargeBinary),
+    UniqueConstraint("job", "node", "sequence"),
+    sqlite_autoincrement=True,
+)
+
+schedules = Table(
+    "schedules",
+    metadata,
+    _serial(),
+    _required("key", Text),  # With a time, it makes the key of what is started then.
+    _required("kind", Text),
+    _required("name", Text),
+    _required("target", Text),
+    Column("cron", Text),
+    _required("timezone", Text),
+    _required("window", Double),
+    Column("until", Double),
+    Column("next_at", Double, index=True),
+    Column("last_at", Double),
+    Column("last_started", BigInteger),
+    Column("last_error", Text),
+    Column("closes_at", Double),  # When what it last started must stop, if that is still to come.
+    _required("actor", Text),
+    _required("token", Text),
+    _required("created_at", Double),
+    _required("sealed", LargeBinary),
+    sqlite_autoincrement=True,
 )
 
 plans = Table(

@@ -27,6 +27,10 @@ class Caller:
 
     name: str
     role: str
+    token: str = ""
+    """The token's id."""
+    may_act: bool = False
+    """Only `rights` reads it."""
 
     def has_role(self, role: str) -> bool:
         return ROLES.index(self.role) >= ROLES.index(role)
@@ -51,6 +55,7 @@ def create_token(
     *,
     seconds: float | None = None,
     uses: int | None = None,
+    may_act: bool = False,
 ) -> CreatedToken:
     key, secret, now = secrets.token_hex(6), secrets.token_hex(24), time.time()
     row: TokenSummary = {
@@ -62,16 +67,17 @@ def create_token(
         "created_by": actor,
         "created_at": now,
         "expires_at": None if seconds is None else now + seconds,
+        "may_act": may_act,
     }
     connection.execute(insert(tokens), {**row, "secret_digest": _digest(secret)})
     return {**row, "token": f"muster_{key}_{secret}"}
 
 
 def issue_api_token(
-    connection: Connection, name: str, role: str, actor: str, seconds: float | None = None
+    connection: Connection, name: str, role: str, actor: str, seconds: float | None = None, *, may_act: bool = False
 ) -> CreatedToken:
-    made = create_token(connection, "api", name, role, actor, seconds=seconds)
-    audit.record(connection, actor, "create token", made["id"], kind="api", role=role, name=name)
+    made = create_token(connection, "api", name, role, actor, seconds=seconds, may_act=may_act)
+    audit.record(connection, actor, "create token", made["id"], kind="api", role=role, name=name, may_act=may_act)
     return made
 
 
@@ -92,14 +98,30 @@ def _find(connection: Connection, kind: str, token: str) -> TokenRow | None:
     row = fetch_row(connection, TokenRow, select(tokens).where(tokens.c.id == key, tokens.c.kind == kind))
     if row is None or not hmac.compare_digest(row["secret_digest"], _digest(secret)):
         return None
-    return row if row["expires_at"] is None or row["expires_at"] > time.time() else None
+    return row if _is_current(row) else None
+
+
+def _is_current(row: TokenSummary) -> bool:
+    return row["expires_at"] is None or row["expires_at"] > time.time()
 
 
 def authenticate(connection: Connection, token: str) -> Caller:
     row = _find(connection, "api", token)
     if row is None:
         raise Unauthenticated("The API token is unknown, revoked or expired")
-    return Caller(row["name"], row["role"])
+    return _holder(row)
+
+
+def holder_of(connection: Connection, key: str) -> Caller:
+    """For work that goes on in someone's name, and must end when their token does."""
+    row = fetch_row(connection, TokenRow, select(tokens).where(tokens.c.id == key, tokens.c.kind == "api"))
+    if row is None or not _is_current(row):
+        raise Unauthenticated("The token of the one who asked for this has been revoked, or has expired")
+    return _holder(row)
+
+
+def _holder(row: TokenSummary) -> Caller:
+    return Caller(row["name"], row["role"], row["id"], row["may_act"])
 
 
 def spend_join_token(connection: Connection, token: str) -> TokenRow:

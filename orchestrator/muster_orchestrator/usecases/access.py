@@ -3,7 +3,7 @@
 from typing import NewType
 
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.trust import audit, sessions
+from muster_orchestrator.trust import audit, rights, sessions
 from muster_orchestrator.trust.members import require_member
 from muster_orchestrator.trust.sessions import Session
 from muster_orchestrator.trust.tokens import Caller, authenticate
@@ -15,6 +15,8 @@ Operator = NewType("Operator", Caller)
 """A caller who has been found to have the operator role."""
 Admin = NewType("Admin", Operator)
 """A caller who has been found to have the admin role."""
+Actor = NewType("Actor", Operator)
+"""A caller who has been found to have the right to run actions."""
 
 
 def identify(service: Orchestrator, token: str) -> Caller:
@@ -33,11 +35,23 @@ def as_admin(service: Orchestrator, caller: Caller, attempt: str) -> Admin:
     return Admin(Operator(caller))
 
 
+def as_actor(service: Orchestrator, caller: Caller, attempt: str) -> Actor:
+    operator = as_operator(service, caller, attempt)
+    if not rights.may_act(caller):
+        _record_denial(service, caller, attempt)
+    rights.require(caller)
+    return Actor(operator)
+
+
 def _require(service: Orchestrator, caller: Caller, role: str, attempt: str) -> None:
     if not caller.has_role(role):
-        with service.context.database.write() as connection:
-            audit.record(connection, caller.name, "denied", attempt)
+        _record_denial(service, caller, attempt)
         raise Forbidden(f"This needs the {role} role, and the token of {caller.name} has the {caller.role} role")
+
+
+def _record_denial(service: Orchestrator, caller: Caller, attempt: str) -> None:
+    with service.context.database.write() as connection:
+        audit.record(connection, caller.name, "denied", attempt)
 
 
 def from_member(service: Orchestrator, body: bytes, kind: type[M]) -> VerifiedMessage[M]:

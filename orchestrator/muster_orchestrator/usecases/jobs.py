@@ -3,27 +3,35 @@
 from muster_model.states import DeployState, JobState
 from muster_orchestrator.code.resuming import resume
 from muster_orchestrator.jobs import store
+from muster_orchestrator.jobs.acting import carry_over
 from muster_orchestrator.jobs.store import JobNodeResult, JobProgress
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.deploys import find_deploy
 from muster_orchestrator.store.paging import Page, PageRequest, page
 from muster_orchestrator.trust import audit
-from muster_orchestrator.usecases.access import Operator
+from muster_orchestrator.usecases.access import Operator, as_actor
 from muster_orchestrator.usecases.requests import NewJob, Resumption
 from muster_proto.errors import Conflict
 
 
-def start_job(service: Orchestrator, caller: Operator, request: NewJob, label: str = "") -> JobProgress:
-    """`label` is what to call the target, where that is a list of names that the caller found by a query."""
+def start_job(
+    service: Orchestrator, caller: Operator, request: NewJob, label: str = "", key: str | None = None
+) -> JobProgress:
+    """`label` is what to call the target, where that is a list of names that the caller found by a query.
+
+    A second start with the same `key` starts nothing.
+    """
     label = label or request.target
     context = service.context
     with context.database.read() as connection:
         names = require_nodes(connection, request.target, context.stale_before())
         canaries = require_nodes(connection, request.canaries, context.stale_before()) if request.canaries else []
     with context.database.write() as connection:
-        job = store.create_job(connection, label, names, request.options(), caller.name, canaries=canaries)
-        audit.record(connection, caller.name, "run", label, job=job, nodes=len(names), noop=request.noop)
+        job = store.job_by_key(connection, key) if key else None
+        if job is None:
+            job = store.create_job(connection, label, names, request.options(), caller.name, canaries=canaries, key=key)
+            audit.record(connection, caller.name, "run", label, job=job, nodes=len(names), noop=request.noop)
     service.wake()
     return show_job(service, job)
 
@@ -50,7 +58,8 @@ def cancel_job(service: Orchestrator, caller: Operator, number: int) -> JobProgr
         if not store.stop_job(connection, number, JobState.CANCELLED, f"Cancelled by {caller.name}"):
             problem = "is already stopping" if job["state"] == JobState.RUNNING else "has ended"
             raise Conflict(f"Job {number} {problem}")
-        under_way = store.nodes_under_way(connection, number)
+        # The nodes of an action hear of it from the job's driver, which repeats it until they have ended.
+        under_way = [] if job["action"] else store.nodes_under_way(connection, number)
         audit.record(connection, caller.name, "cancel", f"job {number}")
     service.sender.cancel(under_way)
     service.wake()
@@ -64,8 +73,10 @@ def retry_job(service: Orchestrator, caller: Operator, number: int, *, skipped: 
         deploy = find_deploy(connection, job_row["deploy"]) if job_row["deploy"] else None
     if deploy and deploy["state"] == DeployState.HALTED and skipped:
         return resume_job(service, caller, number, Resumption.model_validate({}))
+    _check_may_repeat(service, caller, number)
     with service.context.database.write() as connection:
         job = store.retry_job(connection, number, caller.name, skipped=skipped)
+        carry_over(connection, service.context.cipher, caller, number, job)
         audit.record(connection, caller.name, "retry", f"job {number}", job=job)
     service.wake()
     return show_job(service, job)
@@ -74,9 +85,16 @@ def retry_job(service: Orchestrator, caller: Operator, number: int, *, skipped: 
 def resume_job(service: Orchestrator, caller: Operator, number: int, request: Resumption) -> JobProgress:
     """Starts a job for the nodes that an ended one left. If that was a halted rollout's, the rollout goes on."""
     context = service.context
+    _check_may_repeat(service, caller, number)
     with context.database.write() as connection:
         job = resume(connection, context.cipher, number, caller.name, force=request.force, pacing=request.overrides())
+        carry_over(connection, context.cipher, caller, number, job)
         audit.record(connection, caller.name, "force" if request.force else "resume", f"job {number}", job=job)
     service.sender.state()
     service.wake()
     return show_job(service, job)
+
+
+def _check_may_repeat(service: Orchestrator, caller: Operator, number: int) -> None:
+    if show_job(service, number)["action"]:
+        as_actor(service, caller, f"repeat job {number}")

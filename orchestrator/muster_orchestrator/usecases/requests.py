@@ -153,6 +153,13 @@ class NewToken(Body):
     name: Annotated[str, Field(pattern=r"^[\w.@+-]{1,100}$")]
     role: Literal["viewer", "operator", "admin"] = "viewer"
     seconds: Lifetime | None = None
+    may_act: bool = Field(False, description="The right to run actions. Only someone who has it can give it")
+
+    @model_validator(mode="after")
+    def _check_role(self) -> Self:
+        if self.may_act and self.role == "viewer":
+            raise ValueError("the right to run actions needs the operator or the admin role")
+        return self
 
 
 class NewJoinToken(Body):

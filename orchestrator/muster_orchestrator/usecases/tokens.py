@@ -5,7 +5,7 @@ from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import AuditRow, TokenSummary
 from muster_orchestrator.trust import audit, tokens
 from muster_orchestrator.trust.tokens import CreatedToken
-from muster_orchestrator.usecases.access import Admin
+from muster_orchestrator.usecases.access import Admin, as_actor
 from muster_orchestrator.usecases.requests import NewJoinToken, NewToken
 
 
@@ -15,8 +15,12 @@ def list_tokens(service: Orchestrator, _: Admin, paging: PageRequest) -> Page[To
 
 
 def create_token(service: Orchestrator, caller: Admin, request: NewToken) -> CreatedToken:
+    if request.may_act:
+        as_actor(service, caller, "give the right to run actions")
     with service.context.database.write() as connection:
-        return tokens.issue_api_token(connection, request.name, request.role, caller.name, request.seconds)
+        return tokens.issue_api_token(
+            connection, request.name, request.role, caller.name, request.seconds, may_act=request.may_act
+        )
 
 
 def create_join_token(service: Orchestrator, caller: Admin, request: NewJoinToken) -> CreatedToken:

@@ -9,12 +9,13 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, Protocol
 
 OUTPUT_LIMIT: Final = 64 * 2**20
 """Of more output than this, the end is kept."""
 _CHUNK: Final = 2**20
 _GRACE_SECONDS: Final = 2
+_TICK_SECONDS: Final = 0.1
 
 
 class Account(NamedTuple):
@@ -34,6 +35,15 @@ class Finished(NamedTuple):
     stderr: bytes
 
 
+class Watcher(Protocol):
+    """Takes a program's output as it comes, in place of `Finished`. To end the program, it raises."""
+
+    def printed(self, chunk: bytes, *, is_stderr: bool) -> None: ...
+
+    def tick(self, pid: int) -> None:
+        """Called several times a second while the program runs."""
+
+
 def child_environment(user: Account | None = None) -> dict[str, str]:
     """This process's variables without muster's settings, which hold secrets. Another user gets no home of ours."""
     variables = {name: value for name, value in os.environ.items() if not name.startswith("MUSTER_")}
@@ -51,6 +61,7 @@ def run_program(
     umask: int | None = None,
     merge_output: bool = False,
     terminal: bool = False,
+    watcher: Watcher | None = None,
 ) -> Finished:
     """Raises `TimeoutError` once it has ended a slow program with all it started, and `OSError` if it can't start it.
 
@@ -83,14 +94,16 @@ def run_program(
         child = start(["/bin/sh", *command])
     with child:
         try:
-            stdout, *stderr = _communicate(child, input or b"", timeout)
+            stdout, *stderr = _communicate(child, input or b"", timeout, watcher)
         except BaseException:
             _stop(child, alone=terminal)
             raise
     return Finished(child.returncode, bytes(stdout), b"".join(stderr))
 
 
-def _communicate(child: subprocess.Popen[bytes], unsent: bytes, timeout: float | None) -> list[bytearray]:
+def _communicate(
+    child: subprocess.Popen[bytes], unsent: bytes, timeout: float | None, watcher: Watcher | None
+) -> list[bytearray]:
     """Feeds and reads the child until it exits, not until its pipes close: a daemon that it starts may hold them."""
     ends = None if timeout is None else time.monotonic() + timeout
     printed = {pipe.fileno(): bytearray() for pipe in (child.stdout, child.stderr) if pipe}
@@ -110,6 +123,9 @@ def _communicate(child: subprocess.Popen[bytes], unsent: bytes, timeout: float |
         while True:
             exited = child.poll() is not None
             pause = min(pause * 2, 0.05) if exit_handle is None else 60.0
+            if watcher and not exited:
+                watcher.tick(child.pid)
+                pause = min(pause, _TICK_SECONDS)
             left = pause if ends is None else min(pause, ends - time.monotonic())
             if left <= 0 and not exited:
                 raise TimeoutError(f"the command was stopped after {timeout:.3g} seconds")
@@ -117,8 +133,11 @@ def _communicate(child: subprocess.Popen[bytes], unsent: bytes, timeout: float |
                 if descriptor in printed:
                     if not (chunk := os.read(descriptor, _CHUNK)):
                         watch.unregister(descriptor)
-                    printed[descriptor] += chunk
-                    del printed[descriptor][:-OUTPUT_LIMIT]
+                    if watcher:
+                        watcher.printed(chunk, is_stderr=descriptor != next(iter(printed)))
+                    else:
+                        printed[descriptor] += chunk
+                        del printed[descriptor][:-OUTPUT_LIMIT]
                 elif descriptor != exit_handle and child.stdin:
                     try:
                         unsent = unsent[os.write(descriptor, unsent) :]

@@ -27,10 +27,12 @@ class RunCommand(_message.Message):
     def __init__(self, job_id: _Optional[str] = ..., run_id: _Optional[str] = ..., state: _Optional[_Union[_fleet_pb2.NodeState, _Mapping]] = ..., noop: _Optional[bool] = ..., tags: _Optional[_Iterable[str]] = ..., skip_tags: _Optional[_Iterable[str]] = ..., environment: _Optional[str] = ...) -> None: ...
 
 class CancelCommand(_message.Message):
-    __slots__ = ("job_id",)
+    __slots__ = ("job_id", "probe")
     JOB_ID_FIELD_NUMBER: _ClassVar[int]
+    PROBE_FIELD_NUMBER: _ClassVar[int]
     job_id: str
-    def __init__(self, job_id: _Optional[str] = ...) -> None: ...
+    probe: bool
+    def __init__(self, job_id: _Optional[str] = ..., probe: _Optional[bool] = ...) -> None: ...
 
 class CommandAck(_message.Message):
     __slots__ = ("job_id", "stage")

@@ -3,6 +3,7 @@
 import threading
 from typing import Any, Final, NamedTuple
 
+import msgspec
 import orjson
 import zstandard
 
@@ -27,6 +28,7 @@ class Bounds(NamedTuple):
 
 FACTS: Final = Bounds("Facts", FACTS_LIMIT, FACTS_DEPTH_LIMIT, FACTS_VALUES_LIMIT, takes_nul=False)
 REPORT: Final = Bounds("A report", 32 * 2**20, 64, 500_000, takes_nul=True)
+RESULT: Final = Bounds("A result", 16 * 2**20, 100, 500_000, takes_nul=True)
 
 
 class _Contexts(threading.local):
@@ -72,17 +74,33 @@ def unpack_report(packed: bytes) -> dict[str, Any]:
     return _from_node(packed, REPORT)
 
 
+def pack_result(value: dict[str, Any]) -> bytes:
+    """A task may give an integer of any size, which orjson would round."""
+    return compress(msgspec.json.encode(value))
+
+
+def unpack_result(packed: bytes) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(_bounded_text(packed, RESULT), type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeError):
+        raise Refused("A result must be a JSON object") from None
+
+
 def _from_node(packed: bytes, bounds: Bounds) -> dict[str, Any]:
+    document = _parse(_bounded_text(packed, bounds))
+    if not isinstance(document, dict):
+        raise Refused(f"{bounds.subject} must be a JSON object")
+    return document
+
+
+def _bounded_text(packed: bytes, bounds: Bounds) -> bytes:
     """The bounds are checked on the text: once parsed, a few kilobytes of zstd could take gigabytes."""
     text = expand(packed, bounds.size)
     plain = text.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in text else text
     if not bounds.takes_nul and b"\\u0000" in plain:
         raise Refused(f"{bounds.subject} may not hold NUL characters")
     _check_structure(plain, bounds)
-    document = _parse(text)
-    if not isinstance(document, dict):
-        raise Refused(f"{bounds.subject} must be a JSON object")
-    return document
+    return text
 
 
 def _parse(text: bytes) -> Any:

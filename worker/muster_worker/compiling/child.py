@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import orjson
 
 from muster_language import (
@@ -24,7 +25,9 @@ from muster_language import (
 )
 from muster_model.catalog import CollectedResource
 from muster_model.report import printable
+from muster_model.snapshot import SnapshotIndex
 from muster_model.sources import content_digests
+from muster_model.tasks import TaskDefinition
 from muster_proto.runtime.children import Pipe, parent_pipe
 from muster_proto.wire.packing import compress, pack, unpack
 from muster_worker.compiling import protocol
@@ -73,6 +76,8 @@ class Tasks:
             environment = self._environment(task.snapshot, task.settings)
             if isinstance(task, protocol.ValidateTask):
                 return self._validate(environment)
+            if isinstance(task, protocol.ParameterTask):
+                return self._check_parameters(environment, task)
             if not task.same_request:
                 self._results = {}
             if isinstance(task, protocol.ProbeTask):
@@ -89,7 +94,7 @@ class Tasks:
             return protocol.TaskFailed(f"The compiler failed with {type(error).__name__}", trace)
 
     def _open(self, snapshot: str, settings: Settings) -> Environment:
-        tree = SnapshotTree.of(Path(snapshot, "code"), read_index(Path(snapshot)))
+        tree = SnapshotTree.of(Path(snapshot, "code"), read_index(Path(snapshot)) if snapshot else SnapshotIndex({}))
         return self._compiler.environment(tree, settings)
 
     def _compile(self, environment: Environment, task: protocol.CompileTask) -> protocol.Compiled:
@@ -111,6 +116,14 @@ class Tasks:
             logs=[(message.level, printable(message.text)) for message in compiled.messages[:LOG_LINES]],
             probes=pack_probes(compiled),
         )
+
+    def _check_parameters(self, environment: Environment, task: protocol.ParameterTask) -> protocol.Checked:
+        from muster_language import check_parameters
+
+        definition = msgspec.json.decode(task.definition, type=TaskDefinition)
+        with environment.session(Node("")) as session:
+            values = check_parameters(session.parse_type, definition, msgspec.json.decode(task.values), task.words)
+        return protocol.Checked(msgspec.json.encode(values))
 
     def _validate(self, environment: Environment) -> protocol.Validated:
         from muster_language import validate_files

@@ -18,7 +18,7 @@ from muster_worker.compiling.records import CompileInput, CompileResult, Request
 from muster_worker.fleet.inventory import InventoryQuery, Rows, View
 from muster_worker.fleet.snapshots import Snapshot
 
-R = TypeVar("R", protocol.Compiled, protocol.Probed, protocol.Validated)
+R = TypeVar("R", protocol.Compiled, protocol.Probed, protocol.Validated, protocol.Checked)
 Process = Child[protocol.ToProcess, protocol.FromProcess]
 
 log = structlog.get_logger()
@@ -97,6 +97,9 @@ class CompileProcess:
         return self._run_task(
             protocol.ValidateTask(str(snapshot.folder), settings), protocol.Validated, View(), {}
         ).errors
+
+    def check_parameters(self, task: protocol.ParameterTask) -> bytes:
+        return self._run_task(task, protocol.Checked, View(), {}).values
 
     def _run_task(self, task: protocol.Task, expected: type[R], view: View, given: dict[InventoryQuery, Rows]) -> R:
         deadline = time.monotonic() + self._limits.seconds

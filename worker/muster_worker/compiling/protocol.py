@@ -49,6 +49,17 @@ class ValidateTask(Struct, tag=True):
     settings: Settings
 
 
+class ParameterTask(Struct, tag=True):
+    """Asks whether values suit the parameters of a module's task, as a `ParameterRequest` has them."""
+
+    snapshot: str
+    """Empty for no code."""
+    settings: Settings
+    definition: bytes
+    values: bytes
+    words: dict[str, str]
+
+
 class InventoryQuestion(Struct, tag=True):
     """Asks the worker for other nodes' exports, or for the answer to a query."""
 
@@ -87,6 +98,12 @@ class Validated(Struct, tag=True):
     errors: list[str]
 
 
+class Checked(Struct, tag=True):
+    """A task's parameters with their defaults, in JSON."""
+
+    values: bytes
+
+
 class TaskFailed(Struct, tag=True):
     """A fault of the code or, with a `trace`, of the compiler."""
 
@@ -94,7 +111,7 @@ class TaskFailed(Struct, tag=True):
     trace: str | None = None
 
 
-Task = CompileTask | ProbeTask | ValidateTask
-Outcome = Compiled | Probed | Validated | TaskFailed
+Task = CompileTask | ProbeTask | ValidateTask | ParameterTask
+Outcome = Compiled | Probed | Validated | Checked | TaskFailed
 ToProcess = Start | Task | InventoryReply
 FromProcess = Outcome | InventoryQuestion

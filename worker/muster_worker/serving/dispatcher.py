@@ -22,6 +22,7 @@ from muster_proto.messages import (
     CompileRecord,
     Failure,
     LocateRequest,
+    ParameterRequest,
     PreviewRequest,
     ValidateRequest,
 )
@@ -32,13 +33,14 @@ from muster_worker.metrics import Metrics
 from muster_worker.serving.catalogs import CatalogService
 from muster_worker.serving.exchange import CatalogExchange
 from muster_worker.serving.locations import LocationService
+from muster_worker.serving.parameters import ParameterService
 from muster_worker.serving.pool import Slot
 from muster_worker.serving.previews import PreviewService
 
 TRIES: Final = 4
 """Below the queues' delivery limit, so that the sender is told before its request goes to dead letters."""
 RECORD_LIFETIME: Final = 30 * 24 * HOUR
-NODE_REQUESTS: Final[tuple[type[Message], ...]] = (CatalogRequest, LocateRequest)
+NODE_REQUESTS: Final[tuple[type[Message], ...]] = (CatalogRequest, ParameterRequest, LocateRequest)
 PREVIEW_REQUESTS: Final[tuple[type[Message], ...]] = (PreviewRequest, ValidateRequest)
 
 Outgoing = list[tuple[topology.Route, bytes]]
@@ -117,6 +119,9 @@ class RequestDispatcher:
         if isinstance(message, LocateRequest):
             locations = LocationService(self.catalogs.snapshots, self.catalogs.inputs)
             return [] if given_up else [self._reply(verified, locations.locate(message))]
+        if isinstance(message, ParameterRequest):
+            parameters = ParameterService(self.catalogs.snapshots, self.catalogs.inputs)
+            return [self._reply(verified, parameters.check(message, slot.process, given_up))]
         if isinstance(message, ValidateRequest):
             return [self._reply(verified, self.previews.validate(message, slot.preview_process, given_up))]
         answer = self.previews.compile(message, slot.preview_process, given_up)

@@ -60,12 +60,12 @@ class Service(NativeType[ServiceSpec, ServiceState]):
         )
 
     def observe(self, spec: ServiceSpec) -> ServiceState:
-        provider = self._provider(spec)
+        provider = self.provider(spec)
         ensure = ("running" if provider.running(spec) else "stopped") if spec.ensure else None
         return ServiceState(ensure, provider.enabled(spec) if spec.enable else None)
 
     def plan(self, spec: ServiceSpec, state: ServiceState) -> Iterator[Change]:
-        provider = self._provider(spec)
+        provider = self.provider(spec)
         if state.ensure not in (None, spec.ensure):
             action = provider.start if spec.ensure == "running" else provider.stop
             yield Change("ensure", state.ensure, spec.ensure, partial(action, spec))
@@ -74,7 +74,7 @@ class Service(NativeType[ServiceSpec, ServiceState]):
 
     def refresh(self, spec: ServiceSpec, changed: Sequence[Change]) -> None:
         # A service that has just started has read its new configuration already.
-        provider = self._provider(spec)
+        provider = self.provider(spec)
         if not any(change.property == "ensure" for change in changed) and provider.running(spec):
             provider.restart(spec)
 
@@ -88,5 +88,5 @@ class Service(NativeType[ServiceSpec, ServiceState]):
             parameters["enable"] = "mask" if state.enable == "mask" else state.enable == "true"
         return Resource("service", name, parameters)
 
-    def _provider(self, spec: ServiceSpec) -> Base:
+    def provider(self, spec: ServiceSpec) -> Base:
         return PROVIDERS[spec.provider](self.system)

@@ -1,0 +1,1 @@
+"""Carries out the tasks, commands and scripts of jobs."""
