@@ -43,9 +43,7 @@ def list_tokens(client: "Client", output: "Output") -> None:
 @with_client
 def create(client: "Client", output: "Output", name: str, role: str, expires: float | None, actions: bool) -> None:
     """Print a new API token. NAME is who the audit log will name."""
-    made = client.post(
-        "/tokens", {"name": name, "role": role, "seconds": expires} | ({"may_act": True} if actions else {})
-    )
+    made = client.post("/tokens", {"name": name, "role": role, "seconds": expires, "may_act": actions})
     output.document(made)
     output.line(made["token"])
 
