@@ -45,6 +45,7 @@ def show(client: "Client", output: "Output", name: str) -> None:
             "Resources": tally({count: node[count] for count in ("changed", "drift", "flapping", "pending")}),
             "Frozen": node["frozen"],
             "Rollout": node["pinned"] and node["pinned"][:12],
+            "Release": node.get("release"),
             "Enrolled": ago(node["enrolled_at"]),
             "Extensions": ", ".join(f"{key}={value}" for key, value in node["extensions"].items()),
             "Error": node["error"],

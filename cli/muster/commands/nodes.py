@@ -43,6 +43,7 @@ def command(client: "Client", output: "Output", target: tuple[str, ...], facts: 
         "environment": "environment",
         "last run": lambda node: ago(node["reported_at"]),
         "drift": "drift",
+        "release": lambda node: node.get("release"),
         **{path: partial(_fact, path) for path in facts},
         "notes": _notes,
     }

@@ -17,14 +17,15 @@ def command() -> None:
 
 
 @command.command("list")
+@click.option("--release", help="Only those of a release, a glob, or a comparison such as '<0.2.0'.")
 @with_client
-def list_workers(client: "Client", output: "Output") -> None:
+def list_workers(client: "Client", output: "Output", release: str | None) -> None:
     """List the workers that are present."""
     from muster.output.console import ago
 
     output.listing(
         "workers",
-        client.items("/workers"),
+        client.items("/workers", release=release),
         {
             "name": lambda worker: worker["name"].partition(":")[2],
             "host": "host",

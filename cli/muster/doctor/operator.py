@@ -19,7 +19,7 @@ def check_operator(config: Path | None) -> Iterator[Finding]:
     if status["problem"]:
         yield Finding("orchestrator", "failed", status["problem"])
     else:
-        yield Finding("orchestrator", "ok", f"{client.config.url} is ready")
+        yield Finding("orchestrator", "ok", f"{client.url} is ready")
     if status["workers"]:
         yield Finding("workers", "ok", f"{status['workers']:,} present")
     else:

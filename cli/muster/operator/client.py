@@ -3,6 +3,7 @@
 import os
 import ssl
 import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -32,10 +33,16 @@ class ClientSettings:
     """In PEM. Without it, the system's CAs are trusted."""
     modulepath: tuple[Path, ...] = ()
     processes_file: Path | None = None
+    spare_urls: tuple[str, ...] = ()
+    """The other replicas, which are tried in turn when one is away."""
 
 
 class Unreachable(CommandError):
     """The orchestrator can't answer now, and may later."""
+
+
+class _NotSent(Unreachable):
+    """No connection was made, so the request had no effect."""
 
 
 def path_segment(name: str) -> str:
@@ -50,14 +57,14 @@ class Client:
 
     def __init__(self, config: ClientSettings) -> None:
         self.config = config
+        self._urls = deque((config.url, *config.spare_urls))
         try:
-            secure = config.url.startswith("https:")
+            secure = any(httpx.URL(url).scheme == "https" for url in self._urls)
             # Loading the system's CAs takes longer than most calls do.
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             if secure:
                 tls = ssl.create_default_context(cadata=config.ca or None)
             self._http = httpx.Client(
-                base_url=f"{config.url.rstrip('/')}/api/v1",
                 headers={"Authorization": f"Bearer {config.token.strip()}"},
                 verify=tls,
                 timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=10),
@@ -79,6 +86,11 @@ class Client:
             return cls(load_settings(ClientSettings, path))
         except Refused as error:
             raise CommandError(str(error)) from None
+
+    @property
+    def url(self) -> str:
+        """Of the orchestrator that it now calls."""
+        return self._urls[0]
 
     def close(self) -> None:
         self._http.close()
@@ -137,21 +149,33 @@ class Client:
         try:
             return dict(response.json())
         except (ValueError, TypeError):
-            raise Unreachable(
-                f"{self.config.url} answered {response.status_code}, and not in JSON. See its log."
-            ) from None
+            raise Unreachable(f"{self.url} answered {response.status_code}, and not in JSON. See its log.") from None
 
     def _send(self, method: str, path: str, body: Record | bytes | None, query: Record) -> httpx.Response:
+        """It stays with the replica that answered last. A change that may have arrived is not sent to another."""
+        troubles: list[str] = []
+        for _ in range(len(self._urls)):
+            try:
+                return self._send_once(method, path, body, query)
+            except Unreachable as error:
+                troubles.append(str(error))
+                self._urls.rotate(-1)
+                if method != "GET" and not isinstance(error, _NotSent):
+                    break
+        raise Unreachable("\n".join(dict.fromkeys(troubles)))
+
+    def _send_once(self, method: str, path: str, body: Record | bytes | None, query: Record) -> httpx.Response:
         sent: Record = {"content": body} if isinstance(body, bytes) else {"json": body}
         given = {name: value for name, value in query.items() if value is not None}
         try:
-            response = self._http.request(method, path, params=given, **sent)
+            response = self._http.request(method, f"{self.url.rstrip('/')}/api/v1{path}", params=given, **sent)
         except UnicodeError:
             raise CommandError("An argument is not UTF-8 text") from None
         except httpx.LocalProtocolError:
             raise CommandError("The token in the operator's settings is malformed") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise Unreachable(f"The orchestrator at {self.config.url} does not answer: {error}") from None
+            kind = _NotSent if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) else Unreachable
+            raise kind(f"The orchestrator at {self.url} does not answer: {error}") from None
         if response.is_success:
             return response
         answer = self._document(response)

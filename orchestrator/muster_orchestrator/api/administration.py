@@ -51,8 +51,9 @@ def reject(service: Service, caller: Admin, name: str) -> members.Decided:
 
 
 @router.get("/workers")
-def list_workers(service: Service) -> Page[WorkerRow]:
-    return {"items": members.list_workers(service), "next": None}
+def list_workers(service: Service, release: str = "*") -> Page[WorkerRow]:
+    """`release` picks some by a release, a glob, or a comparison such as `<0.2.0`."""
+    return {"items": members.list_workers(service, release), "next": None}
 
 
 @router.delete("/workers/{name}")

@@ -102,6 +102,7 @@ def _follow_up(
     if (elsewhere and not run.has_applied) or (node["reported_at"] or 0) > at:
         return StoredReport(report, [], None), {}
     state: dict[str, object] = {"reported_at": at, "seen_at": row["received_at"], **code_after(run, node)}
+    state["release"] = row["release"] or None
     state |= outcome_after(run, node, report, failed_in_noop=_failed_in_noop(connection, node))
     if elsewhere:
         return StoredReport(report, [], None), state

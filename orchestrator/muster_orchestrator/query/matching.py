@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any, Final
 
+from muster_model.puppetdb.errors import BadQuery
 from muster_model.puppetdb.patterns import searcher
-from muster_orchestrator.query.parser import Test
+from muster_orchestrator.query.parser import Not, Test, parse_query
 
 _ORDERINGS: Final[dict[str, Callable[[Any, Any], bool]]] = {
     "<": operator.lt,
@@ -59,3 +60,15 @@ def _version(text: str) -> tuple[int, ...]:
 def _padded(left: tuple[int, ...], right: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     size = max(len(left), len(right))
     return left + (0,) * (size - len(left)), right + (0,) * (size - len(right))
+
+
+def release_matcher(choice: str) -> Callable[[str], bool]:
+    """`choice` is a release, a glob, or a comparison such as `<0.2.0`."""
+    compared = choice if choice.lstrip().startswith(tuple("<>=!~")) else f"= {choice}"
+    match parse_query(f"release {compared}"):
+        case Test() as test:
+            return matcher(test)
+        case Not(Test() as test):
+            passes = matcher(test)
+            return lambda release: not passes(release)
+    raise BadQuery("expected one release, glob or comparison, such as <0.2.0", 1)

@@ -18,6 +18,7 @@ FIELDS: Final = (
     "branch",
     "partial",
     "version",
+    "release",
     "status",
     "state",
     "class",

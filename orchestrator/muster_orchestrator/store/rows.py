@@ -87,7 +87,8 @@ class NodeSummary(TypedDict):
     """A node, with what its runs have left on it.
 
     `branch` is another environment whose code it has applied, and `partial` says that it has applied only a part of a
-    catalog, both since its last full run. `unrefreshed` has the resources whose last refresh failed.
+    catalog, both since its last full run. `unrefreshed` has the resources whose last refresh failed. `release` is
+    that of its agent, such as `0.1.0` or `Puppet 8.10.0`.
     """
 
     name: str
@@ -109,6 +110,7 @@ class NodeSummary(TypedDict):
     branch: str | None
     partial: bool
     unrefreshed: list[str]
+    release: str | None
 
 
 class NodeRow(NodeSummary):

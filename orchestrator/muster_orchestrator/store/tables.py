@@ -90,6 +90,23 @@ broker_users = Table(
     _required("settled", Boolean, index=True),
 )
 
+# The revision of the fleet's keys that each member has taken up. `instance` tells apart workers that share a name.
+key_holders = Table(
+    "key_holders", metadata, _key("name"), _key("instance"), _required("revision", BigInteger), _required("at", Double)
+)
+
+# The orchestrators. Each offers a public key, to which another seals a `parcel` of the fleet's keys when it is behind.
+replicas = Table(
+    "replicas",
+    metadata,
+    _key("name"),
+    _required("revision", BigInteger),
+    _required("serial", Text),  # Of its certificate.
+    _required("offer", Text),
+    Column("parcel", Text),
+    _required("seen_at", Double),
+)
+
 enrolments = Table(
     "enrolments",
     metadata,
@@ -163,6 +180,7 @@ nodes = Table(
     _required("partial", Boolean, False),  # It has applied only a part of some catalog since.
     Column("branch", Text),  # Another environment, whose code it has applied since.
     _required("unrefreshed", JSON, []),  # The resources whose last refresh failed.
+    Column("release", Text),  # Of its agent, by its last report.
 )
 
 freezes = Table(

@@ -8,6 +8,7 @@ from muster_orchestrator import enrolment
 from muster_orchestrator.fleet_state import queue_node_states
 from muster_orchestrator.inventory.nodes import active_nodes
 from muster_orchestrator.inventory.workers import SILENT_SECONDS, forget_worker, lost_workers, present_workers
+from muster_orchestrator.query.matching import release_matcher
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.enrolments import list_pending
 from muster_orchestrator.store.paging import Page, PageRequest
@@ -53,9 +54,10 @@ def reject(service: Orchestrator, caller: Admin, name: str, shown: Approval | No
     return {"name": name}
 
 
-def list_workers(service: Orchestrator) -> list[WorkerRow]:
+def list_workers(service: Orchestrator, release: str = "*") -> list[WorkerRow]:
+    is_chosen = release_matcher(release)
     with service.context.database.read() as connection:
-        return present_workers(connection)
+        return [worker for worker in present_workers(connection) if is_chosen(worker["release"])]
 
 
 def worker_pool(service: Orchestrator) -> WorkerPool:
