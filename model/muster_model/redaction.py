@@ -5,8 +5,10 @@ The compiler works out what code has made from a secret, and lists that text amo
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, Final, Self
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Final, NamedTuple, Self
+
+import orjson
 
 from muster_model.catalog import CatalogContent, CatalogDocument, Edge, ResourceDocument, hides_diffs, leaves
 
@@ -23,6 +25,13 @@ _REMARK: Final = re.compile(r"(#|//|;)( [A-Za-z]{1,12}[.,!]?){4,}")
 _TAG: Final = re.compile(r"[\w:.-]+")
 _CONTENTS: Final = ("content", "value")
 """The parameters that `show_diff => false` is about."""
+
+
+class SecretForms(NamedTuple):
+    """A catalog's `Secrets` as they are sent and stored."""
+
+    texts: Sequence[str] = ()
+    forms: Sequence[str] = ()
 
 
 class Secrets:
@@ -53,6 +62,36 @@ class Secrets:
                 if len(text) >= _SHORTEST_LINE:
                     secrets.add(text, by_line=False)
         return secrets
+
+    @classmethod
+    def of_json(cls, resources: Sequence[bytes], exports: Sequence[ResourceDocument], secrets: Sequence[str]) -> Self:
+        """The same as `of`, given each resource's JSON. It parses only those that may add a secret."""
+        marked = {place: orjson.loads(each) for place, each in enumerate(resources) if cls.may_mark_private(each)}
+        if any(each["type"] == "Concat_file" and hides_diffs(each) for each in [*marked.values(), *exports]):
+            marked |= {place: orjson.loads(each) for place, each in enumerate(resources) if b"Concat_fragment" in each}
+        telling = [marked[place] for place in sorted(marked)]
+        return cls.of(CatalogContent({"resources": telling, "edges": []}, list(exports), list(secrets)))
+
+    @staticmethod
+    def may_mark_private(encoded: bytes) -> bool:
+        """False only for JSON in which nothing is Sensitive, and no file hides its diffs."""
+        return b"ensitive" in encoded or b"show_diff" in encoded
+
+    @classmethod
+    def from_forms(cls, saved: SecretForms) -> Self:
+        secrets = cls(mask=HIDDEN)
+        secrets._texts, secrets._forms = set(saved.texts), set(saved.forms)
+        return secrets
+
+    def forms(self) -> SecretForms:
+        return SecretForms(sorted(self._texts), sorted(self._forms))
+
+    def forms_within(self, encoded: bytes) -> SecretForms:
+        """As much of this set as it takes to hide the same in some resources, given their JSON."""
+        if not self._forms or b'"Binary"' in encoded:
+            return self.forms()
+        found = {form for form in self._forms if any(spelling in encoded for spelling in _spellings(form))}
+        return SecretForms(sorted(found & self._texts), sorted(found))
 
     def __iter__(self) -> Iterator[str]:
         """The texts as they were given, without the space around them."""
@@ -155,6 +194,12 @@ def marked_private(resource: ResourceDocument) -> set[str]:
 def _is_at_large(form: str, text: str) -> bool:
     """Whether a form that is somewhere in the text counts there."""
     return len(form) >= _SHORTEST_ANYWHERE or re.search(_pattern_of(form), text) is not None
+
+
+def _spellings(form: str) -> set[bytes]:
+    """How a form may stand in JSON: in a string, or in tags."""
+    as_tags = form.lower().split("::") if _TAG.fullmatch(form) else []
+    return {orjson.dumps(text)[1:-1] for text in (form, *as_tags) if text}
 
 
 def _pattern_of(form: str) -> str:

@@ -7,6 +7,7 @@ from typing import Final
 from cryptography import x509
 from sqlalchemy.exc import DBAPIError
 
+from muster_orchestrator.catalogs.converting import convert_stored_nodes
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store.certificates import count_certificates
@@ -38,6 +39,7 @@ def bootstrap(settings: Settings, issuer: Issuer | None = None) -> AppContext:
             authority = _authority(settings, database, issuer)
             cipher = ColumnCipher(authority.storage_secret)
             _check_same_fleet(settings, database, cipher)
+            convert_stored_nodes(database, cipher)
             _share_upper_crls(settings, database)
             context = AppContext(settings, authority, database, cipher, SnapshotStore(cipher))
             own_credentials(context)

@@ -5,10 +5,11 @@ from typing import Final
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_, update
 
+from muster_orchestrator.catalogs.publishing import replace_exports
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
+from muster_orchestrator.inventory.exports import borrowed_exports
 from muster_orchestrator.inventory.nodes import active, claim_node
-from muster_orchestrator.inventory.resources import NAMES_LOCK
+from muster_orchestrator.inventory.resources import SHARED_ROWS_LOCK, node_resources
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import chunks, lock
 from muster_orchestrator.store.tables import blobs, catalogs, deploys, jobs, nodes, plans, snapshots
@@ -16,6 +17,8 @@ from muster_orchestrator.trust.members import revoke
 
 ROWS_A_STEP: Final = 200
 DAY: Final = 86_400.0
+BUNDLE_SECONDS: Final = 3600.0
+"""How long a bundle that no node has is kept after a worker or a plan was told of it."""
 
 
 def apply_retention(context: AppContext, now: float) -> Iterator[None]:
@@ -40,7 +43,7 @@ def _drop_history(context: AppContext, now: float) -> Iterator[None]:
     queued = tables.processor_queue
     yield from _drop(context, queued, ~exists().where(tables.reports.c.id == queued.c.report))
     yield from _drop(context, tables.drifts, tables.drifts.c.at < old)
-    changes, held = tables.last_changes, tables.node_resources
+    changes, held = tables.last_changes, node_resources
     managed = exists().where(held.c.node == changes.c.node, held.c.resource == changes.c.resource)
     yield from _drop(context, changes, (changes.c.at < old) & ~managed)
     yield from _drop(context, tables.activity, tables.activity.c.minute < int(old // 60))
@@ -68,15 +71,32 @@ def _drop_lapsed(context: AppContext, now: float) -> Iterator[None]:
     yield from _drop(context, tables.submissions, tables.submissions.c.at < now - DAY)
 
 
-def _drop_unused(context: AppContext, _: float) -> Iterator[None]:
+def _drop_unused(context: AppContext, now: float) -> Iterator[None]:
     """The rows that are kept once for many nodes, when none refers to them any more."""
     yield from _drop(context, tables.file_reads, ~exists().where(catalogs.c.file_reads == tables.file_reads.c.digest))
+    bundles, listings = tables.bundles, tables.listings
+    had = exists().where(tables.node_bundles.c.bundle == bundles.c.id)
+    yield from _drop(context, bundles, ~had & (bundles.c.wanted_at < now - BUNDLE_SECONDS), SHARED_ROWS_LOCK)
+    yield from _drop_listings(context)
     name = tables.resource_names.c.id
     # Naming the causes lets the search use the table's key.
     drifted = exists().where(tables.drifts.c.cause.in_(("drift", "flapping")), tables.drifts.c.resource == name)
-    held = exists().where(tables.node_resources.c.resource == name)
+    held = exists().where(listings.c.resource == name)
     changed = exists().where(tables.last_changes.c.resource == name)
-    yield from _drop(context, tables.resource_names, ~held & ~changed & ~drifted, NAMES_LOCK)
+    yield from _drop(context, tables.resource_names, ~held & ~changed & ~drifted, SHARED_ROWS_LOCK)
+
+
+def _drop_listings(context: AppContext) -> Iterator[None]:
+    """Each goes whole, since a writer that finds one of its rows takes the rest for granted."""
+    listing = tables.listings.c.id
+    unused = ~exists().where(tables.bundles.c.listing == listing)
+    with context.database.read() as connection:
+        found = connection.scalars(select(listing).where(tables.listings.c.place == 0, unused)).all()
+    for ids in chunks(found, 20):
+        with context.database.write() as connection:
+            lock(connection, SHARED_ROWS_LOCK)
+            connection.execute(delete(tables.listings).where(listing.in_(ids), unused))
+        yield
 
 
 def _drop(context: AppContext, table: Table, condition: ColumnElement[bool], lock_name: str = "") -> Iterator[None]:
@@ -107,7 +127,7 @@ def _expire_nodes(context: AppContext, _: float) -> Iterator[None]:
         with context.database.write() as connection:
             node = claim_node(connection, name)
             if node and node["seen_at"] < limit:
-                publish_exports(connection, context.cipher, name, [])
+                replace_exports(connection, context.cipher, name, [])
                 connection.execute(update(catalogs).where(catalogs.c.node == name).values(exports_held=True))
                 connection.execute(delete(tables.collectors).where(tables.collectors.c.node == name))
                 connection.execute(update(nodes).where(nodes.c.name == name).values(expired=True))

@@ -10,6 +10,7 @@ from muster_proto.schema.action_pb2 import (
     ParameterRequest,
 )
 from muster_proto.schema.catalog_pb2 import (
+    BundledCatalog,
     Catalog,
     CatalogAnswer,
     CatalogRequest,
@@ -33,6 +34,7 @@ from muster_proto.schema.run_pb2 import CancelCommand, CommandAck, Report, RunCo
 from muster_proto.schema.service_pb2 import (
     BlobRequest,
     BucketRequest,
+    BundleDigests,
     Enrolment,
     EnrolRequest,
     InventoryAnswer,
@@ -51,6 +53,8 @@ __all__ = [
     "ActionResult",
     "BlobRequest",
     "BucketRequest",
+    "BundleDigests",
+    "BundledCatalog",
     "CancelCommand",
     "Catalog",
     "CatalogAnswer",

@@ -28,6 +28,7 @@ from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
 from muster_worker.compiling.user import compile_user
+from muster_worker.fleet.bundles import ASK_SECONDS, RecordTrimmer
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.metrics import Metrics
@@ -75,6 +76,7 @@ class Worker:
         self._bus = Bus(settings.broker_for(membership), membership.credentials, self._connected)
         self._metrics = metrics = Metrics()
         self._tasks = Supervisor()
+        self._trimmer = RecordTrimmer(client.held_bundles)
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
         inventory, inputs = Inventory(state, client.inventory), InputSource(settings, codec.trust, user)
@@ -83,7 +85,7 @@ class Worker:
         catalogs = CatalogService(codec, state, snapshots, inputs, receipts, memory, Grants(secret), limiter)
         previews = PreviewService(state, snapshots, inputs)
         self._dispatcher = dispatcher = RequestDispatcher(
-            self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics
+            self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics, self._trimmer
         )
         self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), dispatcher.serve)
         metrics.processes.set_function(lambda: pool.size)
@@ -117,6 +119,7 @@ class Worker:
         bus.start()
         self._tasks.repeat("upkeep", self._keep_current, UPKEEP_SECONDS, woken_by=self._state.changed)
         self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
+        self._tasks.repeat("bundles", self._trimmer.confirm, ASK_SECONDS)
         gc.freeze()
         log.info("worker_started", name=name, metrics=self._presence.metrics_url)
         while not stop.wait(PRESENCE_SECONDS):
@@ -135,6 +138,7 @@ class Worker:
 
     def _connected(self) -> None:
         self._state.mark_unconfirmed()
+        self._trimmer.forget()
         self._announce()
 
     def _take_request(self, delivery: Delivery) -> None:

@@ -9,6 +9,7 @@ import orjson
 from muster_model.errors import Refused
 from muster_model.puppetdb.entities import ENTITIES
 from muster_model.puppetdb.errors import unsupported
+from muster_model.puppetdb.paths import dig
 from muster_model.puppetdb.source import Row
 
 _STEP: Final = re.compile(r'"((?:[^"\\]|\\.)*)"|\[(\d+)\]|([^.\[]+)')
@@ -39,15 +40,3 @@ def _steps(field: str) -> list[str]:
     if re.search(r"\(|\[(?!\d+\])", re.sub(r'"[^"]*"', "", field)):
         raise Refused(f"muster cannot answer the field {field[:100]!r}: a path holds only names and [numbers]")
     return [quoted.replace('\\"', '"') or index or name for quoted, index, name in _STEP.findall(field)]
-
-
-def dig(value: Any, steps: list[str]) -> Any:
-    """The value at a path of keys and array indexes, or None."""
-    for step in steps:
-        if isinstance(value, list) and step.isascii() and step.isdigit() and int(step[:18]) < len(value):
-            value = value[int(step)]
-        elif isinstance(value, dict):
-            value = value.get(step)
-        else:
-            return None
-    return value

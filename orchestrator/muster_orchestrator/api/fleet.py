@@ -56,6 +56,12 @@ def blobs(service: Service, body: Content) -> Response:
     return StreamingResponse(contents, media_type="application/octet-stream")
 
 
+@router.post("/bundles")
+def bundles(service: Service, body: Content) -> Response:
+    request = from_member(service, body, messages.BundleDigests).message
+    return _answer(fleet.held_bundles(service, request))
+
+
 @router.post("/inventory")
 def inventory(service: Service, body: Content) -> Response:
     request = from_member(service, body, messages.InventoryRequest).message

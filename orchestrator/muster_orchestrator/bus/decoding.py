@@ -7,14 +7,16 @@ from typing import Any, Final
 
 import msgspec
 
+from muster_model.bundles import BundledCatalog, Bundler, Outline, digest_of
 from muster_model.catalog import CatalogContent
 from muster_model.reads import ReadSet
+from muster_model.redaction import SecretForms, Secrets
 from muster_model.report import FORMAT, RunReport
 from muster_orchestrator.catalogs.records import Compile
 from muster_orchestrator.inventory.standing import Run
 from muster_proto import messages
 from muster_proto.errors import Refused
-from muster_proto.wire.packing import unpack, unpack_facts, unpack_report
+from muster_proto.wire.packing import expand, unpack, unpack_facts, unpack_report
 
 _WORD: Final = re.compile(r"[\w.:-]{0,100}", re.ASCII)
 _SKIPPED_BY_TAGS: Final = ("it has a tag that is skipped", "it has none of the tags asked for")
@@ -82,8 +84,25 @@ def content_of(compilation: messages.Compilation) -> tuple[CatalogContent, ReadS
     return content, ReadSet.from_json(reads)
 
 
-def compile_of(record: messages.CompileRecord) -> Compile:
-    content, reads = content_of(record.compilation) if record.HasField("compilation") else (None, None)
+def _catalog_of(record: messages.CompileRecord, bundler: Bundler) -> BundledCatalog:
+    """A record that carries its whole catalog is bundled here."""
+    compilation = record.compilation
+    try:
+        if record.HasField("bundled"):
+            outline = msgspec.json.decode(expand(record.bundled.outline), type=Outline)
+            hidden = msgspec.json.decode(expand(record.bundled.hidden), type=SecretForms)
+            bodies = {digest_of(body): body for body in map(expand, record.bundled.bundles)}
+            return BundledCatalog(outline, bodies, Secrets.from_forms(hidden))
+        exports, secrets = (unpack(packed) if packed else [] for packed in (compilation.exports, compilation.secrets))
+        return bundler.bundle_json(record.node, expand(compilation.document), exports, secrets)
+    except msgspec.DecodeError:
+        raise Refused("The record's catalog is malformed") from None
+
+
+def compile_of(record: messages.CompileRecord, bundler: Bundler) -> Compile:
+    content, reads = None, None
+    if record.HasField("compilation"):
+        content, reads = _catalog_of(record, bundler), ReadSet.from_json(unpack(record.compilation.reads))
     return Compile(
         node=record.node,
         # A worker's clock may be wrong, and a time in the future would hide the node's later records.

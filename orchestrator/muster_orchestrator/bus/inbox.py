@@ -17,6 +17,7 @@ from google.protobuf.message import Message
 from sqlalchemy import Connection
 
 from muster_model.actions import Result
+from muster_model.bundles import Bundler
 from muster_orchestrator.actions.orders import Order, claim_order
 from muster_orchestrator.actions.output import store_progress
 from muster_orchestrator.actions.results import store_result
@@ -75,6 +76,7 @@ class Inbox:
         self._metrics = metrics
         self._on_stored = on_stored
         self._send_order = send_order
+        self._bundler = Bundler()
         self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
         self._handlers: dict[type[Message], Callable[[Connection, VerifiedMessage[Any]], Run | Order | None]] = {
             messages.Report: self._report,
@@ -234,7 +236,7 @@ class Inbox:
         return new
 
     def _record(self, connection: Connection, verified: VerifiedMessage[messages.CompileRecord]) -> None:
-        store_compile(connection, self._context.cipher, compile_of(verified.message))
+        store_compile(connection, self._context.cipher, compile_of(verified.message, self._bundler))
         count_request(connection, verified.message)
         if verified.message.through_gateway:
             mark_pulled(connection, verified.message.node, verified.message.run_id, verified.message.requested)

@@ -4,25 +4,19 @@ import time
 from dataclasses import dataclass, replace
 from typing import Any, Final
 
+import msgspec
 from sqlalchemy import Connection, bindparam, select, update
 
+from muster_model.bundles import BundledCatalog, Bundler
 from muster_model.catalog import CatalogContent
 from muster_model.reads import ReadSet
-from muster_model.redaction import Secrets
 from muster_model.secret_places import lasting_places
-from muster_orchestrator.catalogs.publishing import (
-    holding,
-    is_proven,
-    open_content,
-    publishing,
-    release_catalog,
-    seal_content,
-)
+from muster_orchestrator.catalogs.bundles import MissingBundle, assemble, read_bundles, seal_outline
+from muster_orchestrator.catalogs.publishing import is_proven, place_catalog, read_outline, release_catalog
 from muster_orchestrator.catalogs.recovery import Recovery, queue_recovery
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
-from muster_orchestrator.inventory.resources import index_resources
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import (
     fetch_row,
@@ -35,6 +29,7 @@ from muster_orchestrator.store.rows import CatalogRow, NodeRow
 from muster_orchestrator.store.tables import catalogs, file_reads, nodes
 
 _READ_STATE: Final = select_rows(catalogs, CatalogRow).where(catalogs.c.node == bindparam("owner"))
+_CLAIM_STATE: Final = _READ_STATE.with_for_update()
 _CHANGE_STATE: Final = update(catalogs).where(catalogs.c.node == bindparam("owner"))
 
 
@@ -48,7 +43,7 @@ class Compile:
     version: str
     digest: str = ""
     facts: dict[str, Any] | None = None
-    content: CatalogContent | None = None
+    content: BundledCatalog | CatalogContent | None = None
     """None when the node already held the catalog, or the compile failed."""
     reads: ReadSet | None = None
     why: str = ""
@@ -84,21 +79,21 @@ def _store_catalog(
     connection: Connection, cipher: ColumnCipher, record: Compile, node: NodeRow, *, proven: bool
 ) -> bool:
     mine = {"owner": record.node}
-    held = read_state(connection, record.node)
+    held = fetch_row(connection, CatalogRow, _CLAIM_STATE, owner=record.node)
     # The catalog of an earlier record is still wanted when a later one only said that the node holds it.
     if held and held["checked_at"] > record.at and (held["current"] or held["compiled_at"] > record.at):
         return False
     if record.content is not None and record.reads is not None and record.error is None:
-        _replace(connection, cipher, record, record.content, record.reads, held, proven=proven)
+        try:
+            catalog = _bundled(connection, cipher, record.node, record.content, record.reads)
+            _replace(connection, cipher, record, catalog, record.reads, held, proven=proven)
+        except MissingBundle:
+            _note_lacking(connection, record)
+            return True
     elif held is None:
         return True
     elif record.error is not None or not _confirms(record, held, node):
-        connection.execute(_CHANGE_STATE, {**mine, "current": False, "checked_at": record.at})
-        if record.error is None:
-            wanted = Recovery(
-                record.environment, record.version, [record.node], record.digest, record.at, record.state_number
-            )
-            queue_recovery(connection, wanted)
+        _note_lacking(connection, record)
         return True
     else:
         checked = {"environment": record.environment, "version": record.version, "checked_at": record.at}
@@ -114,6 +109,27 @@ def _store_catalog(
     return True
 
 
+def _note_lacking(connection: Connection, record: Compile) -> None:
+    """The stored catalog is not the node's. If the node has one, a worker is to compile it again."""
+    connection.execute(_CHANGE_STATE, {"owner": record.node, "current": False, "checked_at": record.at})
+    if record.error is None:
+        wanted = Recovery(
+            record.environment, record.version, [record.node], record.digest, record.at, record.state_number
+        )
+        queue_recovery(connection, wanted)
+
+
+def _bundled(
+    connection: Connection, cipher: ColumnCipher, node: str, given: BundledCatalog | CatalogContent, reads: ReadSet
+) -> BundledCatalog:
+    """What another node's compile decrypted is as secret in the catalog that collects it."""
+    if isinstance(given, BundledCatalog):
+        if _collected_secrets(connection, cipher, reads).issubset(given.outline.secrets):
+            return given
+        given = given.outline.content(read_bundles(connection, cipher, given.outline.digests, given.bodies))
+    return Bundler().bundle(node, with_collected_secrets(connection, cipher, given, reads))
+
+
 def _confirms(record: Compile, held: CatalogRow, node: NodeRow) -> bool:
     """Whether the receipt that a worker has renewed is that of the stored catalog.
 
@@ -127,20 +143,18 @@ def _replace(
     connection: Connection,
     cipher: ColumnCipher,
     record: Compile,
-    content: CatalogContent,
+    catalog: BundledCatalog,
     reads: ReadSet,
     held: CatalogRow | None,
     *,
     proven: bool,
 ) -> None:
-    content = with_collected_secrets(connection, cipher, content, reads)
-    secrets = Secrets.of(content)
+    outline, secrets = catalog.outline, catalog.hidden
     if held and _runs_puppet(connection, record.node):
-        earlier = read_content(connection, cipher, record.node) or CatalogContent()
-        content = replace(content, former_secrets=lasting_places(earlier))
+        outline = msgspec.structs.replace(outline, former_secrets=_lasting_secrets(connection, cipher, record.node))
     # Only the catalog and the file reads are encrypted, so the rest must hold no secret.
     reads = reads._replace(
-        facts=frozenset(tuple(map(secrets.blank, path)) for path in reads.facts) if content.secrets else reads.facts,
+        facts=frozenset(tuple(map(secrets.blank, path)) for path in reads.facts) if outline.secrets else reads.facts,
         queries=frozenset(map(secrets.blank, reads.queries)),
         uncacheable=tuple(map(secrets.blank, reads.uncacheable)),
         probes=tuple(map(secrets.blank, reads.probes)),
@@ -155,14 +169,17 @@ def _replace(
         "current": True,
         "why": storable(secrets.blank(record.why) or (held["why"] if held else "")),
         "classification": record.classification,
-        "sealed": seal_content(cipher, record.node, content),
-        **(publishing if proven else holding)(connection, cipher, record.node, content),
+        **place_catalog(connection, cipher, record.node, replace(catalog, outline=outline), hold=not proven),
         **_stored_reads(connection, cipher, reads),
     }
     upsert(connection, catalogs, [row])
-    index_resources(
-        connection, record.node, [(each["type"], secrets.blank(each["title"])) for each in content.resources]
-    )
+
+
+def _lasting_secrets(connection: Connection, cipher: ColumnCipher, node: str) -> dict[str, list[str]]:
+    earlier = read_outline(connection, cipher, node)
+    if earlier is None or not (earlier.may_be_private or earlier.former_secrets):
+        return {}
+    return lasting_places(assemble(connection, cipher, earlier))
 
 
 def _runs_puppet(connection: Connection, node: str) -> bool:
@@ -170,16 +187,22 @@ def _runs_puppet(connection: Connection, node: str) -> bool:
     return bool(connection.scalar(select(nodes.c.pull_only).where(nodes.c.name == node)))
 
 
-def rewrite_content(connection: Connection, cipher: ColumnCipher, node: str, content: CatalogContent) -> None:
-    connection.execute(_CHANGE_STATE, {"owner": node, "sealed": seal_content(cipher, node, content)})
+def rewrite_former_secrets(
+    connection: Connection, cipher: ColumnCipher, node: str, places: dict[str, list[str]]
+) -> None:
+    if outline := read_outline(connection, cipher, node):
+        sealed = seal_outline(cipher, node, msgspec.structs.replace(outline, former_secrets=places))
+        connection.execute(_CHANGE_STATE, {"owner": node, "sealed": sealed})
 
 
 def with_collected_secrets(
     connection: Connection, cipher: ColumnCipher, content: CatalogContent, reads: ReadSet
 ) -> CatalogContent:
-    """What another node's compile decrypted is as secret in the catalog that collects it."""
-    collected = {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
-    return replace(content, secrets=sorted(collected.union(content.secrets)))
+    return replace(content, secrets=sorted(_collected_secrets(connection, cipher, reads).union(content.secrets)))
+
+
+def _collected_secrets(connection: Connection, cipher: ColumnCipher, reads: ReadSet) -> set[str]:
+    return {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
 
 
 def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: ReadSet) -> dict[str, object]:
@@ -197,8 +220,8 @@ def read_state(connection: Connection, node: str) -> CatalogRow | None:
 
 
 def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:
-    sealed = connection.scalar(select(catalogs.c.sealed).where(catalogs.c.node == node))
-    return None if sealed is None else open_content(cipher, node, sealed)
+    outline = read_outline(connection, cipher, node)
+    return outline and assemble(connection, cipher, outline)
 
 
 def read_files(connection: Connection, cipher: ColumnCipher, digest: str) -> list[list[str]]:

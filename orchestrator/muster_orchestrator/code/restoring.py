@@ -1,7 +1,8 @@
 """Compiles again the catalogs that the orchestrator needs and that no node will bring.
 
 After a rollback, other nodes must stop seeing what the withdrawn code exported, even while its node is frozen or away.
-And a node that kept an older receipt is told `Unchanged` for a catalog that the orchestrator has since replaced.
+And a node that kept an older receipt is told `Unchanged` for a catalog that the orchestrator has since replaced. A
+record may also leave out bundles that a restored database lacks.
 """
 
 from functools import partial
@@ -48,10 +49,10 @@ def _recover(context: AppContext, previewer: Previewer, task: TaskRow) -> None:
 
 def _is_needed(connection: Connection, recovery: Recovery, name: str) -> bool:
     stored = read_state(connection, name)
+    if recovery.digest is not None:
+        return stored is None or not stored["current"]
     if stored is None:
         return False
-    if recovery.digest is not None:
-        return not stored["current"]
     is_live = deployed_version(connection, recovery.environment) == recovery.version
     return is_live and stored["environment"] == recovery.environment and stored["version"] != recovery.version
 

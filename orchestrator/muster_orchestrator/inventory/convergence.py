@@ -10,10 +10,11 @@ from sqlalchemy import Connection, Text, and_, case, func, select, type_coerce
 
 from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.exports import lacks_collected
+from muster_orchestrator.inventory.facts import plain_fact_values
 from muster_orchestrator.inventory.nodes import NodeView, active, describe_nodes, is_frozen, shown_status
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.deploys import in_line_with
-from muster_orchestrator.store.tables import catalogs, collectors, environments, fact_values, nodes, pins, reports
+from muster_orchestrator.store.tables import catalogs, collectors, environments, nodes, pins, reports
 from muster_proto.errors import Refused
 
 
@@ -127,9 +128,7 @@ def grouping_values(connection: Connection, by: str) -> dict[str, str]:
     if by == "environment":
         statement = select(nodes.c.name, nodes.c.environment)
     elif by.startswith("facts."):
-        statement = select(fact_values.c.node, fact_values.c.text).where(
-            fact_values.c.path == by.removeprefix("facts.")
-        )
+        return plain_fact_values(connection, by.removeprefix("facts."))
     elif named := re.fullmatch(r"trusted\.(?:extensions\.)?([\w.]+)", by, re.ASCII):
         statement = select(nodes.c.name, nodes.c.extensions[named[1]].as_string())
     else:

@@ -65,9 +65,8 @@ def _note_changed_types(connection: Connection, kinds: Iterable[str]) -> None:
     upsert(connection, export_types, [{"type": kind, "state_number": number, "at": time.time()} for kind in kinds])
 
 
-def note_queried_changes(connection: Connection, before: CatalogContent, after: CatalogContent) -> None:
-    """For a node's published catalog, which queries read."""
-    kinds = differing_types(before.resources, after.resources) | differing_types(before.exports, after.exports)
+def note_queried_changes(connection: Connection, kinds: Collection[str]) -> None:
+    """For the types of resource that have changed in a node's published catalog, which queries read."""
     if not kinds:
         return
     marked = {_QUERIED + kind for kind in (*kinds, ANY_TYPE)}
@@ -114,6 +113,14 @@ def read_exports(connection: Connection, cipher: ColumnCipher, kind: str) -> lis
         content = cipher.open(row.sealed, f"exports of {row.node}")
         resources += _marked(row.node, content["resources"], content["secrets"])
     return resources
+
+
+def exports_of(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent:
+    """What a node has published, with the secrets that it holds."""
+    rows = connection.scalars(select(exports.c.sealed).where(exports.c.node == node).order_by(exports.c.type))
+    opened = [cipher.open(sealed, f"exports of {node}") for sealed in rows]
+    secrets = sorted({secret for each in opened for secret in each["secrets"]})
+    return CatalogContent(exports=[resource for each in opened for resource in each["resources"]], secrets=secrets)
 
 
 def as_collected(node: str, resources: list[ResourceDocument], secrets: Collection[str]) -> list[CollectedResource]:

@@ -1,31 +1,39 @@
-"""Keeps each node's last facts, and an index of their values."""
+"""Keeps each node's last facts: whole and sealed, and in groups that SQL can look into.
+
+A group is a JSON object in a row of its own. A hash or an array has one to itself, and the plain facts share a few. So
+a query reads little more than the fact that it names, and a run rewrites only the groups in which something changed.
+"""
 
 import re
-from collections.abc import Iterator
-from itertools import islice
+import zlib
+from collections.abc import Mapping, Sequence
 from typing import Any, Final
 
 import orjson
-from sqlalchemy import Connection, bindparam, delete, exists, func, select, update
+from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, delete, func, select, update
 from typing_extensions import TypedDict
 
-from muster_model.puppetdb.fields import dig
+from muster_model.puppetdb.paths import dig
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.database import chunks, storable, upsert
-from muster_orchestrator.store.tables import fact_values, factsets
+from muster_orchestrator.store.database import chunks, json_at, upsert
+from muster_orchestrator.store.tables import fact_groups, factsets
 
-MAX_INDEXED: Final = 50_000
-MAX_PATH: Final = 500
-MAX_TEXT: Final = 1000
+PLAIN_GROUPS: Final = 8
+OTHER_GROUPS: Final = 4096
+"""It bounds a node's rows. Facts whose names fall on one key share the group."""
 _PUBLISHED: Final = func.coalesce(factsets.c.published, factsets.c.sealed)
 _FACTSET: Final = select(factsets).where(factsets.c.node == bindparam("node"))
+_CLAIM_FACTSET: Final = _FACTSET.with_for_update()
+_ESCAPED_NUL: Final = re.compile(rb"(?<!\\)((?:\\\\)*)\\u0000")
+
+Facts = dict[str, Any]
 
 
 class Factset(TypedDict):
     """A node's last facts, and when it sent them."""
 
     at: float
-    facts: dict[str, Any]
+    facts: Facts
 
 
 class FactValue(TypedDict):
@@ -35,87 +43,140 @@ class FactValue(TypedDict):
     value: Any
 
 
-def _leaves(value: Any, path: str) -> Iterator[tuple[str, tuple[str, float | None]]]:
-    if len(path) > MAX_PATH:
-        return
-    if isinstance(value, dict | list):
-        for key, entry in value.items() if isinstance(value, dict) else enumerate(value):
-            step = f'"{key}"' if isinstance(key, str) and "." in key else str(key)
-            yield from _leaves(entry, f"{path}.{step}" if path else step)
-    elif isinstance(value, bool):
-        yield storable(path), (str(value).lower(), None)
-    elif value is not None:
-        yield storable(path), (storable(str(value), MAX_TEXT), None if isinstance(value, str) else float(value))
+def group_key(name: str, *, plain: bool) -> int:
+    checksum = zlib.crc32(name.encode())
+    return checksum % PLAIN_GROUPS if plain else PLAIN_GROUPS + checksum % OTHER_GROUPS
 
 
-def _index(facts: dict[str, Any]) -> dict[str, tuple[str, float | None]]:
-    return dict(islice(_leaves(facts, ""), MAX_INDEXED))
+def group_keys(steps: Sequence[str]) -> list[int]:
+    """The groups in which the value at a path may be."""
+    return [group_key(steps[0], plain=plain) for plain in ((False, True) if len(steps) == 1 else (False,))]
 
 
-def _without_unchanged(old: dict[str, Any], new: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Leaves out the facts that are the same in both, unless the index may have been cut short."""
-    if max(len(orjson.dumps(old)), len(orjson.dumps(new))) > 2 * MAX_INDEXED:
-        return old, new
-    same = {name for name in old.keys() & new.keys() if orjson.dumps(old[name]) == orjson.dumps(new[name])}
-    return {name: old[name] for name in old.keys() - same}, {name: new[name] for name in new.keys() - same}
+def steps_of(path: str) -> list[str]:
+    """For a path as targets spell it: `os.release.major`, or `nets."eth0.5".up`."""
+    return [step.strip('"') for step in re.findall(r'"[^"]*"|[^.]+', path)] or [""]
 
 
-def has_fact(connection: Connection, path: str) -> bool:
-    """Whether any node has a value at this path or below it."""
-    below = (fact_values.c.path > f"{path}.") & (fact_values.c.path < f"{path}/")
-    return any(connection.scalar(select(exists().where(found))) for found in (fact_values.c.path == path, below))
+def _groups(facts: Mapping[str, Any]) -> dict[int, bytes]:
+    """Each group's JSON, without the NUL characters that PostgreSQL can't look past."""
+    groups: dict[int, Facts] = {}
+    for name, value in facts.items():
+        groups.setdefault(group_key(name, plain=not isinstance(value, dict | list)), {})[name] = value
+    texts = {key: orjson.dumps(group) for key, group in groups.items()}
+    return {key: _ESCAPED_NUL.sub(rb"\1", text) if b"\\u0000" in text else text for key, text in texts.items()}
+
+
+def _group_rows(facts: Facts, published: Facts | None) -> dict[int, tuple[bytes, bytes | None]]:
+    stored = _groups(facts)
+    shown = stored if published is None else _groups(published)
+    pairs = {key: (stored.get(key, b"{}"), shown.get(key, b"{}")) for key in stored.keys() | shown.keys()}
+    return {key: (own, None if other == own else other) for key, (own, other) in pairs.items()}
+
+
+def _regroup(
+    connection: Connection, node: str, before: tuple[Facts, Facts | None], after: tuple[Facts, Facts | None]
+) -> None:
+    """Each pair has the node's facts, and those that other nodes see instead. It writes only the groups that differ."""
+    old, new = _group_rows(*before), _group_rows(*after)
+    for keys in chunks(old.keys() - new.keys()):
+        connection.execute(delete(fact_groups).where(fact_groups.c.node == node, fact_groups.c.key.in_(keys)))
+    rows = [
+        {"key": key, "node": node, "facts": orjson.Fragment(facts), "published": shown and orjson.Fragment(shown)}
+        for key, (facts, shown) in new.items()
+        if old.get(key) != (facts, shown)
+    ]
+    upsert(connection, fact_groups, rows)
+
+
+def _read_both(connection: Connection, cipher: ColumnCipher, node: str) -> tuple[float, Facts, Facts | None] | None:
+    """When they were sent, the facts, and any that other nodes see instead. It locks them."""
+    row = connection.execute(_CLAIM_FACTSET, {"node": node}).first()
+    if row is None:
+        return None
+    return row.at, open_facts(cipher, node, row.sealed), row.published and open_facts(cipher, node, row.published)
+
+
+def open_facts(cipher: ColumnCipher, node: str, sealed: bytes) -> Facts:
+    facts: Facts = cipher.open(sealed, f"facts of {node}")
+    return facts
 
 
 def read_facts(connection: Connection, cipher: ColumnCipher, node: str) -> Factset | None:
     row = connection.execute(_FACTSET, {"node": node}).first()
-    return None if row is None else Factset(at=row.at, facts=cipher.open(row.sealed, f"facts of {node}"))
+    return None if row is None else Factset(at=row.at, facts=open_facts(cipher, node, row.sealed))
 
 
-def read_published_facts(connection: Connection, cipher: ColumnCipher, node: str) -> dict[str, Any]:
+def read_published_facts(connection: Connection, cipher: ColumnCipher, node: str) -> Facts:
     """As other nodes see them."""
     sealed = connection.scalar(select(_PUBLISHED).where(factsets.c.node == node))
-    facts: dict[str, Any] = {} if sealed is None else cipher.open(sealed, f"facts of {node}")
-    return facts
+    return {} if sealed is None else open_facts(cipher, node, sealed)
 
 
-def release_facts(connection: Connection, node: str) -> None:
-    connection.execute(update(factsets).where(factsets.c.node == node).values(published=None))
+def release_facts(connection: Connection, cipher: ColumnCipher, node: str) -> None:
+    _, facts, published = _read_both(connection, cipher, node) or (0, {}, None)
+    if published is not None:
+        _regroup(connection, node, (facts, published), (facts, None))
+        connection.execute(update(factsets).where(factsets.c.node == node).values(published=None))
 
 
 def store_facts(
-    connection: Connection, cipher: ColumnCipher, node: str, facts: dict[str, Any], at: float, *, hold: bool = False
+    connection: Connection, cipher: ColumnCipher, node: str, facts: Facts, at: float, *, hold: bool = False
 ) -> None:
-    """Writes only the values that changed, and nothing when newer facts are there.
-
-    With `hold`, other nodes go on seeing the facts that they saw before.
-    """
-    held = read_facts(connection, cipher, node)
-    if held and held["at"] > at:
+    """It writes nothing when newer facts are there. With `hold`, other nodes go on seeing what they saw before."""
+    held = _read_both(connection, cipher, node)
+    held_at, old, old_published = held or (at, {}, None)
+    if held_at > at:
         return
-    old, new = map(_index, _without_unchanged(held["facts"] if held else {}, facts))
-    _unindex(connection, node, [path for path in old if path not in new])
-    changed = [(path, value) for path, value in new.items() if old.get(path) != value]
-    upsert(connection, fact_values, [{"path": p, "node": node, "text": v[0], "number": v[1]} for p, v in changed])
-    published = connection.scalar(select(_PUBLISHED).where(factsets.c.node == node)) if hold else None
-    sealed = cipher.seal(facts, f"facts of {node}")
-    upsert(connection, factsets, [{"node": node, "at": at, "sealed": sealed, "published": published}])
+    shown = old if old_published is None else old_published
+    published = shown if hold and held else None
+    _regroup(connection, node, (old, old_published), (facts, published))
+    place = f"facts of {node}"
+    sealed_published = None if published is None else cipher.seal(published, place)
+    upsert(
+        connection,
+        factsets,
+        [{"node": node, "at": at, "sealed": cipher.seal(facts, place), "published": sealed_published}],
+    )
 
 
-def forget_facts(connection: Connection, cipher: ColumnCipher, node: str) -> None:
-    if held := read_facts(connection, cipher, node):
-        _unindex(connection, node, list(_index(held["facts"])))
-        connection.execute(delete(factsets).where(factsets.c.node == node))
+def group_stored_facts(connection: Connection, cipher: ColumnCipher, node: str) -> None:
+    """For facts that were stored before there were groups."""
+    if held := _read_both(connection, cipher, node):
+        _regroup(connection, node, ({}, None), held[1:])
 
 
-def _unindex(connection: Connection, node: str, paths: list[str]) -> None:
-    for part in chunks(paths):
-        connection.execute(delete(fact_values).where(fact_values.c.node == node, fact_values.c.path.in_(part)))
+def forget_facts(connection: Connection, node: str) -> None:
+    for table in (fact_groups, factsets):
+        connection.execute(delete(table).where(table.c.node == node))
+
+
+def stored_fact(steps: Sequence[str]) -> FromClause:
+    """The `node` and the JSON `text` of the value at a path, for each node that has one."""
+    text: ColumnElement[str] = json_at(fact_groups.c.facts, steps)
+    found = select(fact_groups.c.node, text.label("text")).where(fact_groups.c.key.in_(group_keys(steps)))
+    return found.where(text.is_not(None), text != "null").subquery()
+
+
+def has_fact(connection: Connection, path: str) -> bool:
+    """Whether any node has a value at this path."""
+    return connection.execute(select(stored_fact(steps_of(path))).limit(1)).first() is not None
+
+
+def fact_text(value: Any) -> str:
+    """A plain value as targets and pages spell it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def plain_fact_values(connection: Connection, path: str) -> dict[str, str]:
+    """The value at a path on each node where it is no hash or array."""
+    rows = connection.execute(select(stored_fact(steps_of(path))))
+    return {node: fact_text(orjson.loads(text)) for node, text in rows if text[0] not in "[{"}
 
 
 def fact_of_nodes(connection: Connection, cipher: ColumnCipher, path: str, names: list[str]) -> list[FactValue]:
-    steps = [step.strip('"') for step in re.findall(r'"[^"]*"|[^.]+', path)]
     values = dict.fromkeys(names)
     for part in chunks(names):
         for row in connection.execute(select(factsets).where(factsets.c.node.in_(part))):
-            values[row.node] = dig(cipher.open(row.sealed, f"facts of {row.node}"), steps)
+            values[row.node] = dig(open_facts(cipher, row.node, row.sealed), steps_of(path))
     return [{"node": node, "value": value} for node, value in values.items()]

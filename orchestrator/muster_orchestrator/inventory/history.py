@@ -8,13 +8,13 @@ from typing_extensions import TypedDict
 
 from muster_model.reference import Reference
 from muster_model.report import Log, Outcome, RunReport
-from muster_orchestrator.inventory.resources import resource_id
+from muster_orchestrator.inventory.resources import node_resources, resource_id
 from muster_orchestrator.schemas import described_as
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import fetch_row, select_rows
 from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
 from muster_orchestrator.store.rows import JsonNumber, ReportSummary
-from muster_orchestrator.store.tables import last_changes, node_resources, reports
+from muster_orchestrator.store.tables import last_changes, reports
 from muster_proto.errors import NotFound, Refused
 
 ReportedResource = Annotated[dict[str, Any], described_as(Outcome)]
@@ -112,6 +112,7 @@ def resource_history(connection: Connection, reference: str, paging: PageRequest
             last_changes.c.report,
             last_changes.c.drifts,
         )
+        .distinct()
         .outerjoin(last_changes, same)
         .where(node_resources.c.resource == resource_id(*Reference.typed(reference)))
     )

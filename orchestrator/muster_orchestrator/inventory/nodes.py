@@ -163,7 +163,7 @@ def mark_retired(connection: Connection, name: str) -> None:
     """Also drops the rows that describe only the node's present state."""
     owned = (
         tables.catalogs,
-        tables.node_resources,
+        tables.node_bundles,
         tables.last_changes,
         tables.drifts,
         tables.collectors,

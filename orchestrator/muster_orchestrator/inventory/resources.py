@@ -4,14 +4,22 @@ import hashlib
 from collections.abc import Iterable
 from typing import Final
 
-from sqlalchemy import Connection, delete, select
+from sqlalchemy import Connection, select
 
 from muster_model.reference import Reference
 from muster_orchestrator.store.database import chunks, insert_missing, lock, storable
-from muster_orchestrator.store.tables import node_resources, resource_names
+from muster_orchestrator.store.tables import listings, node_bundles, resource_names
 
-NAMES_LOCK: Final = "resource names"
-"""Shared by whoever is about to refer to a name, so that retention can't drop it meanwhile."""
+SHARED_ROWS_LOCK: Final = "resource names"
+"""Shared by whoever is about to refer to a name, a listing or a bundle, so that retention can't drop it meanwhile."""
+
+node_resources: Final = (
+    select(node_bundles.c.node, listings.c.resource)
+    .join(listings, listings.c.id == node_bundles.c.listing)
+    .where(node_bundles.c.stored, ~node_bundles.c.exports)
+    .subquery("node_resources")
+)
+"""Each resource of each stored catalog. Titles that differ only in a secret give the same row twice."""
 
 
 def resource_id(kind: str, title: str) -> int:
@@ -23,7 +31,7 @@ def resource_id(kind: str, title: str) -> int:
 def name_resources(connection: Connection, resources: Iterable[tuple[str, str]]) -> None:
     named = {resource_id(kind, title): (kind, title) for kind, title in resources}
     if named:
-        lock(connection, NAMES_LOCK, shared=True)
+        lock(connection, SHARED_ROWS_LOCK, shared=True)
     for ids in chunks(list(named)):
         for known in connection.scalars(select(resource_names.c.id).where(resource_names.c.id.in_(ids))):
             del named[known]
@@ -31,14 +39,3 @@ def name_resources(connection: Connection, resources: Iterable[tuple[str, str]])
         {"id": key, "type": storable(named[key][0], 200), "title": storable(named[key][1])} for key in sorted(named)
     ]
     insert_missing(connection, resource_names, rows)
-
-
-def index_resources(connection: Connection, node: str, resources: Iterable[tuple[str, str]]) -> None:
-    wanted = {resource_id(kind, title): (kind, title) for kind, title in resources}
-    mine = node_resources.c.node == node
-    held: set[int] = set(connection.scalars(select(node_resources.c.resource).where(mine)))
-    for ids in chunks(held - wanted.keys()):
-        connection.execute(delete(node_resources).where(mine, node_resources.c.resource.in_(ids)))
-    added = wanted.keys() - held
-    name_resources(connection, [wanted[key] for key in added])
-    insert_missing(connection, node_resources, [{"node": node, "resource": key} for key in added])

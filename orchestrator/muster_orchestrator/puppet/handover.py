@@ -8,7 +8,8 @@ from typing import Any, Final
 from sqlalchemy import Connection, select, update
 
 from muster_model.catalog import ResourceDocument
-from muster_orchestrator.inventory.exports import borrowed_exports, publish_exports
+from muster_orchestrator.catalogs.publishing import replace_exports
+from muster_orchestrator.inventory.exports import borrowed_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store.cipher import ColumnCipher
@@ -59,7 +60,7 @@ def import_node(connection: Connection, cipher: ColumnCipher, saved: ImportedNod
         return False
     if saved.facts is not None:
         store_facts(connection, cipher, saved.name, saved.facts, min(saved.at, now))
-    publish_exports(connection, cipher, saved.name, saved.exports)
+    replace_exports(connection, cipher, saved.name, saved.exports)
     # If it went back to Puppet Server and returns, its own exports take the place of these.
     connection.execute(update(catalogs).where(mine).values(exports_held=True))
     values = {"environment": saved.environment, "seen_at": now, "expired": False}
@@ -73,5 +74,5 @@ def withdraw_others(connection: Connection, cipher: ColumnCipher, listed: Collec
     gone = sorted(set(connection.scalars(select(nodes.c.name).where(borrowed_exports, never_moved))) - set(listed))
     for name in gone:
         claim_node(connection, name)
-        publish_exports(connection, cipher, name, [])
+        replace_exports(connection, cipher, name, [])
     return gone

@@ -9,7 +9,7 @@ from muster_model.catalog import CatalogContent, ref_of
 from muster_model.redaction import Secrets
 from muster_model.report import RunReport
 from muster_model.secret_places import all_secret_places, file_place, places_left
-from muster_orchestrator.catalogs.records import read_content, read_state, rewrite_content
+from muster_orchestrator.catalogs.records import read_content, read_state, rewrite_former_secrets
 from muster_orchestrator.inventory.history import last_reports
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.inventory.standing import Run
@@ -63,7 +63,7 @@ def _forget_replaced_secrets(connection: Connection, cipher: ColumnCipher, run: 
         outcome.ref: [event.property for event in outcome.events if event.status == "changed"]
         for outcome in run.report.resources
     }
-    rewrite_content(connection, cipher, run.node, replace(content, former_secrets=places_left(content, replaced)))
+    rewrite_former_secrets(connection, cipher, run.node, places_left(content, replaced))
 
 
 def _flapping(connection: Connection, cipher: ColumnCipher, node: str, report: RunReport) -> set[str]:

@@ -13,7 +13,7 @@ from muster_orchestrator.catalogs.views import NO_OVERLAY, Overlay
 from muster_orchestrator.inventory.facts import read_facts, read_published_facts
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.puppet_terms import cached_status
-from muster_orchestrator.inventory.resources import resource_id
+from muster_orchestrator.inventory.resources import node_resources, resource_id
 from muster_orchestrator.puppetdb import history
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import fetch_rows
@@ -23,7 +23,6 @@ from muster_orchestrator.store.tables import (
     environments,
     exports,
     factsets,
-    node_resources,
     nodes,
     reports,
     resource_names,

@@ -7,17 +7,19 @@ import difflib
 from collections.abc import Iterable, Iterator
 from typing import Final
 
-from sqlalchemy import Connection, exists, func, literal, select
+from sqlalchemy import Connection, exists, func, select
 
+from muster_model.puppetdb.paths import leaves_of
 from muster_model.reference import Reference
-from muster_orchestrator.inventory.facts import has_fact
+from muster_orchestrator.inventory.facts import has_fact, plain_fact_values
 from muster_orchestrator.inventory.nodes import active
-from muster_orchestrator.inventory.resources import resource_id
+from muster_orchestrator.inventory.resources import node_resources, resource_id
 from muster_orchestrator.query.parser import Name, Not, Query, Test
-from muster_orchestrator.store.tables import fact_values, node_resources, nodes, resource_names
+from muster_orchestrator.store.tables import fact_groups, nodes, resource_names
 
 MOST_HINTS: Final = 5
 MOST_CANDIDATES: Final = 5000
+SAMPLED_NODES: Final = 50
 
 
 def find_hints(connection: Connection, query: Query) -> list[str]:
@@ -76,21 +78,20 @@ def _fact_hint(connection: Connection, test: Test) -> str | None:
         return f"No node has the fact {path[:200]}.{did_you_mean(path, _fact_paths(connection), 'facts.')}"
     if test.operator != "=":
         return None
-    distinct = select(fact_values.c.text).distinct().where(fact_values.c.path == path)
-    values = connection.scalars(distinct.limit(MOST_CANDIDATES)).all()
-    if len(values) == MOST_CANDIDATES or test.value in values or test.value[:1].isdigit():
+    values = set(plain_fact_values(connection, path).values())
+    if len(values) >= MOST_CANDIDATES or test.value in values or test.value[:1].isdigit():
         return None
     advice = did_you_mean(test.value, values)
     return f"No node's {path[:200]} is {test.value}.{advice}" if advice else None
 
 
 def _fact_paths(connection: Connection) -> list[str]:
-    """It steps from each path to the next in the table's key, so the number of nodes does not matter."""
-    first = select(func.min(fact_values.c.path).label("path"), literal(1).label("steps")).cte(recursive=True)
-    following = select(func.min(fact_values.c.path)).where(fact_values.c.path > first.c.path).scalar_subquery()
-    goes_on = first.c.path.is_not(None) & (first.c.steps < MOST_CANDIDATES)
-    paths = first.union_all(select(following, first.c.steps + 1).where(goes_on))
-    return list(filter(None, connection.scalars(select(paths.c.path))))
+    """Those of a few nodes, so that the size of the fleet does not matter."""
+    sample = select(nodes.c.name).where(active).order_by(func.random()).limit(SAMPLED_NODES)
+    groups = connection.scalars(select(fact_groups.c.facts).where(fact_groups.c.node.in_(sample)))
+    paths = {path for facts in groups for path, _ in leaves_of(facts)}
+    spelt = (".".join(f'"{step}"' if "." in str(step) else str(step) for step in path) for path in paths)
+    return sorted(spelt)[:MOST_CANDIDATES]
 
 
 def _resource_hint(connection: Connection, test: Test) -> str | None:

@@ -6,8 +6,12 @@ import re
 from collections.abc import Callable
 from typing import Any, Final
 
+import orjson
+
 from muster_model.puppetdb.errors import BadQuery
+from muster_model.puppetdb.paths import leaves_of
 from muster_model.puppetdb.patterns import searcher
+from muster_orchestrator.inventory.facts import fact_text
 from muster_orchestrator.query.parser import Not, Test, parse_query
 
 _ORDERINGS: Final[dict[str, Callable[[Any, Any], bool]]] = {
@@ -37,6 +41,24 @@ def matcher(test: Test, *, any_case: bool = False) -> Callable[[str], bool]:
     def passes(text: str) -> bool:
         found = _version(text)
         return bool(found) and compare(*_padded(found, bound))
+
+    return passes
+
+
+def fact_matcher(test: Test) -> Callable[[str], bool]:
+    """Matches a fact's JSON. An array passes when one of its entries does."""
+    text_passes, number_passes = matcher(test), number_matcher(test)
+
+    def entry_passes(value: Any) -> bool:
+        if value is None or isinstance(value, dict | list):
+            return False
+        return number_passes(value) if number_passes and type(value) in (int, float) else text_passes(fact_text(value))
+
+    def passes(text: str) -> bool:
+        value = orjson.loads(text)
+        if test.operator == "exists":
+            return any(leaf is not None for _, leaf in leaves_of(value))
+        return any(map(entry_passes, value if isinstance(value, list) else [value]))
 
     return passes
 

@@ -3,19 +3,20 @@
 from functools import cache, reduce
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Select, and_, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from muster_model.puppetdb.errors import BadQuery
 from muster_model.reference import Reference
 from muster_model.states import NodeStatus
 from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED, node_states
+from muster_orchestrator.inventory.facts import steps_of, stored_fact
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
-from muster_orchestrator.inventory.resources import resource_id
+from muster_orchestrator.inventory.resources import node_resources, resource_id
 from muster_orchestrator.query.hints import did_you_mean, field_meant, find_hints
-from muster_orchestrator.query.matching import matcher, number_matcher
+from muster_orchestrator.query.matching import fact_matcher, matcher
 from muster_orchestrator.query.parser import All, Name, Not, Query, Test, UnknownField, parse_query
 from muster_orchestrator.store.database import chunks
-from muster_orchestrator.store.tables import fact_values, freezes, node_resources, nodes, resource_names
+from muster_orchestrator.store.tables import freezes, nodes, resource_names
 from muster_proto.errors import NotFound
 
 
@@ -97,20 +98,8 @@ class _Selection:
         return {name for name, state in states.items() if passes(state)}
 
     def _by_fact(self, test: Test, path: str) -> set[str]:
-        here = fact_values.c.path == path
-        if test.operator == "exists":
-            below = and_(fact_values.c.path > f"{path}.", fact_values.c.path < f"{path}/")
-            return set(self._connection.scalars(select(fact_values.c.node).distinct().where(or_(here, below))))
-        text_passes, number_passes = cache(matcher(test)), number_matcher(test)
-        # An array passes when one of its entries does.
-        entries = and_(fact_values.c.path >= f"{path}.0", fact_values.c.path < f"{path}.:")
-        rows = self._connection.execute(select(fact_values).where(or_(here, entries)))
-        return {
-            node
-            for found, node, text, number in rows
-            if (found == path or found[len(path) + 1 :].isdigit())
-            and (number_passes(number) if number_passes and number is not None else text_passes(text))
-        }
+        passes = cache(fact_matcher(test))
+        return {node for node, text in self._connection.execute(select(stored_fact(steps_of(path)))) if passes(text)}
 
     def _resources(self, test: Test) -> list[int]:
         if test.operator == "=":

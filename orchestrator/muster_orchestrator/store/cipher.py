@@ -49,6 +49,10 @@ class ColumnCipher:
     def open(self, sealed: bytes, place: str) -> Any:
         return orjson.loads(self.open_bytes(sealed, place))
 
+    def number(self, value: Any) -> int:
+        """A digest that fits a column of integers."""
+        return int.from_bytes(bytes.fromhex(self.digest(value)[:16]), signed=True)
+
     def digest(self, value: Any) -> str:
         """Tells equal values apart from others without letting a reader of the database guess at them."""
         return hmac.digest(self._key, b"digest" + orjson.dumps(value), hashlib.sha256).hex()

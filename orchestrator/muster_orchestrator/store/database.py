@@ -19,16 +19,19 @@ from sqlalchemy import (
     Executable,
     Select,
     Table,
+    Text,
     create_engine,
     event,
     func,
     make_url,
     select,
 )
+from sqlalchemy import cast as sql_cast
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
+from muster_model.puppetdb.paths import MISSING, dig
 from muster_orchestrator.store.tables import counters
 from muster_proto.errors import Refused
 
@@ -131,8 +134,20 @@ def _engine(text: str) -> Engine:
         connection.execute("PRAGMA journal_mode = WAL")
         # A message is acknowledged once it is committed, so a commit must outlast a power cut.
         connection.execute("PRAGMA synchronous = FULL")
+        connection.create_function("json_extract_path", -1, _json_extract_path, deterministic=True)
 
     return engine
+
+
+def _json_extract_path(text: str | None, *steps: str) -> str | None:
+    """PostgreSQL's function of this name. SQLite's own paths can't name every key."""
+    value = MISSING if text is None else dig(orjson.loads(text), steps, MISSING)
+    return None if value is MISSING else orjson.dumps(value).decode()
+
+
+def json_at(document: ColumnElement[Any], steps: Sequence[str]) -> ColumnElement[str]:
+    """The JSON text at a path of keys and array indexes in a JSON column, or null where there is nothing."""
+    return sql_cast(func.json_extract_path(document, *steps), Text)
 
 
 def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
@@ -168,7 +183,12 @@ def _upsert(dialect: str, table: Table, names: tuple[str, ...]) -> Executable:
 
 def insert_missing(connection: Connection, table: Table, rows: Sequence[Mapping[str, object]]) -> None:
     if rows:
-        connection.execute(insert(connection, table).on_conflict_do_nothing(), rows)
+        connection.execute(_insert_missing(connection.dialect.name, table), rows)
+
+
+@cache
+def _insert_missing(dialect: str, table: Table) -> Executable:
+    return insert_in(dialect, table).on_conflict_do_nothing()
 
 
 def select_rows(table: Table, row_type: type[Row]) -> Select[Any]:

@@ -196,15 +196,15 @@ factsets = Table(
     Column("published", LargeBinary),  # What other nodes see, while these come from code that is not live.
 )
 
-# No index holds a value, so the facts that change on every run are cheap to update.
-fact_values = Table(
-    "fact_values",
+# Some of a node's facts as a JSON object. No index holds a value, so the facts of every run are cheap to update.
+fact_groups = Table(
+    "fact_groups",
     metadata,
-    _key("path"),
+    _key("key", Integer),
     _key("node"),
-    _required("text", Text),
-    Column("number", Double),
-    sqlite_with_rowid=False,
+    _required("facts", JSON),
+    Column("published", JSON(none_as_null=True)),  # What other nodes see, where that differs.
+    Index(None, "node"),
 )
 
 catalogs = Table(
@@ -221,9 +221,9 @@ catalogs = Table(
     _required("file_reads", Text, index=True),
     _required("reads", JSON),
     _required("exports_held", Boolean),
-    _required("sealed", LargeBinary),
+    _required("sealed", LargeBinary),  # Its outline.
     Column("classification", Text),  # The digest of the classifier's answer. Empty without one, and null if unknown.
-    Column("published", LargeBinary),  # The catalog that other nodes see, while this one is held.
+    Column("published", LargeBinary),  # The outline that other nodes see, while this one is held.
     Column("held_exports", LargeBinary),
 )
 
@@ -234,13 +234,57 @@ resource_names = Table(
     "resource_names", metadata, _key("id", Serial), _required("type", Name, index=True), _required("title", Text)
 )
 
-node_resources = Table(
-    "node_resources",
+bundles = Table(
+    "bundles",
+    metadata,
+    _key("id", Serial),
+    Column("listing", BigInteger, index=True),
+    _required("wanted_at", Double),
+    _required("sealed", LargeBinary),
+)
+
+# The name of the resource at each place of a bundle.
+listings = Table(
+    "listings",
+    metadata,
+    _key("id", BigInteger),
+    _required("resource", BigInteger, index=True),
+    _key("place", Integer),
+    _required("exported", Boolean),
+    sqlite_with_rowid=False,
+)
+
+node_bundles = Table(
+    "node_bundles",
     metadata,
     _key("node"),
-    _key("resource", BigInteger),
-    Index(None, "resource"),
+    _key("bundle", BigInteger),
+    Column("listing", BigInteger, index=True),
+    _key("exports", Boolean),
+    _required("stored", Boolean),
+    _required("published", Boolean),
+    Index(None, "bundle"),
     sqlite_with_rowid=False,
+)
+
+# The nodes whose rows are still as a release before bundles stored them.
+unconverted = Table("unconverted", metadata, _key("node"))
+
+# The kinds of data that some node's query reads. `state_number` is the lowest fleet state that has the last change.
+topics = Table(
+    "topics", metadata, _key("name"), _required("revision", BigInteger), _required("state_number", BigInteger)
+)
+
+# Each `puppetdb_query` that nodes ask, with the digest of its last answer and the revisions of the topics behind that.
+queries = Table(
+    "queries",
+    metadata,
+    _key("key"),
+    _required("answer", Text),
+    _required("revisions", JSON),
+    _required("restless", Boolean),  # It also reads what no topic covers.
+    _required("checked_at", Double),
+    _required("sealed", LargeBinary),
 )
 
 last_changes = Table(

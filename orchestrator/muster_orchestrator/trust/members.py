@@ -111,6 +111,6 @@ def retire_node(connection: Connection, cipher: ColumnCipher, name: str) -> None
     if live_certificate(connection, name):
         revoke(connection, name)
     publish_exports(connection, cipher, name, [])
-    forget_facts(connection, cipher, name)
+    forget_facts(connection, name)
     skip_node(connection, name, "The node was retired", time.time())
     mark_retired(connection, name)

@@ -5,6 +5,7 @@ from typing import Final
 
 from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_orchestrator import enrolment
+from muster_orchestrator.catalogs.bundles import held_digests
 from muster_orchestrator.catalogs.views import HeldCatalogs, collect
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.puppet.handover import check_may_collect
@@ -81,6 +82,11 @@ def _contents(context: AppContext, digests: Sequence[str], sizes: dict[str, int]
             found = read_blobs(connection, context.cipher, batch)
         contents = [found.get(digest, b"") for digest in batch]
         yield b"".join(len(content).to_bytes(8) + content for content in contents)
+
+
+def held_bundles(service: Orchestrator, request: messages.BundleDigests) -> messages.BundleDigests:
+    with service.context.database.write() as connection:
+        return messages.BundleDigests(digests=held_digests(connection, service.context.cipher, request.digests))
 
 
 def query_inventory(service: Orchestrator, request: messages.InventoryRequest) -> messages.InventoryAnswer:

@@ -123,6 +123,10 @@ class OrchestratorClient:
     def inventory(self, request: messages.InventoryRequest) -> messages.InventoryAnswer:
         return parse(messages.InventoryAnswer, self._ask("inventory", request))
 
+    def held_bundles(self, digests: Sequence[str]) -> list[str]:
+        answer = self._ask("bundles", messages.BundleDigests(digests=digests))
+        return list(parse(messages.BundleDigests, answer).digests)
+
     def puppet_ca(self, request: messages.PuppetCaRequest) -> bytes:
         return self._ask("puppet-ca", request)
 

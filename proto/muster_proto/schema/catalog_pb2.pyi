@@ -192,8 +192,18 @@ class Compilation(_message.Message):
     logs: _containers.RepeatedCompositeFieldContainer[LogLine]
     def __init__(self, digest: _Optional[str] = ..., document: _Optional[bytes] = ..., exports: _Optional[bytes] = ..., reads: _Optional[bytes] = ..., secrets: _Optional[bytes] = ..., logs: _Optional[_Iterable[_Union[LogLine, _Mapping]]] = ...) -> None: ...
 
+class BundledCatalog(_message.Message):
+    __slots__ = ("outline", "bundles", "hidden")
+    OUTLINE_FIELD_NUMBER: _ClassVar[int]
+    BUNDLES_FIELD_NUMBER: _ClassVar[int]
+    HIDDEN_FIELD_NUMBER: _ClassVar[int]
+    outline: bytes
+    bundles: _containers.RepeatedScalarFieldContainer[bytes]
+    hidden: bytes
+    def __init__(self, outline: _Optional[bytes] = ..., bundles: _Optional[_Iterable[bytes]] = ..., hidden: _Optional[bytes] = ...) -> None: ...
+
 class CompileRecord(_message.Message):
-    __slots__ = ("node", "run_id", "requested", "result", "environment", "version", "state_number", "preview", "pinned", "facts", "catalog_digest", "compilation", "error", "why", "compile_seconds", "queue_seconds", "through_gateway", "classification")
+    __slots__ = ("node", "run_id", "requested", "result", "environment", "version", "state_number", "preview", "pinned", "facts", "catalog_digest", "compilation", "error", "why", "compile_seconds", "queue_seconds", "through_gateway", "bundled", "classification")
     class Result(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         COMPILED: _ClassVar[CompileRecord.Result]
@@ -221,6 +231,7 @@ class CompileRecord(_message.Message):
     COMPILE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     QUEUE_SECONDS_FIELD_NUMBER: _ClassVar[int]
     THROUGH_GATEWAY_FIELD_NUMBER: _ClassVar[int]
+    BUNDLED_FIELD_NUMBER: _ClassVar[int]
     CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
     node: str
     run_id: str
@@ -239,8 +250,9 @@ class CompileRecord(_message.Message):
     compile_seconds: float
     queue_seconds: float
     through_gateway: bool
+    bundled: BundledCatalog
     classification: str
-    def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ..., classification: _Optional[str] = ...) -> None: ...
+    def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ..., bundled: _Optional[_Union[BundledCatalog, _Mapping]] = ..., classification: _Optional[str] = ...) -> None: ...
 
 class PreviewRequest(_message.Message):
     __slots__ = ("node_certificate", "facts", "environment", "version", "state_number", "given", "known_classification", "check_environment")

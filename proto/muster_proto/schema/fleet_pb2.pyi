@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FleetState(_message.Message):
-    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted")
+    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics")
     class EnvironmentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -15,6 +15,13 @@ class FleetState(_message.Message):
         key: str
         value: Environment
         def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Environment, _Mapping]] = ...) -> None: ...
+    class TopicsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
     FREEZES_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +29,7 @@ class FleetState(_message.Message):
     EXPORTS_REVISION_FIELD_NUMBER: _ClassVar[int]
     CACHE_EPOCH_FIELD_NUMBER: _ClassVar[int]
     ADOPTED_FIELD_NUMBER: _ClassVar[int]
+    TOPICS_FIELD_NUMBER: _ClassVar[int]
     number: int
     environments: _containers.MessageMap[str, Environment]
     freezes: _containers.RepeatedCompositeFieldContainer[Freeze]
@@ -29,7 +37,8 @@ class FleetState(_message.Message):
     exports_revision: int
     cache_epoch: int
     adopted: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ...) -> None: ...
+    topics: _containers.ScalarMap[str, int]
+    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("version", "pins")

@@ -2,7 +2,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
-from collections.abc import Iterable as _Iterable
+from collections.abc import Iterable as _Iterable, Mapping as _Mapping
 from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 
 DESCRIPTOR: _descriptor.FileDescriptor
@@ -59,6 +59,12 @@ class BlobRequest(_message.Message):
     grants: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, digests: _Optional[_Iterable[str]] = ..., grants: _Optional[_Iterable[str]] = ...) -> None: ...
 
+class BundleDigests(_message.Message):
+    __slots__ = ("digests",)
+    DIGESTS_FIELD_NUMBER: _ClassVar[int]
+    digests: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, digests: _Optional[_Iterable[str]] = ...) -> None: ...
+
 class InventoryRequest(_message.Message):
     __slots__ = ("exported", "query", "pin")
     EXPORTED_FIELD_NUMBER: _ClassVar[int]
@@ -70,12 +76,21 @@ class InventoryRequest(_message.Message):
     def __init__(self, exported: _Optional[str] = ..., query: _Optional[str] = ..., pin: _Optional[str] = ...) -> None: ...
 
 class InventoryAnswer(_message.Message):
-    __slots__ = ("exports_revision", "rows")
+    __slots__ = ("exports_revision", "rows", "topics")
+    class TopicsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
     EXPORTS_REVISION_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
+    TOPICS_FIELD_NUMBER: _ClassVar[int]
     exports_revision: int
     rows: bytes
-    def __init__(self, exports_revision: _Optional[int] = ..., rows: _Optional[bytes] = ...) -> None: ...
+    topics: _containers.ScalarMap[str, int]
+    def __init__(self, exports_revision: _Optional[int] = ..., rows: _Optional[bytes] = ..., topics: _Optional[_Mapping[str, int]] = ...) -> None: ...
 
 class BucketRequest(_message.Message):
     __slots__ = ("action", "algorithm", "checksum", "path", "node_certificate", "secret")

@@ -29,6 +29,7 @@ from muster_proto.messages import (
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, VerifiedMessage
 from muster_worker.compiling.process import ProcessCrashed
 from muster_worker.compiling.records import RequestFailed
+from muster_worker.fleet.bundles import RecordTrimmer
 from muster_worker.metrics import Metrics
 from muster_worker.serving.catalogs import CatalogService
 from muster_worker.serving.exchange import CatalogExchange
@@ -67,6 +68,7 @@ class RequestDispatcher:
     catalogs: CatalogService
     previews: PreviewService
     metrics: Metrics
+    trimmer: RecordTrimmer
 
     def accept(self, delivery: Delivery) -> PendingRequest | None:
         """For the bus's thread. It gives None for a delivery that it has dealt with."""
@@ -142,6 +144,7 @@ class RequestDispatcher:
             if not exchange.answer.catalog.HasField("receipt"):
                 self.metrics.uncacheable.inc()
         log.info("catalog", run_id=record.run_id, node=record.node, result=result, why=list(record.why))
+        self.trimmer.trim(record)
         body = self.codec.write(record, ORCHESTRATOR, seal_to=self.orchestrator_key, lifetime=RECORD_LIFETIME)
         return [(topology.RECORDS, body), reply]
 
