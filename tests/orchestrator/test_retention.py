@@ -21,7 +21,7 @@ def test_a_resources_name_goes_once_no_catalog_change_or_drift_refers_to_it(ledg
     ledger.compile("web", [resource("File", title) for title in ("/kept", "/gone", "/changed", "/drifted")])
     ledger.report("web", "changed", [changed("File[/changed]"), changed("File[/drifted]", "drift", "pending")])
     ledger.compile("web", [resource("File", "/kept")])
-    list(apply_retention(ledger.context, time.time()))
+    list(apply_retention(ledger.context, time.time() + DAY))
     assert column(ledger, resource_names.c.title) == ["/changed", "/drifted", "/kept"]
     list(apply_retention(ledger.context, time.time() + 100 * DAY))
     assert column(ledger, resource_names.c.title) == ["/kept"]
@@ -35,7 +35,7 @@ def test_a_part_that_fails_holds_up_no_other(ledger, monkeypatch):
     ledger.compile("web", [])
     monkeypatch.setattr(retention, "_drop_history", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        list(apply_retention(ledger.context, time.time()))
+        list(apply_retention(ledger.context, time.time() + DAY))
     assert column(ledger, resource_names.c.title) == []
 
 

@@ -87,7 +87,7 @@ def store_bundles(
     if unknown := set(ids.values()) - known.keys():
         lock(connection, SHARED_ROWS_LOCK, shared=True)
     for part in chunks(unknown):
-        known.update(connection.execute(_FIND_BUNDLES, {"ids": part}).tuples().all())
+        known.update(connection.execute(_FIND_BUNDLES, {"ids": part}).all())
     new = sorted((key, digest) for digest, key in ids.items() if key not in known)
     if any(digest not in catalog.bodies for _, digest in new):
         raise MissingBundle("The catalog refers to resources that are not stored")
