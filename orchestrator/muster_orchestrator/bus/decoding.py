@@ -8,7 +8,7 @@ from typing import Any, Final
 import msgspec
 
 from muster_model.bundles import BundledCatalog, Bundler, Outline, digest_of
-from muster_model.catalog import CatalogContent
+from muster_model.catalog import CatalogContent, ResourceDocument
 from muster_model.reads import ReadSet
 from muster_model.redaction import SecretForms, Secrets
 from muster_model.report import FORMAT, RunReport
@@ -76,10 +76,14 @@ def _is_partial(report: messages.Report, details: RunReport) -> bool:
     return is_repair or (bool(report.job_ids) and (left_out or not reasons.isdisjoint(_SKIPPED_BY_TAGS)))
 
 
+def _exports_and_secrets(compilation: messages.Compilation) -> tuple[list[ResourceDocument], list[str]]:
+    exports = unpack(compilation.exports) if compilation.exports else []
+    return exports, unpack(compilation.secrets) if compilation.secrets else []
+
+
 def content_of(compilation: messages.Compilation) -> tuple[CatalogContent, ReadSet]:
     document, reads = unpack(compilation.document), unpack(compilation.reads)
-    exports = unpack(compilation.exports) if compilation.exports else []
-    secrets = unpack(compilation.secrets) if compilation.secrets else []
+    exports, secrets = _exports_and_secrets(compilation)
     content = CatalogContent(document["catalog"], exports, secrets, document.get("sources", {}))
     return content, ReadSet.from_json(reads)
 
@@ -93,8 +97,7 @@ def _catalog_of(record: messages.CompileRecord, bundler: Bundler) -> BundledCata
             hidden = msgspec.json.decode(expand(record.bundled.hidden), type=SecretForms)
             bodies = {digest_of(body): body for body in map(expand, record.bundled.bundles)}
             return BundledCatalog(outline, bodies, Secrets.from_forms(hidden))
-        exports, secrets = (unpack(packed) if packed else [] for packed in (compilation.exports, compilation.secrets))
-        return bundler.bundle_json(record.node, expand(compilation.document), exports, secrets)
+        return bundler.bundle_json(record.node, expand(compilation.document), *_exports_and_secrets(compilation))
     except msgspec.DecodeError:
         raise Refused("The record's catalog is malformed") from None
 

@@ -60,7 +60,7 @@ def read_outline(connection: Connection, cipher: ColumnCipher, node: str, *, pub
 
 def read_published(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:
     outline = read_outline(connection, cipher, node, published=True)
-    return outline and assemble(connection, cipher, outline)
+    return None if outline is None else assemble(connection, cipher, outline)
 
 
 def place_catalog(

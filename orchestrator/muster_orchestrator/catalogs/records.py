@@ -221,7 +221,7 @@ def read_state(connection: Connection, node: str) -> CatalogRow | None:
 
 def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:
     outline = read_outline(connection, cipher, node)
-    return outline and assemble(connection, cipher, outline)
+    return None if outline is None else assemble(connection, cipher, outline)
 
 
 def read_files(connection: Connection, cipher: ColumnCipher, digest: str) -> list[list[str]]:

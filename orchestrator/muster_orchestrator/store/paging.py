@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from sqlalchemy import Column, Connection, Select
+from sqlalchemy import Connection, Select
+from sqlalchemy.sql.elements import KeyedColumnElement
 from typing_extensions import TypedDict
 
 from muster_orchestrator.store.database import Row, fetch_rows
@@ -33,7 +34,11 @@ def page(items: list[Row], key: str, paging: PageRequest) -> Page[Row]:
 
 
 def newest_first(
-    connection: Connection, row_type: type[Row], statement: Select[Any], key: Column[Any], paging: PageRequest
+    connection: Connection,
+    row_type: type[Row],
+    statement: Select[Any],
+    key: KeyedColumnElement[Any],
+    paging: PageRequest,
 ) -> Page[Row]:
     if paging.after is not None:
         if not (paging.after.isascii() and paging.after.isdigit() and len(paging.after) < 19):
@@ -44,7 +49,11 @@ def newest_first(
 
 
 def by_name(
-    connection: Connection, row_type: type[Row], statement: Select[Any], key: Column[Any], paging: PageRequest
+    connection: Connection,
+    row_type: type[Row],
+    statement: Select[Any],
+    key: KeyedColumnElement[Any],
+    paging: PageRequest,
 ) -> Page[Row]:
     if paging.after is not None:
         statement = statement.where(key > paging.after)

@@ -275,14 +275,14 @@ topics = Table(
     "topics", metadata, _key("name"), _required("revision", BigInteger), _required("state_number", BigInteger)
 )
 
-# Each `puppetdb_query` that nodes ask, with the digest of its last answer and the revisions of the topics behind that.
+# Each `puppetdb_query` that nodes ask, with the digest of its last answer.
 queries = Table(
     "queries",
     metadata,
     _key("key"),
     _required("answer", Text),
-    _required("revisions", JSON),
-    _required("restless", Boolean),  # It also reads what no topic covers.
+    _required("topics", JSON),
+    _required("revision", BigInteger),  # The last of any topic, when the answer was known to hold.
     _required("checked_at", Double),
     _required("sealed", LargeBinary),
 )

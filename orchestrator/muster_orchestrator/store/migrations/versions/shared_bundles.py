@@ -57,8 +57,8 @@ def upgrade() -> None:
         "queries",
         sa.Column("key", NAME, primary_key=True),
         sa.Column("answer", sa.Text(), nullable=False),
-        sa.Column("revisions", sa.JSON(), nullable=False),
-        sa.Column("restless", sa.Boolean(), nullable=False),
+        sa.Column("topics", sa.JSON(), nullable=False),
+        sa.Column("revision", sa.BigInteger(), nullable=False),
         sa.Column("checked_at", sa.Double(), nullable=False),
         sa.Column("sealed", sa.LargeBinary(), nullable=False),
     )
