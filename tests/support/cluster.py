@@ -5,7 +5,7 @@ import secrets
 import shutil
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -51,16 +51,27 @@ class Member(LocalBroker):
 
     def limit_memory(self, share):
         """A tiny share of the machine's memory raises the alarm."""
-        call = f"vm_memory_monitor set_vm_memory_high_watermark [{share:f}]"
+        self.call(f"vm_memory_monitor set_vm_memory_high_watermark [{share:f}]")
+
+    def is_running(self):
+        """A node in a partition's minority pauses: Erlang stays, and RabbitMQ stops."""
+        return self.call("rabbit is_running") == "true"
+
+    def port(self, name):
+        return self._ports[name]
+
+    def call(self, function):
+        """The text of what an Erlang function gives on this node."""
         address = f"127.0.0.1:{self._ports['distribution']}"
         program = Path(shutil.which("erl")).resolve().with_name("erl_call")
         command = [program, "-address", address, "-c", self._cluster.secret, "-h", f"limit{secrets.token_hex(4)}"]
-        subprocess.run([*command, "-a", call], check=True, capture_output=True, timeout=60)
+        return subprocess.run([*command, "-a", function], check=True, capture_output=True, text=True, timeout=60).stdout
 
     def _configuration(self):
         settings = dict(self._cluster.settings)
         if len(self._cluster.members) > 1:
             settings["cluster_formation.peer_discovery_backend"] = "classic_config"
+            settings["cluster_partition_handling"] = "pause_minority"
             for number, member in enumerate(self._cluster.members, 1):
                 settings[f"cluster_formation.classic_config.nodes.{number}"] = member.name
         return super()._configuration() + "".join(f"{name} = {value}\n" for name, value in settings.items())
@@ -68,8 +79,7 @@ class Member(LocalBroker):
     def _variables(self):
         return super()._variables() | {
             "RABBITMQ_NODENAME": self.name,
-            # The members find each other through the first one's port mapper, which outlives that node.
-            "ERL_EPMD_PORT": str(self._cluster.members[0]._ports["epmd"]),
+            "ERL_EPMD_PORT": str(self._cluster.mapper_port(self)),
             "PATH": os.pathsep.join([str(Path(self._cluster.programs[1]).parent), *os.get_exec_path()]),
         }
 
@@ -85,6 +95,10 @@ class Cluster(SharedBroker):
         for member in self.members:
             issue(self.issuer, member.identity, Role.BROKER, "local", hosts=HOSTS)
 
+    def mapper_port(self, member):
+        """The members find each other through the first one's port mapper, which outlives that node."""
+        return self.members[0].port("epmd")
+
     def start(self):
         for group in (self.members[:1], self.members[1:]):
             for member in group:
@@ -97,15 +111,15 @@ class Cluster(SharedBroker):
         nodes = self.admin.get("/nodes")
         return nodes.is_success and sum(node["running"] for node in nodes.json()) == len(self.members)
 
+    def close(self):
+        self.admin.close()
+        for member in self.members:
+            member.processes.stop("broker", "epmd", number=signal.SIGKILL)
+
 
 @contextmanager
 def running_cluster(folder, size=3, programs=None, settings=None):
     """`settings` are lines for rabbitmq.conf."""
-    cluster = Cluster(folder, size, programs, settings)
-    try:
+    with closing(Cluster(folder, size, programs, settings)) as cluster:
         cluster.start()
         yield cluster
-    finally:
-        cluster.admin.close()
-        for member in cluster.members:
-            member.processes.stop("broker", "epmd", number=signal.SIGKILL)

@@ -57,6 +57,18 @@ class Postgres:
         self._process.send_signal(signal.SIGINT)
         self._process.wait(120)
 
+    def crash(self):
+        """It ends at once, with no checkpoint and no word to a standby."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait(120)
+
+    def copy_from(self, primary):
+        """Replaces the data of this stopped server, which then starts as the other's standby."""
+        shutil.rmtree(self._folder / "data")
+        command = [self._programs / "pg_basebackup", "-d", primary.url(), "-D", self._folder / "data"]
+        options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest"]
+        subprocess.run([*command, *options], check=True, capture_output=True, **self._as)
+
     def new_database(self):
         """The URL of an empty database."""
         name = f"test{next(self._numbers)}"

@@ -11,7 +11,8 @@ class Relay:
     def __init__(self, target):
         self._target = split_address(target)
         self._listener = socket.create_server(("127.0.0.1", 0))
-        self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
+        self.port = self._listener.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
         self._pairs = []
         self._stranded = set()
         self.flowing = threading.Event()

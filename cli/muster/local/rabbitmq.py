@@ -48,10 +48,13 @@ class LocalBroker:
         server, epmd = programs or find_programs()
         write_file(self.folder / "rabbitmq.conf", self._configuration().encode())
         write_file(self.folder / "enabled_plugins", b"[rabbitmq_auth_mechanism_ssl,rabbitmq_management].\n")
+        self.start_port_mapper(processes, epmd)
+        processes.start("broker", "broker", [server], self._variables())
+
+    def start_port_mapper(self, processes: Processes, epmd: str) -> None:
         if not processes.find("epmd"):
             processes.start("epmd", "epmd", [epmd, "-address", "127.0.0.1", "-port", str(self._ports["epmd"])])
             processes.wait_until("epmd", lambda: _listens(self._ports["epmd"]))
-        processes.start("broker", "broker", [server], self._variables())
 
     def wait_until_ready(self, processes: Processes) -> None:
         processes.wait_until("broker", lambda: _listens(self._ports["admin"]) and _listens(self._ports["amqps"]))

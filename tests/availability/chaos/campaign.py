@@ -22,7 +22,7 @@ class Outcome:
     figures: dict
 
 
-def run_campaign(stage, kinds, rounds, seed, *, longest=4.0, tell=print):
+def run_campaign(stage, kinds, rounds, seed, *, longest=4.0, tell=print, enough=lambda: False):
     """The seed fixes the faults' order, victims and lengths. How they meet the fleet's own timing still varies."""
     random, struck = Random(seed), Counter()
     traffic = Traffic(stage, Random(random.random()))
@@ -38,6 +38,8 @@ def run_campaign(stage, kinds, rounds, seed, *, longest=4.0, tell=print):
 
     with traffic.flowing(), ThreadPoolExecutor(AT_ONCE) as lanes:
         for _ in range(rounds):
+            if enough():
+                break
             _await_a_run(stage)
             _overlap(lanes, inflict, [(kind, Random(random.random())) for kind in random.sample(kinds, len(kinds))])
     stage.meddler.release(random)

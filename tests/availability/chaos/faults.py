@@ -12,6 +12,7 @@ from tests.availability.chaos.stage import WORKERS
 from tests.support.fleet import eventually
 
 SKEWS = (-3600, -400, -20, 20, 400, 3600)
+UNNOTICED_SECONDS = 4
 
 
 class Kind(NamedTuple):
@@ -83,6 +84,19 @@ def kill_broker(stage, random):
 
 
 @contextmanager
+def partition_broker(stage, random):
+    """For a while no node knows of it, as in a real one. Ending the links then spares Erlang's minute of waiting."""
+    member = random.choice(stage.cluster.members)
+    with stage.cluster.isolating(member) as links:
+        time.sleep(random.uniform(0, UNNOTICED_SECONDS))
+        for link in links:
+            link.cut()
+        eventually(lambda: not member.is_running(), 300)
+        yield member.name
+    stage.cluster.await_healing()
+
+
+@contextmanager
 def raise_memory_alarm(stage, random):
     member = random.choice(stage.cluster.members)
     member.limit_memory(0.0001)
@@ -92,21 +106,28 @@ def raise_memory_alarm(stage, random):
 
 @contextmanager
 def stop_database(stage, random):
-    stage.postgres.stop()
+    stage.postgres.primary.stop()
     yield "PostgreSQL"
-    stage.postgres.start()
+    stage.postgres.primary.start()
+
+
+@contextmanager
+def fail_database_over(stage, random):
+    stage.postgres.fail_over()
+    yield f"to port {stage.postgres.primary.port}"
+    stage.postgres.replace_standby()
 
 
 @contextmanager
 def cut_connections(stage, random):
-    relay = random.choice([*stage.broker_relays, stage.database_relay])
+    relay = random.choice(stage.relays_in_use())
     cut = _soon(relay.cut, 5)
     yield f"{cut} through {relay.address}" if cut else None
 
 
 @contextmanager
 def stall_connections(stage, random):
-    relay = random.choice([*stage.broker_relays, stage.database_relay])
+    relay = random.choice(stage.relays_in_use())
     relay.flowing.clear()
     yield f"all through {relay.address}"
     relay.flowing.set()
@@ -156,6 +177,7 @@ QUICK_KINDS = (
     Kind("kill a broker node", kill_broker, "broker"),
     Kind("raise the memory alarm", raise_memory_alarm, "broker"),
     Kind("stop the database", stop_database, "store"),
+    Kind("fail the database over", fail_database_over, "store"),
     Kind("cut connections", cut_connections, "network"),
     Kind("stall connections", stall_connections, "network"),
     Kind("fill a disk", fill_disk, "disk"),
@@ -163,5 +185,9 @@ QUICK_KINDS = (
     Kind("duplicate messages", duplicate_messages, "messages"),
     Kind("reorder messages", reorder_messages, "messages"),
 )
-KINDS = (*QUICK_KINDS, Kind("strand a connection", strand_connection, "network"))
-"""Heartbeats take a minute to find a stranded connection."""
+KINDS = (
+    *QUICK_KINDS,
+    Kind("strand a connection", strand_connection, "network"),
+    Kind("partition the broker", partition_broker, "broker"),
+)
+"""Heartbeats take a minute to find a stranded connection, and a partition takes a cluster."""

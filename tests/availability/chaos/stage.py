@@ -9,9 +9,9 @@ from pathlib import Path
 from muster.local.fleet import node_name
 from muster_proto.runtime.children import python_command
 from tests.availability.chaos.disk import SmallDisk
+from tests.availability.chaos.failover import PostgresPair, running_pair
 from tests.availability.chaos.meddler import Meddler
-from tests.support.cluster import Cluster, running_cluster
-from tests.support.postgres import Postgres, running_postgres
+from tests.availability.chaos.partitions import PartitionableCluster
 from tests.support.relay import Relay
 from tests.support.replicas import ReplicatedFleet
 
@@ -70,15 +70,20 @@ class ChaosFleet(ReplicatedFleet):
 
 @dataclass
 class Stage:
-    cluster: Cluster
-    postgres: Postgres
+    cluster: PartitionableCluster
+    postgres: PostgresPair
     database: str
     """A URL that goes through no relay."""
     broker_relays: list[Relay]
-    database_relay: Relay
+    database_relays: list[Relay]
     fleet: ChaosFleet
     nodes: list[str]
     meddler: Meddler
+
+    def relays_in_use(self):
+        """Those to the broker's nodes, and the one to the primary database."""
+        primary = self.postgres.addresses.index(f"127.0.0.1:{self.postgres.primary.port}")
+        return [*self.broker_relays, self.database_relays[primary]]
 
 
 @contextmanager
@@ -88,13 +93,15 @@ def staged(folder, brokers, agents):
         def own(part):
             return stack.enter_context(closing(part))
 
-        cluster = stack.enter_context(running_cluster(folder, brokers))
-        postgres = stack.enter_context(running_postgres())
-        database, direct = postgres.new_database(), f"127.0.0.1:{postgres.port}"
-        relays, database_relay = [own(Relay(address)) for address in cluster.addresses], own(Relay(direct))
+        cluster = own(PartitionableCluster(folder, brokers))
+        cluster.start()
+        postgres = stack.enter_context(running_pair())
+        relays = [own(Relay(address)) for address in cluster.addresses]
+        database_relays = [own(Relay(address)) for address in postgres.addresses]
         nodes = [node_name(number) for number in range(1, agents + 1)]
         disks = {name: own(SmallDisk(folder / "disks" / name)) for name in (nodes[0], WORKERS[0])}
-        url, addresses = database.replace(direct, database_relay.address), tuple(relay.address for relay in relays)
+        url = postgres.url(relay.address for relay in database_relays)
+        addresses = tuple(relay.address for relay in relays)
         fleet = own(ChaosFleet(folder, cluster, url, addresses=addresses, replicate_node_queues=brokers > 1))
         fleet.disks = disks
         placed = {name: {"state_dir": str(disk.folder)} for name, disk in disks.items()}
@@ -106,4 +113,4 @@ def staged(folder, brokers, agents):
         for name in (*WORKERS, *nodes):
             fleet.processes.wait_until(name, lambda: fleet.has_connected(name))  # noqa: B023
         meddler = Meddler(folder / "meddler", cluster, fleet.context.settings.broker.virtual_host, nodes, WORKERS)
-        yield Stage(cluster, postgres, database, relays, database_relay, fleet, nodes, meddler)
+        yield Stage(cluster, postgres, postgres.url(postgres.addresses), relays, database_relays, fleet, nodes, meddler)
