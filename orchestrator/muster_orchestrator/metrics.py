@@ -48,6 +48,7 @@ class Metrics:
         }
         self.jobs = Counter("muster_jobs", "Jobs ended", ["state"], registry=registry)
         self.refused = Counter("muster_refused_messages", "Messages sent to dead letters", registry=registry)
+        self.suspensions = Counter("muster_suspensions", "Nodes shut out for flooding the broker", registry=registry)
         self._apply = Histogram(
             "muster_apply_duration_seconds", "Time to apply a catalog", buckets=_SHORT, registry=registry
         )

@@ -18,6 +18,7 @@ from cachetools.func import ttl_cache
 from muster_orchestrator.bootstrap import own_credentials
 from muster_orchestrator.bus.broker_admin import BrokerAdmin
 from muster_orchestrator.bus.dead_letters import DeadLetters
+from muster_orchestrator.bus.floods import FloodGuard
 from muster_orchestrator.bus.inbox import Inbox
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code.libraries import Libraries
@@ -68,8 +69,9 @@ class Orchestrator:
         self.sender = Sender(context, self.codec, self._bus)
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
         self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
-        self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake, self.sender.order)
         self.libraries = Libraries(context, self.sender)
+        self._floods = FloodGuard(context, self.broker_admin, self.metrics)
+        self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake, self.sender.order, self._floods.note)
         self.dead_letters = DeadLetters(context, self.codec, self._inbox)
         self.plan_queued = threading.Event()
         self._jobs = JobRunner(context, self.sender, self.metrics)
@@ -85,6 +87,7 @@ class Orchestrator:
         self._tasks.repeat("inbox", lambda: self._inbox.run(self._stop), 1.0)
         self._tasks.repeat("jobs", self._drive_jobs, 0.5, woken_by=self._woken)
         self._tasks.repeat("broker", self._sync_broker, 1.0)
+        self._tasks.repeat("floods", self._floods.act, 2.0, woken_by=self._floods.alarm)
         self._tasks.repeat("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0)
         self._tasks.repeat("node states", self._notify_when_connected, 1.0)
         self._tasks.repeat("leases", self._runner.renew_leases, RENEWAL_SECONDS)

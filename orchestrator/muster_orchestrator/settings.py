@@ -85,6 +85,9 @@ class Settings:
     spare_broker_admins: tuple[str, ...] = field(default=(), repr=False)
     """The same API on the cluster's other nodes."""
     replicate_node_queues: bool = False
+    queue_limit_mb: int = 1024
+    """For each of the broker's six shared queues."""
+    flood_suspension_seconds: float = 600.0
     broker_admin_ca: Path | None = None
     autosign: str = ""
     autosign_seconds: float = 10.0
@@ -110,6 +113,8 @@ class Settings:
     def __post_init__(self) -> None:
         if not self.names:
             raise Refused("`names` needs at least one name by which nodes reach the orchestrator")
+        if self.queue_limit_mb < 16:
+            raise Refused("`queue_limit_mb` must be at least 16, to hold the largest message")
         if max(self.port, self.operator_port) > 65535:
             raise Refused("A port is at most 65535")
         if unknown := set(self.webhook_events) - set(EVENTS):

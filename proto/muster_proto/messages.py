@@ -28,7 +28,7 @@ from muster_proto.schema.catalog_pb2 import (
     ValidateAnswer,
     ValidateRequest,
 )
-from muster_proto.schema.fleet_pb2 import Environment, FleetState, Freeze, NodeState, Pin, WorkerPresence
+from muster_proto.schema.fleet_pb2 import Environment, FleetState, FloodNotice, Freeze, NodeState, Pin, WorkerPresence
 from muster_proto.schema.gateway_pb2 import FactsUpload, LocateAnswer, LocateRequest, PuppetCaRequest
 from muster_proto.schema.run_pb2 import CancelCommand, CommandAck, Report, RunCommand
 from muster_proto.schema.service_pb2 import (
@@ -68,6 +68,7 @@ __all__ = [
     "FactsUpload",
     "Failure",
     "FleetState",
+    "FloodNotice",
     "Freeze",
     "InventoryAnswer",
     "InventoryRequest",

@@ -8,6 +8,8 @@ import pytest
 
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus
+from muster_proto.amqp.rpc import RpcClient
+from muster_proto.errors import Unavailable
 from muster_proto.fleet.membership import load_membership
 from muster_proto.messages import CatalogAnswer, CatalogRequest, Failure
 from muster_proto.wire.envelope import POOL, EnvelopeCodec
@@ -19,6 +21,9 @@ ALLOWANCE = 20
 WAIT = 120
 SITE = """
 if $facts['hold'] { $unused = generate('/bin/sh', '-c', "touch ${facts['hold']}; exec sleep 100") }
+if $facts['until_gone'] {
+  $none = generate('/bin/sh', '-c', 'touch $0; while test -e $0; do sleep 0.1; done', $facts['until_gone'])
+}
 if $facts['die_once'] {
   $mark = $facts['die_once']
   $nothing = inline_template('<% File.exist?(@mark) or File.write(@mark, "") && Process.kill(9, Process.pid) %>')
@@ -42,6 +47,12 @@ class Asker:
         requests = [CatalogRequest(facts=pack({"number": number, **facts})) for number in range(count)]
         bodies = [self._codec.write(request, POOL, seal_to=self._membership.pool_key) for request in requests]
         assert all(sent.result(WAIT) for sent in self._bus.publish_all([(route, body) for body in bodies]))
+
+    def give_up(self, seconds):
+        """Asks as an agent does, and waits in vain."""
+        rpc = RpcClient(self._bus, self._codec, self._membership.pool_key)
+        with pytest.raises(Unavailable):
+            rpc.call(CatalogRequest(facts=pack({})), topology.SCHEDULED, CatalogAnswer, seconds)
 
     def answer(self):
         return self._answers.get(timeout=WAIT)
@@ -98,6 +109,24 @@ def test_a_node_behind_a_flood_waits_for_little_more_than_one_allowance_of_compi
     fleet.add_worker("limited", requests_per_minute=ALLOWANCE)
     assert quiet.answer().HasField("catalog")
     assert ALLOWANCE <= served(fleet, "limited").index("quiet") < 3 * ALLOWANCE
+
+
+def test_nothing_is_compiled_for_a_node_that_has_stopped_waiting(fleet, quiet, tmp_path):
+    """One gives up while its request is in the broker, and one while the worker holds it behind a slow compile."""
+    fleet.kill(*fleet.processes.running("worker"))
+    compiling = tmp_path / "compiling"
+    with closing(Asker(fleet, "hasty")) as hasty, closing(Asker(fleet, "slow")) as slow:
+        hasty.give_up(1)
+        fleet.add_worker("single", compile_user=getpass.getuser())
+        slow.ask(topology.SCHEDULED, until_gone=compiling.as_posix())
+        eventually(compiling.exists)
+        hasty.give_up(5)
+        compiling.unlink()
+        quiet.ask(topology.SCHEDULED)
+        assert quiet.answer().HasField("catalog")
+    assert served(fleet, "single") == ["slow", "quiet"]
+    assert fleet.worker_metric("muster_worker_abandoned_requests_total") == 1
+    assert fleet.get("/status")["queues"]["dead-letters"] == 0
 
 
 def test_a_request_that_kills_each_worker_is_given_up_and_others_are_then_served(fleet, quiet, tmp_path):

@@ -54,7 +54,7 @@ class Member(Caller):
         """The pool's answer to a request for a catalog."""
         request, key = CatalogRequest(**{"facts": pack({"sandbox": "/nowhere"}), **fields}), new_id()
         self.publish(topology.ON_DEMAND, self.to_pool(request, message_id=key, inbox=inbox), reply_to=reply_to)
-        (body,) = eventually(lambda: self.take(topology.node_queue(self.name)))
+        (body,) = eventually(lambda: self.take(self.membership.queue))
         verified = self.codec.read(body, CatalogAnswer)
         assert verified.header.answers == key
         return verified.message

@@ -8,6 +8,7 @@ from muster_proto import messages
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus
 from muster_proto.errors import Refused, Unavailable
+from muster_proto.fleet import enrolment
 from muster_proto.pki.identity import Role
 from muster_proto.wire.packing import pack
 from tests.support.broker import issue
@@ -40,21 +41,43 @@ def test_a_retired_node_is_cut_off_when_the_command_returns(fleet, enrol, holder
 
 
 def test_the_last_holder_of_a_name_cannot_read_or_speak_for_the_next(fleet, enrol, holder):
-    """The broker goes by the name alone, so it lets the old certificate in again."""
+    """The broker goes by the name alone, so it lets the old certificate in again, but not to the new queue."""
     old = enrol("reused")
     receipt = old.ask().catalog.receipt
     holder.publish(topology.inbox("reused"), b"left behind")
     fleet.delete("/nodes/reused")
     new, seen = enrol("reused"), len(fleet.logged("orchestrator"))
-    assert new.take(topology.node_queue("reused")) == []
+    assert new.take(new.membership.queue) == []
     answer = new.ask(receipt=receipt)
     assert (answer.WhichOneof("outcome"), answer.catalog.cached) == ("catalog", False)
     new.publish(topology.ON_DEMAND, new.to_pool(messages.CatalogRequest(facts=pack({}))))
-    (stolen,) = eventually(lambda: old.take(topology.node_queue("reused")))
+    for guess in (old.membership.queue, topology.node_queue("reused", "0" * 32)):
+        with pytest.raises(Unavailable, match="ACCESS_REFUSED") as refusal:
+            old.take(guess)
+        assert new.membership.queue_secret not in str(refusal.value)
+    (answer,) = eventually(lambda: new.take(new.membership.queue))
     with pytest.raises(Refused, match="sealed to another key"):
-        old.codec.read(stolen, messages.CatalogAnswer)
+        old.codec.read(answer, messages.CatalogAnswer)
+    assert new.client.renew(b"").queue_secret == new.membership.queue_secret
     old.publish(topology.REPORTS, old.to_orchestrator(messages.Report(run_id="old")))
     await_refusals(fleet, "orchestrator", "reused is revoked", after=seen)
+
+
+def test_each_successor_has_a_queue_that_none_before_it_knew(fleet, enrol):
+    queues = []
+    for _ in range(3):
+        queues.append(enrol("again").membership.queue)
+        fleet.delete("/nodes/again")
+    assert (queues[0], len(set(queues))) == (topology.node_queue("again"), 3)
+
+
+def test_a_successor_with_an_agent_of_the_first_release_finds_its_queue_under_the_plain_name(fleet, enrol, monkeypatch):
+    enrol("older")
+    fleet.delete("/nodes/older")
+    monkeypatch.setattr(enrolment, "EnrolRequest", lambda csr, token, **_: messages.EnrolRequest(csr=csr, token=token))
+    successor = enrol("older")
+    assert successor.membership.queue == topology.node_queue("older")
+    assert successor.ask().HasField("catalog")
 
 
 @pytest.mark.parametrize("role", ["worker", "gateway"])

@@ -36,6 +36,10 @@ class Metrics:
         self.refused = Counter(
             "muster_worker_refused_messages", "Messages that were untrusted, malformed or expired.", registry=registry
         )
+        self.abandoned = Counter(
+            "muster_worker_abandoned_requests", "Requests whose sender had stopped waiting.", registry=registry
+        )
+        self.flooded = Counter("muster_worker_flood_messages", "Messages dropped as a flood.", registry=registry)
         self.crashes = Counter("muster_worker_crashes", "Requests that ended without an answer.", registry=registry)
         self.processes = Gauge("muster_worker_processes", "Compile processes.", registry=registry)
         self.max_processes = Gauge("muster_worker_max_processes", "How far it may grow.", registry=registry)

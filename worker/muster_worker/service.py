@@ -12,12 +12,13 @@ import structlog
 
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
+from muster_proto.amqp.floods import ALARM_SECONDS, MESSAGES_A_SECOND, FloodMeter
 from muster_proto.errors import Refused
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.enrolment import join, renew_if_due
 from muster_proto.fleet.membership import Membership
 from muster_proto.fleet.state_cache import FleetStateCache
-from muster_proto.messages import WorkerPresence
+from muster_proto.messages import FloodNotice, WorkerPresence
 from muster_proto.pki.identity import Role
 from muster_proto.runtime.loops import Supervisor, upkeep
 from muster_proto.runtime.monitoring import Monitor
@@ -40,6 +41,9 @@ from muster_worker.serving.previews import PreviewService
 from muster_worker.serving.scheduling import RateLimiter
 from muster_worker.settings import Settings
 
+FLOOD_BURST: Final = 500
+FLOOD_PREFETCH: Final = 200
+"""At the usual few, clearing a flood out of the way would take a round trip to the broker for each message."""
 PRESENCE_SECONDS: Final = 4
 UPKEEP_SECONDS: Final = 600
 
@@ -94,6 +98,8 @@ class Worker:
         metrics.cache_bytes.set_function(lambda: memory.size)
         metrics.state_number.set_function(lambda: state.fleet.state.number)
         metrics.certificate_expiry.set_function(lambda: codec.credentials.identity.not_after)
+        rate = max(MESSAGES_A_SECOND, settings.requests_per_minute / 60)
+        self._floods = FloodMeter(FLOOD_BURST + settings.requests_per_minute, self._report_flood, rate)
         self._leaving = False
         self._presence = WorkerPresence(
             instance=self._instance,
@@ -142,7 +148,10 @@ class Worker:
         self._announce()
 
     def _take_request(self, delivery: Delivery) -> None:
-        if pending := self._dispatcher.accept(delivery):
+        if self._settings.requests_per_minute and not self._floods.admits(delivery):
+            self._metrics.flooded.inc()
+            delivery.ack()
+        elif pending := self._dispatcher.accept(delivery):
             self._pool.submit(delivery.queue, pending)
 
     def _take_state(self, delivery: Delivery) -> None:
@@ -159,8 +168,16 @@ class Worker:
             processes=self._pool.size, busy=self._pool.busy, state_number=number, leaving=self._leaving
         )
         now.MergeFrom(self._presence)
+        self._tell_orchestrator(now)
+
+    def _report_flood(self, node: str) -> None:
+        log.warning("flood_noticed", node=node)
+        self._tell_orchestrator(FloodNotice(node=node))
+        self._bus.widen(FLOOD_PREFETCH, ALARM_SECONDS)
+
+    def _tell_orchestrator(self, event: WorkerPresence | FloodNotice) -> None:
         # It outlives an outage of the orchestrator as a valid message, so that it doesn't end in dead letters.
-        body = self._codec.write(now, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=30 * 24 * HOUR)
+        body = self._codec.write(event, ORCHESTRATOR, seal_to=self._orchestrator_key, lifetime=30 * 24 * HOUR)
         self._bus.publish(topology.EVENTS, body)
 
     def _keep_current(self) -> None:

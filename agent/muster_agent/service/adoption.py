@@ -33,7 +33,7 @@ def adopt(ssldir: Path, settings: Settings, stop: threading.Event) -> Membership
         raise Refused(f"Cannot adopt the certificate of {name} from {ssldir}: {error}") from None
     tries = 0
     while not stop.is_set():
-        request = EnvelopeCodec(credentials).write(RenewRequest(), ORCHESTRATOR, lifetime=300)
+        request = EnvelopeCodec(credentials).write(RenewRequest(takes_queue_secret=True), ORCHESTRATOR, lifetime=300)
         try:
             with call(settings.orchestrators, credentials.client_context(), "adopt", request) as response:
                 enrolment = parse(Enrolment, response.read(ANSWER_LIMIT))

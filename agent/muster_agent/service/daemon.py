@@ -91,6 +91,7 @@ class Agent:
         self._stop = stop
         self._wake = threading.Event()
         self._name = membership.credentials.identity.name
+        self._queue = membership.queue
         self._release = installed_release()
         self._orchestrator_key = membership.orchestrator_key
         self._codec = codec = EnvelopeCodec(membership.credentials)
@@ -161,7 +162,7 @@ class Agent:
 
     def _connect(self) -> None:
         self._report_interrupted()
-        self._bus.consume(topology.node_queue(self._name), self._receive)
+        self._bus.consume(self._queue, self._receive)
         self._bus.start()
         self._tasks.repeat("reports", self._send_reports, SPOOL_SECONDS, woken_by=self._spool.filled)
         self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
@@ -169,6 +170,7 @@ class Agent:
     def _connected(self) -> None:
         self._spool.filled.set()
         self._actions.has_results.set()
+        self._rpc.resend()
 
     def _fact_settings(self) -> FactSettings:
         plugins = self._plugins.folder(self._plugins.newest())

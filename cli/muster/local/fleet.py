@@ -16,9 +16,8 @@ from muster_orchestrator.bootstrap import bootstrap
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.settings import Settings
 from muster_proto.amqp.broker import Broker
-from muster_proto.amqp.topology import node_queue
 from muster_proto.errors import Unavailable
-from muster_proto.fleet.membership import FLEET_FILE
+from muster_proto.fleet.membership import FLEET_FILE, load_membership
 from muster_proto.pki.certificates import Issuer
 from muster_proto.pki.credentials import Credentials
 from muster_proto.runtime.children import python_command
@@ -132,8 +131,10 @@ class LocalFleet:
 
     def _is_listening(self, node: str) -> bool:
         credentials = Credentials.load(self.context.settings.state_dir / "identity")
+        membership = load_membership(self.agent_folder(node) / "identity")
+        assert membership
         with suppress(Unavailable), self.context.settings.broker.channel(credentials) as channel:
-            return bool(channel.queue_declare(node_queue(node), passive=True).method.consumer_count)
+            return bool(channel.queue_declare(membership.queue, passive=True).method.consumer_count)
         return False
 
 

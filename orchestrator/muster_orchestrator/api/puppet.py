@@ -29,8 +29,8 @@ def puppet_ca(service: Service, body: Content) -> Response:
 @fleet_router.post("/adopt")
 def adopt(service: Service, body: Content) -> Response:
     """Its envelope is not sealed, since the node has yet to learn the key."""
-    holder = service.codec.read(body, messages.RenewRequest).sender
-    enrolment = migration.adopt(service, holder, parse(Envelope, body).certificate)
+    verified = service.codec.read(body, messages.RenewRequest)
+    enrolment = migration.adopt(service, verified.sender, parse(Envelope, body).certificate, verified.message)
     return Response(enrolment.SerializeToString(), media_type="application/x-protobuf")
 
 

@@ -2,7 +2,7 @@
 
 import ssl
 import threading
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Mapping
 from typing import Any, Final
 from urllib.parse import quote
@@ -19,6 +19,7 @@ from muster_proto.pki.identity import Role
 from muster_proto.wire.envelope import EnvelopeCodec
 
 USERS_A_STEP: Final = 100
+POLICY: Final = "muster-limits"
 
 
 def management_client(settings: Settings, spare: str = "") -> httpx.Client:
@@ -48,7 +49,7 @@ class BrokerAdmin:
         self._apis = deque(management_client(settings, spare) for spare in ("", *settings.spare_broker_admins))
         self._lock = threading.Lock()
 
-    def _call(self, method: str, path: str, content: Mapping[str, str] | None = None) -> Any:
+    def _call(self, method: str, path: str, content: Mapping[str, Any] | None = None) -> Any:
         """It stays with whichever of the cluster's nodes answered last."""
         for _ in range(len(self._apis) - 1):
             try:
@@ -57,7 +58,7 @@ class BrokerAdmin:
                 self._apis.rotate(-1)
         return self._call_first(method, path, content)
 
-    def _call_first(self, method: str, path: str, content: Mapping[str, str] | None) -> Any:
+    def _call_first(self, method: str, path: str, content: Mapping[str, Any] | None) -> Any:
         try:
             response = self._apis[0].request(method, f"/api/{path}", json=content)
         except httpx.HTTPError as error:
@@ -66,11 +67,11 @@ class BrokerAdmin:
             raise Unavailable(f"The broker's management API answered {response.status_code} to {method} {path}")
         return response.json() if method == "GET" else None
 
-    def _grant(self, name: str, role: Role) -> None:
+    def _grant(self, name: str, role: Role, queue_secret: str | None = None) -> None:
         user = quote(name, safe="")
         # With no password, only a certificate logs in.
         self._call("PUT", f"users/{user}", {"password_hash": "", "tags": ""})
-        self._call("PUT", f"permissions/{self._host}/{user}", topology.permissions(role, name)._asdict())
+        self._call("PUT", f"permissions/{self._host}/{user}", topology.permissions(role, name, queue_secret)._asdict())
 
     def prepare(self) -> None:
         """Declares what the fleet shares, and notes any members that the broker has lost."""
@@ -81,20 +82,29 @@ class BrokerAdmin:
             queues = self._call("GET", f"queues/{self._host}?disable_stats=true&columns=name,type")
             of_other_kind = {queue["name"] for queue in queues if queue.get("type", kind) != kind}
 
-            def lacks(name: str, role: str) -> bool:
-                if topology.node_queue(name) in of_other_kind:
+            def lacks(name: str, role: str, queue_secret: str | None = None) -> bool:
+                if topology.node_queue(name, queue_secret) in of_other_kind:
                     return True
-                return not topology.permissions(Role(role), name)._asdict().items() <= rights.get(name, {}).items()
+                needed = topology.permissions(Role(role), name, queue_secret)
+                return not needed._asdict().items() <= rights.get(name, {}).items()
 
             me = self._codec.credentials.identity
             if lacks(me.name, me.role):
                 self._grant(me.name, me.role)
             with self._context.settings.broker.channel(self._codec.credentials) as channel:
                 topology.declare(channel)
+            self._limit_queues()
             with self._context.database.write() as connection:
-                lost = [user["name"] for user in all_users(connection) if lacks(user["name"], user["role"])]
+                users = all_users(connection)
+                lost = [user["name"] for user in users if lacks(user["name"], user["role"], user["queue_secret"])]
                 set_settled(connection, lost, False)
                 set_settled(connection, [me.name], True)
+
+    def _limit_queues(self) -> None:
+        """Setting a policy makes the broker look at every queue, so one that stands is left alone."""
+        policy = topology.shared_queue_policy(self._context.settings.queue_limit_mb)
+        if not any(policy.items() <= found.items() for found in self._call("GET", f"policies/{self._host}")):
+            self._call("PUT", f"policies/{self._host}/{POLICY}", policy)
 
     def sync_users(self, name: str | None = None) -> None:
         """Carries out what the database says is outstanding: all of it, or enough to cover one name."""
@@ -110,7 +120,7 @@ class BrokerAdmin:
 
     def _sync(self, users: list[BrokerUserRow]) -> None:
         for user in users:
-            if not user["wanted"]:
+            if not _is_admitted(user):
                 # Deleting a user closes its connections, which clearing its rights would not.
                 self._call("DELETE", f"users/{quote(user['name'], safe='')}")
         if nodes := [user for user in users if user["role"] == Role.NODE]:
@@ -118,12 +128,11 @@ class BrokerAdmin:
             with self._context.settings.broker.channel(self._codec.credentials) as channel:
                 for node in nodes:
                     if node["wanted"]:
-                        topology.declare_node(channel, node["name"], replicated=replicated)
+                        topology.declare_node(channel, node["name"], node["queue_secret"], replicated=replicated)
                     else:
-                        channel.queue_delete(topology.node_queue(node["name"]))
-        for user in users:
-            if user["wanted"]:
-                self._grant(user["name"], Role(user["role"]))
+                        channel.queue_delete(topology.node_queue(node["name"], node["queue_secret"]))
+        for user in filter(_is_admitted, users):
+            self._grant(user["name"], Role(user["role"]), user["queue_secret"])
         with self._context.database.write() as connection:
             for user in users:
                 finish_user(connection, user)
@@ -137,6 +146,21 @@ class BrokerAdmin:
                 depths[route.key.removeprefix("muster.")] = declared.method.message_count or 0
             return depths
 
+    def publishing_rates(self) -> Counter[str]:
+        """The messages a second of each user, by the broker's statistics, which lag by their interval."""
+        rates: Counter[str] = Counter()
+        with self._lock:
+            channels = self._call("GET", f"vhosts/{self._host}/channels?columns=user,message_stats.publish_details")
+        for channel in channels:
+            # RabbitMQ gives an empty list for an empty table.
+            published = (channel.get("message_stats") or {}).get("publish_details") or {}
+            rates[channel.get("user", "")] += round(published.get("rate", 0))
+        return rates
+
     def close(self) -> None:
         for api in list(self._apis):
             api.close()
+
+
+def _is_admitted(user: BrokerUserRow) -> bool:
+    return user["wanted"] and user["suspended_until"] is None

@@ -43,12 +43,15 @@ from muster_orchestrator.webhooks import queue_webhook
 from muster_proto import messages
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
+from muster_proto.amqp.floods import FloodMeter
 from muster_proto.errors import Refused
 from muster_proto.pki.identity import Role
 from muster_proto.wire.envelope import EnvelopeCodec, VerifiedMessage, claimed_kind
 from muster_proto.wire.packing import unpack_facts, unpack_result
 
 PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
+FLOOD_BURST: Final = 5000
+"""More than the 2,000 reports that an agent keeps while the broker is away."""
 BATCH_SECONDS: Final = 0.2
 BATCH_BYTES: Final = 100_000
 DATABASE_TRIES: Final = 3
@@ -70,6 +73,7 @@ class Inbox:
         metrics: Metrics,
         on_stored: Callable[[], None],
         send_order: Callable[[VerifiedMessage[Any], Order], None],
+        on_flood: Callable[[str], None],
     ) -> None:
         self._context = context
         self._codec = codec
@@ -77,6 +81,8 @@ class Inbox:
         self._on_stored = on_stored
         self._send_order = send_order
         self._bundler = Bundler()
+        self._on_flood = on_flood
+        self._floods = FloodMeter(FLOOD_BURST, on_flood)
         self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
         self._handlers: dict[type[Message], Callable[[Connection, VerifiedMessage[Any]], Run | Order | None]] = {
             messages.Report: self._report,
@@ -87,11 +93,20 @@ class Inbox:
             messages.ActionProgress: self._action_progress,
             messages.ActionResult: self._action_result,
             messages.WorkerPresence: self._presence,
+            messages.FloodNotice: self._flood_notice,
         }
         self.heard_until = 0.0
         """The time, by the monotonic clock, up to which all that was sent has been stored."""
         for name, prefetch in PREFETCH.items():
-            bus.consume(name, self._arrived.put, prefetch)
+            bus.consume(name, self._arrive, prefetch)
+
+    def _arrive(self, delivery: Delivery) -> None:
+        """For the bus's thread. The excess of a flood goes to dead letters, from which a report can be replayed."""
+        if self._floods.admits(delivery):
+            self._arrived.put(delivery)
+        else:
+            self._metrics.refused.inc()
+            delivery.reject()
 
     def run(self, stop: threading.Event) -> None:
         while not stop.is_set():
@@ -272,6 +287,9 @@ class Inbox:
 
     def _presence(self, connection: Connection, verified: VerifiedMessage[messages.WorkerPresence]) -> None:
         note_worker(connection, verified.sender.name, verified.message, verified.header.sent)
+
+    def _flood_notice(self, _: Connection, verified: VerifiedMessage[messages.FloodNotice]) -> None:
+        self._on_flood(verified.message.node)
 
 
 def _letter(delivery: Delivery, error: Exception) -> Letter:

@@ -91,7 +91,8 @@ class Sender:
 
     def _to_node(self, node: str, message: Message, lifetime: float) -> Future[bool]:
         body = self._codec.write(message, node, lifetime=lifetime)
-        return self._bus.publish(topology.inbox(node), body, lifetime=lifetime)
+        route = topology.command_route(node) if isinstance(message, messages.RunCommand) else topology.inbox(node)
+        return self._bus.publish(route, body, lifetime=lifetime)
 
     def command(self, commands: Sequence[Command | Call], now: float) -> None:
         """Waits for nothing: a command that is lost is sent again by its job."""

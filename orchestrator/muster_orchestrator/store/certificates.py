@@ -37,6 +37,11 @@ def puppet_certificate(connection: Connection, name: str) -> CertificateRow | No
     return _newest(connection, certificates.c.name == name, certificates.c.from_puppet, _UNREVOKED, unexpired)
 
 
+def has_revoked_certificate(connection: Connection, name: str) -> bool:
+    """Whether one with this name is revoked and has yet to expire."""
+    return bool(_newest(connection, certificates.c.name == name, ~_UNREVOKED, certificates.c.expires_at > time.time()))
+
+
 def _newest(connection: Connection, *conditions: ColumnElement[bool]) -> CertificateRow | None:
     return fetch_row(connection, CertificateRow, _NEWEST_FIRST.where(*conditions).limit(1))
 

@@ -33,6 +33,8 @@ class BrokerUserRow(TypedDict):
     name: str
     role: str
     wanted: bool
+    queue_secret: str | None
+    suspended_until: float | None
 
 
 class EnrolmentSummary(TypedDict):

@@ -88,6 +88,8 @@ broker_users = Table(
     _required("role", Text),
     _required("wanted", Boolean),
     _required("settled", Boolean, index=True),
+    Column("queue_secret", Text),
+    Column("suspended_until", Double, index=True),
 )
 
 # The revision of the fleet's keys that each member has taken up. `instance` tells apart workers that share a name.
@@ -388,6 +390,14 @@ blobs = Table(
     _key("digest"),
     _required("size", BigInteger),
     _required("wanted_at", Double),
+    _required("sealed", LargeBinary),
+)
+
+blob_pieces = Table(
+    "blob_pieces",
+    metadata,
+    _key("digest"),
+    Column("number", Integer, primary_key=True, autoincrement=False),
     _required("sealed", LargeBinary),
 )
 

@@ -12,6 +12,8 @@ from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.blobs import blob_sizes, read_blobs
+from muster_orchestrator.store.broker_users import hide_queue, queue_secret
+from muster_orchestrator.store.certificates import has_revoked_certificate
 from muster_orchestrator.store.database import counter
 from muster_orchestrator.trust import members
 from muster_proto import messages
@@ -29,15 +31,31 @@ def enrol(service: Orchestrator, request: messages.EnrolRequest) -> messages.Enr
     admission = enrolment.enrol(context, enrolment.read_csr(request.csr), request.token)
     if admission is None:
         return messages.Enrolment(pending=True)
-    service.broker_admin.sync_users(admission.name)
-    return context.authority.enrolment(admission.certificate, admission.role, context.settings.broker)
+    join_broker(service, admission.name, may_hide_queue=request.takes_queue_secret and admission.role is Role.NODE)
+    return enrolment_of(context, admission.name, admission.role, admission.certificate)
+
+
+def join_broker(service: Orchestrator, name: str, *, may_hide_queue: bool) -> None:
+    """Returns once the broker knows the member. A node's queue is hidden from any earlier holder of its name."""
+    if may_hide_queue:
+        with service.context.database.write() as connection:
+            if has_revoked_certificate(connection, name):
+                hide_queue(connection, name)
+    service.broker_admin.sync_users(name)
+
+
+def enrolment_of(context: AppContext, name: str, role: Role, certificate: bytes) -> messages.Enrolment:
+    answer = context.authority.enrolment(certificate, role, context.settings.broker)
+    with context.database.read() as connection:
+        answer.queue_secret = queue_secret(connection, name)
+    return answer
 
 
 def renew(service: Orchestrator, holder: Identity) -> messages.Enrolment:
     context = service.context
     with context.database.write() as connection:
         certificate = members.renew(connection, context.authority, holder, context.settings.certificate_days)
-    return context.authority.enrolment(certificate, holder.role, context.settings.broker)
+    return enrolment_of(context, holder.name, holder.role, certificate)
 
 
 def signed_state(service: Orchestrator) -> bytes:

@@ -11,6 +11,7 @@ from muster_orchestrator.store.certificates import puppet_certificate
 from muster_orchestrator.trust import audit
 from muster_orchestrator.usecases.access import Admin
 from muster_orchestrator.usecases.broadcast import MemberDelivered, broadcast_state
+from muster_orchestrator.usecases.fleet import enrolment_of, join_broker
 from muster_orchestrator.usecases.requests import SavedNode
 from muster_proto import messages
 from muster_proto.errors import Forbidden, Refused
@@ -56,15 +57,15 @@ def answer_ca_request(service: Orchestrator, request: messages.PuppetCaRequest) 
     raise Refused("The request is from a newer muster")
 
 
-def adopt(service: Orchestrator, holder: Identity, der: bytes) -> messages.Enrolment:
+def adopt(service: Orchestrator, holder: Identity, der: bytes, request: messages.RenewRequest) -> messages.Enrolment:
     context = service.context
     if not holder.from_puppet:
         raise Forbidden(f"The certificate of {holder.name} is not one of Puppet's")
     with context.database.write() as connection:
         certificate = certificates.adopt(connection, holder, der)
-    service.broker_admin.sync_users(holder.name)
+    join_broker(service, holder.name, may_hide_queue=request.takes_queue_secret)
     service.wake()
-    return context.authority.enrolment(certificate, Role.NODE, context.settings.broker)
+    return enrolment_of(context, holder.name, Role.NODE, certificate)
 
 
 def revert(service: Orchestrator, caller: Admin, name: str) -> MemberDelivered:

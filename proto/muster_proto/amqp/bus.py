@@ -78,6 +78,11 @@ class Bus:
                 future.set_exception(Unavailable("There is no connection to the broker"))
         return futures
 
+    def widen(self, prefetch: int, seconds: float) -> None:
+        """Takes that many more at once from each durable queue, for a while."""
+        if connection := self._connection:
+            connection.call(partial(connection.widen, prefetch, seconds))
+
     def stop_consuming(self) -> None:
         """Takes no more from the durable queues. Deliveries in hand can still be settled."""
         self._consumers = [consumer for consumer in self._consumers if consumer.route]

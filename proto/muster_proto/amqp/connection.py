@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import pika
 import structlog
 from pika.channel import Channel
+from pika.delivery_mode import DeliveryMode
 from pika.spec import Basic, BasicProperties
 
 from muster_proto.amqp.topology import Route, private_queue
@@ -38,6 +39,8 @@ class Delivery:
     """Who the broker says published it; empty when the publisher didn't say."""
     queue: str
     earlier_tries: int
+    lifetime: float | None
+    """The seconds for which its publisher wanted it kept. The broker delivers none that has waited longer."""
     _connection: "Connection"
     _tag: int
 
@@ -141,7 +144,7 @@ class Connection:
         self._unconfirmed[self._published] = future
         if self._usable and self._channel.is_open:
             properties = BasicProperties(
-                delivery_mode=2,
+                delivery_mode=DeliveryMode.Persistent if route.is_durable else DeliveryMode.Transient,
                 user_id=self._user,
                 message_id=str(self._published),
                 expiration=None if lifetime is None else str(max(0, int(lifetime * 1000))),
@@ -161,6 +164,20 @@ class Connection:
             next(iter(self._unconfirmed.values())).add_done_callback(lambda _: self.after_confirms(action))
         else:
             action()
+
+    def widen(self, prefetch: int, seconds: float) -> None:
+        """A consumer's prefetch can't be changed, so each durable queue gets a second one for a while."""
+        if not (self._durable_tags and self._usable and self._channel.is_open):
+            return
+        for consumer in self._consumers:
+            if not consumer.route:
+                tag = self._start(consumer._replace(prefetch=prefetch))
+                self._pika.ioloop.call_later(seconds, partial(self._cancel, tag))
+
+    def _cancel(self, tag: str) -> None:
+        if tag in self._durable_tags and self._channel.is_open:
+            self._durable_tags.remove(tag)
+            self._channel.basic_cancel(tag)
 
     def cancel_durable(self) -> None:
         while self._durable_tags and self._usable and self._channel.is_open:
@@ -198,20 +215,24 @@ class Connection:
                 consumer = consumer._replace(queue=private_queue(self._user, new_id()))
                 channel.queue_declare(consumer.queue, exclusive=True, callback=_ignore)
                 channel.queue_bind(consumer.queue, *route, callback=_ignore)
-            channel.basic_qos(prefetch_count=consumer.prefetch, callback=_ignore)
-            tag = channel.basic_consume(consumer.queue, partial(self._delivered, consumer), callback=_ignore)
-            if not consumer.route:
-                self._durable_tags.append(tag)
+            self._start(consumer)
         channel.basic_qos(prefetch_count=1, callback=lambda _: self._on_ready(self))
+
+    def _start(self, consumer: Consumer) -> str:
+        self._channel.basic_qos(prefetch_count=consumer.prefetch, callback=_ignore)
+        tag = self._channel.basic_consume(consumer.queue, partial(self._delivered, consumer), callback=_ignore)
+        if not consumer.route:
+            self._durable_tags.append(tag)
+        return tag
 
     def _delivered(
         self, consumer: Consumer, _: Channel, method: Basic.Deliver, properties: BasicProperties, body: bytes
     ) -> None:
         tries = (properties.headers or {}).get("x-delivery-count")
         earlier_tries = tries if isinstance(tries, int) and method.redelivered else 0
-        delivery = Delivery(
-            body, properties.user_id or "", consumer.queue, earlier_tries, self, method.delivery_tag or 0
-        )
+        lifetime = None if properties.expiration is None else int(properties.expiration) / 1000
+        user, tag = properties.user_id or "", method.delivery_tag or 0
+        delivery = Delivery(body, user, consumer.queue, earlier_tries, lifetime, self, tag)
         try:
             consumer.handler(delivery)
         except Exception:

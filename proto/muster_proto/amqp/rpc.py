@@ -1,9 +1,11 @@
 """Request and reply over the bus: a question to any worker, and the answer to that very question."""
 
+import math
 import time
 from concurrent.futures import FIRST_COMPLETED, Future, InvalidStateError, wait
 from contextlib import suppress
-from typing import Any, Final, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, Final, TypeVar
 
 import structlog
 from google.protobuf.message import Message
@@ -12,23 +14,40 @@ from muster_proto.amqp import topology
 from muster_proto.amqp.bus import CONFIRM_SECONDS, Bus, Delivery
 from muster_proto.amqp.topology import Route
 from muster_proto.errors import Refused, Unavailable
+from muster_proto.schema.envelope_pb2 import Header
 from muster_proto.wire.envelope import POOL, EnvelopeCodec, VerifiedMessage, new_id
 
 A = TypeVar("A", bound=Message)
 
 CLOCK_SKEW: Final = 300.0
-"""A worker whose clock is ahead by less than this still takes a call."""
+"""A worker whose clock is ahead by less than this still takes a question."""
 RETRY_SECONDS: Final = 1.0
 
 log = structlog.get_logger()
 
 
-class _Request(NamedTuple):
+@dataclass
+class _Request:
     """A question that has no answer yet."""
 
     route: Route
     body: bytes
     answer: Future[Message]
+    deadline: float
+    """When its asker stops waiting, by the monotonic clock."""
+    was_queued: bool = False
+
+
+def asker_deadline(delivery: Delivery, header: Header) -> float:
+    """When the asker of a question that has just arrived stops waiting, by the monotonic clock.
+
+    The broker has dropped those that were given up on already. So where the asker's clock says that this one was, or
+    gives it longer than its whole lifetime, one of the clocks is wrong.
+    """
+    if delivery.lifetime is None:
+        return math.inf
+    left = header.expires - CLOCK_SKEW - time.time()
+    return time.monotonic() + (left if 0 < left < delivery.lifetime else delivery.lifetime)
 
 
 class RpcClient:
@@ -67,16 +86,15 @@ class RpcClient:
             if error := sent.exception():
                 _fail(request, error)
 
-        self._bus.publish(route, request.body).add_done_callback(fail_if_unsent)
+        self._publish(request).add_done_callback(fail_if_unsent)
         return request.answer
 
     def call(self, question: Message, route: Route, kind: type[A], seconds: float, *, retry: bool = False) -> A:
         """Waits for the answer, or raises `Unavailable`. With `retry`, it waits out a short loss of the broker."""
-        deadline = time.monotonic() + seconds
-        request = self._new_request(question, route, seconds + CLOCK_SKEW)
+        request = self._new_request(question, route, seconds)
         try:
-            self._send(request, min(deadline, time.monotonic() + CONFIRM_SECONDS), retry)
-            answer = request.answer.result(max(deadline - time.monotonic(), 0))
+            self._send(request, min(request.deadline, time.monotonic() + CONFIRM_SECONDS), retry)
+            answer = request.answer.result(max(request.deadline - time.monotonic(), 0))
         except TimeoutError:
             raise Unavailable("No worker answered in time") from None
         finally:
@@ -86,8 +104,10 @@ class RpcClient:
         return answer
 
     def resend(self) -> None:
-        """Asks all open questions again. Answers that come while a connection is down find no private queue."""
-        self._bus.publish_all([(request.route, request.body) for request in list(self._open.values())])
+        """For a new connection. No answer outlasts a private queue's connection, or a restart of the broker."""
+        for request in list(self._open.values()):
+            if request.was_queued:
+                self._publish(request)
 
     def abandon(self, error: Exception) -> None:
         """Ends every wait with an error."""
@@ -99,21 +119,29 @@ class RpcClient:
         self._closed_by = error
         self.abandon(error)
 
-    def _new_request(self, question: Message, route: Route, lifetime: float) -> _Request:
-        key = new_id()
+    def _new_request(self, question: Message, route: Route, seconds: float) -> _Request:
+        key, lifetime = new_id(), seconds + CLOCK_SKEW
         body = self._codec.write(
             question, POOL, seal_to=self._pool_key, lifetime=lifetime, message_id=key, inbox=self._inbox
         )
-        request = self._open[key] = _Request(route, body, Future())
+        request = self._open[key] = _Request(route, body, Future(), time.monotonic() + seconds)
         request.answer.add_done_callback(lambda _: self._open.pop(key, None))
         if self._closed_by:
             _fail(request, self._closed_by)
         return request
 
+    def _publish(self, request: _Request) -> Future[bool]:
+        def note(sent: Future[bool]) -> None:
+            request.was_queued = request.was_queued or sent.exception() is None
+
+        sent = self._bus.publish(request.route, request.body, lifetime=request.deadline - time.monotonic())
+        sent.add_done_callback(note)
+        return sent
+
     def _send(self, request: _Request, deadline: float, retry: bool) -> None:
         """Returns once a queue holds the request, or it needs no sending any more."""
         while not request.answer.done():
-            sent = self._bus.publish(request.route, request.body)
+            sent = self._publish(request)
             either: list[Future[Any]] = [sent, request.answer]
             wait(either, deadline - time.monotonic(), FIRST_COMPLETED)
             if request.answer.done() or (sent.done() and sent.exception() is None and sent.result()):

@@ -46,7 +46,7 @@ def join(folder: Path, application: Application, stop: threading.Event) -> Membe
     folder.mkdir(0o700, parents=True, exist_ok=True)
     key = _own_key(folder / "key.pem")
     csr = make_csr(key, application.name, application.extensions, application.attributes)
-    request = EnrolRequest(csr=csr, token=application.token).SerializeToString()
+    request = EnrolRequest(csr=csr, token=application.token, takes_queue_secret=True).SerializeToString()
     tries = 0
     while not stop.is_set():
         try:

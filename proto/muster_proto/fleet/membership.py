@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Final
 
 from muster_proto.amqp.broker import Broker
+from muster_proto.amqp.topology import node_queue
 from muster_proto.errors import Refused
 from muster_proto.messages import Enrolment
 from muster_proto.pki.credentials import Credentials
@@ -13,6 +14,7 @@ from muster_proto.runtime.storage import read_record, write_record
 
 FORMAT: Final = 1
 FLEET_FILE: Final = "fleet.json"
+KEYS: Final = ("pool_key", "orchestrator_key", "pool_secret")
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,12 @@ class Membership:
     orchestrator_key: bytes
     pool_secret: bytes = field(repr=False)
     """Empty for all but workers."""
+    queue_secret: str = field(default="", repr=False)
+
+    @property
+    def queue(self) -> str:
+        """The name of a node's own queue."""
+        return node_queue(self.credentials.identity.name, self.queue_secret)
 
 
 def load_membership(folder: Path) -> Membership | None:
@@ -33,10 +41,11 @@ def load_membership(folder: Path) -> Membership | None:
         return None
     try:
         broker = Broker(tuple(record["brokers"]), record["virtual_host"])
-        keys = [bytes.fromhex(record[name]) for name in ("pool_key", "orchestrator_key", "pool_secret")]
+        pool_key, orchestrator_key, pool_secret = (bytes.fromhex(record[name]) for name in KEYS)
     except (KeyError, TypeError, ValueError):
         raise Refused(f"{folder / FLEET_FILE} is damaged. Remove it to enrol again.") from None
-    return Membership(Credentials.load(folder), broker, *keys)
+    queue_secret = record.get("queue_secret", "")
+    return Membership(Credentials.load(folder), broker, pool_key, orchestrator_key, pool_secret, queue_secret)
 
 
 def save_enrolment(folder: Path, key: PrivateKey, enrolment: Enrolment) -> Membership:
@@ -48,6 +57,8 @@ def save_enrolment(folder: Path, key: PrivateKey, enrolment: Enrolment) -> Membe
         "pool_key": enrolment.pool_key.hex(),
         "orchestrator_key": enrolment.orchestrator_key.hex(),
         "pool_secret": enrolment.pool_secret.hex(),
+        "queue_secret": enrolment.queue_secret,
     }
     write_record(folder / FLEET_FILE, FORMAT, record)
-    return Membership(credentials, broker, enrolment.pool_key, enrolment.orchestrator_key, enrolment.pool_secret)
+    keys = (enrolment.pool_key, enrolment.orchestrator_key, enrolment.pool_secret)
+    return Membership(credentials, broker, *keys, enrolment.queue_secret)

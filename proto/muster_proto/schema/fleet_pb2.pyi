@@ -78,6 +78,12 @@ class NodeState(_message.Message):
     revoked: _containers.RepeatedScalarFieldContainer[str]
     def __init__(self, number: _Optional[int] = ..., frozen: _Optional[bool] = ..., freeze_reason: _Optional[str] = ..., revoked: _Optional[_Iterable[str]] = ...) -> None: ...
 
+class FloodNotice(_message.Message):
+    __slots__ = ("node",)
+    NODE_FIELD_NUMBER: _ClassVar[int]
+    node: str
+    def __init__(self, node: _Optional[str] = ...) -> None: ...
+
 class WorkerPresence(_message.Message):
     __slots__ = ("instance", "host", "pid", "release", "started", "processes", "min_processes", "max_processes", "busy", "state_number", "metrics_url", "leaving", "classifies")
     INSTANCE_FIELD_NUMBER: _ClassVar[int]

@@ -8,21 +8,25 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class EnrolRequest(_message.Message):
-    __slots__ = ("csr", "token")
+    __slots__ = ("csr", "token", "takes_queue_secret")
     CSR_FIELD_NUMBER: _ClassVar[int]
     TOKEN_FIELD_NUMBER: _ClassVar[int]
+    TAKES_QUEUE_SECRET_FIELD_NUMBER: _ClassVar[int]
     csr: bytes
     token: str
-    def __init__(self, csr: _Optional[bytes] = ..., token: _Optional[str] = ...) -> None: ...
+    takes_queue_secret: bool
+    def __init__(self, csr: _Optional[bytes] = ..., token: _Optional[str] = ..., takes_queue_secret: _Optional[bool] = ...) -> None: ...
 
 class RenewRequest(_message.Message):
-    __slots__ = ("csr",)
+    __slots__ = ("csr", "takes_queue_secret")
     CSR_FIELD_NUMBER: _ClassVar[int]
+    TAKES_QUEUE_SECRET_FIELD_NUMBER: _ClassVar[int]
     csr: bytes
-    def __init__(self, csr: _Optional[bytes] = ...) -> None: ...
+    takes_queue_secret: bool
+    def __init__(self, csr: _Optional[bytes] = ..., takes_queue_secret: _Optional[bool] = ...) -> None: ...
 
 class Enrolment(_message.Message):
-    __slots__ = ("pending", "certificate", "ca", "brokers", "virtual_host", "pool_key", "orchestrator_key", "pool_secret")
+    __slots__ = ("pending", "certificate", "ca", "brokers", "virtual_host", "pool_key", "orchestrator_key", "pool_secret", "queue_secret")
     PENDING_FIELD_NUMBER: _ClassVar[int]
     CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     CA_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +35,7 @@ class Enrolment(_message.Message):
     POOL_KEY_FIELD_NUMBER: _ClassVar[int]
     ORCHESTRATOR_KEY_FIELD_NUMBER: _ClassVar[int]
     POOL_SECRET_FIELD_NUMBER: _ClassVar[int]
+    QUEUE_SECRET_FIELD_NUMBER: _ClassVar[int]
     pending: bool
     certificate: bytes
     ca: bytes
@@ -39,7 +44,8 @@ class Enrolment(_message.Message):
     pool_key: bytes
     orchestrator_key: bytes
     pool_secret: bytes
-    def __init__(self, pending: _Optional[bool] = ..., certificate: _Optional[bytes] = ..., ca: _Optional[bytes] = ..., brokers: _Optional[_Iterable[str]] = ..., virtual_host: _Optional[str] = ..., pool_key: _Optional[bytes] = ..., orchestrator_key: _Optional[bytes] = ..., pool_secret: _Optional[bytes] = ...) -> None: ...
+    queue_secret: str
+    def __init__(self, pending: _Optional[bool] = ..., certificate: _Optional[bytes] = ..., ca: _Optional[bytes] = ..., brokers: _Optional[_Iterable[str]] = ..., virtual_host: _Optional[str] = ..., pool_key: _Optional[bytes] = ..., orchestrator_key: _Optional[bytes] = ..., pool_secret: _Optional[bytes] = ..., queue_secret: _Optional[str] = ...) -> None: ...
 
 class StateRequest(_message.Message):
     __slots__ = ()

@@ -55,6 +55,7 @@ SENDERS: Final[dict[type[Message], tuple[Role, ...]]] = {
     messages.ValidateAnswer: (Role.WORKER,),
     messages.CompileRecord: (Role.WORKER,),
     messages.WorkerPresence: (Role.WORKER,),
+    messages.FloodNotice: (Role.WORKER,),
     messages.InventoryRequest: (Role.WORKER,),
     messages.BundleDigests: (Role.WORKER,),
     messages.StateRequest: (Role.WORKER, Role.GATEWAY),

@@ -81,7 +81,34 @@ def test_a_retried_delivery_counts_its_tries_and_a_rejected_one_goes_to_dead_let
         delivery = worker.received.get(timeout=WAIT)
         assert delivery.earlier_tries == tries
         delivery.retry() if tries < 2 else delivery.reject()
-    assert dead.received.get(timeout=WAIT).body == b"poison"
+    letter = dead.received.get(timeout=WAIT)
+    assert letter.body == b"poison"
+    letter.ack()
+    dead.flush(WAIT)
+
+
+def test_a_request_past_its_lifetime_reaches_no_worker_and_is_no_dead_letter(connect):
+    node = connect("a.b")
+    node.publish(topology.ON_DEMAND, b"given up", lifetime=0).result(WAIT)
+    node.publish(topology.ON_DEMAND, b"awaited", lifetime=WAIT).result(WAIT)
+    worker, dead = connect("one", topology.ON_DEMAND.key), connect("main", topology.DEAD_LETTERS.key)
+    delivery = worker.received.get(timeout=WAIT)
+    assert (delivery.body, delivery.lifetime) == (b"awaited", WAIT)
+    delivery.reject()
+    letter = dead.received.get(timeout=WAIT)
+    assert letter.body == b"awaited"
+    letter.ack()
+    dead.flush(WAIT)
+
+
+def test_answers_and_commands_are_not_written_to_the_brokers_disk(site, connect):
+    node = site.members["a.b"]
+    routes = (topology.answer_route(node.identity, ""), topology.command_route("a.b"), topology.inbox("a.b"))
+    orchestrator = connect("main")
+    assert all(orchestrator.publish(route, b"").result(WAIT) for route in routes)
+    with site.address.channel(node) as channel:
+        taken = [channel.basic_get(topology.node_queue("a.b"), auto_ack=True)[1] for _ in routes]
+    assert [properties.delivery_mode for properties in taken] == [1, 1, 2]
 
 
 def test_it_passes_over_a_dead_address_and_comes_back_after_losing_its_connection(site, connect):

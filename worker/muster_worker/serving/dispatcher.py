@@ -5,6 +5,7 @@ Most requests come with a receipt that holds, and handing one to another thread 
 whose threads call `serve` with what `accept` has already worked out.
 """
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ from google.protobuf.message import Message
 
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
+from muster_proto.amqp.rpc import asker_deadline
 from muster_proto.errors import Refused
 from muster_proto.messages import (
     CatalogRequest,
@@ -56,6 +58,8 @@ class PendingRequest(NamedTuple):
     verified: VerifiedMessage[Any]
     exchange: CatalogExchange | None
     """For a node's request for its catalog."""
+    deadline: float
+    """When its sender stops waiting, by the monotonic clock."""
 
 
 @dataclass(frozen=True)
@@ -76,10 +80,10 @@ class RequestDispatcher:
             kinds = PREVIEW_REQUESTS if delivery.queue == topology.PREVIEWS.key else NODE_REQUESTS
             verified: VerifiedMessage[Any] = self.codec.read(delivery.body, *kinds, user=delivery.user)
             if not isinstance(verified.message, CatalogRequest):
-                return PendingRequest(delivery, verified, None)
+                return PendingRequest(delivery, verified, None, asker_deadline(delivery, verified.header))
             exchange = CatalogExchange(verified)
             if delivery.earlier_tries or not self.catalogs.answer_if_unchanged(exchange):
-                return PendingRequest(delivery, verified, exchange)
+                return PendingRequest(delivery, verified, exchange, asker_deadline(delivery, verified.header))
             self._note_wait(delivery, verified)
             _when_confirmed(self.bus.publish_all(self._outcome(exchange)), delivery.ack, delivery.retry)
         return None
@@ -87,6 +91,10 @@ class RequestDispatcher:
     def serve(self, request: PendingRequest, slot: Slot) -> None:
         """For a thread of the pool."""
         delivery, given_up = request.delivery, None
+        if time.monotonic() > request.deadline:
+            self.metrics.abandoned.inc()
+            delivery.ack()
+            return
         if delivery.earlier_tries >= TRIES:
             message = f"The request was given up after {TRIES} tries: its compile kept dying"
             given_up = RequestFailed(Failure.CRASHED, message)
