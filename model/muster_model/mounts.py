@@ -1,9 +1,11 @@
 """What is asked of a mount of `fileserver.conf`, and what it answers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final, Literal, Protocol
+
+from muster_model.contents import ContentReader
 
 BUILT_IN: Final = frozenset({"modules", "plugins", "pluginfacts", "locales", "scripts", "tasks"})
 """The mounts that come from the code, and that `fileserver.conf` can't replace."""
@@ -57,11 +59,8 @@ class MountEntry:
     ctime: int
 
 
-class MountReader(Protocol):
-    """The mounts as one node may see them. Each method raises `FleetError`."""
+class MountReader(ContentReader, Protocol):
+    """The mounts as one node may see them, with content as it is at this moment. Each method raises `FleetError`."""
 
     def describe(self, query: MountQuery) -> list[MountEntry]:
         """The path's own entry first, or none when nothing is there."""
-
-    def content(self, path: str) -> Iterator[bytes]:
-        """A file's content as it is at this moment, in pieces."""

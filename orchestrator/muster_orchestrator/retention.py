@@ -11,6 +11,7 @@ from muster_orchestrator.inventory.exports import borrowed_exports
 from muster_orchestrator.inventory.nodes import active, claim_node
 from muster_orchestrator.inventory.resources import SHARED_ROWS_LOCK, node_resources
 from muster_orchestrator.store import tables
+from muster_orchestrator.store.blobs import delete_blobs
 from muster_orchestrator.store.database import chunks, lock
 from muster_orchestrator.store.tables import blobs, catalogs, deploys, jobs, nodes, plans, snapshots
 from muster_orchestrator.trust.members import revoke
@@ -173,5 +174,5 @@ def _drop_code(context: AppContext, now: float) -> Iterator[None]:
             )
     for digests in chunks(spare, 20):
         with context.database.write() as connection:
-            connection.execute(delete(blobs).where(blobs.c.digest.in_(digests), idle))
+            delete_blobs(connection, digests, now - DAY)
         yield

@@ -26,6 +26,7 @@ from muster_orchestrator.code.plan_tasks import PLANS_AT_ONCE, plan_tasks
 from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.pushes import push_tasks
 from muster_orchestrator.code.restoring import recovery_tasks
+from muster_orchestrator.code.serving import BlobServer
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.fleet_state import NODE_STATES_TASK
 from muster_orchestrator.job_runner import JobRunner
@@ -58,6 +59,7 @@ class Orchestrator:
         self.broker_admin = BrokerAdmin(context, self.codec)
         self.metrics = Metrics(context, self.queue_depths)
         self.file_server = FileServer(context.settings.fileserver_conf)
+        self.blob_server = BlobServer(context)
         self.on_renewal: list[Callable[[], None]] = []
         self._tasks = Supervisor(*DATABASE_DOWN)
         self._stop = self._tasks.stopping
@@ -71,7 +73,9 @@ class Orchestrator:
         self._intake = Bus(context.settings.broker, self.codec.credentials, self._connected)
         self.libraries = Libraries(context, self.sender)
         self._floods = FloodGuard(context, self.broker_admin, self.metrics)
-        self._inbox = Inbox(context, self.codec, self._intake, self.metrics, self.wake, self.sender.order, self._floods.note)
+        self._inbox = Inbox(
+            context, self.codec, self._intake, self.metrics, self.wake, self.sender.order, self._floods.note
+        )
         self.dead_letters = DeadLetters(context, self.codec, self._inbox)
         self.plan_queued = threading.Event()
         self._jobs = JobRunner(context, self.sender, self.metrics)

@@ -69,9 +69,9 @@ class Origin:
     def index(self, version):
         return self._served(self.indexes[version])
 
-    def blobs(self, digests):
+    def stream_blobs(self, digests):
         self.fetched += digests
-        return ((digest, self._served(self.contents[digest])) for digest in digests)
+        return ((digest, iter([self._served(self.contents[digest])])) for digest in digests)
 
     def inventory(self, request):
         return self._served(InventoryAnswer(exports_revision=self.fleet.exports_revision, rows=pack(self.rows)))

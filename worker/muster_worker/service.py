@@ -12,7 +12,7 @@ import structlog
 
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
-from muster_proto.amqp.floods import ALARM_SECONDS, MESSAGES_A_SECOND, FloodMeter
+from muster_proto.amqp.floods import ALARM_SECONDS, FloodMeter
 from muster_proto.errors import Refused
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.fleet.enrolment import join, renew_if_due
@@ -98,8 +98,8 @@ class Worker:
         metrics.cache_bytes.set_function(lambda: memory.size)
         metrics.state_number.set_function(lambda: state.fleet.state.number)
         metrics.certificate_expiry.set_function(lambda: codec.credentials.identity.not_after)
-        rate = max(MESSAGES_A_SECOND, settings.requests_per_minute / 60)
-        self._floods = FloodMeter(FLOOD_BURST + settings.requests_per_minute, self._report_flood, rate)
+        allowance = settings.requests_per_minute
+        self._floods = FloodMeter(FLOOD_BURST + allowance, allowance / 60, self._report_flood)
         self._leaving = False
         self._presence = WorkerPresence(
             instance=self._instance,

@@ -10,7 +10,7 @@ from muster_agent.engine.secrets import RunSecrets
 from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step, explain
 from muster_agent.machine.deadline import TimelyBucket
-from muster_agent.machine.sources import Sources, check_url
+from muster_agent.machine.sources import Fetch, Sources, check_url
 from muster_agent.machine.system import System
 from muster_agent.resource import Context, Name, Resource, ResourceType, Shared
 from muster_agent.types.index import find_type
@@ -43,7 +43,7 @@ class RunContext:
         system: System | None = None,
         *,
         sources: Listings | None = None,
-        fetch: Callable[[str], bytes] | None = None,
+        fetch: Fetch | None = None,
         bucket: RemoteBucket | None = None,
         mounts: MountReader | None = None,
         secrets: Iterable[str] = (),

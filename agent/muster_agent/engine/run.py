@@ -16,6 +16,7 @@ from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import explain
 from muster_agent.engine.transaction import Transaction
 from muster_agent.errors import CatalogError, ResourceError
+from muster_agent.machine.sources import Fetch
 from muster_agent.machine.system import System
 from muster_model.catalog import CatalogDocument
 from muster_model.mounts import MountReader
@@ -30,7 +31,7 @@ def apply_catalog(
     facts: Mapping[str, Any],
     *,
     sources: Listings | None = None,
-    fetch: Callable[[str], bytes] | None = None,
+    fetch: Fetch | None = None,
     bucket: RemoteBucket | None = None,
     mounts: MountReader | None = None,
     secrets: Iterable[str] = (),

@@ -19,6 +19,7 @@ from muster_agent.engine.settings import RunSettings
 from muster_agent.engine.step import Step
 from muster_agent.engine.transaction import Kind, Plan, Transaction
 from muster_agent.errors import CatalogError, ResourceError, RunRefusedError
+from muster_agent.machine.sources import Fetch
 from muster_agent.resource import Change
 from muster_language import PuppetError
 from muster_model.catalog import CatalogDocument
@@ -40,7 +41,7 @@ def watch(
     stop: threading.Event,
     on_report: Callable[[ApplyResult], None],
     sources: Listings | None = None,
-    fetch: Callable[[str], bytes] | None = None,
+    fetch: Fetch | None = None,
     bucket: RemoteBucket | None = None,
     mounts: MountReader | None = None,
     secrets: Iterable[str] = (),

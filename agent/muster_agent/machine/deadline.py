@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from muster_agent.errors import ResourceError
 from muster_agent.machine.system import System
+from muster_model.contents import ContentReader
 from muster_model.filebucket import BackupName
 from muster_model.mounts import MountEntry, MountQuery, MountReader
 
@@ -43,21 +44,38 @@ def in_time(system: System, subject: str, task: Callable[[], T]) -> T:
     return outcome.result()
 
 
-class TimelyMounts:
+class TimelyContents:
+    """A `ContentReader` whose every wait ends at the deadline."""
+
+    def __init__(self, reader: ContentReader, system: System) -> None:
+        self._reader = reader
+        self._system = system
+
+    def content(self, key: str) -> Iterator[bytes]:
+        subject = self._subject(key)
+        chunks = in_time(self._system, subject, partial(self._reader.content, key))
+        while (chunk := in_time(self._system, subject, lambda: next(chunks, None))) is not None:
+            yield chunk
+
+    def small_contents(self, keys: Sequence[str]) -> list[bytes | None]:
+        return in_time(self._system, self._subject(keys[0]), partial(self._reader.small_contents, keys))
+
+    def _subject(self, key: str) -> str:
+        return "fetching the source"
+
+
+class TimelyMounts(TimelyContents):
     """A `MountReader` whose every wait ends at the deadline."""
 
     def __init__(self, mounts: MountReader, system: System) -> None:
+        super().__init__(mounts, system)
         self._mounts = mounts
-        self._system = system
 
     def describe(self, query: MountQuery) -> list[MountEntry]:
         return in_time(self._system, f"listing puppet:///{query.path}", partial(self._mounts.describe, query))
 
-    def content(self, path: str) -> Iterator[bytes]:
-        subject = f"fetching puppet:///{path}"
-        chunks = in_time(self._system, subject, partial(self._mounts.content, path))
-        while (chunk := in_time(self._system, subject, lambda: next(chunks, None))) is not None:
-            yield chunk
+    def _subject(self, key: str) -> str:
+        return f"fetching puppet:///{key}"
 
 
 class TimelyBucket:

@@ -2,11 +2,12 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from muster_agent.errors import ResourceError
+from muster_agent.machine.read_ahead import ReadAhead
 from muster_agent.machine.sources import Source
 from muster_model.errors import FleetError
 from muster_model.mounts import MountEntry, MountQuery, MountReader
@@ -18,6 +19,12 @@ class MountedSources:
     def __init__(self, reader: MountReader) -> None:
         self._reader = reader
         self._listed: dict[tuple[str, bool], MountEntry] = {}
+        self._read_ahead = ReadAhead(reader)
+
+    def expect(self, path: str, follow: bool, is_lacking: Callable[[str], bool]) -> None:
+        entry = self._listed.get((path, follow))
+        if entry and entry.kind == "file":
+            self._read_ahead.expect(path, path, partial(is_lacking, entry.checksum))
 
     def find(self, path: str, follow: bool) -> Source | None:
         entry = self._listed.pop((path, follow), None)
@@ -47,7 +54,7 @@ class MountedSources:
     def _chunks(self, path: str, checksum: str) -> Iterator[bytes]:
         digest = hashlib.sha256()
         with _reading(path):
-            for chunk in self._reader.content(path):
+            for chunk in self._read_ahead.content(path, path, checksum):
                 digest.update(chunk)
                 yield chunk
         if digest.hexdigest() != checksum:

@@ -6,13 +6,16 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from muster_agent.errors import ResourceError
-from muster_agent.machine.deadline import TimelyMounts, in_time
+from muster_agent.machine.deadline import TimelyContents, TimelyMounts
 from muster_agent.machine.files import Entry
+from muster_agent.machine.read_ahead import ReadAhead
 from muster_agent.machine.system import System
+from muster_model.contents import ContentReader
+from muster_model.errors import FleetError
 from muster_model.globs import matches_any
 from muster_model.mounts import MountReader, mounted_path
 from muster_model.sources import Listing, Listings, is_meant_for_nodes, links_key
@@ -22,6 +25,9 @@ if TYPE_CHECKING:
 
 _URL = re.compile(r"(puppet|file|https?)://([^/]*)(.*)|file:(/.*)", re.DOTALL)
 _CHUNK = 2**20
+
+Fetch = ContentReader | Callable[[str], bytes]
+"""Gives the content that has a digest."""
 
 
 class Source(NamedTuple):
@@ -47,6 +53,19 @@ def of_bytes(content: bytes) -> Source:
     return Source("file", lambda: hashlib.sha256(content).hexdigest(), lambda: iter((content,)))
 
 
+class _WholeContents:
+    """A `ContentReader` for content that is at hand, and so gains nothing from pieces or batches."""
+
+    def __init__(self, fetch: Callable[[str], bytes]) -> None:
+        self._fetch = fetch
+
+    def content(self, digest: str) -> Iterator[bytes]:
+        yield self._fetch(digest)
+
+    def small_contents(self, digests: Sequence[str]) -> list[bytes | None]:
+        return [None] * len(digests)
+
+
 class Sources:
     """With `fetch`, module files are those of `listings`, fetched by digest. Without, they are read from `modules`."""
 
@@ -54,7 +73,7 @@ class Sources:
         self,
         modules: Mapping[str, str],
         listings: Listings,
-        fetch: Callable[[str], bytes] | None,
+        fetch: Fetch | None,
         mounts: MountReader | None,
         scratch: str,
         system: System | None = None,
@@ -62,7 +81,8 @@ class Sources:
         self._system = system or System()
         self._modules = modules
         self._listings = {url.rstrip("/"): entries for url, entries in listings.items()}
-        self._fetch = fetch
+        reader = _WholeContents(fetch) if callable(fetch) else fetch
+        self._fetch = ReadAhead(TimelyContents(reader, self._system)) if reader else None
         self._mounts = mounts
         self._scratch = scratch
 
@@ -94,9 +114,18 @@ class Sources:
             if relative not in entries:
                 return None
             digest = entries[relative]
-            return Source("directory") if digest is None else self._fetched(digest, self._fetch)
+            return Source("directory") if digest is None else _fetched(url, digest, self._fetch)
         path = self._path(url)
         return None if path is None else _local(path, follow)
+
+    def expect(self, url: str, follow: bool, is_lacking: Callable[[str], bool]) -> None:
+        """Notes a file that `below` has listed, so that it can come in a batch. `is_lacking` is given its digest."""
+        if mounted := mounted_path(url):
+            self._mounted.expect(mounted, follow, is_lacking)
+        elif url.startswith("puppet:") and self._fetch:
+            entries, _, relative = self._listed(url)
+            if digest := entries.get(relative):
+                self._fetch.expect(url, digest, partial(is_lacking, digest))
 
     def below(self, url: str, depth: int | None, ignore: Sequence[str], follow: bool) -> dict[str, str]:
         """The relative paths of all that a folder holds, each with its target if it is a served link, or else ""."""
@@ -148,15 +177,6 @@ class Sources:
             top = top.rpartition("/")[0]
         return self._listings[top] or {}, self._listings.get(links_key(top)) or {}, url[len(top) + 1 :]
 
-    def _fetched(self, digest: str, fetch: Callable[[str], bytes]) -> Source:
-        def chunks() -> Iterator[bytes]:
-            content = in_time(self._system, "fetching the source", lambda: fetch(digest))
-            if hashlib.sha256(content).hexdigest() != digest:
-                raise ResourceError("the content that was fetched does not have the digest that the catalog gives")
-            yield content
-
-        return Source("file", lambda: digest, chunks)
-
     def _path(self, url: str) -> str | None:
         found = _URL.fullmatch(url)
         if found is None:
@@ -168,6 +188,21 @@ class Sources:
             raise ResourceError(f"{url} is not of the form puppet:///modules/MODULE/PATH")
         module = self._modules.get(parts[1])
         return None if module is None else os.path.join(module, "files", *parts[2:])
+
+
+def _fetched(url: str, digest: str, fetch: ReadAhead) -> Source:
+    def chunks() -> Iterator[bytes]:
+        found = hashlib.sha256()
+        try:
+            for chunk in fetch.content(url, digest, digest):
+                found.update(chunk)
+                yield chunk
+        except FleetError as error:
+            raise ResourceError(f"cannot fetch the source: {error}") from None
+        if found.hexdigest() != digest:
+            raise ResourceError("the content that was fetched does not have the digest that the catalog gives")
+
+    return Source("file", lambda: digest, chunks)
 
 
 def _dangling(url: str, relative: str) -> ResourceError:

@@ -8,8 +8,8 @@ import structlog
 from muster_agent.service.settings import Settings
 from muster_proto.amqp.broker import backoff
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.fleet.client import call
 from muster_proto.fleet.enrolment import ANSWER_LIMIT
+from muster_proto.fleet.https import call
 from muster_proto.fleet.membership import Membership, save_enrolment
 from muster_proto.messages import Enrolment, RenewRequest
 from muster_proto.pki.credentials import Credentials

@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from muster_agent.service.client import LazyClient
 from muster_agent.service.filebucket import FleetBucket
 from muster_agent.service.mounts import FleetMounts
 from muster_model.report import Log, printable
-from muster_proto.errors import FleetError, Refused
+from muster_proto.errors import Refused
 from muster_proto.runtime.children import Pipe, parent_pipe
 from muster_proto.wire.packing import pack, unpack, unpack_report
 
@@ -29,17 +30,18 @@ ParentPipe = Pipe[protocol.FromProcess, protocol.ToProcess]
 
 
 class SourceFetcher:
-    """Fetches the files that a catalog's sources name."""
+    """A `ContentReader` of the files that a catalog's sources name, by digest."""
 
     def __init__(self, client: LazyClient, grants: dict[str, str]) -> None:
         self._client = client
         self._grants = grants
 
-    def fetch(self, digest: str) -> bytes:
-        try:
-            return dict(self._client.loaded.blobs([digest], self._grants))[digest]
-        except FleetError as error:
-            raise ResourceError(f"cannot fetch the source: {error}") from None
+    def content(self, digest: str) -> Iterator[bytes]:
+        for _, chunks in self._client.loaded.stream_blobs([digest], self._grants):
+            yield from chunks
+
+    def small_contents(self, digests: Sequence[str]) -> list[bytes | None]:
+        return self._client.loaded.small_blobs(digests, self._grants)
 
 
 class Tasks:
@@ -102,7 +104,7 @@ class Tasks:
     def _prepare(self, task: protocol.ApplyTask) -> tuple[tuple[Any, RunSettings, Any], dict[str, Any]]:
         document = unpack(task.document)
         client = LazyClient(task.orchestrators, task.identity_dir)
-        fetch = SourceFetcher(client, task.grants).fetch
+        fetch = SourceFetcher(client, task.grants)
         options = {"sources": document["sources"], "secrets": document["secrets"], "fetch": fetch}
         options |= {"bucket": FleetBucket(client), "mounts": FleetMounts(client)}
         return (document["catalog"], task.settings, self._facts), options

@@ -1,6 +1,6 @@
 """The fleet's mounts of `fileserver.conf`, as this node's runs read them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from muster_agent.service.client import LazyClient
@@ -24,3 +24,6 @@ class FleetMounts:
 
     def content(self, path: str) -> Iterator[bytes]:
         return self._remote.content(path)
+
+    def small_contents(self, paths: Sequence[str]) -> list[bytes | None]:
+        return self._remote.small_contents(paths)

@@ -8,7 +8,7 @@ from muster.doctor.findings import Finding
 from muster.doctor.trust import check_ca, check_clock, check_credentials
 from muster.members import load_member
 from muster_proto.errors import FleetError, Refused
-from muster_proto.fleet.client import call
+from muster_proto.fleet.https import call
 from muster_proto.fleet.membership import load_membership
 
 

@@ -42,6 +42,9 @@ def _content(call: Call, mounts: Mounts) -> Response:
     found = followed(mounts.require(call.key))
     if found is None or isinstance(found, dict):
         raise NotFound(f"{call.key[:500]} is not a file")
+    if not call.gateway.blobs.holds(found.digest):
+        # Puppet's agent asks for one file at a time, and a folder's files tend to be wanted together.
+        call.gateway.blobs.fetch([found.digest, *mounts.small_neighbours(call.key)])
     return FileResponse(call.gateway.blobs.path(found.digest), media_type="application/octet-stream")
 
 

@@ -24,9 +24,12 @@ class Blobs:
         self.checksum = lru_cache(REMEMBERED_CHECKSUMS)(self._checksum)
 
     def fetch(self, digests: Iterable[str]) -> None:
-        missing = [digest for digest in set(digests) if not (self._folder / digest).exists()]
-        for digest, content in self._client.blobs(missing):
-            write_file(self._folder / digest, content)
+        missing = [digest for digest in set(digests) if not self.holds(digest)]
+        for digest, chunks in self._client.stream_blobs(missing):
+            write_file(self._folder / digest, chunks)
+
+    def holds(self, digest: str) -> bool:
+        return (self._folder / digest).exists()
 
     def path(self, digest: str) -> Path:
         path = self._folder / digest

@@ -9,7 +9,7 @@ from muster_gateway.files.metadata import NO_CHECKSUM, Metadata, MetadataOptions
 from muster_model.checksums import DIGEST_KINDS
 from muster_model.mounts import MountEntry, MountQuery, MountReader
 from muster_proto.errors import FleetError, Forbidden, NotFound, Refused, Unavailable
-from muster_proto.fleet.client import OrchestratorRefused
+from muster_proto.fleet.https import OrchestratorRefused
 
 
 def describe_mounted(mounts: MountReader, path: str, options: MetadataOptions, *, tree: bool) -> list[Metadata]:

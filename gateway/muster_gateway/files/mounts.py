@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Final
 
+from muster_model.contents import BATCH_FILES, small_batch
 from muster_model.mounts import mount_name
 from muster_model.snapshot import Entry, SnapshotIndex
 from muster_model.sources import is_meant_for_nodes
@@ -58,6 +59,15 @@ class Mounts:
         if isinstance(found, Link) and found.followed is None and not is_meant_for_nodes(found.target):
             return None
         return found
+
+    def small_neighbours(self, path: str) -> list[str]:
+        """The digests of one batch of the small files in a file's folder, from that file on."""
+        above, _, name = path.rpartition("/")
+        folder = followed(self.find(above))
+        entries = sorted(folder.items()) if isinstance(folder, dict) else []
+        files = [entry for each, entry in entries if each >= name and isinstance(entry, Entry)][:BATCH_FILES]
+        batch = zip(files, small_batch(entry.size for entry in files), strict=False)
+        return [entry.digest for entry, is_small in batch if is_small]
 
     def require(self, path: str) -> Item:
         found = self.find(path)

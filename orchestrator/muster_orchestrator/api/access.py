@@ -1,8 +1,11 @@
 """What routes depend on: the caller and their role, the page that is asked for, and a bounded body."""
 
-from typing import Annotated
+import tempfile
+from collections.abc import AsyncIterator
+from typing import Annotated, BinaryIO
 
 from fastapi import Depends, Query, Request
+from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
 from muster_orchestrator.store.paging import PageRequest
@@ -56,10 +59,30 @@ def raw_body(limit: int) -> object:
 
     async def read(request: Request) -> bytes:
         body = bytearray()
-        async for part in request.stream():
+        async for part in _parts(request, limit):
             body += part
-            if len(body) > limit:
-                raise TooLarge(f"The request is larger than its limit of {limit:,} bytes")
         return bytes(body)
 
     return Depends(read)
+
+
+def spooled_body(limit: int) -> object:
+    """Like `raw_body`, for one too large to hold. It gives a nameless file in the state folder."""
+
+    async def spool(request: Request, service: Service) -> AsyncIterator[BinaryIO]:
+        with tempfile.TemporaryFile(dir=service.context.settings.state_dir) as file:
+            async for part in _parts(request, limit):
+                await run_in_threadpool(file.write, part)
+            file.seek(0)
+            yield file
+
+    return Depends(spool)
+
+
+async def _parts(request: Request, limit: int) -> AsyncIterator[bytes]:
+    size = 0
+    async for part in request.stream():
+        size += len(part)
+        if size > limit:
+            raise TooLarge(f"The request is larger than its limit of {limit:,} bytes")
+        yield part

@@ -1,12 +1,11 @@
 """Uploading code, and deploying, planning and rolling it back."""
 
-from collections.abc import Iterator
-from typing import Annotated, Final
+from typing import Annotated, BinaryIO, Final
 
 from fastapi import APIRouter, Request
 
 from muster_model.snapshot import SnapshotIndex
-from muster_orchestrator.api.access import Operator, Paged, raw_body, viewer
+from muster_orchestrator.api.access import Operator, Paged, raw_body, spooled_body, viewer
 from muster_orchestrator.code.deploys import StartedDeploy
 from muster_orchestrator.code.liveness import DeployStanding
 from muster_orchestrator.store.deploys import ListedDeploy, ListedEnvironment
@@ -16,7 +15,6 @@ from muster_orchestrator.store.rows import PushRow
 from muster_orchestrator.usecases import deploys, plans, requests, uploads
 from muster_orchestrator.web import Number, Service
 from muster_proto.code.folder import BATCH_BYTES, MAX_FILE_BYTES
-from muster_proto.errors import Refused
 
 OWN_LIMITS: Final = ("/code/files", "/code/snapshots")
 router = APIRouter(tags=["code"])
@@ -30,20 +28,10 @@ def find_missing(service: Service, caller: Operator, body: requests.Digests) -> 
 
 @router.post("/code/files")
 def upload_files(
-    service: Service, caller: Operator, body: Annotated[bytes, raw_body(MAX_FILE_BYTES + BATCH_BYTES)]
+    service: Service, caller: Operator, body: Annotated[BinaryIO, spooled_body(MAX_FILE_BYTES + BATCH_BYTES)]
 ) -> uploads.StoredFiles:
     """The body holds, for each file, its size in 8 big-endian bytes and then its content."""
-    return uploads.store_files(service, caller, _split_files(body))
-
-
-def _split_files(body: bytes) -> Iterator[bytes]:
-    at = 0
-    while at < len(body):
-        size = int.from_bytes(body[at : at + 8])
-        if size > MAX_FILE_BYTES or at + 8 + size > len(body):
-            raise Refused(f"The upload is cut short, or holds too large a file, at byte {at}")
-        yield body[at + 8 : at + 8 + size]
-        at += 8 + size
+    return uploads.store_files(service, caller, body)
 
 
 @router.post("/code/snapshots", status_code=201)

@@ -11,7 +11,7 @@ from muster_orchestrator.api.access import Admin, Operator, Paged, raw_body
 from muster_orchestrator.filebucket.backups import Backup, BackupPage
 from muster_orchestrator.usecases import filebucket
 from muster_orchestrator.web import Number, Service
-from muster_proto.fleet.client import ENVELOPE_HEADER
+from muster_proto.fleet.https import ENVELOPE_HEADER
 from muster_proto.messages import BucketRequest
 
 BINARY: Final = "application/octet-stream"

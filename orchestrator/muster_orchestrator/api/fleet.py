@@ -2,6 +2,7 @@
 
 from typing import Annotated, Final
 
+import msgspec
 from fastapi import APIRouter
 from fastapi.responses import Response, StreamingResponse
 from google.protobuf.message import Message
@@ -60,6 +61,13 @@ def blobs(service: Service, body: Content) -> Response:
 def bundles(service: Service, body: Content) -> Response:
     request = from_member(service, body, messages.BundleDigests).message
     return _answer(fleet.held_bundles(service, request))
+
+
+@router.post("/small-blobs")
+def small_blobs(service: Service, body: Content) -> Response:
+    verified = from_member(service, body, messages.BlobRequest)
+    contents = fleet.fetch_small_blobs(service, verified.sender, verified.message)
+    return Response(msgspec.msgpack.encode(contents), media_type="application/msgpack")
 
 
 @router.post("/inventory")

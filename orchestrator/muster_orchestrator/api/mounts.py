@@ -22,3 +22,8 @@ def mount_metadata(service: Service, envelope: Envelope) -> Response:
 @fleet_router.post("/mount-content")
 def mount_content(service: Service, envelope: Envelope) -> Response:
     return StreamingResponse(mounts.content(service, envelope), media_type="application/octet-stream")
+
+
+@fleet_router.post("/small-mount-contents")
+def small_mount_contents(service: Service, envelope: Annotated[bytes, raw_body(2**20)]) -> Response:
+    return Response(msgspec.msgpack.encode(mounts.small_contents(service, envelope)), media_type="application/msgpack")

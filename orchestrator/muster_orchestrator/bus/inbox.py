@@ -52,6 +52,8 @@ from muster_proto.wire.packing import unpack_facts, unpack_result
 PREFETCH: Final = {topology.RECORDS.key: 50, topology.REPORTS.key: 200, topology.EVENTS.key: 500}
 FLOOD_BURST: Final = 5000
 """More than the 2,000 reports that an agent keeps while the broker is away."""
+FLOOD_RATE: Final = 20
+"""Messages a second, which leaves room for one quick action after another."""
 BATCH_SECONDS: Final = 0.2
 BATCH_BYTES: Final = 100_000
 DATABASE_TRIES: Final = 3
@@ -82,7 +84,7 @@ class Inbox:
         self._send_order = send_order
         self._bundler = Bundler()
         self._on_flood = on_flood
-        self._floods = FloodMeter(FLOOD_BURST, on_flood)
+        self._floods = FloodMeter(FLOOD_BURST, FLOOD_RATE, on_flood)
         self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
         self._handlers: dict[type[Message], Callable[[Connection, VerifiedMessage[Any]], Run | Order | None]] = {
             messages.Report: self._report,

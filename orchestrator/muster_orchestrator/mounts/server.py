@@ -8,8 +8,8 @@ import os
 import stat
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Final, Literal
@@ -17,10 +17,11 @@ from typing import BinaryIO, Final, Literal
 from cachetools import LRUCache
 
 from muster_model.checksums import file_checksum
-from muster_model.mounts import MountEntry, MountQuery
+from muster_model.contents import BATCH_BYTES, SMALL_BYTES
+from muster_model.mounts import MountEntry, MountQuery, mount_name
 from muster_orchestrator.mounts.config import Mount, read_conf
 from muster_orchestrator.mounts.folder import MountFolder, open_plain
-from muster_proto.errors import Forbidden, Refused, Unavailable
+from muster_proto.errors import FleetError, Forbidden, Refused, Unavailable
 
 CHUNK_BYTES: Final = 2**18
 REMEMBERED_CHECKSUMS: Final = 100_000
@@ -50,12 +51,22 @@ class FileServer:
         with self._opened(node, path) as (folder, below):
             return folder.open(below)
 
+    def small_contents(self, node: str, paths: Sequence[str]) -> list[bytes | None]:
+        """The batch ends before the first path in another mount, so that the configuration is read once."""
+        contents: list[bytes | None] = []
+        name, total = mount_name(paths[0]) if paths else "", 0
+        with self._opened(node, name) as (folder, _):
+            for path in paths:
+                if mount_name(path) != name or total >= BATCH_BYTES:
+                    break
+                contents.append(content := _read_if_small(folder, path))
+                total += len(content or b"")
+        return contents
+
     @contextmanager
     def _opened(self, node: str, path: str) -> Iterator[tuple[MountFolder, str]]:
         """The node's folder, and the path below it. No error names a place on this machine's disk."""
-        name, *steps = path.split("/")
-        if ".." in steps or "\0" in path:
-            raise Forbidden(f"{path[:500]!r} is not a plain path")
+        name, below = mount_name(path), _below_mount(path)
         mount = self._mount(name)
         own_part = mount.own_part(node)
         try:
@@ -65,7 +76,7 @@ class FileServer:
             root = os.path.normpath(os.path.join(shared, own_part))
             if os.path.realpath(root) != root:
                 raise Forbidden(f"The folder of {node} in the mount {name} is a link, which could lead to another's")
-            yield MountFolder(name, root), "/".join(step for step in steps if step not in ("", "."))
+            yield MountFolder(name, root), below
         except OSError as error:
             raise Unavailable(f"Cannot read {path[:500]}: {error.strerror}") from None
 
@@ -124,6 +135,24 @@ class NodeMounts:
 
     def content(self, path: str) -> Iterator[bytes]:
         return _chunks_of(self.server.open(self.node, path))
+
+    def small_contents(self, paths: Sequence[str]) -> list[bytes | None]:
+        return self.server.small_contents(self.node, paths)
+
+
+def _below_mount(path: str) -> str:
+    _, *steps = path.split("/")
+    if ".." in steps or "\0" in path:
+        raise Forbidden(f"{path[:500]!r} is not a plain path")
+    return "/".join(step for step in steps if step not in ("", "."))
+
+
+def _read_if_small(folder: MountFolder, path: str) -> bytes | None:
+    """Whoever then asks for the file alone is told what is wrong with it."""
+    with suppress(FleetError, OSError), folder.open(_below_mount(path)) as file:
+        if os.fstat(file.fileno()).st_size <= SMALL_BYTES:
+            return file.read(SMALL_BYTES)
+    return None
 
 
 def _chunks_of(file: BinaryIO) -> Iterator[bytes]:

@@ -1,7 +1,6 @@
 """Answers the fleet's own members: their enrolments, and their requests for state, code and exports."""
 
 from collections.abc import Iterator, Sequence
-from typing import Final
 
 from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_orchestrator import enrolment
@@ -11,19 +10,16 @@ from muster_orchestrator.context import AppContext
 from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.store.blobs import blob_sizes, read_blobs
 from muster_orchestrator.store.broker_users import hide_queue, queue_secret
 from muster_orchestrator.store.certificates import has_revoked_certificate
 from muster_orchestrator.store.database import counter
 from muster_orchestrator.trust import members
 from muster_proto import messages
-from muster_proto.errors import Forbidden, NotFound, TooLarge
+from muster_proto.errors import Forbidden, TooLarge
 from muster_proto.fleet.client import BLOBS_A_CALL
 from muster_proto.pki.identity import Identity, Role
 from muster_proto.wire.packing import pack
 from muster_proto.wire.sealing import Grants
-
-CHUNK_BYTES: Final = 2**20
 
 
 def enrol(service: Orchestrator, request: messages.EnrolRequest) -> messages.Enrolment:
@@ -68,17 +64,20 @@ def snapshot_index(service: Orchestrator, version: str) -> SnapshotIndex:
 
 
 def fetch_blobs(service: Orchestrator, member: Identity, request: messages.BlobRequest) -> Iterator[bytes]:
-    """Each file's size in 8 bytes, and then its content. Any refusal comes before the first byte."""
+    return service.blob_server.stream(_allowed_digests(service.context, member, request))
+
+
+def fetch_small_blobs(service: Orchestrator, member: Identity, request: messages.BlobRequest) -> list[bytes | None]:
+    return service.blob_server.small_contents(_allowed_digests(service.context, member, request))
+
+
+def _allowed_digests(context: AppContext, member: Identity, request: messages.BlobRequest) -> list[str]:
     digests = [check_digest(digest) for digest in request.digests]
     if len(digests) > BLOBS_A_CALL:
         raise TooLarge(f"One call may ask for {BLOBS_A_CALL} files at most")
-    if member.role is Role.NODE and not _are_granted(service.context, member.name, digests, request.grants):
+    if member.role is Role.NODE and not _are_granted(context, member.name, digests, request.grants):
         raise Forbidden(f"{member.name} may fetch only the files that its catalog or its plugins name")
-    with service.context.database.read() as connection:
-        sizes = blob_sizes(connection, digests)
-    if absent := set(digests) - sizes.keys():
-        raise NotFound(f"There is no file with the digest {min(absent)}")
-    return _contents(service.context, digests, sizes)
+    return digests
 
 
 def _are_granted(context: AppContext, node: str, digests: Sequence[str], shown: Sequence[str]) -> bool:
@@ -86,20 +85,6 @@ def _are_granted(context: AppContext, node: str, digests: Sequence[str], shown: 
         return False
     grants = Grants(context.authority.pool_secret)
     return all(grants.allows(node, digest, grant) for digest, grant in zip(digests, shown, strict=True))
-
-
-def _contents(context: AppContext, digests: Sequence[str], sizes: dict[str, int]) -> Iterator[bytes]:
-    """No transaction stays open while a slow client reads."""
-    waiting = list(reversed(digests))
-    while waiting:
-        batch, size = [], 0
-        while waiting and size < CHUNK_BYTES:
-            batch.append(waiting.pop())
-            size += sizes[batch[-1]]
-        with context.database.read() as connection:
-            found = read_blobs(connection, context.cipher, batch)
-        contents = [found.get(digest, b"") for digest in batch]
-        yield b"".join(len(content).to_bytes(8) + content for content in contents)
 
 
 def held_bundles(service: Orchestrator, request: messages.BundleDigests) -> messages.BundleDigests:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from muster_model.contents import BATCH_FILES
 from muster_model.mounts import MountEntry
 from muster_orchestrator.mounts.server import NodeMounts
 from muster_orchestrator.service import Orchestrator
@@ -18,6 +19,11 @@ def describe(service: Orchestrator, envelope: bytes) -> list[MountEntry]:
 def content(service: Orchestrator, envelope: bytes) -> Iterator[bytes]:
     mounts, request = _read_request(service, envelope)
     return mounts.content(request.path)
+
+
+def small_contents(service: Orchestrator, envelope: bytes) -> list[bytes | None]:
+    mounts, request = _read_request(service, envelope)
+    return mounts.small_contents(request.paths[:BATCH_FILES])
 
 
 def _read_request(service: Orchestrator, envelope: bytes) -> tuple[NodeMounts, MountRequest]:

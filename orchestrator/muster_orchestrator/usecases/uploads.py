@@ -1,14 +1,18 @@
 """Takes code in: the content of files, and then the snapshot that names them."""
 
 import hashlib
-from collections.abc import Iterable
+import os
+from collections.abc import Iterator
+from typing import BinaryIO
 
 from typing_extensions import TypedDict
 
 from muster_model.snapshot import SnapshotIndex
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.store.blobs import missing_blobs, store_blobs
+from muster_orchestrator.store.blobs import PIECE_BYTES, missing_blobs, store_blob, store_blobs
 from muster_orchestrator.usecases.access import Operator
+from muster_proto.code.folder import MAX_FILE_BYTES
+from muster_proto.errors import Refused
 
 
 class MissingFiles(TypedDict):
@@ -34,11 +38,33 @@ def find_missing(service: Orchestrator, _: Operator, digests: list[str]) -> Miss
         return {"digests": missing_blobs(connection, digests)}
 
 
-def store_files(service: Orchestrator, _: Operator, files: Iterable[bytes]) -> StoredFiles:
-    contents = {hashlib.sha256(content).hexdigest(): content for content in files}
+def store_files(service: Orchestrator, _: Operator, upload: BinaryIO) -> StoredFiles:
+    """The upload holds each file's size in 8 bytes, and then its content."""
+    files, cipher = dict(_index_upload(upload)), service.context.cipher
+    small = {}
     with service.context.database.write() as connection:
-        store_blobs(connection, service.context.cipher, contents)
-    return {"stored": len(contents)}
+        for digest, (start, size) in sorted(files.items()):
+            upload.seek(start)
+            if size > PIECE_BYTES:
+                store_blob(connection, cipher, digest, size, upload)
+            else:
+                small[digest] = upload.read(size)
+        store_blobs(connection, cipher, small)
+    return {"stored": len(files)}
+
+
+def _index_upload(upload: BinaryIO) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each file's digest, with where its content starts and its size."""
+    end = upload.seek(0, os.SEEK_END)
+    upload.seek(0)
+    while (at := upload.tell()) < end:
+        size = int.from_bytes(upload.read(8))
+        if size > MAX_FILE_BYTES or at + 8 + size > end:
+            raise Refused(f"The upload is cut short, or holds too large a file, at byte {at}")
+        digest = hashlib.sha256()
+        for done in range(0, size, PIECE_BYTES):
+            digest.update(upload.read(min(size - done, PIECE_BYTES)))
+        yield digest.hexdigest(), (at + 8, size)
 
 
 def store_snapshot(service: Orchestrator, _: Operator, index: SnapshotIndex) -> StoredSnapshot:

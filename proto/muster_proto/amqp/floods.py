@@ -11,7 +11,6 @@ from muster_proto.amqp.connection import Delivery
 
 MESSAGE_BYTES: Final = 2**16
 """A larger message counts once more for each such share of it."""
-MESSAGES_A_SECOND: Final = 2.0
 ALARM_SECONDS: Final = 5.0
 TRACKED_NODES: Final = 50_000
 ANONYMOUS: Final = ""
@@ -30,11 +29,11 @@ class _Bucket:
 class FloodMeter:
     """A token bucket for each node, by the broker's word on who published. For one thread at a time.
 
-    `burst` must cover all that an honest node can have in the queue after an outage. `on_flood` is given the name of
-    one that goes past it, and again every few seconds while that lasts.
+    `rate` is in messages a second, and `burst` must cover all that an honest node can have queued after an outage.
+    `on_flood` is given the name of a node that goes past them, and again every few seconds while that lasts.
     """
 
-    def __init__(self, burst: float, on_flood: Callable[[str], None], rate: float = MESSAGES_A_SECOND) -> None:
+    def __init__(self, burst: float, rate: float, on_flood: Callable[[str], None]) -> None:
         self._burst = burst
         self._rate = rate
         self._on_flood = on_flood

@@ -13,7 +13,8 @@ from cryptography import x509
 
 from muster_proto.amqp.broker import backoff
 from muster_proto.errors import FleetError, Refused, Unavailable
-from muster_proto.fleet.client import OrchestratorClient, call
+from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.https import call
 from muster_proto.fleet.membership import Membership, load_membership, save_enrolment
 from muster_proto.messages import Enrolment, EnrolRequest
 from muster_proto.pki.certificates import fingerprint, make_csr, pem

@@ -10,8 +10,8 @@ import tomli_w
 from cryptography import x509
 
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.fleet.client import orchestrator_address
 from muster_proto.fleet.enrolment import Application, join
+from muster_proto.fleet.https import orchestrator_address
 from muster_proto.fleet.membership import FLEET_FILE, load_membership
 from muster_proto.fleet.settings import MemberSettings
 from muster_proto.pki.certificates import fingerprint

@@ -1,6 +1,6 @@
 """The orchestrator's mounts of `fileserver.conf`, as a node or its gateway reaches them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -37,6 +37,9 @@ class RemoteMounts:
 
     def content(self, path: str) -> Iterator[bytes]:
         return self.client.mount_content(MountRequest(path=path, node_certificate=self.node_certificate))
+
+    def small_contents(self, paths: Sequence[str]) -> list[bytes | None]:
+        return self.client.small_mount_contents(MountRequest(paths=paths, node_certificate=self.node_certificate))
 
 
 def query_of(request: MountRequest) -> MountQuery:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from muster_proto.amqp.broker import Broker
-from muster_proto.fleet.client import orchestrator_address
 from muster_proto.fleet.enrolment import Application
+from muster_proto.fleet.https import orchestrator_address
 from muster_proto.fleet.membership import Membership
 
 

@@ -13,12 +13,12 @@ import orjson
 from muster_proto.errors import Conflict, Refused
 
 
-def write_file(path: Path, content: bytes, mode: int = 0o600, *, durable: bool = True) -> None:
+def write_file(path: Path, content: bytes | Iterator[bytes], mode: int = 0o600, *, durable: bool = True) -> None:
     """Readers see the old content or the new, never a part. If it is `durable`, that holds after a power cut too."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".draft-")
     try:
         with open(descriptor, "wb") as file:
-            file.write(content)
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fchmod(descriptor, mode)
             if durable:

@@ -123,17 +123,19 @@ class BucketRequest(_message.Message):
     def __init__(self, action: _Optional[_Union[BucketRequest.Action, str]] = ..., algorithm: _Optional[str] = ..., checksum: _Optional[str] = ..., path: _Optional[str] = ..., node_certificate: _Optional[bytes] = ..., secret: _Optional[bool] = ...) -> None: ...
 
 class MountRequest(_message.Message):
-    __slots__ = ("path", "follow", "depth", "ignore", "checksum", "node_certificate")
+    __slots__ = ("path", "follow", "depth", "ignore", "checksum", "paths", "node_certificate")
     PATH_FIELD_NUMBER: _ClassVar[int]
     FOLLOW_FIELD_NUMBER: _ClassVar[int]
     DEPTH_FIELD_NUMBER: _ClassVar[int]
     IGNORE_FIELD_NUMBER: _ClassVar[int]
     CHECKSUM_FIELD_NUMBER: _ClassVar[int]
+    PATHS_FIELD_NUMBER: _ClassVar[int]
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     path: str
     follow: bool
     depth: int
     ignore: _containers.RepeatedScalarFieldContainer[str]
     checksum: str
+    paths: _containers.RepeatedScalarFieldContainer[str]
     node_certificate: bytes
-    def __init__(self, path: _Optional[str] = ..., follow: _Optional[bool] = ..., depth: _Optional[int] = ..., ignore: _Optional[_Iterable[str]] = ..., checksum: _Optional[str] = ..., node_certificate: _Optional[bytes] = ...) -> None: ...
+    def __init__(self, path: _Optional[str] = ..., follow: _Optional[bool] = ..., depth: _Optional[int] = ..., ignore: _Optional[_Iterable[str]] = ..., checksum: _Optional[str] = ..., paths: _Optional[_Iterable[str]] = ..., node_certificate: _Optional[bytes] = ...) -> None: ...

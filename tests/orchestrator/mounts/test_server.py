@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from muster_model.contents import SMALL_BYTES
 from muster_model.mounts import MountQuery
 from muster_orchestrator.mounts import folder, server
 from muster_orchestrator.mounts.server import FileServer, NodeMounts
@@ -93,3 +94,12 @@ def test_a_checksum_follows_a_change_that_keeps_the_size_and_the_date(mounts, tm
 def test_content_comes_in_pieces(mounts, tmp_path):
     (tmp_path / "real/a/key").write_bytes(bytes(server.CHUNK_BYTES + 1))
     assert list(map(len, mounts.content("own/key"))) == [server.CHUNK_BYTES, 1]
+
+
+def test_a_batch_gives_nothing_that_its_node_could_not_have_alone(tmp_path):
+    write_files(tmp_path, {"top/a/key": "a's", "top/a/large": "x" * (SMALL_BYTES + 1), "top/b/key": "b's"})
+    (tmp_path / "top/a/link").symlink_to("../b/key")
+    (tmp_path / "fileserver.conf").write_text(f"[own]\npath {tmp_path}/top/%H\n[all]\npath {tmp_path}/top\n")
+    paths = ["own/key", "own/../b/key", "own/link", "own/large", "own/absent", "own/key", "all/b/key", "own/key"]
+    batch = NodeMounts(FileServer(tmp_path / "fileserver.conf"), "a").small_contents(paths)
+    assert batch == [b"a's", None, None, None, None, b"a's"]

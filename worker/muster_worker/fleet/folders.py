@@ -13,7 +13,7 @@ from muster_model.snapshot import EXTRAS_FILE, Entry, SnapshotIndex
 
 KEPT_UNUSED: Final = 4
 
-Download = Callable[[Sequence[str]], Iterator[tuple[str, bytes]]]
+Download = Callable[[Sequence[str]], Iterator[tuple[str, Iterator[bytes]]]]
 
 
 class Folders:
@@ -99,13 +99,15 @@ class Folders:
                 self._unchecked_blobs.remove(name)
             if name not in self._verified_blobs:
                 lacking.setdefault(entry.digest, set()).add(entry)
-        for digest, content in self._download(list(lacking)):
+        for digest, chunks in self._download(list(lacking)):
+            first, *twins = (f"{self._blobs}/{_blob_name(entry)}" for entry in lacking[digest])
+            with open(first, "wb") as blob:
+                blob.writelines(chunks)
+            for twin in set(twins) - {first}:
+                shutil.copyfile(first, twin)
             for entry in lacking[digest]:
-                name = _blob_name(entry)
-                with open(f"{self._blobs}/{name}", "wb") as blob:
-                    blob.write(content)
-                    os.fchmod(blob.fileno(), 0o555 if entry.executable else 0o444)
-                self._verified_blobs.add(name)
+                os.chmod(f"{self._blobs}/{_blob_name(entry)}", 0o555 if entry.executable else 0o444)
+                self._verified_blobs.add(_blob_name(entry))
 
     def _fill(self, folder: Path, files: Mapping[str, Entry], index: SnapshotIndex) -> None:
         code = f"{folder}/code"
@@ -151,6 +153,6 @@ def _blob_name(entry: Entry) -> str:
 def _holds(path: str, entry: Entry) -> bool:
     try:
         with open(path, "rb") as file:
-            return hashlib.sha256(file.read()).hexdigest() == entry.digest
+            return hashlib.file_digest(file, "sha256").hexdigest() == entry.digest
     except FileNotFoundError:
         return False

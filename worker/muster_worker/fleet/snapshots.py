@@ -28,7 +28,7 @@ class CodeSource(Protocol):
 
     def index(self, version: str) -> SnapshotIndex: ...
 
-    def blobs(self, digests: Sequence[str]) -> Iterator[tuple[str, bytes]]: ...
+    def stream_blobs(self, digests: Sequence[str]) -> Iterator[tuple[str, Iterator[bytes]]]: ...
 
 
 class Snapshot:
@@ -48,7 +48,7 @@ class Snapshots:
 
     def __init__(self, folder: Path, source: CodeSource, current: Callable[[], Collection[str]]) -> None:
         """`current` gives the versions that are deployed, or that a node is pinned to."""
-        self._folders = Folders(folder, source.blobs)
+        self._folders = Folders(folder, source.stream_blobs)
         self._source = source
         self._current = current
         self._open: dict[str, Snapshot] = {}

@@ -2,8 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 
 from muster_agent.errors import ResourceError
+from muster_agent.machine.sources import file_digest
 from muster_agent.machine.trees import walk
 from muster_agent.resource import Context, Resource
 from muster_agent.types.file.spec import FileSpec
@@ -38,7 +41,17 @@ def children(spec: FileSpec, context: Context) -> Iterator[Resource]:
         if context.find("file", path) is not None or os.path.dirname(path) in spared:
             spared.add(path)
         else:
+            if isinstance(url := found[relative].get("source"), str):
+                context.sources.expect(url, spec.follow, partial(_is_lacking, spec, path))
             yield Resource("file", path, inherited | found[relative], spec.resource.sensitive)
+
+
+def _is_lacking(spec: FileSpec, path: str, digest: str) -> bool:
+    if not os.path.isfile(path):
+        return True
+    with suppress(OSError):
+        return spec.replace and file_digest(path, follow=True) != digest
+    return False
 
 
 def _within_limit(spec: FileSpec, paths: list[str]) -> list[str]:
