@@ -23,3 +23,21 @@ def cpu_seconds(processes: list[psutil.Process]) -> float:
 
 def resident_mb(processes: list[psutil.Process]) -> float:
     return sum(process.memory_info().rss for process in processes) / 2**20
+
+
+def private_mb(processes: list[psutil.Process]) -> float:
+    """Without shared pages, which are files and PostgreSQL's buffers."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            memory = process.memory_info()
+            total += memory.rss - memory.shared
+    return total / 2**20
+
+
+def handles(processes: list[psutil.Process]) -> int:
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += process.num_fds()
+    return total

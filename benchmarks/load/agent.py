@@ -6,9 +6,11 @@ from collections import Counter
 from pika.spec import Basic, BasicProperties
 
 from benchmarks.load import workload
+from muster_agent.service.settings import Settings
 from muster_proto.amqp import topology
 from muster_proto.amqp.broker import backoff
 from muster_proto.amqp.connection import GatheringConnection
+from muster_proto.amqp.rpc import CLOCK_SKEW
 from muster_proto.errors import Refused
 from muster_proto.fleet.membership import Membership
 from muster_proto.messages import CatalogAnswer, CatalogRequest, CommandAck, Receipt, Report, RunCommand
@@ -49,17 +51,21 @@ class LightAgent:
             plugins="",
         )
         self._asked[sent := new_id()] = report
-        body = self._codec.write(request, POOL, seal_to=self._membership.pool_key, lifetime=600, message_id=sent)
-        self._publish(topology.ON_DEMAND if command else topology.SCHEDULED, body)
+        lifetime = Settings.catalog_seconds + CLOCK_SKEW
+        body = self._codec.write(request, POOL, seal_to=self._membership.pool_key, lifetime=lifetime, message_id=sent)
+        self._publish(topology.ON_DEMAND if command else topology.SCHEDULED, body, Settings.catalog_seconds)
         self._tally["asked"] += 1
 
     def report(self, report: Report | None = None) -> None:
-        """Without one, it tells of another run of its last catalog. One report in ten has changes."""
+        """Without one, it tells of another run of its last catalog.
+
+        A job's run of a new catalog has changes, and so has one in ten of the others.
+        """
         if report is None:
             report = self._last
             report.run_id = new_id()
             report.ClearField("job_ids")
-        changed = self._tally["reported"] % 10 == 0
+        changed = (report.job_ids and report.source == Report.COMPILED) or self._tally["reported"] % 10 == 0
         report.status, report.finished = Report.CHANGED if changed else Report.UNCHANGED, time.time()
         report.details, self._last = workload.details(self.name, changed), report
         self._tell(topology.REPORTS, report)
@@ -126,8 +132,10 @@ class LightAgent:
     def _tell(self, route: topology.Route, message) -> None:
         self._publish(route, self._codec.write(message, ORCHESTRATOR, seal_to=self._membership.orchestrator_key))
 
-    def _publish(self, route: topology.Route, body: bytes) -> None:
+    def _publish(self, route: topology.Route, body: bytes, lifetime: float | None = None) -> None:
         if self._channel and self._channel.is_open:
-            self._channel.basic_publish(*route, body, BasicProperties(delivery_mode=2, user_id=self.name), True)
+            expiration = str(int(lifetime * 1000)) if lifetime else None
+            properties = BasicProperties(delivery_mode=2, user_id=self.name, expiration=expiration)
+            self._channel.basic_publish(*route, body, properties, True)
         else:
             self._tally["error: an agent had no connection"] += 1

@@ -20,12 +20,12 @@ def small_names(count: int) -> list[str]:
     return [f"small-{number}.example.com" for number in range(count)]
 
 
-def run_on_demand(rig: Rig, title: str) -> None:
+def run_on_demand(rig: Rig, title: str, wait: int = 120) -> None:
     """The nodes get longer to answer than by default, since they all share one thread."""
     count = len(rig.agents)
     with rig.measuring(f"{title} of {count:,} nodes, to the job's end", count):
-        number = rig.fleet.post("/jobs", {"target": "*", "wait": 120})["id"]
-        wait_for("the job", lambda: rig.scalar(f"SELECT state FROM jobs WHERE id = {number}") != "running")
+        number = rig.fleet.post("/jobs", {"target": "*", "wait": wait})["id"]
+        wait_for("the job", lambda: rig.job_state(number) != "running", 1)
     job = rig.fleet.get(f"/jobs/{number}")
     last = rig.scalar("SELECT max(received_at) FROM reports") or 0
     print(f"  The last report was stored {last - job['created_at']:.1f} s after the job was accepted")

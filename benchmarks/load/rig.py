@@ -2,6 +2,7 @@
 
 import gc
 import os
+import shutil
 import tempfile
 import threading
 import time
@@ -14,7 +15,7 @@ import psutil
 import psycopg
 from pika.adapters.select_connection import IOLoop
 
-from benchmarks.compiling.usage import cpu_seconds, family
+from benchmarks.compiling.usage import cpu_seconds, family, handles, private_mb
 from benchmarks.load import workload
 from benchmarks.load.agent import LightAgent
 from benchmarks.load.enrolment import admit_all, definitions
@@ -22,6 +23,7 @@ from muster_orchestrator.store.database import chunks
 from muster_proto.amqp import topology
 from muster_proto.pki.credentials import Credentials
 from tests.support.cluster import running_cluster
+from tests.support.disk import SmallDisk
 from tests.support.postgres import running_postgres
 from tests.support.replicas import ReplicatedFleet
 from tests.support.repos import write_files
@@ -32,6 +34,7 @@ BROKER_SETTINGS = dict(line.split(" = ") for line in SHIPPED if line.startswith(
 # Rarer than is shipped, since no autoscaler reads them here.
 BROKER_SETTINGS["collect_statistics_interval"] = "60000"
 PATIENCE = 1200
+BROKER_DISK_MB = 640
 
 
 def wait_for(what: str, check: Callable[[], object], pause: float = 0.25) -> None:
@@ -50,6 +53,8 @@ class Rig:
         self.agents: list[LightAgent] = []
         self.tally: Counter[str] = Counter()
         self.shortfalls: list[str] = []
+        self.figures: dict[str, str] = {}
+        """Rows for the table that ends the run."""
         threading.Thread(target=self._loop.start, daemon=True).start()
 
     def close(self) -> None:
@@ -109,6 +114,9 @@ class Rig:
     def stored(self) -> int:
         return self.scalar("SELECT count(*) FROM reports WHERE node NOT LIKE 'real.%'")
 
+    def job_state(self, job: int) -> str:
+        return self.scalar(f"SELECT state FROM jobs WHERE id = {job}")
+
     def scalar(self, statement: str):
         return self._database.execute(statement).fetchone()[0]
 
@@ -129,6 +137,12 @@ class Rig:
 
     def cpu(self) -> Counter[str]:
         return Counter({name: cpu_seconds(processes) for name, processes in self.services().items()})
+
+    def show_holdings(self) -> None:
+        parts = {**self.services(), "simulator": [psutil.Process()]}
+        print("  Private MB:", ", ".join(f"{name} {private_mb(each):.0f}" for name, each in parts.items()))
+        print("  Handles:", ", ".join(f"{name} {handles(each):,}" for name, each in parts.items()))
+        print(f"  The broker's data: {shutil.disk_usage(self.broker.folder / 'data').used / 2**20:.0f} MB")
 
     @contextmanager
     def measuring(self, title: str, count: int) -> Iterator[None]:
@@ -155,10 +169,15 @@ class Rig:
 def rigged(broker: dict | None = None, **worker) -> Iterator[Rig]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="muster-load-")))
+        disk = stack.enter_context(closing(SmallDisk(folder / "tmpfs", BROKER_DISK_MB)))
+        (folder / "broker1").mkdir(0o700)
+        (folder / "broker1/data").symlink_to(disk.from_outside)
+        (folder / "fileserver.conf").write_text(f"[mount]\npath {folder}/mount\n")
         cluster = stack.enter_context(running_cluster(folder, 1, settings=BROKER_SETTINGS | (broker or {})))
         postgres = stack.enter_context(running_postgres(durable=True))
         url = postgres.new_database()
-        fleet = stack.enter_context(closing(ReplicatedFleet(folder, cluster, url, replicas=1)))
+        settings = {"replicas": 1, "fileserver_conf": str(folder / "fileserver.conf")}
+        fleet = stack.enter_context(closing(ReplicatedFleet(folder, cluster, url, **settings)))
         database = stack.enter_context(psycopg.connect(url, autocommit=True))
         rig = stack.enter_context(closing(Rig(cluster, postgres, fleet, database)))
         fleet.add_replicas()

@@ -2,12 +2,10 @@
 
 import time
 from collections import defaultdict
-from contextlib import suppress
 from itertools import cycle, islice
 from statistics import median
 
-import psutil
-
+from benchmarks.compiling.usage import handles, private_mb
 from benchmarks.load.agent import LightAgent
 from benchmarks.load.rig import Rig
 
@@ -47,10 +45,5 @@ def soak(rig: Rig, minutes: int) -> None:
 def _sample(rig: Rig) -> dict[tuple[str, str], float]:
     sample = defaultdict(float, {("queues", "messages"): sum(rig.depths().values())})
     for name, processes in {**rig.services(), "agent": [rig.fleet.processes.find(REAL_AGENT)]}.items():
-        for process in processes:
-            with suppress(psutil.NoSuchProcess):
-                memory = process.memory_info()
-                # Shared pages are files, and PostgreSQL's buffers, which fill up to their fixed size.
-                sample[name, "MB"] += (memory.rss - memory.shared) / 2**20
-                sample[name, "handles"] += process.num_fds()
+        sample[name, "MB"], sample[name, "handles"] = private_mb(processes), handles(processes)
     return sample

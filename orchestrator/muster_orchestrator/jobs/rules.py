@@ -225,7 +225,8 @@ def _check_timeouts(node: JobNode, job: Job, now: float, heard_until: float) -> 
         if heard_until > node.heard_at + max(SILENCE_SECONDS, options.wait):
             return End(node.name, JobNodeStatus.FAILED, "The node fell silent during its run")
         # An agent acknowledges a repeat without running it, which shows that it is alive.
-        if heard_until >= max(node.sent_at, node.heard_at) + PROBE_SECONDS:
+        # A large job's nodes wait long for their catalogs, and are given a long `wait`, so they are called less often.
+        if heard_until >= max(node.sent_at, node.heard_at) + max(PROBE_SECONDS, options.wait / 4):
             return Resend(node.name)
     return None
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from muster.local.fleet import node_name
 from muster_proto.runtime.children import python_command
-from tests.availability.chaos.disk import SmallDisk
 from tests.availability.chaos.failover import PostgresPair, running_pair
 from tests.availability.chaos.meddler import Meddler
 from tests.availability.chaos.partitions import PartitionableCluster
+from tests.support.disk import SmallDisk
 from tests.support.relay import Relay
 from tests.support.replicas import ReplicatedFleet
 
