@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "8"
-down_revision = "7"
+revision = "10"
+down_revision = "9"
 
 
 def upgrade() -> None:
