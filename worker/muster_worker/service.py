@@ -91,7 +91,9 @@ class Worker:
         self._dispatcher = dispatcher = RequestDispatcher(
             self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics, self._trimmer
         )
-        self._pool = pool = Pool(settings, lambda: CompileProcess(limits, inventory.rows), dispatcher.serve)
+        self._pool = pool = Pool(
+            settings, self._tasks, lambda: CompileProcess(limits, inventory.rows), dispatcher.serve
+        )
         metrics.processes.set_function(lambda: pool.size)
         metrics.max_processes.set(settings.process_range()[1])
         metrics.busy.set_function(lambda: pool.busy)
@@ -140,7 +142,7 @@ class Worker:
 
     def _is_ready(self) -> bool:
         can_serve = self._bus.ready.is_set() and self._state.fleet.state.number > 0
-        return can_serve and not (self._tasks.problem() or self._pool.problem() or self._leaving)
+        return can_serve and not (self._tasks.problem() or self._leaving)
 
     def _connected(self) -> None:
         self._state.mark_unconfirmed()

@@ -39,6 +39,29 @@ def test_what_needs_the_orchestrator_or_a_compile_is_put_off_and_counts_once(ori
     assert not worker.was_at_once
 
 
+def test_a_request_that_is_put_off_is_placed_and_checked_once(origin, new_worker, node, monkeypatch):
+    origin.deploy(CODE)
+    node.ask(worker := new_worker(cache_mb=0))
+    checked, check = [], worker.catalogs.receipts.check
+    monkeypatch.setattr(worker.catalogs.receipts, "check", lambda *given: checked.append(given) or check(*given))
+    node.facts["colour"] = "red"
+    assert (node.ask(worker), len(checked)) == ("compiled", 1)
+
+
+def test_a_request_that_waited_through_a_deploy_gets_the_new_code(origin, worker, node, monkeypatch):
+    def deploy_and_answer(*given):
+        origin.deploy({SITE: "notify { new: }"})
+        worker.state.at_least(origin.fleet.number)
+        answer(*given)
+
+    origin.deploy(CODE)
+    node.ask(worker)
+    answer = type(worker.catalogs).answer
+    monkeypatch.setattr(type(worker.catalogs), "answer", deploy_and_answer)
+    node.facts["colour"] = "red"
+    assert (node.ask(worker), node.notices) == ("compiled", ["new"])
+
+
 def test_a_classifier_is_waited_for(origin, new_worker, node, tmp_path):
     origin.deploy({SITE: ""})
     (classifier := tmp_path / "classifier").write_text("#!/bin/sh\necho 'classes: {}'")

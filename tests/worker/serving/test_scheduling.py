@@ -5,6 +5,7 @@ import pytest
 
 from muster_proto.amqp.topology import ON_DEMAND, PREVIEWS, SCHEDULED
 from muster_proto.errors import Refused
+from muster_proto.runtime.loops import Supervisor
 from muster_worker.serving.pool import Pool
 from muster_worker.serving.scheduling import Backlog, RateLimiter
 from muster_worker.settings import Settings
@@ -34,7 +35,7 @@ def test_the_pool_grows_while_requests_wait_shrinks_after_and_loses_none():
     def new_process():
         return SimpleNamespace(start=lambda early=False: None, close=lambda: None, used=0)
 
-    pool = Pool(Settings(processes="1:4", grow_seconds=0.01, shrink_seconds=0.1), new_process, serve)
+    pool = Pool(Settings(processes="1:4", grow_seconds=0.01, shrink_seconds=0.1), Supervisor(), new_process, serve)
     pool.start()
     for number in range(50):
         pool.submit(SCHEDULED.key, SimpleNamespace(number=number))

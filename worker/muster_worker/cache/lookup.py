@@ -32,16 +32,18 @@ def unchanged(wanted: CompileInput, claim: ReceiptClaim, receipts: Receipts) -> 
 def find_catalog(
     wanted: CompileInput,
     receipt: Receipt,
+    claim: ReceiptClaim | None,
     receipts: Receipts,
     memory: CatalogCache,
     process: CompileProcess,
 ) -> CacheResult:
+    """`claim` is what `Receipts.check` gave for the node's receipt."""
+
     @cache
     def changed_probe(probes: bytes) -> str | None:
         return process.changed_probe(wanted, probes) if probes else None
 
-    claim = receipts.check(wanted, receipt)
-    if claim is None:
+    if claim is None or not receipts.inventory_holds(wanted, claim):
         why = receipts.explain(wanted, receipt)
     elif changed := changed_probe(claim.probes):
         why = [f"{changed} changed"]
@@ -49,7 +51,7 @@ def find_catalog(
         return unchanged(wanted, claim, receipts)
     for stored in memory.candidates(wanted.node.name):
         claim = receipts.check(wanted, stored.receipt)
-        if claim and not changed_probe(claim.probes):
+        if claim and receipts.inventory_holds(wanted, claim) and not changed_probe(claim.probes):
             renewed = Receipt(claim=receipts.renew(wanted, claim), reads=stored.receipt.reads)
             return CacheResult(
                 CompileRecord.CACHED, claim.catalog_digest, renewed, stored.compilation, stored.blobs, why

@@ -84,27 +84,23 @@ class Receipts:
         claim.version = wanted.snapshot.version
         return encrypt(self._cipher, claim.SerializeToString(), b"claim")
 
-    def check(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
-        """The receipt's claim, if everything that it read, but for its probes, has the same answer now."""
-        claim = self._open(wanted, receipt)
-        claim = claim and self._check_all_but_inventory(wanted, receipt, claim)
-        if claim is None or any(self._inventory_changes(wanted, self._names(claim.names)[2])):
-            return None
-        return claim
+    def inventory_holds(self, wanted: CompileInput, claim: ReceiptClaim) -> bool:
+        """It may wait for the orchestrator."""
+        return not any(self._inventory_changes(wanted, self._names(claim.names)[2]))
 
-    def check_without_waiting(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
-        """Like `check`, but it also gives None where only the orchestrator or a probe could tell."""
-        claim = self._open(wanted, receipt)
-        claim = None if claim is None or claim.probes else self._check_all_but_inventory(wanted, receipt, claim)
-        for kind, text, digest in self._names(claim.names)[2] if claim else ():
+    def holds_without_waiting(self, wanted: CompileInput, claim: ReceiptClaim) -> bool:
+        """Whether the rest of a checked claim holds. False where only the orchestrator or a probe could tell."""
+        for kind, text, digest in self._names(claim.names)[2]:
             rows = self._inventory.held((kind, text), wanted.view)
             if rows is None or rows.digest != digest:
-                return None
-        return claim
+                return False
+        return not claim.probes
 
-    def _check_all_but_inventory(
-        self, wanted: CompileInput, receipt: Receipt, claim: ReceiptClaim
-    ) -> ReceiptClaim | None:
+    def check(self, wanted: CompileInput, receipt: Receipt) -> ReceiptClaim | None:
+        """The receipt's claim, if all that it read, but for the inventory and its probes, has the same answer now."""
+        claim = self._open(wanted, receipt) if receipt.claim else None
+        if claim is None:
+            return None
         if claim.environment != wanted.settings.environment or claim.context != self._context(wanted):
             return None
         facts, hashes, _ = self._names(claim.names)
@@ -117,7 +113,7 @@ class Receipts:
         return claim
 
     def explain(self, wanted: CompileInput, receipt: Receipt) -> list[str]:
-        """Why `check` gave None."""
+        """Why it does not hold, probes aside."""
         if not receipt.claim:
             return ["the node had no receipt"]
         claim = self._open(wanted, receipt)

@@ -1,10 +1,10 @@
 """Answers a node's request for its catalog."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Final, NamedTuple
+from typing import Final
 from weakref import WeakKeyDictionary
 
 from muster_proto import messages
@@ -20,27 +20,14 @@ from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess
 from muster_worker.compiling.records import CompileInput, RequestFailed
-from muster_worker.fleet.classifier import Classification
 from muster_worker.fleet.inventory import View
 from muster_worker.fleet.plugins import PluginSet, plugins_of
 from muster_worker.fleet.snapshots import Snapshot, Snapshots
-from muster_worker.serving.exchange import CatalogExchange
+from muster_worker.serving.exchange import CatalogExchange, Placement
 from muster_worker.serving.inputs import InputSource, as_failure
 from muster_worker.serving.scheduling import RateLimiter
 
 DEFAULT_ENVIRONMENT: Final = "production"
-
-
-class Placement(NamedTuple):
-    """A node as its request and the fleet state show it, and the code that it is to get."""
-
-    node: Identity
-    facts: Mapping[str, Any]
-    classification: Classification
-    environment: str
-    version: str
-    cache_epoch: int
-    view: View
 
 
 @dataclass(frozen=True)
@@ -68,21 +55,20 @@ class CatalogService:
             return False
         try:
             node = self._node(exchange)
-            if not self.limiter.allows(node.name, time.monotonic()):
-                return False
-            placement = self._place(exchange, node, fleet)
+            if self.limiter.allows(node.name, time.monotonic()):
+                exchange.placement = self._place(exchange, node, fleet, self.snapshots.held)
         except (Refused, RequestFailed):
             return False
-        snapshot = self.snapshots.held(placement.version)
-        if snapshot is None:
+        if exchange.placement is None:
             return False
-        wanted = self._input(exchange, placement, snapshot)
+        _, wanted, claim = exchange.placement
+        if claim is None or not self.receipts.holds_without_waiting(wanted, claim):
+            return False
         if self._must_ask_again(exchange) or self._missing_plugins(request, wanted):
             return False
-        claim = self.receipts.check_without_waiting(wanted, request.receipt)
-        if claim is None or not self.limiter.spend(node.name, time.monotonic()):
+        if not self.limiter.spend(node.name, time.monotonic()):
             return False
-        exchange.note_node(node.name)
+        exchange.admit(node.name)
         exchange.succeed(unchanged(wanted, claim, self.receipts), partial(self.grants.grant, node.name))
         return True
 
@@ -93,24 +79,27 @@ class CatalogService:
         given_up: RequestFailed | None,
     ) -> None:
         """It may wait for the orchestrator, a classifier and a compile. An expected fault becomes the answer."""
-        exchange.begin()
         request = exchange.request
         try:
             with as_failure():
                 node = self._node(exchange)
                 if not self.limiter.spend(node.name, time.monotonic()):
                     raise Refused(f"{node.name} has asked more than {self.limiter.per_minute} times in a minute")
-                exchange.note_node(node.name)
-                placement = self._place(exchange, node, self.state.at_least(request.state_number))
-                wanted = self._input(exchange, placement, self.snapshots.get(placement.version))
+                exchange.admit(node.name)
+                fleet, placement = self.state.at_least(request.state_number), exchange.placement
+                if placement is None or placement.fleet is not fleet:
+                    placement = self._place(exchange, node, fleet, self.snapshots.get)
+                    assert placement is not None
                 if given_up:
                     raise given_up
+                _, wanted, claim = placement
                 grant = partial(self.grants.grant, node.name)
                 plugins = None if self._belongs_elsewhere(exchange) else self._missing_plugins(request, wanted)
                 if plugins:
                     exchange.send_plugins(plugins, grant)
                 elif not self._must_ask_again(exchange):
-                    exchange.succeed(find_catalog(wanted, request.receipt, self.receipts, self.memory, process), grant)
+                    found = find_catalog(wanted, request.receipt, claim, self.receipts, self.memory, process)
+                    exchange.succeed(found, grant)
         except RequestFailed as failed:
             exchange.fail(failed.failure)
 
@@ -119,7 +108,10 @@ class CatalogService:
             return self.codec.trust.puppet_node(exchange.request.node_certificate)
         return exchange.verified.sender
 
-    def _place(self, exchange: CatalogExchange, node: Identity, fleet: Fleet) -> Placement:
+    def _place(
+        self, exchange: CatalogExchange, node: Identity, fleet: Fleet, snapshot_of: Callable[[str], Snapshot | None]
+    ) -> Placement | None:
+        """None only if `snapshot_of` lacks the code."""
         request = exchange.request
         if node.serial in self.codec.trust.revoked:
             raise Refused(f"The certificate of {node.name} is revoked")
@@ -130,25 +122,24 @@ class CatalogService:
         chosen = self._commanded_environment(request, node) or classification.environment or request.environment
         environment = exchange.answer.environment = check_environment(chosen or DEFAULT_ENVIRONMENT)
         version = fleet.version(environment, node.name)
+        exchange.note_version(version or "", pinned=fleet.is_pinned(environment, node.name))
         if version is None:
             raise RequestFailed(Failure.CODE, f"No code is deployed to the environment {environment}")
-        exchange.note_version(version, pinned=fleet.is_pinned(environment, node.name))
-        view = View(fleet.pin(node.name))
-        return Placement(node, facts, classification, environment, version, fleet.state.cache_epoch, view)
-
-    def _input(self, exchange: CatalogExchange, placement: Placement, snapshot: Snapshot) -> CompileInput:
-        settings = self.inputs.language_settings(placement.environment, snapshot)
-        exchange.answer.puppet = settings.puppet
-        return CompileInput(
-            node=placement.node,
-            facts=placement.facts,
-            packed_facts=exchange.request.facts,
-            classification=placement.classification,
+        snapshot = snapshot_of(version)
+        if snapshot is None:
+            return None
+        wanted = CompileInput(
+            node=node,
+            facts=facts,
+            packed_facts=request.facts,
+            classification=classification,
             snapshot=snapshot,
-            settings=settings,
-            cache_epoch=placement.cache_epoch,
-            view=placement.view,
+            settings=self.inputs.language_settings(environment, snapshot),
+            cache_epoch=fleet.state.cache_epoch,
+            view=View(fleet.pin(node.name)),
         )
+        exchange.answer.puppet = wanted.settings.puppet
+        return Placement(fleet, wanted, self.receipts.check(wanted, request.receipt))
 
     def _commanded_environment(self, request: CatalogRequest, node: Identity) -> str:
         """Only the orchestrator's word overrules the classifier. A busy node may come to a command late."""

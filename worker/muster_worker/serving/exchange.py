@@ -3,21 +3,30 @@
 import time
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 from muster_proto.fleet.state import Fleet
-from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest, CompileRecord, Failure
+from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest, CompileRecord, Failure, ReceiptClaim
 from muster_proto.pki.identity import Role
 from muster_proto.wire.envelope import ENVELOPE_LIMIT, VerifiedMessage
 from muster_proto.wire.packing import unpack_facts
 from muster_worker.cache.lookup import CacheResult
-from muster_worker.compiling.records import RequestFailed
+from muster_worker.compiling.records import CompileInput, RequestFailed
 from muster_worker.fleet.plugins import PluginSet
 
 MESSAGE_LIMIT: Final = ENVELOPE_LIMIT - 2**16
 
 Grant = Callable[[str], str]
 """Gives the node's right to fetch the file that has a digest."""
+
+
+class Placement(NamedTuple):
+    """What a node is to get under one fleet state."""
+
+    fleet: Fleet
+    wanted: CompileInput
+    claim: ReceiptClaim | None
+    """That of its receipt, if all of it holds that needs neither the orchestrator nor a probe."""
 
 
 class CatalogExchange:
@@ -27,17 +36,10 @@ class CatalogExchange:
         self.verified = verified
         self.request = verified.message
         self.through_gateway = verified.sender.role is Role.GATEWAY
-        self.begin()
-
-    def begin(self) -> None:
-        """Forgets what was noted, but not the parsed facts."""
         self.answer = CatalogAnswer(preview=self.request.preview)
-        self._record = CompileRecord(
-            run_id=self.request.run_id[:64],
-            requested=time.time(),
-            queue_seconds=self.verified.waited,
-            through_gateway=self.through_gateway,
-        )
+        self.placement: Placement | None = None
+        """Set by the bus's thread if it got so far, so that a thread of the pool can go on from there."""
+        self._record = CompileRecord(run_id=self.request.run_id[:64], through_gateway=self.through_gateway)
         self._is_settled = False
 
     def record(self) -> CompileRecord | None:
@@ -46,8 +48,10 @@ class CatalogExchange:
         record.environment, record.version, record.preview = answer.environment, answer.version, answer.preview
         return record if record.node and self._is_settled else None
 
-    def note_node(self, name: str) -> None:
-        self._record.node = name
+    def admit(self, node: str) -> None:
+        """From here on the request counts, and has a record."""
+        record = self._record
+        record.node, record.requested, record.queue_seconds = node, time.time(), self.verified.waited
 
     def note_state(self, fleet: Fleet, node: str) -> None:
         self.answer.state.CopyFrom(fleet.node_state(node))

@@ -39,7 +39,11 @@ class Pool(Generic[T]):
     """The threads that serve a worker's requests, more of them while requests wait and fewer when they are idle."""
 
     def __init__(
-        self, settings: Settings, new_process: Callable[[], CompileProcess], serve: Callable[[T, Slot], None]
+        self,
+        settings: Settings,
+        tasks: Supervisor,
+        new_process: Callable[[], CompileProcess],
+        serve: Callable[[T, Slot], None],
     ) -> None:
         self._least, self._most = settings.process_range()
         self._settings = settings
@@ -51,7 +55,7 @@ class Pool(Generic[T]):
         self._slots: dict[Slot, threading.Thread] = {}
         self._idle: list[Slot] = []
         self._draining = False
-        self._tasks = Supervisor()
+        self._tasks = tasks
 
     @property
     def size(self) -> int:
@@ -60,9 +64,6 @@ class Pool(Generic[T]):
     @property
     def busy(self) -> int:
         return len(self._slots) - len(self._idle)
-
-    def problem(self) -> str | None:
-        return self._tasks.problem()
 
     def start(self) -> None:
         with self._lock:
