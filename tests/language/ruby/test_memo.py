@@ -4,6 +4,7 @@ import pytest
 
 from muster_language.code.node import Node
 from muster_language.ruby.memo import Memo, Transcript
+from muster_language.ruby.preloads import Preloads
 from muster_language.ruby.process import RubyProcess
 
 BACKEND = """
@@ -99,6 +100,16 @@ def test_a_lookup_in_a_backend_takes_one_round_trip(site, tmp_path, sent):
     assert found(with_backend(site, tmp_path / "data.json", BACKEND % FROM_FILE)) == "-2--"
     first = next(place for place, line in enumerate(sent) if b'["a",' in line)
     assert [line[:7] for line in sent[first:] if line] == [*[b'["call"'] * 4, b'["end"]']
+
+
+def test_a_backend_asks_the_same_whether_or_not_its_file_is_loaded_yet(site, tmp_path, sent, monkeypatch):
+    (tmp_path / "data.json").write_text("{}")
+    environment = with_backend(site, tmp_path / "data.json", BACKEND % FROM_FILE)
+    monkeypatch.setattr(Preloads, "offer", lambda *_, **__: None)
+    for _ in range(3):
+        sent.clear()
+        assert found(environment) == "----"
+    assert sent == []
 
 
 def test_a_backend_may_throw_that_it_lacks_a_key(site, tmp_path):

@@ -12,7 +12,7 @@ module Muster
         @input.close_on_exec = @output.close_on_exec = true
       end
 
-      # How many things have been said.
+      # How many things have been said, apart from requests for code, which only the first call to need it makes.
       attr_reader :said
 
       def ask(*question)
@@ -32,7 +32,7 @@ module Muster
       # Says something that needs no answer. It goes out with the next thing that does.
       def note(*message)
         Code.said_while_loading(message[0]) if Code.loading
-        @said += 1
+        @said += 1 unless message[0] == 'code'
         @output.write(Wire.write(message), "\n")
       end
 
