@@ -2,7 +2,6 @@ BIN := .venv/bin
 UV := .tools/bin/uv
 PACKAGES := model language proto worker agent orchestrator gateway cli
 FLEET_TESTS := $(addprefix tests/,availability deploy fleet gateway operations trust)
-CONFORMANCE ?= ../shared/conformance
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: chaos differential load demo test test-full test-parts test-fleets bench lint environment test-environment
@@ -25,9 +24,8 @@ test-fleets:
 	pytest -m "$(MARKS)" $(FLEET_TESTS)
 
 bench: environment
-	@scripts/install-packages rabbitmq-server ruby $(if $(SERVER),puppetserver)
-	@$(CONFORMANCE)/setup --puppet >/dev/null
-	python -m benchmarks.compiling $(CONFORMANCE) $(if $(SERVER),--server)
+	@scripts/install-packages rabbitmq-server ruby puppet-agent ruby-puppet-resource-api ruby-deep-merge
+	python -m benchmarks.compiling $(BENCH)
 
 chaos: test-environment
 	python -m tests.availability.chaos $(if $(SEED),--seed $(SEED)) $(if $(FAULTS),--faults $(FAULTS))

@@ -3,7 +3,7 @@
 import queue
 import random
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from cryptography.hazmat.primitives.serialization import Encoding
@@ -28,15 +28,14 @@ class Asking:
 
 
 class Caller:
-    def __init__(self, issuer, fleet, node: Callable[[int], tuple[str, dict]]) -> None:
-        """`node` gives a name and facts by number. The orchestrator makes the broker user, soonest as it starts."""
-        self._issuer, self._node, self._inbox = issuer, node, new_id()
+    def __init__(self, issuer, fleet) -> None:
+        """The orchestrator makes the broker user, soonest as it starts."""
+        self._issuer, self._inbox = issuer, new_id()
         fleet.context.issue("benchmark", Role.GATEWAY, fleet.folder / "caller")
         self._membership = load_membership(fleet.folder / "caller")
         self._codec = EnvelopeCodec(self._membership.credentials)
         self._answers: queue.Queue[Delivery] = queue.Queue()
         self._bus = Bus(self._membership.broker, self._membership.credentials)
-        self._seen = 0
         self._random = random.Random(0)
 
     def connect(self) -> None:
@@ -49,13 +48,9 @@ class Caller:
     def close(self) -> None:
         self._bus.close()
 
-    def new_nodes(self, count: int) -> list[Asking]:
-        """Nodes that no worker has seen."""
-        numbers, self._seen = range(self._seen, self._seen + count), self._seen + count
-        return [Asking(self._certify(name), facts) for name, facts in map(self._node, numbers)]
-
-    def _certify(self, name: str) -> bytes:
-        return self._issuer.issue(make_key().public_key(), Role.NODE, name, for_puppet=True).public_bytes(Encoding.DER)
+    def enrol(self, name: str, facts: dict) -> Asking:
+        certificate = self._issuer.issue(make_key().public_key(), Role.NODE, name, for_puppet=True)
+        return Asking(certificate.public_bytes(Encoding.DER), facts)
 
     def ask(self, nodes: Iterable[Asking], at_once: int = 1) -> Counter[str]:
         """Counts the answers of each kind."""
@@ -84,7 +79,8 @@ class Caller:
         seconds, free = self._random.randrange(10**7), self._random.randrange(10**9)
         facts["system_uptime"] = {"seconds": seconds, "hours": seconds // 3600, "uptime": f"{seconds // 86400} days"}
         facts["load_averages"] = {span: self._random.random() for span in ("1m", "5m", "15m")}
-        facts["memory"]["system"] |= {"available_bytes": free, "available": f"{free / 2**20:.2f} MiB"}
+        memory = facts.setdefault("memory", {}).setdefault("system", {})
+        memory |= {"available_bytes": free, "available": f"{free / 2**20:.2f} MiB"}
         facts |= {"uptime_seconds": seconds, "uptime": f"{seconds // 86400} days", "memoryfree_mb": free / 2**20}
 
     def _receive(self, waiting: dict[str, Asking]) -> str:

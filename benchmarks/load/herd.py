@@ -17,11 +17,10 @@ def herd_at_gateway(rig: Rig, size: int) -> None:
     """Each node has its own certificate, and they share a gateway's connection and queue, as Puppet's agents do."""
     names = small_names(size)
     rig.fleet.stop("worker1")
-    with closing(
-        Caller(rig.broker_issuer, rig.fleet, lambda n: (names[n], unpack(workload.facts(names[n], 0))))
-    ) as caller:
+    with closing(Caller(rig.broker_issuer, rig.fleet)) as caller:
         caller.connect()
-        waiting = {caller.send(node): node for node in caller.new_nodes(size)}
+        nodes = [caller.enrol(name, unpack(workload.facts(name, 0))) for name in names]
+        waiting = {caller.send(node): node for node in nodes}
         wait_for("requests", lambda: _waiting(rig) >= size, 1)
         _show_queue(rig)
         with rig.measuring("One worker's start, to the last answer", size):

@@ -1,0 +1,151 @@
+"""Each measure gives rows of the table. A shared machine's speed drifts, so Puppet and muster take turns in each."""
+
+import json
+import statistics
+import subprocess
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.agent import MUSTER, timed
+from benchmarks.compiling.growth import measure_growth
+from benchmarks.compiling.machines import ROLES, mixed_node
+from benchmarks.compiling.pool import Pool, children_seconds
+from benchmarks.compiling.puppet import Puppet, running_puppet
+from benchmarks.compiling.workload import Workload, write_facts
+from tests.support.catalogs import write_files
+
+TURNS = 2
+WARMING = 12 * len(ROLES)
+TIMED = 20 * len(ROLES)
+"""Nodes in one of muster's turns. Puppet has one of each role in its own."""
+REPEATS = 4
+QUEUED = 8
+READ_BY_ALL = "site-modules/profile/templates/limits.conf.erb"
+MANIFEST_OF_ALL = "site-modules/profile/manifests/base.pp"
+
+
+class Row(NamedTuple):
+    measure: str
+    ours: str
+    puppets: str = ""
+    ratio: str = ""
+
+    def __str__(self) -> str:
+        return f"| {' | '.join(self)} |"
+
+
+def cpu_row(measure: str, ours: float, puppets: float) -> Row:
+    ratio = puppets / ours
+    return Row(measure, _duration(ours), _duration(puppets), f"{ratio:.0f}" if ratio >= 20 else f"{ratio:.1f}")
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def in_turn(puppet: Puppet, *measures: Callable[[], float]) -> list[float]:
+    """The mean of each measure, and then of Puppet's CPU for a catalog."""
+    turns = [[*(measure() for measure in measures), puppet.seconds(len(ROLES))] for _ in range(TURNS)]
+    return [statistics.mean(figures) for figures in zip(*turns, strict=True)]
+
+
+def first_node(pool: Pool, puppet: Puppet) -> Iterator[Row]:
+    cpu, wall = pool.first_catalog()
+    yield cpu_row("The first node, with the start of its worker", cpu, puppet.seconds(1))
+    yield Row("Time from starting a worker to that catalog", _duration(wall))
+
+
+def first_of_each_role(pool: Pool, puppet: Puppet) -> Iterator[Row]:
+    others = len(ROLES) - 1
+    yield cpu_row("The first node of each other role", pool.unseen(others).cpu, puppet.seconds(others))
+
+
+def unseen_nodes(measure: str, pool: Pool, puppet: Puppet, timed_count: int = TIMED) -> Iterator[Row]:
+    pool.unseen(WARMING)
+    yield cpu_row(measure, *in_turn(puppet, lambda: pool.unseen(timed_count).cpu))
+
+
+def repeat_requests(pool: Pool, puppet: Puppet) -> Iterator[Row]:
+    outcomes: Counter[str] = Counter()
+
+    def again(at_once: int) -> float:
+        cost = pool.ask(pool.known[-TIMED:] * REPEATS, at_once)
+        outcomes.update(cost.outcomes)
+        return cost.cpu
+
+    queued, alone, puppets = in_turn(puppet, lambda: again(QUEUED), lambda: again(1))
+    yield cpu_row(f"A repeat request, with {QUEUED} waiting", queued, puppets)
+    yield cpu_row("A repeat request, one at a time", alone, puppets)
+    yield _hit_share(outcomes)
+
+
+def _hit_share(outcomes: Counter[str]) -> Row:
+    return Row("Repeat requests that are `Unchanged`", f"{outcomes['unchanged'] / outcomes.total():.1%}")
+
+
+def plan_and_memory(pool: Pool, puppet: Puppet, nodes: int) -> Iterator[Row]:
+    """The plan is made a fifth of the way."""
+    sizes = []
+    for fifth in range(1, 6):
+        pool.unseen(max(nodes * fifth // 5 - len(pool.known), 1))
+        sizes.append(f"{pool.compile_process_mb():.0f}")
+        if fifth == 1:
+            touched, cpu = pool.plan(READ_BY_ALL)
+            compiles = f"as much as {cpu / puppet.seconds(len(ROLES)):.0f} of Puppet's compiles"
+            yield Row(f"A plan of one line that touches {touched:,} nodes", f"{_duration(cpu)}, {compiles}")
+    yield Row(f"Memory of a compile process, at each fifth of {len(pool.known):,} nodes", f"{', '.join(sizes)} MB")
+
+
+def facts_folder(folder: Path, workload: Workload, puppet: Puppet) -> Iterator[Row]:
+    """What more nodes add to the command's CPU."""
+    modulepath = ":".join(map(str, workload.modulepath))
+
+    def command_seconds(count: int) -> float:
+        write_facts(folder / "facts", list(islice(workload.nodes(), count)))
+        words = [f"--code={workload.code}", f"--modulepath={modulepath}", f"--facts-dir={folder}/facts"]
+        before = children_seconds()
+        subprocess.run([MUSTER, "compile", *words, f"--out={folder}/out", "--jobs=1"], check=True, capture_output=True)
+        return children_seconds() - before
+
+    few, puppets = command_seconds(WARMING), puppet.seconds(len(ROLES))
+    more = 3 * TIMED
+    yield cpu_row("The same, in `compile --facts-dir`", (command_seconds(WARMING + more) - few) / more, puppets)
+
+
+def other_repo(pool: Pool, workload: Workload) -> Iterator[Row]:
+    """Half of its nodes come first, and the others are timed."""
+    count = sum(1 for _ in workload.nodes())
+    if count < 4:
+        raise SystemExit(f"{workload.facts_dir} must hold NAME.json for 4 nodes or more")
+    warming, later = (count + 1) // 2 - 1, count // 2
+    with running_puppet(workload) as puppet:
+        yield from first_node(pool, puppet)
+        yield cpu_row(f"The next {warming} nodes", pool.unseen(warming).cpu, puppet.seconds(warming))
+        puppets = puppet.seconds(later)
+    yield cpu_row(f"The other {later} nodes", pool.unseen(later).cpu, puppets)
+    cost = pool.ask(pool.known[-later:] * REPEATS, QUEUED)
+    yield cpu_row("A repeat request from those", cost.cpu, puppets)
+    yield _hit_share(cost.outcomes)
+
+
+def deploys_and_workers(pool: Pool) -> Iterator[Row]:
+    yield Row("The first catalog after a deploy", _duration(pool.after_deploy(MANIFEST_OF_ALL, 3)))
+    pool.replace_worker()
+    for count, added in ((1, 0), (4, 3)):
+        for _ in range(added):
+            pool.add_worker()
+        pool.unseen(WARMING * count, 3 * count)
+        cost = pool.unseen(2 * TIMED, 3 * count)
+        yield Row(f"An unseen node, with {count} in the pool", f"{_duration(cost.cpu)}, {1 / cost.wall:.0f} a second")
+
+
+def growth_and_commands(folder: Path) -> Iterator[Row]:
+    for kind, (seconds, size) in measure_growth(folder).items():
+        yield Row(f"Ten times the {kind}", f"{seconds:.1f} times the time, {size:.1f} the memory")
+    write_files(folder, {"manifests/site.pp": "notify { 'a': }", "facts.json": json.dumps(mixed_node(0)[1])})
+    compiling = ["compile", f"--code={folder}", f"--facts={folder}/facts.json"]
+    for measure, words in {"`muster --help`": ["--help"], "`muster compile` of one resource": compiling}.items():
+        yield Row(measure, _duration(statistics.median(timed([MUSTER, *words])[0] for _ in range(9))))
