@@ -18,6 +18,7 @@ MODULES = HERE.parents[1] / ".bench/modules"
 
 
 def own_repo(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
+    scale = measures.QUICK if options.quick else measures.FULL
     unpack_modules(MODULES)
     original = Workload(HERE / "control-repo", (MODULES,))
     workload = original.copied_to(folder / "plain")
@@ -25,20 +26,20 @@ def own_repo(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
         with running_puppet(workload) as puppet:
             yield from measures.first_node(pool, puppet)
             yield from measures.first_of_each_role(pool, puppet)
-            yield from measures.unseen_nodes("An unseen node of a known role", pool, puppet)
-            yield from measures.facts_folder(folder, workload, puppet)
-            yield from measures.repeat_requests(pool, puppet)
-            yield from measures.plan_and_memory(pool, puppet, options.nodes)
+            yield from measures.unseen_nodes("An unseen node of a known role", pool, puppet, scale)
+            yield from measures.facts_folder(folder, workload, puppet, scale)
+            yield from measures.repeat_requests(pool, puppet, scale)
+            yield from measures.plan_and_memory(pool, puppet, scale.fleet)
             if options.more:
-                yield from measures.deploys_and_workers(pool)
+                yield from measures.deploys_and_workers(pool, scale)
                 yield from measures.growth_and_commands(folder / "small")
             pool.replace_worker(sharing=False)
-            yield from measures.unseen_nodes("An unseen node, with sharing off", pool, puppet, measures.TIMED // 2)
+            yield from measures.unseen_nodes("An unseen node, with sharing off", pool, puppet, scale)
         workload = original.copied_to(folder / "ruby", HERE / "ruby-backends")
         pool.deploy(workload)
         with running_puppet(workload) as puppet:
             puppet.seconds(len(measures.ROLES))
-            yield from measures.unseen_nodes("An unseen node, with Hiera in Ruby", pool, puppet, measures.TIMED // 2)
+            yield from measures.unseen_nodes("An unseen node, with Hiera in Ruby", pool, puppet, scale)
 
 
 def other_repo(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
@@ -56,7 +57,7 @@ def absolute(text: str) -> Path:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--nodes", type=int, default=5000, help="how many the memory is watched over")
+    parser.add_argument("--quick", action="store_true", help="fewer nodes, for rougher figures")
     parser.add_argument("--more", action="store_true", help="also time deploys, four workers, growth and commands")
     other = parser.add_argument_group("another control repo, in place of the benchmark's own")
     other.add_argument("--code", type=absolute, metavar="DIR")

@@ -17,14 +17,25 @@ from benchmarks.compiling.puppet import Puppet, running_puppet
 from benchmarks.compiling.workload import Workload, write_facts
 from tests.support.catalogs import write_files
 
-TURNS = 2
-WARMING = 12 * len(ROLES)
-TIMED = 20 * len(ROLES)
-"""Nodes in one of muster's turns. Puppet has one of each role in its own."""
 REPEATS = 4
 QUEUED = 8
 READ_BY_ALL = "site-modules/profile/templates/limits.conf.erb"
 MANIFEST_OF_ALL = "site-modules/profile/manifests/base.pp"
+
+
+class Scale(NamedTuple):
+    """How much a run measures."""
+
+    turns: int
+    warming: int
+    timed: int
+    """Nodes in one of muster's turns. Puppet has one of each role in its own."""
+    fleet: int
+    """Nodes that the memory is watched over."""
+
+
+FULL = Scale(turns=2, warming=72, timed=120, fleet=5000)
+QUICK = Scale(turns=1, warming=36, timed=48, fleet=500)
 
 
 class Row(NamedTuple):
@@ -46,9 +57,9 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
-def in_turn(puppet: Puppet, *measures: Callable[[], float]) -> list[float]:
+def in_turn(puppet: Puppet, scale: Scale, *measures: Callable[[], float]) -> list[float]:
     """The mean of each measure, and then of Puppet's CPU for a catalog."""
-    turns = [[*(measure() for measure in measures), puppet.seconds(len(ROLES))] for _ in range(TURNS)]
+    turns = [[*(measure() for measure in measures), puppet.seconds(len(ROLES))] for _ in range(scale.turns)]
     return [statistics.mean(figures) for figures in zip(*turns, strict=True)]
 
 
@@ -63,20 +74,20 @@ def first_of_each_role(pool: Pool, puppet: Puppet) -> Iterator[Row]:
     yield cpu_row("The first node of each other role", pool.unseen(others).cpu, puppet.seconds(others))
 
 
-def unseen_nodes(measure: str, pool: Pool, puppet: Puppet, timed_count: int = TIMED) -> Iterator[Row]:
-    pool.unseen(WARMING)
-    yield cpu_row(measure, *in_turn(puppet, lambda: pool.unseen(timed_count).cpu))
+def unseen_nodes(measure: str, pool: Pool, puppet: Puppet, scale: Scale) -> Iterator[Row]:
+    pool.unseen(scale.warming)
+    yield cpu_row(measure, *in_turn(puppet, scale, lambda: pool.unseen(scale.timed).cpu))
 
 
-def repeat_requests(pool: Pool, puppet: Puppet) -> Iterator[Row]:
+def repeat_requests(pool: Pool, puppet: Puppet, scale: Scale) -> Iterator[Row]:
     outcomes: Counter[str] = Counter()
 
     def again(at_once: int) -> float:
-        cost = pool.ask(pool.known[-TIMED:] * REPEATS, at_once)
+        cost = pool.ask(pool.known[-scale.timed :] * REPEATS, at_once)
         outcomes.update(cost.outcomes)
         return cost.cpu
 
-    queued, alone, puppets = in_turn(puppet, lambda: again(QUEUED), lambda: again(1))
+    queued, alone, puppets = in_turn(puppet, scale, lambda: again(QUEUED), lambda: again(1))
     yield cpu_row(f"A repeat request, with {QUEUED} waiting", queued, puppets)
     yield cpu_row("A repeat request, one at a time", alone, puppets)
     yield _hit_share(outcomes)
@@ -94,12 +105,12 @@ def plan_and_memory(pool: Pool, puppet: Puppet, nodes: int) -> Iterator[Row]:
         sizes.append(f"{pool.compile_process_mb():.0f}")
         if fifth == 1:
             touched, cpu = pool.plan(READ_BY_ALL)
-            compiles = f"as much as {cpu / puppet.seconds(len(ROLES)):.0f} of Puppet's compiles"
+            compiles = f"as much as {cpu / puppet.latest:.0f} of Puppet's compiles"
             yield Row(f"A plan of one line that touches {touched:,} nodes", f"{_duration(cpu)}, {compiles}")
     yield Row(f"Memory of a compile process, at each fifth of {len(pool.known):,} nodes", f"{', '.join(sizes)} MB")
 
 
-def facts_folder(folder: Path, workload: Workload, puppet: Puppet) -> Iterator[Row]:
+def facts_folder(folder: Path, workload: Workload, puppet: Puppet, scale: Scale) -> Iterator[Row]:
     """What more nodes add to the command's CPU."""
     modulepath = ":".join(map(str, workload.modulepath))
 
@@ -110,9 +121,9 @@ def facts_folder(folder: Path, workload: Workload, puppet: Puppet) -> Iterator[R
         subprocess.run([MUSTER, "compile", *words, f"--out={folder}/out", "--jobs=1"], check=True, capture_output=True)
         return children_seconds() - before
 
-    few, puppets = command_seconds(WARMING), puppet.seconds(len(ROLES))
-    more = 3 * TIMED
-    yield cpu_row("The same, in `compile --facts-dir`", (command_seconds(WARMING + more) - few) / more, puppets)
+    more = 2 * scale.turns * scale.timed
+    few, many = command_seconds(scale.warming), command_seconds(scale.warming + more)
+    yield cpu_row("The same, in `compile --facts-dir`", (many - few) / more, puppet.latest)
 
 
 def other_repo(pool: Pool, workload: Workload) -> Iterator[Row]:
@@ -131,14 +142,14 @@ def other_repo(pool: Pool, workload: Workload) -> Iterator[Row]:
     yield _hit_share(cost.outcomes)
 
 
-def deploys_and_workers(pool: Pool) -> Iterator[Row]:
+def deploys_and_workers(pool: Pool, scale: Scale) -> Iterator[Row]:
     yield Row("The first catalog after a deploy", _duration(pool.after_deploy(MANIFEST_OF_ALL, 3)))
     pool.replace_worker()
     for count, added in ((1, 0), (4, 3)):
         for _ in range(added):
             pool.add_worker()
-        pool.unseen(WARMING * count, 3 * count)
-        cost = pool.unseen(2 * TIMED, 3 * count)
+        pool.unseen(scale.warming * count, 3 * count)
+        cost = pool.unseen(2 * scale.timed, 3 * count)
         yield Row(f"An unseen node, with {count} in the pool", f"{_duration(cost.cpu)}, {1 / cost.wall:.0f} a second")
 
 

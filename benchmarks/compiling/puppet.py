@@ -16,10 +16,12 @@ class Puppet:
     def __init__(self, process: subprocess.Popen[str], workload: Workload) -> None:
         self._process = process
         self._nodes = workload.nodes()
+        self.latest = 0.0
 
     def seconds(self, count: int) -> float:
         """The mean CPU for the workload's next nodes."""
-        return statistics.mean(self._compile(*node) for node in islice(self._nodes, count))
+        self.latest = statistics.mean(self._compile(*node) for node in islice(self._nodes, count))
+        return self.latest
 
     def _compile(self, name: str, facts: dict) -> float:
         print(json.dumps([name, facts]), file=self._process.stdin, flush=True)

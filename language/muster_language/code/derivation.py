@@ -103,7 +103,7 @@ class Derivation:
 
     def _sides(self) -> tuple[str, str]:
         """All that went in as two texts: the public side, and the secret one."""
-        public, secret = [*self._public], []
+        public, secret = sorted(self._public), []
         code = self.read_code() if self.read_code else ""
         for text in [*self.secret, code]:
             for found in self._secrets.found_in(text):

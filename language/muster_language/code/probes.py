@@ -141,9 +141,9 @@ class Probes:
     def changed_meanwhile(self) -> list[Probe]:
         """The probes that have given two answers, counting a last look."""
         self.look_afresh()
-        for probe in list(self.answers):
-            if not probe.runs_code:
-                self.look(probe.kind, probe.subject)
+        for probe, answer in self.answers.items():
+            if probe.kind in _LOOKS and _LOOKS[probe.kind](probe.subject) != answer:
+                self._changed[probe] = None
         return list(self._changed)
 
 

@@ -40,6 +40,7 @@ class CompileSecrets(Secrets):
         self._long: list[str] = []
         self.public_sides: dict[str, str] = {}
         """For a text of several lines that a step has made, what that step had that is public."""
+        self._blanker: _Blanker | None = None
         self._spellings: list[bytes] = []
         """The JSON of a value that holds a secret has one of these in it."""
 
@@ -109,13 +110,10 @@ class CompileSecrets(Secrets):
         """A message may quote a secret cut short, escaped or in another case, so parts of one go too."""
         if not self.known:
             return text
-        whole = Secrets(self)
-        for secret in self._all:
-            whole.add(secret, by_line=False)
-        lines = [secret for secret in self._long if "\n" not in secret]
-        started = [each for each in self._long if each[:12] in text or json.dumps(each[:12])[1:-1] in text]
-        text = _without_parts(whole.blank(text), "\0".join(lines + started))
-        return Secrets(secret.lower() for secret in lines if len(secret) < _QUOTED_PART).blank(text)
+        sizes = (len(self._texts), len(self._all), len(self._long))
+        if self._blanker is None or self._blanker.sizes != sizes:
+            self._blanker = _Blanker(sizes, self, self._all, self._long)
+        return self._blanker.blank(text)
 
     def blank_source(self, text: str) -> str:
         """Code with its secrets struck out, and every other character in its place."""
@@ -149,6 +147,24 @@ class CompileSecrets(Secrets):
         return len(passage) >= SHORTEST_GIVEN and any(short in passage for short in self.short)
 
 
+class _Blanker:
+    """Takes a compile's secrets out of messages, for as long as it has just as many."""
+
+    def __init__(self, sizes: tuple[int, ...], given: Iterable[str], every: Iterable[str], long: list[str]) -> None:
+        self.sizes = sizes
+        self._whole = Secrets(given)
+        for secret in every:
+            self._whole.add(secret, by_line=False)
+        lines = [secret for secret in long if "\n" not in secret]
+        self._lines = _plainly("\0".join(lines))
+        self._starts = [(each[:12], json.dumps(each[:12])[1:-1], each) for each in long if "\n" in each]
+        self._short = Secrets(secret.lower() for secret in lines if len(secret) < _QUOTED_PART)
+
+    def blank(self, text: str) -> str:
+        started = [_plainly(each) for start, escaped, each in self._starts if start in text or escaped in text]
+        return self._short.blank(_without_parts(self._whole.blank(text), "\0".join([self._lines, *started])))
+
+
 def _is_a_value(text: str, values: bytes) -> bool:
     spelling = in_json(text)
     is_number = text.lstrip("-")[:1].isdigit() and re.search(rb"[\[,:]%b[,\]}]" % re.escape(spelling), values)
@@ -158,13 +174,31 @@ def _is_a_value(text: str, values: bytes) -> bool:
 @lru_cache(maxsize=64)
 def _strange_lines(text: str, public: str) -> frozenset[str]:
     """The lines with more in them than the words of a template and of its public variables."""
-    words = set(WORD.findall(public))
-    lines = set(map(str.strip, text.splitlines()))
-    return frozenset(line for line in lines if not (public and words.issuperset(WORD.findall(line))))
+    lines = frozenset(map(str.strip, text.splitlines()))
+    if not public:
+        return lines
+    words = set[str]().union(*map(_words, public.split("\0")))
+    return frozenset(line for line in lines if not words.issuperset(_words(line)))
+
+
+@lru_cache(maxsize=2048)
+def _words(text: str) -> tuple[str, ...]:
+    """Most of a file's lines, and of what went into it, are the same for each node."""
+    return tuple(set(WORD.findall(text)))
+
+
+def _plainly(text: str) -> str:
+    return text.replace("\\", "").lower()
+
+
+def _may_quote(message: str, secrets: str) -> bool:
+    """Every stretch of `_QUOTED_PART` characters has one of the shorter ones that are tried here in it."""
+    return any(message[start : start + _QUOTED_PART - 2] in secrets for start in range(0, len(message) - 5, 3))
 
 
 def _without_parts(message: str, secrets: str) -> str:
-    secrets = secrets.replace("\\", "").lower()
+    if message.isascii() and not _may_quote(_plainly(message), secrets):
+        return re.sub("\0+", REDACTED, message)
     places = [at for at, character in enumerate(message) if character != "\\"]
     bare = "".join(message[at].lower()[0] for at in places)
     shown = list(message)

@@ -212,11 +212,13 @@ class Conversation:
         self._fork.end()
         compilation, memo = self._compilation, self.process.memo
         worthy = memo.worth_keeping(self._transcripts, compilation.node.name)
-        same = confirmed(compilation.environment, self.process, worthy) if worthy and not self.process.closed else []
+        if not worthy:
+            return
+        same = [] if self.process.closed else confirmed(compilation.environment, self.process, worthy)
         if compilation.inputs.probes.changed_meanwhile():
             # Ruby may have read other content than we digested.
-            memo.forget()
-        elif same is None:
+            return
+        if same is None:
             memo.forget()
             memo.is_trusted = False
         else:

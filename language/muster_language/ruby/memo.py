@@ -20,6 +20,8 @@ _OVERHEAD: Final = 300
 _SEEN_LIMIT: Final = 1 << 15
 _NEW_ROLE: Final = 50
 """A compile with this many new conversations that don't name its node is the first of its kind."""
+_WORTH_A_FORK: Final = 4
+"""Fewer calls cost less than the fork that would confirm them, unless they are all that their compile needs one for."""
 
 Exchanges = list[tuple[bytes, bytes]]
 """Each question or note, and its answer."""
@@ -125,7 +127,8 @@ class Memo:
             self._seen.add(hash(given))
         # A process's first compile may be its only one.
         is_new_role = len(anonymous) >= _NEW_ROLE and self._compiles > 1 and self._size < SIZE_LIMIT // 2
-        return [transcripts[place] for place in sorted(repeated | anonymous if is_new_role else repeated)]
+        worthy = [transcripts[place] for place in sorted(repeated | anonymous if is_new_role else repeated)]
+        return worthy if len(worthy) >= min(_WORTH_A_FORK, len(transcripts)) else []
 
     def keep(self, transcript: Transcript) -> None:
         if self._size > SIZE_LIMIT:

@@ -46,8 +46,8 @@ def transcripts(requests):
 
 def test_a_conversation_is_worth_keeping_when_it_comes_again():
     memo = Memo()
-    assert memo.worth_keeping(transcripts(["web1", "same"]), "web1.example.com") == []
-    assert memo.worth_keeping(transcripts(["web2", "same"]), "web2.example.com") == transcripts(["same"])
+    assert memo.worth_keeping(transcripts(["web1", *"abcd"]), "web1.example.com") == []
+    assert memo.worth_keeping(transcripts(["web2", *"abcd"]), "web2.example.com") == transcripts("abcd")
 
 
 def test_all_of_a_new_role_that_does_not_name_the_node_is_worth_keeping():

@@ -34,6 +34,8 @@ module Muster
     def lend_result(value) = lend(value, nil, String === value ? [@results += 1] : nil)
 
     def report
+      return if @strings.empty? && @roots.empty?
+
       strings = @strings.reject { |_, _, string, before| string == before }
       rows = @roots.all? { |root| @containers[root].hash == @sums[root] } ? [] : changed_rows
       return if rows.empty? && strings.empty?

@@ -39,6 +39,7 @@ module Muster
 
       def begin_compile(root)
         @root = root
+        @tree_paths = {}
       end
 
       def loading = @loading.last
@@ -60,9 +61,11 @@ module Muster
       def path_of(file) = @paths[file]
 
       def tree_path(path)
-        whole = File.expand_path(path, @root)
-        home = [@root, *@old_roots].find { |folder| whole == folder || whole.start_with?("#{folder}/") }
-        home.nil? ? whole : whole[home.size + 1..] || '.'
+        @tree_paths[path] ||= begin
+          whole = File.expand_path(path, @root)
+          home = [@root, *@old_roots].find { |folder| whole == folder || whole.start_with?("#{folder}/") }
+          (home.nil? ? whole : whole[home.size + 1..] || '.').freeze
+        end
       end
 
       def real_path(path) = File.expand_path(path, @root)

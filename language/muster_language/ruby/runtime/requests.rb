@@ -16,11 +16,17 @@ module Muster
           State.check(frame)
           frame.changes.keep if frame.stateful? && outcome.start_with?('["done"')
           Libraries.quietly { srand } if frame.seeded
-          [outcome, JSON.generate([frame.reads.keys, frame.purity, frame.stateful_files, Forks.take_offers])]
+          [outcome, account(frame)]
         end
       end
 
       private
+
+      def account(frame)
+        parts = [frame.reads.keys, frame.purity, frame.stateful_files, Forks.take_offers]
+        @last_account = [parts, JSON.generate(parts)] unless @last_account&.first == parts
+        @last_account.last
+      end
 
       def attempt(frame, request)
         outcome = outcome_of(frame, request)

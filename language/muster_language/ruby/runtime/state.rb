@@ -175,7 +175,10 @@ module Muster
       def changed?(holder) = @baselines.key?(holder) && @baselines[holder] != contents(holder)
 
       def contents(holder)
-        found = values(holder).reject { |name, value| nil.equal?(value) || (Module === value && constant?(name)) }
+        found = values(holder)
+        return found if found.empty?
+
+        found.delete_if { |name, value| nil.equal?(value) || (Module === value && constant?(name)) }
         found.transform_values! { |value| Kernel === value && !(Ours === value) ? value.hash : value.__id__ }
       end
 
@@ -185,7 +188,8 @@ module Muster
         return top_level_values if TOP_LEVEL.equal?(holder)
         return holder.local_variables.to_h { |name| [name, holder.local_variable_get(name)] } if Binding === holder
 
-        found = holder.instance_variables.to_h { |name| [name, holder.instance_variable_get(name)] }
+        found = {}
+        holder.instance_variables.each { |name| found[name] = holder.instance_variable_get(name) }
         return found unless Module === holder
 
         holder.class_variables(false).each { |name| found[name] = holder.class_variable_get(name) }
