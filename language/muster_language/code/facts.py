@@ -1,19 +1,23 @@
 """A node's facts as code sees them, and the fact that a read set names."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, Final
 
 from muster_language.values import MISSING
 from muster_model.reads import NAMES, ODD_NAMES, FactPath
 
+_LISTINGS: Final = frozenset({NAMES, ODD_NAMES})
+
 
 def fact_at(facts: Mapping[str, Any], path: FactPath) -> Any:
     """The value at a path, or MISSING."""
+    if len(path) == 1 and path[0] not in _LISTINGS:
+        return facts.get(path[0], MISSING)
     value: Any = facts
     for key in path:
         if type(value) is not dict and value is not facts:
             return MISSING
-        if key in (NAMES, ODD_NAMES):
+        if key in _LISTINGS:
             return [name for name in value if key == NAMES or not (type(name) is str and name.isidentifier())]
         value = value.get(key, MISSING)
     return value

@@ -8,7 +8,7 @@ changes that it reports are repeated on ours.
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, Final
 
@@ -20,7 +20,7 @@ from muster_language.evaluator.jumps import Break
 from muster_language.evaluator.scope import Frame, Scope
 from muster_language.ruby import questions, resources, scopes
 from muster_language.ruby.changes import Lent, apply_changes, find_holder
-from muster_language.ruby.memo import Exchanges
+from muster_language.ruby.memo import Exchanges, Misses, Transcript
 from muster_language.ruby.secrets import follow_answer, follow_question, source_of
 from muster_language.ruby.sources import look, look_or_probe
 from muster_language.ruby.wire import Wire
@@ -63,11 +63,11 @@ class Call(Wire):
         "lent",
         "origins",
         "path",
-        "remembered_reads",
         "results",
         "ruby",
         "saw_root",
         "scope",
+        "sum_up",
         "template",
     )
 
@@ -97,8 +97,8 @@ class Call(Wire):
         self.lambdas: dict[Which, Scope] = {}
         """The local scopes that Ruby has opened."""
         self.exchanges: Exchanges = []
-        self.remembered_reads: tuple[str, ...] | None = None
-        """The code that it used, if the memo that compiles share has answered it."""
+        self.sum_up: Callable[[Call, Transcript], Misses | None] | None = None
+        """For a backend's call, which may be remembered together with others like it."""
         self.results: list[tuple[str, str]] = []
         """Each string that a function or lambda has given Ruby, after what gave it."""
         self.saw_root = False

@@ -46,7 +46,7 @@ class Conversation:
         self._own: Tree = {}
         """What this compile's fork has said, which serves no other compile as it is."""
         self._own_size = 0
-        self._transcripts: list[Transcript] = []
+        self._transcripts: dict[object, Transcript] = {}
         self._stateful: set[str] = set()
         """The functions and templates that use a file which has kept something for its later calls."""
         self._kept_secrets: set[str] = set()
@@ -81,12 +81,14 @@ class Conversation:
             failure = _failure(call, ended.reason, *where)
             raise (RubyKilledError(failure.message, failure.place) if ended.killed else failure) from None
 
+    def record_code(self, reads: tuple[str, ...]) -> None:
+        inputs = self._compilation.inputs
+        inputs.remembered(reads, record, self._compilation.environment, inputs, reads)
+
     def _conclude(self, call: Call, outcome: Step) -> Value:
         compilation = self._compilation
         if outcome.reads:
-            compilation.inputs.remembered(
-                outcome.reads, record, compilation.environment, compilation.inputs, outcome.reads
-            )
+            self.record_code(outcome.reads)
         message = outcome.message or _decoded(call, outcome)
         if message[0] == "done":
             if compilation.secrets.known:
@@ -103,14 +105,11 @@ class Conversation:
 
     def _follow_memo(self, call: Call, key: bytes) -> Step | None:
         """The outcome, unless an answer leads off the known paths."""
-        shared = self.process.memo.requests.get(key)
-        step = shared or self._own.get(key)
+        step = self.process.memo.requests.get(key) or self._own.get(key)
         while step is not None and step.reads is None:
             answer = call.answer(step.message or _decoded(call, step))
             call.exchanges.append((step.line, answer))
             step = step.next.get(answer) if self.may_use_memo(call.path) else None
-        if step and shared:
-            call.remembered_reads = step.reads
         return step
 
     def _follow_recalled(self, call: Call, transcript: Transcript) -> Step | None:
@@ -141,18 +140,24 @@ class Conversation:
         if request.consults or request.varies or account.stateful_files:
             self._note_outside(call, request, account, transcript if repeatable else None)
         elif memorable and repeatable and call.path not in self._stateful:
-            self._remember(call.path, transcript)
+            self._remember(call, transcript)
         if request.consults or account.purity != "pure":
             self._compilation.inputs.probes.look_afresh()
         return Step(last, account.reads)
 
-    def _remember(self, path: str, transcript: Transcript) -> None:
+    def _remember(self, call: Call, transcript: Transcript) -> None:
         memo = self.process.memo
-        if memo.is_trusted and self._own_size < SIZE_LIMIT:
+        if not memo.is_trusted or self._own_size > SIZE_LIMIT:
+            return
+        for read in transcript.reads:
+            memo.users[read].add(call.path)
+        if call.sum_up and (misses := call.sum_up(call, transcript)):
+            # The last of them stands for all, since the most calls came before it.
+            self._transcripts.pop(misses.grounds, None)
+            self._transcripts[misses.grounds] = transcript._replace(misses=misses)
+        else:
             self._own_size += graft(self._own, transcript)
-            self._transcripts.append(transcript)
-            for read in transcript.reads:
-                memo.users[read].add(path)
+            self._transcripts[object()] = transcript
 
     def _note_state(self, call: Call, account: Account) -> None:
         self._any_state |= account.purity == "stateful"
@@ -211,7 +216,7 @@ class Conversation:
         """Ends the fork, and shares what is worth it of its conversations."""
         self._fork.end()
         compilation, memo = self._compilation, self.process.memo
-        worthy = memo.worth_keeping(self._transcripts, compilation.node.name)
+        worthy = memo.worth_keeping([*self._transcripts.values()], compilation.node.name)
         if not worthy:
             return
         same = [] if self.process.closed else confirmed(compilation.environment, self.process, worthy)

@@ -17,6 +17,7 @@ from muster_language.errors import Source
 SIZE_LIMIT: Final = 32 << 20
 CONVERSATION_LIMIT: Final = 1 << 20
 _OVERHEAD: Final = 300
+_SIZE_OF_A_MISS: Final = 60
 _SEEN_LIMIT: Final = 1 << 15
 _NEW_ROLE: Final = 50
 """A compile with this many new conversations that don't name its node is the first of its kind."""
@@ -25,6 +26,26 @@ _WORTH_A_FORK: Final = 4
 
 Exchanges = list[tuple[bytes, bytes]]
 """Each question or note, and its answer."""
+
+
+class Grounds:
+    """All that a Hiera backend looked at before it said that it lacks a key. Keys with the same grounds share one."""
+
+    __slots__ = ("exchanges", "in_cache", "reads")
+
+    def __init__(self, exchanges: Exchanges, reads: tuple[str, ...]) -> None:
+        self.exchanges = [(question, _copy(answer)) for question, answer in exchanges]
+        self.reads = reads
+        self.in_cache = any(question.startswith(b'["context"') for question, _ in exchanges)
+        """Whether some of it lies in the cache of the backend's context."""
+
+
+class Misses(NamedTuple):
+    """The keys that one backend, with its options, lacked on the same grounds."""
+
+    backend: bytes
+    grounds: Grounds
+    keys: list[str]
 
 
 class Transcript(NamedTuple):
@@ -37,6 +58,8 @@ class Transcript(NamedTuple):
     outcome: bytes
     reads: tuple[str, ...]
     """The code that it used."""
+    misses: Misses | None = None
+    """For a call of a backend that stands for others like it."""
 
     def ours(self) -> list[bytes]:
         """All that Ruby was told."""
@@ -76,21 +99,15 @@ def graft(tree: Tree, transcript: Transcript) -> int:
         step = tree.get(given)
         if step is None or step.line != line:
             reads = transcript.reads if line is transcript.outcome else None
-            # orjson's bytes keep the whole buffer that they were written in, so the key is copied.
-            step = tree[bytes(memoryview(given))] = Step(line, reads)
+            step = tree[_copy(given)] = Step(line, reads)
             size += len(given) + 2 * len(line) + _OVERHEAD
         tree = step.next
     return size
 
 
-class Grounds:
-    """All that a Hiera backend looked at before it said that it lacks a key. Keys with the same grounds share one."""
-
-    __slots__ = ("in_cache",)
-
-    def __init__(self, in_cache: bool) -> None:
-        self.in_cache = in_cache
-        """Whether some of it lies in the cache of the backend's context."""
+def _copy(line: bytes) -> bytes:
+    """orjson's bytes keep the whole buffer that they were written in."""
+    return bytes(memoryview(line))
 
 
 class Memo:
@@ -112,6 +129,8 @@ class Memo:
     def worth_keeping(self, transcripts: Sequence[Transcript], node: str) -> list[Transcript]:
         """Of one compile's new conversations. Many hold something of that node's alone, and never come again."""
         self._compiles += 1
+        # A process's first compile may be its only one.
+        may_last = self._compiles > 1 and self._size < SIZE_LIMIT // 2
         if len(self._seen) > _SEEN_LIMIT:
             self._seen.clear()
         host = node.partition(".")[0].encode(errors="replace")
@@ -123,28 +142,25 @@ class Memo:
             if hash(given) in self._seen:
                 repeated.add(place)
             elif host not in given:
-                anonymous.add(place)
+                (repeated if transcript.misses and may_last else anonymous).add(place)
             self._seen.add(hash(given))
-        # A process's first compile may be its only one.
-        is_new_role = len(anonymous) >= _NEW_ROLE and self._compiles > 1 and self._size < SIZE_LIMIT // 2
+        is_new_role = may_last and len(anonymous) >= _NEW_ROLE
         worthy = [transcripts[place] for place in sorted(repeated | anonymous if is_new_role else repeated)]
-        return worthy if len(worthy) >= min(_WORTH_A_FORK, len(transcripts)) else []
+        calls = sum(len(each.misses.keys) if each.misses else 1 for each in worthy)
+        return worthy if calls >= min(_WORTH_A_FORK, len(transcripts)) else []
 
     def keep(self, transcript: Transcript) -> None:
         if self._size > SIZE_LIMIT:
             self.forget()
-        self._size += graft(self.requests, transcript)
-
-    def keep_miss(self, backend: bytes, key: str, exchanges: Exchanges, reads: tuple[str, ...]) -> Grounds:
-        seen = (reads, *exchanges)
-        grounds = self._grounds.get(seen)
-        if grounds is None:
-            in_cache = any(question.startswith(b'["context"') for question, _ in exchanges)
-            seen = (reads, *((question, bytes(memoryview(answer))) for question, answer in exchanges))
-            grounds = self._grounds[seen] = Grounds(in_cache)
-            self._size += sum(len(answer) + _OVERHEAD for _, answer in exchanges)
-        self.misses.setdefault(backend, {})[key] = grounds
-        return grounds
+        if transcript.misses is None:
+            self._size += graft(self.requests, transcript)
+            return
+        backend, grounds, keys = transcript.misses
+        known = self._grounds.setdefault((grounds.reads, *grounds.exchanges), grounds)
+        self.misses.setdefault(backend, {}).update(dict.fromkeys(keys, known))
+        self._size += len(backend) + _SIZE_OF_A_MISS * len(keys)
+        if known is grounds:
+            self._size += sum(len(answer) + _OVERHEAD for _, answer in grounds.exchanges)
 
     def forget(self) -> None:
         self.requests, self.misses, self._grounds, self._size = {}, {}, {}, 0

@@ -58,6 +58,7 @@ class Receipts:
         self._change = change
         # The nodes of a role read the same facts.
         self._names = lru_cache(256)(orjson.loads)
+        self._settings_digest = lru_cache(64)(lambda settings, epoch: self._digest([repr(settings), epoch]))
 
     def issue(self, wanted: CompileInput, result: CompileResult) -> Receipt:
         facts, hashes, files = sorted(result.reads.facts), sorted(result.reads.fact_hashes), list(result.reads.files)
@@ -101,7 +102,7 @@ class Receipts:
         claim = self._open(wanted, receipt) if receipt.claim else None
         if claim is None:
             return None
-        if claim.environment != wanted.settings.environment or claim.context != self._context(wanted):
+        if claim.environment != wanted.settings.environment or dict(claim.context) != self._context(wanted):
             return None
         facts, hashes, _ = self._names(claim.names)
         if claim.facts_digest != self._digest(_fact_answers(wanted.facts, facts, hashes)):
@@ -156,7 +157,7 @@ class Receipts:
     def _context(self, wanted: CompileInput) -> dict[str, bytes]:
         return {
             "compiler": self._compiler,
-            "settings": self._digest([repr(wanted.settings), wanted.cache_epoch]),
+            "settings": self._settings_digest(wanted.settings, wanted.cache_epoch),
             "certificate": self._digest([wanted.node.serial, wanted.node.extensions]),
             "classification": self._digest(orjson.Fragment(wanted.classification.document)),
         }
