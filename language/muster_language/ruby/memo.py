@@ -134,7 +134,8 @@ class Memo:
         if len(self._seen) > _SEEN_LIMIT:
             self._seen.clear()
         host = node.partition(".")[0].encode(errors="replace")
-        repeated, anonymous = set(), set()
+        repeated: set[int] = set()
+        anonymous: set[int] = set()
         for place, transcript in enumerate(transcripts if self.is_trusted else ()):
             given = b"".join(transcript.ours())
             if len(given) + sum(map(len, transcript.theirs())) > CONVERSATION_LIMIT:
