@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from benchmarks.load.actions import actions
 from benchmarks.load.crowd import crowd
 from benchmarks.load.deploy import deploy_to_all
 from benchmarks.load.files import serve_files
@@ -15,7 +16,7 @@ from benchmarks.load.rig import BROKER_DISK_MB, rigged
 from benchmarks.load.soak import SMALL_BUFFERS, soak
 from benchmarks.load.watchdog import guarded
 
-PARTS = ("ingestion", "files", "deploy", "crowd", "herd", "gateway", "soak")
+PARTS = ("ingestion", "files", "deploy", "crowd", "actions", "herd", "gateway", "soak")
 SHARED_BUFFERS_MB = 150
 """PostgreSQL's. Like the broker's tmpfs, they have a fixed size and belong to no one process."""
 
@@ -26,7 +27,7 @@ SHARED_BUFFERS_MB = 150
 @click.option("--connected", type=click.IntRange(1, 15_000), default=2000, help="Nodes connected at once.")
 @click.option("--herd", "asking", type=click.IntRange(1, 15_000), default=250, help="Agents that ask at once.")
 @click.option("--gateway", type=click.IntRange(1, 100_000), default=300, help="Nodes that ask through a gateway.")
-@click.option("--nodes", type=click.IntRange(2, 15_000), default=500, help="Nodes that the deploy changes.")
+@click.option("--nodes", type=click.IntRange(2, 15_000), default=500, help="Nodes that the deploy or the command reaches.")
 @click.option("--cap", type=click.IntRange(2048, 8000), default=8000, help="MB of memory for the whole run.")
 @click.option("--minutes", type=click.IntRange(1, 1440), default=20, help="Of the soak.")
 def main(
@@ -52,6 +53,8 @@ def main(
                 soak(rig, minutes)
             elif part == "crowd":
                 crowd(rig, connected)
+            elif part == "actions":
+                actions(rig, nodes)
             elif part == "gateway":
                 herd_at_gateway(rig, gateway)
             else:

@@ -13,8 +13,20 @@ from muster_proto.amqp.connection import GatheringConnection
 from muster_proto.amqp.rpc import CLOCK_SKEW
 from muster_proto.errors import Refused
 from muster_proto.fleet.membership import Membership
-from muster_proto.messages import CatalogAnswer, CatalogRequest, CommandAck, Receipt, Report, RunCommand
+from muster_proto.messages import (
+    ActionCommand,
+    ActionOrder,
+    ActionRequest,
+    ActionResult,
+    CatalogAnswer,
+    CatalogRequest,
+    CommandAck,
+    Receipt,
+    Report,
+    RunCommand,
+)
 from muster_proto.wire.envelope import ORCHESTRATOR, POOL, EnvelopeCodec, new_id
+from muster_proto.wire.packing import pack_result
 
 
 class LightAgent:
@@ -99,11 +111,16 @@ class LightAgent:
     def _receive(self, channel, method, properties, body: bytes) -> None:
         channel.basic_ack(method.delivery_tag)
         try:
-            verified = self._codec.read(body, RunCommand, CatalogAnswer, user=properties.user_id)
+            verified = self._codec.read(
+                body, RunCommand, CatalogAnswer, ActionCommand, ActionOrder, user=properties.user_id
+            )
         except Refused:
             # A command that expired on its way is sent again.
             return
         message = verified.message
+        if isinstance(message, ActionCommand | ActionOrder):
+            self._act(message)
+            return
         self._state_number = max(self._state_number, message.state.number)
         if isinstance(message, RunCommand):
             self._tell(topology.EVENTS, CommandAck(job_id=message.job_id))
@@ -113,6 +130,18 @@ class LightAgent:
         elif report := self._asked.pop(verified.header.answers, None):
             self._tally["answered"] += 1
             self._finish(report, message)
+
+    def _act(self, message: ActionCommand | ActionOrder) -> None:
+        """Whatever the action is, the node prints its name."""
+        job = message.job_id
+        if job in self._jobs:
+            return
+        if isinstance(message, ActionCommand):
+            self._tell(topology.EVENTS, ActionRequest(job_id=job))
+            return
+        self._jobs.add(job)
+        value = {"stdout": f"{self.name}\n", "stderr": "", "merged_output": f"{self.name}\n", "exit_code": 0}
+        self._tell(topology.REPORTS, ActionResult(job_id=job, value=pack_result(value)))
 
     def _finish(self, report: Report, answer: CatalogAnswer) -> None:
         if answer.HasField("catalog"):

@@ -28,6 +28,7 @@ from muster_orchestrator.api import (
     puppet,
     puppetdb,
     reports,
+    schedules,
 )
 from muster_orchestrator.dashboard.app import add_dashboard
 from muster_orchestrator.service import Orchestrator
@@ -58,7 +59,19 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
             503: {"model": ErrorReply, "description": "It may work later"},
         },
     )
-    for routes in (nodes, reports, jobs, actions, code, cache, administration, puppet, filebucket, dead_letters):
+    for routes in (
+        nodes,
+        reports,
+        jobs,
+        actions,
+        schedules,
+        code,
+        cache,
+        administration,
+        puppet,
+        filebucket,
+        dead_letters,
+    ):
         app.include_router(routes.router, prefix=API_PREFIX)
     app.include_router(health.status_router, prefix=API_PREFIX)
     app.include_router(health.router)

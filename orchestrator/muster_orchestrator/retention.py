@@ -52,6 +52,9 @@ def _drop_history(context: AppContext, now: float) -> Iterator[None]:
     for table in (tables.job_nodes, tables.job_actions, tables.action_results, tables.action_output):
         yield from _drop(context, table, table.c.job.in_(select(jobs.c.id).where(ended)))
     yield from _drop(context, jobs, ended)
+    yield from _drop(
+        context, tables.schedules, tables.schedules.c.next_at.is_(None) & (tables.schedules.c.last_at < old)
+    )
     yield from _drop(context, tables.plan_nodes, tables.plan_nodes.c.plan.in_(select(plans.c.id).where(made)))
     yield from _drop(context, plans, made)
     yield from _drop(context, tables.pushes, tables.pushes.c.at < old)

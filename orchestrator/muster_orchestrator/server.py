@@ -3,6 +3,7 @@
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -15,6 +16,7 @@ from fastapi import FastAPI
 from muster_orchestrator.apps import fleet_app, operator_app
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.usecases.schedules import start_due
 from muster_proto.errors import Refused
 
 log = structlog.get_logger()
@@ -29,6 +31,7 @@ def serving(context: AppContext) -> Iterator[Orchestrator]:
         operators = stack.enter_context(_listen(settings.operator_listen, settings.operator_port))
         stack.callback(orchestrator.close)
         orchestrator.start()
+        orchestrator.repeat("schedules", lambda: start_due(orchestrator, time.time()), 1.0)
         folder = orchestrator.codec.credentials.folder
         tls = {"ssl_certfile": str(folder / "certificate.pem"), "ssl_keyfile": str(folder / "key.pem")}
         # A node that enrols has no certificate yet. Every other route asks for a signed envelope.

@@ -119,6 +119,10 @@ class Orchestrator:
         self._bus.close()
         self.broker_admin.close()
 
+    def repeat(self, name: str, task: Callable[[], object], seconds: float) -> None:
+        """For background work that goes through the use cases. It is left undone while the broker is away."""
+        self._tasks.repeat(name, lambda: self.is_connected() and task(), seconds)
+
     def wake(self) -> None:
         """Has the jobs looked at now, rather than at the next tick."""
         self._woken.set()

@@ -7,6 +7,7 @@ import click
 
 from muster.errors import CommandError
 from muster.operator.options import Command, complete_node, with_client, with_pacing, without_none
+from muster.operator.scheduling import schedule, with_schedule
 
 if TYPE_CHECKING:
     from muster.operator.client import Client, Record
@@ -24,7 +25,7 @@ variables_option = click.option(
 
 def with_action_options(function: Command) -> Command:
     """The function passes those that it doesn't know on to `start_action`."""
-    function = with_pacing(with_client(function))
+    function = with_pacing(with_schedule(with_client(function)))
     for option in reversed(
         (
             click.option(
@@ -56,13 +57,17 @@ def start_action(
     targets: Sequence[str],
     detach: bool,
     stream: bool | None,
+    when: "Record",
     **options: Any,
 ) -> None:
     from muster.operator.jobs import follow_job
     from muster.operator.targets import read_target
 
-    job = client.post(f"/actions/{kind}", {"target": read_target(targets), **action, **without_none(options)})
-    follow_job(client, output, job["id"], detach=detach, stream=stream)
+    request = {"target": read_target(targets), **action, **without_none(options)}
+    if when:
+        schedule(client, output, kind, request, when)
+    else:
+        follow_job(client, output, client.post(f"/actions/{kind}", request)["id"], detach=detach, stream=stream)
 
 
 def read_pairs(words: Sequence[str], what: str) -> dict[str, str]:

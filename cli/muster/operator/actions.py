@@ -4,7 +4,7 @@ import json
 import time
 from typing import Final
 
-from muster.operator.client import PAGE, Client, Record, Unreachable
+from muster.operator.client import PAGE, Client, Denied, Record, Unreachable
 from muster.output.console import COLOURS, Output, tally
 from muster_model.actions import result_sections
 from muster_model.wording import counted, some_names
@@ -27,7 +27,7 @@ class LiveOutput:
     def show_new(self) -> None:
         try:
             pieces = self._client.get(self._path, after=self._after, limit=PAGE)["items"]
-        except Unreachable:
+        except (Unreachable, Denied):
             return
         for piece in pieces:
             node, self._after = piece["node"], piece["id"]
@@ -42,8 +42,11 @@ class LiveOutput:
 
 
 def with_results(client: Client, job: Record) -> Record:
-    """The job, with the keys of Bolt's JSON too."""
-    items = list(client.items(f"/jobs/{job['id']}/results"))
+    """The job, with the keys of Bolt's JSON too. Someone without the right to run actions gets it as it is."""
+    try:
+        items = list(client.items(f"/jobs/{job['id']}/results"))
+    except Denied:
+        return job
     elapsed = (job["finished_at"] or time.time()) - job["created_at"]
     return {**job, "items": items, "target_count": len(items), "elapsed_time": round(elapsed, 3)}
 

@@ -45,6 +45,10 @@ class _NotSent(Unreachable):
     """No connection was made, so the request had no effect."""
 
 
+class Denied(CommandError):
+    """The token may not do this."""
+
+
 def path_segment(name: str) -> str:
     """A name as one part of a URL's path."""
     if name in ("", ".", "..") or "/" in name:
@@ -181,6 +185,8 @@ class Client:
         answer = self._document(response)
         target = body.get("target") if isinstance(body, dict) else query.get("target")
         text = str(answer.get("detail", response.reason_phrase)) + _pointer(target, answer.get("position"))
+        if response.status_code == 403:
+            raise Denied(text)
         raise Unreachable(text) if response.status_code >= 500 else CommandError(text)
 
 

@@ -1,6 +1,5 @@
 """Prints for a person, or one JSON document for a program."""
 
-import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
@@ -10,6 +9,7 @@ import click
 
 from muster.output.json_text import json_bytes
 from muster_model.states import DEPLOY_UNDER_WAY, DeployState, JobNodeStatus, JobState, NodeStatus
+from muster_model.text import visible
 
 COLOURS: Final[dict[str, str]] = {
     **dict.fromkeys((NodeStatus.UNCHANGED, JobState.SUCCEEDED, DeployState.DEPLOYED), "green"),
@@ -18,13 +18,7 @@ COLOURS: Final[dict[str, str]] = {
     **dict.fromkeys((NodeStatus.STALE, NodeStatus.DISABLED, JobNodeStatus.SKIPPED, JobState.CANCELLED), "yellow"),
     **dict.fromkeys(("pending", "frozen", "branch", "partial", "behind", "flapping"), "yellow"),
 }
-_CONTROL: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 Column = str | Callable[[dict[str, Any]], Any]
-
-
-def printable(text: str) -> str:
-    """Nodes write much of what is shown, and must not be able to drive the operator's terminal."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def tally(counts: Mapping[str, int]) -> str:
@@ -56,11 +50,11 @@ class Output:
 
     def line(self, text: str = "", colour: str | None = None, indent: int = 0) -> None:
         if not self.as_json:
-            for part in printable(text).split("\n"):
+            for part in visible(text).split("\n"):
                 click.echo(click.style(" " * indent + part, fg=colour) if colour else " " * indent + part)
 
     def note(self, text: str) -> None:
-        click.echo(printable(text), err=True)
+        click.echo(visible(text), err=True)
 
     def progress(self, text: str) -> None:
         """One line that is rewritten in place, and only on a terminal. Empty text clears it."""
@@ -101,4 +95,4 @@ def _padded(cell: str, width: int) -> str:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else printable(str(value).partition("\n")[0][:200])
+    return "" if value is None else visible(str(value).partition("\n")[0][:200])

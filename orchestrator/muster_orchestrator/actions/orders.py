@@ -1,7 +1,7 @@
 """Keeps each job's actions, sealed, and decides whether a node that asks for its own may still have it.
 
 That is the last moment at which the orchestrator can hold an action back. So a node that was found unreachable, or
-whose job was cancelled first, has run nothing and never will.
+whose job was cancelled or closed first, has run nothing and never will.
 """
 
 from collections.abc import Collection, Mapping
@@ -27,7 +27,8 @@ _STANDING: Final = (
     select(
         *jobs.c["id", "options", "action", "stop"],
         job_nodes.c.status,
-        (SHARED_TIME - job_nodes.c.started_at).label("elapsed"),
+        job_nodes.c.started_at,
+        SHARED_TIME.label("now"),
         _FREEZE.scalar_subquery().label("freeze"),
         *job_actions.c["node", "sealed"],
     )
@@ -77,12 +78,14 @@ def claim_order(connection: Connection, cipher: ColumnCipher, key: str, node: st
     row = connection.execute(_STANDING, {"key": key, "name": node}).first()
     if row is None or row.status not in JOB_NODE_IN_FLIGHT or row.stop == JobState.CANCELLED:
         return None
+    if row.now > (row.options.get("not_after") or row.now):
+        return None
     if row.freeze is not None and not row.action["override_freeze"]:
         turn_away(connection, cipher, row.id, node, ErrorKind.FROZEN, f"The node is frozen: {row.freeze}")
         return None
     if not mark_acknowledged(connection, key, node):
         return None
-    seconds = row.options["timeout"] - (0 if row.status == JobNodeStatus.SENT else row.elapsed)
+    seconds = row.options["timeout"] - (0 if row.status == JobNodeStatus.SENT else row.now - row.started_at)
     return Order(key, decode_action(cipher.open_bytes(row.sealed, _place(row.id, row.node))), seconds)
 
 

@@ -37,7 +37,7 @@ def resume(
     deploy = halted_rollout(connection, row)
     job = load_job(connection, row)
     unguarded = {"canary": 0, "max_failures": None} if force else {}
-    options = replace(job.options, **{**unguarded, **pacing})
+    options = replace(job.options, not_after=None, **{**unguarded, **pacing})
     if deploy is None:
         return _resume_runs(connection, row, job, options, actor)
     if not isinstance(job.pace, Proving) and not force:

@@ -19,11 +19,27 @@ from muster_orchestrator.dashboard.pages import (
     nodes,
     overview,
     reports,
+    schedules,
     signing_in,
+    tasks,
 )
 from muster_orchestrator.dashboard.rendering import STATIC, Renderer
 
-PAGES: Final = (signing_in, overview, nodes, node, reports, drift, new_job, jobs, code, members, dead_letters)
+PAGES: Final = (
+    signing_in,
+    overview,
+    nodes,
+    node,
+    reports,
+    drift,
+    new_job,
+    tasks,
+    jobs,
+    schedules,
+    code,
+    members,
+    dead_letters,
+)
 
 
 def add_dashboard(app: FastAPI) -> None:

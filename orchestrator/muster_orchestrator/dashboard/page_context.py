@@ -17,6 +17,7 @@ from muster_orchestrator.context import AppContext
 from muster_orchestrator.dashboard.rendering import Renderer
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.database import DATABASE_DOWN
+from muster_orchestrator.trust.rights import may_act
 from muster_orchestrator.trust.sessions import Session
 from muster_orchestrator.usecases import access
 from muster_orchestrator.usecases.requests import Body
@@ -86,6 +87,7 @@ class PageContext:
         work = open_work(self.service)
         badges = {"/jobs": work.running_jobs, "/enrolments": work.pending_enrolments}
         may = self.session.caller.has_role
+        values["may_act"] = may_act(self.session.caller)
         return render(self.request, template, status, session=self.session, may=may, badges=badges, **values)
 
     def submit(self, form: Mapping[str, str], action: Callable[[], str]) -> Response:
@@ -97,6 +99,9 @@ class PageContext:
 
     def as_operator(self) -> access.Operator:
         return access.as_operator(self.service, self.session.caller, self._attempt())
+
+    def as_actor(self) -> access.Actor:
+        return access.as_actor(self.service, self.session.caller, self._attempt())
 
     def as_admin(self) -> access.Admin:
         return access.as_admin(self.service, self.session.caller, self._attempt())

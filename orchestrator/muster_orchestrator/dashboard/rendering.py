@@ -12,6 +12,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader
 
+from muster_model.actions import result_sections
 from muster_model.states import DeployState, JobState, PlanState
 from muster_orchestrator.dashboard import wording
 from muster_orchestrator.dashboard.drawing.charts import shares
@@ -57,6 +58,7 @@ class Renderer:
         # Browsers cache the static files under this name, and a page that sees it change loads itself again.
         edition = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(STATIC.iterdir()))).hexdigest()[:12]
         self._templates.globals |= {"link": link, "shares": shares, "STATES": STATES, "edition": edition}
+        self._templates.globals["result_sections"] = result_sections
         self._templates.globals |= {kind.__name__: kind for kind in (DeployState, JobState, PlanState)}
 
     def page(self, request: Request, template: str, status: int, values: dict[str, Any]) -> HTMLResponse:

@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, Final
 
-import orjson
+import msgspec
+
+from muster_model.text import visible
 
 _UNITS: Final = ((86_400, "d"), (3600, "h"), (60, "min"))
 _DIFF_MARKS: Final = {"+": "added", "-": "removed", "@": "place", "\\": "place"}
@@ -43,7 +45,7 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def value_text(value: Any) -> str:
-    return value if isinstance(value, str) else orjson.dumps(value).decode()
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
 def diff_lines(diff: object) -> Iterator[tuple[str, str]]:
@@ -65,5 +67,8 @@ def anchor(value: Any) -> str:
 FILTERS: Final[dict[str, Callable[..., Any]]] = {
     "number": "{:,}".format,
     "anchor": anchor,
-    **{each.__name__: each for each in (duration, ago, clock, percent, counted, value_text, diff_lines, quoted)},
+    **{
+        each.__name__: each
+        for each in (duration, ago, clock, percent, counted, value_text, diff_lines, quoted, visible)
+    },
 }

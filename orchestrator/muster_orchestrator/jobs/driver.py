@@ -130,7 +130,7 @@ class _Driver:
             expires_at = self._now + PROBE_SECONDS
             if node.status == JobNodeStatus.SENT:
                 # A command must not outlive the verdict that its node is unreachable.
-                expires_at = min(expires_at, node.started_at + options.wait)
+                expires_at = min(expires_at, node.started_at + options.wait, options.not_after or expires_at)
             if self._job["action"]:
                 self.commands.append(self._call(node, options, expires_at))
             else:

@@ -38,6 +38,11 @@ class Options:
     """How long one node may take, from its acknowledgement to its report."""
     wait: float = 10.0
     """How long a node may take to acknowledge its command."""
+    not_after: float | None = None
+    """The end of its window. Nodes that have begun by then finish."""
+
+    def is_closed(self, moment: float) -> bool:
+        return self.not_after is not None and moment > self.not_after
 
 
 class JobNode(NamedTuple):
@@ -188,6 +193,8 @@ def advance(job: Job, now: float, heard_until: float) -> list[Move]:
     if job.stop is None and (reason := job.pace.reason_to_halt(job)):
         return [Halt(reason)]
     waiting = [node for node in job.nodes if node.status == JobNodeStatus.WAITING]
+    if job.stop is None and waiting and job.options.is_closed(now):
+        return [Halt("Its window closed")]
     if job.stop is not None and waiting:
         return [End(node.name, JobNodeStatus.SKIPPED, f"The job was {job.stop}") for node in waiting]
     if any(node.status in JOB_NODE_IN_FLIGHT for node in job.nodes):
@@ -209,6 +216,8 @@ def _check_timeouts(node: JobNode, job: Job, now: float, heard_until: float) -> 
     if node.status == JobNodeStatus.SENT:
         if heard_until > node.started_at + options.wait:
             return End(node.name, JobNodeStatus.UNREACHABLE, f"No answer within {options.wait:g} s")
+        if options.is_closed(heard_until):
+            return End(node.name, JobNodeStatus.SKIPPED, "The job's window closed")
         if job.stop == JobState.CANCELLED:
             # The last command may still be taken, so its fate is known only once that has expired.
             # An action is held back when its node asks for it.

@@ -284,7 +284,7 @@ def retry_job(connection: Connection, job: int, actor: str, *, skipped: bool = F
     names = sorted(connection.scalars(retried))
     if not names:
         raise Conflict(f"Job {job} has no node to retry")
-    return create_job(connection, f"retry of job {job}", names, options_of(old), actor)
+    return create_job(connection, f"retry of job {job}", names, replace(options_of(old), not_after=None), actor)
 
 
 def note_acknowledged(connection: Connection, node: str, key: str, *, dropped: bool = False) -> None:

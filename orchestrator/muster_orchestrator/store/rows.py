@@ -259,6 +259,7 @@ class JobOptions(TypedDict):
     max_failures: int | None
     timeout: JsonNumber
     wait: JsonNumber
+    not_after: NotRequired[float | None]
 
 
 class ActionSummary(TypedDict):
@@ -292,6 +293,33 @@ class JobRow(JobSummary):
 
     key: str
     stop: JobState | None
+
+
+class ScheduleSummary(TypedDict):
+    """A schedule. `next_at` is null once it has no more times, and `last_error` is why the last started nothing."""
+
+    id: int
+    kind: str
+    name: str
+    target: str
+    cron: str | None
+    timezone: str
+    window: float | None
+    until: float | None
+    next_at: float | None
+    last_at: float | None
+    last_started: int | None
+    last_error: str | None
+    actor: str
+    created_at: float
+
+
+class ScheduleRow(ScheduleSummary):
+    """A schedule, with what it takes to start it."""
+
+    key: str
+    token: str
+    sealed: bytes
 
 
 class PlanRow(TypedDict):

@@ -531,13 +531,12 @@ schedules = Table(
     _required("target", Text),
     Column("cron", Text),
     _required("timezone", Text),
-    _required("window", Double),
+    Column("window", Double),
     Column("until", Double),
     Column("next_at", Double, index=True),
     Column("last_at", Double),
-    Column("last_started", BigInteger),
+    Column("last_started", BigInteger),  # A job, or a run of a runbook.
     Column("last_error", Text),
-    Column("closes_at", Double),  # When what it last started must stop, if that is still to come.
     _required("actor", Text),
     _required("token", Text),
     _required("created_at", Double),

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field
 
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.jobs.rules import Options
-from muster_orchestrator.usecases.requests import Environment, Line, Pacing, Target
+from muster_orchestrator.usecases.requests import Environment, Line, Target, Windowed
 
 SCRIPT_LIMIT: Final = 2**20
 Argument = Annotated[str, Field(max_length=100_000, pattern=r"^[^\x00]*$")]
@@ -16,7 +16,7 @@ Variables = Annotated[
 ]
 
 
-class _Acting(Pacing):
+class _Acting(Windowed):
     """What every kind of action is asked for with."""
 
     target: Target
@@ -24,7 +24,7 @@ class _Acting(Pacing):
     override_freeze: bool = Field(False, description="Act on frozen nodes too. This is audited")
 
     def options(self) -> Options:
-        return Options(**self.model_dump(include=Pacing.model_fields.keys() - {"canaries"}))
+        return Options(**self.model_dump(include=Windowed.model_fields.keys() - {"canaries"}))
 
     def source_environment(self) -> str | None:
         """The one whose code it runs, if any."""

@@ -54,14 +54,16 @@ class ResultOverview(NamedTuple):
     live: dict[str, str]
 
 
-def start_action(service: Orchestrator, caller: Actor, request: ActionRequest, key: str | None = None) -> JobProgress:
-    """A second start with the same `key` starts nothing."""
+def start_action(
+    service: Orchestrator, caller: Actor, request: ActionRequest, label: str = "", key: str | None = None
+) -> JobProgress:
+    """`label` is what to call the target. A second start with the same `key` starts nothing."""
     context = service.context
     with context.database.read() as connection:
         names = require_nodes(connection, request.target, context.stale_before())
         canaries = require_nodes(connection, request.canaries, context.stale_before()) if request.canaries else []
     new = acting.NewAction(
-        target=request.target,
+        target=label or request.target,
         names=names,
         action=resolve_action(service, request),
         options=request.options(),

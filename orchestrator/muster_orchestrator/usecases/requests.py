@@ -49,7 +49,13 @@ class Pacing(Body):
         return Options(**self.model_dump(exclude={"target", "canaries"}))
 
 
-class NewJob(Pacing):
+class Windowed(Pacing):
+    """The pace of a job that may have a time to keep within."""
+
+    not_after: Annotated[float, Field(gt=0, le=1e11)] | None = Field(None, description="No node starts after this time")
+
+
+class NewJob(Windowed):
     """A run of the nodes of a target."""
 
     target: Target

@@ -12,9 +12,9 @@ class Visitor(httpx.Client):
         super().__init__(base_url=url, trust_env=False, timeout=120)
         self._database = database
 
-    def sign_in(self, role, **form):
+    def sign_in(self, role, may_act=False, **form):
         with self._database.write() as connection:
-            self.token = create_token(connection, "api", f"the-{role}", role, "tester")
+            self.token = create_token(connection, "api", f"the-{role}", role, "tester", may_act=may_act)
         return self.post("/sign-in", data={"token": self.token["token"], **form})
 
     def submit(self, path, headers=None, **fields):

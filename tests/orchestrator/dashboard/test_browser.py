@@ -1,5 +1,6 @@
 """A real browser against a real fleet."""
 
+import json
 import re
 import shutil
 import threading
@@ -28,12 +29,25 @@ file { "${root}/motd": content => "Welcome\\nto the fleet\\n" }
 if $facts['banner'] { notify { $facts['banner']: require => File["${root}/motd"] } }
 if $facts['gated'] { exec { 'wait': command => "/bin/sh -c 'until test -e ${root}/gate; do sleep 0.2; done'" } }
 """
+TASK = r"""
+printf '%s\033[31m\n' "$PT_text"
+until test -e "$PT_gate"; do sleep 0.2; done
+echo "$PT_size $PT_count ${#PT_password}"
+"""
+PARAMETERS = {
+    "text": {"type": "String"},
+    "gate": {"type": "String"},
+    "size": {"type": "Enum[small, 'very large']", "description": MARKUP},
+    "count": {"type": "Integer", "default": 1},
+    "password": {"type": "String", "sensitive": True},
+}
+TASKS = {"modules/shop/tasks/say.sh": TASK, "modules/shop/tasks/say.json": json.dumps({"parameters": PARAMETERS})}
 
 
 @pytest.fixture(scope="module")
 def fleet(broker, tmp_path_factory):
     code = tmp_path_factory.mktemp("code")
-    write_files(code, {"manifests/site.pp": SITE})
+    write_files(code, {"manifests/site.pp": SITE, **TASKS})
     with running_fleet(broker, tmp_path_factory.mktemp("fleet"), code, agents=2, agent=AGENT) as running:
         running.run()
         yield running
@@ -96,6 +110,30 @@ def test_an_operator_finds_a_drifted_node_reads_the_diff_starts_a_run_and_watche
     assert (fleet.sandbox(ONE) / "motd").read_text() == "Welcome\nto the fleet\n"
     page.get_by_role("link", name="Drift", exact=True).click()
     expect(page.locator("tbody tr")).to_contain_text("motd")
+
+
+def test_a_task_is_run_from_its_form_and_its_markup_and_escapes_show_as_text(page, tmp_path):
+    page.get_by_role("link", name="Tasks", exact=True).click()
+    page.get_by_role("link", name="shop::say").click()
+    page.get_by_label("Target").fill("node*")
+    page.get_by_role("button", name="Continue").click()
+    for name, text in (("text", MARKUP), ("gate", str(tmp_path / "gate")), ("count", "two"), ("password", "made-up")):
+        page.locator(f"[name='parameter.{name}']").fill(text)
+    page.locator("[name='parameter.size']").select_option("very large")
+    page.get_by_role("button", name="Run the task").click()
+    expect(page.locator("#refusal")).to_contain_text("parameter 'count' expects an Integer")
+    assert "made-up" not in page.content()
+
+    for name, text in (("count", "2"), ("password", "made-up")):
+        page.locator(f"[name='parameter.{name}']").fill(text)
+    page.get_by_role("button", name="Run the task").click()
+    expect(page.locator(".output.tail")).to_have_text([rf"{MARKUP}\x1b[31m"] * 2)
+    (tmp_path / "gate").touch()
+    expect(page.locator("h1 .pill")).to_have_text("Succeeded")
+    expect(page.locator(".result b")).to_have_text("2 nodes")
+    expect(page.locator(".output")).to_have_text(rf"{MARKUP}\x1b[31m very large 2 7")
+    assert page.locator("main img").count() == 0
+    assert "made-up" not in page.content()
 
 
 def test_a_job_can_be_started_for_a_query_and_cancelled(page, fleet):

@@ -24,6 +24,7 @@ from muster_orchestrator.store import rows, tables
         (rows.ReportSummary, tables.reports, ["sealed", "failures"]),
         (rows.PushRow, tables.pushes, []),
         (rows.DeadLetterRow, tables.dead_letters, ["sealed"]),
+        (rows.ScheduleRow, tables.schedules, []),
         (rows.TaskRow, tables.tasks, ["kind", "due_at"]),
         (rows.TokenRow, tables.tokens, []),
         (rows.WorkerRow, tables.workers, {"classifies"}),

@@ -1,6 +1,7 @@
 """Jobs: watching one, and stopping, repeating or resuming it."""
 
 from collections.abc import Callable, Mapping
+from typing import Final
 
 from fastapi import APIRouter, Response
 
@@ -9,11 +10,14 @@ from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, P
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.jobs.store import JobProgress
 from muster_orchestrator.store.paging import PageRequest
-from muster_orchestrator.usecases import deploys, jobs, members
+from muster_orchestrator.trust.rights import may_act
+from muster_orchestrator.usecases import actions, deploys, jobs, members
 from muster_orchestrator.usecases.requests import Resumption
 from muster_orchestrator.web import Number
 from muster_proto.errors import Conflict
 
+MOST_RESULTS: Final = 25
+"""Different ones, on a job's page."""
 router = APIRouter(route_class=PageRoute, prefix="/jobs")
 
 
@@ -57,6 +61,7 @@ def _show(
 ) -> Response:
     service = page.service
     job = jobs.show_job(service, number)
+    shows_results = job["action"] and may_act(page.session.caller)
     return page.show(
         "job",
         code,
@@ -64,6 +69,7 @@ def _show(
         nodes=jobs.list_job_nodes(service, number, PageRequest(100, after), status),
         status=status,
         deploy=deploys.show_deploy(service, job["deploy"]) if job["deploy"] else None,
-        starved=job["state"] == JobState.RUNNING and not members.worker_pool(service).working,
+        results=actions.overview(service, page.as_actor(), number, MOST_RESULTS) if shows_results else None,
+        starved=job["state"] == JobState.RUNNING and not job["action"] and not members.worker_pool(service).working,
         **more,
     )

@@ -1,4 +1,4 @@
-"""Adds jobs' actions with their output and results, and the right to start them, which no earlier token has."""
+"""Adds jobs' actions with their output and results, schedules, and the right to act, which no earlier token has."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -46,13 +46,12 @@ def upgrade() -> None:
         sa.Column("target", sa.Text(), nullable=False),
         sa.Column("cron", sa.Text()),
         sa.Column("timezone", sa.Text(), nullable=False),
-        sa.Column("window", sa.Double(), nullable=False),
+        sa.Column("window", sa.Double()),
         sa.Column("until", sa.Double()),
         sa.Column("next_at", sa.Double(), index=True),
         sa.Column("last_at", sa.Double()),
         sa.Column("last_started", sa.BigInteger()),
         sa.Column("last_error", sa.Text()),
-        sa.Column("closes_at", sa.Double()),
         sa.Column("actor", sa.Text(), nullable=False),
         sa.Column("token", sa.Text(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),

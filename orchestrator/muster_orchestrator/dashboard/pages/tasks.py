@@ -1,0 +1,91 @@
+"""The tasks of an environment, and the forms that run one, or a command."""
+
+from collections.abc import Mapping
+from functools import partial
+from urllib.parse import quote
+
+from fastapi import APIRouter, Response
+
+from muster_model.tasks import read_word
+from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
+from muster_orchestrator.dashboard.job_form import JobForm
+from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageContext, PageRoute
+from muster_orchestrator.dashboard.parameter_fields import PREFIX, field_for
+from muster_orchestrator.dashboard.rendering import link
+from muster_orchestrator.dashboard.slices import After
+from muster_orchestrator.store.paging import PageRequest
+from muster_orchestrator.usecases import actions, tasks
+from muster_orchestrator.usecases.action_requests import NewCommand, NewTask
+from muster_orchestrator.usecases.requests import Environment
+
+router = APIRouter(route_class=PageRoute)
+
+
+@router.get("/tasks")
+def list_tasks(page: CurrentPage, environment: Environment = DEFAULT_ENVIRONMENT, after: After = None) -> Response:
+    found = tasks.list_tasks(page.service, environment, PageRequest(500, after))
+    return page.show("tasks", tasks=found, environment=environment)
+
+
+@router.get("/tasks/{name}")
+def prepare_task(page: CurrentPage, name: str) -> Response:
+    return _task_form(page, page.request.query_params, name).show()
+
+
+@router.post("/tasks/{name}")
+def change_task_target(form: KeyedForm, page: CurrentPage, name: str) -> Response:
+    return _task_form(page, form, name).show()
+
+
+@router.post("/actions/task")
+def start_task(form: KeyedForm, page: CurrentPage) -> Response:
+    """A field that is left empty is a parameter that is not given."""
+    start = partial(actions.start_action, page.service, page.as_actor())
+    words = {key.removeprefix(PREFIX): _as_typed(text) for key, text in form.items() if key.startswith(PREFIX) and text}
+    fields = {
+        "task": form.get("task", ""),
+        "environment": _environment(form),
+        "words": words,
+        "parameters": read_word(form.get("parameters", "").strip() or "{}"),
+        "noop": "noop" in form,
+        "override_freeze": "override_freeze" in form,
+    }
+    return _task_form(page, form, form.get("task", "")).submit(NewTask, fields, start)
+
+
+@router.get("/jobs/command")
+def prepare_command(page: CurrentPage) -> Response:
+    return _command_form(page, page.request.query_params).show()
+
+
+@router.post("/jobs/command")
+def change_command_target(form: KeyedForm, page: CurrentPage) -> Response:
+    return _command_form(page, form).show()
+
+
+@router.post("/actions/command")
+def start_command(form: KeyedForm, page: CurrentPage) -> Response:
+    start = partial(actions.start_action, page.service, page.as_actor())
+    fields = {"command": _as_typed(form.get("command", "")), "override_freeze": "override_freeze" in form}
+    return _command_form(page, form).submit(NewCommand, fields, start)
+
+
+def _task_form(page: PageContext, form: Mapping[str, str], name: str) -> JobForm:
+    environment = _environment(form)
+    task = tasks.show_task(page.service, environment, name)
+    fields = [field_for(parameter, about) for parameter, about in (task["parameters"] or {}).items()]
+    address = link(f"/tasks/{quote(name, safe=':')}", environment=environment)
+    return JobForm(page, form, "new_task", address, {"task": task, "fields": fields, "environment": environment})
+
+
+def _command_form(page: PageContext, form: Mapping[str, str]) -> JobForm:
+    return JobForm(page, form, "new_command", "/jobs/command")
+
+
+def _environment(form: Mapping[str, str]) -> str:
+    return form.get("environment") or DEFAULT_ENVIRONMENT
+
+
+def _as_typed(text: str) -> str:
+    """A browser sends each line's end as CRLF."""
+    return text.replace("\r\n", "\n")

@@ -1,0 +1,1 @@
+"""Jobs that start at a time, or again and again."""
