@@ -18,13 +18,16 @@ PARAMETERS = {
     "label": {"type": "Optional[String]"},
     "password": {"type": "Optional[Pattern[/^made/]]", "sensitive": True},
 }
+TASK = """
+greeting=$(cat "$PT__installdir/shop/files/greeting")
+printf '{"said": "%s", "_sensitive": "%s"}' "$greeting $PT_port $PT_label" "$PT_password"
+"""
 CODE = {
     "manifests/site.pp": "",
     "modules/shop/types/port.pp": "type Shop::Port = Integer[1, 65535]",
     "modules/shop/files/greeting": "hello",
     "modules/shop/scripts/show.sh": 'printf "<%s>" "$@"',
-    "modules/shop/tasks/init.sh": """echo "{\\"said\\": \\"$(cat $PT__installdir/shop/files/greeting) $PT_port $PT_label\\",
-        \\"_sensitive\\": \\"$PT_password\\"}" """,
+    "modules/shop/tasks/init.sh": TASK,
     "modules/shop/tasks/init.json": json.dumps(
         {"description": "Opens the shop", "parameters": PARAMETERS, "files": ["shop/files/greeting"]}
     ),

@@ -16,7 +16,7 @@ from muster.local.processes import Processes
 from muster_proto.amqp.broker import Broker
 from muster_proto.pki.certificates import pem
 from muster_proto.pki.keys import key_pem
-from tests.support.fleet import Fleet, eventually
+from tests.support.fleet import Fleet, eventually, muster
 from tests.support.repos import write_files
 
 pytestmark = pytest.mark.slow
@@ -134,6 +134,16 @@ def test_its_agent_and_worker_go_on_with_runs_plans_and_rollouts(fleet, tmp_path
     assert (fleet.sandbox(OLD) / "motd").read_text() == "second"
     (worker,) = fleet.get("/workers", release=RELEASE)["items"]
     assert worker["name"] == "worker:old"
+
+
+def test_its_token_runs_no_command_and_its_agent_says_that_it_is_too_old_and_runs_nothing(fleet, tmp_path):
+    words = ("command", "run", f"touch {tmp_path}/ran", "--targets", OLD, "--wait", "2m", "--json")
+    assert "right to run actions" in fleet.muster(*words, status=1).stderr
+    fleet.context.write_operator_config(tmp_path / "operator.toml")
+    reports = fleet.get("/reports")
+    (item,) = json.loads(muster(*words, config=tmp_path / "operator.toml", status=1).stdout)["items"]
+    assert item["value"]["_error"]["kind"] == "muster/agent-too-old"
+    assert (fleet.get("/reports"), (tmp_path / "ran").exists()) == (reports, False)
 
 
 def test_old_and_new_agents_work_with_the_old_worker_and_then_with_a_new_one(fleet, tmp_path):

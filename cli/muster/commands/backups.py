@@ -49,13 +49,15 @@ def list_command(path: str | None, vardir: str, as_json: bool) -> None:
     """List the backups of PATH, or of every file, oldest first."""
     import json
 
+    from muster_model.report import printable
+
     backups = _backups(vardir, path)
     if as_json:
         listed = [each._replace(digest=each.listed_digest)._asdict() for each in backups]
         click.echo(json.dumps({"backups": listed}, indent=2))
         return
     for each in backups:
-        click.echo(f"{each.time}  {each.listed_digest[:12]}  {visible(each.path)}")
+        click.echo(f"{each.time}  {each.listed_digest[:12]}  {printable(each.path)}")
 
 
 @command.command()

@@ -10,9 +10,8 @@ from muster.errors import CommandError, fleet_errors
 from muster.operator.client import Client, Record
 from muster.operator.jobs import await_job, show_job, show_standing
 from muster.operator.options import without_none
-from muster.output.console import Output
+from muster.output.console import Output, printable
 from muster_model.states import DeployState, JobState
-from muster_model.text import visible
 from muster_model.wording import counted, some_names
 from muster_proto.code.folder import Folder
 from muster_proto.code.git import work_tree
@@ -50,7 +49,7 @@ def upload(
     return {
         "version": version,
         "environment": code.environment,
-        "source": re.sub(r"\s", " ", visible(source))[-1000:],
+        "source": re.sub(r"\s", " ", printable(source))[-1000:],
         **without_none({"puppet": puppet}),
     }
 

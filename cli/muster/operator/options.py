@@ -47,9 +47,8 @@ def with_client(function: Command) -> Command:
         from contextlib import closing
 
         from muster.operator.client import Client
-        from muster.output.console import Output
+        from muster.output.console import Output, printable
         from muster_model.errors import FleetError
-        from muster_model.text import visible
 
         output = Output(as_json)
         try:
@@ -57,7 +56,7 @@ def with_client(function: Command) -> Command:
                 function(client, output, **arguments)
         except (CommandError, FleetError) as error:
             output.document({"error": str(error)})
-            raise CommandError(visible(str(error))) from None
+            raise CommandError(printable(str(error))) from None
 
     return connected
 

@@ -21,6 +21,11 @@ COLOURS: Final[dict[str, str]] = {
 Column = str | Callable[[dict[str, Any]], Any]
 
 
+def printable(text: str) -> str:
+    """Nodes write much of what is shown, and must not be able to drive the operator's terminal."""
+    return visible(text)
+
+
 def tally(counts: Mapping[str, int]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.items() if count) or "none"
 
@@ -50,11 +55,11 @@ class Output:
 
     def line(self, text: str = "", colour: str | None = None, indent: int = 0) -> None:
         if not self.as_json:
-            for part in visible(text).split("\n"):
+            for part in printable(text).split("\n"):
                 click.echo(click.style(" " * indent + part, fg=colour) if colour else " " * indent + part)
 
     def note(self, text: str) -> None:
-        click.echo(visible(text), err=True)
+        click.echo(printable(text), err=True)
 
     def progress(self, text: str) -> None:
         """One line that is rewritten in place, and only on a terminal. Empty text clears it."""
@@ -95,4 +100,4 @@ def _padded(cell: str, width: int) -> str:
 
 
 def _cell(value: Any) -> str:
-    return "" if value is None else visible(str(value).partition("\n")[0][:200])
+    return "" if value is None else printable(str(value).partition("\n")[0][:200])

@@ -1,11 +1,11 @@
 import json
 
-from muster_model.text import visible
+from muster.output.console import printable
 from tests.support.fleet import muster
 
 
 def test_text_from_a_node_cannot_drive_the_terminal():
-    assert visible("a\x1b[2J\rb\n\tc") == "a\\x1b[2J\\rb\n\tc"
+    assert printable("a\x1b[2J\rb\n\tc") == "a\\x1b[2J\\rb\n\tc"
 
 
 def test_an_error_is_one_json_document_too(tmp_path):
