@@ -10,7 +10,7 @@ from posixpath import basename, normpath, splitext
 from typing import Any, Final
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct
 
 from muster_model.actions import ActionFile, Implementation, InputMethod, Parameters, Task
 from muster_model.errors import Refused
@@ -36,7 +36,7 @@ class Parameter(Struct, frozen=True):
     type: str | None = None
     description: str | None = None
     sensitive: bool | None = False
-    default: Any = None
+    default: Any = UNSET
 
 
 class _ListedImplementation(Struct, frozen=True):
@@ -81,7 +81,7 @@ class TaskDefinition(Struct, frozen=True):
             if self.parameters is not None and name not in self.parameters:
                 takes = ", ".join(self.parameters) or "none"
                 raise Refused(f"Task {self.name} has no parameter named {name[:100]!r}. It takes {takes}")
-        defaults = {name: each.default for name, each in (self.parameters or {}).items() if each.default is not None}
+        defaults = {name: each.default for name, each in (self.parameters or {}).items() if each.default is not UNSET}
         return defaults | {name: value for name, value in given.items() if value is not None or name not in defaults}
 
     def action(
@@ -223,7 +223,7 @@ class TaskLibrary:
         try:
             metadata = msgspec.json.decode(saved_text(self._read(path)).strip() or "{}", type=_Metadata)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            raise Refused(f"{path}: {error}") from None
+            raise Refused(f"its metadata in {path} is not valid: {error}") from None
         for name in metadata.parameters or ():
             if not NAME.fullmatch(name):
                 raise Refused(f"{path}: {name[:100]!r} is not a valid name for a parameter")

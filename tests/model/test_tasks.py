@@ -100,9 +100,9 @@ def test_two_executables_need_implementations_to_choose_between_them():
 
 
 def test_a_default_stands_in_for_an_absent_or_null_value_and_a_sensitive_value_is_not_shown():
-    parameters = {"a": {"default": 1}, "b": {"default": False}, "c": {}, "key": {"sensitive": True}}
+    parameters = {"a": {"default": 1}, "b": {"default": False}, "c": {"default": None}, "key": {"sensitive": True}}
     task = library(shop={"tasks/init.sh": "", "tasks/init.json": {"parameters": parameters}}).find("shop")
-    values = task.with_defaults({"a": None, "c": None, "key": "made-up"})
+    values = task.with_defaults({"a": None, "key": "made-up"})
     assert task.action(values).inputs() == {"a": 1, "b": False, "c": None, "key": REDACTED}
     with pytest.raises(Refused, match="no parameter named 'd'"):
         task.with_defaults({"d": 1})

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Final
 
 import structlog
@@ -28,7 +28,8 @@ from muster_proto.wire.sealing import Grants, SealKey
 
 REPEAT_STATE_SECONDS: Final = 30.0
 LOCATE_SECONDS: Final = 120.0
-CHECK_SECONDS: Final = 60.0
+CHECK_SECONDS: Final = 120.0
+ASK_AGAIN_SECONDS: Final = 5.0
 log = structlog.get_logger()
 
 
@@ -156,7 +157,7 @@ class Sender:
     def module_folders(self, environment: str, version: str) -> list[str]:
         """A snapshot's modules, in the module path's order. Only a worker can tell, since that takes the language."""
         question = messages.LocateRequest(environment=environment, version=version)
-        answer = self.await_answer(self._rpc.submit(question, topology.ON_DEMAND, LOCATE_SECONDS), LOCATE_SECONDS)
+        answer = self._ask_until_answered(question, LOCATE_SECONDS)
         assert isinstance(answer, messages.LocateAnswer)
         if answer.HasField("failure"):
             raise Unavailable(f"No worker could list the modules of {environment}: {answer.failure.message}")
@@ -165,7 +166,7 @@ class Sender:
     def check_parameters(self, question: messages.ParameterRequest) -> bytes:
         """A task's parameters in JSON, once a worker has found them to be of the right types."""
         try:
-            answer = self.await_answer(self._rpc.submit(question, topology.ON_DEMAND, CHECK_SECONDS), CHECK_SECONDS)
+            answer = self._ask_until_answered(question, CHECK_SECONDS)
         except Unavailable as error:
             raise Unavailable(f"{error}. Checking a task's parameters takes a worker of this release") from None
         assert isinstance(answer, messages.ParameterAnswer)
@@ -173,6 +174,24 @@ class Sender:
             is_callers = answer.failure.cause == messages.Failure.CODE
             raise (Refused if is_callers else Unavailable)(answer.failure.message)
         return answer.values
+
+    def _ask_until_answered(self, question: Message, seconds: float) -> Message:
+        """A worker of the first release drops these questions, so in a pool of several each is asked more than once."""
+        deadline = time.monotonic() + seconds
+        asked = [self._rpc.submit(question, topology.ON_DEMAND, seconds)]
+        try:
+            while not (answered := wait(asked, ASK_AGAIN_SECONDS, FIRST_COMPLETED).done):
+                with self._context.database.read() as connection:
+                    pool = present_workers(connection)
+                left = deadline - time.monotonic()
+                if left <= 0 or (not pool and seconds - left > ABSENT_SECONDS):
+                    raise Unavailable(f"No worker answered within {seconds:g} s" if pool else "No worker is running")
+                if len(pool) > 1:
+                    asked.append(self._rpc.submit(question, topology.ON_DEMAND, left))
+            return answered.pop().result()
+        finally:
+            for each in asked:
+                each.cancel()
 
     def ask_again(self) -> None:
         """For a new connection: answers that came while there was none had no queue to wait in."""

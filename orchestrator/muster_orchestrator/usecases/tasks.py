@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from msgspec import UNSET
 from typing_extensions import TypedDict
 
 from muster_model.actions import REDACTED
@@ -65,9 +66,10 @@ def _describe(task: TaskDefinition, error: str | None = None) -> TaskDescription
 
 
 def _parameter(parameter: Parameter) -> ParameterDescription:
+    default = None if parameter.default is UNSET else parameter.default
     return {
         "type": parameter.type or "Data",
         "description": parameter.description or "",
         "sensitive": bool(parameter.sensitive),
-        "default": REDACTED if parameter.sensitive and parameter.default is not None else parameter.default,
+        "default": REDACTED if parameter.sensitive and default is not None else default,
     }
