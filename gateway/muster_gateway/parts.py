@@ -13,6 +13,7 @@ from muster_gateway.errors import error_of
 from muster_gateway.files.blobs import Blobs
 from muster_gateway.files.mounts import MountsCache
 from muster_gateway.metrics import Metrics
+from muster_gateway.rotation import AgentTrust
 from muster_gateway.settings import Settings
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
@@ -20,6 +21,7 @@ from muster_proto.amqp.rpc import RpcClient
 from muster_proto.amqp.topology import Route
 from muster_proto.errors import Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.fleet.following import KeyFollower
 from muster_proto.fleet.membership import Membership
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import CatalogAnswer, LocateAnswer, LocateRequest
@@ -37,6 +39,7 @@ class Gateway:
         self.settings = settings
         self.codec = codec = EnvelopeCodec(membership.credentials)
         self.client = client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
+        self.keys = KeyFollower(settings.orchestrators, codec, membership)
         self.state = FleetStateCache(settings.state_dir / "fleet-state.json", codec, client.state)
         broker = settings.broker_for(membership)
         self.bus = Bus(broker, membership.credentials, self._connected)
@@ -46,7 +49,8 @@ class Gateway:
         self._orchestrator_key = membership.orchestrator_key
         self.callers = Callers(codec.trust, self.state, client)
         self.blobs = Blobs(settings.state_dir / "files", client)
-        self.mounts_cache = MountsCache(client.index, self._modules)
+        self.agent_trust = AgentTrust(self.keys, client, self.blobs)
+        self.mounts_cache = MountsCache(client.index, self._modules, self.agent_trust.plugins)
         cache = CatalogCache(settings.cache_mb << 20)
         self.catalogs = CatalogSource(
             self.rpc, settings.catalog_seconds, self.state, cache, self.mounts_cache, self.blobs
@@ -83,5 +87,7 @@ class Gateway:
         delivery.ack()
         try:
             self.state.offer(delivery.body, delivery.user)
+            self.keys.hear_of(self.state.fleet.state.keys_revision)
         except Refused as error:
+            self.keys.check_soon()
             log.warning("message_refused", user=delivery.user, reason=str(error))

@@ -2,7 +2,6 @@
 
 import socket
 import threading
-from collections.abc import Callable
 from typing import Final
 
 import structlog
@@ -12,12 +11,11 @@ from muster_gateway.api.server import serving
 from muster_gateway.parts import Gateway
 from muster_gateway.settings import Settings
 from muster_proto.errors import Refused, Unavailable
-from muster_proto.fleet.enrolment import join, renew_if_due
+from muster_proto.fleet.enrolment import join
 from muster_proto.pki.identity import Role
 from muster_proto.runtime.loops import Supervisor, upkeep
 from muster_proto.runtime.monitoring import Monitor
 from muster_proto.runtime.storage import exclusive_lock
-from muster_proto.wire.envelope import HOUR
 
 UPKEEP_SECONDS: Final = 10
 PRUNE_SECONDS: Final = 600
@@ -48,8 +46,9 @@ def _run(gateway: Gateway, stop: threading.Event) -> None:
     with serving(application(gateway), settings.listen, settings.port, gateway.codec.credentials.folder) as reload:
         if settings.metrics_listen:
             metrics_url = Monitor(settings.metrics_listen, gateway.metrics.registry, is_ready).url
+        gateway.keys.on_change.append(lambda _: reload())
+        gateway.keys.start(tasks)
         gateway.bus.start()
-        tasks.repeat("renewal", lambda: _renew(gateway, reload), HOUR)
         tasks.repeat("upkeep", lambda: _catch_up(gateway), UPKEEP_SECONDS, woken_by=gateway.state.changed)
         tasks.repeat("pruning", lambda: _prune(gateway), PRUNE_SECONDS)
         log.info("gateway_started", port=settings.port, metrics=metrics_url)
@@ -57,12 +56,6 @@ def _run(gateway: Gateway, stop: threading.Event) -> None:
         # Their agents are told to come back, and another gateway answers them.
         gateway.rpc.close(Unavailable("The gateway is stopping"))
     gateway.bus.close()
-
-
-def _renew(gateway: Gateway, reload_certificate: Callable[[], None]) -> None:
-    with upkeep():
-        renew_if_due(gateway.codec, gateway.client)
-        reload_certificate()
 
 
 def _catch_up(gateway: Gateway) -> None:

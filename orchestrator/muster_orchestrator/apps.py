@@ -23,6 +23,7 @@ from muster_orchestrator.api import (
     fleet,
     health,
     jobs,
+    keys,
     mounts,
     nodes,
     puppet,
@@ -73,6 +74,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
         dead_letters,
     ):
         app.include_router(routes.router, prefix=API_PREFIX)
+    app.include_router(keys.router, prefix=API_PREFIX)
     app.include_router(health.status_router, prefix=API_PREFIX)
     app.include_router(health.router)
     app.include_router(puppetdb.router)

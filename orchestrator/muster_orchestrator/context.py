@@ -14,7 +14,9 @@ from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import Database
 from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.authority import Authority
+from muster_orchestrator.trust.authority import BROKER_DAYS, Authority
+from muster_orchestrator.trust.key_store import KeyStore
+from muster_orchestrator.trust.keyring import KeyKind
 from muster_orchestrator.trust.members import admit
 from muster_orchestrator.trust.tokens import issue_api_token, issue_join_token
 from muster_proto.amqp.broker import split_address
@@ -25,7 +27,6 @@ from muster_proto.pki.keys import make_key
 from muster_proto.runtime.storage import write_file
 
 LOCAL_ACTOR: Final = "the orchestrator's host"
-BROKER_DAYS: Final = 5 * 365
 
 
 @dataclass(frozen=True)
@@ -33,10 +34,14 @@ class AppContext:
     """An opened fleet. Its methods are what the orchestrator's own host may do without a token."""
 
     settings: Settings
-    authority: Authority
+    keys: KeyStore
     database: Database
     cipher: ColumnCipher
     snapshots: SnapshotStore
+
+    @property
+    def authority(self) -> Authority:
+        return self.keys.authority
 
     @property
     def ca_file(self) -> Path:
@@ -48,15 +53,19 @@ class AppContext:
     def issue(self, name: str, role: Role | str, folder: Path, hosts: Sequence[str] = ()) -> None:
         """Writes a new identity to a folder, as enrolment would. `name` is without the role."""
         role, key = Role(role), make_key()
-        # The broker has no way to ask for a renewal.
+        authority = self.authority
+        # The broker renews only where `muster broker-keys` runs.
         days = BROKER_DAYS if role is Role.BROKER else self.settings.certificate_days
         with self.database.write() as connection:
-            certificate = admit(connection, self.authority, key.public_key(), role, name, days, hosts=hosts)
+            certificate = admit(connection, authority, key.public_key(), role, name, days, hosts=hosts)
             audit.record(connection, LOCAL_ACTOR, "issue", name, role=role.value)
-        if role in (Role.BROKER, Role.ORCHESTRATOR):
-            Credentials.save(folder, key, certificate, self.authority.ca)
+        if role is Role.BROKER:
+            Credentials.save(folder, key, certificate, authority.ca)
+        elif role is Role.ORCHESTRATOR:
+            vouchers = authority.ring.keys[KeyKind.CA].current.vouchers
+            Credentials.save(folder, key, certificate, authority.ca, vouchers and certificate + vouchers)
         else:
-            save_enrolment(folder, key, self.authority.enrolment(certificate, role, self.settings.broker))
+            save_enrolment(folder, key, authority.enrolment(certificate, role, self.settings.broker))
 
     def write_broker_files(self, folder: Path) -> None:
         """A new key and certificate for RabbitMQ, good for each of its addresses and for its management API."""
@@ -65,12 +74,11 @@ class AppContext:
         self.issue("main", Role.BROKER, folder, list(dict.fromkeys(hosts)))
 
     def rotate_pool_secret(self) -> None:
-        """It takes effect at the next start. Each member must then ask for its enrolment again."""
-        with self.database.write() as connection:
-            audit.record(connection, LOCAL_ACTOR, "rotate", "pool secret")
-            self.authority.replace_pool_secret(self.settings.state_dir)
+        """The old one stops working at once, and requests that were sealed to it fail."""
+        self.keys.change(lambda ring: ring.replace_at_once(KeyKind.POOL), LOCAL_ACTOR, "rotate")
 
     def join_token(self, uses: int = 1, seconds: float = 3600, role: str = "node") -> str:
+        self.keys.refresh()
         with self.database.write() as connection:
             return issue_join_token(connection, self.authority.fingerprint, role, LOCAL_ACTOR, seconds, uses)["token"]
 

@@ -12,6 +12,7 @@ from muster_orchestrator.store.tables import certificates, environments, fleet_s
 from muster_orchestrator.store.tasks import add_task
 
 NODE_STATES_TASK: Final = "tell"
+KEYS_REVISION: Final = "keys revision"
 _CACHE_EPOCH: Final = "cache epoch"
 
 
@@ -31,6 +32,7 @@ class FleetState:
     adopted: list[str] = field(default_factory=list)
     """The serial numbers of Puppet's certificates whose nodes now run muster's agent."""
     cache_epoch: int = 0
+    keys_revision: int = 0
 
 
 def note_change(connection: Connection) -> None:
@@ -66,6 +68,7 @@ def current_state(database: Database, known: FleetState | None = None) -> FleetS
             "frozen": {row.node: row.reason for row in connection.execute(select(freezes))},
             "exports_revision": counter(connection, "exports"),
             "cache_epoch": counter(connection, _CACHE_EPOCH),
+            "keys_revision": counter(connection, KEYS_REVISION),
         }
         # The clock keeps numbers rising after a database is restored: agents refuse any below one they have seen.
         number = max((connection.scalar(select(fleet_state.c.number)) or 0) + 1, int(time.time() * 1000))

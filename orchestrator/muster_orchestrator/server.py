@@ -18,6 +18,7 @@ from muster_orchestrator.context import AppContext
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.usecases.schedules import start_due
 from muster_proto.errors import Refused
+from muster_proto.pki.serving import ServerIdentity
 
 log = structlog.get_logger()
 
@@ -64,8 +65,11 @@ def _serve(orchestrator: Orchestrator, app: FastAPI, listener: socket.socket, tl
         config.load()
     except OSError as error:
         raise Refused(f"Cannot use {tls['ssl_certfile']} with {tls['ssl_keyfile']}: {error.strerror}") from None
-    if config.ssl is not None:
-        orchestrator.on_renewal.append(partial(config.ssl.load_cert_chain, tls["ssl_certfile"], tls["ssl_keyfile"]))
+    own = orchestrator.codec.credentials.folder
+    if config.ssl is not None and tls["ssl_keyfile"] == str(own / "key.pem"):
+        orchestrator.keys.on_change.append(ServerIdentity(config.ssl, own).reload)
+    elif config.ssl is not None:
+        orchestrator.keys.on_change.append(partial(config.ssl.load_cert_chain, tls["ssl_certfile"], tls["ssl_keyfile"]))
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()

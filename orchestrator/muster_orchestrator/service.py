@@ -8,14 +8,12 @@ as plans, pushes and webhooks. What they have to do is in the database, so any r
 
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Final
 
 from cachetools.func import ttl_cache
 
-from muster_orchestrator.bootstrap import own_credentials
 from muster_orchestrator.bus.broker_admin import BrokerAdmin
 from muster_orchestrator.bus.dead_letters import DeadLetters
 from muster_orchestrator.bus.floods import FloodGuard
@@ -35,6 +33,8 @@ from muster_orchestrator.metrics import DEAD_LETTERS, Metrics
 from muster_orchestrator.mounts.server import FileServer
 from muster_orchestrator.processors.runner import ProcessorMetrics, ProcessorRunner
 from muster_orchestrator.retention import apply_retention
+from muster_orchestrator.rotation.replica import ReplicaKeys
+from muster_orchestrator.rotation.steps import advance
 from muster_orchestrator.store.database import DATABASE_DOWN
 from muster_orchestrator.store.dead_letters import count_letters
 from muster_orchestrator.store.job_nodes import reset_timeouts
@@ -44,8 +44,6 @@ from muster_orchestrator.webhooks import send_webhooks
 from muster_proto.amqp.bus import Bus
 from muster_proto.errors import FleetError
 from muster_proto.runtime.loops import Supervisor
-from muster_proto.wire.envelope import EnvelopeCodec
-from muster_proto.wire.sealing import SealKey
 
 DEPTHS_SECONDS: Final = 5.0
 
@@ -55,12 +53,13 @@ class Orchestrator:
 
     def __init__(self, context: AppContext) -> None:
         self.context = context
-        self.codec = EnvelopeCodec(own_credentials(context), SealKey(context.authority.seal_secret))
+        self.keys = ReplicaKeys(context)
+        self.codec = self.keys.codec
         self.broker_admin = BrokerAdmin(context, self.codec)
+        self.keys.on_change.append(self.broker_admin.reload_trust)
         self.metrics = Metrics(context, self.queue_depths)
         self.file_server = FileServer(context.settings.fileserver_conf)
         self.blob_server = BlobServer(context)
-        self.on_renewal: list[Callable[[], None]] = []
         self._tasks = Supervisor(*DATABASE_DOWN)
         self._stop = self._tasks.stopping
         self._woken = threading.Event()
@@ -102,7 +101,8 @@ class Orchestrator:
         for number in range(PLANS_AT_ONCE):
             self._tasks.repeat(f"plans {number + 1}", make_plans, 2.0, woken_by=self.plan_queued)
         self._tasks.repeat("dead letters", self.dead_letters.replay_failed, 60.0)
-        self._tasks.repeat("renewal", self._renew_certificate, 600.0)
+        self._tasks.repeat("keys", self.keys.keep_current, 1.0)
+        self._tasks.repeat("rotation", self._advance_rotation, 2.0)
         self._tasks.repeat("retention", self._run_retention, 600.0)
         if self.context.settings.run_collectors:
             self._tasks.repeat("collectors", self._run_collectors, 0.5)
@@ -160,6 +160,10 @@ class Orchestrator:
             self.sender.send_node_states(task["content"]["nodes"])
             finish_task(self.context.database, task)
 
+    def has_heard_until(self, moment: float) -> bool:
+        """Whether it has stored all that was sent before a time by the monotonic clock."""
+        return self.is_connected() and self._inbox.heard_until > moment
+
     def is_connected(self) -> bool:
         return self._bus.ready.is_set() and self._intake.ready.is_set()
 
@@ -213,12 +217,10 @@ class Orchestrator:
             self.broker_admin.prepare()
         self.broker_admin.sync_users()
 
-    def _renew_certificate(self) -> None:
-        credentials = own_credentials(self.context)
-        if credentials.certificate != self.codec.credentials.certificate:
-            self.codec.credentials = credentials
-            for reload in self.on_renewal:
-                reload()
+    def _advance_rotation(self) -> None:
+        for _ in advance(self.context):
+            if self._stop.wait(0.01):
+                return
 
     def _run_retention(self) -> None:
         # Reports that waited out a stop must be in before anything is judged by its age.

@@ -89,6 +89,8 @@ class Settings:
     """For each of the broker's six shared queues."""
     flood_suspension_seconds: float = 600.0
     broker_admin_ca: Path | None = None
+    broker_identity: Path | None = None
+    """The folder of a RabbitMQ on the same host, whose certificate and CAs the orchestrator keeps up to date."""
     autosign: str = ""
     autosign_seconds: float = 10.0
     certificate_days: float = 90.0

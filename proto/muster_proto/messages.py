@@ -29,7 +29,14 @@ from muster_proto.schema.catalog_pb2 import (
     ValidateRequest,
 )
 from muster_proto.schema.fleet_pb2 import Environment, FleetState, FloodNotice, Freeze, NodeState, Pin, WorkerPresence
-from muster_proto.schema.gateway_pb2 import FactsUpload, LocateAnswer, LocateRequest, PuppetCaRequest
+from muster_proto.schema.gateway_pb2 import (
+    FactsUpload,
+    LocateAnswer,
+    LocateRequest,
+    PuppetCaRequest,
+    PuppetFiles,
+    PuppetTrust,
+)
 from muster_proto.schema.run_pb2 import CancelCommand, CommandAck, Report, RunCommand
 from muster_proto.schema.service_pb2 import (
     BlobRequest,
@@ -39,6 +46,8 @@ from muster_proto.schema.service_pb2 import (
     EnrolRequest,
     InventoryAnswer,
     InventoryRequest,
+    KeysAnswer,
+    KeysRequest,
     ManifestRequest,
     MountRequest,
     RenewRequest,
@@ -72,6 +81,8 @@ __all__ = [
     "Freeze",
     "InventoryAnswer",
     "InventoryRequest",
+    "KeysAnswer",
+    "KeysRequest",
     "LocateAnswer",
     "LocateRequest",
     "LogLine",
@@ -86,6 +97,8 @@ __all__ = [
     "PreviewAnswer",
     "PreviewRequest",
     "PuppetCaRequest",
+    "PuppetFiles",
+    "PuppetTrust",
     "Receipt",
     "ReceiptClaim",
     "RenewRequest",

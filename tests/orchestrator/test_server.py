@@ -18,8 +18,8 @@ from muster_proto import messages
 from muster_proto.amqp import topology
 from muster_proto.amqp.broker import Broker
 from muster_proto.amqp.bus import Bus
-from muster_proto.fleet import client
-from muster_proto.fleet.enrolment import Application, join, renew_if_due
+from muster_proto.fleet.enrolment import Application, join
+from muster_proto.fleet.following import KeyFollower
 from muster_proto.wire.envelope import ORCHESTRATOR, EnvelopeCodec
 from muster_proto.wire.packing import pack
 from tests.support.fleet import eventually, muster
@@ -52,7 +52,7 @@ def test_a_node_renews_its_certificate_by_itself(service, tmp_path, monkeypatch)
     monkeypatch.setattr("muster_orchestrator.trust.members.RENEWAL_SECONDS", 0)
     member = joined(service, tmp_path, "renewing")
     codec = EnvelopeCodec(member.credentials)
-    renew_if_due(codec, client.OrchestratorClient(service.urls, codec, member.orchestrator_key))
+    KeyFollower(service.urls, codec, member).check()
     old, new = member.credentials.identity, codec.credentials.identity
     assert (new.name, new.serial != old.serial) == ("renewing", True)
 

@@ -15,7 +15,8 @@ from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.amqp.floods import ALARM_SECONDS, FloodMeter
 from muster_proto.errors import Refused
 from muster_proto.fleet.client import OrchestratorClient
-from muster_proto.fleet.enrolment import join, renew_if_due
+from muster_proto.fleet.enrolment import join
+from muster_proto.fleet.following import KeyFollower
 from muster_proto.fleet.membership import Membership
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import FloodNotice, WorkerPresence
@@ -73,6 +74,7 @@ class Worker:
         self._instance = new_id()
         self._codec = codec = EnvelopeCodec(membership.credentials, SealKey(secret))
         self._client = client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
+        self._keys = KeyFollower(settings.orchestrators, codec, membership, self._instance)
         self._state = state = FleetStateCache(settings.state_dir / "fleet-state.json", codec, client.state)
         snapshots = self._snapshots = Snapshots(
             settings.state_dir / "snapshots", client, lambda: state.fleet.versions()
@@ -86,7 +88,9 @@ class Worker:
         inventory, inputs = Inventory(state, client.inventory), InputSource(settings, codec.trust, user)
         receipts, memory = Receipts(secret, inventory, snapshots.change), CatalogCache(settings.cache_mb << 20)
         limiter = RateLimiter(settings.requests_per_minute)
-        catalogs = CatalogService(codec, state, snapshots, inputs, receipts, memory, Grants(secret), limiter)
+        grants = Grants(secret)
+        self._keys.on_change += [lambda new: receipts.use(new.pool_secret), lambda new: grants.use(new.pool_secret)]
+        catalogs = CatalogService(codec, state, snapshots, inputs, receipts, memory, grants, limiter)
         previews = PreviewService(state, snapshots, inputs)
         self._dispatcher = dispatcher = RequestDispatcher(
             self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics, self._trimmer
@@ -124,9 +128,9 @@ class Worker:
             # confirms, and one waits here: without that last, the pool can't tell that it should grow.
             bus.consume(route.key, self._take_request, 3 * self._presence.max_processes)
         self._pool.start()
+        self._keys.start(self._tasks)
         bus.start()
         self._tasks.repeat("upkeep", self._keep_current, UPKEEP_SECONDS, woken_by=self._state.changed)
-        self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
         self._tasks.repeat("bundles", self._trimmer.confirm, ASK_SECONDS)
         gc.freeze()
         log.info("worker_started", name=name, metrics=self._presence.metrics_url)
@@ -159,7 +163,9 @@ class Worker:
     def _take_state(self, delivery: Delivery) -> None:
         try:
             self._state.offer(delivery.body, delivery.user)
+            self._keys.hear_of(self._state.fleet.state.keys_revision)
         except Refused as error:
+            self._keys.check_soon()
             self._metrics.refused.inc()
             log.warning("message_refused", user=delivery.user, reason=str(error))
         delivery.ack()

@@ -30,7 +30,7 @@ from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.amqp.rpc import RpcClient
 from muster_proto.errors import Conflict, FleetError, Refused, Unavailable
 from muster_proto.fleet.client import OrchestratorClient
-from muster_proto.fleet.enrolment import renew_if_due
+from muster_proto.fleet.following import KeyFollower
 from muster_proto.fleet.membership import Membership
 from muster_proto.messages import (
     ActionCommand,
@@ -42,6 +42,7 @@ from muster_proto.messages import (
     Report,
     RunCommand,
 )
+from muster_proto.pki.identity import UnknownIssuer
 from muster_proto.runtime.loops import Supervisor
 from muster_proto.runtime.storage import exclusive_lock
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, EnvelopeCodec, VerifiedMessage
@@ -96,6 +97,7 @@ class Agent:
         self._orchestrator_key = membership.orchestrator_key
         self._codec = codec = EnvelopeCodec(membership.credentials)
         self._client = OrchestratorClient(settings.orchestrators, codec, membership.orchestrator_key)
+        self._keys = KeyFollower(settings.orchestrators, codec, membership)
         owner = Owner.of(membership)
         self._spool = Spool(settings.state_dir / "spool", owner)
         self._journal = JobJournal(settings.state_dir / "orders.json", owner)
@@ -162,10 +164,10 @@ class Agent:
 
     def _connect(self) -> None:
         self._report_interrupted()
+        self._keys.start(self._tasks)
         self._bus.consume(self._queue, self._receive)
         self._bus.start()
         self._tasks.repeat("reports", self._send_reports, SPOOL_SECONDS, woken_by=self._spool.filled)
-        self._tasks.repeat("renewal", lambda: renew_if_due(self._codec, self._client), HOUR)
 
     def _connected(self) -> None:
         self._spool.filled.set()
@@ -234,10 +236,13 @@ class Agent:
                 report.error = "The agent ended in the middle of the run"
                 self._finished(report, {})
 
-    def _receive(self, delivery: Delivery) -> None:
+    def _receive(self, delivery: Delivery, *, has_asked_for_keys: bool = False) -> None:
         try:
             self._handle(self._codec.read(delivery.body, *KINDS, user=delivery.user), delivery.body)
         except Refused as error:
+            if isinstance(error, UnknownIssuer) and not has_asked_for_keys:
+                self._keys.check_soon(then=lambda: self._receive(delivery, has_asked_for_keys=True))
+                return
             log.warning("message_refused", user=delivery.user, reason=str(error))
         except OSError as error:
             log.error("command_not_saved", reason=str(error))
@@ -267,6 +272,7 @@ class Agent:
 
     def _learn(self, state: NodeState) -> None:
         self._journal.learn(state, from_orchestrator=True)
+        self._keys.hear_of(state.keys_revision)
         self._codec.trust.revoked = frozenset(self._journal.state.revoked)
         if self._journal.state.frozen:
             self._runner.stop_watching()
@@ -282,6 +288,9 @@ class Agent:
         report.release = self._release
         self._spool.add(report)
         self._journal.finish(report.job_ids)
+        if report.source in (Report.LAST_GOOD, Report.NONE) and report.status == Report.FAILED:
+            # The fleet may be silent because it has retired the keys that this node holds.
+            self._keys.check_soon()
         if self._observe:
             self._observe(report, counts)
         status, source = Report.Status.Name(report.status).lower(), Report.Source.Name(report.source).lower()

@@ -1,6 +1,5 @@
 """Whose state a file holds. A cloned image, a restored backup or a new enrolment can leave a node with another's."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
@@ -12,11 +11,11 @@ class Owner(NamedTuple):
 
     node: str
     fleet: str
-    """The digest of the orchestrator's key, since two fleets may have adopted one CA."""
+    """Not its CA, since two fleets may have adopted one CA."""
 
     @classmethod
     def of(cls, membership: Membership) -> Self:
-        return cls(membership.credentials.identity.name, hashlib.sha256(membership.orchestrator_key).hexdigest())
+        return cls(membership.credentials.identity.name, membership.fleet)
 
 
 def stamp(owner: Owner | None) -> dict[str, str]:

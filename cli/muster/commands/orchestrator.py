@@ -20,7 +20,7 @@ import click
     help="Write a new key and certificate for RabbitMQ, and exit.",
 )
 @click.option(
-    "--rotate-pool-secret", is_flag=True, help="Replace the secret that workers share, and exit. See SECURITY.md first."
+    "--rotate-pool-secret", is_flag=True, help="Drop the pool secret at once, and exit. `muster keys` loses no run."
 )
 def command(
     config: Path | None, write_operator_config: Path | None, write_broker_files: Path | None, rotate_pool_secret: bool

@@ -72,6 +72,7 @@ def _launch_once(
 ) -> LocalFleet:
     broker = LocalBroker(folder / "broker")
     settings: dict[str, Any] = {"fileserver_conf": shape.fileserver_conf} if shape.fileserver_conf else {}
+    settings["broker_identity"] = str(broker.identity)
     settings |= _processor_settings(folder / "processors", shape)
     fleet = LocalFleet(folder, Broker(broker.addresses), broker.admin_url, ports=ports, orchestrator=settings)
     try:

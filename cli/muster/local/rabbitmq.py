@@ -15,7 +15,10 @@ FORMAT: Final = 1
 PORTS: Final = ("amqps", "admin", "epmd", "distribution")
 SERVER_FOLDERS: Final = ("/usr/lib/rabbitmq/bin", "/usr/lib64/rabbitmq/bin")
 """Searched before the PATH, where distributions put a wrapper that switches to the system's broker user."""
-ERLANG_FLAGS: Final = "-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
+ERLANG_FLAGS: Final = (
+    "-noinput -start_epmd false -kernel inet_dist_use_interface {127,0,0,1} -ssl ssl_pem_cache_clean 3000"
+)
+"""The last has it notice a new certificate or CA within seconds, instead of two minutes."""
 HOSTS: Final = ("localhost", "127.0.0.1")
 
 

@@ -40,6 +40,7 @@ def catalog(call: Call) -> Response:
     )
     static = fields.get("static_catalog") == "true" and "sha256" in fields.get("checksum_type", "").split(".")
     document = call.gateway.catalogs.obtain(caller, request, static=static)
+    call.gateway.agent_trust.add_files(caller, facts, document)
     rich = RICH_JSON in call.headers.get("Accept", "")
     answer = json_answer(document, media_type=RICH_JSON if rich else "application/json")
     answer.headers["X-Puppet-Compiler-Name"] = call.gateway.codec.credentials.identity.name

@@ -6,7 +6,6 @@ import ssl
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
@@ -15,6 +14,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from muster_proto.errors import Refused
+from muster_proto.pki.serving import ServerIdentity
 
 CERTIFICATE: Final = "muster.client_certificate"
 """The key, in a request's scope, of the client's certificate in DER. TLS has shown that the client holds its key."""
@@ -40,7 +40,7 @@ class _Protocol(H11Protocol):
 
 @contextmanager
 def serving(app: ASGIApp, host: str, port: int, identity: Path) -> Iterator[Callable[[], None]]:
-    """Gives a function that loads the certificate in the folder `identity` again."""
+    """Gives a function that loads the certificate and the CAs in the folder `identity` again."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048, dualstack_ipv6=host == "::")
@@ -67,11 +67,12 @@ def serving(app: ASGIApp, host: str, port: int, identity: Path) -> Iterator[Call
     )
     config.load()
     assert config.ssl is not None
+    served = ServerIdentity(config.ssl, identity)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
     thread.start()
     try:
-        yield partial(config.ssl.load_cert_chain, identity / "certificate.pem", identity / "key.pem")
+        yield served.reload
     finally:
         server.should_exit = True
         thread.join(15)

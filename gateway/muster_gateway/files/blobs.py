@@ -1,5 +1,6 @@
 """File contents by digest, fetched from the orchestrator once and kept on disk."""
 
+import hashlib
 import os
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Final
 
 from muster_model.checksums import file_checksum
+from muster_model.snapshot import Entry
 from muster_proto.fleet.client import OrchestratorClient
 from muster_proto.runtime.storage import write_file
 
@@ -21,11 +23,20 @@ class Blobs:
         folder.mkdir(0o700, exist_ok=True)
         self._folder = folder
         self._client = client
+        self._own: dict[str, bytes] = {}
         self.checksum = lru_cache(REMEMBERED_CHECKSUMS)(self._checksum)
 
+    def add(self, content: bytes) -> Entry:
+        """For a file of the gateway's own, which the orchestrator lacks."""
+        digest = hashlib.sha256(content).hexdigest()
+        self._own[digest] = content
+        return Entry(digest, len(content))
+
     def fetch(self, digests: Iterable[str]) -> None:
-        missing = [digest for digest in set(digests) if not self.holds(digest)]
-        for digest, chunks in self._client.stream_blobs(missing):
+        missing = {digest for digest in digests if not self.holds(digest)}
+        for digest in missing & self._own.keys():
+            write_file(self._folder / digest, self._own[digest])
+        for digest, chunks in self._client.stream_blobs(list(missing - self._own.keys())):
             write_file(self._folder / digest, chunks)
 
     def holds(self, digest: str) -> bool:

@@ -23,6 +23,8 @@ class Link:
 
 Folder = dict[str, "Entry | Folder | Link"]
 Item = Entry | Folder | Link
+Plugins = tuple[tuple[str, Entry], ...]
+"""The gateway's own, with their paths in the mount."""
 
 MERGED: Final = {"lib": "plugins", "facts.d": "pluginfacts", "locales": "locales"}
 """For a module's folder, the mount that holds those of all modules. The first module with a path wins."""
@@ -32,8 +34,10 @@ OPEN_VERSIONS: Final = 32
 class Mounts:
     """What Puppet's built-in mounts hold in one version of the code."""
 
-    def __init__(self, index: SnapshotIndex, modules: Sequence[str]) -> None:
+    def __init__(self, index: SnapshotIndex, modules: Sequence[str], plugins: Plugins = ()) -> None:
         self._root: Folder = {mount: {} for mount in ("modules", *MERGED.values())}
+        for path, entry in plugins:
+            _place(self._root, ["plugins", *path.split("/")], entry)
         snapshot: Folder = {}
         for path, entry in sorted(index.files.items()):
             _place(snapshot, path.split("/"), entry)
@@ -109,7 +113,13 @@ def _merge(folder: Folder, name: str, content: Item) -> None:
 class MountsCache:
     """The mounts of the versions in recent use."""
 
-    def __init__(self, index: Callable[[str], SnapshotIndex], modules: Callable[[str, str], Sequence[str]]) -> None:
+    def __init__(
+        self,
+        index: Callable[[str], SnapshotIndex],
+        modules: Callable[[str, str], Sequence[str]],
+        plugins: Callable[[], Plugins] = tuple,
+    ) -> None:
+        self._plugins = plugins
         self._index = index
         self._modules = modules
         self._turn = lru_cache(OPEN_VERSIONS)(lambda environment, version: threading.Lock())
@@ -118,7 +128,7 @@ class MountsCache:
     def mounts(self, environment: str, version: str) -> Mounts:
         # After a deploy every agent wants the new version at once, and one of them fetches it.
         with self._turn(environment, version):
-            return self._opened(environment, version)
+            return self._opened(environment, version, self._plugins())
 
-    def _open(self, environment: str, version: str) -> Mounts:
-        return Mounts(self._index(version), self._modules(environment, version))
+    def _open(self, environment: str, version: str, plugins: Plugins) -> Mounts:
+        return Mounts(self._index(version), self._modules(environment, version), plugins)

@@ -38,6 +38,11 @@ def renew(service: Service, body: Content) -> Response:
     return _answer(fleet.renew(service, service.codec.read(body, messages.RenewRequest).sender))
 
 
+@router.post("/keys")
+def keys(service: Service, body: Content) -> Response:
+    return _answer(fleet.current_keys(service, body))
+
+
 @router.post("/state")
 def state(service: Service, body: Content) -> Response:
     from_member(service, body, messages.StateRequest)

@@ -25,7 +25,7 @@ from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import Database, counter, lock, set_counter
 from muster_orchestrator.store.job_nodes import skip_open_nodes
 from muster_orchestrator.trust import audit
-from muster_orchestrator.trust.authority import SECRETS_FILE, Authority
+from muster_orchestrator.trust.authority import Authority
 from muster_proto.errors import Conflict, Unavailable
 from muster_proto.runtime.storage import write_file
 
@@ -52,7 +52,7 @@ def restore(settings: Settings, source: IO[bytes], *, frozen: bool = False) -> R
         made_at = read_archive(source, folder)
         authority, present = Authority.load(folder), Authority.load(state)
         assert authority is not None
-        if present and (present.ca, present.storage_secret) != (authority.ca, authority.storage_secret):
+        if present and present.ring.digest_key != authority.ring.digest_key:
             raise Conflict(f"{state} holds the keys of another fleet. Move it away, or name another state_dir.")
         try:
             nodes, cancelled = _fill(settings, folder, made_at, frozen)
@@ -105,6 +105,7 @@ def _catch_up(connection: Connection, frozen: bool) -> None:
     revision = max(counter(connection, "exports") + 1, int(time.time() * 1000))
     set_counter(connection, "exports", revision)
     connection.execute(delete(tables.sessions))
+    connection.execute(delete(tables.replicas))
     note_change(connection)
     if frozen:
         freeze(connection, [EVERY_NODE], REASON, LOCAL_ACTOR)
@@ -112,11 +113,15 @@ def _catch_up(connection: Connection, frozen: bool) -> None:
 
 
 def _write_keys(folder: Path, state: Path) -> None:
-    """The fleet's own keys stay if they are there, since its pool secret may be newer than the backup's."""
-    if not (state / SECRETS_FILE).exists():
+    """The fleet's own keys stay if they are newer than the backup's, and gain the storage key that opens its rows."""
+    saved, present = Authority.load(folder), Authority.load(state)
+    assert saved is not None
+    if present is None or present.ring.revision < saved.ring.revision:
         for name, mode in KEY_FILES.items():
             if (folder / name).exists():
                 write_file(state / name, (folder / name).read_bytes(), mode)
+    elif (ring := present.ring.able_to_open(saved.ring)) != present.ring:
+        Authority(ring).save(state)
 
 
 def _give_to_owner(state: Path) -> None:

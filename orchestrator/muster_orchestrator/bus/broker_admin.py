@@ -46,8 +46,16 @@ class BrokerAdmin:
         self._context = context
         self._codec = codec
         self._host = quote(settings.broker.virtual_host, safe="")
-        self._apis = deque(management_client(settings, spare) for spare in ("", *settings.spare_broker_admins))
+        self._apis: deque[httpx.Client] = deque()
         self._lock = threading.Lock()
+        self.reload_trust()
+
+    def reload_trust(self) -> None:
+        settings = self._context.settings
+        apis = deque(management_client(settings, spare) for spare in ("", *settings.spare_broker_admins))
+        with self._lock:
+            self.close()
+            self._apis = apis
 
     def _call(self, method: str, path: str, content: Mapping[str, Any] | None = None) -> Any:
         """It stays with whichever of the cluster's nodes answered last."""

@@ -36,6 +36,7 @@ log = structlog.get_logger()
 def fleet_message(state: FleetState) -> messages.FleetState:
     message = messages.FleetState(number=state.number, revoked=state.revoked, exports_revision=state.exports_revision)
     message.cache_epoch = state.cache_epoch
+    message.keys_revision = state.keys_revision
     message.adopted.extend(state.adopted)
     for name, version in state.environments.items():
         message.environments[name].version = version
@@ -55,7 +56,11 @@ def fleet_message(state: FleetState) -> messages.FleetState:
 def node_message(state: FleetState, node: str) -> messages.NodeState:
     reason = state.frozen.get(node, state.frozen.get(EVERY_NODE))
     return messages.NodeState(
-        number=state.number, frozen=reason is not None, freeze_reason=reason, revoked=state.revoked_services
+        number=state.number,
+        frozen=reason is not None,
+        freeze_reason=reason,
+        revoked=state.revoked_services,
+        keys_revision=state.keys_revision,
     )
 
 

@@ -22,13 +22,16 @@ from muster_orchestrator.store.certificates import (
     revocations,
 )
 from muster_orchestrator.store.database import lock
+from muster_orchestrator.store.key_holders import note_holder
 from muster_orchestrator.store.upper_crls import read_upper_crls
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.authority import UPPER_CRLS_FILE, certificate_row
-from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node
+from muster_orchestrator.trust.keyring import KeyKind
+from muster_orchestrator.trust.members import PUPPET_DAYS, RENEWAL_SECONDS, list_node, require_member
 from muster_proto.errors import Conflict, NotFound, Refused, Unavailable
-from muster_proto.pki.certificates import BACKDATING, pem
-from muster_proto.pki.identity import Identity, Role
+from muster_proto.messages import PuppetFiles, PuppetTrust
+from muster_proto.pki.certificates import BACKDATING, Issuer, fingerprint, pem
+from muster_proto.pki.identity import Identity, Role, identity_of
 from muster_proto.pki.keys import SHA256, key_fingerprint
 
 
@@ -71,29 +74,69 @@ def renew(context: AppContext, connection: Connection, holder: Identity) -> byte
     newest = puppet_certificate(connection, holder.name)
     if newest is None or newest["key_fingerprint"] != key_fingerprint(holder.key):
         raise Conflict(f"The certificate of {holder.name} is revoked or unknown")
-    if newest["serial"] != holder.serial and newest["issued_at"] > time.time() - RENEWAL_SECONDS:
+    is_recent = newest["serial"] != holder.serial and newest["issued_at"] > time.time() - RENEWAL_SECONDS
+    if is_recent and context.authority.has_issued(x509.load_pem_x509_certificate(newest["pem"].encode())):
         return newest["pem"].encode()
     return context.authority.sign(
         connection, holder.key, Role.NODE, holder.name, PUPPET_DAYS, extensions=holder.extensions, for_puppet=True
     )
 
 
-def revocation_lists(context: AppContext) -> bytes:
-    """In PEM, the CA's own first. Agents keep their copy for good, so it lasts as long as the CA."""
-    issuer, now = context.authority.issuer, datetime.now(UTC)
+def current_certificate(context: AppContext, name: str) -> bytes:
+    """In PEM, or empty. One from an earlier CA is replaced, for an agent that has dropped it to start afresh."""
     with context.database.read() as connection:
-        upper = read_upper_crls(connection)
+        found = puppet_certificate(connection, name)
+    if found is None:
+        return b""
+    certificate = x509.load_pem_x509_certificate(found["pem"].encode())
+    if context.authority.has_issued(certificate):
+        return pem(certificate)
+    with context.database.write() as connection:
+        return renew(context, connection, identity_of(certificate))
+
+
+def lacking_files(context: AppContext, holder: Identity, held: PuppetTrust) -> PuppetFiles:
+    """What an agent needs to follow a rotation of the CA. One that needs nothing is noted as having done so."""
+    context.keys.refresh()
+    authority, files = context.authority, PuppetFiles()
+    if not authority.ring.keys[KeyKind.CA].changed:
+        return files
+    if _fingerprints(authority.ca) != _fingerprints(authority.ca + authority.ring.retired_cas) & set(held.trusted):
+        files.ca, files.crl = authority.ca, revocation_lists(context)
+    with context.database.write() as connection:
+        require_member(connection, holder)
+        if not authority.has_issued(x509.load_der_x509_certificate(held.certificate)):
+            files.certificate = renew(context, connection, holder)
+        if not files.ByteSize():
+            note_holder(connection, holder.name, "", authority.ring.revision)
+    return files
+
+
+def _fingerprints(certificates: bytes) -> set[str]:
+    return set(map(fingerprint, x509.load_pem_x509_certificates(certificates)))
+
+
+def revocation_lists(context: AppContext) -> bytes:
+    """In PEM, the CA's own first. During a rotation, there is one from each CA."""
+    issuers = [key.issuer() for key in context.authority.ring.keys[KeyKind.CA].accepted]
+    with context.database.read() as connection:
+        upper = read_upper_crls(connection) if any(issuer.above for issuer in issuers) else b""
         revoked = [
             x509.RevokedCertificateBuilder(int(serial, 16), datetime.fromtimestamp(at, UTC)).build()
             for serial, at in revocations(connection).items()
         ]
-    if upper is None and len(x509.load_pem_x509_certificates(context.authority.ca)) > 1:
+    if upper is None:
         # An agent would keep a short chain, and then trust no server.
         raise Unavailable(
             "The database lacks the CRLs of the CAs above the fleet's. Start the replica that has "
             f"{UPPER_CRLS_FILE} in its state folder, or run `muster ca import` again."
         )
-    authority = issuer.certificate
+    return b"".join(_revocation_list(issuer, revoked) for issuer in issuers) + upper
+
+
+def _revocation_list(issuer: Issuer, revoked: list[x509.RevokedCertificate]) -> bytes:
+    """Agents keep their copy for good, so it lasts as long as the CA."""
+    authority, now = issuer.certificate, datetime.now(UTC)
     builder = (
         x509.CertificateRevocationListBuilder(
             authority.subject, now - BACKDATING, authority.not_valid_after_utc, revoked_certificates=revoked
@@ -101,8 +144,7 @@ def revocation_lists(context: AppContext) -> bytes:
         .add_extension(issuer.key_identifier(), critical=False)
         .add_extension(x509.CRLNumber(int(now.timestamp())), critical=False)
     )
-    own = builder.sign(issuer.key, SHA256).public_bytes(Encoding.PEM)
-    return own + (upper or b"")
+    return builder.sign(issuer.key, SHA256).public_bytes(Encoding.PEM)
 
 
 def adopt(connection: Connection, holder: Identity, der: bytes) -> bytes:

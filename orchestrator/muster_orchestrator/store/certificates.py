@@ -57,6 +57,12 @@ def revoke_name(connection: Connection, name: str) -> bool:
     return bool(connection.execute(live.values(revoked_at=time.time())).rowcount)
 
 
+def revoke_others(connection: Connection, role: str, kept: Sequence[str]) -> None:
+    """All of a role but those with these serial numbers."""
+    others = update(certificates).where(certificates.c.role == role, certificates.c.serial.not_in(kept), _UNREVOKED)
+    connection.execute(others.values(revoked_at=time.time()))
+
+
 def revoke_serial(connection: Connection, serial: str) -> None:
     connection.execute(update(certificates).where(certificates.c.serial == serial).values(revoked_at=time.time()))
 

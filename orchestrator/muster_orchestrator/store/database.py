@@ -1,7 +1,7 @@
 """Transactions on SQLite or PostgreSQL, and the few statements that differ between them."""
 
 import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
@@ -33,11 +33,16 @@ from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from muster_model.puppetdb.paths import MISSING, dig
 from muster_orchestrator.store.tables import counters
-from muster_proto.errors import Refused
+from muster_proto.errors import Refused, Unavailable
+
+
+class StaleKeys(Unavailable):
+    """This replica lacks the fleet's current keys, and may store nothing until it has them."""
+
 
 T = TypeVar("T")
 Row = TypeVar("Row", bound=Mapping[str, object])
-DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTimeout)
+DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTimeout, StaleKeys)
 """PostgreSQL counts as internal a write to a standby, and a transaction that it ended for its silence."""
 SILENT_SECONDS: Final = 60
 NETWORK_TIMEOUTS: Final = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
@@ -52,6 +57,7 @@ class Database:
         self._is_sqlite = self.engine.dialect.name == "sqlite"
         # SQLite's own waiting is a sleep and retry, which lets a busy writer starve the others.
         self._writer: AbstractContextManager[Any] = threading.Lock() if self._is_sqlite else nullcontext()
+        self.before_writing: Callable[[], None] = lambda: None
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -64,8 +70,10 @@ class Database:
             yield connection
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """A transaction that commits unless the block raises. Never nest it."""
+    def write(self, *, unchecked: bool = False) -> Iterator[Connection]:
+        """A transaction that commits unless the block raises. Never nest it. `unchecked` skips `before_writing`."""
+        if not unchecked:
+            self.before_writing()
         with self._writer, self.engine.begin() as connection:
             if self._is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")

@@ -60,6 +60,11 @@ def count_letters(connection: Connection) -> int:
     return count_rows(connection, dead_letters)
 
 
+def has_failed_letters(connection: Connection) -> bool:
+    """Whether any might yet be stored by a replay."""
+    return bool(count_rows(connection, dead_letters, ~dead_letters.c.refused))
+
+
 def list_letters(connection: Connection, paging: PageRequest) -> Page[DeadLetterRow]:
     return newest_first(connection, DeadLetterRow, select_rows(dead_letters, DeadLetterRow), dead_letters.c.id, paging)
 

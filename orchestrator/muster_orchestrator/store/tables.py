@@ -1,4 +1,7 @@
-"""Every table. Times are seconds since the epoch, and each binary column is encrypted by the column cipher."""
+"""Every table. Times are seconds since the epoch, and the column cipher encrypts each binary column.
+
+A rotation of the storage key finds those columns by their type. One that holds anything else must be declared plain.
+"""
 
 from enum import StrEnum
 from typing import Any
@@ -137,7 +140,9 @@ tokens = Table(
 )
 
 # One row, of the CRLs of the CAs above an imported one.
-upper_crls = Table("upper_crls", metadata, _key("id", Integer), _required("pem", LargeBinary))
+upper_crls = Table(
+    "upper_crls", metadata, _key("id", Integer), Column("pem", LargeBinary, nullable=False, info={"plain": True})
+)
 
 # The dashboard's forms that have been sent. `outcome` is the page that one led to, once it is carried out.
 submissions = Table("submissions", metadata, _key("key"), _required("at", Double), Column("outcome", Text))

@@ -20,10 +20,11 @@ from muster_orchestrator.store.database import (
 )
 from muster_orchestrator.store.enrolments import delete_request
 from muster_orchestrator.store.job_nodes import skip_node
+from muster_orchestrator.store.key_holders import forget_holder
 from muster_orchestrator.store.rows import CertificateRow
 from muster_orchestrator.trust.authority import Authority
 from muster_proto.errors import Forbidden, NotFound
-from muster_proto.pki.identity import Identity, Role, common_name
+from muster_proto.pki.identity import Identity, Role, common_name, identity_of
 from muster_proto.pki.keys import PublicKey, key_fingerprint
 
 BROKER_ROLES: Final = (Role.NODE, Role.WORKER, Role.GATEWAY, Role.ORCHESTRATOR)
@@ -80,18 +81,24 @@ def renew(connection: Connection, authority: Authority, holder: Identity, days: 
     """The same key, name and extensions: a renewal can ask for nothing new."""
     lock(connection, f"identity {holder.name}")
     newest = require_member(connection, holder)
-    if newest["issued_at"] > time.time() - RENEWAL_SECONDS:
+    on_record = x509.load_pem_x509_certificate(newest["pem"].encode())
+    if newest["issued_at"] > time.time() - RENEWAL_SECONDS and authority.has_issued(on_record):
         return newest["pem"].encode()
-    names = x509.load_pem_x509_certificate(newest["pem"].encode()).extensions
-    hosts = [
+    name, extensions = holder.name.rpartition(":")[2], identity_of(on_record).extensions
+    return authority.sign(
+        connection, holder.key, holder.role, name, days, hosts=hosts_of(newest), extensions=extensions
+    )
+
+
+def hosts_of(row: CertificateRow) -> list[str]:
+    """The names under which a service's certificate serves TLS."""
+    return [
         str(entry.value)
-        for extension in names
-        if isinstance(extension.value, x509.SubjectAlternativeName) and holder.role is not Role.NODE
+        for extension in x509.load_pem_x509_certificate(row["pem"].encode()).extensions
+        if isinstance(extension.value, x509.SubjectAlternativeName) and row["role"] != Role.NODE
         for entry in extension.value
         if isinstance(entry, x509.DNSName | x509.IPAddress)
     ]
-    name = holder.name.rpartition(":")[2]
-    return authority.sign(connection, holder.key, holder.role, name, days, hosts=hosts, extensions=holder.extensions)
 
 
 def revoke(connection: Connection, name: str) -> None:
@@ -100,6 +107,7 @@ def revoke(connection: Connection, name: str) -> None:
     if not revoke_name(connection, name):
         raise NotFound(f"{name!r} has no certificate")
     drop_user(connection, name)
+    forget_holder(connection, name)
     note_change(connection)
 
 

@@ -12,14 +12,17 @@ from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.broker_users import hide_queue, queue_secret
 from muster_orchestrator.store.certificates import has_revoked_certificate
-from muster_orchestrator.store.database import counter
-from muster_orchestrator.trust import members
+from muster_orchestrator.store.database import counter, storable
+from muster_orchestrator.trust import following, members
+from muster_orchestrator.trust.keyring import KeyKind
 from muster_proto import messages
 from muster_proto.errors import Forbidden, TooLarge
 from muster_proto.fleet.client import BLOBS_A_CALL
 from muster_proto.pki.identity import Identity, Role
+from muster_proto.schema.envelope_pb2 import Envelope
+from muster_proto.wire.envelope import parse
 from muster_proto.wire.packing import pack
-from muster_proto.wire.sealing import Grants
+from muster_proto.wire.sealing import Grants, SealKey
 
 
 def enrol(service: Orchestrator, request: messages.EnrolRequest) -> messages.Enrolment:
@@ -54,6 +57,26 @@ def renew(service: Orchestrator, holder: Identity) -> messages.Enrolment:
     return enrolment_of(context, holder.name, holder.role, certificate)
 
 
+def current_keys(service: Orchestrator, envelope: bytes) -> messages.KeysAnswer:
+    context = service.context
+    verified = service.keys.latecomers.read(envelope, messages.KeysRequest)
+    holder, request, days = verified.sender, verified.message, context.settings.certificate_days
+    context.keys.refresh()
+    authority = context.authority
+    # One that claims a later revision has it from before a restore.
+    revision = request.revision if request.revision <= authority.ring.revision else 0
+    with context.database.write() as connection:
+        der, instance = parse(Envelope, envelope).certificate, storable(request.instance, 64)
+        certificate = following.follow(connection, authority, der, revision, days=days, instance=instance)
+        answer = authority.enrolment(certificate, holder.role, context.settings.broker)
+        answer.queue_secret = queue_secret(connection, holder.name)
+        if holder.role is Role.GATEWAY:
+            answer.served_certificate = following.gateway_certificate(connection, authority, holder, days)
+    sender = SealKey()
+    sealed = sender.seal(verified.header.reply_key, answer.SerializeToString(), b"enrolment")
+    return messages.KeysAnswer(seal_key=sender.public, enrolment=sealed)
+
+
 def signed_state(service: Orchestrator) -> bytes:
     return service.sender.state_envelope(service.sender.state())
 
@@ -83,8 +106,9 @@ def _allowed_digests(context: AppContext, member: Identity, request: messages.Bl
 def _are_granted(context: AppContext, node: str, digests: Sequence[str], shown: Sequence[str]) -> bool:
     if len(shown) != len(digests):
         return False
-    grants = Grants(context.authority.pool_secret)
-    return all(grants.allows(node, digest, grant) for digest, grant in zip(digests, shown, strict=True))
+    givers = [Grants(secret) for secret in context.authority.ring.secrets_of(KeyKind.POOL)]
+    pairs = zip(digests, shown, strict=True)
+    return all(any(giver.allows(node, digest, grant) for giver in givers) for digest, grant in pairs)
 
 
 def held_bundles(service: Orchestrator, request: messages.BundleDigests) -> messages.BundleDigests:

@@ -7,7 +7,6 @@ from typing_extensions import TypedDict
 from muster_model.catalog import ResourceDocument
 from muster_orchestrator.puppet import certificates, handover
 from muster_orchestrator.service import Orchestrator
-from muster_orchestrator.store.certificates import puppet_certificate
 from muster_orchestrator.trust import audit
 from muster_orchestrator.usecases.access import Admin
 from muster_orchestrator.usecases.broadcast import MemberDelivered, broadcast_state
@@ -41,9 +40,10 @@ def answer_ca_request(service: Orchestrator, request: messages.PuppetCaRequest) 
         case "certificate":
             if not NAME.fullmatch(request.name):
                 return b""
-            with context.database.read() as connection:
-                found = puppet_certificate(connection, request.name)
-            return found["pem"].encode() if found else b""
+            return certificates.current_certificate(context, request.name)
+        case "trust":
+            holder = trust.puppet_node(request.trust.certificate)
+            return certificates.lacking_files(context, holder, request.trust).SerializeToString()
         case "revocations":
             return certificates.revocation_lists(context)
         case "renewal":

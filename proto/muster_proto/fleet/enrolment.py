@@ -1,8 +1,7 @@
-"""Joining a fleet, and renewing the certificate before it expires."""
+"""Joining a fleet."""
 
 import ssl
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,15 +11,14 @@ import structlog
 from cryptography import x509
 
 from muster_proto.amqp.broker import backoff
-from muster_proto.errors import FleetError, Refused, Unavailable
-from muster_proto.fleet.client import OrchestratorClient
+from muster_proto.errors import Refused, Unavailable
 from muster_proto.fleet.https import call
 from muster_proto.fleet.membership import Membership, load_membership, save_enrolment
 from muster_proto.messages import Enrolment, EnrolRequest
 from muster_proto.pki.certificates import fingerprint, make_csr, pem
 from muster_proto.pki.keys import PrivateKey, key_fingerprint, key_pem, load_key, make_key
 from muster_proto.runtime.storage import write_file
-from muster_proto.wire.envelope import EnvelopeCodec, parse
+from muster_proto.wire.envelope import parse
 
 ANSWER_LIMIT: Final = 2**20
 
@@ -67,20 +65,6 @@ def join(folder: Path, application: Application, stop: threading.Event) -> Membe
         stop.wait(backoff(tries))
         tries += 1
     return None
-
-
-def renew_if_due(codec: EnvelopeCodec, client: OrchestratorClient) -> None:
-    """Renews once two thirds of the certificate's life have passed. A failure is logged, for a later call to mend."""
-    credentials = codec.credentials
-    identity = credentials.identity
-    if identity.not_after - time.time() > (identity.not_after - identity.not_before) / 3:
-        return
-    try:
-        enrolment = client.renew(make_csr(credentials.key, identity.name.rpartition(":")[2]))
-        codec.credentials = save_enrolment(credentials.folder, credentials.key, enrolment).credentials
-        log.info("certificate_renewed", expires=codec.credentials.identity.not_after)
-    except (FleetError, OSError) as error:
-        log.warning("renewal_failed", reason=str(error), expires=identity.not_after)
 
 
 def _own_key(path: Path) -> PrivateKey:

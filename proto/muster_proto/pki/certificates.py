@@ -14,7 +14,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from muster_proto.pki.extensions import oid_named, text_extension
 from muster_proto.pki.identity import ROLE_URI, Role, common_name
-from muster_proto.pki.keys import SHA256, PrivateKey, PublicKey, make_key
+from muster_proto.pki.keys import SHA256, PrivateKey, PublicKey, make_key, usable_key
 
 BACKDATING: Final = timedelta(days=1)
 NO_HOST: Final = "node.invalid"
@@ -81,6 +81,12 @@ class Issuer:
         for extension in added:
             builder = builder.add_extension(extension, critical=False)
         return builder.sign(self.key, SHA256)
+
+    def vouch_for(self, successor: x509.Certificate) -> x509.Certificate:
+        """A certificate for another CA's name and key, by which whoever trusts only this one can trust that."""
+        key, lifetime = usable_key(successor.public_key()), successor.not_valid_after_utc - datetime.now(UTC)
+        builder = _builder(successor.subject, self.certificate.subject, key, lifetime, authority=True)
+        return builder.add_extension(self.key_identifier(), critical=False).sign(self.key, SHA256)
 
     def key_identifier(self) -> x509.AuthorityKeyIdentifier:
         """An imported CA may have worked its own out in another way, and OpenSSL wants the two to match."""

@@ -22,6 +22,10 @@ ENVIRONMENT: Final = re.compile(r"[A-Za-z0-9_]{1,100}")
 REMEMBERED_CERTIFICATES: Final = 20_000
 
 
+class UnknownIssuer(Refused):
+    """A certificate from no CA that is trusted here, which may be a new one of the fleet's."""
+
+
 class Role(StrEnum):
     """What a certificate's holder is in the fleet, which decides what it may send."""
 
@@ -100,13 +104,17 @@ class Trust:
     """The fleet's CA certificates, and the serial numbers that were revoked."""
 
     def __init__(self, ca: bytes, revoked: Iterable[str] = ()) -> None:
+        self.revoked = frozenset(revoked)
+        self.adopted: frozenset[str] = frozenset()
+        self.use(ca)
+
+    def use(self, ca: bytes) -> None:
+        """Trusts these CAs from now on, and no others."""
         chain = x509.load_pem_x509_certificates(ca)
         # What a root above the fleet's CA signs for others is no member of the fleet.
         above = {each.issuer for each in chain if each.issuer != each.subject}
         self._issuers = [each for each in chain if each.subject not in above]
         self._issued = lru_cache(REMEMBERED_CERTIFICATES)(self._check_issuer)
-        self.revoked = frozenset(revoked)
-        self.adopted: frozenset[str] = frozenset()
 
     def identify(self, certificate: bytes) -> Identity:
         """The holder of a certificate in DER, if it is good now."""
@@ -133,7 +141,7 @@ class Trust:
                 return identity_of(certificate)
         except (ValueError, x509.InvalidVersion, x509.DuplicateExtension, x509.UnsupportedGeneralNameType):
             raise Refused("The certificate is malformed") from None
-        raise Refused("The certificate is not from this fleet's CA")
+        raise UnknownIssuer("The certificate is not from this fleet's CA")
 
 
 def _issued_by(certificate: x509.Certificate, issuer: x509.Certificate) -> bool:

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FleetState(_message.Message):
-    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics")
+    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics", "keys_revision")
     class EnvironmentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -30,6 +30,7 @@ class FleetState(_message.Message):
     CACHE_EPOCH_FIELD_NUMBER: _ClassVar[int]
     ADOPTED_FIELD_NUMBER: _ClassVar[int]
     TOPICS_FIELD_NUMBER: _ClassVar[int]
+    KEYS_REVISION_FIELD_NUMBER: _ClassVar[int]
     number: int
     environments: _containers.MessageMap[str, Environment]
     freezes: _containers.RepeatedCompositeFieldContainer[Freeze]
@@ -38,7 +39,8 @@ class FleetState(_message.Message):
     cache_epoch: int
     adopted: _containers.RepeatedScalarFieldContainer[str]
     topics: _containers.ScalarMap[str, int]
-    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ...) -> None: ...
+    keys_revision: int
+    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ..., keys_revision: _Optional[int] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("version", "pins")
@@ -67,16 +69,18 @@ class Freeze(_message.Message):
     def __init__(self, reason: _Optional[str] = ..., everyone: _Optional[bool] = ..., nodes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class NodeState(_message.Message):
-    __slots__ = ("number", "frozen", "freeze_reason", "revoked")
+    __slots__ = ("number", "frozen", "freeze_reason", "revoked", "keys_revision")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     FROZEN_FIELD_NUMBER: _ClassVar[int]
     FREEZE_REASON_FIELD_NUMBER: _ClassVar[int]
     REVOKED_FIELD_NUMBER: _ClassVar[int]
+    KEYS_REVISION_FIELD_NUMBER: _ClassVar[int]
     number: int
     frozen: bool
     freeze_reason: str
     revoked: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, number: _Optional[int] = ..., frozen: _Optional[bool] = ..., freeze_reason: _Optional[str] = ..., revoked: _Optional[_Iterable[str]] = ...) -> None: ...
+    keys_revision: int
+    def __init__(self, number: _Optional[int] = ..., frozen: _Optional[bool] = ..., freeze_reason: _Optional[str] = ..., revoked: _Optional[_Iterable[str]] = ..., keys_revision: _Optional[int] = ...) -> None: ...
 
 class FloodNotice(_message.Message):
     __slots__ = ("node",)

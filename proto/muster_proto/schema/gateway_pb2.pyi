@@ -36,17 +36,37 @@ class FactsUpload(_message.Message):
     def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ...) -> None: ...
 
 class PuppetCaRequest(_message.Message):
-    __slots__ = ("name", "csr", "certificate", "revocations", "renewal", "introduction")
+    __slots__ = ("name", "csr", "certificate", "revocations", "renewal", "introduction", "trust")
     NAME_FIELD_NUMBER: _ClassVar[int]
     CSR_FIELD_NUMBER: _ClassVar[int]
     CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     REVOCATIONS_FIELD_NUMBER: _ClassVar[int]
     RENEWAL_FIELD_NUMBER: _ClassVar[int]
     INTRODUCTION_FIELD_NUMBER: _ClassVar[int]
+    TRUST_FIELD_NUMBER: _ClassVar[int]
     name: str
     csr: bytes
     certificate: bool
     revocations: bool
     renewal: bytes
     introduction: bytes
-    def __init__(self, name: _Optional[str] = ..., csr: _Optional[bytes] = ..., certificate: _Optional[bool] = ..., revocations: _Optional[bool] = ..., renewal: _Optional[bytes] = ..., introduction: _Optional[bytes] = ...) -> None: ...
+    trust: PuppetTrust
+    def __init__(self, name: _Optional[str] = ..., csr: _Optional[bytes] = ..., certificate: _Optional[bool] = ..., revocations: _Optional[bool] = ..., renewal: _Optional[bytes] = ..., introduction: _Optional[bytes] = ..., trust: _Optional[_Union[PuppetTrust, _Mapping]] = ...) -> None: ...
+
+class PuppetTrust(_message.Message):
+    __slots__ = ("certificate", "trusted")
+    CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    TRUSTED_FIELD_NUMBER: _ClassVar[int]
+    certificate: bytes
+    trusted: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, certificate: _Optional[bytes] = ..., trusted: _Optional[_Iterable[str]] = ...) -> None: ...
+
+class PuppetFiles(_message.Message):
+    __slots__ = ("crl", "ca", "certificate")
+    CRL_FIELD_NUMBER: _ClassVar[int]
+    CA_FIELD_NUMBER: _ClassVar[int]
+    CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
+    crl: bytes
+    ca: bytes
+    certificate: bytes
+    def __init__(self, crl: _Optional[bytes] = ..., ca: _Optional[bytes] = ..., certificate: _Optional[bytes] = ...) -> None: ...

@@ -26,7 +26,7 @@ class RenewRequest(_message.Message):
     def __init__(self, csr: _Optional[bytes] = ..., takes_queue_secret: _Optional[bool] = ...) -> None: ...
 
 class Enrolment(_message.Message):
-    __slots__ = ("pending", "certificate", "ca", "brokers", "virtual_host", "pool_key", "orchestrator_key", "pool_secret", "queue_secret")
+    __slots__ = ("pending", "certificate", "ca", "brokers", "virtual_host", "pool_key", "orchestrator_key", "pool_secret", "queue_secret", "keys_revision", "other_pool_secrets", "served_certificate")
     PENDING_FIELD_NUMBER: _ClassVar[int]
     CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     CA_FIELD_NUMBER: _ClassVar[int]
@@ -36,6 +36,9 @@ class Enrolment(_message.Message):
     ORCHESTRATOR_KEY_FIELD_NUMBER: _ClassVar[int]
     POOL_SECRET_FIELD_NUMBER: _ClassVar[int]
     QUEUE_SECRET_FIELD_NUMBER: _ClassVar[int]
+    KEYS_REVISION_FIELD_NUMBER: _ClassVar[int]
+    OTHER_POOL_SECRETS_FIELD_NUMBER: _ClassVar[int]
+    SERVED_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     pending: bool
     certificate: bytes
     ca: bytes
@@ -45,7 +48,26 @@ class Enrolment(_message.Message):
     orchestrator_key: bytes
     pool_secret: bytes
     queue_secret: str
-    def __init__(self, pending: _Optional[bool] = ..., certificate: _Optional[bytes] = ..., ca: _Optional[bytes] = ..., brokers: _Optional[_Iterable[str]] = ..., virtual_host: _Optional[str] = ..., pool_key: _Optional[bytes] = ..., orchestrator_key: _Optional[bytes] = ..., pool_secret: _Optional[bytes] = ..., queue_secret: _Optional[str] = ...) -> None: ...
+    keys_revision: int
+    other_pool_secrets: _containers.RepeatedScalarFieldContainer[bytes]
+    served_certificate: bytes
+    def __init__(self, pending: _Optional[bool] = ..., certificate: _Optional[bytes] = ..., ca: _Optional[bytes] = ..., brokers: _Optional[_Iterable[str]] = ..., virtual_host: _Optional[str] = ..., pool_key: _Optional[bytes] = ..., orchestrator_key: _Optional[bytes] = ..., pool_secret: _Optional[bytes] = ..., queue_secret: _Optional[str] = ..., keys_revision: _Optional[int] = ..., other_pool_secrets: _Optional[_Iterable[bytes]] = ..., served_certificate: _Optional[bytes] = ...) -> None: ...
+
+class KeysRequest(_message.Message):
+    __slots__ = ("revision", "instance")
+    REVISION_FIELD_NUMBER: _ClassVar[int]
+    INSTANCE_FIELD_NUMBER: _ClassVar[int]
+    revision: int
+    instance: str
+    def __init__(self, revision: _Optional[int] = ..., instance: _Optional[str] = ...) -> None: ...
+
+class KeysAnswer(_message.Message):
+    __slots__ = ("seal_key", "enrolment")
+    SEAL_KEY_FIELD_NUMBER: _ClassVar[int]
+    ENROLMENT_FIELD_NUMBER: _ClassVar[int]
+    seal_key: bytes
+    enrolment: bytes
+    def __init__(self, seal_key: _Optional[bytes] = ..., enrolment: _Optional[bytes] = ...) -> None: ...
 
 class StateRequest(_message.Message):
     __slots__ = ()

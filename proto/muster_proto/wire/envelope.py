@@ -8,6 +8,8 @@ header's kind, recipient and expiry, and only then unseals and parses the payloa
 import os
 import re
 import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Final, Generic, TypeVar
 
@@ -63,6 +65,7 @@ SENDERS: Final[dict[type[Message], tuple[Role, ...]]] = {
     messages.BlobRequest: (Role.NODE, Role.WORKER, Role.GATEWAY),
     messages.MountRequest: (Role.NODE, Role.GATEWAY),
     messages.RenewRequest: (Role.NODE, Role.WORKER, Role.GATEWAY),
+    messages.KeysRequest: (Role.NODE, Role.WORKER, Role.GATEWAY, Role.BROKER),
     messages.FleetState: (Role.ORCHESTRATOR,),
     messages.NodeState: (Role.ORCHESTRATOR,),
     messages.RunCommand: (Role.ORCHESTRATOR,),
@@ -118,7 +121,15 @@ class EnvelopeCodec:
         """Replaced when the certificate is renewed."""
         self.trust = Trust(credentials.ca)
         self.seal_key = seal_key or SealKey()
+        self.fleet_keys: Mapping[str, bytes] = {}
+        """By recipient, the present keys of the pool and the orchestrator. They overrule an older one in `seal_to`."""
+        self._opening_keys: Sequence[SealKey] = (self.seal_key,)
         self._sending_key = SealKey()
+
+    def open_with(self, current: bytes, *others: bytes) -> None:
+        """Takes the secrets of its seal keys, of which a rotation leaves two for a while."""
+        self._opening_keys = [SealKey(secret) for secret in (current, *others)]
+        self.seal_key = self._opening_keys[0]
 
     def write(
         self,
@@ -147,7 +158,7 @@ class EnvelopeCodec:
         ).SerializeToString()
         payload = message.SerializeToString()
         if seal_to is not None:
-            payload = self._sending_key.seal(seal_to, payload, header)
+            payload = self._sending_key.seal(self.fleet_keys.get(recipient, seal_to), payload, header)
         envelope = Envelope(
             format=FORMAT,
             certificate=credentials.certificate,
@@ -193,8 +204,15 @@ class EnvelopeCodec:
         if not 0 <= header.sent <= 10 * FOREVER:
             raise Refused(f"The {header.kind} from {sender.name} has a malformed time")
         if header.seal_key:
-            payload = self.seal_key.unseal(header.seal_key, payload, signed_header)
+            payload = self._unseal(header.seal_key, payload, signed_header)
         return VerifiedMessage(sender, header, parse(kind, payload))
+
+    def _unseal(self, sender: bytes, payload: bytes, header: bytes) -> bytes:
+        *others, last = self._opening_keys
+        for key in others:
+            with suppress(Refused):
+                return key.unseal(sender, payload, header)
+        return last.unseal(sender, payload, header)
 
 
 def _signed(header: bytes, payload: bytes) -> bytes:

@@ -61,6 +61,9 @@ class Grants:
     """A worker's word that a node may fetch a blob. The orchestrator checks it without looking anything up."""
 
     def __init__(self, pool_secret: bytes) -> None:
+        self.use(pool_secret)
+
+    def use(self, pool_secret: bytes) -> None:
         self._key = derive(pool_secret, "grant")
 
     def grant(self, node: str, digest: str) -> str:

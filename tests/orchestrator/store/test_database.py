@@ -63,7 +63,7 @@ def test_a_sealed_value_opens_only_in_its_own_place_and_format():
     with pytest.raises(Unavailable, match="damaged"):
         cipher.open(sealed, "catalog of b")
     with pytest.raises(Unavailable, match="newer muster"):
-        cipher.open(b"\x02" + sealed[1:], "catalog of a")
+        cipher.open(b"\x09" + sealed[1:], "catalog of a")
 
 
 def test_the_fleet_state_takes_a_higher_number_for_each_change_and_only_then(ledger):

@@ -51,14 +51,18 @@ class Receipts:
     """Issues, checks and renews receipts under the pool's key, and explains why one no longer holds."""
 
     def __init__(self, pool_secret: bytes, inventory: Inventory, change: Callable[[str, str], CodeChange]) -> None:
-        self._cipher = AESGCM(derive(pool_secret, "receipt"))
-        self._key = derive(pool_secret, "receipt digests")
+        self.use(pool_secret)
         self._compiler = compiler_digest()
         self._inventory = inventory
         self._change = change
         # The nodes of a role read the same facts.
         self._names = lru_cache(256)(orjson.loads)
         self._settings_digest = lru_cache(64)(lambda settings, epoch: self._digest([repr(settings), epoch]))
+
+    def use(self, pool_secret: bytes) -> None:
+        """Under another secret, no earlier receipt holds."""
+        self._cipher = AESGCM(derive(pool_secret, "receipt"))
+        self._key = derive(pool_secret, "receipt digests")
 
     def issue(self, wanted: CompileInput, result: CompileResult) -> Receipt:
         facts, hashes, files = sorted(result.reads.facts), sorted(result.reads.fact_hashes), list(result.reads.files)
@@ -152,7 +156,11 @@ class Receipts:
     def _reads(self, claim: ReceiptClaim, receipt: Receipt) -> dict[str, Any] | None:
         if hashlib.sha256(receipt.reads).digest() != claim.reads_digest:
             return None
-        return dict(unpack(decrypt(self._cipher, receipt.reads, b"reads")))
+        try:
+            return dict(unpack(decrypt(self._cipher, receipt.reads, b"reads")))
+        except Refused:
+            # It was being issued while the secret changed.
+            return None
 
     def _context(self, wanted: CompileInput) -> dict[str, bytes]:
         return {
