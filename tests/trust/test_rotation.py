@@ -151,7 +151,9 @@ def test_puppets_agent_and_a_broker_elsewhere_drop_the_old_ca(scene):
     assert (scene.stock.ssldir / "certs/ca.pem").read_bytes() == fleet.context.authority.ca
     scene.stock.test(status=0)
     eventually(lambda: holders(fleet) == {"broker:other"})
-    fleet.muster("broker-keys", "--once", fleet.folder / "other-broker", *urls_of(fleet))
+    settings = fleet.folder / "broker-keys.toml"
+    settings.write_text(f'folder = "other-broker"\norchestrators = {json.dumps(urls_of(fleet))}')
+    fleet.muster("broker-keys", "--once", "--config", settings)
     assert Credentials.load(fleet.folder / "other-broker").ca == fleet.context.authority.ca
     assert holders(fleet) == set()
 
@@ -205,6 +207,6 @@ def test_the_old_secrets_open_nothing(scene):
         ]
     assert len(values) > 10
     for value in values:
-        with pytest.raises(FleetError, match="storage key that secrets.json lacks"):
+        with pytest.raises(FleetError, match="is under a storage key"):
             ColumnCipher(old.storage_secret).open_bytes(value, "value")
     assert fleet.get("/reports/1")["node"] == STOCK

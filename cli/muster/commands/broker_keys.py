@@ -1,5 +1,6 @@
 """`muster broker-keys`: keeps RabbitMQ's certificate and trusted CAs up to date."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
 
@@ -10,36 +11,38 @@ from muster.errors import fleet_errors
 CHECK_SECONDS: Final = 30
 
 
+@dataclass(frozen=True)
+class Settings:
+    """Where the orchestrators are, and the files that RabbitMQ reads."""
+
+    orchestrators: tuple[str, ...]
+    folder: Path = Path("/etc/rabbitmq/muster")
+    log_level: str = "info"
+
+
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.argument("orchestrators", metavar="URL...", nargs=-1, required=True)
+@click.option("--config", type=click.Path(path_type=Path), help="Its TOML file. MUSTER_* variables win over it.")
 @click.option("--once", is_flag=True, help="Bring the files up to date, and exit.")
-def command(folder: Path, orchestrators: tuple[str, ...], once: bool) -> None:
-    """Have the broker's files in DIR follow each rotation of the CA, and renew its certificate.
+def command(config: Path | None, once: bool) -> None:
+    """Have the broker's files follow each rotation of the CA, and renew its certificate.
 
     Run it on each of the broker's hosts, as RabbitMQ's user. RabbitMQ reads the files again within two minutes.
     """
     import time
 
-    from muster_proto.fleet.client import orchestrator_address
     from muster_proto.fleet.following import follow_for_broker
-    from muster_proto.pki.credentials import Credentials
-    from muster_proto.pki.identity import Role
     from muster_proto.runtime.logs import configure_logging
     from muster_proto.runtime.loops import upkeep
+    from muster_proto.runtime.settings import load_settings
 
-    configure_logging("broker-keys", "info")
     with fleet_errors():
-        for url in orchestrators:
-            orchestrator_address(url)
-        holder = Credentials.load(folder).identity
-        if holder.role is not Role.BROKER:
-            raise click.ClickException(f"{folder} holds the identity of {holder.name}, which is not a broker")
+        settings = load_settings(Settings, config)
+        configure_logging("broker-keys", settings.log_level)
         if once:
-            follow_for_broker(orchestrators, folder, 0)
+            follow_for_broker(settings.orchestrators, settings.folder, 0)
             return
     revision = 0
     while True:
         with upkeep():
-            revision = follow_for_broker(orchestrators, folder, revision)
+            revision = follow_for_broker(settings.orchestrators, settings.folder, revision)
         time.sleep(CHECK_SECONDS)

@@ -38,7 +38,7 @@ def services_behind(connection: Connection, role: str, revision: int) -> list[st
 
 def instances_holding(connection: Connection, revision: int) -> set[tuple[str, str]]:
     holding = select(key_holders.c.name, key_holders.c.instance).where(key_holders.c.instance != "")
-    return set(connection.execute(holding.where(key_holders.c.revision >= revision)).tuples())
+    return {(row.name, row.instance) for row in connection.execute(holding.where(key_holders.c.revision >= revision))}
 
 
 def _holds(name: ColumnElement[str], revision: int) -> ColumnElement[bool]:

@@ -15,12 +15,13 @@ from typing import Final
 import structlog
 
 from muster_proto.amqp.broker import backoff
-from muster_proto.errors import FleetError
+from muster_proto.errors import FleetError, Refused
 from muster_proto.fleet.enrolment import ANSWER_LIMIT
 from muster_proto.fleet.https import call
 from muster_proto.fleet.membership import Membership, save_enrolment
 from muster_proto.messages import Enrolment, KeysAnswer, KeysRequest
 from muster_proto.pki.credentials import Credentials
+from muster_proto.pki.identity import Role
 from muster_proto.runtime.loops import Supervisor
 from muster_proto.wire.envelope import HOUR, ORCHESTRATOR, POOL, EnvelopeCodec, parse
 
@@ -44,6 +45,8 @@ def ask_for_keys(urls: Sequence[str], credentials: Credentials, revision: int, i
 def follow_for_broker(urls: Sequence[str], folder: Path, revision: int) -> int:
     """Brings RabbitMQ's files up to date, and gives the revision that they then have."""
     held = Credentials.load(folder)
+    if held.identity.role is not Role.BROKER:
+        raise Refused(f"{folder} holds the identity of {held.identity.name}, which is not a broker")
     enrolment = ask_for_keys(urls, held, revision)
     if held.is_outdated_by(enrolment.certificate, enrolment.ca):
         held = Credentials.save(folder, held.key, enrolment.certificate, enrolment.ca)

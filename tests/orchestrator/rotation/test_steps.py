@@ -132,7 +132,7 @@ def test_a_new_pool_secret_waits_for_workers_and_the_old_one_for_nodes(ledger):
     stage(context, POOL)
     settle(context)
     assert (context.authority.ring, holders(context, POOL)) == (staged, ["worker:one"])
-    with pytest.raises(Conflict, match="not in use yet. It waits for worker:one"):
+    with pytest.raises(Conflict, match=r"not in use yet\. It waits for worker:one"):
         retire(context, POOL, force=True)
     ledger.write(note_holder, "worker:one", "a", staged.revision)
     settle(context)
