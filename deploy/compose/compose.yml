@@ -33,7 +33,8 @@ services:
     command:
       - |
         [ -e /etc/muster/orchestrator.toml ] || muster init --name "$$FLEET_HOST" --name muster --broker "$$FLEET_HOST"
-        install -o 999 -m 600 /etc/muster/broker/*.pem /broker
+        chown 999 /broker
+        [ -e /broker/key.pem ] || install -o 999 -m 600 /etc/muster/broker/*.pem /broker
     environment:
       FLEET_HOST: ${FLEET_HOST:?}
       MUSTER_BROKER_ADMIN: https://muster-admin:${BROKER_PASSWORD:?}@rabbitmq:15671
@@ -63,6 +64,19 @@ services:
       - rabbitmq:/var/lib/rabbitmq
     depends_on:
       init: {condition: service_completed_successfully}
+
+  # Keeps RabbitMQ's certificate and CAs up to date through a rotation.
+  broker-keys:
+    <<: *muster
+    restart: unless-stopped
+    command: [broker-keys]
+    user: "999"
+    cap_drop: [ALL]
+    environment:
+      MUSTER_ORCHESTRATORS: https://muster:8143
+    volumes: ["broker-files:/etc/rabbitmq/muster"]
+    depends_on:
+      orchestrator: {condition: service_healthy}
 
   orchestrator:
     <<: *muster

@@ -1,9 +1,15 @@
 apiVersion: apps/v1
-kind: Deployment
+kind: StatefulSet
 metadata:
   name: orchestrator
 spec:
   replicas: 2
+  serviceName: orchestrator
+  podManagementPolicy: Parallel
+  # After a rotation, the current keys are in these volumes and no longer in the Secret.
+  volumeClaimTemplates:
+    - metadata: {name: state}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
   selector:
     matchLabels: {app.kubernetes.io/name: muster, app.kubernetes.io/component: orchestrator}
   template:
@@ -18,6 +24,7 @@ spec:
         runAsUser: 8143
         runAsGroup: 8143
         fsGroup: 8143
+        fsGroupChangePolicy: OnRootMismatch
         seccompProfile: {type: RuntimeDefault}
       initContainers:
         # Replicas share the CA and the database. Each issues its own certificate, so its folder must be writable.
@@ -27,6 +34,7 @@ spec:
             - sh
             - -ec
             - |
+              [ ! -e /var/lib/muster/orchestrator/secrets.json ] || exit 0
               install -d -m 700 /var/lib/muster/orchestrator
               cd /etc/muster
               install -m 600 ca.pem ca-key.pem secrets.json /var/lib/muster/orchestrator
@@ -70,7 +78,6 @@ spec:
       volumes:
         - name: config
           secret: {secretName: orchestrator, defaultMode: 0440}
-        - {name: state, emptyDir: {}}
         - {name: tmp, emptyDir: {}}
 ---
 # TLS ends in the pods, so whatever stands in front must pass TCP through.

@@ -360,7 +360,7 @@ tests:
           - exp_labels: {severity: warning, role: broker}
             exp_annotations:
               summary: A certificate expires within 14 days
-              description: Renew the broker's by hand. Other roles renew theirs, so look for `renewal_failed` in their logs.
+              description: For the broker's, see that muster-broker-keys runs. For others, look for `renewal_failed` in their logs.
   - name: MusterCertificateExpiring stays quiet
     interval: 1m
     input_series:

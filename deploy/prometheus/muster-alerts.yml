@@ -129,4 +129,4 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A certificate expires within 14 days
-          description: Renew the broker's by hand. Other roles renew theirs, so look for `renewal_failed` in their logs.
+          description: For the broker's, see that muster-broker-keys runs. For others, look for `renewal_failed` in their logs.

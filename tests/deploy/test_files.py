@@ -51,7 +51,9 @@ def test_the_users_that_units_name_are_made(tmp_path):
     (tmp_path / "etc").mkdir()
     passes("systemd-sysusers", f"--root={tmp_path}", DEPLOY / "systemd/muster.sysusers")
     named = {user for unit in UNITS for user in re.findall(r"(?:^User|_USER)=(\S+)", unit.read_text(), re.M)}
-    assert {line.partition(":")[0] for line in (tmp_path / "etc/passwd").read_text().splitlines()} == named
+    assert {line.partition(":")[0] for line in (tmp_path / "etc/passwd").read_text().splitlines()} == named - {
+        "rabbitmq"
+    }
 
 
 def test_the_compose_file_fits_its_schema_and_its_mounts_exist():

@@ -81,15 +81,9 @@ def test_the_files_of_the_rpm_work_without_python(node):
 
 
 def boot_hosts(network, names, bare_debian, packages):
-    tracked = subprocess.check_output(["git", "ls-files", "-coz", "--exclude-standard"], cwd=PROJECT)
-    clone = subprocess.check_output(
-        ["tar", "-c", "--null", "-T", "-", "--ignore-failed-read"], input=tracked, cwd=PROJECT
-    )
     hosts = {name: network.boot(name, bare_debian if name == NODE else None) for name in names}
     for host in hosts.values():
-        (host.home / "muster").mkdir()
-        subprocess.run(["tar", "-x"], input=clone, cwd=host.home / "muster", check=True)
-        host.run("install muster/tests/deploy/stand-ins/* /usr/local/sbin; rm -f /usr/local/bin/python3")
+        host.install_clone()
     shutil.copytree(packages, hosts[NODE].home, dirs_exist_ok=True)
     write_files(hosts[ORCHESTRATOR].home / "control-repo", CONTROL_REPO)
     return hosts

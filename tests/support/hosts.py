@@ -6,6 +6,8 @@ import subprocess
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from tests.support.chroot import PROJECT
+
 SYSTEM_FOLDERS = ("etc", "opt", "usr", "var")
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 
@@ -52,6 +54,16 @@ class Host:
         )
         assert status in (None, done.returncode), f"On {self.name}:\n{script}\n{done.stdout}{done.stderr}"
         return done.stdout
+
+    def install_clone(self):
+        """Gives it the project in ~/muster, and the stand-ins for what a real host has."""
+        tracked = subprocess.check_output(["git", "ls-files", "-coz", "--exclude-standard"], cwd=PROJECT)
+        clone = subprocess.check_output(
+            ["tar", "-c", "--null", "-T", "-", "--ignore-failed-read"], input=tracked, cwd=PROJECT
+        )
+        (self.home / "muster").mkdir()
+        subprocess.run(["tar", "-x"], input=clone, cwd=self.home / "muster", check=True)
+        self.run("install muster/tests/deploy/stand-ins/* /usr/local/sbin; rm -f /usr/local/bin/python3")
 
 
 class Network:

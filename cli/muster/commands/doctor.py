@@ -19,7 +19,7 @@ COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 def command(service: str | None, config: Path | None, as_json: bool) -> None:
-    """Check the broker, database, certificates, clock and Ruby.
+    """Check the broker, database, certificates, clock, Ruby, eyaml keys and git.
 
     It checks SERVICE, or else each one that has a settings file, and exits with 1 if a check fails.
     """

@@ -43,7 +43,7 @@ def list_workers(client: "Client", output: "Output", release: str | None) -> Non
 @click.argument("name")
 @with_client
 def revoke(client: "Client", output: "Output", name: str) -> None:
-    """Revoke a worker's certificate, and cut it off. For a gateway, NAME is gateway:NAME."""
+    """Revoke a worker's certificate, and cut it off. NAME may also be gateway:NAME or broker:main."""
     from muster.operator.client import path_segment
 
     revoked = client.delete(f"/workers/{path_segment(name)}")

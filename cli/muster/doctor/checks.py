@@ -57,5 +57,9 @@ def _checks(service: str, path: Path | None) -> Iterator[Finding]:
             yield from check_operator(path)
         else:
             yield from check_member(service, path)
+        if service == "worker":
+            from muster.doctor.eyaml import check_eyaml
+
+            yield from check_eyaml(path)
     except ModuleNotFoundError:
         yield Finding("settings", "warning", "Not checked: this muster is the agent's package, which lacks the rest")

@@ -1,14 +1,13 @@
 """Checks that an orchestrator can serve each mount of its `fileserver.conf`, and says who may read it."""
 
 import os
-import pwd
 from collections.abc import Iterator
 from pathlib import Path
 
+from muster.doctor.accounts import account_of, may_read, owner_of
 from muster.doctor.findings import Finding
 from muster_orchestrator.mounts.config import Mount, read_conf
 from muster_proto.errors import Refused
-from muster_proto.runtime.programs import Account, run_program
 
 
 def check_mounts(path: Path, state_dir: Path) -> Iterator[Finding]:
@@ -45,11 +44,4 @@ def _check_mount(mount: Mount, mounts: list[Mount], state_dir: Path) -> Finding:
 
 
 def _may_read(path: str, state_dir: Path) -> bool:
-    if os.geteuid() != 0 or not state_dir.exists():
-        return os.access(path, os.R_OK)
-    try:
-        owner = pwd.getpwuid(state_dir.stat().st_uid)
-    except KeyError:
-        return os.access(path, os.R_OK)
-    account = Account(owner.pw_uid, owner.pw_gid, os.getgrouplist(owner.pw_name, owner.pw_gid))
-    return run_program(["test", "-r", path], timeout=None, user=account).status == 0
+    return may_read(path, account_of(owner_of(state_dir)))

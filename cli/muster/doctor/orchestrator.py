@@ -10,6 +10,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from muster.doctor.broker import TIMEOUT_SECONDS, check_broker
 from muster.doctor.findings import Finding
+from muster.doctor.git import check_git
 from muster.doctor.mounts import check_mounts
 from muster.doctor.trust import check_ca, check_clock, check_credentials
 from muster_orchestrator.bus.broker_admin import management_client
@@ -27,6 +28,8 @@ def check_orchestrator(config: Path | None) -> Iterator[Finding]:
     yield _check_database(settings)
     if settings.fileserver_conf:
         yield from check_mounts(settings.fileserver_conf, settings.state_dir)
+    if settings.git.url:
+        yield from check_git(settings.git, settings.state_dir)
     try:
         if Authority.load(settings.state_dir) is None:
             raise Refused(f"There is no CA in {settings.state_dir}. Run `muster init`, or restore the folder.")

@@ -66,7 +66,7 @@ def worker_pool(service: Orchestrator) -> WorkerPool:
 
 
 def revoke_worker(service: Orchestrator, caller: Admin, name: str) -> MemberDelivered:
-    role = Role.GATEWAY if name.startswith("gateway:") else Role.WORKER
+    role = next((role for role in (Role.GATEWAY, Role.BROKER) if name.startswith(f"{role}:")), Role.WORKER)
     user = common_name(role, name.removeprefix(f"{role}:"))
     with service.context.database.write() as connection:
         members.revoke(connection, user)
