@@ -69,8 +69,7 @@ class AgentTrust:
         needs: list[str] = []
         for path, content in wanted.items():
             if content and path not in managed:
-                parameters = {"content": content.decode(), "backup": False, "show_diff": False, "require": needs}
-                catalog["resources"].append({"type": "File", "title": path, "tags": [FACT], "parameters": parameters})
+                catalog["resources"].append(_file(path, content, needs))
                 needs = [f"File[{path}]"]
 
     def _lacking(self, node: Node, fact: _TrustFact) -> PuppetFiles:
@@ -89,3 +88,8 @@ class AgentTrust:
             with self._lock:
                 self._settled[node.name] = standing
         return parse(PuppetFiles, answer)
+
+
+def _file(path: str, content: bytes, needs: list[str]) -> dict[str, Any]:
+    parameters = {"content": content.decode(), "backup": False, "show_diff": False, "require": needs}
+    return {"type": "File", "title": path, "kind": "compilable_type", "tags": [FACT], "parameters": parameters}
