@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from muster_orchestrator.store.tables import certificates
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus
 from muster_proto.errors import Refused
@@ -166,5 +167,10 @@ def test_a_certificate_near_its_end_is_renewed_and_the_node_keeps_running(start_
     (tmp_path / "manifests").mkdir()
     (tmp_path / "manifests/site.pp").touch()
     fleet = start_fleet(tmp_path, orchestrator={"certificate_days": 0.25})
+    fleet.stop(NODE)
+    # The orchestrator gives no second certificate within an hour.
+    with fleet.context.database.write() as connection:
+        connection.execute(certificates.update().values(issued_at=0))
+    fleet.add_agent(NODE)
     eventually(lambda: any(line["event"] == "certificate_renewed" for line in fleet.logged(NODE)))
     assert fleet.run()[NODE]["status"] == "unchanged"

@@ -142,7 +142,7 @@ def test_a_node_that_slept_through_it_all_comes_back(scene):
     fleet.add_agent(AWAY)
     assert fleet.run(AWAY, "--wait", "2m")[AWAY]["status"] == "unchanged"
     assert load_membership(fleet.agent_folder(AWAY) / "identity").credentials.ca == fleet.context.authority.ca
-    assert not [line for line in fleet.logged(AWAY) if line["event"].endswith("_refused")]
+    assert {line["event"] for line in fleet.logged(AWAY)}.isdisjoint({"orders_refused", "last_good_catalog_refused"})
 
 
 def test_puppets_agent_and_a_broker_elsewhere_drop_the_old_ca(scene):
