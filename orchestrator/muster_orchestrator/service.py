@@ -8,6 +8,7 @@ as plans, pushes and webhooks. What they have to do is in the database, so any r
 
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Final

@@ -99,7 +99,7 @@ class Traffic(threading.Thread):
         self.fleet, self.results, self.ending = fleet, [], threading.Event()
 
     def run(self):
-        with closing(self.fleet.client_of("orchestrator2")) as client:
+        with closing(self.fleet.client_of("orchestrator")) as client:
             while not self.ending.wait(1):
                 (self.fleet.sandbox(BUSY) / "motd").unlink(missing_ok=True)
                 job = client.post("/jobs", {"target": BUSY, "wait": PATIENCE})
@@ -116,8 +116,9 @@ def test_no_run_is_lost_while_every_key_is_rotated_and_a_replica_dies_on_the_way
     fleet.stop(AWAY)
     traffic.start()
     fleet.muster("keys", "rotate", "all", "--wait", "0", status=1)
-    fleet.kill("orchestrator")
-    fleet.add_replicas("orchestrator")
+    # Not the one that the node fetches its file from: a download that is cut off fails, rotation or not.
+    fleet.kill("orchestrator2")
+    fleet.add_replicas("orchestrator2")
     eventually(lambda: stages(fleet) == {"switched"}, PATIENCE)
     fleet.muster("keys", "rotate", "all")
     eventually(lambda: holders(fleet) == {AWAY, STOCK}, PATIENCE)
