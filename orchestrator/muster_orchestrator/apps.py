@@ -21,6 +21,7 @@ from muster_orchestrator.api import (
     dead_letters,
     filebucket,
     fleet,
+    groups,
     health,
     jobs,
     keys,
@@ -62,6 +63,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
     )
     for routes in (
         nodes,
+        groups,
         reports,
         jobs,
         actions,

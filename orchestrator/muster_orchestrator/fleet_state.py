@@ -7,8 +7,10 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, select
 
+from muster_model.groups import NO_GROUPS, NODE_GROUPS
 from muster_orchestrator.store.database import Database, counter, increment, lock, set_counter, upsert
-from muster_orchestrator.store.tables import certificates, environments, fleet_state, freezes, nodes, pins
+from muster_orchestrator.store.groups import live_version
+from muster_orchestrator.store.tables import branch_pins, certificates, environments, fleet_state, freezes, nodes, pins
 from muster_orchestrator.store.tasks import add_task
 
 NODE_STATES_TASK: Final = "tell"
@@ -33,6 +35,16 @@ class FleetState:
     """The serial numbers of Puppet's certificates whose nodes now run muster's agent."""
     cache_epoch: int = 0
     keys_revision: int = 0
+    groups: str = NO_GROUPS
+    """The live version of the node groups."""
+    branch_pins: dict[str, list[Any]] = field(default_factory=dict)
+    """For each node: an environment, when the pin ends or 0, and the environment that it came from."""
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether a worker that knows neither node groups nor branch pins could give a wrong catalog."""
+        is_rolling_out = any(environment == NODE_GROUPS for environment, _ in self.pins.values())
+        return self.groups != NO_GROUPS or is_rolling_out or bool(self.branch_pins)
 
 
 def note_change(connection: Connection) -> None:
@@ -66,6 +78,10 @@ def current_state(database: Database, known: FleetState | None = None) -> FleetS
             "revoked": sorted(row.serial for row in revoked),
             "revoked_services": sorted(row.serial for row in revoked if row.role != "node"),
             "frozen": {row.node: row.reason for row in connection.execute(select(freezes))},
+            "groups": live_version(connection),
+            "branch_pins": {
+                row.node: [row.environment, row.until or 0, row.home] for row in connection.execute(select(branch_pins))
+            },
             "exports_revision": counter(connection, "exports"),
             "cache_epoch": counter(connection, _CACHE_EPOCH),
             "keys_revision": counter(connection, KEYS_REVISION),

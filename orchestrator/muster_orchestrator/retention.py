@@ -5,8 +5,10 @@ from typing import Final
 
 from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple_, update
 
+from muster_model.groups import NODE_GROUPS
 from muster_orchestrator.catalogs.publishing import replace_exports
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.inventory.branch_pins import drop_ended_pins
 from muster_orchestrator.inventory.exports import borrowed_exports
 from muster_orchestrator.inventory.nodes import active, claim_node
 from muster_orchestrator.inventory.resources import SHARED_ROWS_LOCK, node_resources
@@ -25,7 +27,8 @@ BUNDLE_SECONDS: Final = 3600.0
 def apply_retention(context: AppContext, now: float) -> Iterator[None]:
     """Yields after each transaction, for the caller to pause or stop. A part that fails holds up no other."""
     faults = []
-    for part in (_expire_nodes, _drop_history, _drop_lapsed, _revoke_lapsed_workers, _drop_unused, _drop_code):
+    parts = (_expire_nodes, _drop_history, _drop_lapsed, _revoke_lapsed_workers, _drop_unused, _drop_groups, _drop_code)
+    for part in parts:
         try:
             yield from part(context, now)
         except Exception as fault:
@@ -151,6 +154,18 @@ def _revoke_lapsed_workers(context: AppContext, now: float) -> Iterator[None]:
             if connection.scalar(lapsed.where(held.name == name)):
                 revoke(connection, name)
         yield
+
+
+def _drop_groups(context: AppContext, now: float) -> Iterator[None]:
+    """Keeps the node groups of their last deploys, and those that were planned in the last day."""
+    last = select(deploys.c.version).where(deploys.c.environment == NODE_GROUPS).order_by(deploys.c.id.desc())
+    stored = tables.group_versions.c
+    unused = stored.version.not_in(last.limit(context.settings.kept_deploys)) & (stored.wanted_at < now - DAY)
+    for table in (tables.live_groups, tables.pins):
+        unused &= stored.version.not_in(select(table.c.version))
+    yield from _drop(context, tables.group_versions, unused)
+    with context.database.write() as connection:
+        drop_ended_pins(connection, now)
 
 
 def _drop_code(context: AppContext, now: float) -> Iterator[None]:

@@ -28,7 +28,16 @@ from muster_proto.schema.catalog_pb2 import (
     ValidateAnswer,
     ValidateRequest,
 )
-from muster_proto.schema.fleet_pb2 import Environment, FleetState, FloodNotice, Freeze, NodeState, Pin, WorkerPresence
+from muster_proto.schema.fleet_pb2 import (
+    BranchPin,
+    Environment,
+    FleetState,
+    FloodNotice,
+    Freeze,
+    NodeState,
+    Pin,
+    WorkerPresence,
+)
 from muster_proto.schema.gateway_pb2 import (
     FactsUpload,
     LocateAnswer,
@@ -44,6 +53,7 @@ from muster_proto.schema.service_pb2 import (
     BundleDigests,
     Enrolment,
     EnrolRequest,
+    GroupsRequest,
     InventoryAnswer,
     InventoryRequest,
     KeysAnswer,
@@ -61,6 +71,7 @@ __all__ = [
     "ActionRequest",
     "ActionResult",
     "BlobRequest",
+    "BranchPin",
     "BucketRequest",
     "BundleDigests",
     "BundledCatalog",
@@ -79,6 +90,7 @@ __all__ = [
     "FleetState",
     "FloodNotice",
     "Freeze",
+    "GroupsRequest",
     "InventoryAnswer",
     "InventoryRequest",
     "KeysAnswer",

@@ -178,3 +178,16 @@ def test_an_upgraded_agent_keeps_its_identity_and_its_catalog(fleet):
     result = fleet.run(OLD, "--wait", "2m")[OLD]
     assert (result["status"], result["cached"]) == ("unchanged", True)
     eventually(lambda: fleet.get(f"/nodes/{OLD}")["release"] == version("muster"))
+
+
+def test_an_old_worker_gives_no_catalog_while_there_are_node_groups(fleet):
+    fleet.muster("groups", "set", "all", "--rule", "*", "--value", "tier=front")
+    assert fleet.run(OLD, "--wait", "2m")[OLD]["status"] == "unchanged"
+    fleet.stop("new")
+    config = fleet.folder / "workers/old/worker.toml"
+    fleet.processes.start("worker", "old", [str(fleet.python), "-m", "muster", "worker", "--config", str(config)])
+    eventually(lambda: fleet.get("/workers", release=RELEASE)["items"])
+    assert "must be upgraded" in fleet.run(OLD, "--wait", "2m", status=1)[OLD]["error"]
+    assert "Upgrade or stop worker:old" in fleet.muster("groups", "set", "more", status=1).stderr
+    fleet.muster("groups", "remove", "all")
+    assert fleet.run(OLD, "--wait", "2m")[OLD]["status"] == "unchanged"

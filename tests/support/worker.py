@@ -16,6 +16,7 @@ from muster_proto.wire.sealing import Grants, SealKey, make_secret
 from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
+from muster_worker.fleet.groups import GroupVersions
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.serving.catalogs import CatalogService
@@ -35,7 +36,7 @@ class Origin:
         self.codec = self.member(Role.ORCHESTRATOR, "main")
         self.fleet = FleetState(number=1)
         self.indexes, self.contents, self.rows, self.fetched = {}, {}, [], []
-        self.up = True
+        self.up, self.groups = True, {}
 
     def new_folder(self):
         return self.folder / str(next(self._numbers))
@@ -73,6 +74,9 @@ class Origin:
         self.fetched += digests
         return ((digest, iter([self._served(self.contents[digest])])) for digest in digests)
 
+    def node_groups(self, version):
+        return self._served(self.groups[version])
+
     def inventory(self, request):
         return self._served(InventoryAnswer(exports_revision=self.fleet.exports_revision, rows=pack(self.rows)))
 
@@ -94,7 +98,7 @@ class WorkerParts:
             self.codec,
             self.state,
             self.snapshots,
-            InputSource(settings, self.codec.trust, None),
+            InputSource(settings, self.codec.trust, None, GroupVersions(self.folder / "groups", origin.node_groups)),
             Receipts(origin.secret, self.inventory, self.snapshots.change),
             CatalogCache(settings.cache_mb << 20),
             Grants(origin.secret),

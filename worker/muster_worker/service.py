@@ -31,6 +31,7 @@ from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
 from muster_worker.compiling.user import compile_user
 from muster_worker.fleet.bundles import ASK_SECONDS, RecordTrimmer
+from muster_worker.fleet.groups import GroupVersions
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.metrics import Metrics
@@ -85,7 +86,8 @@ class Worker:
         self._trimmer = RecordTrimmer(client.held_bundles)
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
-        inventory, inputs = Inventory(state, client.inventory), InputSource(settings, codec.trust, user)
+        self._groups = GroupVersions(settings.state_dir / "groups", client.groups)
+        inventory, inputs = Inventory(state, client.inventory), InputSource(settings, codec.trust, user, self._groups)
         receipts, memory = Receipts(secret, inventory, snapshots.change), CatalogCache(settings.cache_mb << 20)
         limiter = RateLimiter(settings.requests_per_minute)
         grants = Grants(secret)
@@ -189,10 +191,11 @@ class Worker:
         self._bus.publish(topology.EVENTS, body)
 
     def _keep_current(self) -> None:
-        """Fetches new code before a node asks for it, and clears out old code."""
+        """Fetches new code and groups before a node asks for them, and clears out the old."""
         self._bus.ready.wait()
         with upkeep():
             fleet = self._state.at_least(0)
+            self._groups.keep_only(fleet.group_versions)
             if version := fleet.version(DEFAULT_ENVIRONMENT, ""):
                 self._snapshots.get(version)
             self._snapshots.prune()

@@ -8,12 +8,13 @@ import click
 from muster.errors import reported_errors
 from muster.operator.options import with_client
 from muster.options.code import Code, code_options
-from muster.options.fleet import OfflineFleet, classifier_option, no_decrypt_option
+from muster.options.fleet import OfflineFleet, classifier_option, groups_option, no_decrypt_option
 from muster.options.mounts import fileserver_option
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
     from muster.output.console import Output
+    from muster_model.groups.hierarchy import Hierarchy
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _EXPORTS = click.option(
@@ -30,6 +31,7 @@ def command() -> None:
 @code_options
 @no_decrypt_option
 @classifier_option
+@groups_option
 @click.option(
     "--facts",
     required=True,
@@ -56,6 +58,7 @@ def command() -> None:
 def check(
     code: Code,
     classifier: Path | None,
+    groups: "Hierarchy | None",
     facts: Path,
     catalogs: Path,
     exports: tuple[Path, ...],
@@ -75,7 +78,7 @@ def check(
     from muster_orchestrator.mounts.config import read_conf
 
     output, nodes = Output(as_json), []
-    fleet = OfflineFleet(code.environment, classifier, exports=exports)
+    fleet = OfflineFleet(code.environment, classifier, exports=exports, groups=groups)
     mounts = read_conf(fileserver_conf).mounts if fileserver_conf else {}
     with reported_errors():
         for node in compare_fleet(code, fleet, facts, catalogs, mounts):

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from muster.errors import CommandError
 from muster.operator.options import DeploySource, complete_node, with_client, with_source
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ def command(
     deployed or run. The exit status is 1 if a node would fail to compile.
     """
     from muster.operator.deploying import module_folders, upload
-    from muster.operator.plans import markdown, show_plan
+    from muster.operator.plans import follow_plan
     from muster.operator.targets import read_target
     from muster_proto.code.location import find_code
 
@@ -40,25 +39,4 @@ def command(
     code = find_code(where.source, where.environment or "production", where.ref)[0]
     uploaded = upload(client, code, module_folders(client, where.modulepath), where.prepare, where.puppet)
     number = client.post("/plans", {**uploaded, "target": read_target(target)})["id"]
-    for plan in client.follow(f"/plans/{number}"):
-        output.progress(f"Compiled {plan['done']:,} of {plan['total']:,} nodes")
-    output.progress("")
-    if plan["error"]:
-        raise CommandError(plan["error"])
-    results = list(client.items(f"/plans/{number}/nodes"))
-    kept = ("name", "changes", "error", "own_words")
-    plan["nodes"] = [{key: node[key] for key in kept if key in node} for node in results if node["differs"]]
-    plan["notes"] = [
-        {"name": node["name"], "note": note} for node in results for note in node.get("notes", [node["note"]]) if note
-    ]
-    plan["touched"] = [node["name"] for node in results if node.get("touched", node["differs"])]
-    plan["compiled"] = [node["name"] for node in results if node["compiled"]]
-    output.document(plan)
-    if as_markdown:
-        output.line(markdown(plan))
-    else:
-        show_plan(output, plan)
-    if any(node["error"] for node in plan["nodes"]):
-        raise SystemExit(1)
-    if detailed_exitcodes and plan["touched"]:
-        raise SystemExit(2)
+    follow_plan(client, output, number, as_markdown=as_markdown, detailed_exitcodes=detailed_exitcodes)

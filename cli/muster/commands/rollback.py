@@ -27,20 +27,6 @@ def command(
     The environment switches at once, unless there are canaries. With --run, the exit status is 0 only if each node
     that this touches has applied it, pull-only ones aside.
     """
-    from muster.operator.client import path_segment
-    from muster.operator.deploying import follow_deploy
+    from muster.operator.deploying import roll_back
 
-    body = {"to": to, "run": without_none(pacing) or run}
-    deploy = client.post(f"/environments/{path_segment(environment)}/rollback", body)
-    result = follow_deploy(client, output, deploy, detach=detach)
-    if any(_keeps_withdrawn_code(node) for node in result["nodes"]):
-        result["succeeded"] = False
-    output.document(result)
-    if not result["succeeded"]:
-        raise SystemExit(1)
-
-
-def _keeps_withdrawn_code(node: dict[str, Any]) -> bool:
-    if node["status"] in ("unchanged", "changed"):
-        return bool(node["noop"] and node["pending"])
-    return node["status"] == "failed" or not node["pull_only"]
+    roll_back(client, output, environment, {"to": to, "run": without_none(pacing) or run}, detach=detach)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.option("--all", "everything", is_flag=True, help="Also list each file, and each place where one was looked for.")
 @with_client
 def command(client: "Client", output: "Output", node: str, everything: bool) -> None:
-    """Say why a node's catalog was last compiled, and what it read."""
+    """Say why a node's catalog was last compiled, what it read, and where each class came from."""
     from collections import Counter
 
     from muster.operator.client import path_segment
@@ -35,12 +35,16 @@ def command(client: "Client", output: "Output", node: str, everything: bool) -> 
             f"{area} ({counted(count, 'read')})" if area.endswith("/") else area
             for area, count in sorted(folders.items())
         )
+    classes = why.get("classes", ())
     output.fields(
         {
             "Catalog": f"{why['environment']} at {why['version'][:12]}",
             "Compiled": ago(why["compiled_at"]),
             "Because": "\n".join(why["why"]),
             "Last request": ago(why["checked_at"]) + ("" if why["current"] else ", which did not give this catalog"),
+            "Environment": why.get("environment_origin") and f"chosen by {why['environment_origin']}",
+            "Groups": "\n".join(why.get("groups", ())),
+            "Classes": "\n".join(f"{each['name']}, from {' and '.join(each['origins'])}" for each in classes),
             "Uncacheable": "\n".join(why["uncacheable"]),
             "Facts": "\n".join(fact for fact in why["facts"] if fact not in absent_facts) or "none",
             "Not facts": "\n".join(sorted(absent_facts)),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Final
 
 from muster.errors import CommandError, fleet_errors
-from muster.operator.client import Client, Record
+from muster.operator.client import Client, Record, path_segment
 from muster.operator.jobs import await_job, show_job, show_standing
 from muster.operator.options import without_none
 from muster.output.console import Output, printable
@@ -122,3 +122,20 @@ def follow_deploy(client: Client, output: Output, deploy: Record, *, detach: boo
         "reason": job["reason"],
         "nodes": job["nodes"],
     }
+
+
+def roll_back(client: Client, output: Output, environment: str, body: Record, *, detach: bool) -> None:
+    """Exits 1 if a node that was to run keeps what was taken back."""
+    deploy = client.post(f"/environments/{path_segment(environment)}/rollback", body)
+    result = follow_deploy(client, output, deploy, detach=detach)
+    if any(_keeps_withdrawn_code(node) for node in result["nodes"]):
+        result["succeeded"] = False
+    output.document(result)
+    if not result["succeeded"]:
+        raise SystemExit(1)
+
+
+def _keeps_withdrawn_code(node: Record) -> bool:
+    if node["status"] in ("unchanged", "changed"):
+        return bool(node["noop"] and node["pending"])
+    return node["status"] == "failed" or not node["pull_only"]

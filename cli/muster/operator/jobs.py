@@ -6,6 +6,7 @@ from typing import Any
 from muster.operator.actions import MOST_STREAMED, LiveOutput, show_results, with_results
 from muster.operator.client import Client, Record
 from muster.output.console import COLOURS, Output, tally
+from muster_model.groups import NODE_GROUPS
 from muster_model.states import DeployState, JobState
 from muster_model.wording import counted, some_names
 
@@ -51,7 +52,8 @@ def follow_job(
 def show_standing(output: Output, deploy: Record) -> None:
     if deploy["state"] == DeployState.HALTED:
         resuming = f"`muster jobs resume {deploy['job']}`"
-        output.line(f"Deploy a fix, go on with {resuming}, or take it back with `muster rollback --run`.")
+        rollback = "muster groups rollback" if deploy["environment"] == NODE_GROUPS else "muster rollback"
+        output.line(f"Deploy a fix, go on with {resuming}, or take it back with `{rollback} --run`.")
     # An orchestrator of the first release gives no summary.
     if summary := deploy.get("summary"):
         colour = "yellow" if deploy["left_out"] else "green"

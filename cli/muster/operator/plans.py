@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import Final, cast
 
-from muster.operator.client import Record
+from muster.errors import CommandError
+from muster.operator.client import Client, Record
 from muster.output.console import Output
 from muster_model.diff import ResourceChange
+from muster_model.groups import NODE_GROUPS
 from muster_model.likeness import ChangedNode, Group, group_changes
 from muster_model.wording import counted, some_names
 
@@ -47,9 +49,10 @@ def summary(plan: Record) -> str:
     failures = f", and {failing:,} would fail" if failing else ""
     doubtful = len(plan["touched"]) - len(plan["nodes"])
     doubts = f"{doubtful:,} more may change, as noted. " if doubtful else ""
+    where = "" if plan["environment"] == NODE_GROUPS else f" in {plan['environment']}"
     return (
-        f"{len(plan['nodes']) - failing:,} of {counted(plan['total'] + plan['untouched'], 'node')} in "
-        f"{plan['environment']} would change{failures}. {doubts}"
+        f"{len(plan['nodes']) - failing:,} of {counted(plan['total'] + plan['untouched'], 'node')}{where} "
+        f"would change{failures}. {doubts}"
         f"{len(plan['compiled']):,} had to be compiled."
     )
 
@@ -66,6 +69,32 @@ def show_changes(output: Output, nodes: list[Record]) -> None:
         output.line(f"{counted(len(group.names), 'node')}: {some_names(group.names)}", "cyan")
         output.diff("\n".join(_group_lines(group)), 2)
         output.line()
+
+
+def follow_plan(client: Client, output: Output, number: int, *, as_markdown: bool, detailed_exitcodes: bool) -> None:
+    """Waits for a plan and shows it. It exits 1 if a node would fail to compile."""
+    for plan in client.follow(f"/plans/{number}"):
+        output.progress(f"Compiled {plan['done']:,} of {plan['total']:,} nodes")
+    output.progress("")
+    if plan["error"]:
+        raise CommandError(plan["error"])
+    results = list(client.items(f"/plans/{number}/nodes"))
+    kept = ("name", "changes", "error", "own_words")
+    plan["nodes"] = [{key: node[key] for key in kept if key in node} for node in results if node["differs"]]
+    plan["notes"] = [
+        {"name": node["name"], "note": note} for node in results for note in node.get("notes", [node["note"]]) if note
+    ]
+    plan["touched"] = [node["name"] for node in results if node.get("touched", node["differs"])]
+    plan["compiled"] = [node["name"] for node in results if node["compiled"]]
+    output.document(plan)
+    if as_markdown:
+        output.line(markdown(plan))
+    else:
+        show_plan(output, plan)
+    if any(node["error"] for node in plan["nodes"]):
+        raise SystemExit(1)
+    if detailed_exitcodes and plan["touched"]:
+        raise SystemExit(2)
 
 
 def show_plan(output: Output, plan: Record) -> None:

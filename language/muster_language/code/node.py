@@ -1,6 +1,6 @@
 """What a compile is told about its node and the rest of the fleet."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -21,6 +21,8 @@ class Node:
     """The classifier's classes, each with its parameters if it has any."""
     parameters: Mapping[str, Any] = field(default_factory=dict)
     """The classifier's top-scope variables."""
+    secrets: Sequence[str] = ()
+    """The texts among those values that are to be hidden, as decrypted ones are."""
 
 
 class Inventory(Protocol):

@@ -19,6 +19,7 @@ ROUND_LIMIT: Final = 1000
 
 
 def build_catalog(compilation: Compilation) -> None:
+    compilation.secrets.update(compilation.node.secrets)
     for name in compilation.node.classes:
         compilation.catalog.add_class(name)
     for unit in compilation.site.units:
@@ -42,7 +43,7 @@ def _declare_classified(compilation: Compilation) -> None:
             else:
                 compilation.ensure_class(frame, found)
         except PuppetError as error:
-            error.message += ", and the node's classifier names it"
+            error.message += ", and the node's groups or classifier name it"
             raise
 
 

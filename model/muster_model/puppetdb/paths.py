@@ -1,10 +1,16 @@
 """Paths into JSON values, such as `os.release.major`."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Final
 
 MISSING: Final = object()
 Path = tuple[str | int, ...]
+
+
+def steps_of(path: str) -> list[str]:
+    """For a path as targets spell it: `os.release.major`, or `nets."eth0.5".up`."""
+    return [step.strip('"') for step in re.findall(r'"[^"]*"|[^.]+', path)] or [""]
 
 
 def dig(value: Any, steps: Iterable[str], absent: Any = None) -> Any:

@@ -4,7 +4,7 @@ from typing import Annotated, Final
 
 import msgspec
 from fastapi import APIRouter
-from fastapi.responses import Response, StreamingResponse
+from fastapi.responses import JSONResponse, Response, StreamingResponse
 from google.protobuf.message import Message
 
 from muster_orchestrator.api.access import raw_body
@@ -53,6 +53,12 @@ def state(service: Service, body: Content) -> Response:
 def manifest(service: Service, body: Content) -> Response:
     request = from_member(service, body, messages.ManifestRequest).message
     return Response(fleet.snapshot_index(service, request.version).encode(), media_type="application/json")
+
+
+@router.post("/groups")
+def groups(service: Service, body: Content) -> Response:
+    request = from_member(service, body, messages.GroupsRequest).message
+    return JSONResponse(fleet.node_groups(service, request.version).to_json())
 
 
 @router.post("/blobs")

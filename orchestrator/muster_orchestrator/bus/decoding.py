@@ -9,6 +9,7 @@ import msgspec
 
 from muster_model.bundles import BundledCatalog, Bundler, Outline, digest_of
 from muster_model.catalog import CatalogContent, ResourceDocument
+from muster_model.groups.classification import Origins
 from muster_model.reads import ReadSet
 from muster_model.redaction import SecretForms, Secrets
 from muster_model.report import FORMAT, RunReport
@@ -102,6 +103,10 @@ def _catalog_of(record: messages.CompileRecord, bundler: Bundler) -> BundledCata
         raise Refused("The record's catalog is malformed") from None
 
 
+def origins_of(encoded: bytes) -> Origins | None:
+    return msgspec.json.decode(encoded, type=Origins) if encoded else None
+
+
 def compile_of(record: messages.CompileRecord, bundler: Bundler) -> Compile:
     content, reads = None, None
     if record.HasField("compilation"):
@@ -121,4 +126,6 @@ def compile_of(record: messages.CompileRecord, bundler: Bundler) -> Compile:
         preview=record.preview,
         state_number=record.state_number,
         classification=record.classification if record.HasField("classification") else None,
+        groups=record.groups,
+        origins=origins_of(record.origins),
     )

@@ -10,6 +10,7 @@ import structlog
 from google.protobuf.message import Message
 
 from muster_model.actions import encode_action
+from muster_model.groups import NEWER_RELEASE_NEEDED, NODE_GROUPS
 from muster_orchestrator.actions.orders import Order
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.fleet_state import FleetState, current_state
@@ -38,19 +39,34 @@ def fleet_message(state: FleetState) -> messages.FleetState:
     message.cache_epoch = state.cache_epoch
     message.keys_revision = state.keys_revision
     message.adopted.extend(state.adopted)
+    environments = message.environments
+    if state.is_grouped:
+        for name in state.environments:
+            message.environments[name].version = NEWER_RELEASE_NEEDED
+        environments = message.grouped_environments
+        environments[NODE_GROUPS].version = state.groups
+        message.branch_pins.extend(_branch_pins(state))
     for name, version in state.environments.items():
-        message.environments[name].version = version
+        environments[name].version = version
     pinned: dict[tuple[str, ...], list[str]] = {}
     for node, pin in state.pins.items():
         pinned.setdefault(tuple(pin), []).append(node)
     for (environment, version), names in pinned.items():
-        message.environments[environment].pins.add(version=version, nodes=names)
+        environments[environment].pins.add(version=version, nodes=names)
     frozen: dict[str, list[str]] = {}
     for node, reason in state.frozen.items():
         frozen.setdefault(reason, []).append(node)
     for reason, names in frozen.items():
         message.freezes.add(reason=reason, everyone=EVERY_NODE in names, nodes=[n for n in names if n != EVERY_NODE])
     return message
+
+
+def _branch_pins(state: FleetState) -> list[messages.BranchPin]:
+    pins: dict[tuple[str, float, str], messages.BranchPin] = {}
+    for node, (environment, until, home) in state.branch_pins.items():
+        alike = messages.BranchPin(environment=environment, until=until, home=home)
+        pins.setdefault((environment, until, home), alike).nodes.append(node)
+    return list(pins.values())
 
 
 def node_message(state: FleetState, node: str) -> messages.NodeState:

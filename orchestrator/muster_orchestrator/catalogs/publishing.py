@@ -9,10 +9,11 @@ from collections.abc import Sequence, Set
 from typing import Final
 
 import orjson
-from sqlalchemy import Connection, func, select, update
+from sqlalchemy import ColumnElement, Connection, func, select, update
 
 from muster_model.bundles import EMPTY_OUTLINE, BundledCatalog, Bundler, Outline
 from muster_model.catalog import CatalogContent, ResourceDocument
+from muster_model.groups import NODE_GROUPS
 from muster_model.states import DeployState
 from muster_orchestrator.catalogs.bundles import (
     Member,
@@ -136,8 +137,10 @@ def release_catalog(connection: Connection, cipher: ColumnCipher, node: str) -> 
 
 
 def release_held_catalogs(connection: Connection, cipher: ColumnCipher, environment: str, version: str) -> None:
-    """For every catalog of this code."""
-    of_code = (catalogs.c.environment == environment) & (catalogs.c.version == version)
+    """For every catalog of this code, or of this version of the node groups."""
+    of_code: ColumnElement[bool] = (catalogs.c.environment == environment) & (catalogs.c.version == version)
+    if environment == NODE_GROUPS:
+        of_code = catalogs.c.groups == version
     for node in connection.scalars(select(catalogs.c.node).where(is_held, of_code).order_by(catalogs.c.node)).all():
         release_facts(connection, cipher, node)
         # Whoever stores the node's next catalog takes this lock too.

@@ -9,6 +9,8 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from muster_model.bundles import BundledCatalog, Bundler
 from muster_model.catalog import CatalogContent
+from muster_model.groups import NO_GROUPS, NODE_GROUPS
+from muster_model.groups.classification import Origins
 from muster_model.reads import ReadSet
 from muster_model.secret_places import lasting_places
 from muster_orchestrator.catalogs.bundles import MissingBundle, assemble, read_bundles, seal_outline
@@ -52,6 +54,9 @@ class Compile:
     state_number: int = 0
     classification: str | None = None
     """The digest of the classifier's answer. A worker of the first release gives none."""
+    groups: str = ""
+    """The version of the node groups, if there were any."""
+    origins: Origins | None = None
 
 
 def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile) -> None:
@@ -61,6 +66,7 @@ def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile)
         return
     seen: dict[str, object] = {"seen_at": time.time()}
     proven = is_proven(connection, record.environment, record.version)
+    proven = proven and (not record.groups or is_proven(connection, NODE_GROUPS, record.groups))
     if record.facts is not None:
         is_branch = record.preview and record.environment != (node["environment"] or record.environment)
         store_facts(connection, cipher, record.node, record.facts, record.at, hold=is_branch or not proven)
@@ -71,7 +77,8 @@ def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile)
         if record.content is None:
             connection.execute(update(catalogs).where(same).values(checked_at=record.at))
     elif _store_catalog(connection, cipher, record, node, proven=proven):
-        seen |= {"environment": record.environment, "expired": False}
+        # A request that fails while its node is being classified has no environment.
+        seen |= {"environment": record.environment or node["environment"], "expired": False}
     change_nodes(connection, {record.node: seen})
 
 
@@ -97,7 +104,7 @@ def _store_catalog(
         return True
     else:
         checked = {"environment": record.environment, "version": record.version, "checked_at": record.at}
-        connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True, "classification": record.classification})
+        connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True, **_classification(record)})
         if held["exports_held"] and proven:
             release_catalog(connection, cipher, record.node)
     before = ReadSet.from_json(
@@ -109,12 +116,23 @@ def _store_catalog(
     return True
 
 
+def _classification(record: Compile) -> dict[str, object]:
+    origins = msgspec.to_builtins(record.origins)
+    return {"classification": record.classification, "groups": record.groups, "origins": origins}
+
+
 def _note_lacking(connection: Connection, record: Compile) -> None:
     """The stored catalog is not the node's. If the node has one, a worker is to compile it again."""
     connection.execute(_CHANGE_STATE, {"owner": record.node, "current": False, "checked_at": record.at})
     if record.error is None:
         wanted = Recovery(
-            record.environment, record.version, [record.node], record.digest, record.at, record.state_number
+            record.environment,
+            record.version,
+            [record.node],
+            record.digest,
+            record.at,
+            record.state_number,
+            record.groups,
         )
         queue_recovery(connection, wanted)
 
@@ -168,7 +186,7 @@ def _replace(
         "checked_at": record.at,
         "current": True,
         "why": storable(secrets.blank(record.why) or (held["why"] if held else "")),
-        "classification": record.classification,
+        **_classification(record),
         **place_catalog(connection, cipher, record.node, replace(catalog, outline=outline), hold=not proven),
         **_stored_reads(connection, cipher, reads),
     }
@@ -217,6 +235,16 @@ def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: ReadSet) 
 
 def read_state(connection: Connection, node: str) -> CatalogRow | None:
     return fetch_row(connection, CatalogRow, _READ_STATE, owner=node)
+
+
+def groups_of_catalog(connection: Connection, node: str) -> str:
+    """The version of the node groups under which its stored catalog was last found valid."""
+    return connection.scalar(select(catalogs.c.groups).where(catalogs.c.node == node)) or NO_GROUPS
+
+
+def read_origins(connection: Connection, node: str) -> Origins:
+    """Those of the classification of the node's stored catalog."""
+    return msgspec.convert(connection.scalar(select(catalogs.c.origins).where(catalogs.c.node == node)) or {}, Origins)
 
 
 def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:

@@ -23,6 +23,8 @@ class Recovery(Struct, frozen=True):
     at: float = 0.0
     """When a worker found that the node holds it."""
     state_number: int = 0
+    groups: str = ""
+    """The version of the node groups that it holds it under."""
 
 
 def queue_recovery(connection: Connection, recovery: Recovery) -> None:

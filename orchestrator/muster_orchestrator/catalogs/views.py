@@ -37,7 +37,8 @@ class HeldCatalogs:
     @classmethod
     def of(cls, connection: Connection, cipher: ColumnCipher, version: str) -> "HeldCatalogs":
         held = select(catalogs.c.node, catalogs.c.held_exports).where(catalogs.c.held_exports.is_not(None))
-        rows = connection.execute(held.where(catalogs.c.version == version)) if version else ()
+        of_rollout = (catalogs.c.version == version) | (catalogs.c.groups == version)
+        rows = connection.execute(held.where(of_rollout)) if version else ()
         return cls(connection, cipher, {row.node: row.held_exports for row in rows})
 
     @property

@@ -3,6 +3,8 @@
 A deploy with neither canaries nor batches switches its environment in its own transaction. Any other leaves the
 environment as it is and starts a job, whose driver pins nodes to the new code wave by wave (see `jobs.proof`).
 Whatever changes deploys holds the lock `code`, so an environment has one unfinished rollout at most.
+
+The node groups go the same way, as if they were the code of an environment that every node is in.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,13 +14,16 @@ from typing import NamedTuple
 from msgspec.structs import replace as replace_fields
 from sqlalchemy import Connection
 
+from muster_model.groups import NODE_GROUPS
 from muster_model.states import DEPLOY_UNDER_WAY, DeployState, JobState
 from muster_model.wording import some_names
 from muster_orchestrator.catalogs.recovery import Recovery, queue_recovery
 from muster_orchestrator.code.assignments import assign_unsurveyed
 from muster_orchestrator.code.impact import assess, possibly_touched
 from muster_orchestrator.code.liveness import DeployStanding, standing_of
+from muster_orchestrator.code.versions import is_kept
 from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.inventory.branch_pins import unpin_environment
 from muster_orchestrator.inventory.exports import has_readers
 from muster_orchestrator.inventory.nodes import any_node_of
 from muster_orchestrator.jobs.parts import Assignment, add_parts
@@ -66,6 +71,8 @@ class Change:
     """Without it, every node is touched that can't be shown not to be without compiling."""
     returns_to: DeployRow | None = None
     """Of a rollback, the deploy whose code it is."""
+    based_on: str | None = None
+    """Of an edit, the version that it was made to."""
 
     @property
     def is_rollout(self) -> bool:
@@ -87,6 +94,8 @@ def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStor
     current = live_deploy(connection, change.environment)
     if change.reach and change.reach.live != (current["id"] if current else None):
         raise Conflict(f"Other code was deployed to {change.environment} meanwhile. Try again.")
+    if change.based_on and current and change.based_on != current["version"]:
+        raise Conflict("The node groups were changed meanwhile. Look at them, and try again.")
     if change.returns_to is None:
         refuse_during_rollout(connection, change.environment)
     assignments = _assignments(connection, cipher, snapshots, change)
@@ -98,6 +107,7 @@ def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStor
     is_rollout = change.is_rollout and replaces_code and bool(assignments)
     row = _add(connection, change, current, _first_state(change) if is_rollout else DeployState.DEPLOYED)
     if is_rollout:
+        _refuse_crossing_rollouts(connection, row)
         row["job"] = _start_rollout(connection, row, change, assignments)
         note_change(connection)
     else:
@@ -117,6 +127,16 @@ def refuse_during_rollout(connection: Connection, environment: str) -> None:
         )
 
 
+def _refuse_crossing_rollouts(connection: Connection, rollout: DeployRow) -> None:
+    """A node can be pinned to one rollout alone, and one of the node groups may need any node."""
+    for other in unfinished_deploys(connection):
+        if other["id"] != rollout["id"] and NODE_GROUPS in (other["environment"], rollout["environment"]):
+            raise Conflict(
+                f"The rollout of deploy {other['id']} to {other['environment']} is not finished, and node groups "
+                "can't be rolled out beside code. Wait for it, resume it or roll it back."
+            )
+
+
 def way_back(connection: Connection, snapshots: SnapshotStore, environment: str, to: int | None, actor: str) -> Change:
     """The change that undoes an unfinished rollout, or else the last deploy. Each rollback goes further back."""
     lock(connection, "code")
@@ -127,7 +147,11 @@ def way_back(connection: Connection, snapshots: SnapshotStore, environment: str,
     if wanted is None:
         raise Conflict(f"{environment} has no earlier code to return to")
     goal = find_deploy(connection, wanted)
-    if goal is None or goal["environment"] != environment or snapshots.find(connection, goal["version"]) is None:
+    if (
+        not goal
+        or goal["environment"] != environment
+        or not is_kept(connection, snapshots, environment, goal["version"])
+    ):
         raise NotFound(f"{environment} has no deploy {wanted} whose code is still kept")
     if goal["state"] not in (DeployState.DEPLOYED, DeployState.ROLLED_BACK):
         raise Conflict(f"Deploy {wanted} was never live, so there is no returning to it")
@@ -142,6 +166,7 @@ def remove_environment(connection: Connection, environment: str) -> None:
         _withdraw(connection, unfinished, DeployState.ABANDONED)
     if not delete_environment(connection, environment):
         raise NotFound(f"There is no environment {environment}")
+    unpin_environment(connection, environment)
     note_change(connection)
 
 

@@ -2,6 +2,9 @@
 
 It compares what each node has with the code that it would get. A node is untouched only if its stored catalog is known
 to be what it has applied, and none of that catalog's reads is answered differently. `survey` compiles the others.
+
+A version of the node groups is for every environment, and changes no code. So it touches a node only through what the
+node is given.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,6 +14,8 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, Row, select
 
+from muster_model.groups import NODE_GROUPS
+from muster_model.groups.classification import Classification, Conflicting
 from muster_model.plugins import runs_on_nodes
 from muster_model.reads import CodeChange
 from muster_model.states import NodeStatus
@@ -19,10 +24,12 @@ from muster_orchestrator.catalogs.publishing import is_proven
 from muster_orchestrator.catalogs.records import read_content, read_files
 from muster_orchestrator.code.previews import Subject
 from muster_orchestrator.inventory.exports import lacks_collected
+from muster_orchestrator.inventory.groups import expected_classifications
 from muster_orchestrator.inventory.nodes import active, is_frozen
 from muster_orchestrator.inventory.workers import may_classify
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.deploys import all_environments
+from muster_orchestrator.store.groups import live_version, read_groups
 from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.tables import catalogs, factsets, nodes, pins
 
@@ -33,7 +40,7 @@ _NODES: Final = (
         nodes.c.pull_only,
         catalogs.c.environment.label("catalog_environment"),
         catalogs.c.version.label("catalog_version"),
-        *catalogs.c["digest", "current", "file_reads", "reads", "classification", "exports_held"],
+        *catalogs.c["digest", "current", "file_reads", "reads", "classification", "exports_held", "groups", "origins"],
         # Facts from a later noop run may lead the code to other files.
         (catalogs.c.checked_at >= factsets.c.at).label("has_last_facts"),
         pins.c.environment.label("pinned_in"),
@@ -55,6 +62,8 @@ class Impact:
     node: str
     environment: str
     """Its own. A node that has never asked for a catalog counts as production's."""
+    home: str
+    """The one that it is taken to ask for. That is production where its own was chosen for it."""
     deployed: str | None
     """The version that its environment has."""
     is_own: bool
@@ -111,7 +120,10 @@ class _Assessor:
         self._environment = environment
         self._version = version
         self._deployed = {row["name"]: row["version"] for row in all_environments(connection)}
+        self._of_groups = environment == NODE_GROUPS
         self._may_classify = may_classify(connection)
+        groups = read_groups(connection, cipher, version if self._of_groups else live_version(connection))
+        self._expected = expected_classifications(connection, groups)
         self._change = cache(self._find_change)
         self._files_hold = cache(self._check_files)
         self._plugins = cache(self._find_plugins)
@@ -119,22 +131,23 @@ class _Assessor:
 
     def impact(self, row: NodeRecord) -> Impact:
         environment = row.environment or "production"
-        is_own = environment == self._environment
+        is_own = self._of_groups or environment == self._environment
         is_exposed = is_own and self._is_exposed(row)
-        plugins = self._changed_plugins(row) if is_own else ()
+        plugins = self._changed_plugins(row) if is_own and not self._of_groups else ()
         reads = row.reads or {"exports": (), "queries": ()}
         subjects = {("exported", kind) for kind in reads["exports"]} | {("query", text) for text in reads["queries"]}
         is_whole_branch = row.branch is not None and not row.partial and row.status != NodeStatus.FAILED
         return Impact(
             node=row.name,
             environment=environment,
+            home="production" if row.origins and "environment" in row.origins else environment,
             deployed=self._deployed.get(environment),
             is_own=is_own,
             holds=is_own and self._holds(row),
             doubts=tuple(self._doubts(row, plugins, is_exposed=is_exposed)) if is_own else (),
             plugins=plugins,
             subjects=frozenset(subjects),
-            may_be_reclassified=self._may_classify or bool(row.classification),
+            may_be_reclassified=self._may_classify or self._is_given_otherwise(row),
             classification=row.classification,
             branch=(row.branch, row.version) if is_whole_branch else None,
             is_intact=is_whole_branch or not (row.partial or row.branch or _lacks_its_catalog(row)),
@@ -146,7 +159,14 @@ class _Assessor:
             pull_only=row.pull_only,
         )
 
+    def _is_given_otherwise(self, row: NodeRecord) -> bool:
+        expected = self._expected.get(row.name, Classification())
+        return isinstance(expected, Conflicting) or expected.digest != (row.classification or "")
+
     def _holds(self, row: NodeRecord) -> bool:
+        if self._of_groups:
+            # A compile that failed may have failed for its groups.
+            return not (self._is_exposed(row) or (row.status == NodeStatus.FAILED and not row.current))
         if not (row.current and row.has_last_facts) or row.catalog_environment != self._environment:
             return False
         # Only a worker can ask a probe, and a query's answer can change with any node's facts or reports.
@@ -157,10 +177,15 @@ class _Assessor:
         return self._files_hold(row.file_reads, row.catalog_version)
 
     def _is_exposed(self, row: NodeRecord) -> bool:
+        if self._of_groups:
+            return row.pinned_in == NODE_GROUPS or bool(row.exports_held and not self._is_proven(row.groups or ""))
         is_held = row.catalog_environment == self._environment and row.exports_held
         return row.pinned_in == self._environment or (is_held and not self._is_proven(row.catalog_version))
 
     def _doubts(self, row: NodeRecord, plugins: Sequence[str], *, is_exposed: bool) -> Iterator[str]:
+        if self._of_groups:
+            yield from ["It has had node groups that are not live"] if is_exposed else ()
+            return
         if plugins:
             yield f"Code that runs on the node changes, and no catalog shows to what effect: {some_names(plugins)}"
         if row.branch:

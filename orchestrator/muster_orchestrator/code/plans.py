@@ -1,12 +1,15 @@
 """Stores what a survey finds as a plan, for people to read."""
 
+from muster_model.groups import NODE_GROUPS
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.code.impact import assess
 from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.survey import Finding, Survey
+from muster_orchestrator.code.versions import require_version
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.store.deploys import deployed_version
+from muster_orchestrator.store.groups import live_version
 from muster_orchestrator.store.plans import Comparison, add_comparison, add_plan, queue_plan, set_plan_totals
 from muster_orchestrator.store.rows import PlanRow
 from muster_orchestrator.trust import audit
@@ -16,8 +19,8 @@ from muster_proto.errors import NotFound
 def create_plan(context: AppContext, environment: str, version: str, target: str, source: str, actor: str) -> PlanRow:
     """Stores a plan, with the task of making it. Its totals are an estimate until it is made."""
     with context.database.read() as connection:
-        context.snapshots.require(connection, version)
-        baseline = deployed_version(connection, environment)
+        require_version(connection, context.snapshots, environment, version)
+        baseline = live_version(connection) if environment == NODE_GROUPS else deployed_version(connection, environment)
         if baseline is None:
             raise NotFound(f"Nothing has been deployed to {environment}, so there is nothing to compare with")
         chosen = set(require_nodes(connection, target, context.stale_before()))

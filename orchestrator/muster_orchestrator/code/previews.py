@@ -9,8 +9,9 @@ from typing import Final, Protocol
 from google.protobuf.message import Message
 
 from muster_model.catalog import CatalogContent
+from muster_model.groups.classification import Origins
 from muster_model.reads import ReadSet
-from muster_orchestrator.bus.decoding import content_of
+from muster_orchestrator.bus.decoding import content_of, origins_of
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.catalogs.records import with_collected_secrets
 from muster_orchestrator.context import AppContext
@@ -41,6 +42,8 @@ class Question:
     """If the classifier's answer has this digest, nothing is compiled."""
     check_environment: bool = False
     """Nor if the classifier picks another environment."""
+    groups: str = ""
+    """A version of the node groups, in the place of the node's. With no `version`, they may move it elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Preview:
     """None from a worker of the first release, which also takes no given answers."""
     obstacle: str | None = None
     """Why no worker could be asked."""
+    origins: Origins | None = None
 
 
 class Previewer(Protocol):
@@ -103,6 +107,7 @@ class WorkerPreviewer:
             state_number=self.sender.state().number,
             known_classification=question.known_classification,
             check_environment=question.check_environment,
+            groups=question.groups,
         )
         for (kind, text), rows in question.given.items():
             request.given.add(kind=kind, text=text, rows=rows)
@@ -110,13 +115,16 @@ class WorkerPreviewer:
 
     def _take_first(self, asked: deque[tuple[Question, Future[Message] | Preview]]) -> tuple[Question, Preview]:
         question, answer = asked[0]
-        preview = self._read(self.sender.await_answer(answer, ANSWER_SECONDS)) if isinstance(answer, Future) else answer
+        if isinstance(answer, Future):
+            answer = self._read(question, self.sender.await_answer(answer, ANSWER_SECONDS))
         asked.popleft()
-        return question, preview
+        return question, answer
 
-    def _read(self, answer: Message) -> Preview:
+    def _read(self, question: Question, answer: Message) -> Preview:
         if not isinstance(answer, PreviewAnswer):
             raise Unavailable("A worker gave the wrong kind of answer")
+        if not answer.knows_groups and (question.groups or self.sender.state().is_grouped):
+            raise Unavailable("A worker of an earlier release answered, which ignores node groups. Upgrade it.")
         classification = answer.classification if answer.HasField("classification") else None
         if answer.HasField("failure"):
             if answer.failure.cause == Failure.UNAVAILABLE:
@@ -127,4 +135,5 @@ class WorkerPreviewer:
         content, reads = content_of(answer.compilation)
         with self.context.database.read() as connection:
             content = with_collected_secrets(connection, self.context.cipher, content, reads)
-        return Preview(content, reads, answer.compilation.digest, None, answer.environment, classification)
+        digest, origins = answer.compilation.digest, origins_of(answer.origins)
+        return Preview(content, reads, digest, None, answer.environment, classification, origins=origins)

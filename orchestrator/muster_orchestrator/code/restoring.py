@@ -12,10 +12,12 @@ import msgspec
 import structlog
 from sqlalchemy import Connection
 
+from muster_model.groups import NODE_GROUPS
 from muster_orchestrator.catalogs.publishing import publish_instead
-from muster_orchestrator.catalogs.records import Compile, read_state, store_compile
+from muster_orchestrator.catalogs.records import Compile, groups_of_catalog, read_origins, read_state, store_compile
 from muster_orchestrator.catalogs.recovery import RECOVERY_TASK, Recovery
 from muster_orchestrator.code.previews import Preview, Previewer, Question
+from muster_orchestrator.code.versions import is_kept
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.nodes import claim_node
 from muster_orchestrator.store.deploys import deployed_version
@@ -38,13 +40,20 @@ def _note_failure(task: TaskRow, reason: str, final: bool) -> None:
 def _recover(context: AppContext, previewer: Previewer, task: TaskRow) -> None:
     recovery = msgspec.convert(task["content"], Recovery)
     with context.database.read() as connection:
-        if context.snapshots.find(connection, recovery.version) is None:
+        if not is_kept(connection, context.snapshots, recovery.environment, recovery.version):
             return
         names = [name for name in recovery.nodes if _is_needed(connection, recovery, name)]
-    questions = (Question(name, recovery.environment, recovery.version, check_environment=True) for name in names)
+        questions = [_question(connection, recovery, name) for name in names]
     for question, preview in previewer.ask(questions):
         with context.database.write() as connection:
             _store(context, connection, recovery, question.node, preview)
+
+
+def _question(connection: Connection, recovery: Recovery, name: str) -> Question:
+    if recovery.environment == NODE_GROUPS and (stored := read_state(connection, name)):
+        home = "production" if read_origins(connection, name).environment else stored["environment"]
+        return Question(name, home, "", groups=recovery.version)
+    return Question(name, recovery.environment, recovery.version, check_environment=True, groups=recovery.groups)
 
 
 def _is_needed(connection: Connection, recovery: Recovery, name: str) -> bool:
@@ -54,6 +63,8 @@ def _is_needed(connection: Connection, recovery: Recovery, name: str) -> bool:
     if stored is None:
         return False
     is_live = deployed_version(connection, recovery.environment) == recovery.version
+    if recovery.environment == NODE_GROUPS:
+        return is_live and groups_of_catalog(connection, name) != recovery.version
     return is_live and stored["environment"] == recovery.environment and stored["version"] != recovery.version
 
 
@@ -75,5 +86,7 @@ def _store(context: AppContext, connection: Connection, recovery: Recovery, name
             why="the node went back to an earlier catalog",
             state_number=recovery.state_number,
             classification=preview.classification,
+            groups=recovery.groups,
+            origins=preview.origins,
         )
         store_compile(connection, context.cipher, record)

@@ -1,4 +1,4 @@
-"""The one answer to "what does this code touch?", which plans, deploys and rollbacks share.
+"""The one answer to "what does this code touch?", which plans, deploys and rollbacks share, of node groups too.
 
 `impact` names the nodes whose stored catalogs may not hold. The first round compiles those, and compares each with
 what its node has. What their catalogs would export, or show to queries, goes into a `Forecast`. Each later round
@@ -6,13 +6,14 @@ compiles the nodes that would get other answers from it, until nothing moves. Wh
 with a doubt is touched.
 """
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Set
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Final
 
 from muster_model.catalog import CatalogContent
 from muster_model.diff import MAX_DIFF_BYTES, ResourceChange, catalog_changes
+from muster_model.groups import NODE_GROUPS
 from muster_model.likeness import OwnWords
 from muster_model.native_types import types_without_ruby
 from muster_model.redaction import Secrets
@@ -22,10 +23,12 @@ from muster_orchestrator.code.effects import applied_types, change_keys, evidenc
 from muster_orchestrator.code.forecast import Forecast
 from muster_orchestrator.code.impact import Impact, assess
 from muster_orchestrator.code.previews import Preview, Previewer, Question, Subject
+from muster_orchestrator.code.versions import require_version
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.jobs.proof import Evidence
 from muster_orchestrator.store.blobs import read_blob
+from muster_orchestrator.store.groups import live_version
 
 MOST_ROUNDS: Final = 10
 """Nodes whose exports follow what they collect may never settle."""
@@ -71,14 +74,17 @@ class Survey:
         self._previewer = previewer
         self._environment = environment
         self._version = version
+        self._of_groups = environment == NODE_GROUPS
         with context.database.read() as connection:
-            self._without_ruby = types_without_ruby(context.snapshots.require(connection, version).files)
+            require_version(connection, context.snapshots, environment, version)
+            self._live_groups = live_version(connection) if self._of_groups else ""
             impacts = assess(connection, context.cipher, context.snapshots, environment, version)
         self._impacts = {impact.node: impact for impact in impacts}
         self._subjects = {impact.node: impact.subjects for impact in impacts}
         self._findings: dict[str, Finding] = {}
         self._forecast = Forecast(context)
         self._blob = lru_cache(256)(self._read_blob)
+        self._without_ruby = lru_cache(256)(self._find_native_types)
 
     def run(
         self, only: Collection[str] | None = None, on_finding: Callable[[Finding], None] = lambda _: None
@@ -107,22 +113,33 @@ class Survey:
                 self._note(self._compare(impact, Preview()), on_finding)
 
     def _first_finding(self, impact: Impact, preview: Preview) -> Finding | None:
-        if impact.is_own and preview.environment not in ("", self._environment):
+        if self._of_groups and preview.content and (new := preview.environment or impact.home) != impact.environment:
+            doubt = f"It moves from {impact.environment} to {new}, whose plugins may give it other facts"
+            impact = self._impacts[impact.node] = replace(impact, doubts=(*impact.doubts, doubt))
+        if not self._of_groups and impact.is_own and preview.environment not in ("", self._environment):
             self._subjects[impact.node] = frozenset()
-            return Finding(impact, notes=[f"Its classifier has moved it to {preview.environment}"])
+            return Finding(impact, notes=[f"Its groups or classifier have moved it to {preview.environment}"])
         if not (preview.content or preview.error or preview.obstacle):
             return None
         if not impact.is_own:
             if preview.environment != self._environment:
                 return None
-            doubt = f"Its classifier has moved it here from {impact.environment}, whose plugins gave its facts"
+            doubt = (
+                f"Its groups or classifier have moved it here from {impact.environment}, whose plugins gave its facts"
+            )
             impact = replace(impact, is_own=True, environment=self._environment, doubts=(doubt,))
             self._impacts[impact.node] = impact
         return self._compare(impact, preview)
 
     def _first_question(self, impact: Impact) -> Question:
         known = impact.classification if impact.holds or not impact.is_own else None
-        return Question(impact.node, self._environment, self._version, {}, known, check_environment=True)
+        return replace(self._question(impact), known_classification=known, check_environment=not self._of_groups)
+
+    def _question(self, impact: Impact) -> Question:
+        """Asks what the node would get from the surveyed version."""
+        if self._of_groups:
+            return Question(impact.node, impact.home, "", groups=self._version)
+        return Question(impact.node, self._environment, self._version)
 
     def _follow_chains(self, on_finding: Callable[[Finding], None]) -> None:
         own_keys = {name: finding.keys for name, finding in self._findings.items()}
@@ -156,9 +173,10 @@ class Survey:
             # A compile that failed tells of no reads, and may have failed for want of any answer.
             wanted = answers if finding and finding.error else {key: answers[key] for key in subjects & answers.keys()}
             had = {key: rows for key, rows in given.get(name, {}).items() if key in subjects or wanted is answers}
-            version = self._version if impact.is_own else impact.deployed
-            if wanted != had and version is not None:
-                questions.append(Question(name, impact.environment, version, wanted))
+            if wanted != had and impact.is_own:
+                questions.append(replace(self._question(impact), given=wanted))
+            elif wanted != had and impact.deployed is not None:
+                questions.append(Question(name, impact.environment, impact.deployed, wanted))
         return questions
 
     def _note(self, finding: Finding, on_finding: Callable[[Finding], None]) -> None:
@@ -221,7 +239,7 @@ class Survey:
         with self._context.database.read() as connection:
             if version is None or self._context.snapshots.find(connection, version) is None:
                 return Preview()
-        ((_, preview),) = self._previewer.ask([Question(node, environment, version)])
+        ((_, preview),) = self._previewer.ask([Question(node, environment, version, groups=self._live_groups)])
         return preview
 
     def _remarks(self, finding: Finding, before: CatalogContent, after: CatalogContent) -> Iterator[str]:
@@ -232,11 +250,16 @@ class Survey:
             yield "It is frozen, and changes only once it is thawed"
         if not impact.is_own and finding.changes:
             yield f"It is in {impact.environment}, and collects or queries what changes"
-        had, needed = (applied_types(content) - self._without_ruby for content in (before, after))
+        native = self._without_ruby(impact.deployed if self._of_groups else self._version)
+        had, needed = (applied_types(content) - native for content in (before, after))
         has_library = impact.pull_only or (bool(had) and not impact.is_failing)
         if needed and not has_library:
             types = some_names(sorted(needed))
             yield f"It can apply {types} only with the Puppet library, which it has not been seen to have"
+
+    def _find_native_types(self, version: str | None) -> Set[str]:
+        with self._context.database.read() as connection:
+            return types_without_ruby(self._context.snapshots.require(connection, version).files if version else {})
 
     def _read_blob(self, digest: str) -> bytes | None:
         with self._context.database.read() as connection:

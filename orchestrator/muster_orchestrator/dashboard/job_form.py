@@ -8,8 +8,8 @@ from fastapi import Response
 from pydantic import ValidationError
 
 from muster_model.puppetdb.errors import BadQuery
+from muster_model.targets.syntax import quoted
 from muster_orchestrator.dashboard.page_context import BodyT, PageContext
-from muster_orchestrator.dashboard.wording import quoted
 from muster_orchestrator.jobs.store import JobProgress
 from muster_orchestrator.usecases.convergence import NodeFilter, filter_nodes
 from muster_orchestrator.web import describe_invalid

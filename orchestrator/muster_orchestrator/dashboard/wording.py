@@ -8,6 +8,7 @@ from typing import Any, Final
 
 import msgspec
 
+from muster_model.targets.syntax import quoted
 from muster_model.text import visible
 
 _UNITS: Final = ((86_400, "d"), (3600, "h"), (60, "min"))
@@ -52,11 +53,6 @@ def diff_lines(diff: object) -> Iterator[tuple[str, str]]:
     """Each line of a unified diff, after its kind."""
     for line in str(diff).removesuffix("\n").split("\n"):
         yield _DIFF_MARKS.get(line[:1], "same"), line
-
-
-def quoted(text: str) -> str:
-    """As a value in the query language."""
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def anchor(value: Any) -> str:

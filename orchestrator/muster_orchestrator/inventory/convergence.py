@@ -47,6 +47,7 @@ UNCONVERGED: Final = "unconverged"
 """Stands for every state that is not converged."""
 
 USUAL_GROUPINGS: Final = ("trusted.pp_role", "facts.role", "facts.os.name", "environment")
+BY_GROUP: Final = "group"
 
 
 def node_states(connection: Connection, stale_before: float, *names: str) -> dict[str, str]:
@@ -132,7 +133,7 @@ def grouping_values(connection: Connection, by: str) -> dict[str, str]:
     elif named := re.fullmatch(r"trusted\.(?:extensions\.)?([\w.]+)", by, re.ASCII):
         statement = select(nodes.c.name, nodes.c.extensions[named[1]].as_string())
     else:
-        raise Refused(f"Nodes are grouped by environment, facts.PATH or trusted.NAME, not by {by[:100]!r}")
+        raise Refused(f"Nodes are grouped by environment, group, facts.PATH or trusted.NAME, not by {by[:100]!r}")
     return {name: value for name, value in connection.execute(statement).all() if value is not None}
 
 
@@ -145,11 +146,13 @@ def usual_grouping(connection: Connection) -> tuple[str, dict[str, str]]:
     return by, values
 
 
-def tally_groups(states: Mapping[str, str], values: Mapping[str, str]) -> list[tuple[str | None, Tally]]:
+def tally_groups(states: Mapping[str, str], values: Mapping[str, Sequence[str]]) -> list[tuple[str | None, Tally]]:
     """The group with the most unconverged nodes comes first. Nodes that lack a value are under None."""
     groups: dict[str | None, list[str]] = defaultdict(list)
     for name, state in states.items():
-        groups[values.get(name)].append(state)
+        own: Sequence[str | None] = values.get(name, ())
+        for value in own or [None]:
+            groups[value].append(state)
 
     def rank(value: str | None) -> tuple[int, int, str]:
         return -sum(not STATES[state].converged for state in groups[value]), -len(groups[value]), value or ""

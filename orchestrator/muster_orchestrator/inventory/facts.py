@@ -7,13 +7,16 @@ a query reads little more than the fact that it names, and a run rewrites only t
 import re
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, Final
 
 import orjson
 from sqlalchemy import ColumnElement, Connection, FromClause, bindparam, delete, func, select, update
 from typing_extensions import TypedDict
 
-from muster_model.puppetdb.paths import dig
+from muster_model.puppetdb.paths import dig, steps_of
+from muster_model.targets.matching import fact_text, value_matcher
+from muster_model.targets.syntax import Test
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import chunks, json_at, upsert
 from muster_orchestrator.store.tables import fact_groups, factsets
@@ -51,11 +54,6 @@ def group_key(name: str, *, plain: bool) -> int:
 def group_keys(steps: Sequence[str]) -> list[int]:
     """The groups in which the value at a path may be."""
     return [group_key(steps[0], plain=plain) for plain in ((False, True) if len(steps) == 1 else (False,))]
-
-
-def steps_of(path: str) -> list[str]:
-    """For a path as targets spell it: `os.release.major`, or `nets."eth0.5".up`."""
-    return [step.strip('"') for step in re.findall(r'"[^"]*"|[^.]+', path)] or [""]
 
 
 def _groups(facts: Mapping[str, Any]) -> dict[int, bytes]:
@@ -163,9 +161,12 @@ def has_fact(connection: Connection, path: str) -> bool:
     return connection.execute(select(stored_fact(steps_of(path))).limit(1)).first() is not None
 
 
-def fact_text(value: Any) -> str:
-    """A plain value as targets and pages spell it."""
-    return str(value).lower() if isinstance(value, bool) else str(value)
+def nodes_by_fact(connection: Connection, test: Test) -> frozenset[str]:
+    """Those that pass a test of `facts.PATH`."""
+    value_passes = value_matcher(test)
+    passes = cache(lambda text: value_passes(orjson.loads(text)))
+    rows = connection.execute(select(stored_fact(steps_of(test.field.removeprefix("facts.")))))
+    return frozenset(node for node, text in rows if passes(text))
 
 
 def plain_fact_values(connection: Connection, path: str) -> dict[str, str]:

@@ -168,6 +168,7 @@ def mark_retired(connection: Connection, name: str) -> None:
         tables.drifts,
         tables.collectors,
         tables.pins,
+        tables.branch_pins,
         tables.freezes,
     )
     for table in owned:

@@ -3,11 +3,13 @@
 import time
 from typing import Final
 
-from sqlalchemy import Connection, delete, exists
+from sqlalchemy import Connection, delete, exists, select
 
+from muster_model.wording import some_names
 from muster_orchestrator.store.database import count_rows, fetch_rows, select_rows, upsert
 from muster_orchestrator.store.rows import WorkerRow
 from muster_orchestrator.store.tables import workers
+from muster_proto.errors import Conflict
 from muster_proto.messages import WorkerPresence
 
 ABSENT_SECONDS: Final = 35.0
@@ -56,6 +58,13 @@ def may_classify(connection: Connection) -> bool:
     """Whether some worker has a classifier, or is too old to say."""
     present = workers.c.seen_at > time.time() - ABSENT_SECONDS
     return bool(count_rows(connection, workers, present, workers.c.classifies.is_not(False)))
+
+
+def refuse_older_workers(connection: Connection) -> None:
+    """One of the first release knows neither node groups nor pins to a branch, and would then answer no node."""
+    present = workers.c.seen_at > time.time() - ABSENT_SECONDS
+    if older := sorted(set(connection.scalars(select(workers.c.name).where(present, workers.c.classifies.is_(None))))):
+        raise Conflict(f"Node groups and pins need newer workers. Upgrade or stop {some_names(older)} first.")
 
 
 def forget_worker(connection: Connection, name: str) -> None:

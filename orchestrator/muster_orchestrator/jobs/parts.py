@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
+from muster_model.groups import NODE_GROUPS
 from muster_model.states import JobNodeStatus
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.nodes import EVERY_NODE, is_unwell
@@ -82,11 +83,15 @@ def _failed_on_new_code(connection: Connection, job: JobRow) -> set[str]:
     code = select(deploys.c.environment, deploys.c.version).where(deploys.c.id == job["deploy"])
     environment, version = connection.execute(code).one()
     started = select(job_nodes.c.node).where(job_nodes.c.job == job["id"], job_nodes.c.sent_at.is_not(None))
+    has_had_it = (reports.c.environment == environment) & (reports.c.version == version)
+    if environment == NODE_GROUPS:
+        # A report doesn't name its groups, so any run counts that has ended since the node was pinned.
+        own = (job_nodes.c.job == job["id"]) & (job_nodes.c.node == reports.c.node)
+        has_had_it = exists().where(own, job_nodes.c.started_at <= reports.c.received_at)
     failed = select(reports.c.node).where(
         reports.c.status == "failed",
         reports.c.received_at >= job["created_at"],
-        reports.c.environment == environment,
-        reports.c.version == version,
+        has_had_it,
         reports.c.node.in_(started),
     )
     return set(connection.scalars(failed))

@@ -11,10 +11,10 @@ from sqlalchemy import Connection, exists, func, select
 
 from muster_model.puppetdb.paths import leaves_of
 from muster_model.reference import Reference
+from muster_model.targets.syntax import Name, Not, Query, Test
 from muster_orchestrator.inventory.facts import has_fact, plain_fact_values
 from muster_orchestrator.inventory.nodes import active
 from muster_orchestrator.inventory.resources import node_resources, resource_id
-from muster_orchestrator.query.parser import Name, Not, Query, Test
 from muster_orchestrator.store.tables import fact_groups, nodes, resource_names
 
 MOST_HINTS: Final = 5

@@ -1,17 +1,15 @@
-"""Turns a target, which is names, globs or a query, into a tree."""
+"""The fields that a target may test, and the values that each takes."""
 
 import difflib
 import re
-from dataclasses import dataclass
-from typing import Final, NamedTuple
+from collections.abc import Callable
+from typing import Final
 
 from muster_model.puppetdb.errors import BadQuery
-from muster_model.puppetdb.patterns import MAX_PATTERN, searcher
+from muster_model.targets.matching import matcher
+from muster_model.targets.syntax import FAMILIES, ORDERINGS, Not, Query, Test, parse
 from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED
 
-MAX_LENGTH: Final = 4_000_000
-MAX_DEPTH: Final = 50
-MAX_TESTS: Final = 200
 FIELDS: Final = (
     "name",
     "environment",
@@ -22,24 +20,14 @@ FIELDS: Final = (
     "status",
     "state",
     "class",
+    "group",
     "resource",
     "frozen",
     "drift",
     "flapping",
     "pending",
 )
-FAMILIES: Final = ("facts.", "trusted.")
 STATE_WORDS: Final = (*STATES, "converged", UNCONVERGED)
-ORDERINGS: Final = ("<", "<=", ">", ">=")
-
-_TOKEN: Final = re.compile(
-    r"""(?P<space>\s+)
-      | (?P<operator>!=|!~|<=|>=|==|[=~<>])
-      | (?P<mark>[(),])
-      | (?P<string>"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')
-      | (?P<word>(?:[^\s=!~<>(),"'\[\0]|(?<=\.)"[^"\0]*"|\[[^\]\0]*\])+)""",
-    re.VERBOSE,
-)
 
 
 class UnknownField(BadQuery):
@@ -58,177 +46,33 @@ def _respelt(word: str) -> list[str]:
     return [family + path for family in difflib.get_close_matches(f"{head}.", FAMILIES, 1, 0.7) if path]
 
 
-class Token(NamedTuple):
-    """One word, string, operator or mark of a query."""
-
-    kind: str
-    text: str
-    position: int
-
-
-@dataclass(frozen=True)
-class Test:
-    """A comparison of one field with a value. `!=` and `!~` are `Not` of the plain test."""
-
-    field: str
-    operator: str
-    """One of = ~ < <= > >=, or `glob`, or `exists`."""
-    value: str
-    position: int
-
-
-@dataclass(frozen=True)
-class Name:
-    """A bare name. Unlike a test, it must match: a slip in a list of names must not pass unseen."""
-
-    name: str
-    position: int
-
-
-@dataclass(frozen=True)
-class Not:
-    """The nodes that a query does not match."""
-
-    query: "Query"
-
-
-@dataclass(frozen=True)
-class All:
-    """The nodes that match every query."""
-
-    queries: tuple["Query", ...]
-
-
-@dataclass(frozen=True)
-class AnyOf:
-    """The nodes that match at least one query."""
-
-    queries: tuple["Query", ...]
-
-
-Query = Test | Name | Not | All | AnyOf
-
-
 def parse_query(text: str) -> Query:
-    if len(text) > MAX_LENGTH:
-        raise BadQuery(f"a target may have at most {MAX_LENGTH:,} characters", MAX_LENGTH)
-    return _Parser(_scan(text)).whole()
+    return parse(text, _check_field, _check_value)
 
 
-def _scan(text: str) -> list[Token]:
-    tokens, at = [], 0
-    while at < len(text):
-        found = _TOKEN.match(text, at)
-        if found is None or "\0" in found.group():
-            unclosed = text[at] in "\"'["
-            raise BadQuery(f"this {text[at]} is never closed" if unclosed else f"unexpected {text[at]!r}", at + 1)
-        kind, word = found.lastgroup or "", found.group()
-        if kind == "string":
-            tokens.append(Token(kind, re.sub(rf"\\([{word[0]}\\])", r"\1", word[1:-1]), at + 1))
-        elif kind == "mark" or word.lower() in ("and", "or", "not", "in"):
-            tokens.append(Token(word.lower(), word, at + 1))
-        elif kind != "space":
-            tokens.append(Token(kind, word, at + 1))
-        at = found.end()
-    return [*tokens, Token("end", "", len(text) + 1)]
+def _check_field(field: str, position: int) -> None:
+    if field not in FIELDS and not field.startswith(FAMILIES):
+        raise UnknownField(field[:100], position)
 
 
-class _Parser:
-    """A recursive descent over a query's tokens."""
-
-    def __init__(self, tokens: list[Token]) -> None:
-        self._tokens = tokens
-        self._at = 0
-        self._tests = 0
-
-    def _accept(self, *kinds: str) -> Token | None:
-        token = self._tokens[self._at]
-        if token.kind not in kinds:
-            return None
-        self._at += 1
-        return token
-
-    def _expect(self, wanted: str, *kinds: str) -> Token:
-        token = self._accept(*kinds)
-        if token is None:
-            found = self._tokens[self._at]
-            seen = "the end" if found.kind == "end" else repr(found.text[:40])
-            raise BadQuery(f"expected {wanted}, found {seen}", found.position)
-        return token
-
-    def whole(self) -> Query:
-        query = self._any(0)
-        self._expect("`and`, `or`, a comma or an operator", "end")
-        return query
-
-    def _any(self, depth: int) -> Query:
-        parts = [self._all(depth)]
-        while self._accept("or", ","):
-            parts.append(self._all(depth))
-        return parts[0] if len(parts) == 1 else AnyOf(tuple(parts))
-
-    def _all(self, depth: int) -> Query:
-        parts = [self._term(depth)]
-        while self._accept("and"):
-            parts.append(self._term(depth))
-        return parts[0] if len(parts) == 1 else All(tuple(parts))
-
-    def _term(self, depth: int) -> Query:
-        token = self._expect("a name, a glob or a test", "not", "(", "word", "string")
-        if depth > MAX_DEPTH:
-            raise BadQuery(f"a query may nest at most {MAX_DEPTH} deep", token.position)
-        if token.kind == "not":
-            return Not(self._term(depth + 1))
-        if token.kind == "(":
-            inner = self._any(depth + 1)
-            self._expect("`)`", ")")
-            return inner
-        if operator := self._accept("operator"):
-            return self._comparison(token, operator.text)
-        if self._accept("in"):
-            self._expect("`(`", "(")
-            choices = [self._comparison(token, "=")]
-            while self._accept(","):
-                choices.append(self._comparison(token, "="))
-            self._expect("a comma or `)`", ")")
-            return AnyOf(tuple(choices))
-        return self._bare(token)
-
-    def _bare(self, token: Token) -> Query:
-        if token.kind == "word" and token.text.startswith(FAMILIES):
-            return self._test(token.text, "exists", token)
-        if token.kind == "word" and any(mark in token.text for mark in "*?["):
-            return self._test("name", "glob", token)
-        return Name(token.text.lower(), token.position)
-
-    def _comparison(self, field: Token, operator: str) -> Query:
-        if field.text not in FIELDS and not field.text.startswith(FAMILIES):
-            raise UnknownField(field.text[:100], field.position)
-        value = self._expect("a value", "word", "string")
-        plain = {"==": "=", "!=": "=", "!~": "~"}.get(operator, operator)
-        if plain == "=" and value.kind == "word" and any(mark in value.text for mark in "*?"):
-            plain = "glob"
-        _check_value(field.text, plain, value)
-        test = self._test(field.text, plain, value)
-        return Not(test) if operator.startswith("!") else test
-
-    def _test(self, field: str, operator: str, value: Token) -> Test:
-        self._tests += 1
-        if self._tests > MAX_TESTS:
-            raise BadQuery(f"a query may have at most {MAX_TESTS} tests and globs", value.position)
-        if len(value.text) > MAX_PATTERN:
-            raise BadQuery(f"a value may have at most {MAX_PATTERN} characters", value.position)
-        return Test(field, operator, value.text, value.position)
+def _check_value(test: Test) -> None:
+    if test.operator == "~" or test.operator in ORDERINGS:
+        return
+    if test.field in ("status", "state") and test.operator == "=" and test.value not in STATE_WORDS:
+        raise BadQuery(f"a {test.field} is one of {', '.join(STATE_WORDS)}", test.position)
+    if test.field in ("frozen", "partial") and test.value not in ("true", "false"):
+        raise BadQuery(f"{test.field} is true or false", test.position)
+    if test.field == "resource" and test.operator == "=" and not re.fullmatch(r"(?s)[\w:]+\[.*\]", test.value):
+        raise BadQuery("a resource is written Type[title]", test.position)
 
 
-def _check_value(field: str, operator: str, value: Token) -> None:
-    if operator == "~":
-        searcher(value.text, value.position)
-    elif operator in ORDERINGS and not re.fullmatch(r"-?\d+(\.\d+)*", value.text):
-        raise BadQuery(f"{operator} needs a number or a version, not {value.text[:40]!r}", value.position)
-    elif field in ("status", "state") and operator == "=" and value.text not in STATE_WORDS:
-        raise BadQuery(f"a {field} is one of {', '.join(STATE_WORDS)}", value.position)
-    elif field in ("frozen", "partial") and value.text not in ("true", "false"):
-        raise BadQuery(f"{field} is true or false", value.position)
-    elif field == "resource" and operator == "=" and not re.fullmatch(r"(?s)[\w:]+\[.*\]", value.text):
-        raise BadQuery("a resource is written Type[title]", value.position)
+def release_matcher(choice: str) -> Callable[[str], bool]:
+    """`choice` is a release, a glob, or a comparison such as `<0.2.0`."""
+    compared = choice if choice.lstrip().startswith(tuple("<>=!~")) else f"= {choice}"
+    match parse_query(f"release {compared}"):
+        case Test() as test:
+            return matcher(test)
+        case Not(Test() as test):
+            passes = matcher(test)
+            return lambda release: not passes(release)
+    raise BadQuery("expected one release, glob or comparison, such as <0.2.0", 1)

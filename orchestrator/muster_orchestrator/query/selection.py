@@ -8,13 +8,15 @@ from sqlalchemy import ColumnElement, Connection, Select, select
 from muster_model.puppetdb.errors import BadQuery
 from muster_model.reference import Reference
 from muster_model.states import NodeStatus
+from muster_model.targets.matching import matcher
+from muster_model.targets.syntax import All, Name, Not, Query, Test
 from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED, node_states
-from muster_orchestrator.inventory.facts import steps_of, stored_fact
+from muster_orchestrator.inventory.facts import nodes_by_fact
+from muster_orchestrator.inventory.groups import nodes_by_group
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
 from muster_orchestrator.inventory.resources import node_resources, resource_id
 from muster_orchestrator.query.hints import did_you_mean, field_meant, find_hints
-from muster_orchestrator.query.matching import fact_matcher, matcher
-from muster_orchestrator.query.parser import All, Name, Not, Query, Test, UnknownField, parse_query
+from muster_orchestrator.query.parser import UnknownField, parse_query
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.tables import freezes, nodes, resource_names
 from muster_proto.errors import NotFound
@@ -62,7 +64,9 @@ class _Selection:
         if test.field == "name":
             return set(filter(matcher(test, any_case=True), self._everyone))
         if test.field.startswith("facts."):
-            return self._by_fact(test, test.field.removeprefix("facts."))
+            return set(nodes_by_fact(self._connection, test))
+        if test.field == "group":
+            return nodes_by_group(self._connection, test)
         if test.field.startswith("trusted."):
             key, passes = test.field.removeprefix("trusted.").removeprefix("extensions."), matcher(test)
             rows = self._connection.execute(select(nodes.c.name, nodes.c.extensions))
@@ -96,10 +100,6 @@ class _Selection:
             return {name for name, state in states.items() if STATES[state].converged == (test.value != UNCONVERGED)}
         passes = cache(matcher(test))
         return {name for name, state in states.items() if passes(state)}
-
-    def _by_fact(self, test: Test, path: str) -> set[str]:
-        passes = cache(fact_matcher(test))
-        return {node for node, text in self._connection.execute(select(stored_fact(steps_of(path)))) if passes(text)}
 
     def _resources(self, test: Test) -> list[int]:
         if test.operator == "=":

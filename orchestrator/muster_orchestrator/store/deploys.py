@@ -1,16 +1,20 @@
-"""Deploys, the environments that have them, and the pins that give single nodes a deploy's code early."""
+"""Deploys, the environments that have them, and the pins that give single nodes a deploy's code early.
+
+The node groups are deployed as code is, under the name `NODE_GROUPS`, but are listed with no environment.
+"""
 
 import time
 from collections.abc import Sequence
 from typing import Final
 
-from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
 
+from muster_model.groups import NODE_GROUPS
 from muster_model.states import DEPLOY_UNFINISHED, DeployState, NodeStatus
 from muster_orchestrator.store.database import chunks, fetch_row, fetch_rows, insert_missing, select_rows, upsert
 from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_first
 from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
-from muster_orchestrator.store.tables import deploys, environments, nodes, pins, reports, snapshots
+from muster_orchestrator.store.tables import deploys, environments, live_groups, nodes, pins, reports, snapshots
 
 _DEPLOYS: Final = select_rows(deploys, DeployRow)
 _WITH_PUPPET: Final = select(environments, snapshots.c.puppet).outerjoin(
@@ -36,6 +40,10 @@ class EnvironmentReach(EnvironmentRow):
     nodes: int
     current: int
     failed: int
+
+
+def _live_table(environment: str) -> Table:
+    return live_groups if environment == NODE_GROUPS else environments
 
 
 def add_deploy(
@@ -71,7 +79,8 @@ def undone_deploy(connection: Connection, rollback: int) -> int | None:
 
 
 def live_deploy(connection: Connection, environment: str) -> DeployRow | None:
-    live = select(environments.c.deploy).where(environments.c.name == environment).scalar_subquery()
+    table = _live_table(environment)
+    live = select(table.c.deploy).where(table.c.name == environment).scalar_subquery()
     return fetch_row(connection, DeployRow, _DEPLOYS.where(deploys.c.id == live))
 
 
@@ -91,20 +100,22 @@ def last_deploy_state(connection: Connection, environment: str, version: str) ->
 
 
 def list_deploys(connection: Connection, paging: PageRequest, environment: str | None = None) -> Page[ListedDeploy]:
-    statement = _DEPLOYS.add_columns(deploys.c.id.in_(select(environments.c.deploy)).label("live"))
+    live = select(environments.c.deploy).union_all(select(live_groups.c.deploy))
+    statement = _DEPLOYS.add_columns(deploys.c.id.in_(live).label("live"))
     if environment:
         statement = statement.where(deploys.c.environment == environment)
     return newest_first(connection, ListedDeploy, statement, deploys.c.id, paging)
 
 
 def deployed_version(connection: Connection, environment: str) -> str | None:
-    version: str | None = connection.scalar(select(environments.c.version).where(environments.c.name == environment))
+    table = _live_table(environment)
+    version: str | None = connection.scalar(select(table.c.version).where(table.c.name == environment))
     return version
 
 
 def switch_environment(connection: Connection, deploy: DeployRow) -> None:
     row = EnvironmentRow(name=deploy["environment"], version=deploy["version"], deploy=deploy["id"], since=time.time())
-    upsert(connection, environments, [row])
+    upsert(connection, _live_table(row["name"]), [row])
 
 
 def delete_environment(connection: Connection, environment: str) -> bool:

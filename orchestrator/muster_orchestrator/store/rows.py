@@ -133,6 +133,18 @@ class FreezeRow(TypedDict):
     at: float
 
 
+class BranchPinRow(TypedDict):
+    """A node's pin to an environment, with no end where `until` is null. `home` is the one that it was in before."""
+
+    node: str
+    environment: str
+    home: str
+    until: float | None
+    reason: str
+    actor: str
+    at: float
+
+
 class StoredReads(TypedDict):
     """What a catalog read, apart from files."""
 

@@ -232,6 +232,8 @@ catalogs = Table(
     Column("classification", Text),  # The digest of the classifier's answer. Empty without one, and null if unknown.
     Column("published", LargeBinary),  # The outline that other nodes see, while this one is held.
     Column("held_exports", LargeBinary),
+    Column("groups", Text),  # The version of the node groups under which it was last found valid.
+    Column("origins", JSON(none_as_null=True)),  # Where its classification came from.
 )
 
 # Nodes of one role read the same files, so each list is kept once.
@@ -422,6 +424,31 @@ environments = Table(
     _required("version", Text),
     _required("deploy", BigInteger),
     _required("since", Double),
+)
+
+group_versions = Table(
+    "group_versions",
+    metadata,
+    _key("version"),
+    _required("wanted_at", Double),
+    _required("outline", JSON),  # The parents, rules and pins alone, which targets read.
+    _required("sealed", LargeBinary),
+)
+
+# One row: for the node groups, what a row of `environments` is for some code.
+live_groups = environments.to_metadata(metadata, name="live_groups")
+
+# A row outlasts `until` while its node has yet to leave the environment.
+branch_pins = Table(
+    "branch_pins",
+    metadata,
+    _key("node"),
+    _required("environment", Name),
+    _required("home", Name),
+    Column("until", Double),
+    _required("reason", Text),
+    _required("actor", Text),
+    _required("at", Double),
 )
 
 deploys = Table(

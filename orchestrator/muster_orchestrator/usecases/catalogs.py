@@ -5,11 +5,12 @@ from typing import Annotated, NotRequired, cast
 from sqlalchemy import Connection
 from typing_extensions import TypedDict
 
-from muster_model.catalog import Edge, ResourceDocument
+from muster_model.catalog import CatalogContent, Edge, ResourceDocument
+from muster_model.groups.classification import Origins
 from muster_model.reads import NAMES, ODD_NAMES
 from muster_model.redaction import Secrets
 from muster_model.snapshot import SnapshotIndex, SnapshotListing
-from muster_orchestrator.catalogs.records import read_content, read_files, read_state
+from muster_orchestrator.catalogs.records import read_content, read_files, read_origins, read_state
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.inventory.nodes import describe_node
 from muster_orchestrator.schemas import described_as
@@ -41,10 +42,18 @@ class FileRead(TypedDict):
     path: str
 
 
+class ClassOrigin(TypedDict):
+    """A class of a catalog, and the groups, the classifier or the code that declared it."""
+
+    name: str
+    origins: list[str]
+
+
 class CatalogReads(TypedDict):
     """What a node's catalog read, and why it was last compiled.
 
-    `absent_facts` and `absent_files` are those of its reads that found nothing.
+    `absent_facts` and `absent_files` are those of its reads that found nothing. `environment_origin` is empty where
+    the node chose its own.
     """
 
     name: str
@@ -62,6 +71,9 @@ class CatalogReads(TypedDict):
     absent_files: list[str]
     exports: list[str]
     queries: list[str]
+    groups: list[str]
+    classes: list[ClassOrigin]
+    environment_origin: str
 
 
 def show_catalog(service: Orchestrator, name: str) -> CatalogView:
@@ -88,6 +100,7 @@ def show_why(service: Orchestrator, name: str) -> CatalogReads:
         files = read_files(connection, cipher, state["file_reads"])
         snapshot = service.context.snapshots.find(connection, state["version"])
         factset = read_facts(connection, cipher, name)
+        origins = read_origins(connection, name)
     assert content is not None
     secrets, reads = Secrets.of(content), state["reads"]
     return {
@@ -106,7 +119,19 @@ def show_why(service: Orchestrator, name: str) -> CatalogReads:
         "absent_files": [secrets.blank(path) for path in _absent_paths(snapshot, files)] if snapshot else [],
         "exports": sorted(reads["exports"]),
         "queries": sorted(reads["queries"]),
+        "groups": list(origins.groups),
+        "classes": _class_origins(content, origins),
+        "environment_origin": origins.environment,
     }
+
+
+def _class_origins(content: CatalogContent, origins: Origins) -> list[ClassOrigin]:
+    names = [each["title"].lower() for each in content.resources if each["type"] == "Class"]
+    return [
+        {"name": name, "origins": origins.classes.get(name) or ["the code"]}
+        for name in sorted(names)
+        if name not in ("main", "settings")
+    ]
 
 
 def _lacks(facts: object, path: list[str]) -> bool:

@@ -1,18 +1,21 @@
 """Shows whether the fleet is converged, and if not, where and why."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from muster_model.targets.syntax import Test
 from muster_orchestrator.inventory import causes, convergence, drift
 from muster_orchestrator.inventory.activity import Activity, read_activity
 from muster_orchestrator.inventory.causes import Cause
-from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED, NodeWithState, Tally
+from muster_orchestrator.inventory.convergence import BY_GROUP, STATES, UNCONVERGED, NodeWithState, Tally
 from muster_orchestrator.inventory.drift import DriftingResource
+from muster_orchestrator.inventory.groups import groups_of_each_node
 from muster_orchestrator.inventory.nodes import NodeView, describe_node, describe_nodes
 from muster_orchestrator.query.hints import field_meant, find_hints
-from muster_orchestrator.query.parser import Test, parse_query
+from muster_orchestrator.query.parser import parse_query
 from muster_orchestrator.query.selection import select_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Page, PageRequest
@@ -71,13 +74,23 @@ def overview(service: Orchestrator, by: str) -> Overview:
             by, values = _grouping(connection, by)
         except Refused as refusal:
             problem = str(refusal)
-            by, values = convergence.usual_grouping(connection)
+            by, values = _grouping(connection, "")
         failing = causes.failure_causes(connection, stale_before)
         on_current_code = convergence.count_on_current_code(connection)
     return Overview(states, by, convergence.tally_groups(states, values), failing, on_current_code, problem)
 
 
-def _grouping(connection: Connection, by: str) -> tuple[str, dict[str, str]]:
+def _grouping(connection: Connection, by: str) -> tuple[str, Mapping[str, Sequence[str]]]:
+    """A node has one value of a field, and any number of node groups. Where there are groups, they come first."""
+    if by in ("", BY_GROUP):
+        groups = groups_of_each_node(connection)
+        if by or any(groups.values()):
+            return BY_GROUP, groups
+    by, values = _field_values(connection, by)
+    return by, {name: [value] for name, value in values.items()}
+
+
+def _field_values(connection: Connection, by: str) -> tuple[str, dict[str, str]]:
     """A bare word, such as `role`, stands for the fact or the certificate extension of that name."""
     if not by:
         return convergence.usual_grouping(connection)
@@ -87,6 +100,13 @@ def _grouping(connection: Connection, by: str) -> tuple[str, dict[str, str]]:
         hints = find_hints(connection, Test(by, "exists", "", 1))
         raise Refused(hints[0] if hints else f"{by[:200]} holds several values. Name one of them, after a dot.")
     return by, values
+
+
+def group_tallies(service: Orchestrator) -> dict[str | None, Tally]:
+    """For each node group that has nodes. Those in none are under None."""
+    with service.context.database.read() as connection:
+        states = convergence.node_states(connection, service.context.stale_before())
+        return dict(convergence.tally_groups(states, groups_of_each_node(connection)))
 
 
 def filter_nodes(service: Orchestrator, wanted: NodeFilter) -> FilteredNodes:

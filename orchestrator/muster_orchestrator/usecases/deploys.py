@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from typing_extensions import TypedDict
 
+from muster_model.groups import NODE_GROUPS
 from muster_orchestrator.code import deploys, pushes
 from muster_orchestrator.code.delivery import run_after_rollback, surveyed
 from muster_orchestrator.code.deploys import Change, StartedDeploy
@@ -12,6 +13,7 @@ from muster_orchestrator.code.liveness import DeployStanding, standing_of
 from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.validation import validate
+from muster_orchestrator.inventory.workers import refuse_older_workers
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store import deploys as stored
@@ -42,13 +44,19 @@ def deploy(service: Orchestrator, caller: Operator, request: NewDeploy) -> Start
     context = service.context
     version = snapshot_for(context, request.environment, request.version, request.puppet)
     validate(service.sender, request.environment, version)
-    change = _paced(service, Change(request.environment, version, request.source, caller.name), request.run)
+    change = Change(request.environment, version, request.source, caller.name)
+    return carry_out(service, change, request.run, check=request.check)
+
+
+def carry_out(service: Orchestrator, change: Change, pacing: Pacing | None, *, check: bool) -> StartedDeploy:
+    """Surveys a change if it must be, and deploys it. The caller has checked the actor's role."""
+    context, change = service.context, _paced(service, change, pacing)
     with context.database.read() as connection:
-        deploys.refuse_during_rollout(connection, request.environment)
-    change = surveyed(context, WorkerPreviewer(context, service.sender), change, check=request.check)
+        deploys.refuse_during_rollout(connection, change.environment)
+    change = surveyed(context, WorkerPreviewer(context, service.sender), change, check=check)
     with context.database.write() as connection:
         made = deploys.deploy(connection, context.cipher, context.snapshots, change)
-        audit.record(connection, caller.name, "deploy", request.environment, deploy=made["id"], source=request.source)
+        audit.record(connection, change.actor, "deploy", change.environment, deploy=made["id"], source=change.source)
     service.sender.state()
     service.wake()
     return made
@@ -60,6 +68,8 @@ def rollback(service: Orchestrator, caller: Operator, environment: str, request:
     previewer = WorkerPreviewer(context, service.sender)
     pacing = Pacing.model_validate({}) if request.run is True else request.run or None
     with context.database.write() as connection:
+        if environment == NODE_GROUPS:
+            refuse_older_workers(connection)
         way_back = deploys.way_back(connection, context.snapshots, environment, request.to, caller.name)
     change = _paced(service, way_back, pacing)
     first = surveyed(context, previewer, change) if change.is_rollout else way_back

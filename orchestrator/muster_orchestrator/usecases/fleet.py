@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from muster_model.groups import NEWER_RELEASE_NEEDED
+from muster_model.groups.hierarchy import Hierarchy
 from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_orchestrator import enrolment
 from muster_orchestrator.catalogs.bundles import held_digests
@@ -13,10 +15,11 @@ from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.broker_users import hide_queue, queue_secret
 from muster_orchestrator.store.certificates import has_revoked_certificate
 from muster_orchestrator.store.database import counter, storable
+from muster_orchestrator.store.groups import read_groups
 from muster_orchestrator.trust import following, members
 from muster_orchestrator.trust.keyring import KeyKind
 from muster_proto import messages
-from muster_proto.errors import Forbidden, TooLarge
+from muster_proto.errors import Conflict, Forbidden, TooLarge
 from muster_proto.fleet.client import BLOBS_A_CALL
 from muster_proto.pki.identity import Identity, Role
 from muster_proto.schema.envelope_pb2 import Envelope
@@ -81,7 +84,14 @@ def signed_state(service: Orchestrator) -> bytes:
     return service.sender.state_envelope(service.sender.state())
 
 
+def node_groups(service: Orchestrator, version: str) -> Hierarchy:
+    with service.context.database.read() as connection:
+        return read_groups(connection, service.context.cipher, check_digest(version))
+
+
 def snapshot_index(service: Orchestrator, version: str) -> SnapshotIndex:
+    if version == NEWER_RELEASE_NEEDED:
+        raise Conflict("This fleet has node groups or pins to a branch, so its workers and gateways must be upgraded")
     with service.context.database.read() as connection:
         return service.context.snapshots.require(connection, check_digest(version))
 

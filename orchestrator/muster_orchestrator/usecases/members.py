@@ -8,7 +8,7 @@ from muster_orchestrator import enrolment
 from muster_orchestrator.fleet_state import queue_node_states
 from muster_orchestrator.inventory.nodes import active_nodes
 from muster_orchestrator.inventory.workers import SILENT_SECONDS, forget_worker, lost_workers, present_workers
-from muster_orchestrator.query.matching import release_matcher
+from muster_orchestrator.query.parser import release_matcher
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.enrolments import list_pending
 from muster_orchestrator.store.paging import Page, PageRequest

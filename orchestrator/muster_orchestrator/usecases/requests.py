@@ -123,6 +123,28 @@ class NewPlan(Code):
     target: Target = "*"
 
 
+class GroupEdit(Body):
+    """A change to the node groups."""
+
+    groups: dict[str, dict[str, Any] | None] = Field(description="Each group in full, by its name. Null removes one")
+    replace: bool = Field(False, description="Also remove every group that is not named")
+    based_on: Digest | None = Field(None, description="Refuse the change unless this version is still live")
+    source: Line = ""
+
+
+class NewGroupDeploy(GroupEdit):
+    """A deploy of changed node groups."""
+
+    run: Pacing | None = Field(None, description="Run the nodes that the change touches")
+    check: bool = Field(False, description="Refuse a change after which a node would fail to compile")
+
+
+class NewGroupPlan(GroupEdit):
+    """A plan of what a change to the node groups would do to the nodes of a target."""
+
+    target: Target = "*"
+
+
 class Rollback(Body):
     """A return to earlier code, by default that of the deploy before."""
 
@@ -151,6 +173,14 @@ class LetterChoice(Body):
 
 
 Lifetime = Annotated[float, Field(gt=0, le=3650 * 86_400)]
+
+
+class NewPin(Targeted):
+    """A pin of some nodes to an environment."""
+
+    environment: Environment
+    seconds: Lifetime | None = Field(None, description="How long it lasts. Without it, until it is ended")
+    reason: Line = ""
 
 
 class NewToken(Body):

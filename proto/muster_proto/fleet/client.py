@@ -51,6 +51,9 @@ class OrchestratorClient:
         answer = self._ask("bundles", messages.BundleDigests(digests=digests))
         return list(parse(messages.BundleDigests, answer).digests)
 
+    def groups(self, version: str) -> bytes:
+        return self._ask("groups", messages.GroupsRequest(version=version))
+
     def puppet_ca(self, request: messages.PuppetCaRequest) -> bytes:
         return self._ask("puppet-ca", request)
 

@@ -203,7 +203,7 @@ class BundledCatalog(_message.Message):
     def __init__(self, outline: _Optional[bytes] = ..., bundles: _Optional[_Iterable[bytes]] = ..., hidden: _Optional[bytes] = ...) -> None: ...
 
 class CompileRecord(_message.Message):
-    __slots__ = ("node", "run_id", "requested", "result", "environment", "version", "state_number", "preview", "pinned", "facts", "catalog_digest", "compilation", "error", "why", "compile_seconds", "queue_seconds", "through_gateway", "bundled", "classification")
+    __slots__ = ("node", "run_id", "requested", "result", "environment", "version", "state_number", "preview", "pinned", "facts", "catalog_digest", "compilation", "error", "why", "compile_seconds", "queue_seconds", "through_gateway", "bundled", "classification", "groups", "origins")
     class Result(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
         __slots__ = ()
         COMPILED: _ClassVar[CompileRecord.Result]
@@ -233,6 +233,8 @@ class CompileRecord(_message.Message):
     THROUGH_GATEWAY_FIELD_NUMBER: _ClassVar[int]
     BUNDLED_FIELD_NUMBER: _ClassVar[int]
     CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
+    ORIGINS_FIELD_NUMBER: _ClassVar[int]
     node: str
     run_id: str
     requested: float
@@ -252,10 +254,12 @@ class CompileRecord(_message.Message):
     through_gateway: bool
     bundled: BundledCatalog
     classification: str
-    def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ..., bundled: _Optional[_Union[BundledCatalog, _Mapping]] = ..., classification: _Optional[str] = ...) -> None: ...
+    groups: str
+    origins: bytes
+    def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ..., bundled: _Optional[_Union[BundledCatalog, _Mapping]] = ..., classification: _Optional[str] = ..., groups: _Optional[str] = ..., origins: _Optional[bytes] = ...) -> None: ...
 
 class PreviewRequest(_message.Message):
-    __slots__ = ("node_certificate", "facts", "environment", "version", "state_number", "given", "known_classification", "check_environment")
+    __slots__ = ("node_certificate", "facts", "environment", "version", "state_number", "given", "known_classification", "check_environment", "groups")
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     FACTS_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
@@ -264,6 +268,7 @@ class PreviewRequest(_message.Message):
     GIVEN_FIELD_NUMBER: _ClassVar[int]
     KNOWN_CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
     CHECK_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    GROUPS_FIELD_NUMBER: _ClassVar[int]
     node_certificate: bytes
     facts: bytes
     environment: str
@@ -272,7 +277,8 @@ class PreviewRequest(_message.Message):
     given: _containers.RepeatedCompositeFieldContainer[GivenAnswer]
     known_classification: str
     check_environment: bool
-    def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., given: _Optional[_Iterable[_Union[GivenAnswer, _Mapping]]] = ..., known_classification: _Optional[str] = ..., check_environment: _Optional[bool] = ...) -> None: ...
+    groups: str
+    def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., given: _Optional[_Iterable[_Union[GivenAnswer, _Mapping]]] = ..., known_classification: _Optional[str] = ..., check_environment: _Optional[bool] = ..., groups: _Optional[str] = ...) -> None: ...
 
 class GivenAnswer(_message.Message):
     __slots__ = ("kind", "text", "rows")
@@ -285,16 +291,20 @@ class GivenAnswer(_message.Message):
     def __init__(self, kind: _Optional[str] = ..., text: _Optional[str] = ..., rows: _Optional[bytes] = ...) -> None: ...
 
 class PreviewAnswer(_message.Message):
-    __slots__ = ("compilation", "failure", "classification", "environment")
+    __slots__ = ("compilation", "failure", "classification", "environment", "knows_groups", "origins")
     COMPILATION_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
     CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    KNOWS_GROUPS_FIELD_NUMBER: _ClassVar[int]
+    ORIGINS_FIELD_NUMBER: _ClassVar[int]
     compilation: Compilation
     failure: Failure
     classification: str
     environment: str
-    def __init__(self, compilation: _Optional[_Union[Compilation, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., classification: _Optional[str] = ..., environment: _Optional[str] = ...) -> None: ...
+    knows_groups: bool
+    origins: bytes
+    def __init__(self, compilation: _Optional[_Union[Compilation, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., classification: _Optional[str] = ..., environment: _Optional[str] = ..., knows_groups: _Optional[bool] = ..., origins: _Optional[bytes] = ...) -> None: ...
 
 class ValidateRequest(_message.Message):
     __slots__ = ("environment", "version")

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FleetState(_message.Message):
-    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics", "keys_revision")
+    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics", "keys_revision", "grouped_environments", "branch_pins")
     class EnvironmentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -22,6 +22,13 @@ class FleetState(_message.Message):
         key: str
         value: int
         def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    class GroupedEnvironmentsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: Environment
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Environment, _Mapping]] = ...) -> None: ...
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
     FREEZES_FIELD_NUMBER: _ClassVar[int]
@@ -31,6 +38,8 @@ class FleetState(_message.Message):
     ADOPTED_FIELD_NUMBER: _ClassVar[int]
     TOPICS_FIELD_NUMBER: _ClassVar[int]
     KEYS_REVISION_FIELD_NUMBER: _ClassVar[int]
+    GROUPED_ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
+    BRANCH_PINS_FIELD_NUMBER: _ClassVar[int]
     number: int
     environments: _containers.MessageMap[str, Environment]
     freezes: _containers.RepeatedCompositeFieldContainer[Freeze]
@@ -40,7 +49,21 @@ class FleetState(_message.Message):
     adopted: _containers.RepeatedScalarFieldContainer[str]
     topics: _containers.ScalarMap[str, int]
     keys_revision: int
-    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ..., keys_revision: _Optional[int] = ...) -> None: ...
+    grouped_environments: _containers.MessageMap[str, Environment]
+    branch_pins: _containers.RepeatedCompositeFieldContainer[BranchPin]
+    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ..., keys_revision: _Optional[int] = ..., grouped_environments: _Optional[_Mapping[str, Environment]] = ..., branch_pins: _Optional[_Iterable[_Union[BranchPin, _Mapping]]] = ...) -> None: ...
+
+class BranchPin(_message.Message):
+    __slots__ = ("environment", "until", "home", "nodes")
+    ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
+    UNTIL_FIELD_NUMBER: _ClassVar[int]
+    HOME_FIELD_NUMBER: _ClassVar[int]
+    NODES_FIELD_NUMBER: _ClassVar[int]
+    environment: str
+    until: float
+    home: str
+    nodes: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, environment: _Optional[str] = ..., until: _Optional[float] = ..., home: _Optional[str] = ..., nodes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Environment(_message.Message):
     __slots__ = ("version", "pins")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!muster_proto/schema/service.proto\x12\x06muster\"F\n\x0c\x45nrolRequest\x12\x0b\n\x03\x63sr\x18\x01 \x01(\x0c\x12\r\n\x05token\x18\x02 \x01(\t\x12\x1a\n\x12takes_queue_secret\x18\x03 \x01(\x08\"7\n\x0cRenewRequest\x12\x0b\n\x03\x63sr\x18\x01 \x01(\x0c\x12\x1a\n\x12takes_queue_secret\x18\x02 \x01(\x08\"\x8a\x02\n\tEnrolment\x12\x0f\n\x07pending\x18\x01 \x01(\x08\x12\x13\n\x0b\x63\x65rtificate\x18\x02 \x01(\x0c\x12\n\n\x02\x63\x61\x18\x03 \x01(\x0c\x12\x0f\n\x07\x62rokers\x18\x04 \x03(\t\x12\x14\n\x0cvirtual_host\x18\x05 \x01(\t\x12\x10\n\x08pool_key\x18\x06 \x01(\x0c\x12\x18\n\x10orchestrator_key\x18\x07 \x01(\x0c\x12\x13\n\x0bpool_secret\x18\x08 \x01(\x0c\x12\x14\n\x0cqueue_secret\x18\t \x01(\t\x12\x15\n\rkeys_revision\x18\x14 \x01(\x04\x12\x1a\n\x12other_pool_secrets\x18\x15 \x03(\x0c\x12\x1a\n\x12served_certificate\x18\x16 \x01(\x0c\"1\n\x0bKeysRequest\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12\x10\n\x08instance\x18\x02 \x01(\t\"1\n\nKeysAnswer\x12\x10\n\x08seal_key\x18\x01 \x01(\x0c\x12\x11\n\tenrolment\x18\x02 \x01(\x0c\"\x0e\n\x0cStateRequest\"\"\n\x0fManifestRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\".\n\x0b\x42lobRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x0e\n\x06grants\x18\x02 \x03(\t\" \n\rBundleDigests\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\"P\n\x10InventoryRequest\x12\x12\n\x08\x65xported\x18\x01 \x01(\tH\x00\x12\x0f\n\x05query\x18\x02 \x01(\tH\x00\x12\x0b\n\x03pin\x18\x03 \x01(\tB\n\n\x08question\"\x9d\x01\n\x0fInventoryAnswer\x12\x18\n\x10\x65xports_revision\x18\x01 \x01(\x04\x12\x0c\n\x04rows\x18\x02 \x01(\x0c\x12\x33\n\x06topics\x18\x03 \x03(\x0b\x32#.muster.InventoryAnswer.TopicsEntry\x1a-\n\x0bTopicsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xc5\x01\n\rBucketRequest\x12,\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x1c.muster.BucketRequest.Action\x12\x11\n\talgorithm\x18\x02 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\x12\x18\n\x10node_certificate\x18\x05 \x01(\x0c\x12\x0e\n\x06secret\x18\x06 \x01(\x08\")\n\x06\x41\x63tion\x12\t\n\x05HOLDS\x10\x00\x12\t\n\x05\x46\x45TCH\x10\x01\x12\t\n\x05STORE\x10\x02\"\x95\x01\n\x0cMountRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12\x12\n\x05\x64\x65pth\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06ignore\x18\x04 \x03(\t\x12\x10\n\x08\x63hecksum\x18\x05 \x01(\t\x12\r\n\x05paths\x18\x07 \x03(\t\x12\x18\n\x10node_certificate\x18\x06 \x01(\x0c\x42\x08\n\x06_depthb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!muster_proto/schema/service.proto\x12\x06muster\"F\n\x0c\x45nrolRequest\x12\x0b\n\x03\x63sr\x18\x01 \x01(\x0c\x12\r\n\x05token\x18\x02 \x01(\t\x12\x1a\n\x12takes_queue_secret\x18\x03 \x01(\x08\"7\n\x0cRenewRequest\x12\x0b\n\x03\x63sr\x18\x01 \x01(\x0c\x12\x1a\n\x12takes_queue_secret\x18\x02 \x01(\x08\"\x8a\x02\n\tEnrolment\x12\x0f\n\x07pending\x18\x01 \x01(\x08\x12\x13\n\x0b\x63\x65rtificate\x18\x02 \x01(\x0c\x12\n\n\x02\x63\x61\x18\x03 \x01(\x0c\x12\x0f\n\x07\x62rokers\x18\x04 \x03(\t\x12\x14\n\x0cvirtual_host\x18\x05 \x01(\t\x12\x10\n\x08pool_key\x18\x06 \x01(\x0c\x12\x18\n\x10orchestrator_key\x18\x07 \x01(\x0c\x12\x13\n\x0bpool_secret\x18\x08 \x01(\x0c\x12\x14\n\x0cqueue_secret\x18\t \x01(\t\x12\x15\n\rkeys_revision\x18\x14 \x01(\x04\x12\x1a\n\x12other_pool_secrets\x18\x15 \x03(\x0c\x12\x1a\n\x12served_certificate\x18\x16 \x01(\x0c\"1\n\x0bKeysRequest\x12\x10\n\x08revision\x18\x01 \x01(\x04\x12\x10\n\x08instance\x18\x02 \x01(\t\"1\n\nKeysAnswer\x12\x10\n\x08seal_key\x18\x01 \x01(\x0c\x12\x11\n\tenrolment\x18\x02 \x01(\x0c\"\x0e\n\x0cStateRequest\"\"\n\x0fManifestRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\" \n\rGroupsRequest\x12\x0f\n\x07version\x18\x01 \x01(\t\".\n\x0b\x42lobRequest\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\x12\x0e\n\x06grants\x18\x02 \x03(\t\" \n\rBundleDigests\x12\x0f\n\x07\x64igests\x18\x01 \x03(\t\"P\n\x10InventoryRequest\x12\x12\n\x08\x65xported\x18\x01 \x01(\tH\x00\x12\x0f\n\x05query\x18\x02 \x01(\tH\x00\x12\x0b\n\x03pin\x18\x03 \x01(\tB\n\n\x08question\"\x9d\x01\n\x0fInventoryAnswer\x12\x18\n\x10\x65xports_revision\x18\x01 \x01(\x04\x12\x0c\n\x04rows\x18\x02 \x01(\x0c\x12\x33\n\x06topics\x18\x03 \x03(\x0b\x32#.muster.InventoryAnswer.TopicsEntry\x1a-\n\x0bTopicsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\"\xc5\x01\n\rBucketRequest\x12,\n\x06\x61\x63tion\x18\x01 \x01(\x0e\x32\x1c.muster.BucketRequest.Action\x12\x11\n\talgorithm\x18\x02 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x03 \x01(\t\x12\x0c\n\x04path\x18\x04 \x01(\t\x12\x18\n\x10node_certificate\x18\x05 \x01(\x0c\x12\x0e\n\x06secret\x18\x06 \x01(\x08\")\n\x06\x41\x63tion\x12\t\n\x05HOLDS\x10\x00\x12\t\n\x05\x46\x45TCH\x10\x01\x12\t\n\x05STORE\x10\x02\"\x95\x01\n\x0cMountRequest\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12\x12\n\x05\x64\x65pth\x18\x03 \x01(\rH\x00\x88\x01\x01\x12\x0e\n\x06ignore\x18\x04 \x03(\t\x12\x10\n\x08\x63hecksum\x18\x05 \x01(\t\x12\r\n\x05paths\x18\x07 \x03(\t\x12\x18\n\x10node_certificate\x18\x06 \x01(\x0c\x42\x08\n\x06_depthb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -47,20 +47,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STATEREQUEST']._serialized_end=559
   _globals['_MANIFESTREQUEST']._serialized_start=561
   _globals['_MANIFESTREQUEST']._serialized_end=595
-  _globals['_BLOBREQUEST']._serialized_start=597
-  _globals['_BLOBREQUEST']._serialized_end=643
-  _globals['_BUNDLEDIGESTS']._serialized_start=645
-  _globals['_BUNDLEDIGESTS']._serialized_end=677
-  _globals['_INVENTORYREQUEST']._serialized_start=679
-  _globals['_INVENTORYREQUEST']._serialized_end=759
-  _globals['_INVENTORYANSWER']._serialized_start=762
-  _globals['_INVENTORYANSWER']._serialized_end=919
-  _globals['_INVENTORYANSWER_TOPICSENTRY']._serialized_start=874
-  _globals['_INVENTORYANSWER_TOPICSENTRY']._serialized_end=919
-  _globals['_BUCKETREQUEST']._serialized_start=922
-  _globals['_BUCKETREQUEST']._serialized_end=1119
-  _globals['_BUCKETREQUEST_ACTION']._serialized_start=1078
-  _globals['_BUCKETREQUEST_ACTION']._serialized_end=1119
-  _globals['_MOUNTREQUEST']._serialized_start=1122
-  _globals['_MOUNTREQUEST']._serialized_end=1271
+  _globals['_GROUPSREQUEST']._serialized_start=597
+  _globals['_GROUPSREQUEST']._serialized_end=629
+  _globals['_BLOBREQUEST']._serialized_start=631
+  _globals['_BLOBREQUEST']._serialized_end=677
+  _globals['_BUNDLEDIGESTS']._serialized_start=679
+  _globals['_BUNDLEDIGESTS']._serialized_end=711
+  _globals['_INVENTORYREQUEST']._serialized_start=713
+  _globals['_INVENTORYREQUEST']._serialized_end=793
+  _globals['_INVENTORYANSWER']._serialized_start=796
+  _globals['_INVENTORYANSWER']._serialized_end=953
+  _globals['_INVENTORYANSWER_TOPICSENTRY']._serialized_start=908
+  _globals['_INVENTORYANSWER_TOPICSENTRY']._serialized_end=953
+  _globals['_BUCKETREQUEST']._serialized_start=956
+  _globals['_BUCKETREQUEST']._serialized_end=1153
+  _globals['_BUCKETREQUEST_ACTION']._serialized_start=1112
+  _globals['_BUCKETREQUEST_ACTION']._serialized_end=1153
+  _globals['_MOUNTREQUEST']._serialized_start=1156
+  _globals['_MOUNTREQUEST']._serialized_end=1305
 # @@protoc_insertion_point(module_scope)

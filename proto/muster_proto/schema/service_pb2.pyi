@@ -79,6 +79,12 @@ class ManifestRequest(_message.Message):
     version: str
     def __init__(self, version: _Optional[str] = ...) -> None: ...
 
+class GroupsRequest(_message.Message):
+    __slots__ = ("version",)
+    VERSION_FIELD_NUMBER: _ClassVar[int]
+    version: str
+    def __init__(self, version: _Optional[str] = ...) -> None: ...
+
 class BlobRequest(_message.Message):
     __slots__ = ("digests", "grants")
     DIGESTS_FIELD_NUMBER: _ClassVar[int]

@@ -85,3 +85,11 @@ def test_the_text_around_a_secret_is_compared_and_not_shown(tmp_path, before, af
     done = muster(*CHECK, "--no-decrypt", "--json")
     assert [change["resource"] for change in json.loads(done.stdout)["nodes"][0]["changes"]] == ["File[/etc/db]"]
     assert "hunter2" not in done.stdout
+
+
+def test_groups_that_were_converted_with_no_fleet_classify_beside_the_classifier(tmp_path):
+    root = {"id": "0", "parent": "0", "name": "All Nodes", "rule": ["~", "name", "^db"], "variables": {"tier": "back"}}
+    (tmp_path / "export.json").write_text(json.dumps([root]))
+    (tmp_path / "groups.yaml").write_text(muster("groups", "convert", "export.json").stdout)
+    evaluated = muster("eval", '"${tier} ${role}"', "--node", "db1", "--groups", "groups.yaml", *CLASSIFIED)
+    assert evaluated.stdout == "back data\n"

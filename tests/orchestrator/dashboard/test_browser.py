@@ -220,8 +220,8 @@ def test_the_theme_follows_the_system_until_one_is_chosen(page):
 
 def test_no_page_is_wider_than_a_phone(page):
     page.set_viewport_size({"width": 360, "height": 740})
-    tabs = (f"/nodes/{TWO}{tab}" for tab in ("", "/facts", "/catalog", "/graph", "/why"))
-    others = ("/jobs/new?q=*", "/deploys", "/workers", "/dead-letters")
+    tabs = (f"/nodes/{TWO}{tab}" for tab in ("", "/facts", "/groups", "/catalog", "/graph", "/why"))
+    others = ("/jobs/new?q=*", "/groups/edit", "/deploys", "/workers", "/dead-letters")
     for path in ("/", "/nodes", *tabs, "/reports", "/reports/1", "/drift", "/jobs", "/jobs/1", *others):
         assert page.goto(path).ok
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path

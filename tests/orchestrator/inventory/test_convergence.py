@@ -79,7 +79,8 @@ def test_nodes_are_grouped_by_a_field_that_divides_them_with_the_worst_group_fir
     ledger.enrol("c", pp_role="db")
     ledger.enrol("d")
     by, values = ledger.read(usual_grouping)
-    groups = tally_groups({"a": "unchanged", "b": "drifted", "c": "stale", "d": "changed"}, values)
+    states = {"a": "unchanged", "b": "drifted", "c": "stale", "d": "changed"}
+    groups = tally_groups(states, {name: [value] for name, value in values.items()})
     assert by == "trusted.pp_role"
     assert [(value, tally.converged, tally.total) for value, tally in groups] == [
         ("db", 0, 1),

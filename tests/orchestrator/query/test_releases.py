@@ -3,7 +3,7 @@
 import pytest
 
 from muster_model.puppetdb.errors import BadQuery
-from muster_orchestrator.query.matching import release_matcher
+from muster_orchestrator.query.parser import release_matcher
 
 RELEASES = {"old": "0.1.0", "new": "0.10.0", "stock": "Puppet 7.23.0"}
 

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from muster_model.puppetdb.errors import BadQuery
+from muster_model.targets.matching import matcher
 from muster_orchestrator.inventory.freezes import freeze
-from muster_orchestrator.query.matching import matcher
 from muster_orchestrator.query.parser import parse_query
 from muster_orchestrator.query.selection import require_nodes
 from muster_proto.errors import NotFound

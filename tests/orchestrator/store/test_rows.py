@@ -9,8 +9,13 @@ from muster_orchestrator.store import rows, tables
     ("row_type", "table", "left_out"),
     [
         (rows.AuditRow, tables.audit, []),
+        (rows.BranchPinRow, tables.branch_pins, []),
         (rows.BrokerUserRow, tables.broker_users, ["settled"]),
-        (rows.CatalogRow, tables.catalogs, ["sealed", "classification", "published", "held_exports"]),
+        (
+            rows.CatalogRow,
+            tables.catalogs,
+            ["sealed", "classification", "groups", "origins", "published", "held_exports"],
+        ),
         (rows.CertificateRow, tables.certificates, []),
         (rows.DeployRow, tables.deploys, {"undoes"}),
         (rows.DriftRow, tables.drifts, ["cause", "resource"]),

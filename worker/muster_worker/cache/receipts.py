@@ -34,7 +34,7 @@ CONTEXT_CHANGES: Final = {
     "compiler": "muster was upgraded",
     "settings": "a setting changed, or the cache was cleared",
     "certificate": "the node has a new certificate",
-    "classification": "the classifier's answer changed",
+    "classification": "what its groups or its classifier give it changed",
 }
 
 

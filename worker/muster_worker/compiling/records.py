@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from muster_language import Settings
+from muster_model.groups.classification import Classification
 from muster_model.reads import ReadSet
 from muster_proto.messages import Compilation, Failure
 from muster_proto.pki.identity import Identity
-from muster_worker.fleet.classifier import Classification
 from muster_worker.fleet.inventory import InventoryQuery, View
 from muster_worker.fleet.snapshots import Snapshot
 

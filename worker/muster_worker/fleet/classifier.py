@@ -1,30 +1,17 @@
 """An external node classifier, called by Puppet's contract."""
 
-import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 import structlog
 
 from muster_language import PuppetError, Source
+from muster_model.groups.classification import Classification
 from muster_proto.runtime.programs import Account, run_program
 
 log = structlog.get_logger()
-
-
-class Classification(NamedTuple):
-    """A classifier's answer for a node: its environment, and its classes and parameters as JSON."""
-
-    environment: str = ""
-    document: bytes = b'{"classes":{},"parameters":{}}'
-
-    @property
-    def digest(self) -> str:
-        """Empty where there is no classifier, or it says nothing."""
-        is_empty = self == Classification()
-        return "" if is_empty else hashlib.sha256(self.environment.encode() + b" " + self.document).hexdigest()
 
 
 def _log_failure(stderr_tail: str) -> None:

@@ -8,10 +8,10 @@ from typing import Final
 from weakref import WeakKeyDictionary
 
 from muster_proto import messages
-from muster_proto.errors import Refused
+from muster_proto.errors import FleetError, Refused
 from muster_proto.fleet.state import Fleet
 from muster_proto.fleet.state_cache import FleetStateCache
-from muster_proto.messages import CatalogRequest, Failure
+from muster_proto.messages import CatalogRequest
 from muster_proto.pki.identity import Identity, check_environment
 from muster_proto.wire.envelope import HOUR, EnvelopeCodec
 from muster_proto.wire.sealing import Grants
@@ -24,7 +24,7 @@ from muster_worker.fleet.inventory import View
 from muster_worker.fleet.plugins import PluginSet, plugins_of
 from muster_worker.fleet.snapshots import Snapshot, Snapshots
 from muster_worker.serving.exchange import CatalogExchange, Placement
-from muster_worker.serving.inputs import InputSource, as_failure
+from muster_worker.serving.inputs import InputSource, as_failure, deployed_version
 from muster_worker.serving.scheduling import RateLimiter
 
 DEFAULT_ENVIRONMENT: Final = "production"
@@ -51,13 +51,13 @@ class CatalogService:
         """
         request = exchange.request
         fleet = self.state.held(request.state_number)
-        if fleet is None or not request.receipt.claim or self.inputs.has_classifier:
+        if fleet is None or not request.receipt.claim or self.inputs.may_wait(fleet):
             return False
         try:
             node = self._node(exchange)
             if self.limiter.allows(node.name, time.monotonic()):
                 exchange.placement = self._place(exchange, node, fleet, self.snapshots.held)
-        except (Refused, RequestFailed):
+        except (FleetError, RequestFailed):
             return False
         if exchange.placement is None:
             return False
@@ -117,15 +117,15 @@ class CatalogService:
             raise Refused(f"The certificate of {node.name} is revoked")
         exchange.note_state(fleet, node.name)
         facts = exchange.take_facts()
-        classification = self.inputs.classification(node.name)
-        exchange.note_classification(classification.digest)
-        chosen = self._commanded_environment(request, node) or classification.environment or request.environment
+        classification = self.inputs.classification(node, facts, fleet)
+        exchange.note_classification(classification)
+        asked = fleet.meant_environment(node.name, request.environment)
+        chosen = self._commanded_environment(request, node) or classification.environment or asked
         environment = exchange.answer.environment = check_environment(chosen or DEFAULT_ENVIRONMENT)
-        version = fleet.version(environment, node.name)
-        exchange.note_version(version or "", pinned=fleet.is_pinned(environment, node.name))
-        if version is None:
-            raise RequestFailed(Failure.CODE, f"No code is deployed to the environment {environment}")
-        snapshot = snapshot_of(version)
+        exchange.note_version(
+            fleet.version(environment, node.name) or "", pinned=fleet.is_pinned(environment, node.name)
+        )
+        snapshot = snapshot_of(deployed_version(fleet, environment, node.name))
         if snapshot is None:
             return None
         wanted = CompileInput(

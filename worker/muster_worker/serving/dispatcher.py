@@ -127,7 +127,7 @@ class RequestDispatcher:
             self.catalogs.answer(request.exchange, process, given_up)
             return self._outcome(request.exchange)
         if isinstance(message, LocateRequest):
-            locations = LocationService(self.catalogs.snapshots, self.catalogs.inputs)
+            locations = LocationService(self.catalogs.state, self.catalogs.snapshots, self.catalogs.inputs)
             return [] if given_up else [self._reply(verified, locations.locate(message))]
         if isinstance(message, ParameterRequest):
             parameters = ParameterService(self.catalogs.snapshots, self.catalogs.inputs)

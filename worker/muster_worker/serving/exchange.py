@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Final, NamedTuple
 
+from muster_model.groups.classification import Classification
 from muster_proto.fleet.state import Fleet
 from muster_proto.messages import Catalog, CatalogAnswer, CatalogRequest, CompileRecord, Failure, ReceiptClaim
 from muster_proto.pki.identity import Role
@@ -56,7 +57,7 @@ class CatalogExchange:
     def note_state(self, fleet: Fleet, node: str) -> None:
         self.answer.state.CopyFrom(fleet.node_state(node))
         self.answer.preview = self.request.preview or self.answer.state.frozen or bool(self.request.command)
-        self._record.state_number = fleet.state.number
+        self._record.state_number, self._record.groups = fleet.state.number, fleet.groups(node)
 
     def take_facts(self) -> Mapping[str, Any]:
         """Only facts that are within the limits reach the record."""
@@ -64,8 +65,8 @@ class CatalogExchange:
         self._record.facts = self.request.facts
         return facts
 
-    def note_classification(self, digest: str) -> None:
-        self._record.classification = digest
+    def note_classification(self, classification: Classification) -> None:
+        self._record.classification, self._record.origins = classification.digest, classification.origins
 
     def note_version(self, version: str, *, pinned: bool) -> None:
         self.answer.version, self._record.pinned = version, pinned

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from muster_language import layout_of
 from muster_model.snapshot import check_digest
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import LocateAnswer, LocateRequest
 from muster_proto.pki.identity import check_environment
 from muster_worker.compiling.records import RequestFailed
@@ -15,6 +16,7 @@ from muster_worker.serving.inputs import InputSource, as_failure
 class LocationService:
     """Answers which environment a node is in, and which modules a version has."""
 
+    state: FleetStateCache
     snapshots: Snapshots
     inputs: InputSource
 
@@ -23,10 +25,15 @@ class LocationService:
             with as_failure():
                 if request.HasField("version"):
                     return LocateAnswer(environment=request.environment, modules=self._modules(request))
-                chosen = self.inputs.classification(self.inputs.node(request.node_certificate).name).environment
-                return LocateAnswer(environment=check_environment(chosen or request.environment))
+                return LocateAnswer(environment=check_environment(self._environment(request)))
         except RequestFailed as failed:
             return LocateAnswer(failure=failed.failure)
+
+    def _environment(self, request: LocateRequest) -> str:
+        """The question has no facts. Where the groups need them, the node's request for its catalog moves it."""
+        node, fleet = self.inputs.node(request.node_certificate), self.state.at_least(0)
+        chosen = self.inputs.classification(node, None, fleet).environment
+        return chosen or fleet.meant_environment(node.name, request.environment)
 
     def _modules(self, request: LocateRequest) -> list[str]:
         snapshot = self.snapshots.get(check_digest(request.version))

@@ -9,7 +9,7 @@ from muster_worker.compiling.process import CompileProcess
 from muster_worker.compiling.records import CompileInput, RequestFailed
 from muster_worker.fleet.inventory import View
 from muster_worker.fleet.snapshots import Snapshots
-from muster_worker.serving.inputs import InputSource, as_failure
+from muster_worker.serving.inputs import InputSource, as_failure, deployed_version
 
 
 @dataclass(frozen=True)
@@ -23,20 +23,21 @@ class PreviewService:
     def compile(
         self, request: PreviewRequest, process: CompileProcess, given_up: RequestFailed | None
     ) -> PreviewAnswer:
-        answer = PreviewAnswer(classification="")
+        answer = PreviewAnswer(classification="", knows_groups=True)
         try:
             with as_failure():
                 if given_up:
                     raise given_up
-                epoch = self.state.at_least(request.state_number).state.cache_epoch
-                node = self.inputs.node(request.node_certificate)
-                classification = self.inputs.classification(node.name)
+                fleet = self.state.at_least(request.state_number)
+                node, facts = self.inputs.node(request.node_certificate), unpack_facts(request.facts)
+                classification = self.inputs.classification(node, facts, fleet, request.groups)
+                answer.origins = classification.origins
                 answer.classification, answer.environment = classification.digest, classification.environment
                 if _is_needless(request, answer):
                     return answer
-                snapshot = self.snapshots.get(request.version)
-                settings = self.inputs.language_settings(request.environment, snapshot)
-                facts = unpack_facts(request.facts)
+                environment = request.environment if request.version else answer.environment or request.environment
+                snapshot = self.snapshots.get(request.version or deployed_version(fleet, environment, node.name))
+                settings, epoch = self.inputs.language_settings(environment, snapshot), fleet.state.cache_epoch
                 view = View(given={(each.kind, each.text): each.rows for each in request.given})
                 wanted = CompileInput(node, facts, request.facts, classification, snapshot, settings, epoch, view)
                 answer.compilation.CopyFrom(process.compile(wanted).compilation)

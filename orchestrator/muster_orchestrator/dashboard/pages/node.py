@@ -13,7 +13,10 @@ from muster_orchestrator.dashboard.wording import value_text
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.usecases import catalogs, history, nodes
+from muster_orchestrator.usecases.branch_pins import find_pin
 from muster_orchestrator.usecases.convergence import show_node
+from muster_orchestrator.usecases.deploys import environment_reach
+from muster_orchestrator.usecases.groups import groups_of_node
 from muster_proto.errors import NotFound
 
 T = TypeVar("T")
@@ -84,6 +87,18 @@ def show_graph(page: CurrentPage, name: str, ref: str = "") -> Response:
     home = graph.home(ref)
     drawing = graph.within(home) if ref else graph.among_classes()
     return page.show("node/graph", node=node, drawing=drawing, home=home, chosen=ref, outcomes=outcomes)
+
+
+@router.get("/groups")
+def show_groups(page: CurrentPage, name: str) -> Response:
+    return page.show(
+        "node/groups",
+        node=show_node(page.service, name),
+        groups=groups_of_node(page.service, name),
+        why=_if_any(catalogs.show_why, page, name),
+        pin=find_pin(page.service, name),
+        environments=[each["name"] for each in environment_reach(page.service)],
+    )
 
 
 @router.get("/why")

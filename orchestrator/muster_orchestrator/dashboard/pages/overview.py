@@ -8,7 +8,7 @@ from muster_orchestrator.dashboard.drawing.charts import column_chart, trend
 from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
 from muster_orchestrator.dashboard.periods import PERIODS, Range
 from muster_orchestrator.inventory.activity import MEASURES
-from muster_orchestrator.inventory.convergence import USUAL_GROUPINGS, Tally
+from muster_orchestrator.inventory.convergence import BY_GROUP, USUAL_GROUPINGS, Tally
 from muster_orchestrator.metrics import DEAD_LETTERS
 from muster_orchestrator.usecases import convergence
 from muster_orchestrator.usecases.deploys import unfinished_rollouts
@@ -39,7 +39,7 @@ def overview(page: CurrentPage, span: Range = "24h", by: str = "") -> Response:
         squares=found.states if len(found.states) <= MOST_SQUARES else {},
         by=found.by,
         grouping_problem=found.problem,
-        groupings=USUAL_GROUPINGS,
+        groupings=(BY_GROUP, *USUAL_GROUPINGS),
         groups=found.groups,
         trouble=column_chart(activity, ("failed", "drifted"), period),
         runs=column_chart(activity, ("failed", "drifted", "changed", "unchanged"), period),

@@ -6,13 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any, Final
 
-import orjson
-
-from muster_model.puppetdb.errors import BadQuery
 from muster_model.puppetdb.paths import leaves_of
 from muster_model.puppetdb.patterns import searcher
-from muster_orchestrator.inventory.facts import fact_text
-from muster_orchestrator.query.parser import Not, Test, parse_query
+from muster_model.targets.syntax import Test
 
 _ORDERINGS: Final[dict[str, Callable[[Any, Any], bool]]] = {
     "<": operator.lt,
@@ -45,8 +41,13 @@ def matcher(test: Test, *, any_case: bool = False) -> Callable[[str], bool]:
     return passes
 
 
-def fact_matcher(test: Test) -> Callable[[str], bool]:
-    """Matches a fact's JSON. An array passes when one of its entries does."""
+def fact_text(value: Any) -> str:
+    """A plain value as targets and pages spell it."""
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def value_matcher(test: Test) -> Callable[[Any], bool]:
+    """Matches a fact's value. An array passes when one of its entries does."""
     text_passes, number_passes = matcher(test), number_matcher(test)
 
     def entry_passes(value: Any) -> bool:
@@ -54,8 +55,7 @@ def fact_matcher(test: Test) -> Callable[[str], bool]:
             return False
         return number_passes(value) if number_passes and type(value) in (int, float) else text_passes(fact_text(value))
 
-    def passes(text: str) -> bool:
-        value = orjson.loads(text)
+    def passes(value: Any) -> bool:
         if test.operator == "exists":
             return any(leaf is not None for _, leaf in leaves_of(value))
         return any(map(entry_passes, value if isinstance(value, list) else [value]))
@@ -82,15 +82,3 @@ def _version(text: str) -> tuple[int, ...]:
 def _padded(left: tuple[int, ...], right: tuple[int, ...]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     size = max(len(left), len(right))
     return left + (0,) * (size - len(left)), right + (0,) * (size - len(right))
-
-
-def release_matcher(choice: str) -> Callable[[str], bool]:
-    """`choice` is a release, a glob, or a comparison such as `<0.2.0`."""
-    compared = choice if choice.lstrip().startswith(tuple("<>=!~")) else f"= {choice}"
-    match parse_query(f"release {compared}"):
-        case Test() as test:
-            return matcher(test)
-        case Not(Test() as test):
-            passes = matcher(test)
-            return lambda release: not passes(release)
-    raise BadQuery("expected one release, glob or comparison, such as <0.2.0", 1)
