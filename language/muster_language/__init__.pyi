@@ -32,6 +32,10 @@ from .functions.python import from_python as from_python
 from .functions.python import function as function
 from .functions.python import to_python as to_python
 from .hiera.context import LookupContext as LookupContext
+from .runbooks.evaluation import Evaluation as Evaluation
+from .runbooks.evaluation import ShippedCode as ShippedCode
+from .runbooks.evaluation import describe_runbooks as describe_runbooks
+from .runbooks.task_parameters import check_parameters as check_parameters
 from .types.rich_data import from_rich_data as from_rich_data
 from .types.rich_data import to_rich_data as to_rich_data
 from .types.text import inspect as inspect
@@ -44,7 +48,6 @@ from .validation.files import Validation as Validation
 from .validation.files import validate_files as validate_files
 from .validation.files import validate_named_files as validate_named_files
 from .validation.graph import graph_errors as graph_errors
-from .validation.task_parameters import check_parameters as check_parameters
 from .values import MISSING as MISSING
 from .values import Block as Block
 from .values import Deferred as Deferred

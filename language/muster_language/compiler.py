@@ -124,7 +124,7 @@ class Environment:
         inputs = Inputs(self.tree, memory, node.facts, inventory, self.settings.environment, results)
         compilation = Compilation(self, inputs, node, inventory is not None, providers)
         try:
-            with _as_puppet_errors(compilation):
+            with as_puppet_errors(compilation):
                 yield compilation
         finally:
             compilation.close()
@@ -140,7 +140,7 @@ class Environment:
         with collector_paused():
             with self._running(self.memory, node, inventory, results) as compilation:
                 compilation.profile = profile
-                compiled = _compiled(compilation)
+                compiled = finished(compilation)
             # Nearly all that a compile makes points back to it, and without these links is freed at once.
             vars(compilation).clear()
         return compiled
@@ -195,7 +195,7 @@ class Session:
 
     def enter_node(self) -> None:
         """Compiles the node's catalog, so that later calls see the variables of its node scope."""
-        with _as_puppet_errors(self._compilation):
+        with as_puppet_errors(self._compilation):
             build_catalog(self._compilation)
         self.scope = self._compilation.node_scope
 
@@ -211,7 +211,7 @@ class Session:
         return explanation
 
     def evaluate(self, code: str, name: str = "code") -> Value:
-        with _as_puppet_errors(self._compilation):
+        with as_puppet_errors(self._compilation):
             unit = Unit(Source(name, code))
             if unit.manifest.definitions:
                 self._compilation.session_site = Site([*self._compilation.site.units, unit], self._compilation.settings)
@@ -219,11 +219,12 @@ class Session:
             return unviewed(unit.body(self.scope))
 
     def call(self, name: str, arguments: list[Value], block: Block | None = None) -> Value:
-        with _as_puppet_errors(self._compilation):
+        with as_puppet_errors(self._compilation):
             return self._compilation.call(self.scope, name, arguments, block)
 
 
-def _compiled(compilation: Compilation) -> Compiled:
+def finished(compilation: Compilation) -> Compiled:
+    """Runs the phases of a compile, and writes out its catalog."""
     build_catalog(compilation)
     if "ruby" in vars(compilation):
         compilation.ruby.finish_catalog()
@@ -273,7 +274,7 @@ def collector_paused() -> Iterator[None]:
 
 
 @contextmanager
-def _as_puppet_errors(compilation: Compilation) -> Iterator[None]:
+def as_puppet_errors(compilation: Compilation) -> Iterator[None]:
     try:
         yield
     except PuppetError as error:

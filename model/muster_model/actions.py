@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from muster_model.errors import Refused
+from muster_model.sources import content_digests
 
 REDACTED: Final = "Sensitive [value redacted]"
 ACTION_LIMIT: Final = 8 * 2**20
@@ -151,7 +152,84 @@ class Task(BaseAction, frozen=True, tag="task"):
         return {name: REDACTED if name in self.sensitive else value for name, value in self.parameters.items()}
 
 
-Action = Command | Script | Task
+class Upload(BaseAction, frozen=True, tag="upload"):
+    """A file or folder to put on the node. Its paths all start with the same name, which is the source's last."""
+
+    source: str
+    destination: str
+    tree: tuple[ActionFile, ...] = ()
+    folders: tuple[str, ...] = ()
+    executables: tuple[str, ...] = ()
+    contents: dict[str, bytes] = {}
+    """By path, for files that are in no snapshot."""
+
+    @property
+    def subject(self) -> str:
+        return f"{self.source} to {self.destination}"
+
+    def files(self) -> Iterable[ActionFile]:
+        return self.tree
+
+
+class Download(BaseAction, frozen=True, tag="download"):
+    """A file or folder to bring from the node. The result's `_sensitive` has each file's content in Base64, by path."""
+
+    source: str
+    destination: str
+    """Below the folder of downloads, for the client that saves them."""
+
+    @property
+    def subject(self) -> str:
+        return self.source
+
+
+class Ping(BaseAction, frozen=True, tag="ping"):
+    """Nothing: it succeeds once the node answers."""
+
+    @property
+    def subject(self) -> str:
+        return "wait until available"
+
+
+class PluginAction(BaseAction, frozen=True, kw_only=True):
+    """An action that needs an environment's plugins, as a run does."""
+
+    environment: str
+    puppet: int
+    plugins: tuple[ActionFile, ...] = ()
+    """Each is below `modules`."""
+    executables: tuple[str, ...] = ()
+
+    def files(self) -> Iterable[ActionFile]:
+        return self.plugins
+
+
+class Inspect(PluginAction, frozen=True, tag="inspect"):
+    """Reads the node's facts, or with `resources` the present state of those types and references."""
+
+    resources: tuple[str, ...] | None = None
+
+    @property
+    def subject(self) -> str:
+        return "facts" if self.resources is None else ", ".join(self.resources)
+
+
+class Apply(PluginAction, frozen=True, tag="apply"):
+    """The catalog of a runbook's apply block. It doesn't become the node's own. The result has a `report`."""
+
+    catalog: dict[str, Any]
+    sources: dict[str, dict[str, str | None] | None] = {}
+    noop: bool = False
+
+    @property
+    def subject(self) -> str:
+        return "catalog"
+
+    def files(self) -> Iterable[ActionFile]:
+        return [*self.plugins, *(ActionFile(digest, digest) for digest in content_digests(self.sources))]
+
+
+Action = Command | Script | Task | Upload | Download | Ping | Inspect | Apply
 _DECODER: Final = msgspec.json.Decoder(Action)
 
 

@@ -39,6 +39,15 @@ class JobNodeStatus(StrEnum):
     SKIPPED = "skipped"
 
 
+class RunbookState(StrEnum):
+    """How a run of a runbook is doing, or how it ended."""
+
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
 class NodeStatus(StrEnum):
     """What a node's last report said. `stale` is never stored: it is shown for a node that has stopped reporting."""
 
@@ -109,6 +118,9 @@ NEXT: Final[Mapping[type[StrEnum], Mapping[StrEnum, Collection[StrEnum]]]] = {
         JobNodeStatus.FAILED: _JOB_NODE_REPORTED,
         JobNodeStatus.UNREACHABLE: _JOB_NODE_REPORTED,
         JobNodeStatus.SKIPPED: _JOB_NODE_REPORTED,
+    },
+    RunbookState: {
+        RunbookState.RUNNING: (RunbookState.SUCCEEDED, RunbookState.FAILED, RunbookState.CANCELLED),
     },
     NodeStatus: dict.fromkeys((NodeStatus.NEW, *_NODE_REPORTED), _NODE_REPORTED),
     PlanState: {

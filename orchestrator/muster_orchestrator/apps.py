@@ -30,6 +30,7 @@ from muster_orchestrator.api import (
     puppet,
     puppetdb,
     reports,
+    runbooks,
     schedules,
 )
 from muster_orchestrator.dashboard.app import add_dashboard
@@ -68,6 +69,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
         jobs,
         actions,
         schedules,
+        runbooks,
         code,
         cache,
         administration,
@@ -90,7 +92,8 @@ def fleet_app(orchestrator: Orchestrator) -> FastAPI:
     app.include_router(puppet.fleet_router, prefix="/fleet/v1")
     app.include_router(filebucket.fleet_router, prefix="/fleet/v1")
     app.include_router(mounts.fleet_router, prefix="/fleet/v1")
-    return _configure(app, orchestrator, [f"/fleet/v1{path}" for path in filebucket.OWN_LIMITS])
+    app.include_router(runbooks.fleet_router, prefix="/fleet/v1")
+    return _configure(app, orchestrator, [f"/fleet/v1{path}" for path in filebucket.OWN_LIMITS + runbooks.OWN_LIMITS])
 
 
 def _configure(app: FastAPI, orchestrator: Orchestrator, own_limits: Sequence[str]) -> FastAPI:

@@ -58,6 +58,9 @@ def _drop_history(context: AppContext, now: float) -> Iterator[None]:
     yield from _drop(
         context, tables.schedules, tables.schedules.c.next_at.is_(None) & (tables.schedules.c.last_at < old)
     )
+    runs, entries = tables.runbook_runs, tables.runbook_entries
+    yield from _drop(context, entries, entries.c.run.in_(select(runs.c.id).where(runs.c.finished_at < old)))
+    yield from _drop(context, runs, runs.c.finished_at < old)
     yield from _drop(context, tables.plan_nodes, tables.plan_nodes.c.plan.in_(select(plans.c.id).where(made)))
     yield from _drop(context, plans, made)
     yield from _drop(context, tables.pushes, tables.pushes.c.at < old)
@@ -177,6 +180,8 @@ def _drop_code(context: AppContext, now: float) -> Iterator[None]:
     unused = snapshots.c.version.not_in(kept) & (snapshots.c.wanted_at < now - DAY)
     for table in (tables.environments, tables.pins):
         unused &= snapshots.c.version.not_in(select(table.c.version))
+    running = tables.runbook_runs.c.finished_at.is_(None)
+    unused &= snapshots.c.version.not_in(select(tables.runbook_runs.c.version).where(running))
     dropped = False
     for _ in _drop(context, snapshots, unused):
         dropped = True

@@ -25,6 +25,7 @@ from muster_orchestrator.code.plan_tasks import PLANS_AT_ONCE, plan_tasks
 from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.pushes import push_tasks
 from muster_orchestrator.code.restoring import recovery_tasks
+from muster_orchestrator.code.runbook_catalogue import RunbookCatalogue
 from muster_orchestrator.code.serving import BlobServer
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.fleet_state import NODE_STATES_TASK
@@ -36,6 +37,7 @@ from muster_orchestrator.processors.runner import ProcessorMetrics, ProcessorRun
 from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.rotation.replica import ReplicaKeys
 from muster_orchestrator.rotation.steps import advance
+from muster_orchestrator.runbooks.runs import is_any_waiting, stop_abandoned
 from muster_orchestrator.store.database import DATABASE_DOWN
 from muster_orchestrator.store.dead_letters import count_letters
 from muster_orchestrator.store.job_nodes import reset_timeouts
@@ -76,6 +78,7 @@ class Orchestrator:
         self._inbox = Inbox(
             context, self.codec, self._intake, self.metrics, self.wake, self.sender.order, self._floods.note
         )
+        self.runbooks = RunbookCatalogue(self.sender)
         self.dead_letters = DeadLetters(context, self.codec, self._inbox)
         self.plan_queued = threading.Event()
         self._jobs = JobRunner(context, self.sender, self.metrics)
@@ -101,6 +104,7 @@ class Orchestrator:
         make_plans = partial(self._runner.work, plan_tasks(self.context, self.sender))
         for number in range(PLANS_AT_ONCE):
             self._tasks.repeat(f"plans {number + 1}", make_plans, 2.0, woken_by=self.plan_queued)
+        self._tasks.repeat("runbooks", self._offer_runbooks, 2.0)
         self._tasks.repeat("dead letters", self.dead_letters.replay_failed, 60.0)
         self._tasks.repeat("keys", self.keys.keep_current, 1.0)
         self._tasks.repeat("rotation", self._advance_rotation, 2.0)
@@ -195,6 +199,14 @@ class Orchestrator:
             raise
         # A look at a job of thousands is costly, and must leave most of the process to storing their reports.
         self._drive_pause = min(0.05 + 10 * (time.thread_time() - began), 5)
+
+    def _offer_runbooks(self) -> None:
+        with self.context.database.read() as connection:
+            if not (self.is_connected() and is_any_waiting(connection)):
+                return
+        with self.context.database.write() as connection:
+            stop_abandoned(connection)
+        self.sender.call_for_runbooks()
 
     def _run_collectors(self) -> None:
         if self.is_connected():

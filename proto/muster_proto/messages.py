@@ -47,6 +47,7 @@ from muster_proto.schema.gateway_pb2 import (
     PuppetTrust,
 )
 from muster_proto.schema.run_pb2 import CancelCommand, CommandAck, Report, RunCommand
+from muster_proto.schema.runbook_pb2 import RunbookCall
 from muster_proto.schema.service_pb2 import (
     BlobRequest,
     BucketRequest,
@@ -116,6 +117,7 @@ __all__ = [
     "RenewRequest",
     "Report",
     "RunCommand",
+    "RunbookCall",
     "StateRequest",
     "Unchanged",
     "ValidateAnswer",

@@ -35,6 +35,7 @@ from muster_worker.fleet.groups import GroupVersions
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.metrics import Metrics
+from muster_worker.runbooks.host import RunbookHost
 from muster_worker.serving.catalogs import DEFAULT_ENVIRONMENT, CatalogService
 from muster_worker.serving.dispatcher import RequestDispatcher
 from muster_worker.serving.inputs import InputSource
@@ -100,6 +101,7 @@ class Worker:
         self._pool = pool = Pool(
             settings, self._tasks, lambda: CompileProcess(limits, inventory.rows), dispatcher.serve
         )
+        self._runbooks = RunbookHost(settings.runbooks, self._tasks, client.runbooks, snapshots, inputs, limits)
         metrics.processes.set_function(lambda: pool.size)
         metrics.max_processes.set(settings.process_range()[1])
         metrics.busy.set_function(lambda: pool.busy)
@@ -131,6 +133,7 @@ class Worker:
             bus.consume(route.key, self._take_request, 3 * self._presence.max_processes)
         self._pool.start()
         self._keys.start(self._tasks)
+        self._runbooks.start()
         bus.start()
         self._tasks.repeat("upkeep", self._keep_current, UPKEEP_SECONDS, woken_by=self._state.changed)
         self._tasks.repeat("bundles", self._trimmer.confirm, ASK_SECONDS)
@@ -141,6 +144,7 @@ class Worker:
         log.info("worker_draining")
         self._leaving = True
         bus.stop_consuming()
+        self._runbooks.close()
         self._pool.drain()
         self._announce()
         bus.flush(10)
@@ -164,7 +168,8 @@ class Worker:
 
     def _take_state(self, delivery: Delivery) -> None:
         try:
-            self._state.offer(delivery.body, delivery.user)
+            if self._state.offer(delivery.body, delivery.user).runbook_waiting:
+                self._runbooks.called.set()
             self._keys.hear_of(self._state.fleet.state.keys_revision)
         except Refused as error:
             self._keys.check_soon()

@@ -23,6 +23,8 @@ class Settings(MemberSettings):
     compile_memory_mb: int = 4096
     compile_user: str | None = None
     """By default `nobody`, if the worker can switch to it."""
+    runbooks: int = 8
+    """How many it evaluates at once, each in a process of its own."""
     cache_mb: int = 256
     requests_per_minute: int = 120
     classifier: Path | None = None

@@ -20,9 +20,9 @@ from muster_agent.actions.journal import ActionJournal
 from muster_agent.actions.kinds import PERFORMERS
 from muster_agent.actions.output import LiveOutput
 from muster_agent.actions.reboot import LeftToNextAgent, await_reboot
-from muster_agent.actions.settings import ActionSettings
 from muster_agent.actions.workspace import ActionFailed, Site, Workspace
 from muster_agent.facts.settings import FactSettings
+from muster_agent.service.settings import Settings
 from muster_model.actions import ErrorKind, Result, decode_action
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus
@@ -44,7 +44,7 @@ class ActionRunner:
 
     def __init__(
         self,
-        settings: ActionSettings,
+        settings: Settings,
         folder: Path,
         bus: Bus,
         seal: Callable[[Message], bytes],

@@ -13,7 +13,7 @@ class ActionSettings:
     """The `actions` table of `agent.toml`."""
 
     allow: tuple[str, ...] = ("*",)
-    """Globs over `command`, `script` and `task:NAME`. Empty refuses every action."""
+    """Globs over `task:NAME` and the other kinds of action, such as `command`. Empty refuses every action."""
     features: tuple[str, ...] = ()
     """For choosing among a task's implementations, beside those that the agent finds."""
     interpreters: Mapping[str, str] = field(default_factory=dict)

@@ -17,6 +17,7 @@ from muster_agent.actions.journal import ActionJournal
 from muster_agent.actions.output import LiveOutput, Printed
 from muster_agent.actions.settings import ActionSettings
 from muster_agent.facts.settings import FactSettings
+from muster_agent.service.settings import Settings
 from muster_model.actions import ActionFile, ErrorKind, Result
 from muster_model.snapshot import check_path
 from muster_proto.errors import FleetError
@@ -49,12 +50,16 @@ class Exited(NamedTuple):
 class Site:
     """What all the actions of a node share."""
 
-    settings: ActionSettings
+    agent: Settings
     folder: Path
     journal: ActionJournal
     client: OrchestratorClient
     fact_settings: Callable[[], FactSettings]
     stopping: threading.Event
+
+    @property
+    def settings(self) -> ActionSettings:
+        return self.agent.actions
 
 
 @dataclass
@@ -79,8 +84,8 @@ class Workspace:
         """It is in the agent's own, since /tmp often runs no programs, unless another user must reach it."""
         return Path(tempfile.mkdtemp(prefix=self._folder_prefix, dir=None if self._user else self.site.folder))
 
-    def fetch(self, files: Iterable[ActionFile]) -> None:
-        """Puts files in the folder, as programs that belong to the action's user."""
+    def fetch(self, files: Iterable[ActionFile], mode_of: Callable[[str], int] = lambda _: 0o700) -> None:
+        """Puts files in the folder, by default as programs. All that is there then belongs to the action's user."""
         paths: dict[str, list[str]] = {}
         for file in files:
             paths.setdefault(file.digest, []).append(file.path)
@@ -90,7 +95,7 @@ class Workspace:
                     place = self.folder / check_path(path)
                     place.parent.mkdir(parents=True, exist_ok=True)
                     place.write_bytes(content)
-                    place.chmod(0o700)
+                    place.chmod(mode_of(path))
             if self._user:
                 # The folder goes last, so the user can put no link in it meanwhile.
                 for place in (*self.folder.rglob("*"), self.folder):
@@ -130,6 +135,10 @@ class Workspace:
             printed.add(_why_unstarted(command[0], error).encode(), is_stderr=True)
             return Exited(127 if error.errno == errno.ENOENT else 126, printed)
         return Exited(finished.status if finished.status >= 0 else 128 - finished.status, printed)
+
+    def require_own_user(self, what: str) -> None:
+        if self._user:
+            raise ActionFailed(ErrorKind.REFUSED, f"{what} runs only as the agent's own user, not as {self.run_as}")
 
     def check(self) -> None:
         """Raises if the action must end."""

@@ -115,7 +115,7 @@ class Agent:
         source = CatalogSource(settings, self._rpc, self._journal, plugins)
         self._runner = Runner(owner, source, self._started, self._finished)
         self._actions = ActionRunner(
-            settings.actions,
+            settings,
             settings.state_dir / "actions",
             self._bus,
             self._to_orchestrator,

@@ -1,14 +1,20 @@
 """Parses and validates manifests and EPP templates."""
 
+from collections.abc import Callable
+
 from muster_language.errors import Place, PuppetError, Source
 from muster_language.syntax import definitions, nodes
 from muster_language.syntax.grammar import Parser
 from muster_language.syntax.limits import MAX_CHARACTERS, TOO_DEEP
 from muster_language.syntax.scanner import scan
+from muster_language.syntax.tokens import Token
 
 
-def parse_manifest(source: Source) -> nodes.Manifest:
+def parse_manifest(source: Source, rewrite: Callable[[list[Token]], list[Token]] | None = None) -> nodes.Manifest:
+    """`rewrite` is for a dialect, whose tokens it turns into those of the language."""
     parser = _parser(source, template=False)
+    if rewrite:
+        parser = Parser(source, rewrite(parser.tokens))
     try:
         body = parser.statements("END", 0)
     except RecursionError:

@@ -27,6 +27,7 @@ from muster_language.validation.ignore import IgnoreList
 from muster_language.validation.template_names import TEMPLATE_ENDINGS, TemplateNames
 
 _DATA_READERS = {"yaml": yaml_file, "yml": yaml_file, "eyaml": yaml_file, "json": json_file, "conf": hocon_file}
+_KNOWN_FOLDERS = ("plans", "manifests", "functions", "types", "data", "hieradata")
 
 
 class Validation(NamedTuple):
@@ -58,6 +59,12 @@ def validate_named_files(environment: Environment, paths: Sequence[str], ignore:
                 if not checker.ignores(path):
                     checker.check_named(path)
         return checker.result()
+
+
+def _is_runbook(path: str) -> bool:
+    """By the nearest of the folders around it that says what it holds."""
+    folders = (name for name in reversed(path.split("/")[:-1]) if name in _KNOWN_FOLDERS)
+    return next(folders, None) == "plans"
 
 
 class _Checker:
@@ -141,6 +148,9 @@ class _Checker:
                     unit = self._inputs.parsed(path, module_unit)
                     if unit and module:
                         self._check_home(unit, module, path.removeprefix(f"{folder}/{kind}/").removesuffix(".pp"))
+        for path in self._files(f"{folder}/plans", (".pp", ".yaml")) if "manifests" in kinds else ():
+            with self.collecting(path):
+                self._check_runbook(path, module, path.removeprefix(self._inputs.path(f"{folder}/plans") + "/"))
         for path in self._files(f"{folder}/templates", TEMPLATE_ENDINGS):
             with self.collecting():
                 self._check_template(path, folder, module)
@@ -153,6 +163,13 @@ class _Checker:
         files = self._compilation.layout.files_under(folder)
         wanted = (path for path in files if path.endswith(endings) and "/." not in path[len(folder) :])
         return [path for path in wanted if not self.ignores(path)]
+
+    def _check_runbook(self, path: str, module: str | None, file: str) -> None:
+        """Without `module`, it is not known what the runbook must be named."""
+        from muster_language.runbooks.library import read_runbook, runbook_name
+
+        if name := runbook_name(module or "unknown", file):
+            read_runbook(name if module else None, path, self._inputs.file(path) or b"")
 
     def _check_template(self, path: str, folder: str, module: str | None) -> None:
         """Old repos keep templates that are broken, and that nothing renders."""
@@ -175,7 +192,9 @@ class _Checker:
         inputs = self._inputs
         ending = path.rpartition(".")[2].lower()
         self._checked.add(path)
-        if ending == "pp":
+        if ending in ("pp", "yaml") and _is_runbook(inputs.real_path(path)):
+            self._check_runbook(path, None, f"init.{ending}")
+        elif ending == "pp":
             inputs.parsed(path, module_unit)
         elif ending == "epp":
             inputs.parsed(path, template_file)

@@ -20,6 +20,7 @@ from muster_orchestrator.fleet_state import note_change, queue_node_states
 from muster_orchestrator.inventory.freezes import freeze
 from muster_orchestrator.inventory.nodes import EVERY_NODE, active_nodes
 from muster_orchestrator.jobs.store import running_jobs, stop_job
+from muster_orchestrator.runbooks.runs import cancel_run, running_runs
 from muster_orchestrator.settings import Settings
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import Database, counter, lock, set_counter
@@ -97,6 +98,8 @@ def _cancel_jobs(connection: Connection) -> int:
     for job in running:
         stop_job(connection, job, JobState.CANCELLED, REASON)
         skip_open_nodes(connection, job, REASON, time.time())
+    for run in running_runs(connection):
+        cancel_run(connection, run, REASON)
     return len(running)
 
 

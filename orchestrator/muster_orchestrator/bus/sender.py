@@ -111,6 +111,12 @@ class Sender:
     def state_envelope(self, state: FleetState) -> bytes:
         return self._codec.write(fleet_message(state), POOL, lifetime=FOREVER)
 
+    def call_for_runbooks(self) -> None:
+        """Tells the workers that a runbook is waiting. Those that know nothing of runbooks see only the state."""
+        message = fleet_message(self.state())
+        message.runbook_waiting = True
+        self._bus.publish(topology.STATE, self._codec.write(message, POOL, lifetime=FOREVER))
+
     def _to_node(self, node: str, message: Message, lifetime: float) -> Future[bool]:
         body = self._codec.write(message, node, lifetime=lifetime)
         route = topology.command_route(node) if isinstance(message, messages.RunCommand) else topology.inbox(node)

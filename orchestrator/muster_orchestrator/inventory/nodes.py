@@ -174,3 +174,12 @@ def mark_retired(connection: Connection, name: str) -> None:
     for table in owned:
         connection.execute(delete(table).where(table.c.node == name))
     connection.execute(update(nodes).where(nodes.c.name == name).values(retired_at=time.time()))
+
+
+def extensions_of(connection: Connection, names: list[str]) -> dict[str, dict[str, str]]:
+    """The certificate extensions of each of these that is an active node."""
+    statements = (
+        select(*nodes.c["name", "extensions"]).where(active, nodes.c.name.in_(part)) for part in chunks(names)
+    )
+    found = {row.name: row.extensions for statement in statements for row in connection.execute(statement)}
+    return {name: found[name] for name in names if name in found}

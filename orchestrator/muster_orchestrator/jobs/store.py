@@ -16,7 +16,7 @@ from muster_orchestrator.inventory.nodes import active, is_unwell
 from muster_orchestrator.inventory.standing import Run
 from muster_orchestrator.jobs.parts import judge_run, load_proving
 from muster_orchestrator.jobs.rules import FixedWaves, Job, JobNode, Options, waves
-from muster_orchestrator.store.database import fetch_row, insert_missing, lock, select_rows, storable
+from muster_orchestrator.store.database import fetch_row, fetch_rows, insert_missing, lock, select_rows, storable
 from muster_orchestrator.store.deploys import deployed_version, unpin_nodes
 from muster_orchestrator.store.job_nodes import (
     ResourceOutcome,
@@ -165,6 +165,12 @@ def find_job(connection: Connection, job: int) -> JobProgress:
     if row is None:
         raise NotFound(f"There is no job {job}")
     return _with_counts(connection, [row])[0]
+
+
+def find_jobs(connection: Connection, numbers: Collection[int]) -> dict[int, JobProgress]:
+    """Those that are still kept."""
+    rows = fetch_rows(connection, JobSummary, select_rows(jobs, JobSummary).where(jobs.c.id.in_(numbers)))
+    return {job["id"]: job for job in _with_counts(connection, rows)}
 
 
 def list_jobs(connection: Connection, paging: PageRequest, state: JobState | None = None) -> Page[JobProgress]:

@@ -5,10 +5,11 @@ What is not stored is derived: tags from the node's catalog, and the time of eac
 """
 
 import re
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Final
+from typing import Any, Final
 
 from msgspec import Struct
 from sqlalchemy import Connection
@@ -122,6 +123,13 @@ def read_puppet_report(connection: Connection, cipher: ColumnCipher, number: int
         return None
     tags = _catalog_tags(connection, cipher, summary["node"], run) if run.resources else {}
     return puppet_report(summary, run, tags)
+
+
+def report_of_apply(node: str, run: RunReport) -> PuppetReport:
+    """For a runbook's apply block, whose report is in its result and not among the node's."""
+    summary: Any = dict.fromkeys(("run", "environment", "version", "release"), "")
+    summary |= {"node": node, "at": time.time(), "seconds": run.seconds or 0, "catalog": "compiled"}
+    return puppet_report(summary | {"status": run.status, "noop": run.noop, "error": run.error}, run, {})
 
 
 def _catalog_tags(connection: Connection, cipher: ColumnCipher, node: str, run: RunReport) -> dict[str, list[str]]:

@@ -7,7 +7,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from muster_model.states import DeployState, EnrolmentState, JobState, NodeStatus, PushState
+from muster_model.states import DeployState, EnrolmentState, JobState, NodeStatus, PushState, RunbookState
 
 JsonNumber = int | float
 """A number from a JSON column, which a reply repeats in the form that it was stored in."""
@@ -211,6 +211,40 @@ class ReportSummary(ReportFields):
     """A run's report, without its resources and logs."""
 
     id: int
+
+
+class RunbookOptions(TypedDict):
+    """What holds for each step of a runbook, unless the step says otherwise."""
+
+    timeout: float
+    wait: float
+    override_freeze: bool
+
+
+class RunbookSummary(TypedDict):
+    """One run of a runbook. `worker` is null while it waits for one, and `turn` counts the times that one took it."""
+
+    id: int
+    name: str
+    target: str
+    environment: str
+    version: str
+    options: RunbookOptions
+    state: RunbookState
+    reason: str | None
+    actor: str
+    created_at: float
+    finished_at: float | None
+    worker: str | None
+    turn: int
+
+
+class RunbookRow(RunbookSummary):
+    """The same, with what only its journal needs."""
+
+    key: str
+    token: str
+    fruitless_turns: int
 
 
 class DriftRow(TypedDict):

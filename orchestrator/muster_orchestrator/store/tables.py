@@ -23,7 +23,15 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from muster_model.states import DeployState, EnrolmentState, JobNodeStatus, JobState, NodeStatus, PushState
+from muster_model.states import (
+    DeployState,
+    EnrolmentState,
+    JobNodeStatus,
+    JobState,
+    NodeStatus,
+    PushState,
+    RunbookState,
+)
 
 metadata = MetaData(naming_convention={"ix": "ix_%(table_name)s_%(column_0_N_name)s", "uq": "uq_%(table_name)s"})
 
@@ -574,6 +582,48 @@ schedules = Table(
     _required("created_at", Double),
     _required("sealed", LargeBinary),
     sqlite_autoincrement=True,
+)
+
+runbook_runs = Table(
+    "runbook_runs",
+    metadata,
+    _serial(),
+    _required("key", Text),  # With a position, it makes the key of a step's job.
+    _required("name", Text),
+    _required("target", Text),
+    _required("environment", Text),
+    _required("version", Text),
+    _required("options", JSON),
+    _required("state", StateText(RunbookState), index=True),
+    Column("reason", Text),  # Why it was stopped, if it didn't end by itself.
+    _required("actor", Text),
+    _required("token", Text),
+    _required("created_at", Double),
+    Column("finished_at", Double),
+    Column("worker", Text),
+    _required("turn", Integer, 0),
+    _required("fruitless_turns", Integer, 0),  # Those since the last that reached the end of the journal.
+    _required("leased_until", Double, 0),
+    _required("sealed_invocation", LargeBinary),
+    Column("sealed_result", LargeBinary),
+    UniqueConstraint("key"),
+    sqlite_autoincrement=True,
+)
+
+runbook_entries = Table(
+    "runbook_entries",
+    metadata,
+    _key("run", BigInteger),
+    _key("position", Integer),
+    _required("kind", Text),
+    _required("digest", Text),  # Of the request, keyed.
+    _required("at", Double),
+    Column("title", Text),  # Set for a step.
+    Column("job", BigInteger),
+    Column("unknown_nodes", JSON(none_as_null=True)),
+    Column("due_at", Double),  # When a sleep ends.
+    Column("sealed_messages", LargeBinary),
+    Column("sealed_answer", LargeBinary),
 )
 
 plans = Table(

@@ -13,13 +13,15 @@ from muster_model.states import (
     JobState,
     NodeStatus,
     PushState,
+    RunbookState,
     predecessors,
 )
-from muster_orchestrator.store.tables import deploys, enrolments, job_nodes, jobs, nodes, pushes
+from muster_orchestrator.store.tables import deploys, enrolments, job_nodes, jobs, nodes, pushes, runbook_runs
 
 _COLUMNS: Final[dict[type[StrEnum], Column[Any]]] = {
     JobState: jobs.c.state,
     JobNodeStatus: job_nodes.c.status,
+    RunbookState: runbook_runs.c.state,
     NodeStatus: nodes.c.status,
     DeployState: deploys.c.state,
     PushState: pushes.c.state,

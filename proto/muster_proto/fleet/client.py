@@ -54,6 +54,9 @@ class OrchestratorClient:
     def groups(self, version: str) -> bytes:
         return self._ask("groups", messages.GroupsRequest(version=version))
 
+    def runbooks(self, request: messages.RunbookCall) -> bytes:
+        return self._ask("runbooks", request)
+
     def puppet_ca(self, request: messages.PuppetCaRequest) -> bytes:
         return self._ask("puppet-ca", request)
 

@@ -42,7 +42,8 @@ class FleetStateCache:
         self._next_fetch = 0.0
         self.changed.set()
 
-    def offer(self, envelope: bytes, user: str | None = None) -> None:
+    def offer(self, envelope: bytes, user: str | None = None) -> FleetState:
+        """Gives what the envelope holds, newer or not."""
         state = self._codec.read(envelope, FleetState, user=user, recipient=POOL).message
         with self._changing:
             if state.number > self.fleet.state.number:
@@ -53,6 +54,7 @@ class FleetStateCache:
                 except OSError as error:
                     log.error("fleet_state_not_saved", reason=str(error))
             self.confirmed = self.confirmed or state.number == self.fleet.state.number
+        return state
 
     def held(self, number: int) -> Fleet | None:
         """What `at_least` would give, if that needs no word with the orchestrator. It never waits."""

@@ -307,17 +307,21 @@ class PreviewAnswer(_message.Message):
     def __init__(self, compilation: _Optional[_Union[Compilation, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., classification: _Optional[str] = ..., environment: _Optional[str] = ..., knows_groups: _Optional[bool] = ..., origins: _Optional[bytes] = ...) -> None: ...
 
 class ValidateRequest(_message.Message):
-    __slots__ = ("environment", "version")
+    __slots__ = ("environment", "version", "describe_runbooks")
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    DESCRIBE_RUNBOOKS_FIELD_NUMBER: _ClassVar[int]
     environment: str
     version: str
-    def __init__(self, environment: _Optional[str] = ..., version: _Optional[str] = ...) -> None: ...
+    describe_runbooks: bool
+    def __init__(self, environment: _Optional[str] = ..., version: _Optional[str] = ..., describe_runbooks: _Optional[bool] = ...) -> None: ...
 
 class ValidateAnswer(_message.Message):
-    __slots__ = ("errors", "failure")
+    __slots__ = ("errors", "failure", "runbooks")
     ERRORS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    RUNBOOKS_FIELD_NUMBER: _ClassVar[int]
     errors: _containers.RepeatedScalarFieldContainer[str]
     failure: Failure
-    def __init__(self, errors: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    runbooks: bytes
+    def __init__(self, errors: _Optional[_Iterable[str]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., runbooks: _Optional[bytes] = ...) -> None: ...

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FleetState(_message.Message):
-    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics", "keys_revision", "grouped_environments", "branch_pins")
+    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics", "keys_revision", "runbook_waiting", "grouped_environments", "branch_pins")
     class EnvironmentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -38,6 +38,7 @@ class FleetState(_message.Message):
     ADOPTED_FIELD_NUMBER: _ClassVar[int]
     TOPICS_FIELD_NUMBER: _ClassVar[int]
     KEYS_REVISION_FIELD_NUMBER: _ClassVar[int]
+    RUNBOOK_WAITING_FIELD_NUMBER: _ClassVar[int]
     GROUPED_ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
     BRANCH_PINS_FIELD_NUMBER: _ClassVar[int]
     number: int
@@ -49,9 +50,10 @@ class FleetState(_message.Message):
     adopted: _containers.RepeatedScalarFieldContainer[str]
     topics: _containers.ScalarMap[str, int]
     keys_revision: int
+    runbook_waiting: bool
     grouped_environments: _containers.MessageMap[str, Environment]
     branch_pins: _containers.RepeatedCompositeFieldContainer[BranchPin]
-    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ..., keys_revision: _Optional[int] = ..., grouped_environments: _Optional[_Mapping[str, Environment]] = ..., branch_pins: _Optional[_Iterable[_Union[BranchPin, _Mapping]]] = ...) -> None: ...
+    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ..., keys_revision: _Optional[int] = ..., runbook_waiting: _Optional[bool] = ..., grouped_environments: _Optional[_Mapping[str, Environment]] = ..., branch_pins: _Optional[_Iterable[_Union[BranchPin, _Mapping]]] = ...) -> None: ...
 
 class BranchPin(_message.Message):
     __slots__ = ("environment", "until", "home", "nodes")
@@ -92,18 +94,20 @@ class Freeze(_message.Message):
     def __init__(self, reason: _Optional[str] = ..., everyone: _Optional[bool] = ..., nodes: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class NodeState(_message.Message):
-    __slots__ = ("number", "frozen", "freeze_reason", "revoked", "keys_revision")
+    __slots__ = ("number", "frozen", "freeze_reason", "revoked", "keys_revision", "runbook_waiting")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     FROZEN_FIELD_NUMBER: _ClassVar[int]
     FREEZE_REASON_FIELD_NUMBER: _ClassVar[int]
     REVOKED_FIELD_NUMBER: _ClassVar[int]
     KEYS_REVISION_FIELD_NUMBER: _ClassVar[int]
+    RUNBOOK_WAITING_FIELD_NUMBER: _ClassVar[int]
     number: int
     frozen: bool
     freeze_reason: str
     revoked: _containers.RepeatedScalarFieldContainer[str]
     keys_revision: int
-    def __init__(self, number: _Optional[int] = ..., frozen: _Optional[bool] = ..., freeze_reason: _Optional[str] = ..., revoked: _Optional[_Iterable[str]] = ..., keys_revision: _Optional[int] = ...) -> None: ...
+    runbook_waiting: bool
+    def __init__(self, number: _Optional[int] = ..., frozen: _Optional[bool] = ..., freeze_reason: _Optional[str] = ..., revoked: _Optional[_Iterable[str]] = ..., keys_revision: _Optional[int] = ..., runbook_waiting: _Optional[bool] = ...) -> None: ...
 
 class FloodNotice(_message.Message):
     __slots__ = ("node",)

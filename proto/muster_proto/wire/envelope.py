@@ -61,6 +61,7 @@ SENDERS: Final[dict[type[Message], tuple[Role, ...]]] = {
     messages.InventoryRequest: (Role.WORKER,),
     messages.BundleDigests: (Role.WORKER,),
     messages.GroupsRequest: (Role.WORKER,),
+    messages.RunbookCall: (Role.WORKER,),
     messages.StateRequest: (Role.WORKER, Role.GATEWAY),
     messages.ManifestRequest: (Role.WORKER, Role.GATEWAY),
     messages.BlobRequest: (Role.NODE, Role.WORKER, Role.GATEWAY),

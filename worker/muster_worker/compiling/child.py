@@ -76,6 +76,8 @@ class Tasks:
             environment = self._environment(task.snapshot, task.settings)
             if isinstance(task, protocol.ValidateTask):
                 return self._validate(environment)
+            if isinstance(task, protocol.DescribeTask):
+                return self._describe_runbooks(environment)
             if isinstance(task, protocol.ParameterTask):
                 return self._check_parameters(environment, task)
             if not task.same_request:
@@ -124,6 +126,11 @@ class Tasks:
         with environment.session(Node("")) as session:
             values = check_parameters(session.parse_type, definition, msgspec.json.decode(task.values), task.words)
         return protocol.Checked(msgspec.json.encode(values))
+
+    def _describe_runbooks(self, environment: Environment) -> protocol.Described:
+        from muster_language import describe_runbooks
+
+        return protocol.Described(msgspec.json.encode(describe_runbooks(environment)))
 
     def _validate(self, environment: Environment) -> protocol.Validated:
         from muster_language import validate_files

@@ -18,7 +18,7 @@ from muster_worker.compiling.records import CompileInput, CompileResult, Request
 from muster_worker.fleet.inventory import InventoryQuery, Rows, View
 from muster_worker.fleet.snapshots import Snapshot
 
-R = TypeVar("R", protocol.Compiled, protocol.Probed, protocol.Validated, protocol.Checked)
+R = TypeVar("R", protocol.Compiled, protocol.Probed, protocol.Validated, protocol.Described, protocol.Checked)
 Process = Child[protocol.ToProcess, protocol.FromProcess]
 
 log = structlog.get_logger()
@@ -97,6 +97,10 @@ class CompileProcess:
         return self._run_task(
             protocol.ValidateTask(str(snapshot.folder), settings), protocol.Validated, View(), {}
         ).errors
+
+    def describe_runbooks(self, snapshot: Snapshot, settings: Settings) -> bytes:
+        task = protocol.DescribeTask(str(snapshot.folder), settings)
+        return self._run_task(task, protocol.Described, View(), {}).runbooks
 
     def check_parameters(self, task: protocol.ParameterTask) -> bytes:
         return self._run_task(task, protocol.Checked, View(), {}).values

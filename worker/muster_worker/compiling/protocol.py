@@ -60,6 +60,13 @@ class ParameterTask(Struct, tag=True):
     words: dict[str, str]
 
 
+class DescribeTask(Struct, tag=True):
+    """Asks what a version's runbooks say of themselves."""
+
+    snapshot: str
+    settings: Settings
+
+
 class InventoryQuestion(Struct, tag=True):
     """Asks the worker for other nodes' exports, or for the answer to a query."""
 
@@ -104,6 +111,12 @@ class Checked(Struct, tag=True):
     values: bytes
 
 
+class Described(Struct, tag=True):
+    """A list of `RunbookInfo`, in JSON."""
+
+    runbooks: bytes
+
+
 class TaskFailed(Struct, tag=True):
     """A fault of the code or, with a `trace`, of the compiler."""
 
@@ -111,7 +124,7 @@ class TaskFailed(Struct, tag=True):
     trace: str | None = None
 
 
-Task = CompileTask | ProbeTask | ValidateTask | ParameterTask
-Outcome = Compiled | Probed | Validated | Checked | TaskFailed
+Task = CompileTask | ProbeTask | ValidateTask | DescribeTask | ParameterTask
+Outcome = Compiled | Probed | Validated | Described | Checked | TaskFailed
 ToProcess = Start | Task | InventoryReply
 FromProcess = Outcome | InventoryQuestion

@@ -54,6 +54,8 @@ class PreviewService:
                     raise given_up
                 snapshot = self.snapshots.get(request.version)
                 settings = self.inputs.language_settings(request.environment, snapshot)
+                if request.describe_runbooks:
+                    return ValidateAnswer(runbooks=process.describe_runbooks(snapshot, settings))
                 return ValidateAnswer(errors=process.validate(snapshot, settings))
         except RequestFailed as failed:
             return ValidateAnswer(failure=failed.failure)

@@ -1,0 +1,1 @@
+"""The functions that only runbooks have, by family."""

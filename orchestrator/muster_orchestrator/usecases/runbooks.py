@@ -1,0 +1,209 @@
+"""Lists runbooks, and starts, follows and cancels their runs."""
+
+from typing import Annotated, Any, Final
+
+import msgspec
+from pydantic import Field
+from typing_extensions import TypedDict
+
+from muster_model.actions import Download
+from muster_model.runbooks import Invocation, RunbookInfo
+from muster_model.states import RunbookState
+from muster_orchestrator.actions.orders import read_actions
+from muster_orchestrator.actions.results import has_nodes_after, read_results
+from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
+from muster_orchestrator.jobs.rules import Options
+from muster_orchestrator.jobs.store import nodes_under_way, require_job
+from muster_orchestrator.query.selection import require_nodes
+from muster_orchestrator.runbooks import entries, runs
+from muster_orchestrator.runbooks.entries import ShownEntry
+from muster_orchestrator.service import Orchestrator
+from muster_orchestrator.store.paging import Page, PageRequest, names_in, page
+from muster_orchestrator.store.rows import RunbookSummary
+from muster_orchestrator.trust import audit, rights
+from muster_orchestrator.trust.tokens import Caller
+from muster_orchestrator.usecases.access import Actor, Operator
+from muster_orchestrator.usecases.actions import PAGE_BYTES
+from muster_orchestrator.usecases.requests import Body, Environment, Line, Seconds, Target
+from muster_proto.errors import Conflict, NotFound, Refused
+
+NO_DEFAULT_SHOWN: Final = "(hidden)"
+
+
+class NewRunbookRun(Body):
+    """A runbook to run."""
+
+    runbook: Annotated[Line, Field(min_length=1)]
+    target: Target | None = Field(None, description="The nodes for its `targets` or `nodes` parameter")
+    parameters: dict[str, Any] = Field(default_factory=dict)
+    words: dict[str, str] = Field({}, description="Parameters as text. Each is read as JSON if that gives its type")
+    environment: Environment = DEFAULT_ENVIRONMENT
+    override_freeze: bool = Field(False, description="Its actions run on frozen nodes too. This is audited")
+    timeout: Annotated[Seconds, Field(gt=0)] = Field(Options.timeout, description="For each node in each step")
+    wait: Annotated[Seconds, Field(ge=1)] = Field(Options.wait, description="For each node to answer")
+    downloads: Annotated[Line, Field(pattern="^/")] = Field("/downloads", description="Where the client saves them")
+
+
+class RunbookParameterDescription(TypedDict):
+    """One parameter. Its type and default are in Puppet's language, and without a default it is required."""
+
+    name: str
+    type: str
+    default: str | None
+    description: str
+    sensitive: bool
+
+
+class RunbookDescription(TypedDict):
+    """A runbook. `target_parameter` is the one that takes a run's `target`."""
+
+    name: str
+    summary: str
+    description: str
+    parameters: list[RunbookParameterDescription]
+    target_parameter: str | None
+    private: bool
+
+
+class RunbookResult(TypedDict):
+    """What a runbook returned, or else its error's `kind`, `msg` and `details`."""
+
+    state: RunbookState
+    value: Any
+
+
+class Downloaded(TypedDict):
+    """What one node gave for a download: each file's content in Base64, by its path below the folder of downloads."""
+
+    node: str
+    files: dict[str, str]
+
+
+def list_runbooks(
+    service: Orchestrator, environment: str, paging: PageRequest, *, private: bool = False
+) -> Page[RunbookDescription]:
+    found = service.runbooks.describe(environment, _live_version(service, environment))
+    names = sorted(name for name, info in found.items() if private or not info.private)
+    return page([_describe(found[name]) for name in names_in(names, paging)], "name", paging)
+
+
+def show_runbook(service: Orchestrator, environment: str, name: str) -> RunbookDescription:
+    info = service.runbooks.describe(environment, _live_version(service, environment)).get(name)
+    if info is None:
+        raise NotFound(f"There is no runbook named {name[:200]!r}. `muster runbook list` shows those that there are.")
+    return _describe(info)
+
+
+def _describe(info: RunbookInfo) -> RunbookDescription:
+    description: RunbookDescription = msgspec.to_builtins(info)
+    description["parameters"] = list(description["parameters"])
+    for parameter in description["parameters"]:
+        if parameter["sensitive"] and parameter["default"] not in (None, "undef"):
+            parameter["default"] = NO_DEFAULT_SHOWN
+    takers = info.target_parameters
+    description["target_parameter"] = takers[0] if len(takers) == 1 else None
+    return description
+
+
+def _live_version(service: Orchestrator, environment: str) -> str:
+    if version := service.libraries.live_version(environment):
+        return version
+    raise NotFound(f"Runbooks are part of the code, and none has been deployed to {environment}")
+
+
+def start_runbook(
+    service: Orchestrator, caller: Actor, request: NewRunbookRun, key: str | None = None
+) -> RunbookSummary:
+    """It keeps the code that is live now to its end. A second start with the same `key` starts nothing."""
+    context, version = service.context, _live_version(service, request.environment)
+    with context.database.read() as connection:
+        names = require_nodes(connection, request.target, context.stale_before()) if request.target else []
+    rights.require(caller, rights.Attempt("runbook", request.runbook, request.environment, names))
+    invocation = Invocation(request.runbook, names, request.parameters, request.words, request.downloads.rstrip("/"))
+    try:
+        msgspec.json.encode(invocation)
+    except (UnicodeError, RecursionError):
+        raise Refused("A parameter is not UTF-8 text, or is nested too deeply") from None
+    with context.database.write() as connection:
+        number = runs.run_by_key(connection, key) if key else None
+        if number is None:
+            number = runs.add_run(
+                connection,
+                context.cipher,
+                caller,
+                invocation,
+                target=request.target or "",
+                environment=request.environment,
+                version=version,
+                options={"timeout": request.timeout, "wait": request.wait, "override_freeze": request.override_freeze},
+                key=key,
+            )
+            # Which values are sensitive is not known until a worker reads the runbook, so none is recorded.
+            given = [name[:100] for name in (*request.parameters, *request.words)][:100]
+            detail = {"run": number, "nodes": len(names), "environment": request.environment, "parameters": given}
+            audit.record(connection, caller.name, "runbook", request.runbook, **detail)
+    service.sender.call_for_runbooks()
+    return show_run(service, number)
+
+
+def list_runs(service: Orchestrator, paging: PageRequest) -> Page[RunbookSummary]:
+    with service.context.database.read() as connection:
+        return runs.list_runs(connection, paging)
+
+
+def show_run(service: Orchestrator, number: int) -> RunbookSummary:
+    with service.context.database.read() as connection:
+        return runs.find_run(connection, number)
+
+
+def list_steps(service: Orchestrator, caller: Caller, number: int, paging: PageRequest) -> Page[ShownEntry]:
+    """Messages may quote output, so they are only for those who may see that."""
+    after = paging.after or "-1"
+    if not (after.isascii() and after.removeprefix("-").isdigit() and len(after) < 10):
+        raise Refused("`after` must be a position")
+    context = service.context
+    with context.database.read() as connection:
+        runs.find_run(connection, number)
+        found = entries.list_entries(
+            connection, context.cipher, number, int(after), paging.limit + 1, with_messages=rights.may_act(caller)
+        )
+    return page(found, "position", paging)
+
+
+def show_result(service: Orchestrator, _: Actor, number: int) -> RunbookResult:
+    with service.context.database.read() as connection:
+        run = runs.find_run(connection, number)
+        if run["state"] == RunbookState.RUNNING:
+            raise Conflict(f"Runbook run {number} has not ended")
+        return {"state": run["state"], "value": runs.read_result(connection, service.context.cipher, run)}
+
+
+def list_downloads(service: Orchestrator, _: Actor, job: int, paging: PageRequest) -> Page[Downloaded]:
+    cipher = service.context.cipher
+    with service.context.database.read() as connection:
+        action = require_job(connection, job)["action"] and read_actions(connection, cipher, job).shared
+        if not isinstance(action, Download):
+            raise Conflict(f"Job {job} is not a download")
+        found = read_results(connection, cipher, job, paging.after or "", paging.limit, PAGE_BYTES)
+        has_more = bool(found) and has_nodes_after(connection, job, found[-1].node)
+    items = [
+        Downloaded(node=node, files={f"{action.destination}/{node}/{path}": text for path, text in files.items()})
+        for node, _status, result in found
+        if result and isinstance(files := result.value.get("_sensitive"), dict)
+    ]
+    return {"items": items, "next": found[-1].node if has_more else None}
+
+
+def cancel_run(service: Orchestrator, caller: Operator, number: int) -> RunbookSummary:
+    """It starts no further step, and those under way are cancelled as jobs are."""
+    with service.context.database.write() as connection:
+        runs.find_run(connection, number)
+        cancelled = runs.cancel_run(connection, number, f"Cancelled by {caller.name}")
+        if cancelled is None:
+            raise Conflict(f"Runbook run {number} has ended")
+        of_runs = [job for job in cancelled if not require_job(connection, job)["action"]]
+        under_way = [each for job in of_runs for each in nodes_under_way(connection, job)]
+        audit.record(connection, caller.name, "cancel", f"runbook run {number}")
+    service.sender.cancel(under_way)
+    service.wake()
+    return show_run(service, number)

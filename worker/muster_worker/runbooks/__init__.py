@@ -1,0 +1,1 @@
+"""Evaluates runbooks, each in a process of its own, beside the pool that compiles."""
