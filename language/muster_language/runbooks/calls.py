@@ -59,15 +59,15 @@ def call_runbook(evaluation: Evaluation, runbook: Runbook, arguments: Hash, run_
     compilation.descend()
     try:
         runbook.signature.bind_names(scope, arguments, name, None)
-        return checked_result(runbook.body(scope), f"The runbook {name}")
+        return checked_result(runbook.body(scope), f"The runbook {name}", compilation)
     finally:
         compilation.depth -= 1
         future.call = caller
 
 
-def checked_result(value: Value, what: str) -> Value:
+def checked_result(value: Value, what: str, compilation: Compilation) -> Value:
     if not runbook_type("PlanResult").matches(value):
         text = to_text(value)
         message = f"{what} gave a value that is no PlanResult: {text}"
-        raise RunbookError(message, "bolt/invalid-plan-result", {"result_string": text})
+        raise RunbookError(message, "bolt/invalid-plan-result", {"result_string": text}).at(compilation.place)
     return value

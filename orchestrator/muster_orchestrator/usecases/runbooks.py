@@ -19,7 +19,7 @@ from muster_orchestrator.runbooks import entries, runs
 from muster_orchestrator.runbooks.entries import ShownEntry
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Page, PageRequest, names_in, page
-from muster_orchestrator.store.rows import RunbookSummary
+from muster_orchestrator.store.rows import RunbookOptions, RunbookSummary
 from muster_orchestrator.trust import audit, rights
 from muster_orchestrator.trust.tokens import Caller
 from muster_orchestrator.usecases.access import Actor, Operator
@@ -41,7 +41,13 @@ class NewRunbookRun(Body):
     override_freeze: bool = Field(False, description="Its actions run on frozen nodes too. This is audited")
     timeout: Annotated[Seconds, Field(gt=0)] = Field(Options.timeout, description="For each node in each step")
     wait: Annotated[Seconds, Field(ge=1)] = Field(Options.wait, description="For each node to answer")
+    not_after: Annotated[float, Field(gt=0, le=1e11)] | None = Field(None, description="No step starts after this time")
     downloads: Annotated[Line, Field(pattern="^/")] = Field("/downloads", description="Where the client saves them")
+
+    def options(self) -> RunbookOptions:
+        return RunbookOptions(
+            timeout=self.timeout, wait=self.wait, override_freeze=self.override_freeze, not_after=self.not_after
+        )
 
 
 class RunbookParameterDescription(TypedDict):
@@ -135,7 +141,7 @@ def start_runbook(
                 target=request.target or "",
                 environment=request.environment,
                 version=version,
-                options={"timeout": request.timeout, "wait": request.wait, "override_freeze": request.override_freeze},
+                options=request.options(),
                 key=key,
             )
             # Which values are sensitive is not known until a worker reads the runbook, so none is recorded.

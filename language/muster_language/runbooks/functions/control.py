@@ -77,17 +77,17 @@ def without_default_logging(_: Evaluation, *, block: Block) -> Value:
     return block()
 
 
-def _result_of(block: Block, *arguments: Value) -> Value:
+def _result_of(evaluation: Evaluation, block: Block, *arguments: Value) -> Value:
     try:
         value = block(*arguments)
     except Return as jump:
         value = jump.value
-    return checked_result(value, "A parallel block")
+    return checked_result(value, "A parallel block", evaluation.compilation)
 
 
 def _spawn(evaluation: Evaluation, block: Block, *arguments: Value, name: str | None = None) -> Future:
     scheduler = evaluation.scheduler
-    return scheduler.spawn(partial(_result_of, block, *arguments), scheduler.current.call, name)
+    return scheduler.spawn(partial(_result_of, evaluation, block, *arguments), scheduler.current.call, name)
 
 
 @builtin("background", "String[1]?", block=0)
