@@ -13,7 +13,7 @@ import structlog
 from muster_language import Settings
 from muster_model.runbooks import Assignment
 from muster_proto.errors import FleetError, Refused, Unavailable
-from muster_proto.fleet.client import OrchestratorRefused
+from muster_proto.fleet.https import OrchestratorRefused
 from muster_proto.messages import RunbookCall
 from muster_proto.runtime.children import Child, python_command
 from muster_worker.compiling.process import Limits
