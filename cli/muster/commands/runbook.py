@@ -7,6 +7,7 @@ import click
 
 from muster.operator.acting import environment_option, read_pairs, read_parameters
 from muster.operator.options import DefaultListGroup, Duration, complete_node, with_client, without_none
+from muster.operator.scheduling import schedule, with_schedule
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -79,6 +80,7 @@ def show(client: "Client", output: "Output", name: str, environment: str | None)
 @click.option("--detach", is_flag=True, help="Start it, and don't wait for it.")
 @downloads_option
 @verbose_option
+@with_schedule
 @with_client
 def run(
     client: "Client",
@@ -91,6 +93,7 @@ def run(
     detach: bool,
     downloads: Path,
     verbose: bool,
+    when: dict[str, Any],
     **options: Any,
 ) -> None:
     """Run a runbook, and show its steps and its result.
@@ -101,14 +104,18 @@ def run(
     from muster.operator.runbooks import RunbookFollower
     from muster.operator.targets import read_target
 
-    request = {
+    request: dict[str, Any] = {
         "runbook": name,
         "target": read_target(targets) if targets else None,
         "parameters": read_parameters(params),
         "words": read_pairs(words, "parameter"),
         "downloads": str(downloads),
     }
-    started = client.post("/runbook-runs", without_none(request | options))
+    request = without_none(request | options)
+    if when:
+        schedule(client, output, "runbook", request, when)
+        return
+    started = client.post("/runbook-runs", request)
     if detach:
         output.document(started)
         output.line(f"Started runbook run {started['id']}.")

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from muster_model.puppetdb.errors import BadQuery
 from muster_model.targets.syntax import quoted
 from muster_orchestrator.dashboard.page_context import BodyT, PageContext
-from muster_orchestrator.jobs.store import JobProgress
 from muster_orchestrator.usecases.convergence import NodeFilter, filter_nodes
 from muster_orchestrator.web import describe_invalid
 from muster_proto.errors import Refused
@@ -57,9 +56,13 @@ class JobForm:
         return page.show(self.template, status, chosen=chosen, names=names, target=target, **values)
 
     def submit(
-        self, kind: type[BodyT], own_fields: Mapping[str, object], start: Callable[[BodyT, str], JobProgress]
+        self,
+        kind: type[BodyT],
+        own_fields: Mapping[str, object],
+        start: Callable[[BodyT, str], Mapping[str, object]],
+        listing: str = "/jobs",
     ) -> Response:
-        """`start` gets the request and a name for its target.
+        """`start` gets the request and a name for its target. What it starts has its page below `listing`.
 
         The field `target` has the names that the form listed, and `listed` the query that they were found by.
         """
@@ -75,7 +78,7 @@ class JobForm:
             advice = {name: text for name, text in ADVICE.items() if name in wrong}
             return self.show(400, wrong=advice, refusal=next(unadvised, ""))
         try:
-            return self.page.submit(form, lambda: f"/jobs/{start(request, self._label())['id']}")
+            return self.page.submit(form, lambda: f"{listing}/{start(request, self._label())['id']}")
         except BadQuery as problem:
             return self.show(problem.status, refusal=f"Nothing was started: {problem.problem}")
         except Refused as refusal:

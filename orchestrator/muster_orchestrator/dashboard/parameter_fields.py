@@ -1,6 +1,7 @@
-"""Chooses a form's field for each parameter of a task. It is only a help: a worker checks what is sent."""
+"""Chooses a form's field for each parameter of a task or a runbook. It is only a help: a worker checks what is sent."""
 
 import re
+from collections.abc import Mapping
 from typing import Final, NamedTuple
 
 from muster_orchestrator.dashboard.wording import value_text
@@ -42,3 +43,13 @@ def field_for(name: str, about: ParameterDescription) -> ParameterField:
         choices = ["".join(found) for found in re.findall(_CHOICE, text.removeprefix("Enum["))]
     is_required = not optional and about["default"] is None and base in _NEVER_EMPTY
     return ParameterField(name, about, choices, base in _STRUCTURED, is_required)
+
+
+def typed_words(form: Mapping[str, str]) -> dict[str, str]:
+    """A field that is left empty is a parameter that is not given."""
+    return {key.removeprefix(PREFIX): as_typed(text) for key, text in form.items() if key.startswith(PREFIX) and text}
+
+
+def as_typed(text: str) -> str:
+    """A browser sends each line's end as CRLF."""
+    return text.replace("\r\n", "\n")

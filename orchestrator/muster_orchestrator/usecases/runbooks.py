@@ -118,9 +118,9 @@ def _live_version(service: Orchestrator, environment: str) -> str:
 
 
 def start_runbook(
-    service: Orchestrator, caller: Actor, request: NewRunbookRun, key: str | None = None
+    service: Orchestrator, caller: Actor, request: NewRunbookRun, label: str = "", key: str | None = None
 ) -> RunbookSummary:
-    """It keeps the code that is live now to its end. A second start with the same `key` starts nothing."""
+    """It keeps the code that is live now to its end. `label` and `key` are as for a job."""
     context, version = service.context, _live_version(service, request.environment)
     with context.database.read() as connection:
         names = require_nodes(connection, request.target, context.stale_before()) if request.target else []
@@ -138,7 +138,7 @@ def start_runbook(
                 context.cipher,
                 caller,
                 invocation,
-                target=request.target or "",
+                target=label or request.target or "",
                 environment=request.environment,
                 version=version,
                 options=request.options(),

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Final, NamedTuple, Self
 import structlog
 from pydantic import Field, model_validator
 
-from muster_model.states import JobState
+from muster_model.states import JobState, RunbookState
 from muster_orchestrator.faults import describe_fault
 from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.schedules import store
@@ -24,10 +24,11 @@ from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import ScheduleRow, ScheduleSummary
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.tokens import Caller, holder_of
-from muster_orchestrator.usecases import actions, jobs
+from muster_orchestrator.usecases import actions, jobs, runbooks
 from muster_orchestrator.usecases.access import Operator, as_actor, as_operator
 from muster_orchestrator.usecases.action_requests import NewCommand, NewScript, NewTask
 from muster_orchestrator.usecases.requests import Body, Line, NewJob, Seconds, Windowed
+from muster_orchestrator.usecases.runbooks import NewRunbookRun
 from muster_proto.errors import Conflict, NotFound, Refused, Unavailable
 
 log = structlog.get_logger()
@@ -45,6 +46,7 @@ class NewSchedule(Body):
     command: NewCommand | None = None
     script: NewScript | None = None
     task: NewTask | None = None
+    runbook: NewRunbookRun | None = None
 
     @model_validator(mode="after")
     def _check_whole(self) -> Self:
@@ -82,11 +84,20 @@ def _check_action(service: Orchestrator, request: Any) -> str:
     return actions.resolve_action(service, request).subject
 
 
+def _check_runbook(service: Orchestrator, request: NewRunbookRun) -> str:
+    return runbooks.show_runbook(service, request.environment, request.runbook)["name"]
+
+
+def _runbook_is_running(service: Orchestrator, number: int) -> bool:
+    return runbooks.show_run(service, number)["state"] == RunbookState.RUNNING
+
+
 _KINDS: Final = {
     "run": _Kind(NewJob, as_operator, lambda *_: "", jobs.start_job, _job_is_running),
     "command": _Kind(NewCommand, as_actor, _check_action, actions.start_action, _job_is_running),
     "script": _Kind(NewScript, as_actor, _check_action, actions.start_action, _job_is_running),
     "task": _Kind(NewTask, as_actor, _check_action, actions.start_action, _job_is_running),
+    "runbook": _Kind(NewRunbookRun, as_actor, _check_runbook, runbooks.start_runbook, _runbook_is_running),
 }
 
 
@@ -163,7 +174,7 @@ def _start(service: Orchestrator, schedule: ScheduleRow, due: float) -> int:
         maker = holder_of(connection, schedule["token"])
     caller = kind.authorise(service, maker, f"start schedule {schedule['id']}")
     request = kind.request.model_validate_json(store.request_of(service.context.cipher, schedule))
-    if schedule["window"] and isinstance(request, Windowed):
+    if schedule["window"] and isinstance(request, Windowed | NewRunbookRun):
         request.not_after = due + schedule["window"]
     return int(kind.start(service, caller, request, key=f"schedule {schedule['key']} {due}")["id"])
 

@@ -10,6 +10,7 @@ import pytest
 from muster_agent.actions.runner import ActionRunner
 from muster_agent.actions.settings import ActionSettings
 from muster_agent.facts.settings import FactSettings
+from muster_agent.service.settings import Settings
 from muster_model.actions import ActionFile, Implementation, Task, encode_action
 from muster_proto.messages import ActionOrder, ActionResult
 from muster_proto.wire.packing import compress, unpack_result
@@ -32,7 +33,8 @@ class Node:
     def restart(self, **settings):
         self.settings = replace(self.settings, **settings)
         facts = FactSettings(external_dirs=(), overrides={"rack": "r7"}, vardir=self.folder)
-        self.runner = ActionRunner(self.settings, self.folder / "actions", self, self._seal, self, lambda: facts)
+        agent = Settings(state_dir=self.folder, actions=self.settings)
+        self.runner = ActionRunner(agent, self.folder / "actions", self, self._seal, self, lambda: facts)
         self.runner.recover()
 
     def _seal(self, message):

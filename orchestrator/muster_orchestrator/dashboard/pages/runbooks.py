@@ -86,7 +86,9 @@ def _runbook_form(page: PageContext, form: Mapping[str, str], name: str) -> JobF
         "environment": environment,
         "untargeted": runbook["target_parameter"] is None,
     }
-    return JobForm(page, form, "new_runbook", link(f"/runbooks/{quote(name, safe=':')}", environment=environment), values)
+    return JobForm(
+        page, form, "new_runbook", link(f"/runbooks/{quote(name, safe=':')}", environment=environment), values
+    )
 
 
 def _field(parameter: RunbookParameterDescription) -> ParameterField:

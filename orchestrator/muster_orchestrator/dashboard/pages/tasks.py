@@ -10,7 +10,7 @@ from muster_model.tasks import read_word
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.dashboard.job_form import JobForm
 from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageContext, PageRoute
-from muster_orchestrator.dashboard.parameter_fields import PREFIX, field_for
+from muster_orchestrator.dashboard.parameter_fields import as_typed, field_for, typed_words
 from muster_orchestrator.dashboard.rendering import link
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.store.paging import PageRequest
@@ -39,13 +39,11 @@ def change_task_target(form: KeyedForm, page: CurrentPage, name: str) -> Respons
 
 @router.post("/actions/task")
 def start_task(form: KeyedForm, page: CurrentPage) -> Response:
-    """A field that is left empty is a parameter that is not given."""
     start = partial(actions.start_action, page.service, page.as_actor())
-    words = {key.removeprefix(PREFIX): _as_typed(text) for key, text in form.items() if key.startswith(PREFIX) and text}
     fields = {
         "task": form.get("task", ""),
         "environment": _environment(form),
-        "words": words,
+        "words": typed_words(form),
         "parameters": read_word(form.get("parameters", "").strip() or "{}"),
         "noop": "noop" in form,
         "override_freeze": "override_freeze" in form,
@@ -66,7 +64,7 @@ def change_command_target(form: KeyedForm, page: CurrentPage) -> Response:
 @router.post("/actions/command")
 def start_command(form: KeyedForm, page: CurrentPage) -> Response:
     start = partial(actions.start_action, page.service, page.as_actor())
-    fields = {"command": _as_typed(form.get("command", "")), "override_freeze": "override_freeze" in form}
+    fields = {"command": as_typed(form.get("command", "")), "override_freeze": "override_freeze" in form}
     return _command_form(page, form).submit(NewCommand, fields, start)
 
 
@@ -84,8 +82,3 @@ def _command_form(page: PageContext, form: Mapping[str, str]) -> JobForm:
 
 def _environment(form: Mapping[str, str]) -> str:
     return form.get("environment") or DEFAULT_ENVIRONMENT
-
-
-def _as_typed(text: str) -> str:
-    """A browser sends each line's end as CRLF."""
-    return text.replace("\r\n", "\n")
