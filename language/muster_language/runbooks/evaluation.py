@@ -1,5 +1,6 @@
 """One evaluation of a runbook, from its parameters to its result."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -10,6 +11,8 @@ from muster_language.code.node import Node
 from muster_language.compiler import Compiled, Environment, as_puppet_errors, finished
 from muster_language.errors import PuppetError, RubyKilledError
 from muster_language.evaluator.scope import RESERVED
+from muster_language.evaluator.site import Site
+from muster_language.evaluator.units import Unit
 from muster_language.runbooks.calls import call_runbook, starting_arguments
 from muster_language.runbooks.compilation import ApplyCompilation, RunbookCompilation, RunbookInputs
 from muster_language.runbooks.errors import RunbookError
@@ -55,7 +58,8 @@ class Evaluation:
         self.code = code
         self.invocation = invocation
         tree, parsed = environment.tree, environment.memory.parsed
-        self._apply_memory = MemoCache(tree, parsed)
+        self._apply_memories: dict[Unit, MemoCache] = defaultdict(lambda: MemoCache(tree, parsed))
+        """One for each block, since a block may have definitions of its own."""
         inputs = RunbookInputs(tree, MemoCache(tree, parsed), {}, None, environment.settings.environment)
         self.journal = Journal(ask, remembered, inputs.secrets)
         self.compilation = RunbookCompilation(self, inputs)
@@ -102,15 +106,20 @@ class Evaluation:
         """The catalog of an apply block. A fact hides a variable of the same name."""
         environment = self.environment
         inputs = Inputs(
-            environment.tree, self._apply_memory, node.facts, self.journal, environment.settings.environment
+            environment.tree,
+            self._apply_memories[manifest.unit],
+            node.facts,
+            self.journal,
+            environment.settings.environment,
         )
         compilation = ApplyCompilation(self, inputs, node)
         inputs.secrets.update(secrets)
         hidden = RESERVED.union(node.facts)
         compilation.top.variables.update({name: value for name, value in variables.items() if name not in hidden})
+        compilation.top.variables.update(manifest.variables)
         try:
             with as_puppet_errors(compilation):
-                manifest.body(compilation.top)
+                compilation.session_site = Site([manifest.unit], settings)
                 return finished(compilation)
         finally:
             compilation.close()

@@ -1,20 +1,22 @@
 """The two things that a runbook's syntax adds to the language: `plan`, and the block of `apply`.
 
 Both are turned into what the parser knows already. `plan name() { }` is read as a function's definition, and
-`apply(...) { }` as a call with a lambda, which `RunbookBuilder` then builds as a manifest.
+`apply(...) { }` as a call with an empty lambda. `RunbookBuilder` then parses the text between its braces as a manifest.
 """
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from typing import Final
 
 from muster_language.errors import Place, PuppetError, Source
 from muster_language.evaluator.builder import Builder
 from muster_language.evaluator.expressions import value_list
 from muster_language.evaluator.scope import RESERVED, Code, Scope
+from muster_language.evaluator.units import Unit
 from muster_language.syntax import nodes
 from muster_language.syntax.parser import parse_manifest
 from muster_language.syntax.tokens import Token
-from muster_language.values import Value
+from muster_language.values import Hash, Value
 
 _FOR_CATALOGS: Final = (
     nodes.ResourceDeclaration,
@@ -29,7 +31,9 @@ _FOR_CATALOGS: Final = (
 class Manifest:
     """The body of an apply block, which is the last argument of the function `apply`."""
 
-    body: Code
+    unit: Unit
+    variables: Hash = field(default_factory=dict)
+    """Beside those of the runbook."""
 
 
 def parse_runbook_code(source: Source) -> nodes.Manifest:
@@ -39,15 +43,30 @@ def parse_runbook_code(source: Source) -> nodes.Manifest:
 def _in_known_syntax(tokens: list[Token]) -> list[Token]:
     known: list[Token] = []
     opened_by_apply: list[bool] = []
-    for at, token in enumerate(tokens):
-        kind, text, start, end = token
-        before, after = tokens[at - 1][:2] if at else None, tokens[min(at + 1, len(tokens) - 1)][0]
+    at = 0
+    while at < len(tokens):
+        kind, text, start, end = token = tokens[at]
+        after = tokens[min(at + 1, len(tokens) - 1)][0]
         known.append(("function", text, start, end) if (kind, text, after) == ("NAME", "plan", "NAME") else token)
+        at += 1
         if kind in ("(", "GROUP"):
-            opened_by_apply.append(before == ("NAME", "apply") and tokens[at - 2][1] not in ("plan", "."))
+            words = [each[1] for each in known[-3:-1]]
+            opened_by_apply.append(words[-1:] == ["apply"] and words[0] not in ("plan", "."))
         elif kind == ")" and opened_by_apply and opened_by_apply.pop() and after == "{":
-            known += [("|", "|", end, end)] * 2
+            known += [("|", "|", end, end), ("|", "|", end, end), tokens[at]]
+            at = _closing_brace(tokens, at)
     return known
+
+
+def _closing_brace(tokens: list[Token], opening: int) -> int:
+    """Failing that, where the tokens end."""
+    depth = 0
+    for at in range(opening, len(tokens)):
+        kind = tokens[at][0]
+        depth += (kind == "{") - (kind == "}")
+        if not depth or kind in ("END", "FAULT"):
+            break
+    return at
 
 
 class RunbookBuilder(Builder):
@@ -64,7 +83,10 @@ class RunbookBuilder(Builder):
 
     def _apply(self, node: nodes.Call, block: nodes.Lambda) -> Code:
         arguments, place = value_list(self, node.arguments, False), self.place(node)
-        manifest = Manifest(Builder(self.source).build(block.body, views=True))
+        # Blanks stand for the text before it, so that its places are those of the file.
+        text, inside = self.source.text, block.body.start + 1
+        alone = re.sub(".", " ", text[:inside]) + text[inside : block.body.end - 1]
+        manifest = Manifest(Unit(Source(self.source.path, alone)))
 
         def apply(scope: Scope) -> Value:
             given = [*arguments(scope), manifest]

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Final, NamedTuple
 
 from muster_language.errors import Source
-from muster_language.evaluator.builder import Builder
 from muster_language.evaluator.scope import Scope
+from muster_language.evaluator.units import Unit
 from muster_language.runbooks.objects import checked
 from muster_language.runbooks.syntax import Manifest
-from muster_language.syntax.parser import parse_manifest
 from muster_language.values import Hash, Value
 
 COMMON_KEYS: Final = ("name", "description", "targets")
@@ -53,15 +52,10 @@ def _plan(scope: Scope, step: Hash) -> Value:
 
 
 def _resources(scope: Scope, step: Hash) -> Value:
-    resources = [resource_of(each) for each in step["resources"]]
-    declare = Builder(_IN_ORDER).build(parse_manifest(_IN_ORDER).body)
-
-    def body(top: Scope) -> Value:
-        return declare(Scope(top.compilation, top.frame, top, {"resources": resources}))
-
+    manifest = Manifest(Unit(_IN_ORDER), {"resources": [resource_of(each) for each in step["resources"]]})
     options = _options(step) | ({"_description": step["description"]} if step.get("description") else {})
     scope.compilation.call(scope, "apply_prep", [step["targets"], {"_catch_errors": step.get("catch_errors")}])
-    return scope.compilation.call(scope, "apply", [step["targets"], options, Manifest(body)])
+    return scope.compilation.call(scope, "apply", [step["targets"], options, manifest])
 
 
 def resource_of(written: Value) -> Hash | None:

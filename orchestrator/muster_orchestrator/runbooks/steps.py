@@ -18,13 +18,12 @@ from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import JobNodeResult, create_job, read_job_nodes
 from muster_orchestrator.processors.puppet_report import report_of_apply
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.clock import SHARED_TIME, shared_time
+from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.rows import RunbookRow
 from muster_orchestrator.store.tables import jobs, runbook_entries
 from muster_orchestrator.trust import audit, rights
 from muster_orchestrator.trust.tokens import holder_of
-from muster_proto.errors import Refused
 
 _EVERY_NODE: Final = 10**9
 _KIND_OF_STATUS: Final[dict[JobNodeStatus, str]] = {
@@ -40,8 +39,6 @@ def start_step(
     caller = holder_of(connection, run["token"])
     rights.require(caller)
     given = run["options"]
-    if given["not_after"] and shared_time(connection) > given["not_after"]:
-        raise Refused("The runbook's window has closed")
     names = sorted(extensions_of(connection, step.nodes))
     unknown = {"unknown_nodes": sorted(set(step.nodes).difference(names))}
     if not names:

@@ -219,7 +219,6 @@ class RunbookOptions(TypedDict):
     timeout: float
     wait: float
     override_freeze: bool
-    not_after: float | None
 
 
 class RunbookSummary(TypedDict):

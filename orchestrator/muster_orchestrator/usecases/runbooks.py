@@ -41,13 +41,10 @@ class NewRunbookRun(Body):
     override_freeze: bool = Field(False, description="Its actions run on frozen nodes too. This is audited")
     timeout: Annotated[Seconds, Field(gt=0)] = Field(Options.timeout, description="For each node in each step")
     wait: Annotated[Seconds, Field(ge=1)] = Field(Options.wait, description="For each node to answer")
-    not_after: Annotated[float, Field(gt=0, le=1e11)] | None = Field(None, description="No step starts after this time")
     downloads: Annotated[Line, Field(pattern="^/")] = Field("/downloads", description="Where the client saves them")
 
     def options(self) -> RunbookOptions:
-        return RunbookOptions(
-            timeout=self.timeout, wait=self.wait, override_freeze=self.override_freeze, not_after=self.not_after
-        )
+        return RunbookOptions(timeout=self.timeout, wait=self.wait, override_freeze=self.override_freeze)
 
 
 class RunbookParameterDescription(TypedDict):

@@ -174,7 +174,7 @@ def _start(service: Orchestrator, schedule: ScheduleRow, due: float) -> int:
         maker = holder_of(connection, schedule["token"])
     caller = kind.authorise(service, maker, f"start schedule {schedule['id']}")
     request = kind.request.model_validate_json(store.request_of(service.context.cipher, schedule))
-    if schedule["window"] and isinstance(request, Windowed | NewRunbookRun):
+    if schedule["window"] and isinstance(request, Windowed):
         request.not_after = due + schedule["window"]
     return int(kind.start(service, caller, request, key=f"schedule {schedule['key']} {due}")["id"])
 

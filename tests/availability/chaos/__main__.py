@@ -15,6 +15,7 @@ import click
 
 from tests.availability.chaos.campaign import run_campaign
 from tests.availability.chaos.faults import KINDS
+from tests.availability.chaos.runbook import interrupt_a_runbook
 from tests.availability.chaos.stage import staged
 
 
@@ -34,6 +35,10 @@ def main(seed, faults):
     with staged(folder, brokers=3, agents=4) as stage:
         outcome = run_campaign(
             stage, KINDS, math.ceil(faults / len(KINDS)), seed, tell=click.echo, enough=enough.is_set
+        )
+        click.echo("Killing the workers, an orchestrator and an agent in the middle of a runbook")
+        outcome.breaches += interrupt_a_runbook(
+            stage.fleet, stage.nodes[1:], folder / "runbook", lambda _, name: stage.fleet.restart(name)
         )
     click.echo(f"\n{outcome.faults.total()} faults in {time.monotonic() - began:.0f} s, load {os.getloadavg()[1]:.1f}")
     for name, figure in {**outcome.faults, **outcome.figures}.items():

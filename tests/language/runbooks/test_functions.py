@@ -228,6 +228,16 @@ def test_an_apply_block_sees_variables_facts_and_classes_but_not_the_site(rehear
     assert rehearsal.steps[-1].nodes == ["a"]
 
 
+def test_an_apply_block_may_hold_node_definitions_and_its_errors_have_their_places(rehearsal):
+    code = """return apply(['a', 'b'], _catch_errors => true) {
+      node a { notify { 'x': } }
+      node default { fail('no') }
+    }"""
+    first, second = rehearsal.plan(code).value
+    assert "Notify[x]" in first["value"]["report"]["resource_statuses"]
+    assert "init.pp:4:22: no" in second["value"]["_error"]["msg"]
+
+
 def test_an_apply_block_starts_no_step(rehearsal):
     finish = rehearsal.plan("apply('a') { run_command('x', 'a') }")
     assert (finish.value["kind"], rehearsal.steps) == ("bolt/apply-failure", [])

@@ -42,12 +42,20 @@ PARAMETERS = {
     "password": {"type": "String", "sensitive": True},
 }
 TASKS = {"modules/shop/tasks/say.sh": TASK, "modules/shop/tasks/say.json": json.dumps({"parameters": PARAMETERS})}
+RUNBOOK = """
+plan shop::tour(TargetSpec $targets, String $word, Enum[done, held] $ending = done) {
+  out::message($word)
+  run_command('true', $targets, "Greet ${word}")
+  if $ending == held { ctrl::sleep(3600) }
+  return $word
+}
+"""
 
 
 @pytest.fixture(scope="module")
 def fleet(broker, tmp_path_factory):
     code = tmp_path_factory.mktemp("code")
-    write_files(code, {"manifests/site.pp": SITE, **TASKS})
+    write_files(code, {"manifests/site.pp": SITE, **TASKS, "modules/shop/plans/tour.pp": RUNBOOK})
     with running_fleet(broker, tmp_path_factory.mktemp("fleet"), code, agents=2, agent=AGENT) as running:
         running.run()
         yield running
@@ -134,6 +142,26 @@ def test_a_task_is_run_from_its_form_and_its_markup_and_escapes_show_as_text(pag
     expect(page.locator(".output")).to_have_text(rf"{MARKUP}\x1b[31m very large 2 7")
     assert page.locator("main img").count() == 0
     assert "made-up" not in page.content()
+
+
+@pytest.mark.parametrize("ending", ["done", pytest.param("held", marks=pytest.mark.slow)])
+def test_a_runbook_is_started_from_its_form_and_followed_step_by_step(page, ending):
+    page.get_by_role("link", name="Runbooks").click()
+    page.locator("#runbooks").get_by_role("link", name="shop::tour").click()
+    page.get_by_label("Target").fill(ONE)
+    page.get_by_label("word").fill(MARKUP)
+    page.get_by_label("ending").select_option(ending)
+    page.get_by_role("button", name="Continue").click()
+    page.get_by_role("button", name="Start the runbook").click()
+    expect(page.locator("#steps .said")).to_have_text(MARKUP)
+    expect(page.locator("#step-0")).to_contain_text(re.compile(rf"Succeeded\s+Greet {re.escape(MARKUP)}\s+{ONE}"))
+    if ending == "held":
+        page.get_by_role("button", name="Cancel the runbook").click()
+        expect(page.locator("h1 .pill")).to_have_text("Cancelled")
+    else:
+        expect(page.locator("#result pre")).to_have_text(MARKUP)
+    page.set_viewport_size({"width": 375, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
 def test_a_job_can_be_started_for_a_query_and_cancelled(page, fleet):

@@ -22,8 +22,8 @@ class Desk:
         self.caller = ledger.read(authenticate, token["token"])
         self.number = self.start()
 
-    def start(self, **options):
-        given = {"timeout": 60, "wait": 10, "override_freeze": False, "not_after": None} | options
+    def start(self):
+        given = {"timeout": 60, "wait": 10, "override_freeze": False}
         about = {"target": "*", "environment": "production", "version": "v", "options": given, "key": None}
         return self.ledger.write(runs.add_run, self.cipher, self.caller, Invocation("m"), **about)
 
@@ -98,14 +98,6 @@ def test_each_step_needs_the_starter_s_present_rights(desk, step, loss):
     with pytest.raises(Conflict):
         journal.answer(Question(0, step))
     assert (desk.job_count, desk.run["state"]) == (0, "failed")
-
-
-def test_no_step_starts_once_its_window_has_closed(desk, ledger):
-    ledger.write(runs.cancel_run, desk.number, "Not this one")
-    desk.number = desk.start(not_after=1.0)
-    with pytest.raises(Conflict, match="window"):
-        desk.take().answer(Question(0, STEP))
-    assert desk.job_count == 0
 
 
 def test_a_cancel_stops_the_steps_under_way_and_starts_no_more(desk, ledger):

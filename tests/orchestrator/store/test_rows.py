@@ -29,6 +29,7 @@ from muster_orchestrator.store import rows, tables
         (rows.ReportSummary, tables.reports, ["sealed", "failures"]),
         (rows.PushRow, tables.pushes, []),
         (rows.DeadLetterRow, tables.dead_letters, ["sealed"]),
+        (rows.RunbookRow, tables.runbook_runs, ["leased_until", "sealed_invocation", "sealed_result"]),
         (rows.ScheduleRow, tables.schedules, []),
         (rows.TaskRow, tables.tasks, ["kind", "due_at"]),
         (rows.TokenRow, tables.tokens, []),
