@@ -104,14 +104,8 @@ class Evaluation:
 
     def compile(self, manifest: Manifest, node: Node, variables: Hash, secrets: list[str]) -> Compiled:
         """The catalog of an apply block. A fact hides a variable of the same name."""
-        environment = self.environment
-        inputs = Inputs(
-            environment.tree,
-            self._apply_memories[manifest.unit],
-            node.facts,
-            self.journal,
-            environment.settings.environment,
-        )
+        tree, settings = self.environment.tree, self.environment.settings
+        inputs = Inputs(tree, self._apply_memories[manifest.unit], node.facts, self.journal, settings.environment)
         compilation = ApplyCompilation(self, inputs, node)
         inputs.secrets.update(secrets)
         hidden = RESERVED.union(node.facts)
