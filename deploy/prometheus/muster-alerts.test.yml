@@ -186,6 +186,27 @@ tests:
     alert_rule_test:
       - {alertname: MusterWorkerCrashes, eval_time: 15m, exp_alerts: []}
 
+  - name: MusterSharedCatalogMismatch fires for a single mismatch
+    interval: 1m
+    input_series:
+      - {series: 'muster_compiles_total{method="mismatched"}', values: 0x4 1x200}
+    alert_rule_test:
+      - {alertname: MusterSharedCatalogMismatch, eval_time: 4m, exp_alerts: []}
+      - alertname: MusterSharedCatalogMismatch
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: A catalog made from another node's compile was wrong
+              description: Set `sharing = false` on the workers, run `muster cache clear`, and report `sharing_mismatch` from their logs.
+  - name: MusterSharedCatalogMismatch stays quiet while checks pass
+    interval: 1m
+    input_series:
+      - {series: 'muster_compiles_total{method="mismatched"}', values: 0x200}
+      - {series: 'muster_compiles_total{method="checked"}', values: 0+1x200}
+    alert_rule_test:
+      - {alertname: MusterSharedCatalogMismatch, eval_time: 15m, exp_alerts: []}
+
   - name: MusterNodesFailing fires, once it has lasted
     interval: 1m
     input_series:

@@ -67,6 +67,14 @@ groups:
           summary: Compile processes keep dying
           description: Look for `request_crashed` in the workers' logs.
 
+      - alert: MusterSharedCatalogMismatch
+        expr: sum(increase(muster_compiles_total{method="mismatched"}[1h])) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: A catalog made from another node's compile was wrong
+          description: Set `sharing = false` on the workers, run `muster cache clear`, and report `sharing_mismatch` from their logs.
+
       - alert: MusterNodesFailing
         expr: fleet:muster_nodes_failed:ratio > 0.05
         for: 30m

@@ -11,7 +11,6 @@ from .code.settings import Settings as Settings
 from .code.tree import FolderTree as FolderTree
 from .code.tree import SnapshotTree as SnapshotTree
 from .code.tree import Tree as Tree
-from .compiler import Compiled as Compiled
 from .compiler import Compiler as Compiler
 from .compiler import Environment as Environment
 from .compiler import collector_paused as collector_paused
@@ -19,6 +18,7 @@ from .errors import PuppetError as PuppetError
 from .errors import RubyKilledError as RubyKilledError
 from .errors import Source as Source
 from .errors import did_you_mean as did_you_mean
+from .evaluator.outcome import Compiled as Compiled
 from .evaluator.profile import Profile as Profile
 from .evaluator.scope import Function as Function
 from .formats.documents import SIZE_LIMIT as SIZE_LIMIT
@@ -36,6 +36,7 @@ from .runbooks.evaluation import Evaluation as Evaluation
 from .runbooks.evaluation import ShippedCode as ShippedCode
 from .runbooks.evaluation import describe_runbooks as describe_runbooks
 from .runbooks.task_parameters import check_parameters as check_parameters
+from .sharing.sharing import Sharing as Sharing
 from .types.rich_data import from_rich_data as from_rich_data
 from .types.rich_data import to_rich_data as to_rich_data
 from .types.text import inspect as inspect

@@ -9,14 +9,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from importlib import import_module
-from typing import TYPE_CHECKING, Final, NamedTuple, Self
-
-import orjson
+from typing import TYPE_CHECKING, Final, Self
 
 from muster_language import providers
-from muster_language.catalog.binary_strings import is_text
-from muster_language.catalog.document import catalog_document, resource_document
-from muster_language.catalog.sources import Entries, static_sources
 from muster_language.code.inputs import Inputs, unviewed
 from muster_language.code.layout import Layout, layout_of
 from muster_language.code.memo import MemoCache, ParsedFiles
@@ -28,18 +23,18 @@ from muster_language.code.tree import Tree
 from muster_language.errors import PuppetError, Source
 from muster_language.evaluator.compilation import Compilation, Message
 from muster_language.evaluator.jumps import Jump
+from muster_language.evaluator.outcome import Compiled, concluded, shown_text, written_out
 from muster_language.evaluator.phases import build_catalog
 from muster_language.evaluator.scope import Function
 from muster_language.evaluator.site import Site
 from muster_language.evaluator.units import Unit
 from muster_language.values import Block, Value
-from muster_model.catalog import CatalogDocument, ResourceDocument
-from muster_model.reads import ReadSet
 
 if TYPE_CHECKING:
     from muster_language.evaluator.profile import Profile
     from muster_language.hiera.search import Explanation
     from muster_language.ruby.pool import RubyPool
+    from muster_language.sharing.sharing import Sharing
     from muster_language.types import PType
 
 _RECENT_ENVIRONMENTS: Final = 8
@@ -48,27 +43,15 @@ _PYTHON_FRAMES: Final = 12_000
 """Enough for calls nested to the language's own limit, and few enough for the C stack."""
 
 
-class Compiled(NamedTuple):
-    """All that one compile gave."""
-
-    catalog: CatalogDocument
-    exports: list[ResourceDocument]
-    reads: ReadSet
-    messages: list[Message]
-    secrets: frozenset[str]
-    sources: dict[str, Entries | None]
-    probes: dict[Probe, str]
-    """The answer to each read outside the code, in the order of asking."""
-
-
 class Compiler:
     """The long-lived part of the language, which keeps parsed files and Ruby processes between compiles.
 
-    It serves one thread.
+    It serves one thread. With `sharing`, the catalogs that it gives have parts in common, so none may be changed.
     """
 
-    def __init__(self, functions: Mapping[str, Function] | None = None) -> None:
+    def __init__(self, functions: Mapping[str, Function] | None = None, sharing: Sharing | None = None) -> None:
         self.functions = functions or {}
+        self.sharing = sharing
         self._parsed = ParsedFiles()
         self._latest: dict[Settings, MemoCache] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
@@ -118,16 +101,26 @@ class Environment:
         return layout_of(self.tree, self.settings)
 
     @contextmanager
-    def _running(
-        self, memory: MemoCache, node: Node, inventory: Inventory | None, results: Results | None = None
+    def running(
+        self,
+        node: Node,
+        inventory: Inventory | None,
+        results: Results | None = None,
+        secrets: CompileSecrets | None = None,
+        memory: MemoCache | None = None,
     ) -> Iterator[Compilation]:
-        inputs = Inputs(self.tree, memory, node.facts, inventory, self.settings.environment, results)
+        """A compile in which no code has run yet."""
+        memory = memory or self.memory
+        inputs = Inputs(self.tree, memory, node.facts, inventory, self.settings.environment, results, secrets)
         compilation = Compilation(self, inputs, node, inventory is not None, providers)
         try:
             with as_puppet_errors(compilation):
                 yield compilation
         finally:
             compilation.close()
+        if memory is self.memory:
+            # Nearly all that a compile makes points back to it, and without these links is freed at once.
+            vars(compilation).clear()
 
     def compile(
         self,
@@ -138,12 +131,16 @@ class Environment:
     ) -> Compiled:
         """`results` are those that `changed_probe` got for the same request."""
         with collector_paused():
-            with self._running(self.memory, node, inventory, results) as compilation:
-                compilation.profile = profile
-                compiled = finished(compilation)
-            # Nearly all that a compile makes points back to it, and without these links is freed at once.
-            vars(compilation).clear()
-        return compiled
+            if self.compiler.sharing is None or profile is not None:
+                return self.compile_plainly(node, inventory, results, profile)
+            return self.compiler.sharing.compile(self, node, inventory, {} if results is None else results)
+
+    def compile_plainly(
+        self, node: Node, inventory: Inventory | None, results: Results | None, profile: Profile | None = None
+    ) -> Compiled:
+        with self.running(node, inventory, results) as compilation:
+            compilation.profile = profile
+            return finished(compilation)
 
     def changed_probe(
         self, expected: Mapping[Probe, str], digest: Callable[[str], str], results: Results
@@ -171,7 +168,7 @@ class Environment:
     def session(self, node: Node, inventory: Inventory | None = None) -> Iterator[Session]:
         """A session's code may define types, so what it works out is kept apart from the environment's."""
         memory = MemoCache(self.tree, self.memory.parsed)
-        with self._running(memory, node, inventory) as compilation:
+        with self.running(node, inventory, memory=memory) as compilation:
             compilation.inputs.probes.reuses_looks = False
             yield Session(compilation, memory)
 
@@ -226,39 +223,7 @@ class Session:
 def finished(compilation: Compilation) -> Compiled:
     """Runs the phases of a compile, and writes out its catalog."""
     build_catalog(compilation)
-    if "ruby" in vars(compilation):
-        compilation.ruby.finish_catalog()
-    catalog = catalog_document(compilation.catalog, compilation.node.name, compilation.settings)
-    exports = [
-        resource_document(each, compilation.settings.strict) for each in compilation.catalog.resources if each.exported
-    ]
-    sources = static_sources(catalog["resources"], compilation.inputs, compilation.layout)
-    messages = [Message(level, _shown(compilation, text)) for level, text in compilation.messages]
-    reads = compilation.inputs.read_set()
-    secrets = _secrets(compilation.secrets, [*catalog["resources"], *exports], reads)
-    return Compiled(catalog, exports, reads, messages, secrets, sources, compilation.inputs.probes.answers)
-
-
-def _secrets(secrets: CompileSecrets, resources: list[ResourceDocument], reads: ReadSet) -> frozenset[str]:
-    """What was decrypted, and those of the texts made from secrets that outlast the compile."""
-    if not secrets.known:
-        return frozenset()
-    titles = [each["title"] for each in resources]
-    for resource in resources if secrets.may_be_in(titles) else ():
-        # A type may take parameters from parts of its title.
-        given = resource.get("parameters", {}).values()
-        secrets.derive(resource["title"], [each for each in given if type(each) is str and each in resource["title"]])
-    shown = orjson.dumps([titles, [[*each["parameters"].values()] for each in resources if "parameters" in each]])
-    read = [*reads.facts, *reads.queries, *reads.probes, *(path for _, path in reads.files)]
-    shown += json.dumps(read, ensure_ascii=False).encode(errors="surrogatepass")
-    tags = set[str]().union(*(each["tags"] for each in resources))
-    # Bytes that are not text are in a catalog only as a Binary, which is listed too.
-    return frozenset(filter(is_text, secrets.shown_in(shown, tags)))
-
-
-def _shown(compilation: Compilation, text: str) -> str:
-    """Text for people: without secrets, and without the bytes of a binary string that are not UTF-8."""
-    return compilation.inputs.secrets.blank(text).encode(errors="replace").decode()
+    return concluded(compilation, written_out(compilation))
 
 
 @contextmanager
@@ -278,8 +243,8 @@ def as_puppet_errors(compilation: Compilation) -> Iterator[None]:
     try:
         yield
     except PuppetError as error:
-        error.message = _shown(compilation, error.message)
-        error.hint = error.hint and _shown(compilation, error.hint)
+        error.message = shown_text(compilation, error.message)
+        error.hint = error.hint and shown_text(compilation, error.hint)
         error.args = (error.message,)
         if error.place and compilation.secrets.known:
             # An inline template is made of values, and a manifest may spell out what it makes Sensitive.

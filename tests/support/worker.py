@@ -93,7 +93,9 @@ class WorkerParts:
         self.snapshots = Snapshots(self.folder / "snapshots", origin, lambda: self.state.fleet.versions())
         self.state = FleetStateCache(self.folder / "state.json", self.codec, origin.state)
         self.inventory = Inventory(self.state, origin.inventory)
-        self.process = CompileProcess(Limits(settings.compile_seconds), self.inventory.rows)
+        self.methods = []
+        limits = Limits(settings.compile_seconds, sharing=settings.sharing, check_every=settings.sharing_check_every)
+        self.process = CompileProcess(limits, self.inventory.rows, self.methods.append)
         self.catalogs = CatalogService(
             self.codec,
             self.state,

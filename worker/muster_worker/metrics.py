@@ -4,6 +4,7 @@ from typing import Final
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
+from muster_model.sharing import Method
 from muster_proto.amqp.topology import COMPILE_ROUTES
 
 RESULTS: Final = ("compiled", "cached", "unchanged", "failed")
@@ -17,6 +18,8 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         requests = Counter("muster_catalog_requests", "Catalog requests answered.", ["result"], registry=registry)
         self.requests = {result: requests.labels(result) for result in RESULTS}
+        compiles = Counter("muster_compiles", "Compiles, by how they shared work.", ["method"], registry=registry)
+        self._compiles = {method: compiles.labels(method.value) for method in Method}
         self.compile_seconds = Histogram(
             "muster_compile_duration_seconds", "Time that a compile took.", buckets=SECONDS, registry=registry
         )
@@ -49,3 +52,6 @@ class Metrics:
         self.certificate_expiry = Gauge(
             "muster_worker_certificate_expiry_timestamp_seconds", "When its certificate expires.", registry=registry
         )
+
+    def count_compile(self, method: Method) -> None:
+        self._compiles[method].inc()

@@ -86,9 +86,15 @@ class Worker:
         self._tasks = Supervisor()
         self._trimmer = RecordTrimmer(client.held_bundles)
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
-        limits = Limits(settings.compile_seconds, settings.compile_memory_mb * 2**20, user)
         self._groups = GroupVersions(settings.state_dir / "groups", client.groups)
         inventory, inputs = Inventory(state, client.inventory), InputSource(settings, codec.trust, user, self._groups)
+        limits = Limits(
+            settings.compile_seconds,
+            settings.compile_memory_mb * 2**20,
+            user,
+            settings.sharing,
+            settings.sharing_check_every,
+        )
         receipts, memory = Receipts(secret, inventory, snapshots.change), CatalogCache(settings.cache_mb << 20)
         limiter = RateLimiter(settings.requests_per_minute)
         grants = Grants(secret)
@@ -99,7 +105,10 @@ class Worker:
             self._bus, codec, membership.orchestrator_key, catalogs, previews, metrics, self._trimmer
         )
         self._pool = pool = Pool(
-            settings, self._tasks, lambda: CompileProcess(limits, inventory.rows), dispatcher.serve
+            settings,
+            self._tasks,
+            lambda: CompileProcess(limits, inventory.rows, metrics.count_compile),
+            dispatcher.serve,
         )
         self._runbooks = RunbookHost(settings.runbooks, self._tasks, client.runbooks, snapshots, inputs, limits)
         metrics.processes.set_function(lambda: pool.size)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
+from muster_model.sharing import CHECK_EVERY
 from muster_proto.errors import Refused
 from muster_proto.fleet.settings import MemberSettings
 
@@ -26,6 +27,8 @@ class Settings(MemberSettings):
     runbooks: int = 8
     """How many it evaluates at once, each in a process of its own."""
     cache_mb: int = 256
+    sharing: bool = False
+    sharing_check_every: int = CHECK_EVERY
     requests_per_minute: int = 120
     classifier: Path | None = None
     classifier_seconds: float = 30.0
@@ -37,6 +40,8 @@ class Settings(MemberSettings):
 
     def __post_init__(self) -> None:
         self.process_range()
+        if self.sharing_check_every < 0:
+            raise Refused("sharing_check_every must be 1 or more, or 0 for no checks")
         try:
             check_server(self.server_name, self.server_ip)
         except ValueError as error:

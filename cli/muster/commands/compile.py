@@ -32,6 +32,7 @@ _PROFILE_ROWS = 25
 )
 @click.option("--out", metavar="DIR", type=click.Path(file_okay=False), help="Where --facts-dir writes each NAME.json.")
 @click.option("--jobs", metavar="N", type=click.IntRange(1, 1024), help="Processes for --facts-dir.")
+@click.option("--no-sharing", is_flag=True, help="Have --facts-dir compile each node in full, using no other's work.")
 @click.option("--with-exports", is_flag=True, help="Add the exported resources as `exports`, for --saved-catalogs.")
 @click.option("--profile", is_flag=True, help="List the slowest classes, functions and templates on standard error.")
 def command(
@@ -41,6 +42,7 @@ def command(
     facts_dir: str | None,
     out: str | None,
     jobs: int | None,
+    no_sharing: bool,
     with_exports: bool,
     profile: bool,
 ) -> None:
@@ -56,7 +58,7 @@ def command(
         raise click.UsageError("--profile is for one node")
     with reported_errors():
         if facts_dir and out:
-            _compile_many(code, node, fleet, facts_dir, out, jobs, with_exports)
+            _compile_many(code, node, fleet, facts_dir, out, jobs, not no_sharing, with_exports)
         else:
             _compile_one(code, node, fleet, with_exports, profile)
 
@@ -100,6 +102,7 @@ def _compile_many(
     facts_dir: str,
     out: str,
     jobs: int | None,
+    share: bool,
     with_exports: bool,
 ) -> None:
     from muster.offline.batch import compile_folder, error_report, grouped_errors
@@ -112,7 +115,8 @@ def _compile_many(
         raise click.UsageError("--out is the folder of facts, which the catalogs would overwrite")
     if any(saved and saved.samefile(out) for saved in (fleet.facts, fleet.catalogs)):
         raise click.UsageError("--out is a folder of saved facts or catalogs, which would change while it is read")
-    outcomes = compile_folder(code, fleet, facts_dir, template, functools.partial(_write, out, with_exports), jobs)
+    write = functools.partial(_write, out, with_exports)
+    outcomes = compile_folder(code, fleet, facts_dir, template, write, jobs, share)
     show_messages(dict.fromkeys(message for outcome in outcomes for message in outcome.messages))
     for text, nodes in grouped_errors(outcomes).items():
         click.echo(error_report(text, nodes), err=True)

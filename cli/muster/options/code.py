@@ -13,7 +13,7 @@ from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSIO
 from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 
 if TYPE_CHECKING:
-    from muster_language import Environment, FolderTree, Settings
+    from muster_language import Environment, FolderTree, Settings, Sharing
 
 Command = Callable[..., None]
 
@@ -53,10 +53,10 @@ class Code:
         )
 
     @contextmanager
-    def open(self) -> Iterator["Environment"]:
+    def open(self, sharing: "Sharing | None" = None) -> Iterator["Environment"]:
         from muster_language import Compiler
 
-        with Compiler() as compiler:
+        with Compiler(sharing=sharing) as compiler:
             yield compiler.environment(self.tree(), self.settings())
 
 

@@ -26,10 +26,10 @@ class Catalog:
         self.contents: dict[Resource, dict[Resource, None]] = {}
         self.classes: list[str] = []
         self.tags: Tags = {}
-        self._named: dict[Hashable, Resource] = {}
+        self.named: dict[Hashable, Resource] = {}
 
     def add(self, resource: Resource, container: Resource | None = None) -> None:
-        other = self._named.setdefault(resource.ref, resource)
+        other = self.named.setdefault(resource.ref, resource)
         if other is not resource:
             raise _duplicate(resource, other)
         self.resources.append(resource)
@@ -64,7 +64,7 @@ class Catalog:
         self.by_type[resource.type].remove(resource)
         if not self.by_type[resource.type]:
             del self.by_type[resource.type]
-        self._named = {key: each for key, each in self._named.items() if each is not resource}
+        self.named = {key: each for key, each in self.named.items() if each is not resource}
         self.contents.pop(resource, None)
         for contents in self.contents.values():
             contents.pop(resource, None)
@@ -75,7 +75,7 @@ class Catalog:
                 self._alias(resource, f"{resource.type}[{alias}]")
 
     def _alias(self, resource: Resource, key: Hashable) -> None:
-        other = self._named.setdefault(key, resource)
+        other = self.named.setdefault(key, resource)
         if other is not resource:
             raise _duplicate(resource, other)
 
@@ -88,19 +88,24 @@ class Catalog:
 
     def find(self, type_name: str, title: str) -> Resource | None:
         """By title, alias or key attributes. The type, and a class's title, must be capitalized."""
-        found = self._named.get(f"{type_name}[{title}]")
-        if found is None and type_name in self.by_type:
-            kind = self.by_type[type_name][0].kind
-            if isinstance(kind, Schema):
-                return self._named.get(unique_key(type_name, title, kind, {}))
+        found = self.by_name(f"{type_name}[{title}]")
+        if found is None and (kind := self.schema_in_use(type_name)):
+            return self.by_name(unique_key(type_name, title, kind, {}))
         return found
+
+    def by_name(self, name: Hashable) -> Resource | None:
+        return self.named.get(name)
+
+    def schema_in_use(self, type_name: str) -> Schema | None:
+        kind = self.by_type[type_name][0].kind if type_name in self.by_type else None
+        return kind if isinstance(kind, Schema) else None
 
     def resolve(self, reference: Value) -> Resource | None:
         # Most references are spelled just as the resource was.
         is_typed = isinstance(reference, ResourceType) and reference.title
         text = f"{reference.type_name}[{reference.title}]" if is_typed else reference
-        if type(text) is str and text in self._named:
-            return self._named[text]
+        if type(text) is str and (found := self.by_name(text)):
+            return found
         parts = split_reference(reference)
         return self.find(*parts) if parts else None
 

@@ -76,7 +76,7 @@ class Derivation:
                 if not _is_public(text.strip(), public, secret):
                     self._secrets.note(text)
                     if "\n" in text:
-                        self._secrets.public_sides[text.strip()] = public
+                        self._secrets.note_public_side(text, public)
 
     def watched(self, block: Block | None) -> Block | None:
         """What the step hands to a lambda is made by it, and what the lambda gives back is one more input."""

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from muster_language.code.facts import fact_at, with_nulls_as_text
 from muster_language.code.memo import Dependencies, MemoCache, Remembered
@@ -19,6 +19,15 @@ from muster_model.reads import FactPath, FileRead, ReadSet, holders
 T = TypeVar("T")
 
 
+class Reads(NamedTuple):
+    """The reads of facts and of the code that some part of a compile made."""
+
+    facts: set[FactPath]
+    fact_hashes: set[FactPath]
+    files: set[FileRead]
+    used: set[Dependencies]
+
+
 class Inputs:
     """Paths given to it are in the tree's form; `path` makes one from text that a user wrote."""
 
@@ -30,6 +39,7 @@ class Inputs:
         inventory: Inventory | None = None,
         environment: str = "production",
         results: Results | None = None,
+        secrets: CompileSecrets | None = None,
     ) -> None:
         self._tree = tree
         self._server_folder = f"{ENVIRONMENT_PATH}/{environment}"
@@ -46,7 +56,28 @@ class Inputs:
         self._queries: set[str] = set()
         self._uncacheable: list[str] = []
         self.probes = Probes(results)
-        self.secrets = CompileSecrets()
+        self.secrets = CompileSecrets() if secrets is None else secrets
+        self.unsteady_reads = 0
+        """Counts those of the fleet, the clock and chance, whose answers another compile can't take over."""
+
+    @property
+    def all_facts(self) -> Mapping[str, Value]:
+        """Counts as no read, so it is only for comparing nodes."""
+        return self._facts
+
+    def take_reads(self) -> Reads | None:
+        """Those made since the last call. They leave the read set until `add_reads` puts them back."""
+        if not (self._used or self._fact_paths or self._fact_hashes or self._files):
+            return None
+        reads = Reads(self._fact_paths, self._fact_hashes, self._files, self._used)
+        self._fact_paths, self._fact_hashes, self._files, self._used = set(), set(), set(), set()
+        return reads
+
+    def add_reads(self, reads: Reads) -> None:
+        self._fact_paths |= reads.facts
+        self._fact_hashes |= reads.fact_hashes
+        self._files |= reads.files
+        self._used |= reads.used
 
     def fact(self, path: FactPath) -> Value:
         """The whole value at a path, or MISSING."""
@@ -175,6 +206,7 @@ class Inputs:
     def exported(self, type_name: str) -> list[CollectedResource]:
         """Without a fleet there are no other nodes, so none of them exports anything."""
         self._exports.add(type_name)
+        self.unsteady_reads += 1
         exports = self._inventory.exported(type_name) if self._inventory else []
         for export in exports:
             self.secrets.update(export.get("secrets") or ())
@@ -185,10 +217,12 @@ class Inputs:
             hint = "muster compile can answer it from --saved-facts and --saved-catalogs."
             raise PuppetError("puppetdb_query needs a fleet to ask, and this compile has none", hint=hint)
         self._queries.add(query)
+        self.unsteady_reads += 1
         return self._inventory.query(query)
 
     def uncacheable(self, reason: str) -> None:
         self._uncacheable.append(reason)
+        self.unsteady_reads += 1
         self.probes.look_afresh()
 
     def read_set(self) -> ReadSet:

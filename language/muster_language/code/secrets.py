@@ -21,7 +21,7 @@ from muster_language.code.value_texts import as_json, in_json, sensitive_texts, 
 from muster_language.values import Sensitive, Value
 from muster_model.redaction import REDACTED, Secrets, is_remark
 
-_SHORTEST_MADE: Final = 8
+SHORTEST_MADE: Final = 8
 """Shorter text that code has made turns up by chance inside other values, so it is followed into them step by step."""
 _QUOTED_PART: Final = 8
 """So many characters of a secret in a message are taken for a quotation."""
@@ -38,8 +38,7 @@ class CompileSecrets(Secrets):
         """The secrets that can't be recognised inside a longer text. Whoever joins one to other text notes that."""
         self._all: set[str] = set()
         self._long: list[str] = []
-        self.public_sides: dict[str, str] = {}
-        """For a text of several lines that a step has made, what that step had that is public."""
+        self._public_sides: dict[str, str] = {}
         self._blanker: _Blanker | None = None
         self._spellings: list[bytes] = []
         """The JSON of a value that holds a secret has one of these in it."""
@@ -48,7 +47,7 @@ class CompileSecrets(Secrets):
         super().add(text, by_line=by_line)
         self.note(text, SHORTEST_GIVEN)
 
-    def note(self, text: str, shortest: int = _SHORTEST_MADE) -> None:
+    def note(self, text: str, shortest: int = SHORTEST_MADE) -> None:
         """Takes text that code has made for a secret."""
         bare = text.strip()
         if not bare:
@@ -66,6 +65,10 @@ class CompileSecrets(Secrets):
             self.known = True
             if self.on_first:
                 self.on_first()
+
+    def note_public_side(self, text: str, public: str) -> None:
+        """For a text of several lines that a step has made, what that step had that is public."""
+        self._public_sides[text.strip()] = public
 
     def note_sensitive(self, value: Value) -> None:
         """Takes what each Sensitive in the value holds for a secret."""
@@ -128,7 +131,7 @@ class CompileSecrets(Secrets):
         found = {secret for secret in long if in_json(secret) in values}
         found.update(secret.strip() for secret in self.short if _is_a_value(secret, values))
         all_tags = "\n".join(tags)
-        found.update(secret for secret in long if len(secret) >= _SHORTEST_MADE and secret.lower() in all_tags)
+        found.update(secret for secret in long if len(secret) >= SHORTEST_MADE and secret.lower() in all_tags)
         files = [secret for secret in long if secret in found and "\n" in secret]
         for secret in files:
             values = values.replace(in_json(secret), b"")
@@ -137,10 +140,10 @@ class CompileSecrets(Secrets):
     def _passages(self, secret: str, public_values: bytes) -> list[str]:
         """Whoever hides a text hides each of its lines too, so a secret file's ordinary lines are left out."""
         lines = secret.splitlines(keepends=True)
-        strange = _strange_lines(secret, self.public_sides.get(secret, ""))
-        kept = {line for line in strange if len(line) < _SHORTEST_MADE or in_json(line) not in public_values}
+        strange = _strange_lines(secret, self._public_sides.get(secret, ""))
+        kept = {line for line in strange if len(line) < SHORTEST_MADE or in_json(line) not in public_values}
         runs = ("".join(run).strip() for is_kept, run in groupby(lines, lambda line: line.strip() in kept) if is_kept)
-        passages = [run for run in runs if len(run) >= _SHORTEST_MADE or self._has_short_secret(run)]
+        passages = [run for run in runs if len(run) >= SHORTEST_MADE or self._has_short_secret(run)]
         return passages or [secret]
 
     def _has_short_secret(self, passage: str) -> bool:

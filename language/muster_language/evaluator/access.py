@@ -18,7 +18,9 @@ from muster_language.values import MISSING, Value, flatten
 from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
+    from muster_language.catalog.resource import Resource
     from muster_language.evaluator.builder import Builder
+    from muster_language.evaluator.compilation import Compilation
 
 _NAME: Final = re.compile(r"(::)?[a-z]\w*(::[a-z]\w*)*\Z", re.ASCII | re.IGNORECASE)
 
@@ -178,6 +180,10 @@ def _attributes(scope: Scope, reference: ResourceType | ClassType, keys: list[Va
     resource = scope.compilation.catalog.resolve(reference)
     if resource is None:
         raise PuppetError(f"{reference_text(reference)} is not declared yet, so its attributes cannot be read")
+    return scope.compilation.affect(_read_attributes, resource, keys)
+
+
+def _read_attributes(compilation: Compilation, resource: Resource, keys: list[Value]) -> Value:
     known = resource.kind.settable
     values = []
     for name in _strings(keys, "An attribute's name"):

@@ -13,6 +13,7 @@ from typing import Any, Final
 from muster_language.errors import Place, Source
 from muster_language.evaluator import access, calls, conditionals, declarations, expressions, operations, variables
 from muster_language.evaluator.scope import Code
+from muster_language.evaluator.tracer import statement_blocks
 from muster_language.syntax import nodes
 
 _VALUES: Final[dict[type[nodes.Node], Callable[["Builder", Any], Code]]] = {
@@ -59,9 +60,15 @@ class Builder:
         self.match_setters = 0
         """Counts the expressions built that can set `$1`, so that only the conditionals around them restore it."""
         self.names_read: set[str] = set()
+        self.statement_blocks: set[nodes.Sequence] = set()
 
     def place(self, node: nodes.Node) -> Place:
         return Place(self.source, node.start, node.end)
+
+    def build_body(self, node: nodes.Node, views: bool = True) -> Code:
+        """The body of a class, define, node or site manifest, whose statements a tracer runs one by one."""
+        self.statement_blocks = set(statement_blocks(node))
+        return self.build(node, views)
 
     def build(self, node: nodes.Node, views: bool = False) -> Code:
         """With `views`, the caller can take a `FactView` for a result, or ignores the result."""

@@ -15,7 +15,9 @@ from muster_language.values import Sensitive, Value, identity
 from muster_model.catalog import CollectedResource
 
 if TYPE_CHECKING:
+    from muster_language.catalog.catalog import Catalog
     from muster_language.catalog.schema import Schema
+    from muster_language.evaluator.compilation import Compilation
     from muster_language.evaluator.definitions import Definition
     from muster_language.evaluator.scope import Scope
 
@@ -108,25 +110,37 @@ class ExportCollector(Collector):
         super().__init__(scope, type_name, query, override)
         self._kind = kind
         self._place = place
-        self._imported = False
+        self._imported: list[Resource] | None = None
 
     def candidates(self) -> list[Resource]:
         compilation = self.scope.compilation
         if not compilation.in_fleet:
             return []
         found = [each for each in super().candidates() if each.exported]
-        if not self._imported:
-            self._imported = True
-            try:
-                exports = compilation.inputs.exported(self.type_name)
-            except PuppetError as error:
-                raise error.at(self._place) from None
-            for export in sorted(exports, key=lambda each: (each["certname"], each["title"])):
-                if export["certname"] != compilation.node.name and (
-                    self.query is None or self.query.selects_export(export)
-                ):
-                    found += self._import(export)
+        if self._imported is None:
+            self._imported = []
+            if compilation.tracer is None:
+                self._ask_fleet(compilation.top)
+            else:
+                compilation.tracer.run([self._ask_fleet], compilation.top)
+            found += self._imported
         return found
+
+    def _ask_fleet(self, top: Scope) -> None:
+        compilation = top.compilation
+        try:
+            exports = compilation.inputs.exported(self.type_name)
+        except PuppetError as error:
+            raise error.at(self._place) from None
+        selected = [
+            export
+            for export in sorted(exports, key=lambda each: (each["certname"], each["title"]))
+            if export["certname"] != compilation.node.name and (self.query is None or self.query.selects_export(export))
+        ]
+        compilation.affect(self._import_all, selected)
+
+    def _import_all(self, compilation: Compilation, exports: list[CollectedResource]) -> None:
+        self._imported = [resource for export in exports for resource in self._import(export)]
 
     def _import(self, export: CollectedResource) -> list[Resource]:
         compilation = self.scope.compilation
@@ -150,8 +164,8 @@ class ExportCollector(Collector):
 class Realizer:
     """A call of `realize`, whose resources may be declared later."""
 
-    def __init__(self, scope: Scope, references: list[Value], place: Place | None) -> None:
-        self._catalog = scope.compilation.catalog
+    def __init__(self, catalog: Catalog, references: list[Value], place: Place | None) -> None:
+        self._catalog = catalog
         self._waiting = references
         self._place = place
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Final, NamedTuple, Protocol
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Final, NamedTuple, Protocol, TypeVar, TypeVarTuple
 
 from muster_language.catalog.catalog import Catalog
 from muster_language.catalog.core_types import CORE_TYPES
@@ -25,6 +25,7 @@ from muster_language.evaluator.scope import Frame, Function, Scope
 from muster_language.evaluator.secret_calls import watched
 from muster_language.evaluator.site import Site, read_site
 from muster_language.evaluator.top_scope import SettingsClass, top_variables
+from muster_language.evaluator.tracer import Tracer
 from muster_language.evaluator.type_names import TypeNames
 from muster_language.syntax import nodes
 from muster_language.syntax.parser import parse_manifest
@@ -40,6 +41,9 @@ if TYPE_CHECKING:
 
 DEPTH_LIMIT: Final = 1000
 MESSAGE_LIMIT: Final = 1000
+
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
 class Providers(Protocol):
@@ -81,6 +85,7 @@ class Compilation:
         self.node = node
         self.in_fleet = in_fleet
         self.profile: Profile | None = None
+        self.tracer: Tracer | None = None
         self.layout = Layout(inputs, self.settings)
         self.loader = Loader(self)
         self.types = TypeNames(self)
@@ -99,7 +104,7 @@ class Compilation:
         self.ruby_finds_defaults = False
 
         self.messages: list[Message] = []
-        self._warned: set[tuple[str, Place | None]] = set()
+        self._logged_once: set[Hashable] = set()
         self._changed: dict[int, tuple[Any, Any]] = {}
         self.place: Place | None = None
         self.depth = 0
@@ -163,7 +168,23 @@ class Compilation:
             raise PuppetError(f"Calls are nested more than {DEPTH_LIMIT:,} deep", hint="Is there an endless recursion?")
         self.depth += 1
 
-    def log(self, level: str, text: str) -> None:
+    def affect(self, action: Callable[[Compilation, *Arguments], T], *arguments: *Arguments) -> T:
+        """`action(self, *arguments)`. Running code changes the catalog, and reads resources, only by way of this."""
+        if self.tracer is None:
+            return action(self, *arguments)
+        return self.tracer.effect((action, *arguments), partial(action, self, *arguments))
+
+    def log(self, level: str, text: str, once: Hashable = None) -> None:
+        """Of the messages that have the same `once`, only the first is kept."""
+        if self.tracer is not None:
+            self.tracer.logged(level, text, once)
+        if once is not None:
+            if once in self._logged_once:
+                return
+            self._logged_once.add(once)
+        self._say(level, text)
+
+    def _say(self, level: str, text: str) -> None:
         if len(self.messages) < MESSAGE_LIMIT:
             self.messages.append(Message(level, text.encode(errors="replace").decode()))
 
@@ -174,9 +195,7 @@ class Compilation:
         self.warn_once(text, place)
 
     def warn_once(self, text: str, place: Place | None) -> None:
-        if (text, place) not in self._warned:
-            self._warned.add((text, place))
-            self.log("warning", f"{place}: {text}" if place else text)
+        self.log("warning", f"{place}: {text}" if place else text, once=(text, place))
 
     def setting(self, name: str) -> Value:
         """What `$settings::NAME` is, or MISSING."""
@@ -193,6 +212,8 @@ class Compilation:
             return function
         function = self.providers.find_function(self, name)
         if function is not None:
+            if self.tracer is not None and not getattr(function, "is_builtin", False):
+                self.tracer.loaded("function", name)
             if self.secrets.known:
                 function = watched(name, function, self.secrets)
             function = self.functions[name] = self.profile.timed(name, function) if self.profile else function
@@ -283,31 +304,20 @@ class Compilation:
             if form != "regular":
                 raise PuppetError(f"A class cannot be {form}", place)
             for found in [self.loader.required_class(title.lower()) for title in titles]:
-                self.evaluate(
-                    self.declare(scope.frame, found, capitalized(found.name), parameters.copy(), place, places)
-                )
+                title = capitalized(found.name)
+                self.affect(declare_resource, scope.frame, found, title, parameters, form, place, places)
+                self.affect(_evaluate_class, title)
                 references.append(ClassType(found.name))
             return references
         kind = self.loader.kinds.get(type_name) or self.loader.required_kind(type_name)
         for title in titles:
-            resource = self.declare(scope.frame, kind, title, parameters.copy(), place, places)
-            if form != "regular":
-                resource.virtual = True
-                resource.exported = form == "exported"
-            references.append(ResourceType(resource.type, title))
+            self.affect(declare_resource, scope.frame, kind, title, parameters, form, place, places)
+            references.append(ResourceType(kind.type_name, title))
         return references
 
     def ensure_class(self, frame: Frame, found: Class) -> Resource:
         title = capitalized(found.name)
         return self.catalog.find("Class", title) or self.declare(frame, found, title, {})
-
-    def include(self, scope: Scope, names: list[str]) -> list[Resource]:
-        """Adds all of the classes before it evaluates any."""
-        classes = [self.loader.required_class(name) for name in names if name != "settings"]
-        resources = [self.ensure_class(scope.frame, found) for found in classes]
-        for resource in resources:
-            self.evaluate(resource)
-        return resources
 
     def evaluate(self, resource: Resource) -> None:
         """Runs the body of a class, define or node, unless it has already run."""
@@ -329,3 +339,24 @@ class Compilation:
             raise
         finally:
             self.depth -= 1
+
+
+def declare_resource(
+    compilation: Compilation,
+    frame: Frame,
+    kind: Schema | Definition,
+    title: str,
+    parameters: dict[str, Value],
+    form: str,
+    place: Place | None,
+    places: Mapping[str, Place],
+) -> Resource:
+    resource = compilation.declare(frame, kind, title, parameters.copy(), place, places)
+    if form != "regular":
+        resource.virtual = True
+        resource.exported = form == "exported"
+    return resource
+
+
+def _evaluate_class(compilation: Compilation, title: str) -> None:
+    compilation.evaluate(compilation.catalog.named[f"Class[{title}]"])

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 def sequence(builder: Builder, node: nodes.Sequence, views: bool) -> Code:
+    if node in builder.statement_blocks:
+        return _statements([builder.build(each, views or each is not node.statements[-1]) for each in node.statements])
     if not node.statements:
         return constant(None)
     leading = [builder.build(statement, views=True) for statement in node.statements[:-1]]
@@ -30,6 +32,17 @@ def sequence(builder: Builder, node: nodes.Sequence, views: bool) -> Code:
         for statement in leading:
             statement(scope)
         return last(scope)
+
+    return run_all
+
+
+def _statements(statements: list[Code]) -> Code:
+    def run_all(scope: Scope) -> None:
+        if scope.compilation.tracer is None:
+            for statement in statements:
+                statement(scope)
+        else:
+            scope.compilation.tracer.run(statements, scope)
 
     return run_all
 

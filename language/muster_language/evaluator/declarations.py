@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Final, NoReturn
 
 from muster_language.catalog.names import reference_text
@@ -13,7 +14,7 @@ from muster_language.evaluator.collectors import Collector, ExportCollector, Que
 from muster_language.evaluator.expressions import local_name
 from muster_language.evaluator.overrides import Override
 from muster_language.evaluator.relationships import Arrow
-from muster_language.evaluator.scope import Code, Scope
+from muster_language.evaluator.scope import Code, Frame, Scope
 from muster_language.syntax import nodes
 from muster_language.syntax.nodes import scalar_of
 from muster_language.types import ClassType, ResourceType
@@ -23,6 +24,7 @@ from muster_model.reference import capitalized
 
 if TYPE_CHECKING:
     from muster_language.evaluator.builder import Builder
+    from muster_language.evaluator.compilation import Compilation
 
 ARROW_ATTRIBUTES: Final = {"->": "before", "<-": "before", "~>": "notify", "<~": "notify"}
 _APPENDED: Final = frozenset(ARROW_ATTRIBUTES.values())
@@ -197,14 +199,24 @@ def defaults(builder: Builder, node: nodes.ResourceDefaults) -> Code:
         name = capitalized(type_name(scope))
         if name == "Class":
             raise PuppetError("Classes cannot be given defaults", place)
-        for attribute, setting in settings(scope).items():
-            earlier = scope.frame.defaults.setdefault(name, {}).setdefault(attribute, setting)
-            if earlier is not setting:
-                raise PuppetError(f"{name} already has a default for '{attribute}' at {earlier.place}", setting.place)
-        scope.compilation.types_with_defaults.add(name)
+        scope.compilation.affect(_add_defaults, scope.frame, name, settings(scope))
         return ResourceType(name, None)
 
     return set_defaults
+
+
+def _add_defaults(compilation: Compilation, frame: Frame, type_name: str, settings: dict[str, Setting]) -> None:
+    for attribute, setting in settings.items():
+        earlier = frame.defaults.setdefault(type_name, {}).setdefault(attribute, setting)
+        if earlier is not setting:
+            raise PuppetError(f"{type_name} already has a default for '{attribute}' at {earlier.place}", setting.place)
+    compilation.types_with_defaults.add(type_name)
+
+
+def add_override(compilation: Compilation, reference: ResourceType, change: Override) -> None:
+    assert reference.type_name is not None
+    assert reference.title is not None
+    compilation.overrides.add(capitalized(reference.type_name), reference.title, change)
 
 
 def override(builder: Builder, node: nodes.ResourceOverride) -> Code:
@@ -219,7 +231,7 @@ def override(builder: Builder, node: nodes.ResourceOverride) -> Code:
             if not isinstance(each, ResourceType) or each.type_name in (None, "Class") or each.title is None:
                 raise PuppetError(f"Only a reference to a resource can be overridden, not {inspect(each)}", place)
             try:
-                scope.compilation.overrides.add(capitalized(each.type_name), each.title, change)
+                scope.compilation.affect(add_override, each, change)
             except PuppetError as error:
                 raise error.at(place) from None
         return references
@@ -266,13 +278,20 @@ def collector(builder: Builder, node: nodes.Collector) -> Code:
             raise error.at(place) from None
         change = Override(settings(scope), scope.frame.definition, place) if settings else None
         test = query(scope) if query else None
-        made = (
-            ExportCollector(scope, kind, name, test, change, place)
-            if exported
-            else Collector(scope, name, test, change)
-        )
-        scope.compilation.collectors.append(made)
-        return made
+
+        def add(compilation: Compilation) -> Collector:
+            made = (
+                ExportCollector(scope, kind, name, test, change, place)
+                if exported
+                else Collector(scope, name, test, change)
+            )
+            compilation.collectors.append(made)
+            return made
+
+        compilation = scope.compilation
+        if compilation.tracer is None:
+            return add(compilation)
+        return compilation.tracer.effect((collect, scope.frame, test, change), partial(add, compilation))
 
     return collect
 
@@ -296,8 +315,7 @@ def relationship(builder: Builder, node: nodes.Relationship) -> Code:
     left = builder.build(node.left)
     right = builder.build(node.right)
     place = builder.place(node)
-    attribute = ARROW_ATTRIBUTES[node.operator]
-    backwards = node.operator[0] == "<"
+    operator = node.operator
 
     def relate(scope: Scope) -> list[Value]:
         first, second = left(scope), right(scope)
@@ -306,13 +324,15 @@ def relationship(builder: Builder, node: nodes.Relationship) -> Code:
             sources, targets = _as_references(lefts), _as_references(rights)
         except PuppetError as error:
             raise error.at(place) from None
-        if len(rights) == 1 and isinstance(rights[0], Collector):
-            rights[0].fallback_sources = sources
-        if backwards:
-            sources, targets = targets, sources
-        scope.compilation.arrows += [
-            Arrow(source, target, attribute, place) for source in sources for target in targets
-        ]
+        scope.compilation.affect(add_arrows, sources, targets, operator, place)
         return rights or lefts
 
     return relate
+
+
+def add_arrows(compilation: Compilation, lefts: list[Value], rights: list[Value], operator: str, place: Place) -> None:
+    if len(rights) == 1 and isinstance(rights[0], Collector):
+        rights[0].fallback_sources = lefts
+    sources, targets = (rights, lefts) if operator[0] == "<" else (lefts, rights)
+    attribute = ARROW_ATTRIBUTES[operator]
+    compilation.arrows += [Arrow(source, target, attribute, place) for source in sources for target in targets]

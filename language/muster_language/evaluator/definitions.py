@@ -60,16 +60,31 @@ class Definition:
 
     @cached_property
     def body(self) -> Code:
-        return Builder(self._source).build(self._body, views=True)
+        return Builder(self._source).build_body(self._body)
 
     def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         raise NotImplementedError
 
     def _open_scope(self, compilation: Compilation, resource: Resource, caller: Frame, parent: Scope) -> Scope:
-        variables = {"module_name": self.module_name, "caller_module_name": caller.definition.module_name}
-        return Scope(compilation, Frame(resource, self, caller, caller.outermost), parent, variables)
+        return Scope(compilation, Frame(resource, self, caller, caller.outermost), parent, {})
+
+    def _name_modules(self, scope: Scope) -> None:
+        assert scope.frame.caller is not None
+        scope.variables.update(
+            module_name=self.module_name, caller_module_name=scope.frame.caller.definition.module_name
+        )
+
+    def _enter(self, scope: Scope, resource: Resource) -> None:
+        if scope.compilation.tracer is None:
+            self._bind(scope, resource)
+        else:
+            scope.compilation.tracer.bind(self._bind, scope, resource)
 
     def _bind(self, scope: Scope, resource: Resource) -> None:
+        """Gives a new scope all the variables that its body starts with."""
+        raise NotImplementedError
+
+    def _bind_parameters(self, scope: Scope, resource: Resource) -> None:
         resource.check_attributes()
         parameters = resource.parameters
         signature = self.signature
@@ -117,12 +132,16 @@ class Define(Definition):
     def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         assert resource.frame is not None
         scope = self._open_scope(compilation, resource, resource.frame, resource.frame.outermost)
+        self._enter(scope, resource)
+        self._run_body(scope)
+
+    def _bind(self, scope: Scope, resource: Resource) -> None:
+        self._name_modules(scope)
         title = resource.title if resource.number is None else resource.number
         name = resource.parameters.get("name")
         scope.variables["title"] = title
         scope.variables["name"] = title if name is None else name
-        self._bind(scope, resource)
-        self._run_body(scope)
+        self._bind_parameters(scope, resource)
 
 
 class Class(Definition):
@@ -148,12 +167,16 @@ class Class(Definition):
             caller = parent.frame
         scope = self._open_scope(compilation, resource, caller, parent)
         compilation.catalog.add_class(self.name)
-        self._look_up_parameters(scope, resource.parameters)
-        scope.variables.update(title=self.name, name=str(resource.parameters.get("name") or self.name).lower())
-        compilation.class_scopes[self.name] = scope
-        self._bind(scope, resource)
+        self._enter(scope, resource)
         self._join_stage(compilation, resource, resource.frame.resource)
         self._run_body(scope)
+
+    def _bind(self, scope: Scope, resource: Resource) -> None:
+        self._name_modules(scope)
+        self._look_up_parameters(scope, resource.parameters)
+        scope.variables.update(title=self.name, name=str(resource.parameters.get("name") or self.name).lower())
+        scope.compilation.class_scopes[self.name] = scope
+        self._bind_parameters(scope, resource)
 
     def _look_up_parameters(self, scope: Scope, parameters: dict[str, Value]) -> None:
         if wanted := [each for each in self._keys if parameters.get(each[0]) is None]:
@@ -181,6 +204,7 @@ class NodeBlock(Definition):
     def evaluate(self, compilation: Compilation, resource: Resource) -> None:
         scope = self._open_scope(compilation, resource, compilation.top.frame, compilation.top)
         scope.frame.outermost = compilation.node_scope = scope
+        self._name_modules(scope)
         scope.variables.update(title=self.name, name=self.name)
         scope.matches = compilation.node_match
         compilation.catalog.add_class(self.name)

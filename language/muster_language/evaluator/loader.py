@@ -110,6 +110,8 @@ class Loader:
             hint = f"{name} is a class: use `include {name}`" if is_class else self._hint(name, list(CORE_TYPES))
             raise PuppetError(f"Unknown resource type {name}", hint=hint)
         self.kinds[name] = found
+        if self._compilation.tracer is not None:
+            self._compilation.tracer.loaded("kind", name)
         return found
 
     def names_in(self, module_name: str, folder: str, suffix: str = ".pp") -> list[str]:

@@ -23,7 +23,7 @@ def build_catalog(compilation: Compilation) -> None:
     for name in compilation.node.classes:
         compilation.catalog.add_class(name)
     for unit in compilation.site.units:
-        unit.body(compilation.top)
+        unit.statements(compilation.top)
     block, compilation.node_match = compilation.site.node_block(compilation.node.name)
     if block is not None:
         compilation.evaluate(compilation.declare(compilation.top.frame, block, block.name, {}))

@@ -133,6 +133,8 @@ class Scope:
         while scope is not None:
             if scope.matches is not None:
                 found = scope.matches
+                if self.compilation.tracer is not None:
+                    self.compilation.tracer.captured(found)
                 if not found or number > len(found.groups()):
                     return None
                 self.compilation.secrets.derive(found.string, found.group(number))

@@ -34,6 +34,11 @@ class Unit:
     def body(self) -> Code:
         return Builder(self.source).build(self.manifest.body)
 
+    @cached_property
+    def statements(self) -> Code:
+        """The same, for a manifest of the site, whose value nothing uses."""
+        return Builder(self.source).build_body(self.manifest.body, views=False)
+
     def _claim(self, namespace: str, name: str, node: nodes.Node) -> Place:
         place = Place(self.source, node.start, node.end)
         claim(self.places, (namespace, name), place)

@@ -78,6 +78,8 @@ def deferred_call(scope: Scope, name: str, arguments: list[Value], options: Hash
 def _qualified(scope: Scope, variables: Hash) -> Iterator[None]:
     """The agent has evaluated no class, so each class that a lambda reads from is stood in for while it runs."""
     compilation = scope.compilation
+    if compilation.tracer is not None:
+        compilation.tracer.refuse("it resolves a deferred lambda")
     class_scopes = compilation.class_scopes
     top = compilation.top.variables
     compilation.class_scopes = dict(class_scopes)

@@ -3,11 +3,13 @@
 import json
 
 from muster_language.catalog.names import split_reference
-from muster_language.errors import PuppetError
+from muster_language.catalog.resource import Resource
+from muster_language.errors import Place, PuppetError
 from muster_language.evaluator.collectors import Realizer
+from muster_language.evaluator.compilation import Compilation
 from muster_language.evaluator.declarations import attribute_hash
 from muster_language.evaluator.definitions import Class
-from muster_language.evaluator.scope import Scope
+from muster_language.evaluator.scope import Frame, Scope
 from muster_language.functions.builtin import builtin
 from muster_language.functions.legacy import legacy_arguments
 from muster_language.types import ClassType, ResourceType
@@ -39,10 +41,14 @@ def create_resources(scope: Scope, name: str, instances: Hash, defaults: Hash | 
         )
         for given, reference in zip(titles, references, strict=True):
             if type(given) is not str and (resource := compilation.catalog.resolve(reference)):
-                # Puppet keeps such a title a number, so it makes no tag.
-                resource.number = given
-                resource.tags.pop(resource.title, None)
-                resource.tag(resource.parameters.get("tag"))
+                compilation.affect(_keep_number, resource, given)
+
+
+def _keep_number(compilation: Compilation, resource: Resource, title: float) -> None:
+    """Puppet keeps such a title a number, so it makes no tag."""
+    resource.number = title
+    resource.tags.pop(resource.title, None)
+    resource.tag(resource.parameters.get("tag"))
 
 
 @builtin("realize", "Any+", scope=True)
@@ -51,7 +57,11 @@ def realize(scope: Scope, *references: Value) -> None:
     for each in wanted:
         if split_reference(each) is None:
             raise PuppetError(f"realize() needs references such as User['ann'], not {inspect(each)}")
-    scope.compilation.collectors.append(Realizer(scope, wanted, scope.compilation.place))
+    scope.compilation.affect(_realize, wanted, scope.compilation.place)
+
+
+def _realize(compilation: Compilation, references: list[Value], place: Place | None) -> None:
+    compilation.collectors.append(Realizer(compilation.catalog, references, place))
 
 
 @builtin("defined", "Variant[String, Type[CatalogEntry], Type[Type[CatalogEntry]]]+", scope=True)
@@ -91,13 +101,20 @@ def _has_variable(scope: Scope, name: str) -> bool:
 
 @builtin("tag", "Any+", scope=True)
 def tag(scope: Scope, *tags: Value) -> None:
-    scope.resource.tag(list(tags))
+    scope.compilation.affect(_tag, scope.frame, list(tags))
+
+
+def _tag(compilation: Compilation, frame: Frame, tags: list[Value]) -> None:
+    frame.resource.tag(tags)
 
 
 @builtin("tagged", "Any+", scope=True)
 def tagged(scope: Scope, *tags: Value) -> bool:
-    names = (to_text(each).lower() for each in tags)
-    return all(name in scope.compilation.catalog.tags or scope.resource.tagged([name]) for name in names)
+    return scope.compilation.affect(_is_tagged, scope.frame, [to_text(each).lower() for each in tags])
+
+
+def _is_tagged(compilation: Compilation, frame: Frame, names: list[str]) -> bool:
+    return all(name in compilation.catalog.tags or frame.resource.tagged([name]) for name in names)
 
 
 @builtin("puppetdb_query", "Variant[String, Array]", scope=True)

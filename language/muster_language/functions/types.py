@@ -126,5 +126,7 @@ def _attach(scope: Scope, kind: PType, value: Value, attributes: Value) -> Value
 def _annotations(scope: Scope, value: Value) -> dict[str, ObjectValue]:
     """What this compile has attached to one value. The entry holds the value, so that its id stays its own."""
     key = value if isinstance(value, PType) else id(value)
+    if scope.compilation.tracer is not None:
+        scope.compilation.tracer.refuse("it calls annotate()")
     attached: dict[str, ObjectValue] = scope.compilation.annotations.setdefault(key, (value, {}))[1]
     return attached

@@ -46,6 +46,10 @@ class Location:
     def find(self, search: Search, key: LookupKey) -> Value:
         return MISSING
 
+    def contents(self) -> tuple[Hash, Hash | None] | None:
+        """A file's data, and the options that decrypt it."""
+        return None
+
 
 class FileLocation(Location):
     """A data file. It holds nothing of any one compile, so compiles share it."""
@@ -81,6 +85,9 @@ class FileLocation(Location):
     def _resolve(self, search: Search, value: Value) -> Value:
         return interpolate(search, value)
 
+    def contents(self) -> tuple[Hash, Hash | None]:
+        return self.file.data, None
+
 
 class EncryptedLocation(FileLocation):
     """A data file of eyaml, whose values are decrypted when they are found."""
@@ -93,6 +100,9 @@ class EncryptedLocation(FileLocation):
 
     def _resolve(self, search: Search, value: Value) -> Value:
         return decrypted(search, value, self._options)
+
+    def contents(self) -> tuple[Hash, Hash | None]:
+        return self.file.data, self._options
 
 
 def decrypted(search: Search, value: Value, options: Hash) -> Value:

@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 from muster_language.code.inputs import FactView, Inputs
 from muster_language.errors import PuppetError
+from muster_language.evaluator.tracer import Hierarchy
 from muster_language.formats.documents import DataFile
 from muster_language.hiera.backends import (
     READERS,
@@ -119,7 +120,12 @@ class Layer:
         ]
         if self._module:
             _warn_of_strays(search, present, self._module)
-        return _Resolved(levels, present, tables if len(tables) == len(present) else None, variables)
+        has_backend = len(tables) < len(present)
+        if search.hiera.compilation.tracer is not None:
+            files = [[location.contents() for location in locations] for _, locations in levels]
+            hierarchy = Hierarchy(files, variables.copy(), has_backend)
+            search.hiera.note_loaded("hierarchy", self._title, hierarchy)
+        return _Resolved(levels, present, None if has_backend else tables, variables)
 
     def _locations(self, search: Search, level: Level) -> list[Location]:
         hiera = search.hiera

@@ -57,7 +57,6 @@ class Hiera:
         self._stacks: dict[str | None, list[Finder]] = {}
         self._options: dict[str | None, Options] = {}
         self._default_options: dict[str, Options] = {}
-        self._warned: set[str] = set()
         self._in_progress: list[str] = []
         self._work = 0
         self._silent = False
@@ -75,6 +74,8 @@ class Hiera:
         key = parse_key(name)
         if key.root == "lookup_options":
             return MISSING
+        if self.compilation.tracer is not None:
+            self.compilation.tracer.looked_up(key.root)
         if not self._in_progress:
             self._work = 0
         options = self._options.get(key.module) or self._gather_options(search, key.module)
@@ -158,6 +159,7 @@ class Hiera:
         """A default_hierarchy is merged only as its own lookup_options ask."""
         if module not in self._default_options:
             self._default_options[module] = Options(checked_table(self._options_in(search, layer.find), module))
+            self.note_loaded("default lookup options", module, self._default_options[module].table)
         return layer.find(search, key, strategy_for(self._default_options[module].of(key.root).get("merge")))
 
     def _gather_options(self, search: Search, module: str | None) -> Options:
@@ -174,6 +176,7 @@ class Hiera:
                 # In Puppet, a module whose lookup_options are null loses the environment's too.
                 options = Options({} if found is None else checked_table(found, module) | options.table)
         self._options[module] = options
+        self.note_loaded("lookup options", module, options.table)
         return options
 
     def _options_in(self, search: Search, find: Finder) -> Value:
@@ -197,12 +200,13 @@ class Hiera:
     @cached_property
     def _global(self) -> tuple[Config, Layer] | None:
         config = self.compilation.inputs.remembered("hiera global", global_config, self.compilation)
+        self.note_loaded("global hiera.yaml", None, config)
         return (config, Layer(f"Global layer ({config.path})", config.levels)) if config else None
 
     @cached_property
     def _environment_config(self) -> Config | None:
-        return self._log_warning_of(
-            self.compilation.inputs.remembered("hiera environment", environment_config, self.compilation)
+        return self._config_of(
+            None, self.compilation.inputs.remembered("hiera environment", environment_config, self.compilation)
         )
 
     @cached_property
@@ -217,8 +221,8 @@ class Hiera:
 
     def _module(self, name: str) -> _Module:
         if name not in self._modules:
-            config = self._log_warning_of(
-                self.compilation.inputs.remembered(("hiera module", name), module_config, self.compilation, name)
+            config = self._config_of(
+                name, self.compilation.inputs.remembered(("hiera module", name), module_config, self.compilation, name)
             )
             layer = defaults = None
             if config:
@@ -228,7 +232,8 @@ class Hiera:
             self._modules[name] = _Module(layer, defaults)
         return self._modules[name]
 
-    def _log_warning_of(self, found: ConfigResult) -> Config | None:
+    def _config_of(self, module: str | None, found: ConfigResult) -> Config | None:
+        self.note_loaded("hiera.yaml", module, found.config)
         if found.warning:
             self.warn_once(found.warning)
         return found.config
@@ -257,9 +262,12 @@ class Hiera:
             self.hierarchy_variables[name] = value
 
     def warn_once(self, text: str) -> None:
-        if text not in self._warned and not self._silent:
-            self._warned.add(text)
-            self.compilation.log("warning", text)
+        if not self._silent:
+            self.compilation.log("warning", text, once=("hiera", text))
+
+    def note_loaded(self, kind: str, name: str | None, value: Value) -> None:
+        if self.compilation.tracer is not None:
+            self.compilation.tracer.loaded(kind, name, value)
 
 
 def _nowhere(search: Search, key: LookupKey, strategy: Strategy) -> Value:

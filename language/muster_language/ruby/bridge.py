@@ -54,7 +54,6 @@ class Ruby:
         """Earlier calls whose copies of arrays and hashes Ruby may still hold."""
         self.binary_strings = BinaryStrings(compilation.secrets)
         self.has_large_integers = False
-        self.warned: set[str] = set()
         self.template_methods: dict[str, Source] = {}
         """For each method that templates define, the one that was rendered last."""
         self.scopes = Scopes(compilation)
@@ -153,6 +152,11 @@ class Ruby:
         names = names_in(source.path, source.text)
         variables, facts = gather(scope, names, self._facts)
         self.template_methods.update(dict.fromkeys(names.methods, source))
+        if tracer := self._compilation.tracer:
+            for name in facts.values():
+                tracer.has_fact(name)
+            for name in names.methods:
+                tracer.varies(("template method", name, source.path))
         call = Call(self, scope, source.path, [*variables.values()], None, source)
         text: str = self._request(call, ["render", names.digest, source.path, variables, facts])
         return text

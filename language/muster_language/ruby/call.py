@@ -23,6 +23,7 @@ from muster_language.ruby.changes import Lent, apply_changes, find_holder
 from muster_language.ruby.memo import Exchanges, Misses, Transcript
 from muster_language.ruby.secrets import follow_answer, follow_question, source_of
 from muster_language.ruby.sources import look, look_or_probe
+from muster_language.ruby.tracing import traced_answer
 from muster_language.ruby.wire import Wire
 from muster_language.values import MISSING, Block, Value
 
@@ -114,7 +115,10 @@ class Call(Wire):
         try:
             if self.compilation.secrets.known:
                 arguments = follow_question(self.derivation, name, arguments)
-            value = self._answer(name, arguments)
+            if self.compilation.tracer is None:
+                value = self._answer(name, arguments)
+            else:
+                value = traced_answer(self.compilation.tracer, self, name, arguments, self._answer)
             self.derivation.use(value)
             if self.compilation.secrets.known:
                 follow_answer(self.compilation.secrets, name, arguments, value)

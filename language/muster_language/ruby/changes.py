@@ -55,6 +55,8 @@ def apply_changes(compilation: Compilation, lent: Lent, everyone: list[Lent], ro
         container = containers[number]
         content = items if keys is None else make_hash(zip(keys, items, strict=True))
         if not _same(container, content):
+            if compilation.tracer is not None:
+                compilation.tracer.mutates(container)
             compilation.will_change(container)
             container.clear()
             (container.extend if keys is None else container.update)(content)

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 _PLAIN: Final = frozenset({str, int, float, bool, type(None)})
 _EXCHANGE_LIMIT: Final = 2000
+_OF_A_NODE: Final = (b'["call', b'["render",')
+"""The other requests are about the code."""
 
 
 class Left(Exception):
@@ -47,6 +49,10 @@ class Conversation:
         """What this compile's fork has said, which serves no other compile as it is."""
         self._own_size = 0
         self._transcripts: dict[object, Transcript] = {}
+        self._unconfirmed: list[tuple[str, Transcript]] = []
+        """The calls that Ruby has run, each after its file, until a second fork has given the same."""
+        self.confirms_all = False
+        """For a compile whose calls other nodes will skip."""
         self._stateful: set[str] = set()
         """The functions and templates that use a file which has kept something for its later calls."""
         self._kept_secrets: set[str] = set()
@@ -74,6 +80,8 @@ class Conversation:
             outcome = self._follow_recalled(call, self._recalled[line].pop(0))
         elif memorable:
             outcome = self._follow_memo(call, opening(line, call.scope.frame.caller is None))
+        if self._compilation.tracer is not None and line.startswith(_OF_A_NODE):
+            self._compilation.tracer.called(call.path)
         try:
             return self._conclude(call, outcome or self._ask_ruby(call, line, memorable))
         except Ended as ended:
@@ -137,6 +145,7 @@ class Conversation:
         self._note_state(call, account)
         transcript = Transcript(line, scope_number, call.template, call.exchanges, last, account.reads)
         repeatable = account.purity == "pure" and not self._any_state and len(call.exchanges) < _EXCHANGE_LIMIT
+        self._unconfirmed.append((call.path, transcript))
         if request.consults or request.varies or account.stateful_files:
             self._note_outside(call, request, account, transcript if repeatable else None)
         elif memorable and repeatable and call.path not in self._stateful:
@@ -163,6 +172,11 @@ class Conversation:
         self._any_state |= account.purity == "stateful"
         for path in account.stateful_files:
             self._stateful |= {call.path, *self.process.memo.users.get(f"file:{path}", ())}
+        if tracer := self._compilation.tracer:
+            if account.purity != "pure" or call.path in self._stateful or self._any_state:
+                tracer.varies("ruby" if self._any_state else None)
+            for path in account.stateful_files:
+                tracer.varies(("ruby file", path))
         if (self._any_state or call.path in self._stateful) and call.derivation.has_secret():
             self._kept_secrets |= call.derivation.secret
 
@@ -212,14 +226,22 @@ class Conversation:
                 exchanges.append((line, answer))
             fork.reply(line, answer)
 
+    @property
+    def doubted(self) -> set[str]:
+        """After `finish`, the functions and templates that have a call which was not confirmed."""
+        return {path for path, _ in self._unconfirmed}
+
     def finish(self) -> None:
         """Ends the fork, and shares what is worth it of its conversations."""
         self._fork.end()
         compilation, memo = self._compilation, self.process.memo
         worthy = memo.worth_keeping([*self._transcripts.values()], compilation.node.name)
-        if not worthy:
+        tried = [*self._transcripts.values()] if self.confirms_all else worthy
+        if not tried:
             return
-        same = [] if self.process.closed else confirmed(compilation.environment, self.process, worthy)
+        same = [] if self.process.closed else confirmed(compilation.environment, self.process, tried)
+        sound = set(map(id, same or ()))
+        self._unconfirmed = [(path, each) for path, each in self._unconfirmed if id(each) not in sound]
         if compilation.inputs.probes.changed_meanwhile():
             # Ruby may have read other content than we digested.
             return
@@ -227,8 +249,9 @@ class Conversation:
             memo.forget()
             memo.is_trusted = False
         else:
-            for transcript in same:
-                memo.keep(transcript)
+            for transcript in reversed(worthy):
+                if id(transcript) in sound:
+                    memo.keep(transcript)
 
 
 def _decoded(call: Call, step: Step) -> list[Any]:

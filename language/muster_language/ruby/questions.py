@@ -50,10 +50,7 @@ def _node_parameters(compilation: Compilation) -> dict[str, Value]:
 
 
 def _log(compilation: Compilation, level: str, text: str, once: str | None) -> None:
-    if once is None or once not in compilation.ruby.warned:
-        compilation.log(level, text)
-    if once is not None:
-        compilation.ruby.warned.add(once)
+    compilation.log(level, text, None if once is None else ("ruby", once))
 
 
 def _setting(compilation: Compilation, name: str) -> Value:

@@ -103,7 +103,7 @@ class RunbookCompilation(ApplyCompilation):
         for name in (*RESERVED, "name", "title"):
             self.top.variables.pop(name, None)
 
-    def log(self, level: str, text: str) -> None:
+    def _say(self, level: str, text: str) -> None:
         self.evaluation.journal.say(level, text)
 
     def warn_or_fail(self, text: str, place: Place | None) -> None:

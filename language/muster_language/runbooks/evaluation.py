@@ -8,8 +8,9 @@ from typing import NamedTuple
 from muster_language.code.inputs import Inputs
 from muster_language.code.memo import MemoCache
 from muster_language.code.node import Node
-from muster_language.compiler import Compiled, Environment, as_puppet_errors, finished
+from muster_language.compiler import Environment, as_puppet_errors, finished
 from muster_language.errors import PuppetError, RubyKilledError
+from muster_language.evaluator.outcome import Compiled
 from muster_language.evaluator.scope import RESERVED
 from muster_language.evaluator.site import Site
 from muster_language.evaluator.units import Unit

@@ -20,11 +20,13 @@ from muster_language import (
     Results,
     RubyKilledError,
     Settings,
+    Sharing,
     SnapshotTree,
     collector_paused,
 )
 from muster_model.catalog import CollectedResource
 from muster_model.report import printable
+from muster_model.sharing import Method
 from muster_model.snapshot import SnapshotIndex
 from muster_model.sources import content_digests
 from muster_model.tasks import TaskDefinition
@@ -70,6 +72,7 @@ class Tasks:
         self._pipe = pipe
         self._environment = lru_cache(OPEN_ENVIRONMENTS)(self._open)
         self._results: Results = {}
+        self._cache_epoch = 0
 
     def do(self, task: protocol.Task, tries: int = TRIES) -> protocol.Outcome:
         try:
@@ -89,7 +92,8 @@ class Tasks:
         except PuppetError as error:
             if isinstance(error, RubyKilledError) and tries > 1:
                 return self.do(task, tries - 1)
-            return protocol.TaskFailed(printable(str(error)))
+            made = self._made() if isinstance(task, protocol.CompileTask) else None
+            return protocol.TaskFailed(printable(str(error)), made=made)
         except Exception as error:
             # Its text may quote the node's data, so only its kind and its places are passed on.
             trace = "".join(traceback.format_tb(error.__traceback__, -8))
@@ -102,6 +106,9 @@ class Tasks:
     def _compile(self, environment: Environment, task: protocol.CompileTask) -> protocol.Compiled:
         facts, classification = unpack(task.packed_facts), orjson.loads(task.classification)
         node = Node(task.node, facts, task.extensions, **classification)
+        if self._compiler.sharing and task.cache_epoch != self._cache_epoch:
+            self._compiler.sharing.forget()
+        self._cache_epoch = task.cache_epoch
         compiled = environment.compile(node, ParentInventory(self._pipe), results=self._results)
         catalog = orjson.dumps(compiled.catalog)
         secrets = sorted(compiled.secrets, key=lambda secret: (-len(secret), secret))
@@ -117,7 +124,12 @@ class Tasks:
             blobs=list(content_digests(compiled.sources)),
             logs=[(message.level, printable(message.text)) for message in compiled.messages[:LOG_LINES]],
             probes=pack_probes(compiled),
+            made=self._made(),
         )
+
+    def _made(self) -> protocol.Made:
+        sharing = self._compiler.sharing
+        return protocol.Made(sharing.method, sharing.reason) if sharing else protocol.Made(Method.PLAIN, "")
 
     def _check_parameters(self, environment: Environment, task: protocol.ParameterTask) -> protocol.Checked:
         from muster_language import check_parameters
@@ -146,6 +158,8 @@ def main() -> None:
         if start.memory:
             with suppress(ValueError):
                 resource.setrlimit(resource.RLIMIT_DATA, (start.memory, start.memory))
+        if start.sharing:
+            compiler.sharing = Sharing(start.check_every)
         if start.early:
             compiler.prepare()
         tasks = Tasks(compiler, pipe)

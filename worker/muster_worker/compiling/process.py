@@ -8,6 +8,7 @@ from typing import TypeVar
 import structlog
 
 from muster_language import Settings
+from muster_model.sharing import Method
 from muster_proto.errors import FleetError, Unavailable
 from muster_proto.messages import Compilation, Failure, LogLine
 from muster_proto.runtime.children import Child, python_command
@@ -30,18 +31,23 @@ class ProcessCrashed(Exception):
 
 @dataclass(frozen=True)
 class Limits:
-    """The time, memory and user that a compile process gets."""
+    """The time, memory and user that a compile process gets, and whether its nodes share work."""
 
     seconds: float = 120.0
     memory: int = 0
     """Bytes; 0 for no limit."""
     user: Account | None = None
+    sharing: bool = False
+    check_every: int = 0
 
 
 class CompileProcess:
     """A child that compiles, for one thread. The process starts when it is needed, and again after it has ended."""
 
-    def __init__(self, limits: Limits, inventory: Callable[[InventoryQuery, View], Rows]) -> None:
+    def __init__(
+        self, limits: Limits, inventory: Callable[[InventoryQuery, View], Rows], count: Callable[[Method], None]
+    ) -> None:
+        self._count = count
         self._limits = limits
         self._inventory = inventory
         self._child: Process | None = None
@@ -54,7 +60,8 @@ class CompileProcess:
             self._child = Child(
                 python_command("-m", "muster_worker.compiling.child"), protocol.FromProcess, self._limits.user
             )
-            self._child.pipe.send(protocol.Start(self._limits.memory, early))
+            limits = self._limits
+            self._child.pipe.send(protocol.Start(limits.memory, early, limits.sharing, limits.check_every))
         return self._child
 
     def close(self, seconds: float = 2) -> int | None:
@@ -71,6 +78,7 @@ class CompileProcess:
             extensions=dict(wanted.node.extensions),
             packed_facts=wanted.packed_facts,
             classification=wanted.classification.document,
+            cache_epoch=wanted.cache_epoch,
             same_request=self._probed_for is wanted,
         )
         self._probed_for = None
@@ -122,6 +130,8 @@ class CompileProcess:
             raise ProcessCrashed(f"The compile process ended with status {self.close(0.5)}") from None
         finally:
             self.used = time.monotonic()
+        if isinstance(outcome, protocol.Compiled | protocol.TaskFailed) and outcome.made:
+            self._note(task, outcome.made)
         failure = outcome if isinstance(outcome, protocol.TaskFailed) else None
         if failure and failure.trace is not None:
             log.error("compiler_fault", fault=failure.error, trace=failure.trace)
@@ -134,6 +144,14 @@ class CompileProcess:
         if not isinstance(outcome, expected):
             raise ProcessCrashed(f"The compile process answered another task, and ended with {self.close(0)}")
         return outcome
+
+    def _note(self, task: protocol.Task, made: protocol.Made) -> None:
+        self._count(made.method)
+        node = task.node if isinstance(task, protocol.CompileTask) else None
+        if made.method is Method.MISMATCHED:
+            log.error("sharing_mismatch", node=node, parts=made.reason)
+        elif made.reason:
+            log.debug("not_shared", node=node, reason=made.reason)
 
     def _answer(
         self, query: InventoryQuery, view: View, given: dict[InventoryQuery, Rows], failures: list[FleetError]

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from muster_language import Settings
 from muster_model.reads import ReadSet
+from muster_model.sharing import Method
 
 
 class Start(Struct, tag=True):
@@ -17,6 +18,8 @@ class Start(Struct, tag=True):
     """Its limit in bytes, or 0."""
     early: bool
     """Whether no work is waiting, so that it has time to warm up."""
+    sharing: bool
+    check_every: int
 
 
 class CompileTask(Struct, tag=True):
@@ -29,6 +32,7 @@ class CompileTask(Struct, tag=True):
     extensions: dict[str, str]
     packed_facts: bytes
     classification: bytes
+    cache_epoch: int
     same_request: bool
     """Whether the task before was for this request, so that what its probes ran need not run again."""
 
@@ -80,6 +84,13 @@ class InventoryReply(Struct, tag=True):
     error: str | None = None
 
 
+class Made(Struct):
+    """How a compile used other nodes' work."""
+
+    method: Method
+    reason: str
+
+
 class Compiled(Struct, tag=True):
     """A catalog and what goes with it, packed as the fleet's messages carry them."""
 
@@ -91,6 +102,7 @@ class Compiled(Struct, tag=True):
     blobs: list[str]
     logs: list[tuple[str, str]]
     probes: bytes
+    made: Made | None = None
 
 
 class Probed(Struct, tag=True):
@@ -122,6 +134,7 @@ class TaskFailed(Struct, tag=True):
 
     error: str
     trace: str | None = None
+    made: Made | None = None
 
 
 Task = CompileTask | ProbeTask | ValidateTask | DescribeTask | ParameterTask
