@@ -12,10 +12,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import psutil
+from cryptography import x509
+from sqlalchemy import func, insert, select
 
 from benchmarks.compiling.caller import Asking, Caller
 from benchmarks.compiling.usage import cpu_seconds, family, resident_mb
 from benchmarks.compiling.workload import Workload
+from muster_orchestrator.inventory.nodes import add_node
+from muster_orchestrator.store import tables
+from muster_orchestrator.trust.authority import certificate_row
 from muster_proto.amqp.broker import Broker
 from tests.support.broker import SharedBroker
 from tests.support.fleet import Fleet, eventually
@@ -37,6 +42,7 @@ class Pool:
     def __init__(self, fleet: Fleet, caller: Caller) -> None:
         self._fleet, self._caller = fleet, caller
         self._started = 0
+        self._has_planned = False
         self.known: list[Asking] = []
 
     def deploy(self, workload: Workload) -> None:
@@ -66,6 +72,8 @@ class Pool:
     def unseen(self, count: int, at_once: int = 2) -> Cost:
         nodes = [self._caller.enrol(*node) for node in islice(self._nodes, count)]
         self.known += nodes
+        if not self._has_planned:
+            self._register(nodes)
         return self.ask(nodes, at_once)
 
     def ask(self, nodes: list[Asking], at_once: int) -> Cost:
@@ -80,7 +88,8 @@ class Pool:
 
     def plan(self, changed: str) -> tuple[int, float]:
         """The nodes that a new line in a file touches, and the CPU of command, orchestrator and worker to say so."""
-        eventually(lambda: self._fleet.get("/nodes", limit=1)["total"] >= len(self.known), PATIENCE)
+        eventually(lambda: self._stored_catalogs() >= len(self.known), PATIENCE)
+        self._has_planned = True
         path, orchestrator = self._workload.code / changed, self._fleet.processes.find("orchestrator")
         before = path.read_text()
         path.write_text(f"{before}# Reviewed.\n")
@@ -100,6 +109,18 @@ class Pool:
             self.unseen(1)
             costs.append(cpu_seconds(self._serving()) - before)
         return statistics.mean(costs)
+
+    def _register(self, nodes: list[Asking]) -> None:
+        """The orchestrator stores the catalogs of only the nodes that it knows, which a plan needs."""
+        with self._fleet.context.database.write() as connection:
+            for node in nodes:
+                row = certificate_row(x509.load_der_x509_certificate(node.certificate))
+                connection.execute(insert(tables.certificates), row)
+                add_node(connection, row["name"], {}, pull_only=True)
+
+    def _stored_catalogs(self) -> int:
+        with self._fleet.context.database.read() as connection:
+            return connection.scalar(select(func.count(tables.catalogs.c.node.distinct())))
 
     def _processes(self) -> list[psutil.Process]:
         processes = self._fleet.processes
