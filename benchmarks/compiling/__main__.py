@@ -27,14 +27,15 @@ def own_repo(folder: Path, options: argparse.Namespace) -> Iterator[Row]:
             yield from measures.first_node(pool, puppet)
             yield from measures.first_of_each_role(pool, puppet)
             yield from measures.unseen_nodes("An unseen node of a known role", pool, puppet, scale)
-            yield from measures.facts_folder(folder, workload, puppet, scale)
             yield from measures.repeat_requests(pool, puppet, scale)
+            yield from measures.facts_folder(folder, workload, puppet, scale)
             yield from measures.plan_and_memory(pool, puppet, scale.fleet)
             if options.more:
                 yield from measures.deploys_and_workers(pool, scale)
                 yield from measures.growth_and_commands(folder / "small")
             pool.replace_worker(sharing=False)
-            yield from measures.unseen_nodes("An unseen node, with sharing off", pool, puppet, scale)
+            plain = scale._replace(warming=scale.warming // 4, timed=scale.timed // 2)
+            yield from measures.unseen_nodes("An unseen node, with sharing off", pool, puppet, plain)
         workload = original.copied_to(folder / "ruby", HERE / "ruby-backends")
         pool.deploy(workload)
         with running_puppet(workload) as puppet:

@@ -1,4 +1,4 @@
-"""Each measure gives rows of the table. A shared machine's speed drifts, so Puppet and muster take turns in each."""
+"""Each measure gives rows of the table. A shared machine's speed drifts, so Puppet and muster take turns as they go."""
 
 import json
 import statistics
@@ -34,8 +34,8 @@ class Scale(NamedTuple):
     """Nodes that the memory is watched over."""
 
 
-FULL = Scale(turns=2, warming=72, timed=120, fleet=5000)
-QUICK = Scale(turns=1, warming=36, timed=48, fleet=500)
+FULL = Scale(turns=2, warming=120, timed=120, fleet=5000)
+QUICK = Scale(turns=1, warming=120, timed=60, fleet=300)
 
 
 class Row(NamedTuple):
@@ -57,9 +57,9 @@ def _duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
 
 
-def in_turn(puppet: Puppet, scale: Scale, *measures: Callable[[], float]) -> list[float]:
-    """The mean of each measure, and then of Puppet's CPU for a catalog."""
-    turns = [[*(measure() for measure in measures), puppet.seconds(len(ROLES))] for _ in range(scale.turns)]
+def in_turn(puppet: Puppet, scale: Scale, measure: Callable[[], float]) -> list[float]:
+    """The mean of the measure, and of Puppet's CPU for a catalog."""
+    turns = [[measure(), puppet.seconds(len(ROLES))] for _ in range(scale.turns)]
     return [statistics.mean(figures) for figures in zip(*turns, strict=True)]
 
 
@@ -76,7 +76,10 @@ def first_of_each_role(pool: Pool, puppet: Puppet) -> Iterator[Row]:
 
 def unseen_nodes(measure: str, pool: Pool, puppet: Puppet, scale: Scale) -> Iterator[Row]:
     pool.unseen(scale.warming)
-    yield cpu_row(measure, *in_turn(puppet, scale, lambda: pool.unseen(scale.timed).cpu))
+    before = pool.shared_compiles()
+    row = cpu_row(measure, *in_turn(puppet, scale, lambda: pool.unseen(scale.timed).cpu))
+    shared = (pool.shared_compiles() - before) / (scale.turns * scale.timed)
+    yield row._replace(ours=f"{row.ours}, with {shared:.0%} shared") if shared else row
 
 
 def repeat_requests(pool: Pool, puppet: Puppet, scale: Scale) -> Iterator[Row]:
@@ -87,7 +90,7 @@ def repeat_requests(pool: Pool, puppet: Puppet, scale: Scale) -> Iterator[Row]:
         outcomes.update(cost.outcomes)
         return cost.cpu
 
-    queued, alone, puppets = in_turn(puppet, scale, lambda: again(QUEUED), lambda: again(1))
+    queued, alone, puppets = again(QUEUED), again(1), puppet.latest
     yield cpu_row(f"A repeat request, with {QUEUED} waiting", queued, puppets)
     yield cpu_row("A repeat request, one at a time", alone, puppets)
     yield _hit_share(outcomes)
@@ -123,7 +126,7 @@ def facts_folder(folder: Path, workload: Workload, puppet: Puppet, scale: Scale)
 
     more = 2 * scale.turns * scale.timed
     few, many = command_seconds(scale.warming), command_seconds(scale.warming + more)
-    yield cpu_row("The same, in `compile --facts-dir`", (many - few) / more, puppet.latest)
+    yield cpu_row("An unseen node in `compile --facts-dir`", (many - few) / more, puppet.latest)
 
 
 def other_repo(pool: Pool, workload: Workload) -> Iterator[Row]:

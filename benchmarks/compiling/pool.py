@@ -59,7 +59,7 @@ class Pool:
         self._started += 1
         if self._workload.hiera_config:
             settings["hiera_config"] = str(self._workload.hiera_config)
-        self._fleet.add_worker(f"worker{self._started}", **settings)
+        self._fleet.add_worker(f"worker{self._started}", **{"sharing": True} | settings)
 
     def first_catalog(self) -> tuple[float, float]:
         """The CPU and the time from starting a worker, which must enrol and fetch the code, to its first catalog."""
@@ -81,6 +81,9 @@ class Pool:
         outcomes = self._caller.ask(nodes, at_once)
         wall = time.perf_counter() - started
         return Cost((cpu_seconds(self._processes()) - cpu) / len(nodes), wall / len(nodes), outcomes)
+
+    def shared_compiles(self) -> float:
+        return self._fleet.worker_metric('muster_compiles_total{method="shared"}')
 
     def compile_process_mb(self) -> float:
         """With its Ruby."""

@@ -114,8 +114,8 @@ class CompileSecrets(Secrets):
         if not self.known:
             return text
         sizes = (len(self._texts), len(self._all), len(self._long))
-        if self._blanker is None or self._blanker.sizes != sizes:
-            self._blanker = _Blanker(sizes, self, self._all, self._long)
+        if self._blanker is None or self._blanker.sizes != sizes or self._blanker.longest < len(text):
+            self._blanker = _Blanker(sizes, 2 * len(text), self, self._all, self._long)
         return self._blanker.blank(text)
 
     def blank_source(self, text: str) -> str:
@@ -153,11 +153,16 @@ class CompileSecrets(Secrets):
 class _Blanker:
     """Takes a compile's secrets out of messages, for as long as it has just as many."""
 
-    def __init__(self, sizes: tuple[int, ...], given: Iterable[str], every: Iterable[str], long: list[str]) -> None:
+    def __init__(
+        self, sizes: tuple[int, ...], longest: int, given: Iterable[str], every: Iterable[str], long: list[str]
+    ) -> None:
         self.sizes = sizes
+        self.longest = longest
+        """The length of the longest message that it serves. Most secret files can't be whole in one."""
         self._whole = Secrets(given)
         for secret in every:
-            self._whole.add(secret, by_line=False)
+            if len(secret) <= longest:
+                self._whole.add(secret, by_line=False)
         lines = [secret for secret in long if "\n" not in secret]
         self._lines = _plainly("\0".join(lines))
         self._starts = [(each[:12], json.dumps(each[:12])[1:-1], each) for each in long if "\n" in each]
