@@ -47,7 +47,7 @@ def written_out(compilation: Compilation) -> Documents:
 def concluded(compilation: Compilation, documents: Documents) -> Compiled:
     catalog, exports = documents
     sources = static_sources(catalog["resources"], compilation.inputs, compilation.layout)
-    messages = [Message(level, shown_text(compilation, text)) for level, text in compilation.messages]
+    messages = [Message(level, compilation.secrets.blank(text)) for level, text in compilation.messages]
     reads = compilation.inputs.read_set()
     secrets = _secrets(compilation.secrets, [*catalog["resources"], *exports], reads)
     return Compiled(catalog, exports, reads, messages, secrets, sources, compilation.inputs.probes.answers)
