@@ -28,7 +28,7 @@ SHARED_BUFFERS_MB = 150
 @click.option("--herd", "asking", type=click.IntRange(1, 15_000), default=250, help="Agents that ask at once.")
 @click.option("--gateway", type=click.IntRange(1, 100_000), default=300, help="Nodes that ask through a gateway.")
 @click.option("--nodes", type=click.IntRange(2, 15_000), default=500, help="Nodes for the deploy and the command.")
-@click.option("--cap", type=click.IntRange(2048, 8000), default=8000, help="MB of memory for the whole run.")
+@click.option("--cap", type=click.IntRange(4096, 8000), default=8000, help="MB of memory for the whole run.")
 @click.option("--minutes", type=click.IntRange(1, 1440), default=20, help="Of the soak.")
 def main(
     parts: tuple[str, ...], large: int, connected: int, asking: int, gateway: int, nodes: int, cap: int, minutes: int

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 from benchmarks.compiling.usage import private_mb
@@ -18,6 +19,7 @@ SMALL_FILES = 1000
 LARGE_MB = 50
 FETCHING = 20
 SITE = 'file { "${facts[sandbox]}/NAME": source => "puppet:///SOURCE", recurse => true }'
+RESTING_SECONDS = 10
 WANTED_MS = 1
 WANTED_MB = 100
 
@@ -33,19 +35,33 @@ def serve_files(rig: Rig) -> None:
 
 
 def _copy_tree(rig: Rig, name: str, source: str) -> None:
-    """The whole run is charged to the files: its job, its catalog and its report too."""
+    """The whole run is charged to the files: its job, its catalog and its report too. What is spent at rest is not."""
     site = SITE.replace("NAME", name).replace("SOURCE", source)
     rig.fleet.deploy(write_files(rig.fleet.folder / "code", {"manifests/site.pp": site}))
-    before = rig.cpu()
+    at_rest = _cpu_at_rest(rig)
+    began, before = time.monotonic(), _serving_cpu(rig)
     with rig.measuring(f"A real agent copies {SMALL_FILES:,} small files from a {name}", SMALL_FILES):
         job = rig.fleet.post("/jobs", {"target": NODE})["id"]
         wait_for("the run", lambda: rig.job_state(job) != "running", 1)
-    spent = rig.cpu() - before
-    each = 1000 * (spent["orchestrator"] + spent["PostgreSQL"]) / SMALL_FILES
+    spent = _serving_cpu(rig) - before - at_rest * (time.monotonic() - began)
+    each = 1000 * spent / SMALL_FILES
+    print(f"  At rest, the orchestrator and PostgreSQL use {1000 * at_rest:.0f} ms a second")
     copied = sum(path.is_file() for path in (rig.fleet.sandbox(NODE) / name).rglob("*"))
     rig.expect(copied == SMALL_FILES, f"{copied} files were copied")
     rig.expect(each <= WANTED_MS, f"A small file costs more than {WANTED_MS} ms")
     rig.figures[f"CPU for a small file of a recursive source in a {name}"] = f"{each:.2f} ms"
+
+
+def _serving_cpu(rig: Rig) -> float:
+    spent = rig.cpu()
+    return spent["orchestrator"] + spent["PostgreSQL"]
+
+
+def _cpu_at_rest(rig: Rig) -> float:
+    """In seconds a second."""
+    began, before = time.monotonic(), _serving_cpu(rig)
+    time.sleep(RESTING_SECONDS)
+    return (_serving_cpu(rig) - before) / (time.monotonic() - began)
 
 
 def _fetch_large_file(rig: Rig) -> None:
@@ -67,6 +83,7 @@ def _fetch_large_file(rig: Rig) -> None:
         fetches = [threads.submit(fetch, member) for member in members]
         while wait(fetches, 0.02).not_done:
             peak = max(peak, private_mb(orchestrator))
+    print(f"  The orchestrator's private memory rose from {at_rest:.0f} MB to {peak:.0f}")
     rig.expect(all(each.result() == len(content) for each in fetches), "A file was cut short")
     rig.expect(peak - at_rest <= WANTED_MB, f"The fetches took more than {WANTED_MB} MB")
     rig.figures[f"Extra memory while {FETCHING} nodes fetch {LARGE_MB} MB"] = f"{peak - at_rest:.0f} MB"

@@ -7,6 +7,7 @@ from muster.errors import CommandError
 from muster_proto.amqp import topology
 from muster_proto.pki.credentials import Credentials
 from tests.support.fleet import eventually
+from tests.support.members import Caller
 
 NODE = "node1.example.com"
 MARK = 'file { "${root}/mark": content => "made" }'
@@ -86,6 +87,18 @@ def test_a_worker_told_to_stop_finishes_its_compile_first(small_fleet, deploy, t
     eventually(lambda: not small_fleet.processes.find("worker1"))
     assert waiting(small_fleet, topology.ON_DEMAND.key) == 0
     small_fleet.add_worker("worker1")
+
+
+def test_an_agent_asks_again_on_a_new_connection_since_its_answer_may_be_lost(broker, small_fleet, deploy):
+    deploy('file { "${root}/asked": content => "twice" }')
+    small_fleet.kill("worker1")
+    job = start_job(small_fleet)
+    orchestrator = Caller(small_fleet, Credentials.load(small_fleet.context.settings.state_dir / "identity"))
+    eventually(lambda: orchestrator.take(topology.ON_DEMAND.key))
+    broker.admin.delete(f"/users/{NODE}").raise_for_status()
+    broker.admit(small_fleet.context.settings.broker, Credentials.load(small_fleet.agent_folder(NODE) / "identity"))
+    small_fleet.add_worker("worker1")
+    assert job_result(small_fleet, job)["status"] == "changed"
 
 
 def test_a_request_that_kills_every_compile_goes_to_dead_letters_and_its_node_is_told(small_fleet, deploy):

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Final
 
 from muster_model.contents import BATCH_BYTES, small_batch
 from muster_orchestrator.context import AppContext
@@ -16,6 +18,9 @@ from muster_orchestrator.store.blobs import (
 )
 from muster_proto.errors import NotFound
 
+RECENT_PIECES: Final = 64
+"""The nodes of one wave fetch a new file nearly in step, so most of them find its pieces in memory."""
+
 
 class BlobServer:
     """The content of the deployed code's files, by digest. Safe to share among threads."""
@@ -24,6 +29,8 @@ class BlobServer:
         self._database = context.database
         self._cipher = context.cipher
         self._splitting = threading.Lock()
+        self._reading = threading.Lock()
+        self._recent_piece = lru_cache(RECENT_PIECES)(self._read_piece)
 
     def small_contents(self, digests: Sequence[str]) -> list[bytes | None]:
         with self._database.read() as connection:
@@ -71,8 +78,13 @@ class BlobServer:
                 split_blob(connection, self._cipher, digest)
         yield size.to_bytes(8)
         for number in range(count_pieces(size)):
-            yield self._piece(digest, number)
+            with self._reading:
+                piece = self._recent_piece(digest, number)
+            yield piece
 
-    def _piece(self, digest: str, number: int) -> bytes:
+    def _read_piece(self, digest: str, number: int) -> bytes:
+        """For one thread at a time, since a piece takes several times its size on its way from the database."""
         with self._database.read() as connection:
-            return read_piece(connection, self._cipher, digest, number)
+            if piece := read_piece(connection, self._cipher, digest, number):
+                return piece
+        raise NotFound(f"The file with the digest {digest} is gone")

@@ -17,7 +17,7 @@ from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import chunks, insert_missing
 from muster_orchestrator.store.tables import blob_pieces, blobs
 
-PIECE_BYTES: Final = 2**19
+PIECE_BYTES: Final = 2**18
 _PIECE: Final = select(blob_pieces.c.sealed).where(
     blob_pieces.c.digest == bindparam("digest"), blob_pieces.c.number == bindparam("number")
 )
