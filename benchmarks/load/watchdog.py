@@ -14,6 +14,7 @@ import resource
 import select
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -27,6 +28,8 @@ LEAST_AVAILABLE_MB = 1500
 MOST_STALLED = {"memory": 20.0, "io": 60.0}
 """The percentage of the last ten seconds in which every task that could have run was waiting for this."""
 GRACE_SECONDS = 20
+STARTING_SECONDS = 5
+BURST_MB = 400
 
 
 @contextmanager
@@ -93,14 +96,22 @@ class Watchdog:
         self._peak_mapped = max(self._peak_mapped, sum(self._mapped.values()))
 
     def _share_out(self, room: int) -> None:
-        """Half goes evenly, and half by size."""
-        total = sum(self._mapped.values()) or 1
+        weights = {process: _weight(process, mapped) for process, mapped in self._mapped.items()}
+        total = sum(weights.values())
         for process, mapped in self._mapped.items():
-            limit = mapped + room // (2 * len(self._mapped)) + room * mapped // (2 * total)
+            limit = mapped + room * weights[process] // total
             with suppress(psutil.Error):
                 _, hard = process.rlimit(resource.RLIMIT_DATA)
                 soft = limit if hard == resource.RLIM_INFINITY else min(limit, hard)
                 process.rlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
+def _weight(process: psutil.Process, mapped: int) -> int:
+    """The room goes by size. A program that is starting, or starts threads, maps much at once whatever its size."""
+    with suppress(psutil.Error):
+        if process.name().startswith("python") or time.time() - process.create_time() < STARTING_SECONDS:
+            return mapped + BURST_MB * MB
+    return mapped + BURST_MB * MB // 20
 
 
 def _has_left(seconds: float) -> bool:
