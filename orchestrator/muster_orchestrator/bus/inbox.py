@@ -10,6 +10,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable
+from itertools import islice
 from typing import Any, Final
 
 import structlog
@@ -56,6 +57,7 @@ FLOOD_RATE: Final = 20
 """Messages a second, which leaves room for one quick action after another."""
 BATCH_SECONDS: Final = 0.2
 BATCH_BYTES: Final = 100_000
+BATCH_MESSAGES: Final = 1000
 DATABASE_TRIES: Final = 3
 """A message is at fault when the database has failed on it this often in a row, while it took other writes."""
 # What a node or worker said stays true however long it waited in a queue, and storing it twice does nothing.
@@ -84,6 +86,7 @@ class Inbox:
         self._send_order = send_order
         self._bundler = Bundler()
         self._on_flood = on_flood
+        self._batch_size = BATCH_MESSAGES
         self._floods = FloodMeter(FLOOD_BURST, FLOOD_RATE, on_flood)
         self._arrived: queue.SimpleQueue[Delivery] = queue.SimpleQueue()
         self._handlers: dict[type[Message], Callable[[Connection, VerifiedMessage[Any]], Run | Order | None]] = {
@@ -195,6 +198,9 @@ class Inbox:
             handled = zip(held, outcomes, strict=False)
             refused = [_letter(delivery, outcome) for delivery, outcome in handled if isinstance(outcome, Refused)]
             add_letters(connection, self._context.cipher, refused)
+        # What a batch has no time for is opened and locked again by the next, which a slow database would multiply.
+        was_cut_short = len(outcomes) < len(batch)
+        self._batch_size = len(outcomes) + 1 if was_cut_short else min(2 * self._batch_size, BATCH_MESSAGES)
         for verified, outcome in zip(batch, outcomes, strict=False):
             if isinstance(outcome, Order) and isinstance(verified, VerifiedMessage):
                 self._send_order(verified, outcome)
@@ -212,7 +218,7 @@ class Inbox:
     def _open(self, held: deque[Delivery], size: int) -> list[VerifiedMessage[Any] | Refused]:
         """At least one, and no more once they come to `size` bytes."""
         batch: list[VerifiedMessage[Any] | Refused] = []
-        for delivery in held:
+        for delivery in islice(held, self._batch_size):
             try:
                 batch.append(self._codec.read(delivery.body, *self._handlers, user=delivery.user, grace=GRACE_SECONDS))
             except Refused as refusal:
