@@ -27,7 +27,7 @@ class Settings(MemberSettings):
     runbooks: int = 8
     """How many it evaluates at once, each in a process of its own."""
     cache_mb: int = 256
-    sharing: bool = False
+    sharing: bool = True
     sharing_check_every: int = CHECK_EVERY
     requests_per_minute: int = 120
     classifier: Path | None = None

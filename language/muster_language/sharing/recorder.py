@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Final, TypeVar
 
 from muster_language.catalog.resource import Resource
 from muster_language.code.probes import Answered, Probe
@@ -36,6 +36,7 @@ from muster_language.values import Value
 from muster_model.reads import ODD_NAMES
 
 T = TypeVar("T")
+MOST_STEPS: Final = 100_000
 
 
 class Recorder:
@@ -180,6 +181,11 @@ class Recorder:
             self.step, self._running = outer, running
 
     def run(self, statements: Sequence[Code], scope: Scope) -> None:
+        if len(self.trace.steps) > MOST_STEPS:
+            self.refuse(f"it has more than {MOST_STEPS:,} steps")
+            for code in statements:
+                code(scope)
+            return
         history = self._history(scope)
         for code in statements:
             step = Statement(self.step, 0)
@@ -193,6 +199,8 @@ class Recorder:
         step.after = resource.parameters.copy()
 
     def effect(self, key: tuple[Any, ...], perform: Callable[[], T]) -> T:
+        if self.refusal:
+            return perform()
         outer = self.step
         self.step = effect = Effect(outer, self._tick())
         effect.key = key
@@ -279,12 +287,15 @@ class _WatchedVariables(dict[str, Value]):
         self._readers = readers
 
     def __getitem__(self, name: str) -> Value:
-        self._readers[name].append(self._recorder.step)
+        readers, step = self._readers[name], self._recorder.step
+        if not readers or readers[-1] is not step:
+            readers.append(step)
         return dict.__getitem__(self, name)
 
     def get(self, name: str, default: Value = None, /) -> Value:
-        self._readers[name].append(self._recorder.step)
-        return dict.get(self, name, default)
+        if name in self:
+            return self[name]
+        return default
 
 
 class _WatchedNames(dict[Hashable, Resource]):

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from muster_language import Node
-from muster_language.sharing import sharing
+from muster_language.sharing import recorder, sharing
 from muster_language.sharing.revision import Revision
 from muster_model.sharing import Method
 from tests.support.sharing import RUBY_SNIPPETS, SNIPPETS, Pair, filled, random_node
@@ -125,6 +125,12 @@ def test_nodes_that_never_share_stop_being_recorded(pair):
 def test_the_traces_stay_within_their_limit(pair, monkeypatch):
     monkeypatch.setattr(sharing, "STEP_LIMIT", 1)
     assert Method.SHARED not in methods(pair, web(2), web(3))
+
+
+def test_a_compile_of_too_many_steps_leaves_no_trace(pair, monkeypatch):
+    monkeypatch.setattr(recorder, "MOST_STEPS", 20)
+    deploy(pair, 'Integer[1, 30].each |$n| { notify { "n${n}": message => $::size } } include lib::red')
+    assert methods(pair, web(2), web(3)) == [Method.PLAIN, Method.PLAIN]
 
 
 def test_a_check_that_finds_a_difference_gives_the_plain_result_and_drops_the_trace(pair, monkeypatch):
