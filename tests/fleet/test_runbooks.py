@@ -90,7 +90,7 @@ def patch(fleet, runbook, tmp_path):
     def patch(health, status):
         update, check = (f"echo {name} $(ls {tmp_path}) >> {events}" for name in ("patch", "check"))
         words = [f"update={update}", f"health={check}; {health}", f"flags={tmp_path}", "pause=0", "tries=2"]
-        done = runbook("run", "maintenance::patch", *words, "-t", "*", "--wait", 120, "--json", status=status)
+        done = runbook("run", "maintenance::patch", *words, "-t", f"{TWO},*", "--wait", 120, "--json", status=status)
         return json.loads(done.stdout), events.read_text().splitlines()
 
     return patch
@@ -98,7 +98,7 @@ def patch(fleet, runbook, tmp_path):
 
 def test_the_example_takes_two_nodes_at_a_time_out_of_service(patch, tmp_path):
     result, events = patch("true", 0)
-    assert result == {"patched": NODES}
+    assert result == {"patched": [TWO, ONE, THREE]}
     first = [f"patch {ONE} {TWO}"] * 2 + ["reboot"] * 2 + [f"check {ONE} {TWO}"] * 2
     assert events == [*first, f"patch {THREE}", "reboot", f"check {THREE}"]
     assert list(tmp_path.iterdir()) == []

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from muster_language.errors import PuppetError
 from muster_language.runbooks.objects import checked
 from muster_language.runbooks.results import Result, ResultSet
-from muster_language.runbooks.targets import Target
+from muster_language.runbooks.targets import USUAL_FEATURES, Target
 from muster_language.values import Hash, Sensitive, Value, truthy
-from muster_model.actions import Action, PluginAction, encode_action
+from muster_model.actions import Action, PluginAction, Task, encode_action
 from muster_model.errors import Refused
 from muster_model.runbooks import Act
 
@@ -30,6 +30,19 @@ def as_code_errors() -> Iterator[None]:
         yield
     except Refused as error:
         raise PuppetError(str(error)) from None
+
+
+def _for_features(action: Action, features: list[str]) -> Action:
+    """The agent chooses a task's implementation, and knows nothing of the features that a runbook has set or unset."""
+    if not isinstance(action, Task):
+        return action
+    added, removed = set(features).difference(USUAL_FEATURES), set(USUAL_FEATURES).difference(features)
+    implementations = tuple(
+        replace(each, requirements=tuple(feature for feature in each.requirements if feature not in added))
+        for each in action.implementations
+        if removed.isdisjoint(each.requirements)
+    )
+    return replace(action, implementations=implementations)
 
 
 @dataclass(frozen=True)
@@ -73,15 +86,16 @@ class StepCall:
 
     def _by_node(self, actions: Mapping[Target, Action]) -> dict[str, Action]:
         run_as = self.option("_run_as", "String[1]") or self.evaluation.scheduler.current.call.run_as
-        prepared: dict[tuple[int, str | None], Action] = {}
+        prepared: dict[object, Action] = {}
         by_node: dict[str, Action] = {}
         for target, action in actions.items():
             user = run_as or target.run_as
-            if (id(action), user) not in prepared:
-                prepared[id(action), user] = self._prepared(action, user)
+            variant = (id(action), user, *target.features)
+            if variant not in prepared:
+                prepared[variant] = self._prepared(_for_features(action, target.features), user)
             if target.node in by_node:
                 raise PuppetError(f"{self.function}() has two targets that are both the node {target.node}")
-            by_node[target.node] = prepared[id(action), user]
+            by_node[target.node] = prepared[variant]
         return by_node
 
     def _prepared(self, action: Action, run_as: str | None) -> Action:

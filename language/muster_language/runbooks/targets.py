@@ -15,6 +15,8 @@ from muster_language.values import Hash, Value
 EVERY_NODE: Final = "all"
 """The one group."""
 INVENTORY_ERROR: Final = "bolt.inventory/validation-error"
+USUAL_FEATURES: Final = ("shell", "puppet-agent")
+"""Those that a target starts with. Whether its node really has them is for the agent to find."""
 _TRANSPORT: Final = "muster"
 _NOT_NODES: Final = frozenset({"remote", "docker", "podman", "lxd", "jail"})
 """Transports to something other than the machine that the target names."""
@@ -43,7 +45,7 @@ class Target(RunbookObject):
         self.config: Hash = given.get("config") or {}
         self.vars: Hash = given.get("vars") or {}
         self.facts: Hash = given.get("facts") or {}
-        self.features: list[str] = list(dict.fromkeys(["shell", "puppet-agent", *(given.get("features") or ())]))
+        self.features: list[str] = list(dict.fromkeys([*USUAL_FEATURES, *(given.get("features") or ())]))
         self.plugin_hooks: Hash = given.get("plugin_hooks") or {}
         self.resources: dict[str, ResourceInstance] = {}
         self._address = _address(self.uri or "")

@@ -1,5 +1,6 @@
 """Lists runbooks, and starts, follows and cancels their runs."""
 
+import re
 from typing import Annotated, Any, Final
 
 import msgspec
@@ -121,6 +122,7 @@ def start_runbook(
     context, version = service.context, _live_version(service, request.environment)
     with context.database.read() as connection:
         names = require_nodes(connection, request.target, context.stale_before()) if request.target else []
+    names = _as_written(names, request.target or "")
     rights.require(caller, rights.Attempt("runbook", request.runbook, request.environment, names))
     invocation = Invocation(request.runbook, names, request.parameters, request.words, request.downloads.rstrip("/"))
     try:
@@ -147,6 +149,13 @@ def start_runbook(
             audit.record(connection, caller.name, "runbook", request.runbook, **detail)
     service.sender.call_for_runbooks()
     return show_run(service, number)
+
+
+def _as_written(names: list[str], target: str) -> list[str]:
+    """A runbook may take its targets in turn, so those that are named keep their order, ahead of the rest."""
+    selected = set(names)
+    written = (word for word in re.split(r"""[\s,'"]+""", target) if word in selected)
+    return list(dict.fromkeys([*written, *names]))
 
 
 def list_runs(service: Orchestrator, paging: PageRequest) -> Page[RunbookSummary]:

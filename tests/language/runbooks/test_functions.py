@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from muster_model.actions import Script, Upload
@@ -183,6 +185,15 @@ def test_steps_carry_their_options(rehearsal):
     assert run == Run("run", ["a", "b", "c"], noop=True, tags=("web",))
     assert (ping.action.kind, ping.wait) == ("ping", 30)
     assert command.action.variables == {"LIST": "[1]", "N": "2"}
+
+
+def test_a_target_s_features_bear_on_the_choice_of_a_task_s_implementation(rehearsal):
+    listed = [{"name": "echo.sh", "requirements": [feature]} for feature in ("fancy", "shell")]
+    rehearsal.write({"tasks/echo.json": json.dumps({"implementations": listed})})
+    rehearsal.plan("get_target('b').set_feature(fancy).set_feature(shell, false) run_task('m::echo', ['a', 'b'])")
+    (step,) = rehearsal.steps
+    needs = [[each.requirements for each in task.implementations] for task in (step.action, step.per_node["b"])]
+    assert needs == [[("fancy",), ("shell",)], [()]]
 
 
 def test_background_blocks_end_before_the_runbook_does(rehearsal):
