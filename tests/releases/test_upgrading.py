@@ -19,7 +19,7 @@ from muster_proto.pki.keys import key_pem
 from tests.support.fleet import Fleet, eventually, muster
 from tests.support.repos import write_files
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 COMMIT, RELEASE = "9020674", "0.1.0"
 OLD, NEW = "old.example.com", "new.example.com"
