@@ -145,5 +145,5 @@ def test_a_pin_to_a_branch_expires_and_workers_classify_while_the_orchestrator_i
     fleet.stop("orchestrator")
     fleet.set_facts(THREE, role="web")
     eventually(lambda: time.time() > ends)
-    fleet.muster("agent", "--once", "--config", fleet.agent_folder(THREE) / "agent.toml")
+    fleet.muster("agent", "--once", "--config", fleet.agent_folder(THREE) / "agent.toml", status=2)
     assert (text(fleet, THREE, "environment"), text(fleet, THREE)) == ("production", "alone")
