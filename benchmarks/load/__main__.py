@@ -14,9 +14,10 @@ from benchmarks.load.herd import herd, herd_at_gateway
 from benchmarks.load.ingestion import ingest
 from benchmarks.load.rig import BROKER_DISK_MB, rigged
 from benchmarks.load.soak import SMALL_BUFFERS, soak
+from benchmarks.load.store import measure_store
 from benchmarks.load.watchdog import guarded
 
-PARTS = ("ingestion", "files", "deploy", "crowd", "actions", "herd", "gateway", "soak")
+PARTS = ("store", "ingestion", "files", "deploy", "crowd", "actions", "herd", "gateway", "soak")
 SHARED_BUFFERS_MB = 150
 """PostgreSQL's. Like the broker's tmpfs, they have a fixed size and belong to no one process."""
 
@@ -39,6 +40,12 @@ def main(
     _allow_files(max(connected, nodes) + 2000)
     shortfalls, figures = [], {}
     for part in parts or PARTS:
+        if part == "store":
+            with guarded(cap - SHARED_BUFFERS_MB):
+                rows, short = measure_store()
+            figures |= rows
+            shortfalls += short
+            continue
         with (
             guarded(cap - BROKER_DISK_MB - SHARED_BUFFERS_MB),
             rigged(**(SMALL_BUFFERS if part == "soak" else {})) as rig,

@@ -10,7 +10,16 @@ from sqlalchemy import Connection, select
 from muster_model.groups import NO_GROUPS, NODE_GROUPS
 from muster_orchestrator.store.database import Database, counter, increment, lock, set_counter, upsert
 from muster_orchestrator.store.groups import live_version
-from muster_orchestrator.store.tables import branch_pins, certificates, environments, fleet_state, freezes, nodes, pins
+from muster_orchestrator.store.tables import (
+    branch_pins,
+    certificates,
+    environments,
+    fleet_state,
+    freezes,
+    nodes,
+    pins,
+    topics,
+)
 from muster_orchestrator.store.tasks import add_task
 
 NODE_STATES_TASK: Final = "tell"
@@ -35,6 +44,8 @@ class FleetState:
     """The serial numbers of Puppet's certificates whose nodes now run muster's agent."""
     cache_epoch: int = 0
     keys_revision: int = 0
+    topics: dict[str, int] = field(default_factory=dict)
+    """The revision of each kind of data that some node's query reads."""
     groups: str = NO_GROUPS
     """The live version of the node groups."""
     branch_pins: dict[str, list[Any]] = field(default_factory=dict)
@@ -50,6 +61,12 @@ class FleetState:
 def note_change(connection: Connection) -> None:
     """To be called in each transaction that changes what the state holds."""
     increment(connection, "changes")
+
+
+def note_numbered_change(connection: Connection) -> int:
+    """The same, and gives the lowest number of a state that will have the change."""
+    note_change(connection)
+    return int(connection.scalar(select(fleet_state.c.number)) or 0) + 1
 
 
 def current_state(database: Database, known: FleetState | None = None) -> FleetState:
@@ -82,6 +99,7 @@ def current_state(database: Database, known: FleetState | None = None) -> FleetS
             "branch_pins": {
                 row.node: [row.environment, row.until or 0, row.home] for row in connection.execute(select(branch_pins))
             },
+            "topics": {row.name: row.revision for row in connection.execute(select(topics))},
             "exports_revision": counter(connection, "exports"),
             "cache_epoch": counter(connection, _CACHE_EPOCH),
             "keys_revision": counter(connection, KEYS_REVISION),

@@ -8,10 +8,12 @@ from sqlalchemy import ColumnElement, Table, delete, exists, func, select, tuple
 from muster_model.groups import NODE_GROUPS
 from muster_orchestrator.catalogs.publishing import replace_exports
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.branch_pins import drop_ended_pins
 from muster_orchestrator.inventory.exports import borrowed_exports
 from muster_orchestrator.inventory.nodes import active, claim_node
 from muster_orchestrator.inventory.resources import SHARED_ROWS_LOCK, node_resources
+from muster_orchestrator.inventory.topics import NODES, note_topics
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.blobs import delete_blobs
 from muster_orchestrator.store.database import chunks, lock
@@ -27,8 +29,8 @@ BUNDLE_SECONDS: Final = 3600.0
 def apply_retention(context: AppContext, now: float) -> Iterator[None]:
     """Yields after each transaction, for the caller to pause or stop. A part that fails holds up no other."""
     faults = []
-    parts = (_expire_nodes, _drop_history, _drop_lapsed, _revoke_lapsed_workers, _drop_unused, _drop_groups, _drop_code)
-    for part in parts:
+    fleet_parts = (_expire_nodes, _drop_history, _drop_lapsed, _revoke_lapsed_workers)
+    for part in (*fleet_parts, _drop_unused, _drop_queries, _drop_groups, _drop_code):
         try:
             yield from part(context, now)
         except Exception as fault:
@@ -96,6 +98,22 @@ def _drop_unused(context: AppContext, now: float) -> Iterator[None]:
     yield from _drop(context, tables.resource_names, ~held & ~changed & ~drifted, SHARED_ROWS_LOCK)
 
 
+def _drop_queries(context: AppContext, now: float) -> Iterator[None]:
+    """Those that no node asks any more, and then the topics that no query reads."""
+    queries, topics, changes = tables.queries, tables.topics, tables.export_types
+    unasked = queries.c.key.not_in(select(tables.collectors.c.type)) & (queries.c.checked_at < now - DAY)
+    yield from _drop(context, changes, changes.c.type.in_(select(queries.c.key).where(unasked)))
+    yield from _drop(context, queries, unasked)
+    with context.database.read() as connection:
+        read = {name for names in connection.scalars(select(queries.c.topics)) for name in names}
+        unread = set(connection.scalars(select(topics.c.name).where(topics.c.revision < (now - DAY) * 1000))) - read
+    for names in chunks(unread, ROWS_A_STEP):
+        with context.database.write() as connection:
+            note_change(connection)
+            connection.execute(delete(topics).where(topics.c.name.in_(names)))
+        yield
+
+
 def _drop_listings(context: AppContext) -> Iterator[None]:
     """Each goes whole, since a writer that finds one of its rows takes the rest for granted."""
     listing = tables.listings.c.id
@@ -141,6 +159,7 @@ def _expire_nodes(context: AppContext, _: float) -> Iterator[None]:
                 connection.execute(update(catalogs).where(catalogs.c.node == name).values(exports_held=True))
                 connection.execute(delete(tables.collectors).where(tables.collectors.c.node == name))
                 connection.execute(update(nodes).where(nodes.c.name == name).values(expired=True))
+                note_topics(connection, NODES)
         yield
 
 

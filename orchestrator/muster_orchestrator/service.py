@@ -34,6 +34,7 @@ from muster_orchestrator.jobs.collectors import run_outdated_collectors
 from muster_orchestrator.metrics import DEAD_LETTERS, Metrics
 from muster_orchestrator.mounts.server import FileServer
 from muster_orchestrator.processors.runner import ProcessorMetrics, ProcessorRunner
+from muster_orchestrator.puppetdb.watching import recheck_queries
 from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.rotation.replica import ReplicaKeys
 from muster_orchestrator.rotation.steps import advance
@@ -109,6 +110,7 @@ class Orchestrator:
         self._tasks.repeat("keys", self.keys.keep_current, 1.0)
         self._tasks.repeat("rotation", self._advance_rotation, 2.0)
         self._tasks.repeat("retention", self._run_retention, 600.0)
+        self._tasks.repeat("queries", self._recheck_queries, 1.0)
         if self.context.settings.run_collectors:
             self._tasks.repeat("collectors", self._run_collectors, 0.5)
         for processor in self._processors:
@@ -207,6 +209,9 @@ class Orchestrator:
         with self.context.database.write() as connection:
             stop_abandoned(connection)
         self.sender.call_for_runbooks()
+
+    def _recheck_queries(self) -> None:
+        recheck_queries(self.context.database, self.context.cipher, time.time())
 
     def _run_collectors(self) -> None:
         if self.is_connected():

@@ -17,7 +17,7 @@ from tests.support.git_server import SECRET, git, new_repository, signed
 from tests.support.shop import ask, write_shop
 
 ONE, TWO, DB = (f"node{number}.example.com" for number in (1, 2, 3))
-READ_ONLY_POSTS = ("/api/v1/nodes/search", "/api/v1/facts/search")
+READ_ONLY_POSTS = ("/api/v1/nodes/search", "/api/v1/facts/search", "/api/v1/query")
 
 
 @pytest.fixture(scope="module")

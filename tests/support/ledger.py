@@ -49,7 +49,7 @@ class Ledger:
         return current_state(self.context.database)
 
     def select(self, target):
-        return self.read(select_nodes, target, self.context.stale_before())
+        return self.read(select_nodes, target, self.context.stale_before(), self.context.cipher)
 
     def enrol(self, *names, **extensions):
         for name in names:

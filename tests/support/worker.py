@@ -37,6 +37,7 @@ class Origin:
         self.fleet = FleetState(number=1)
         self.indexes, self.contents, self.rows, self.fetched = {}, {}, [], []
         self.up, self.groups = True, {}
+        self.topics, self.questions = {}, 0
 
     def new_folder(self):
         return self.folder / str(next(self._numbers))
@@ -78,7 +79,9 @@ class Origin:
         return self._served(self.groups[version])
 
     def inventory(self, request):
-        return self._served(InventoryAnswer(exports_revision=self.fleet.exports_revision, rows=pack(self.rows)))
+        self.questions += 1
+        revision = self.fleet.exports_revision
+        return self._served(InventoryAnswer(exports_revision=revision, rows=pack(self.rows), topics=self.topics))
 
     def _served(self, answer):
         if not self.up:

@@ -9,7 +9,7 @@ import httpx
 import pytest
 import zstandard
 
-from muster_model.puppetdb.entities import ENTITIES
+from muster_orchestrator.puppetdb.entities import ENTITIES
 from tests.support import vault
 from tests.support.eyaml import KeyPair
 from tests.support.fleet import eventually

@@ -1,10 +1,9 @@
 """Answers a compile's collectors and `puppetdb_query` from saved files, with the fleet's own query engine."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import orjson
 
@@ -12,10 +11,12 @@ from muster.offline.facts_file import facts_files, read_facts
 from muster.offline.saved import catalog_files, read_catalog, read_puppetdb
 from muster.options.fleet import OfflineFleet
 from muster_language import PuppetError
-from muster_model.catalog import CatalogContent, CatalogDocument, CollectedResource, empty_catalog
+from muster_model.catalog import CatalogDocument, CollectedResource
 from muster_model.errors import Refused
-from muster_model.puppetdb.saved import SavedNode, SavedSource
-from muster_model.redaction import Secrets
+from muster_model.puppetdb.saved import SavedNode
+
+if TYPE_CHECKING:
+    from muster_orchestrator.puppetdb.saved import SavedFleet
 
 
 class SavedInventory:
@@ -37,11 +38,9 @@ class SavedInventory:
         ]
 
     def query(self, query: str) -> list[Any]:
-        from muster_model.puppetdb.answers import answer, read_query
-
         if query not in self._answers:
             try:
-                self._answers[query] = orjson.dumps(answer(self._source, read_query(query)))
+                self._answers[query] = orjson.dumps(self._queried.answer(query))
             except Refused as error:
                 raise PuppetError(str(error)) from None
             except orjson.JSONEncodeError as error:
@@ -49,17 +48,13 @@ class SavedInventory:
         return list(orjson.loads(self._answers[query]))
 
     @cached_property
-    def _source(self) -> SavedSource:
+    def _queried(self) -> "SavedFleet":
         """As in a fleet, a query sees no Sensitive value, though a collector does."""
+        # Only a compile that asks a query pays for loading SQL's libraries.
+        from muster_orchestrator.puppetdb.saved import SavedFleet
+
         nodes, catalogs = self._saved
-        shown_nodes = {}
-        shown_catalogs = {}
-        for name, node in nodes.items():
-            catalog = catalogs.get(name) or empty_catalog()
-            secrets = Secrets.of(CatalogContent(catalog, node.exports))
-            shown_nodes[name] = replace(node, exports=list(map(secrets.hide_resource, node.exports)))
-            shown_catalogs[name] = secrets.hide_catalog(catalog)
-        return SavedSource(shown_nodes, shown_catalogs if self._fleet.catalogs else None)
+        return SavedFleet(nodes, catalogs if self._fleet.catalogs else None)
 
     @cached_property
     def _saved(self) -> tuple[Mapping[str, SavedNode], Mapping[str, CatalogDocument]]:

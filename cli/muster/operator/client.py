@@ -183,7 +183,7 @@ class Client:
         if response.is_success:
             return response
         answer = self._document(response)
-        target = body.get("target") if isinstance(body, dict) else query.get("target")
+        target = body.get("target", body.get("query")) if isinstance(body, dict) else query.get("target")
         text = str(answer.get("detail", response.reason_phrase)) + _pointer(target, answer.get("position"))
         if response.status_code == 403:
             raise Denied(text)

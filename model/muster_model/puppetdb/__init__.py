@@ -1,5 +1,4 @@
-"""PuppetDB's query languages, answered from a `Source`: a fleet's database, or saved facts and catalogs.
+"""PuppetDB's query languages: `pql` turns PQL into the AST form, which is nested lists, and `queries` reads that.
 
-`pql` turns PQL into the AST form, which is nested lists. `answers` runs an AST query: the entity's rows come from the
-source, `conditions` filter them, `aggregates` group them, and `paging` orders and cuts them.
+The orchestrator's `puppetdb` package answers them.
 """

@@ -15,10 +15,12 @@ PATTERN_SECONDS: Final = 2.0
 _MAX_REPEATS: Final = 100_000
 
 
-def searcher(source: str, position: int | None = None, *, any_case: bool = False) -> Callable[[str], bool]:
+def searcher(
+    source: str, position: int | None = None, *, any_case: bool = False, respell: Callable[[str], str] = str
+) -> Callable[[str], bool]:
     """Tells whether the pattern is found in a text. All of its searches share one allowance of time.
 
-    `position` is where the pattern stands in its query, if that is known.
+    `position` is where the pattern stands in its query, if that is known. `respell` turns it into Python's dialect.
     """
 
     def refusal(problem: str) -> Refused:
@@ -31,7 +33,7 @@ def searcher(source: str, position: int | None = None, *, any_case: bool = False
     if len(source) > MAX_PATTERN or repeats > _MAX_REPEATS:
         raise refusal("this regular expression is too large")
     try:
-        pattern = regex.compile(source, regex.IGNORECASE if any_case else 0)
+        pattern = regex.compile(respell(source), regex.IGNORECASE if any_case else 0)
     except (regex.error, RecursionError) as error:
         raise refusal(f"this is not a regular expression: {error}") from None
     spent = 0.0

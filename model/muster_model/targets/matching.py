@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from typing import Any, Final
 
-from muster_model.puppetdb.paths import leaves_of
+from muster_model.puppetdb.paths import MISSING, leaves_of
 from muster_model.puppetdb.patterns import searcher
 from muster_model.targets.syntax import Test
 
@@ -56,6 +56,8 @@ def value_matcher(test: Test) -> Callable[[Any], bool]:
         return number_passes(value) if number_passes and type(value) in (int, float) else text_passes(fact_text(value))
 
     def passes(value: Any) -> bool:
+        if value is MISSING:
+            return False
         if test.operator == "exists":
             return any(leaf is not None for _, leaf in leaves_of(value))
         return any(map(entry_passes, value if isinstance(value, list) else [value]))

@@ -22,6 +22,10 @@ _TOKEN: Final = re.compile(
       | (?P<word>(?:[^\s=!~<>(),"'\[\0]|(?<=\.)"[^"\0]*"|\[[^\]\0]*\])+)""",
     re.VERBOSE,
 )
+PQL: Final = "a query in PQL"
+"""The field of a test whose value is such a query."""
+_PQL_START: Final = re.compile(r"""[a-z_]+\s*(?:\[[^{}]{0,2000}\]\s*)?(?=\{)|(?=\[\s*"from")""")
+_PQL_PART: Final = re.compile(r"""[\[\]{}]|"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+\'""", re.DOTALL)
 
 
 class Token(NamedTuple):
@@ -93,6 +97,11 @@ def parse(text: str, check_field: FieldCheck, check_test: Callable[[Test], None]
 def _scan(text: str) -> list[Token]:
     tokens, at = [], 0
     while at < len(text):
+        if start := _PQL_START.match(text, at):
+            end = _pql_end(text, start.end())
+            tokens.append(Token(PQL, text[at:end], at + 1))
+            at = end
+            continue
         found = _TOKEN.match(text, at)
         if found is None or "\0" in found.group():
             unclosed = text[at] in "\"'["
@@ -106,6 +115,16 @@ def _scan(text: str) -> list[Token]:
             tokens.append(Token(kind, word, at + 1))
         at = found.end()
     return [*tokens, Token("end", "", len(text) + 1)]
+
+
+def _pql_end(text: str, start: int) -> int:
+    """Where the bracket at `start` is closed. If it never is, PQL's own parser is to say so."""
+    depth = 0
+    for part in _PQL_PART.finditer(text, start):
+        depth += (part[0] in ("[", "{")) - (part[0] in ("]", "}"))
+        if depth == 0:
+            return part.end()
+    return len(text)
 
 
 class _Parser:
@@ -151,11 +170,16 @@ class _Parser:
         return parts[0] if len(parts) == 1 else All(tuple(parts))
 
     def _term(self, depth: int) -> Query:
-        token = self._expect("a name, a glob or a test", "not", "(", "word", "string")
+        token = self._expect("a name, a glob or a test", "not", "(", "word", "string", PQL)
         if depth > MAX_DEPTH:
             raise BadQuery(f"a query may nest at most {MAX_DEPTH} deep", token.position)
         if token.kind == "not":
             return Not(self._term(depth + 1))
+        if token.kind == PQL:
+            self._check_field(PQL, token.position)
+            test = self._test(PQL, "exists", token)
+            self._check_test(test)
+            return test
         if token.kind == "(":
             inner = self._any(depth + 1)
             self._expect("`)`", ")")
@@ -193,7 +217,7 @@ class _Parser:
         self._tests += 1
         if self._tests > MAX_TESTS:
             raise BadQuery(f"a query may have at most {MAX_TESTS} tests and globs", value.position)
-        if len(value.text) > MAX_PATTERN:
+        if len(value.text) > MAX_PATTERN and field != PQL:
             raise BadQuery(f"a value may have at most {MAX_PATTERN} characters", value.position)
         return Test(field, operator, value.text, value.position)
 

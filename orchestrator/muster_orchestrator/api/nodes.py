@@ -7,7 +7,7 @@ from muster_orchestrator.inventory.convergence import NodeWithState
 from muster_orchestrator.inventory.facts import Factset, FactValue
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.rows import FreezeRow
-from muster_orchestrator.usecases import catalogs, freezes, nodes, requests
+from muster_orchestrator.usecases import catalogs, freezes, nodes, puppetdb, requests
 from muster_orchestrator.usecases.broadcast import MemberDelivered
 from muster_orchestrator.web import Service
 
@@ -39,6 +39,12 @@ def show_facts(service: Service, name: str) -> Factset:
 def search_facts(service: Service, paging: Paged, path: str, body: requests.Targeted) -> Page[FactValue]:
     """The value of one fact, such as `os.release.major`, on each node of a target."""
     return nodes.search_facts(service, body.target, path, paging)
+
+
+@router.post("/query")
+def query(service: Service, body: requests.Question) -> puppetdb.QueryRows:
+    """The rows of a query in PQL, or in the JSON text of its AST. Secrets are hidden."""
+    return puppetdb.answer_text(service, body.query)
 
 
 @router.get("/nodes/{name}/catalog")

@@ -9,8 +9,8 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.responses import Response
 from typing_extensions import TypedDict
 
-from muster_model.puppetdb.source import time_text
 from muster_orchestrator.api.access import raw_body
+from muster_orchestrator.puppetdb.values import time_text
 from muster_orchestrator.usecases import puppetdb
 from muster_orchestrator.usecases.access import identify
 from muster_orchestrator.web import Service

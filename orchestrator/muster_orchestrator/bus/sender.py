@@ -38,6 +38,7 @@ def fleet_message(state: FleetState) -> messages.FleetState:
     message = messages.FleetState(number=state.number, revoked=state.revoked, exports_revision=state.exports_revision)
     message.cache_epoch = state.cache_epoch
     message.keys_revision = state.keys_revision
+    message.topics.update(state.topics)
     message.adopted.extend(state.adopted)
     environments = message.environments
     if state.is_grouped:

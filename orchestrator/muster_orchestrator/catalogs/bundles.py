@@ -21,6 +21,8 @@ from muster_orchestrator.store.database import chunks, insert_missing, lock, ups
 from muster_orchestrator.store.tables import bundles, listings, node_bundles
 from muster_proto.errors import Unavailable
 
+LONGEST_TITLE: Final = 2**20
+"""Queries take titles from listings, and that of an `exec` may be a whole script."""
 _OF_NODE: Final = node_bundles.c.node == bindparam("owner")
 _READ_MEMBERS: Final = select(*node_bundles.c["bundle", "listing", "exports", "stored", "published"]).where(_OF_NODE)
 _DROP_MEMBER: Final = delete(node_bundles).where(
@@ -95,7 +97,9 @@ def store_bundles(
     rows = []
     for key, digest in new:
         body = catalog.bodies[digest]
-        known[key] = _store_listing(connection, cipher, parse_bundle(body)) if digest in listed else None
+        known[key] = (
+            _store_listing(connection, cipher, parse_bundle(body), known.values()) if digest in listed else None
+        )
         sealed = cipher.seal_bytes(body, f"bundle {key}")
         rows.append({"id": key, "listing": known[key], "wanted_at": time.time(), "sealed": sealed})
     insert_missing(connection, bundles, rows)
@@ -104,13 +108,13 @@ def store_bundles(
     return frozenset(Member(ids[digest], known[ids[digest]], exports) for digest, exports in parts)
 
 
-def _store_listing(connection: Connection, cipher: ColumnCipher, bundle: Bundle) -> int:
+def _store_listing(connection: Connection, cipher: ColumnCipher, bundle: Bundle, stored: Collection[int | None]) -> int:
     blank = Secrets.from_forms(bundle.secrets).blank
     names = [(each["type"], blank(each["title"])) for each in bundle.items]
     marks = [bool(each.get("exported")) for each in bundle.items]
     listing = cipher.number(["listing", names, marks])
-    if not connection.scalar(_HAS_LISTING, {"listing": listing}):
-        name_resources(connection, names)
+    if listing not in stored and not connection.scalar(_HAS_LISTING, {"listing": listing}):
+        name_resources(connection, names, longest=LONGEST_TITLE)
         rows = [
             {"id": listing, "place": place, "resource": resource_id(*name), "exported": marks[place]}
             for place, name in enumerate(names)

@@ -27,14 +27,16 @@ from muster_orchestrator.catalogs.bundles import (
     seal_outline,
     store_bundles,
 )
-from muster_orchestrator.inventory.exports import has_query_readers, note_queried_changes, publish_exports
+from muster_orchestrator.inventory.exports import publish_exports
 from muster_orchestrator.inventory.facts import release_facts
+from muster_orchestrator.inventory.topics import ANY_RESOURCE, note_topics, resource_topic, watches_resources
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.deploys import deployed_version, last_deploy_state
 from muster_orchestrator.store.tables import catalogs
 
 is_held: Final = catalogs.c.published.is_not(None)
 """A condition on catalogs."""
+_PUBLISHED_AS_STORED: Final[dict[str, object]] = {"exports_held": False, "published": None, "held_exports": None}
 _PUBLISHED: Final = func.coalesce(catalogs.c.published, catalogs.c.sealed)
 
 
@@ -73,6 +75,8 @@ def place_catalog(
     columns: dict[str, object] = {"sealed": seal_outline(cipher, node, catalog.outline)}
     if not hold:
         _change_membership(connection, cipher, node, before, Membership(members, members))
+        if not any(each.exports for each in before.published | members):
+            return columns | _PUBLISHED_AS_STORED
         return columns | _publishing(connection, cipher, node, catalog.outline)
     change_membership(connection, node, before, before._replace(stored=members))
     published = connection.scalar(select(_PUBLISHED).where(catalogs.c.node == node))
@@ -91,7 +95,7 @@ def _exports_in(connection: Connection, cipher: ColumnCipher, outline: Outline) 
 def _publishing(connection: Connection, cipher: ColumnCipher, node: str, outline: Outline) -> dict[str, object]:
     """Lets other nodes collect a catalog's exports, and gives the columns to store with it."""
     publish_exports(connection, cipher, node, _exports_in(connection, cipher, outline).exports, outline.secrets)
-    return {"exports_held": False, "published": None, "held_exports": None}
+    return dict(_PUBLISHED_AS_STORED)
 
 
 def _change_membership(
@@ -99,10 +103,11 @@ def _change_membership(
 ) -> None:
     """Also tells the queries that read the published catalog."""
     change_membership(connection, node, before, after)
-    if before.published != after.published and has_query_readers(connection):
+    if before.published != after.published and watches_resources(connection):
         old = _resources_of(connection, cipher, before.published - after.published)
         new = _resources_of(connection, cipher, after.published - before.published)
-        note_queried_changes(connection, {kind for kind, _, _ in old ^ new})
+        if kinds := {kind for kind, _, _ in old ^ new}:
+            note_topics(connection, ANY_RESOURCE, *map(resource_topic, kinds))
 
 
 def _resources_of(connection: Connection, cipher: ColumnCipher, members: Set[Member]) -> set[tuple[str, bool, bytes]]:

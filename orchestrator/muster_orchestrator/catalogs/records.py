@@ -16,9 +16,10 @@ from muster_model.secret_places import lasting_places
 from muster_orchestrator.catalogs.bundles import MissingBundle, assemble, read_bundles, seal_outline
 from muster_orchestrator.catalogs.publishing import is_proven, place_catalog, read_outline, release_catalog
 from muster_orchestrator.catalogs.recovery import Recovery, queue_recovery
-from muster_orchestrator.inventory.exports import exported_secrets, note_collector
+from muster_orchestrator.inventory.exports import exported_secrets, note_collector, query_key
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
+from muster_orchestrator.inventory.topics import NODES, note_topics
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import (
     fetch_row,
@@ -28,10 +29,13 @@ from muster_orchestrator.store.database import (
     upsert,
 )
 from muster_orchestrator.store.rows import CatalogRow, NodeRow
-from muster_orchestrator.store.tables import catalogs, file_reads, nodes
+from muster_orchestrator.store.tables import catalogs, file_reads
 
 _READ_STATE: Final = select_rows(catalogs, CatalogRow).where(catalogs.c.node == bindparam("owner"))
 _CLAIM_STATE: Final = _READ_STATE.with_for_update()
+_HOLD_FILE_READS: Final = (
+    select(file_reads.c.digest).where(file_reads.c.digest == bindparam("digest")).with_for_update(read=True)
+)
 _CHANGE_STATE: Final = update(catalogs).where(catalogs.c.node == bindparam("owner"))
 
 
@@ -79,6 +83,8 @@ def store_compile(connection: Connection, cipher: ColumnCipher, record: Compile)
     elif _store_catalog(connection, cipher, record, node, proven=proven):
         # A request that fails while its node is being classified has no environment.
         seen |= {"environment": record.environment or node["environment"], "expired": False}
+        if node["expired"] or node["environment"] != seen["environment"]:
+            note_topics(connection, NODES)
     change_nodes(connection, {record.node: seen})
 
 
@@ -93,7 +99,7 @@ def _store_catalog(
     if record.content is not None and record.reads is not None and record.error is None:
         try:
             catalog = _bundled(connection, cipher, record.node, record.content, record.reads)
-            _replace(connection, cipher, record, catalog, record.reads, held, proven=proven)
+            _replace(connection, cipher, record, catalog, record.reads, held, node, proven=proven)
         except MissingBundle:
             _note_lacking(connection, record)
             return True
@@ -112,7 +118,8 @@ def _store_catalog(
     )
     reads = record.reads or before
     if reads.exports or reads.queries or before.exports or before.queries:
-        note_collector(connection, record.node, reads.exports, reads.queries, record.state_number)
+        kinds = {*reads.exports, *(query_key(cipher, text) for text in reads.queries)}
+        note_collector(connection, record.node, kinds, record.state_number, anew=record.reads is not None)
     return True
 
 
@@ -164,11 +171,13 @@ def _replace(
     catalog: BundledCatalog,
     reads: ReadSet,
     held: CatalogRow | None,
+    node: NodeRow,
     *,
     proven: bool,
 ) -> None:
     outline, secrets = catalog.outline, catalog.hidden
-    if held and _runs_puppet(connection, record.node):
+    if held and node["pull_only"]:
+        # muster's own agent remembers where it has put secrets. For Puppet's, the stored catalog must.
         outline = msgspec.structs.replace(outline, former_secrets=_lasting_secrets(connection, cipher, record.node))
     # Only the catalog and the file reads are encrypted, so the rest must hold no secret.
     reads = reads._replace(
@@ -188,9 +197,11 @@ def _replace(
         "why": storable(secrets.blank(record.why) or (held["why"] if held else "")),
         **_classification(record),
         **place_catalog(connection, cipher, record.node, replace(catalog, outline=outline), hold=not proven),
-        **_stored_reads(connection, cipher, reads),
+        **_stored_reads(connection, cipher, reads, held),
     }
     upsert(connection, catalogs, [row])
+    if held is None:
+        note_topics(connection, NODES)
 
 
 def _lasting_secrets(connection: Connection, cipher: ColumnCipher, node: str) -> dict[str, list[str]]:
@@ -198,11 +209,6 @@ def _lasting_secrets(connection: Connection, cipher: ColumnCipher, node: str) ->
     if earlier is None or not (earlier.may_be_private or earlier.former_secrets):
         return {}
     return lasting_places(assemble(connection, cipher, earlier))
-
-
-def _runs_puppet(connection: Connection, node: str) -> bool:
-    """muster's own agent remembers where it has put secrets. For Puppet's, the stored catalog must."""
-    return bool(connection.scalar(select(nodes.c.pull_only).where(nodes.c.name == node)))
 
 
 def rewrite_former_secrets(
@@ -223,11 +229,13 @@ def _collected_secrets(connection: Connection, cipher: ColumnCipher, reads: Read
     return {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
 
 
-def _stored_reads(connection: Connection, cipher: ColumnCipher, reads: ReadSet) -> dict[str, object]:
+def _stored_reads(
+    connection: Connection, cipher: ColumnCipher, reads: ReadSet, held: CatalogRow | None
+) -> dict[str, object]:
     files = sorted(reads.files)
     digest = cipher.digest(files)
-    stored = select(file_reads.c.digest).where(file_reads.c.digest == digest).with_for_update(read=True)
-    if connection.scalar(stored) is None:
+    is_kept = held is not None and held["file_reads"] == digest
+    if not is_kept and connection.scalar(_HOLD_FILE_READS, {"digest": digest}) is None:
         insert_missing(connection, file_reads, [{"digest": digest, "sealed": cipher.seal(files, "read set")}])
     others = {"facts": sorted(reads.facts), "exports": sorted(reads.exports), "queries": sorted(reads.queries)}
     return {"file_reads": digest, "reads": {**others, "uncacheable": reads.uncacheable, "probes": reads.probes}}

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Final, Protocol
+from typing import Any, Final, Protocol
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Select, false, null, select
 
 from muster_model.catalog import CatalogContent, CollectedResource
 from muster_orchestrator.catalogs.publishing import open_content
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.inventory.exports import as_collected, read_exports
 from muster_orchestrator.store.cipher import ColumnCipher
-from muster_orchestrator.store.tables import catalogs
+from muster_orchestrator.store.tables import catalogs, node_bundles
 
 
 class Overlay(Protocol):
@@ -19,6 +19,16 @@ class Overlay(Protocol):
 
     @property
     def nodes(self) -> Collection[str]: ...
+
+    @property
+    def version(self) -> str:
+        """Of the code whose reports it shows, although that is not live. It may be empty."""
+
+    def names(self, connection: Connection) -> Select[Any]:
+        """Its nodes, for SQL."""
+
+    def members(self, connection: Connection) -> Select[Any]:
+        """Each node with each of its bundles, the bundle's listing, and whether it holds exports."""
 
     def content(self, node: str) -> CatalogContent: ...
 
@@ -32,6 +42,7 @@ class HeldCatalogs:
 
     connection: Connection
     cipher: ColumnCipher
+    version: str
     sealed_exports: Mapping[str, bytes]
 
     @classmethod
@@ -39,11 +50,21 @@ class HeldCatalogs:
         held = select(catalogs.c.node, catalogs.c.held_exports).where(catalogs.c.held_exports.is_not(None))
         of_rollout = (catalogs.c.version == version) | (catalogs.c.groups == version)
         rows = connection.execute(held.where(of_rollout)) if version else ()
-        return cls(connection, cipher, {row.node: row.held_exports for row in rows})
+        return cls(connection, cipher, version, {row.node: row.held_exports for row in rows})
 
     @property
     def nodes(self) -> Collection[str]:
         return self.sealed_exports.keys()
+
+    def names(self, connection: Connection) -> Select[Any]:
+        held = catalogs.alias()
+        of_rollout = (held.c.version == self.version) | (held.c.groups == self.version)
+        return select(held.c.node).where(held.c.held_exports.is_not(None), of_rollout)
+
+    def members(self, connection: Connection) -> Select[Any]:
+        members = node_bundles.alias()
+        columns = select(*members.c["node", "bundle", "listing", "exports"])
+        return columns.where(members.c.stored, members.c.node.in_(self.names(connection)))
 
     def content(self, node: str) -> CatalogContent:
         return read_content(self.connection, self.cipher, node) or CatalogContent()
@@ -56,6 +77,13 @@ class _NoCatalogs:
     """The overlay of a compile that sees the fleet as published."""
 
     nodes: Collection[str] = ()
+    version = ""
+
+    def names(self, connection: Connection) -> Select[Any]:
+        return select(null()).where(false())
+
+    def members(self, connection: Connection) -> Select[Any]:
+        return select(*node_bundles.c["node", "bundle", "listing", "exports"]).where(false())
 
     def content(self, node: str) -> CatalogContent:
         raise KeyError(node)

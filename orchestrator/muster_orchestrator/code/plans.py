@@ -23,7 +23,7 @@ def create_plan(context: AppContext, environment: str, version: str, target: str
         baseline = live_version(connection) if environment == NODE_GROUPS else deployed_version(connection, environment)
         if baseline is None:
             raise NotFound(f"Nothing has been deployed to {environment}, so there is nothing to compare with")
-        chosen = set(require_nodes(connection, target, context.stale_before()))
+        chosen = set(require_nodes(connection, target, context.stale_before(), context.cipher))
         impacts = assess(connection, context.cipher, context.snapshots, environment, version)
     impacts = [impact for impact in impacts if impact.node in chosen]
     own = [impact for impact in impacts if impact.is_own]

@@ -4,14 +4,13 @@ import time
 from collections.abc import Collection, Iterable
 from typing import Any, Final, cast
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, exists, select, update
 
 from muster_model.catalog import CatalogContent, CollectedResource, ResourceDocument
-from muster_model.puppetdb.answers import ANY_TYPE, queried_types
-from muster_orchestrator.fleet_state import note_change
+from muster_orchestrator.fleet_state import note_numbered_change
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import increment, upsert
-from muster_orchestrator.store.tables import catalogs, collectors, export_types, exports, fleet_state, nodes
+from muster_orchestrator.store.tables import catalogs, collectors, export_types, exports, nodes
 
 borrowed_exports: Final = nodes.c.name.in_(select(exports.c.node)) & nodes.c.name.not_in(
     select(catalogs.c.node).where(~catalogs.c.exports_held)
@@ -26,8 +25,10 @@ lacks_collected: Final = (
 """A condition on nodes: what it collects or queries has changed since its last catalog."""
 
 _QUERIED: Final = "?"
-"""In `collectors` and `export_types`, it marks a type that is queried in catalogs. A change of one starts no run."""
-_IS_COLLECTED: Final = ~export_types.c.type.startswith(_QUERIED)
+"""In `collectors` and `export_types`, it marks what is the key of a query rather than a type."""
+_IS_LACKED: Final = exists().where(
+    collectors.c.type == export_types.c.type, collectors.c.state_number < export_types.c.state_number
+)
 
 
 def publish_exports(
@@ -50,7 +51,7 @@ def publish_exports(
     changed = sorted(kind for kind in held.keys() | digests.keys() if held.get(kind) != digests.get(kind))
     if not changed:
         return
-    _note_changed_types(connection, changed)
+    _note_changed(connection, changed, note_numbered_change(connection))
     increment(connection, "exports")
     connection.execute(delete(exports).where(exports.c.node == node, exports.c.type.in_(changed)))
     for kind in by_type.keys() & changed:
@@ -59,20 +60,19 @@ def publish_exports(
         upsert(connection, exports, [row])
 
 
-def _note_changed_types(connection: Connection, kinds: Iterable[str]) -> None:
-    note_change(connection)
-    number = (connection.scalar(select(fleet_state.c.number)) or 0) + 1
-    upsert(connection, export_types, [{"type": kind, "state_number": number, "at": time.time()} for kind in kinds])
+def _note_changed(connection: Connection, kinds: Iterable[str], state_number: int) -> None:
+    upsert(
+        connection, export_types, [{"type": kind, "state_number": state_number, "at": time.time()} for kind in kinds]
+    )
 
 
-def note_queried_changes(connection: Connection, kinds: Collection[str]) -> None:
-    """For the types of resource that have changed in a node's published catalog, which queries read."""
-    if not kinds:
-        return
-    marked = {_QUERIED + kind for kind in (*kinds, ANY_TYPE)}
-    read = select(collectors.c.type).distinct().where(collectors.c.type.startswith(_QUERIED))
-    if changed := sorted(marked.intersection(connection.scalars(read))):
-        _note_changed_types(connection, changed)
+def query_key(cipher: ColumnCipher, text: str) -> str:
+    return _QUERIED + cipher.digest(text)[:32]
+
+
+def note_changed_answer(connection: Connection, key: str, state_number: int) -> None:
+    """Outdates the nodes that last asked a query under an earlier fleet state."""
+    _note_changed(connection, [key], state_number)
 
 
 def differing_types(before: Iterable[ResourceDocument], after: Iterable[ResourceDocument]) -> set[str]:
@@ -138,31 +138,26 @@ def exported_secrets(connection: Connection, cipher: ColumnCipher, kind: str) ->
     return [secret for row in rows for secret in cipher.open(row.sealed, f"exports of {row.node}")["secrets"]]
 
 
-def note_collector(
-    connection: Connection, node: str, kinds: Iterable[str], queries: Iterable[str], state_number: int
-) -> None:
-    """Records the types that a node collects or queries, and the fleet state under which it last did."""
-    wanted = sorted({*kinds, *(_QUERIED + kind for text in queries for kind in queried_types(text))})
-    connection.execute(delete(collectors).where(collectors.c.node == node, collectors.c.type.not_in(wanted)))
-    row = {"node": node, "state_number": state_number, "collected": state_number}
-    upsert(connection, collectors, [{**row, "type": kind} for kind in wanted])
+def note_collector(connection: Connection, node: str, kinds: Collection[str], state_number: int, *, anew: bool) -> None:
+    """Records the types that a node collects and the keys of its queries, and the fleet state under which it last did.
+
+    Unless it compiled `anew`, it keeps the keys that it has: its stored queries have their secrets blanked out.
+    """
+    mine, numbers = collectors.c.node == node, {"state_number": state_number, "collected": state_number}
+    others = mine & collectors.c.type.not_in(kinds)
+    connection.execute(delete(collectors).where(others) if anew else update(collectors).where(others).values(numbers))
+    upsert(connection, collectors, [{"node": node, "type": kind, **numbers} for kind in sorted(kinds)])
 
 
 def has_readers(connection: Connection) -> bool:
-    """Whether any node collects exports, or queries catalogs."""
+    """Whether any node collects exports, or asks queries."""
     return connection.scalar(select(collectors.c.node).limit(1)) is not None
 
 
-def has_query_readers(connection: Connection) -> bool:
-    return (
-        connection.scalar(select(collectors.c.node).where(collectors.c.type.startswith(_QUERIED)).limit(1)) is not None
-    )
-
-
 def take_outdated_collectors(connection: Connection, quiet_since: float) -> list[str]:
-    """The nodes that lack a change to exports, each given once for it. A type still changing waits."""
+    """The nodes that lack a change to exports or to an answer, each given once for it. A type still changing waits."""
     outdated: set[str] = set()
-    for row in connection.execute(select(export_types).where(_IS_COLLECTED, export_types.c.at <= quiet_since)).all():
+    for row in connection.execute(select(export_types).where(export_types.c.at <= quiet_since, _IS_LACKED)).all():
         behind = update(collectors).where(collectors.c.type == row.type, collectors.c.state_number < row.state_number)
         outdated.update(connection.scalars(behind.values(state_number=row.state_number).returning(collectors.c.node)))
     return sorted(outdated)
@@ -170,5 +165,5 @@ def take_outdated_collectors(connection: Connection, quiet_since: float) -> list
 
 def has_outdated_collectors(connection: Connection) -> bool:
     behind = select(collectors.c.node).join(export_types, export_types.c.type == collectors.c.type)
-    behind = behind.where(_IS_COLLECTED, collectors.c.state_number < export_types.c.state_number)
+    behind = behind.where(collectors.c.state_number < export_types.c.state_number)
     return connection.scalar(behind.limit(1)) is not None

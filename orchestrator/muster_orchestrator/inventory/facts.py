@@ -17,6 +17,7 @@ from typing_extensions import TypedDict
 from muster_model.puppetdb.paths import dig, steps_of
 from muster_model.targets.matching import fact_text, value_matcher
 from muster_model.targets.syntax import Test
+from muster_orchestrator.inventory.topics import NODES, note_changed_facts, note_topics
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import chunks, json_at, upsert
 from muster_orchestrator.store.tables import fact_groups, factsets
@@ -115,6 +116,7 @@ def release_facts(connection: Connection, cipher: ColumnCipher, node: str) -> No
     _, facts, published = _read_both(connection, cipher, node) or (0, {}, None)
     if published is not None:
         _regroup(connection, node, (facts, published), (facts, None))
+        note_changed_facts(connection, published, facts)
         connection.execute(update(factsets).where(factsets.c.node == node).values(published=None))
 
 
@@ -129,6 +131,10 @@ def store_facts(
     shown = old if old_published is None else old_published
     published = shown if hold and held else None
     _regroup(connection, node, (old, old_published), (facts, published))
+    if held is None:
+        note_topics(connection, NODES)
+    if published is None:
+        note_changed_facts(connection, shown, facts)
     place = f"facts of {node}"
     sealed_published = None if published is None else cipher.seal(published, place)
     upsert(

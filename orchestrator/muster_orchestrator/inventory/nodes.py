@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 from muster_model.states import NodeStatus
+from muster_orchestrator.inventory.topics import NODES, note_topics
 from muster_orchestrator.store import tables
 from muster_orchestrator.store.database import (
     chunks,
@@ -151,6 +152,7 @@ def add_node(connection: Connection, name: str, extensions: Mapping[str, str], *
     insert_missing(connection, nodes, [{"name": name, "extensions": {}, "enrolled_at": now, "seen_at": now}])
     values = {"extensions": dict(extensions), "pull_only": pull_only}
     connection.execute(update(nodes).where(nodes.c.name == name).values(**values))
+    note_topics(connection, NODES)
 
 
 def set_pull_only(connection: Connection, name: str, pull_only: bool) -> bool:
@@ -174,6 +176,7 @@ def mark_retired(connection: Connection, name: str) -> None:
     for table in owned:
         connection.execute(delete(table).where(table.c.node == name))
     connection.execute(update(nodes).where(nodes.c.name == name).values(retired_at=time.time()))
+    note_topics(connection, NODES)
 
 
 def extensions_of(connection: Connection, names: list[str]) -> dict[str, dict[str, str]]:

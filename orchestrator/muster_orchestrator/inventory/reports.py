@@ -18,6 +18,7 @@ from muster_orchestrator.inventory.history import open_report, seal_report
 from muster_orchestrator.inventory.nodes import change_nodes, claim_nodes
 from muster_orchestrator.inventory.resources import name_resources, resource_id
 from muster_orchestrator.inventory.standing import Run, code_after, outcome_after
+from muster_orchestrator.inventory.topics import NODES, note_topics
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import insert_in, storable
 from muster_orchestrator.store.rows import NewReportRow, NodeRow
@@ -112,6 +113,8 @@ def _follow_up(
         clear_drift(connection, run.node, run.report.resources)
     if run.preview and not run.may_be_elsewhere and run.environment:
         state["environment"] = run.environment
+        if run.environment != node["environment"]:
+            note_topics(connection, NODES)
     convergence = None
     if "version" in state and run.status != "failed" and run.version != node["converged_version"]:
         state["converged_version"] = run.version

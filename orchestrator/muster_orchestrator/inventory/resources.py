@@ -28,7 +28,7 @@ def resource_id(kind: str, title: str) -> int:
     return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8], signed=True)
 
 
-def name_resources(connection: Connection, resources: Iterable[tuple[str, str]]) -> None:
+def name_resources(connection: Connection, resources: Iterable[tuple[str, str]], longest: int = 4000) -> None:
     named = {resource_id(kind, title): (kind, title) for kind, title in resources}
     if named:
         lock(connection, SHARED_ROWS_LOCK, shared=True)
@@ -36,6 +36,7 @@ def name_resources(connection: Connection, resources: Iterable[tuple[str, str]])
         for known in connection.scalars(select(resource_names.c.id).where(resource_names.c.id.in_(ids))):
             del named[known]
     rows = [
-        {"id": key, "type": storable(named[key][0], 200), "title": storable(named[key][1])} for key in sorted(named)
+        {"id": key, "type": storable(named[key][0], 200), "title": storable(named[key][1], longest)}
+        for key in sorted(named)
     ]
     insert_missing(connection, resource_names, rows)

@@ -12,6 +12,7 @@ from muster_orchestrator.catalogs.publishing import replace_exports
 from muster_orchestrator.inventory.exports import borrowed_exports
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import claim_node
+from muster_orchestrator.inventory.topics import NODES, note_topics
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import counter, insert_missing, set_counter, start_counter
 from muster_orchestrator.store.tables import catalogs, nodes
@@ -65,6 +66,7 @@ def import_node(connection: Connection, cipher: ColumnCipher, saved: ImportedNod
     connection.execute(update(catalogs).where(mine).values(exports_held=True))
     values = {"environment": saved.environment, "seen_at": now, "expired": False}
     connection.execute(update(nodes).where(nodes.c.name == saved.name).values(**values))
+    note_topics(connection, NODES)
     return True
 
 

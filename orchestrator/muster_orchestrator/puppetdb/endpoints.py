@@ -5,12 +5,13 @@ from typing import Any, Final
 
 import orjson
 
-from muster_model.puppetdb.answers import answer, answer_page, read_query
-from muster_model.puppetdb.paging import CLAUSES
-from muster_model.puppetdb.source import Row, Source
+from muster_model.puppetdb.queries import PAGING, read_query
+from muster_orchestrator.puppetdb.answers import Planner, answer
+from muster_orchestrator.puppetdb.entities.facts import fact_names
+from muster_orchestrator.puppetdb.relations import Row, View
 from muster_proto.errors import NotFound, Refused
 
-_PARAMETERS: Final = ("query", "include_total", "pretty", "timeout", "origin", *CLAUSES)
+_PARAMETERS: Final = ("query", "include_total", "pretty", "timeout", "origin", *PAGING)
 _SUBJECTS: Final = {
     "certname": ["certname"],
     "containing_class": ["containing_class"],
@@ -19,31 +20,33 @@ _SUBJECTS: Final = {
 _COUNTED: Final = {"successes": "success", "failures": "failure", "noops": "noop", "skips": "skipped"}
 
 
-def answer_call(source: Source, path: str, parameters: Row) -> tuple[Any, int | None]:
+def answer_call(view: View, path: str, parameters: Row) -> tuple[Any, int | None]:
     """The answer, with the number of rows before paging if that was asked for. `path` is what follows `v4/`."""
     allowed = {"event-counts": ("query", "summarize_by", "count_by"), "fact-names": ()}.get(path, _PARAMETERS)
     if unknown := sorted(parameters.keys() - set(allowed)):
         raise Refused(f"muster does not take the parameter {unknown[0][:100]!r} here")
+    if "\0" in path:
+        raise Refused("A path may hold no NUL")
     given = parameters.get("query")
     query = given and read_query(given if isinstance(given, str) else orjson.dumps(given).decode())
     if path == "event-counts":
-        return _event_counts(source, query, parameters), None
+        return _event_counts(view, query, parameters), None
     if path == "fact-names":
-        names = answer(source, ["from", "facts", ["extract", ["name"], ["group_by", "name"]]])
-        return sorted(row["name"] for row in names), None
-    paging = [_paging(name, parameters[name]) for name in CLAUSES if name in parameters]
+        return fact_names(view), None
+    paging = [_paging(name, parameters[name]) for name in PAGING if name in parameters]
     if not path:
         if not query:
             raise Refused("This needs a query, in PQL or as an AST that starts with `from`")
-        rows, total = answer_page(source, [*query, *paging])
+        plan, single = Planner(view).plan([*query, *paging]), None
     else:
         entity, fixed, single = _route(path)
-        rows, total = answer_page(source, ["from", entity, *_narrowed(query, fixed), *paging])
-        if single is not None:
-            if not rows:
-                raise NotFound(f"There is nothing at {path[:300]!r}")
-            return rows[0][single]["data"] if single else rows[0], None
-    return rows, total if parameters.get("include_total") in (True, "true") else None
+        plan = Planner(view).plan(["from", entity, *_narrowed(query, fixed), *paging])
+    rows = plan.rows()
+    if single is None:
+        return rows, plan.total() if parameters.get("include_total") in (True, "true") else None
+    if not rows:
+        raise NotFound(f"There is nothing at {path[:300]!r}")
+    return (rows[0][single]["data"] or []) if single else rows[0], None
 
 
 def _route(path: str) -> tuple[str, dict[str, str], str | None]:
@@ -92,7 +95,7 @@ def _paging(name: str, value: Any) -> list[Any]:
     return [name, value]
 
 
-def _event_counts(source: Source, query: Any, parameters: Row) -> list[Row]:
+def _event_counts(view: View, query: Any, parameters: Row) -> list[Row]:
     kind, unit = str(parameters.get("summarize_by")), parameters.get("count_by", "resource")
     if kind not in _SUBJECTS or unit not in ("resource", "certname"):
         raise Refused(f"summarize_by must be one of {', '.join(_SUBJECTS)}, and count_by resource or certname")
@@ -102,7 +105,7 @@ def _event_counts(source: Source, query: Any, parameters: Row) -> list[Row]:
     fields = list(dict.fromkeys([*subject, "status", "certname"]))
     grouping = ["extract", [*fields, ["function", "count"]], *_narrowed(query, {}), ["group_by", *fields]]
     counts: dict[tuple[Any, ...], Counter[str]] = {}
-    for row in answer(source, ["from", "events", grouping]):
+    for row in answer(view, ["from", "events", grouping]):
         tally = counts.setdefault(tuple(row[field] for field in subject), Counter())
         tally[row["status"]] += 1 if unit == "certname" else row["count"]
     return [

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Final
 
 from muster_model.puppetdb.errors import BadQuery
+from muster_model.puppetdb.queries import read_query
 from muster_model.targets.matching import matcher
-from muster_model.targets.syntax import FAMILIES, ORDERINGS, Not, Query, Test, parse
+from muster_model.targets.syntax import FAMILIES, ORDERINGS, PQL, Not, Query, Test, parse
 from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED
 
 FIELDS: Final = (
@@ -51,11 +52,16 @@ def parse_query(text: str) -> Query:
 
 
 def _check_field(field: str, position: int) -> None:
-    if field not in FIELDS and not field.startswith(FAMILIES):
+    if field not in (*FIELDS, PQL) and not field.startswith(FAMILIES):
         raise UnknownField(field[:100], position)
 
 
 def _check_value(test: Test) -> None:
+    if test.field == PQL:
+        try:
+            read_query(test.value)
+        except BadQuery as error:
+            raise BadQuery(error.problem, test.position + error.position - 1) from None
     if test.operator == "~" or test.operator in ORDERINGS:
         return
     if test.field in ("status", "state") and test.operator == "=" and test.value not in STATE_WORDS:

@@ -1,38 +1,54 @@
 """Finds the nodes that a target names."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, reduce
-from typing import Any
+from typing import Any, Final
 
-from sqlalchemy import ColumnElement, Connection, Select, select
+from sqlalchemy import ColumnElement, Connection, Text, cast, select
 
 from muster_model.puppetdb.errors import BadQuery
+from muster_model.puppetdb.paths import MISSING, MOST_STEPS, steps_of
+from muster_model.puppetdb.queries import read_query
 from muster_model.reference import Reference
 from muster_model.states import NodeStatus
-from muster_model.targets.matching import matcher
-from muster_model.targets.syntax import All, Name, Not, Query, Test
+from muster_model.targets.matching import matcher, value_matcher
+from muster_model.targets.syntax import PQL, All, Name, Not, Query, Test
 from muster_orchestrator.inventory.convergence import STATES, UNCONVERGED, node_states
-from muster_orchestrator.inventory.facts import nodes_by_fact
 from muster_orchestrator.inventory.groups import nodes_by_group
-from muster_orchestrator.inventory.nodes import EVERY_NODE, active, shown_status
-from muster_orchestrator.inventory.resources import node_resources, resource_id
+from muster_orchestrator.inventory.nodes import active, is_frozen, shown_status
+from muster_orchestrator.puppetdb.answers import Planner
+from muster_orchestrator.puppetdb.entities.catalogs import resources
+from muster_orchestrator.puppetdb.entities.entity import Scope
+from muster_orchestrator.puppetdb.entities.facts import FactFields, trusted_field
+from muster_orchestrator.puppetdb.entities.nodes import of_nodes
+from muster_orchestrator.puppetdb.relations import Field, Relation, View
+from muster_orchestrator.puppetdb.values import Kind
 from muster_orchestrator.query.hints import did_you_mean, field_meant, find_hints
 from muster_orchestrator.query.parser import UnknownField, parse_query
-from muster_orchestrator.store.database import chunks
-from muster_orchestrator.store.tables import freezes, nodes, resource_names
+from muster_orchestrator.store.cipher import ColumnCipher
+from muster_orchestrator.store.tables import nodes
 from muster_proto.errors import NotFound
 
+_NO_KEY: Final = ColumnCipher(b"")
+"""A target's own tests open nothing that is sealed."""
 
-def select_nodes(connection: Connection, target: str, stale_before: float) -> list[str]:
-    """The sorted names of the active nodes that match. It may be empty."""
+
+def select_nodes(
+    connection: Connection, target: str, stale_before: float, cipher: ColumnCipher | None = None
+) -> list[str]:
+    """The sorted names of the active nodes that match. It may be empty. Without `cipher`, PQL is refused."""
     try:
         query = parse_query(target)
     except UnknownField as unknown:
         raise UnknownField(unknown.word, unknown.position, field_meant(connection, unknown.word)) from None
-    return sorted(_Selection(connection, stale_before).names(query))
+    return sorted(_Selection(connection, cipher, stale_before).names(query))
 
 
-def require_nodes(connection: Connection, target: str, stale_before: float) -> list[str]:
-    names = select_nodes(connection, target, stale_before)
+def require_nodes(
+    connection: Connection, target: str, stale_before: float, cipher: ColumnCipher | None = None
+) -> list[str]:
+    names = select_nodes(connection, target, stale_before, cipher)
     if not names:
         hints = find_hints(connection, parse_query(target))
         raise NotFound(". ".join([f"No node matches {target[:200]!r}", *hints[:1]]))
@@ -40,11 +56,13 @@ def require_nodes(connection: Connection, target: str, stale_before: float) -> l
 
 
 class _Selection:
-    """Evaluates a query's tree as sets of names, with a statement for each test."""
+    """Evaluates a target's tree as sets of names. The query engine finds the nodes that pass each test."""
 
-    def __init__(self, connection: Connection, stale_before: float) -> None:
+    def __init__(self, connection: Connection, cipher: ColumnCipher | None, stale_before: float) -> None:
         self._connection = connection
+        self._cipher = cipher
         self._stale_before = stale_before
+        self._scope = Scope(View(connection, cipher or _NO_KEY, stored=True), any_state=True)
         self._everyone: set[str] = set(connection.scalars(select(nodes.c.name).where(active)))
 
     def names(self, query: Query) -> set[str]:
@@ -60,39 +78,51 @@ class _Selection:
         parts = [self.names(part) for part in query.queries]
         return reduce(set.intersection, parts) if isinstance(query, All) else set().union(*parts)
 
+    def _answered(self, query: Test) -> set[str]:
+        """It sees what `muster query` would."""
+        if self._cipher is None:
+            raise BadQuery("PQL can't be a target here", query.position)
+        plan = Planner(View(self._connection, self._cipher)).plan(read_query(query.value))
+        if "certname" not in (column.name for column in plan.columns):
+            raise BadQuery("as a target, a query must give `certname`", query.position)
+        return set(plan.distinct("certname"))
+
     def _passing(self, test: Test) -> set[str]:
         if test.field == "name":
             return set(filter(matcher(test, any_case=True), self._everyone))
         if test.field.startswith("facts."):
-            return set(nodes_by_fact(self._connection, test))
+            relation = of_nodes(self._scope, nodes, {})
+            fact = FactFields(relation)(steps_of(test.field.removeprefix("facts."))[:MOST_STEPS])
+            return _sifted(relation, [fact], value_matcher(test))
         if test.field == "group":
             return nodes_by_group(self._connection, test)
+        if test.field == PQL:
+            return self._answered(test)
         if test.field.startswith("trusted."):
-            key, passes = test.field.removeprefix("trusted.").removeprefix("extensions."), matcher(test)
-            rows = self._connection.execute(select(nodes.c.name, nodes.c.extensions))
-            return {name for name, extensions in rows if key in extensions and passes(str(extensions[key]))}
+            key = test.field.removeprefix("trusted.").removeprefix("extensions.")
+            return self._by_field(test, trusted_field(["extensions", key]))
         if test.field in ("class", "resource"):
-            holding = select(node_resources.c.node).distinct()
-            parts = (holding.where(node_resources.c.resource.in_(ids)) for ids in chunks(self._resources(test)))
-            return {name for part in parts for name in self._connection.scalars(part)}
+            return self._by_resource(test)
         is_shown_state = test.field == "status" and test.operator == "=" and test.value not in list(NodeStatus)
         if test.field == "state" or is_shown_state:
             return self._by_state(test)
-        if test.field == "frozen":
-            frozen: set[str] = set(self._connection.scalars(select(freezes.c.node)))
-            frozen = self._everyone if EVERY_NODE in frozen else frozen
-            return frozen if test.value == "true" else self._everyone - frozen
-        if test.field == "partial":
-            return set(self._connection.scalars(select(nodes.c.name).where(nodes.c.partial == (test.value == "true"))))
+        if test.field in ("frozen", "partial"):
+            flag = is_frozen if test.field == "frozen" else nodes.c.partial
+            return _names_in(of_nodes(self._scope, nodes, {}, flag if test.value == "true" else ~flag))
         if test.field == "environment":
             return self._by_column(test, nodes.c.environment) | self._by_column(test, nodes.c.branch)
-        column: ColumnElement[Any] = shown_status(self._stale_before) if test.field == "status" else nodes.c[test.field]
-        return self._by_column(test, column)
+        return self._by_column(
+            test, shown_status(self._stale_before) if test.field == "status" else nodes.c[test.field]
+        )
 
     def _by_column(self, test: Test, column: ColumnElement[Any]) -> set[str]:
-        text_passes = cache(matcher(test))
-        values = self._connection.execute(select(nodes.c.name, column))
-        return {name for name, value in values if value is not None and text_passes(str(value))}
+        return self._by_field(test, Field.column(Kind.TEXT, cast(column, Text)))
+
+    def _by_field(self, test: Test, field: Field) -> set[str]:
+        passes = matcher(test)
+        return _sifted(
+            of_nodes(self._scope, nodes, {}), [field], lambda value: value is not MISSING and passes(str(value))
+        )
 
     def _by_state(self, test: Test) -> set[str]:
         states = node_states(self._connection, self._stale_before)
@@ -101,14 +131,27 @@ class _Selection:
         passes = cache(matcher(test))
         return {name for name, state in states.items() if passes(state)}
 
-    def _resources(self, test: Test) -> list[int]:
+    def _by_resource(self, test: Test) -> set[str]:
+        def having(**choices: str) -> Relation:
+            return resources(replace(self._scope, choices={name: [value] for name, value in choices.items()})).relation
+
         if test.operator == "=":
-            reference = f"Class[{test.value}]" if test.field == "class" else test.value
-            return [resource_id(*Reference.typed(reference))]
-        named: Select[Any] = select(resource_names)
+            kind, title = Reference.typed(f"Class[{test.value}]" if test.field == "class" else test.value)
+            return _names_in(having(type=kind, title=title))
+        relation = having(type="Class") if test.field == "class" else having()
+        fields, passes = (
+            [relation.fields["type"], relation.fields["title"]],
+            matcher(test, any_case=test.field == "class"),
+        )
         if test.field == "class":
-            passes = matcher(test, any_case=True)
-            classes = self._connection.execute(named.where(resource_names.c.type == "Class"))
-            return [row.id for row in classes if passes(row.title)]
-        passes = matcher(test)
-        return [row.id for row in self._connection.execute(named) if passes(str(Reference(row.type, row.title)))]
+            return _sifted(relation, fields[1:], passes)
+        return _sifted(relation, fields, lambda kind, title: passes(str(Reference(kind, title))))
+
+
+def _sifted(relation: Relation, fields: Sequence[Field], passes: Callable[..., bool]) -> set[str]:
+    relation.where.append(relation.sift(fields, passes))
+    return _names_in(relation)
+
+
+def _names_in(relation: Relation) -> set[str]:
+    return set(relation.view.connection.scalars(relation.select(nodes.c.name).distinct()))

@@ -102,7 +102,7 @@ class Journal:
 
     def _read(self, connection: Connection, request: FindNodes | ReadFacts | Query) -> Any:
         if isinstance(request, FindNodes):
-            return select_nodes(connection, request.target, self._context.stale_before())
+            return select_nodes(connection, request.target, self._context.stale_before(), self._context.cipher)
         if isinstance(request, ReadFacts):
             return {
                 name: KnownNode(read_published_facts(connection, self._cipher, name), extensions)

@@ -13,16 +13,24 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import (
+    BigInteger,
+    Boolean,
     ColumnElement,
     Connection,
+    Double,
     Engine,
     Executable,
+    FromClause,
     Select,
+    StaticPool,
     Table,
     Text,
+    bindparam,
     create_engine,
     event,
     func,
+    literal,
+    literal_column,
     make_url,
     select,
 )
@@ -30,9 +38,10 @@ from sqlalchemy import cast as sql_cast
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, InterfaceError, InternalError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
+from sqlalchemy.types import TypeEngine
 
 from muster_model.puppetdb.paths import MISSING, dig
-from muster_orchestrator.store.tables import counters
+from muster_orchestrator.store.tables import counters, metadata
 from muster_proto.errors import Refused, Unavailable
 
 
@@ -47,6 +56,16 @@ DATABASE_DOWN: Final = (OperationalError, InterfaceError, InternalError, PoolTim
 SILENT_SECONDS: Final = 60
 NETWORK_TIMEOUTS: Final = {"connect_timeout": "10", "keepalives_idle": "30", "tcp_user_timeout": "60000"}
 """Without these, a server that vanishes holds a thread for a quarter of an hour or more. The URL can overrule them."""
+_JSON: Final[dict[str, Any]] = {
+    "json_serializer": lambda value: orjson.dumps(value).decode(),
+    "json_deserializer": orjson.loads,
+}
+_LOCK_KEY: Final = func.hashtextextended(bindparam("name", type_=Text), 0)
+_LOCKS: Final = {
+    True: select(func.pg_advisory_xact_lock_shared(_LOCK_KEY)),
+    False: select(func.pg_advisory_xact_lock(_LOCK_KEY)),
+}
+_SQL_TYPES: Final[dict[type, Any]] = {str: Text, int: BigInteger, float: Double, bool: Boolean}
 
 
 class Database:
@@ -121,8 +140,7 @@ def _engine(text: str) -> Engine:
     except ArgumentError:
         raise Refused("The `database` setting is not a URL such as postgresql://user@host/muster") from None
     options: dict[str, Any] = {
-        "json_serializer": lambda value: orjson.dumps(value).decode(),
-        "json_deserializer": orjson.loads,
+        **_JSON,
         "hide_parameters": True,
         "pool_size": 10,
         "max_overflow": 30,
@@ -142,9 +160,22 @@ def _engine(text: str) -> Engine:
         connection.execute("PRAGMA journal_mode = WAL")
         # A message is acknowledged once it is committed, so a commit must outlast a power cut.
         connection.execute("PRAGMA synchronous = FULL")
-        connection.create_function("json_extract_path", -1, _json_extract_path, deterministic=True)
 
+    event.listen(engine, "connect", _add_functions)
     return engine
+
+
+def memory_connection() -> Connection:
+    """To a new database that has every table, and lasts as long as the connection."""
+    engine = create_engine("sqlite://", poolclass=StaticPool, connect_args={"check_same_thread": False}, **_JSON)
+    event.listen(engine, "connect", _add_functions)
+    connection = engine.connect()
+    metadata.create_all(connection)
+    return connection
+
+
+def _add_functions(connection: Any, _: Any) -> None:
+    connection.create_function("json_extract_path", -1, _json_extract_path, deterministic=True)
 
 
 def _json_extract_path(text: str | None, *steps: str) -> str | None:
@@ -158,11 +189,38 @@ def json_at(document: ColumnElement[Any], steps: Sequence[str]) -> ColumnElement
     return sql_cast(func.json_extract_path(document, *steps), Text)
 
 
+def given_rows(connection: Connection, types: Sequence[TypeEngine[Any]], rows: Iterable[Sequence[Any]]) -> FromClause:
+    """A table of any number of rows, which travel as one value."""
+    text = literal(orjson.dumps(list(rows)).decode())
+    cells: list[ColumnElement[Any]]
+    if connection.dialect.name == "postgresql":
+        row = func.jsonb_array_elements(sql_cast(text, postgresql.JSONB)).table_valued("value").c.value
+        cells = [row.op("->>")(literal_column(str(place))) for place in range(len(types))]
+    else:
+        row = func.json_each(text).table_valued("value").c.value
+        cells = [func.json_extract(row, f"$[{place}]") for place in range(len(types))]
+    typed = (sql_cast(cell, _SQL_TYPES[kind.python_type]) for cell, kind in zip(cells, types, strict=True))
+    return select(*(cell.label(f"cell_{place}") for place, cell in enumerate(typed))).subquery()
+
+
 def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Holds a named lock until the transaction ends. SQLite has one writer at a time, so it needs none."""
-    if connection.dialect.name == "postgresql":
-        take = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
-        connection.execute(select(take(func.hashtextextended(f"muster {name}", 0))))
+    if connection.dialect.name != "postgresql":
+        return
+    held: set[tuple[str, bool]] = transaction_notes(connection).setdefault("locks", set())
+    if (name, shared) not in held:
+        connection.execute(_LOCKS[shared], {"name": f"muster {name}"})
+        held.add((name, shared))
+
+
+def transaction_notes(connection: Connection) -> dict[str, Any]:
+    """A place for what a write transaction need find out only once, however many messages it stores."""
+    notes: dict[str, Any]
+    transaction, notes = connection.info.get("notes", (None, {}))
+    if transaction is None or transaction is not connection.get_transaction():
+        notes = {}
+        connection.info["notes"] = connection.get_transaction(), notes
+    return notes
 
 
 def insert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import Final
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, func, insert, select, update
 
 from muster_model.groups import NODE_GROUPS
 from muster_model.states import DEPLOY_UNFINISHED, DeployState, NodeStatus
@@ -16,6 +16,12 @@ from muster_orchestrator.store.paging import Page, PageRequest, by_name, newest_
 from muster_orchestrator.store.rows import DeployRow, EnvironmentRow
 from muster_orchestrator.store.tables import deploys, environments, live_groups, nodes, pins, reports, snapshots
 
+_LAST_STATE: Final = (
+    select(deploys.c.state)
+    .where(deploys.c.environment == bindparam("environment"), deploys.c.version == bindparam("version"))
+    .order_by(deploys.c.id.desc())
+    .limit(1)
+)
 _DEPLOYS: Final = select_rows(deploys, DeployRow)
 _WITH_PUPPET: Final = select(environments, snapshots.c.puppet).outerjoin(
     snapshots, snapshots.c.version == environments.c.version
@@ -94,9 +100,18 @@ def unfinished_deploys(connection: Connection, environment: str | None = None) -
 
 def last_deploy_state(connection: Connection, environment: str, version: str) -> DeployState | None:
     """Of the newest deploy of this code."""
-    same = select(deploys.c.state).where(deploys.c.environment == environment, deploys.c.version == version)
-    state: DeployState | None = connection.scalar(same.order_by(deploys.c.id.desc()).limit(1))
+    state: DeployState | None = connection.scalar(_LAST_STATE, {"environment": environment, "version": version})
     return state
+
+
+def unproven_code(connection: Connection) -> list[tuple[str, str]]:
+    """Each environment and version that has yet to go live, never did, or was rolled back."""
+    newest = select(func.max(deploys.c.id)).group_by(deploys.c.environment, deploys.c.version)
+    is_live = exists().where(environments.c.name == deploys.c.environment, environments.c.version == deploys.c.version)
+    found = select(deploys.c.environment, deploys.c.version).where(deploys.c.id.in_(newest), ~is_live)
+    return [
+        (name, version) for name, version in connection.execute(found.where(deploys.c.state != DeployState.DEPLOYED))
+    ]
 
 
 def list_deploys(connection: Connection, paging: PageRequest, environment: str | None = None) -> Page[ListedDeploy]:

@@ -60,8 +60,12 @@ def start_action(
     """`label` is what to call the target. A second start with the same `key` starts nothing."""
     context = service.context
     with context.database.read() as connection:
-        names = require_nodes(connection, request.target, context.stale_before())
-        canaries = require_nodes(connection, request.canaries, context.stale_before()) if request.canaries else []
+        names = require_nodes(connection, request.target, context.stale_before(), context.cipher)
+        canaries = (
+            require_nodes(connection, request.canaries, context.stale_before(), context.cipher)
+            if request.canaries
+            else []
+        )
     new = acting.NewAction(
         target=label or request.target,
         names=names,

@@ -38,7 +38,7 @@ def pin(service: Orchestrator, caller: Operator, request: NewPin) -> PinChange:
         refuse_older_workers(connection)
         if deployed_version(connection, environment) is None:
             raise NotFound(f"Nothing has been deployed to {environment}")
-        names = require_nodes(connection, request.target, service.context.stale_before())
+        names = require_nodes(connection, request.target, service.context.stale_before(), service.context.cipher)
         branch_pins.pin(connection, names, environment, until, request.reason, caller.name)
         audit.record(
             connection, caller.name, "pin", request.target, environment=environment, until=until, nodes=len(names)
@@ -48,6 +48,8 @@ def pin(service: Orchestrator, caller: Operator, request: NewPin) -> PinChange:
 
 def unpin(service: Orchestrator, caller: Operator, target: str) -> PinChange:
     with service.context.database.write() as connection:
-        names = branch_pins.unpin(connection, require_nodes(connection, target, service.context.stale_before()))
+        names = branch_pins.unpin(
+            connection, require_nodes(connection, target, service.context.stale_before(), service.context.cipher)
+        )
         audit.record(connection, caller.name, "unpin", target, nodes=len(names))
     return {"nodes": names, "delivered": broadcast_state(service)}

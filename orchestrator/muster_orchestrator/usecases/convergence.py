@@ -117,7 +117,9 @@ def filter_nodes(service: Orchestrator, wanted: NodeFilter) -> FilteredNodes:
     with service.context.database.read() as connection:
         states = convergence.node_states(connection, stale_before)
         if wanted.q.strip():
-            states = {name: states[name] for name in select_nodes(connection, wanted.q, stale_before)}
+            states = {
+                name: states[name] for name in select_nodes(connection, wanted.q, stale_before, service.context.cipher)
+            }
             hints = find_hints(connection, parse_query(wanted.q))
         if wanted.cause:
             by_key = {each.key: each for each in causes.failure_causes(connection, stale_before)}

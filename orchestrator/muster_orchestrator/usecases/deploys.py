@@ -90,7 +90,11 @@ def _paced(service: Orchestrator, change: Change, pacing: Pacing | None) -> Chan
     if pacing is None:
         return change
     with service.context.database.read() as connection:
-        named = require_nodes(connection, pacing.canaries, service.context.stale_before()) if pacing.canaries else []
+        named = (
+            require_nodes(connection, pacing.canaries, service.context.stale_before(), service.context.cipher)
+            if pacing.canaries
+            else []
+        )
     return replace(change, run=pacing.options(), canaries=named)
 
 

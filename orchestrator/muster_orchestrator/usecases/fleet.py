@@ -11,6 +11,7 @@ from muster_orchestrator.catalogs.views import HeldCatalogs, collect
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
+from muster_orchestrator.puppetdb.watching import answer_and_watch
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.broker_users import hide_queue, queue_secret
 from muster_orchestrator.store.certificates import has_revoked_certificate
@@ -128,13 +129,17 @@ def held_bundles(service: Orchestrator, request: messages.BundleDigests) -> mess
 
 def query_inventory(service: Orchestrator, request: messages.InventoryRequest) -> messages.InventoryAnswer:
     """The exports of one type, or the rows of a `puppetdb_query`."""
-    cipher = service.context.cipher
-    with service.context.database.read() as connection:
+    database, cipher = service.context.database, service.context.cipher
+    with database.read() as connection:
         check_may_collect(connection)
         revision = counter(connection, "exports")
         overlay = HeldCatalogs.of(connection, cipher, request.pin.replace("\0", ""))
         if request.HasField("exported"):
             rows = pack(collect(connection, cipher, request.exported.replace("\0", ""), overlay))
-        else:
-            rows = pack(answer_query(connection, cipher, request.query, overlay))
-    return messages.InventoryAnswer(exports_revision=revision, rows=rows)
+            return messages.InventoryAnswer(exports_revision=revision, rows=rows)
+        pinned = answer_query(connection, cipher, request.query, overlay) if request.pin else None
+    # A pinned node's query is watched too, for when its code is live.
+    answer = answer_and_watch(database, cipher, request.query)
+    if pinned is not None:
+        return messages.InventoryAnswer(exports_revision=revision, rows=pack(pinned))
+    return messages.InventoryAnswer(exports_revision=revision, rows=pack(answer.rows), topics=answer.holds_while)

@@ -25,7 +25,7 @@ def list_freezes(service: Orchestrator, paging: PageRequest) -> Page[FreezeRow]:
 
 def freeze(service: Orchestrator, caller: Operator, target: str, reason: str) -> FreezeChange:
     with service.context.database.write() as connection:
-        names = require_nodes(connection, target, service.context.stale_before())
+        names = require_nodes(connection, target, service.context.stale_before(), service.context.cipher)
         freezes.freeze(connection, [EVERY_NODE] if target.strip() == "*" else names, reason, caller.name)
         queue_node_states(connection, names)
         audit.record(connection, caller.name, "freeze", target, reason=reason, nodes=len(names))
@@ -34,7 +34,9 @@ def freeze(service: Orchestrator, caller: Operator, target: str, reason: str) ->
 
 def thaw(service: Orchestrator, caller: Operator, target: str) -> FreezeChange:
     with service.context.database.write() as connection:
-        names = freezes.thaw(connection, require_nodes(connection, target, service.context.stale_before()))
+        names = freezes.thaw(
+            connection, require_nodes(connection, target, service.context.stale_before(), service.context.cipher)
+        )
         queue_node_states(connection, names)
         audit.record(connection, caller.name, "thaw", target, nodes=len(names))
     return {"nodes": names, "delivered": broadcast_state(service)}

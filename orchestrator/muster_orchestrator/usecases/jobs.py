@@ -25,8 +25,12 @@ def start_job(
     label = label or request.target
     context = service.context
     with context.database.read() as connection:
-        names = require_nodes(connection, request.target, context.stale_before())
-        canaries = require_nodes(connection, request.canaries, context.stale_before()) if request.canaries else []
+        names = require_nodes(connection, request.target, context.stale_before(), context.cipher)
+        canaries = (
+            require_nodes(connection, request.canaries, context.stale_before(), context.cipher)
+            if request.canaries
+            else []
+        )
     with context.database.write() as connection:
         job = store.job_by_key(connection, key) if key else None
         if job is None:

@@ -25,7 +25,7 @@ class NodePage(TypedDict):
 def list_nodes(service: Orchestrator, target: str, paging: PageRequest) -> NodePage:
     context = service.context
     with context.database.read() as connection:
-        names = select_nodes(connection, target, context.stale_before())
+        names = select_nodes(connection, target, context.stale_before(), context.cipher)
         described = describe_with_states(connection, names_in(names, paging), context.stale_before())
     return {**page(described, "name", paging), "total": len(names)}
 
@@ -48,7 +48,7 @@ def show_facts(service: Orchestrator, name: str) -> Factset:
 def search_facts(service: Orchestrator, target: str, path: str, paging: PageRequest) -> Page[FactValue]:
     context = service.context
     with context.database.read() as connection:
-        names = names_in(select_nodes(connection, target, context.stale_before()), paging)
+        names = names_in(select_nodes(connection, target, context.stale_before(), context.cipher), paging)
         return page(fact_of_nodes(connection, context.cipher, path.removeprefix("facts."), names), "node", paging)
 
 

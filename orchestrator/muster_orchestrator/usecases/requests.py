@@ -87,6 +87,12 @@ class Targeted(Body):
     target: Target
 
 
+class Question(Body):
+    """A query of what the fleet has stored."""
+
+    query: Annotated[str, Field(min_length=1)]
+
+
 class Freeze(Targeted):
     """A freeze of some nodes."""
 

@@ -121,7 +121,9 @@ def start_runbook(
     """It keeps the code that is live now to its end. `label` and `key` are as for a job."""
     context, version = service.context, _live_version(service, request.environment)
     with context.database.read() as connection:
-        names = require_nodes(connection, request.target, context.stale_before()) if request.target else []
+        names = (
+            require_nodes(connection, request.target, context.stale_before(), context.cipher) if request.target else []
+        )
     names = _as_written(names, request.target or "")
     rights.require(caller, rights.Attempt("runbook", request.runbook, request.environment, names))
     invocation = Invocation(request.runbook, names, request.parameters, request.words, request.downloads.rstrip("/"))

@@ -108,7 +108,7 @@ def create_schedule(service: Orchestrator, caller: Operator, new: NewSchedule) -
     first = timing.first(new.moment(new.at), time.time())
     if request.target:
         with context.database.read() as connection:
-            require_nodes(connection, request.target, context.stale_before())
+            require_nodes(connection, request.target, context.stale_before(), context.cipher)
     name = kind.check(service, request)
     try:
         work = store.Work(new.kind, name, request.target or "", request.model_dump_json().encode())

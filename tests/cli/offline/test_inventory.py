@@ -98,10 +98,12 @@ def test_saved_catalogs_are_not_overwritten_while_they_are_read():
     assert muster("compile", "--facts-dir", "facts", *SAVED, "--out", "first").exit_code == 2
 
 
-@pytest.mark.parametrize(("options", "unwanted"), [(("--node", "web1"), {"lark"}), (("--node", "lb", *SAVED), set())])
-def test_a_compile_loads_none_of_the_servers_libraries(options, unwanted):
+@pytest.mark.parametrize(
+    ("options", "unwanted"), [(("--node", "web1"), {"lark", "sqlalchemy"}), (("--node", "lb", *SAVED), set())]
+)
+def test_a_compile_loads_none_of_the_servers_libraries_but_sql_for_a_query(options, unwanted):
     command = [sys.executable, "-X", "importtime", "-m", "muster", "compile", *options]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.rpartition("|")[2].strip() for line in lines}
     assert "muster_language" in loaded
-    assert not loaded & {"sqlalchemy", "fastapi", "pika", "httpx", "structlog", "google.protobuf", *unwanted}
+    assert not loaded & {"fastapi", "pika", "httpx", "structlog", "google.protobuf", *unwanted}

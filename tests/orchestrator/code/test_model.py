@@ -3,13 +3,15 @@
 import random
 from collections import Counter
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pytest
-from sqlalchemy import event
+from sqlalchemy import BigInteger, Boolean, Text, event, select
 
 from muster_language.compiler import Compiler
+from muster_model.bundles import Bundler
 from muster_orchestrator.bootstrap import bootstrap
+from muster_orchestrator.catalogs.bundles import store_bundles
 from muster_orchestrator.catalogs.publishing import read_published
 from muster_orchestrator.code import deploys
 from muster_orchestrator.code.delivery import run_after_rollback, surveyed
@@ -20,6 +22,7 @@ from muster_orchestrator.inventory.freezes import freeze, thaw
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import find_job, read_job_nodes, running_jobs, stop_job
 from muster_orchestrator.settings import Settings
+from muster_orchestrator.store.database import given_rows
 from muster_orchestrator.store.deploys import live_deploy, pinned_in, unfinished_deploys
 from muster_proto.errors import Conflict
 from tests.support.rollouts.repo import FIRST, VALUE, edited, files_of, values_in
@@ -64,7 +67,21 @@ WEIGHTS = {
 class Planned:
     """The catalogs that every node would get, as an overlay."""
 
-    contents: dict
+    fleet: Simulation
+    contents: dict = field(default_factory=dict)
+    rows: list = field(default_factory=list)
+    version = ""
+
+    def add(self, node, content):
+        self.contents[node] = content
+        stored = self.fleet.write(store_bundles, self.fleet.context.cipher, Bundler().bundle(node, content))
+        self.rows += [(node, *member) for member in stored]
+
+    def names(self, connection):
+        return select(given_rows(connection, [Text()], [(node,) for node in self.contents]))
+
+    def members(self, connection):
+        return select(given_rows(connection, [Text(), BigInteger(), BigInteger(), Boolean()], self.rows))
 
     @property
     def nodes(self):
@@ -199,10 +216,10 @@ class Model:
 
     def _settled(self, version):
         """The files that each node would end with if this version were live. A node that can't apply it has none."""
-        planned = Planned({})
+        planned = Planned(self.fleet)
         for node in self.fleet.nodes.values():  # In the order of the chain.
             if content := self.fleet.compile_node(node, "production", version, overlay=lambda _: planned).content:
-                planned.contents[node.name] = content
+                planned.add(node.name, content)
         return {name: desired_files(content) for name, content in planned.contents.items() if not has_cycle(content)}
 
     def _check_plan(self, version):
@@ -259,6 +276,7 @@ class Model:
 
     def _check_convergence(self):
         """Only a node's next request can tell the fleet of a classifier's new answer, as only a run can of drift."""
+        self.fleet.recheck()
         for name, state in self.fleet.read(node_states, 0).items():
             if STATES[state].converged and name not in self.reclassified:
                 node = self.fleet.nodes[name]

@@ -25,9 +25,15 @@ ANSWERS = {
     "resources[parameters] { type = 'User' }": [{"parameters": {"password": "[hidden]"}}],
     "resources[certname] { parameters.password = 'hunter2' }": [],
     "inventory[facts.os.family, count()] { group by facts.os.family }": [
-        {"facts.os.family": "RedHat", "count": 1},
         {"facts.os.family": "Debian", "count": 2},
+        {"facts.os.family": "RedHat", "count": 1},
     ],
+    "resources[certname] { parameters.password ~ '^hunt' or parameters.password > 'h' }": [],
+    "nodes[certname] { " + " or ".join(f"certname = 'web{n}'" for n in range(2, 2000)) + " }": names("web2"),
+    "nodes[certname] { " + "nodes { " * 30 + "certname = 'db'" + " }" * 31: names("db"),
+    "inventory[certname] { "
+    + " or ".join(f"facts.f{n}.a = 'x'" for n in range(99))
+    + " or facts.os.family = 'RedHat' }": names("db"),
     "nodes[count()] { certname = 'none' }": [{"count": 0}],
     '["from", "nodes", ["extract", "certname", [">", ["fact", "cpus"], 2]]]': names("db web1"),
     '["from", "nodes", ["extract", ["certname"], ["in", "certname", ["extract", "certname", '
@@ -37,8 +43,10 @@ REFUSALS = {
     "packages {}": "not of 'packages'",
     "nodes { colour = 'red' }": "has no field 'colour'",
     "nodes { certname = }": "position 20",
-    "reports[to_string(end_time, 'DAY')] {}": "cannot answer",
-    '["from", "facts", ["~>", "name", ["a"]]]': "cannot answer",
+    "reports[to_string(status, 'DAY')] {}": "takes times and numbers",
+    "nodes { certname = 1 }": "must be compared with a string",
+    "nodes { " + "certname = 'a' or (certname = 'b' and (" * 10 + "certname = 'c'" + "))" * 10 + " }": "16 levels",
+    '["from", "facts", ["~>", "name", ["a"]]]': "must be compared with a string",
     '["from", "nodes", []]': "cannot answer",
     '["from"': "not JSON",
     "[" * 500 + "]" * 500: "nests too deep",
@@ -73,3 +81,27 @@ def test_an_export_that_its_own_node_collects_is_one_row(ledger):
         for column in ("exported", "count()")
     ]
     assert answers == [[{"exported": True}], [{"count": 1}]]
+
+
+def test_a_node_cannot_send_its_own_trusted_facts(ledger):
+    ledger.enrol("web")
+    ledger.compile("web", facts={"trusted": {"certname": "db", "extensions": {"pp_role": "db"}}})
+    queries = (
+        "inventory[certname] { trusted.extensions.pp_role = 'db' or facts.trusted.certname = 'db' }",
+        "facts[certname] { name = 'trusted' and value ~ 'db' }",
+        "fact_contents[certname] { value = 'db' }",
+        "fact_contents[certname] { path = ['trusted', 'certname'] and value = 'db' }",
+    )
+    assert [ledger.read(answer_query, ledger.context.cipher, query) for query in queries] == [[]] * 4
+
+
+def test_more_keys_than_a_statement_takes_one_by_one_are_matched(ledger):
+    ledger.enrol("web")
+    ledger.compile("web", [resource("File", f"/{number}", size=number) for number in range(300)])
+    for condition in (
+        "parameters.size >= 100",
+        "title ~ '/...'",
+        "!(title in resources[title] { parameters.size < 100 })",
+    ):
+        query = f"resources[count()] {{ {condition} }}"
+        assert ledger.read(answer_query, ledger.context.cipher, query) == [{"count": 200}]

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from muster_model.puppetdb import paging
+from muster_orchestrator.puppetdb import answers
 from muster_orchestrator.puppetdb.endpoints import answer_call
-from muster_orchestrator.puppetdb.source import StoredSource
+from muster_orchestrator.puppetdb.relations import View
 from muster_proto.errors import NotFound, Refused
 from tests.support.ledger import resource
 
@@ -31,7 +31,7 @@ def call(ledger):
 
     def ask(path, query=None, **parameters):
         parameters |= {"query": query} if query else {}
-        rows, total = ledger.read(lambda open: answer_call(StoredSource(open, ledger.context.cipher), path, parameters))
+        rows, total = ledger.read(lambda open: answer_call(View(open, ledger.context.cipher), path, parameters))
         return rows if total is None else (rows, total)
 
     return ask
@@ -50,7 +50,7 @@ def test_paths_narrow_their_entity(call):
 
 
 def test_reports_are_ordered_paged_and_counted(call, monkeypatch):
-    monkeypatch.setattr(paging, "MAX_ROWS", 2)
+    monkeypatch.setattr(answers, "MAX_ROWS", 2)
     rows, total = call("reports", order_by=NEWEST_FIRST, limit="1", include_total="true")
     assert ([row["certname"] for row in rows], total) == (["db"], 3)
     assert [log["message"] for log in rows[0]["logs"]["data"]] == ["no catalog"]
@@ -86,7 +86,7 @@ def test_a_catalog_has_its_relationships_and_no_secrets(call):
     ]
 
 
-def test_the_quick_count_of_resources_agrees_with_the_list(call):
+def test_the_count_of_resources_agrees_with_the_list(call):
     both = ["and", ["=", "certname", "web"], ["=", "certname", "db"]]
     for conditions in ([], [["=", "environment", "production"]], [["=", "type", "File"]], [both]):
         assert call("resources", ["extract", [COUNT], *conditions]) == [{"count": len(call("resources", *conditions))}]
@@ -101,7 +101,7 @@ def test_what_cannot_be_answered_is_refused(call):
         ("event-counts", None, {}),
         ("reports", ["=", "logs", "x"], {}),
         ("reports", [">", "end_time", "yesterday"], {}),
-        ("nodes", ["=", "node_state", "inactive"], {}),
+        ("nodes", ["=", "node_state", "asleep"], {}),
         ("nodes", "nodes {}", {}),
         ("nodes", {"a": 1}, {}),
         ("nodes", None, {"order_by": "certname"}),

@@ -40,6 +40,10 @@ MATCHES = {
     "status = failed": "web2",
     "status = new": "new1",
     "status = stale": "db1",
+    'nodes { resources { type = "Class" and title = "Role::Db" } }': "db1",
+    'inventory[certname, facts.disks[0]] { facts.os.family ~ "}|Deb" } and not status = failed, new1': "new1 web1",
+    "resources { order by certname desc limit 1 }": "web2",
+    '["from", "facts", ["=", "name", "load"]]': "web1 web2",
     "drift > 0": "web1",
     "frozen = true": "web2",
     "environment = production and not (status = failed or db*)": "web1",
@@ -83,6 +87,8 @@ def test_a_target_that_matches_nothing_or_misspells_a_name_is_an_error(ledger):
         ledger.read(require_nodes, "b*", 0)
     with pytest.raises(BadQuery, match="position 4: no node is named 'b'"):
         ledger.select("a, b")
+    with pytest.raises(BadQuery, match="must give `certname`"):
+        ledger.select("facts[name] {}")
 
 
 @pytest.mark.parametrize(
@@ -94,6 +100,7 @@ def test_a_target_that_matches_nothing_or_misspells_a_name_is_an_error(ledger):
         ("stauts = failed", 1, "Did you mean status"),
         ("os.family = Debian", 1, "write facts.os.family"),
         ("(a or b", 8, "expected `)`"),
+        ("a, nodes { certname = }", 23, "expected"),
         ("a b", 3, "expected `and`"),
         ("a and and b", 7, "found 'and'"),
         ("facts.a = 'open", 11, "never closed"),

@@ -25,6 +25,7 @@ from muster_orchestrator.inventory.workers import note_worker
 from muster_orchestrator.jobs.driver import step
 from muster_orchestrator.jobs.store import note_acknowledged, note_reported, running_jobs
 from muster_orchestrator.puppetdb.answers import answer_query
+from muster_orchestrator.puppetdb.watching import PAUSE_SECONDS, answer_and_watch, recheck_queries
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_proto.messages import WorkerPresence
 from muster_proto.wire.packing import pack, unpack
@@ -150,6 +151,8 @@ class Simulation(Ledger):
         noop, place = noop or frozen, environment or "production"
         preview = noop or environment is not None
         version, got = self.next_catalog(node, place)
+        for query in got.reads.queries if got.reads else ():
+            answer_and_watch(self.context.database, self.context.cipher, query)
         kept = node.receipt and (node.receipt.content, node.receipt.reads) == (got.content, got.reads)
         told = {"facts": self.facts(node, version), "error": got.error, "classification": got.classification}
         told |= {} if kept else {"content": got.content, "reads": got.reads}
@@ -190,6 +193,10 @@ class Simulation(Ledger):
                     self._obey(command)
             if not running:
                 break
+
+    def recheck(self):
+        """What the orchestrator does a few seconds after any change."""
+        recheck_queries(self.context.database, self.context.cipher, time.time() + PAUSE_SECONDS)
 
     def recover(self):
         while task := take_task(self.context.database, RECOVERY_TASK, 60):

@@ -6,12 +6,15 @@ from collections.abc import Callable, Mapping
 from types import MappingProxyType
 from typing import Final, NamedTuple
 
-from cachetools import FIFOCache
+from cachetools import FIFOCache, TTLCache
 
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import InventoryAnswer, InventoryRequest
 
 COPIES_LIMIT: Final = 1000
+ANSWERS_BYTES: Final = 64 * 2**20
+ANSWER_SECONDS: Final = 3600.0
+"""The orchestrator stops following a query that no node has needed for a day, and must then hear of it again."""
 
 InventoryQuery = tuple[str, str]
 """`exported` and a type's name, or `query` and its text."""
@@ -23,6 +26,11 @@ class Rows(NamedTuple):
     packed: bytes
     digest: str
     revision: int
+    topics: Mapping[str, int] = MappingProxyType({})
+    """Of a query: the revisions of the data behind it. Empty if it may change at any time."""
+
+    def size(self) -> int:
+        return len(self.packed) + 1000
 
 
 class View(NamedTuple):
@@ -41,32 +49,38 @@ class Inventory:
         self._state = state
         self._ask = ask
         self._copies: FIFOCache[str, Rows] = FIFOCache(COPIES_LIMIT)
+        self._answers: TTLCache[str, Rows] = TTLCache(ANSWERS_BYTES, ANSWER_SECONDS, getsizeof=Rows.size)
         self._lock = threading.Lock()
 
     def held(self, query: InventoryQuery, view: View) -> Rows | None:
         """The answer, if a copy is known to be current. It never waits."""
         kind, text = query
-        # Queries see facts and reports, which no revision covers.
         with self._lock:
-            copy = self._copies.get(text) if kind == "exported" and not view.pin else None
-        if copy is None or not self._state.confirmed or copy.revision < self._state.fleet.state.exports_revision:
+            copy = None if view.pin else (self._copies if kind == "exported" else self._answers).get(text)
+        if copy is None or not self._state.confirmed:
             return None
-        return copy
+        state = self._state.fleet.state
+        if kind == "exported":
+            return copy if copy.revision >= state.exports_revision else None
+        return copy if all(state.topics.get(name) == revision for name, revision in copy.topics.items()) else None
 
     def rows(self, query: InventoryQuery, view: View) -> Rows:
         """Raises `FleetError` rather than give an answer that may be old."""
         kind, text = query
         if query in view.given:
             return Rows(view.given[query], hashlib.sha256(view.given[query]).hexdigest(), 0)
-        if kind == "query":
-            return self._fetch(InventoryRequest(query=text, pin=view.pin))
-        if view.pin:
-            return self._fetch(InventoryRequest(exported=text, pin=view.pin))
-        rows = self.held(query, view) or self._fetch(InventoryRequest(exported=text))
+        if copy := self.held(query, view):
+            return copy
+        request = InventoryRequest(query=text) if kind == "query" else InventoryRequest(exported=text)
+        request.pin = view.pin
+        rows = self._fetch(request)
         with self._lock:
-            self._copies[text] = rows
+            if kind == "exported" and not view.pin:
+                self._copies[text] = rows
+            elif rows.topics and rows.size() <= ANSWERS_BYTES:
+                self._answers[text] = rows
         return rows
 
     def _fetch(self, request: InventoryRequest) -> Rows:
         answer = self._ask(request)
-        return Rows(answer.rows, hashlib.sha256(answer.rows).hexdigest(), answer.exports_revision)
+        return Rows(answer.rows, hashlib.sha256(answer.rows).hexdigest(), answer.exports_revision, dict(answer.topics))

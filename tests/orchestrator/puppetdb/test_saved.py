@@ -1,8 +1,8 @@
 import pytest
 
 from muster_model.errors import Refused
-from muster_model.puppetdb.answers import answer, read_query
-from muster_model.puppetdb.saved import SavedNode, SavedSource
+from muster_model.puppetdb.saved import SavedNode
+from muster_orchestrator.puppetdb.saved import SavedFleet
 
 WEB = {"type": "Class", "title": "Web", "tags": ["web"], "parameters": {"port": 80}}
 NODES = [
@@ -10,7 +10,11 @@ NODES = [
     SavedNode("b", facts={"cpus": 6, "os": "x", "a.b": 1}),
     SavedNode("c", environment="dev", facts={"cpus": "many", "os": "y"}),
 ]
-SOURCE = SavedSource({node.name: node for node in NODES}, {"a": {"resources": [WEB], "edges": []}})
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    return SavedFleet({node.name: node for node in NODES}, {"a": {"resources": [WEB], "edges": []}})
 
 
 @pytest.mark.parametrize(
@@ -22,7 +26,7 @@ SOURCE = SavedSource({node.name: node for node in NODES}, {"a": {"resources": [W
         ("inventory[facts.os, count()] { group by facts.os order by count }", [("y", 1), ("x", 2)]),
         ('inventory[certname] { facts.disks[1].size = 7 or facts."a.b" = 1 }', [("a",), ("b",)]),
         ("fact_contents[value] { path ~> ['disks', '.*', 'size'] }", [(5,), (7,)]),
-        ("fact_contents[value] { path ~> ['disk', '.*', 'size'] }", []),
+        ("fact_contents[value] { path ~> ['^disk$', '.*', 'size'] }", []),
         ("fact_contents[value] { path = ['disks', 0, 'size'] }", [(5,)]),
         ("facts[name] { [certname, name] in fact_contents[certname, name] { value = 7 } }", [("disks",)]),
         ("facts[name] { fact_contents { value = 7 } }", [("disks",)]),
@@ -32,16 +36,17 @@ SOURCE = SavedSource({node.name: node for node in NODES}, {"a": {"resources": [W
         ("resources[count()] { certname = 'a' }", [(1,)]),
     ],
 )
-def test_a_query_gives_its_rows(query, rows):
-    assert [tuple(row.values()) for row in answer(SOURCE, read_query(query))] == rows
+def test_a_query_gives_its_rows(fleet, query, rows):
+    assert [tuple(row.values()) for row in fleet.answer(query)] == rows
 
 
 @pytest.mark.parametrize(
     ("query", "words"),
     [
-        ("fact_paths {}", "not of 'fact_paths'"),
-        ("facts[to_string(value, '9')] {}", "the function 'to_string'"),
-        ('inventory { facts.disks.match("s.*") = 1 }', "only names and"),
+        ("producers {}", "not of 'producers'"),
+        ("reports {}", "only a fleet has"),
+        ("facts[to_string(value, 'RN')] {}", "to_string takes 9, 0"),
+        ('inventory[facts.disks.match("s.*")] {}', "can only be compared"),
         ("facts[sum(name)] {}", "takes numbers"),
         ("facts[sum()] {}", "takes one field"),
         ("facts[name, count()] {}", "must be in `group by`"),
@@ -51,6 +56,6 @@ def test_a_query_gives_its_rows(query, rows):
         ('["from", "resources", ["extract", [["function", "count"]], 5]]', "cannot answer"),
     ],
 )
-def test_what_cannot_be_answered_is_refused_by_name(query, words):
+def test_what_cannot_be_answered_is_refused_by_name(fleet, query, words):
     with pytest.raises(Refused, match=words):
-        answer(SOURCE, read_query(query))
+        fleet.answer(query)
