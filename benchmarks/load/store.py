@@ -37,7 +37,7 @@ MOST_NODE_KB = 30
 MOST_QUERY_MS = 100
 KNOWN = 4 * len(ROLES)
 """The nodes that make the roles known."""
-MEASURED = 100
+MEASURED = 200
 REPEATS = 5
 COPIED = ("factsets", "fact_groups", "catalogs", "node_bundles")
 COPIES = """
