@@ -69,7 +69,7 @@ class Orchestrator:
         self._woken = threading.Event()
         self._resumed = threading.Event()
         self._prepared = False
-        self._drive_pause = 0.0
+        self._next_look = 0.0
         self._bus = Bus(context.settings.broker, self.codec.credentials, self._sending_resumed)
         self.sender = Sender(context, self.codec, self._bus)
         # A broker that is short of memory stops reading from publishers, and only acknowledgements can relieve it.
@@ -184,7 +184,7 @@ class Orchestrator:
 
     def _drive_jobs(self) -> None:
         # Many reports arrive together, and one look at the jobs serves them all.
-        self._stop.wait(self._drive_pause)
+        self._stop.wait(max(self._next_look - time.monotonic(), 0))
         self._woken.clear()
         began = time.thread_time()
         try:
@@ -200,7 +200,7 @@ class Orchestrator:
             self._resumed.set()
             raise
         # A look at a job of thousands is costly, and must leave most of the process to storing their reports.
-        self._drive_pause = min(0.05 + 10 * (time.thread_time() - began), 5)
+        self._next_look = time.monotonic() + min(0.05 + 10 * (time.thread_time() - began), 5)
 
     def _offer_runbooks(self) -> None:
         with self.context.database.read() as connection:
