@@ -91,7 +91,7 @@ class Sharing:
             block, match = site.node_block(node.name)
         except PuppetError:
             return environment.compile_plainly(node, inventory, results)
-        kinship = (environment.settings, inventory is None, block and block.name, repr(node.classes))
+        kinship = (environment.settings, inventory is None, block and block.name, repr(node.classes), *node.secrets)
         for candidate in self._candidates(request, kinship, inputs):
             try:
                 shared = _replayed(request, candidate, match)

@@ -95,3 +95,22 @@ def test_a_secret_is_hidden_as_a_decrypted_one_is(origin, worker, node):
     deploy(origin, web={"rule": "*", "classes": {"broken": secret}})
     assert node.ask(worker) == "failed"
     assert "I don't like [redacted]" in node.answer.failure.message
+
+
+def test_a_value_is_hidden_once_it_is_marked_although_like_nodes_were_compiled_before(origin, worker):
+    nodes = [Asker(origin, f"web{number}.example.com") for number in range(4)]
+    for value, hidden in (("correct horse", False), ({"$secret": "correct horse"}, True)):
+        deploy(origin, web={"rule": "*", "classes": {"web": {"word": value}}})
+        for node in nodes:
+            node.ask(worker)
+            assert ("correct horse" in unpack(node.record.compilation.secrets)) == hidden
+
+
+def test_like_nodes_each_get_their_own_groups_variable(origin, worker):
+    names = [f"web{number}.example.com" for number in range(4)]
+    deploy(origin, **{name: {"pinned": [name], "variables": {"tier": f"tier {name}"}} for name in names})
+    origin.fleet.grouped_environments["production"].version = origin.store({"manifests/site.pp": "notify { $tier: }"})
+    for name in names:
+        node = Asker(origin, name)
+        node.ask(worker)
+        assert node.notices == [f"tier {name}"]
