@@ -14,6 +14,8 @@ scratch = ARGV.shift
 Puppet.initialize_settings([*%w[conf code var run log].map { |kind| "--#{kind}dir=#{scratch}" }, *ARGV])
 Puppet[:environment_timeout] = 'unlimited'
 Puppet[:log_level] = 'crit'
+# The script that names a version of the code is no part of compiling, and may need the repo's history.
+Puppet::Node::Environment.define_method(:config_version) { nil }
 
 # Types and providers ask Facter about this machine, and some of its facts come from cloud metadata addresses.
 OWN_FACTS = {
