@@ -1,6 +1,7 @@
 """Debian's `puppet agent` and Puppetboard from PyPI, against a real fleet."""
 
 import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -208,6 +209,19 @@ def test_a_frozen_node_changes_nothing(scene):
     assert not (scene.agent.sandbox / "marker").exists()
     scene.fleet.muster("thaw", NAME)
     assert scene.run(status=2)["changed"] == 3
+
+
+def test_a_rollout_waits_for_the_agent_as_its_canary(scene, tmp_path):
+    site = CODE["manifests/site.pp"] + 'file { "${root}/rolled": content => "out" }'
+    code = write_files(shutil.copytree(scene.code, tmp_path / "code"), {"manifests/site.pp": site})
+    live = scene.fleet.get("/environments")["items"][0]["version"]
+    with ThreadPoolExecutor(1) as threads:
+        rollout = threads.submit(scene.fleet.muster, "deploy", code, "--canaries", NAME, "--wait", "10m")
+        eventually(lambda: scene.fleet.get(f"/nodes/{NAME}")["pinned"])
+        assert scene.fleet.get("/environments")["items"][0]["version"] == live
+        scene.run(status=2)
+        assert "is live" in rollout.result().stdout.splitlines()[-1]
+    assert (scene.agent.sandbox / "rolled").read_text() == "out"
 
 
 def test_the_agent_comes_back_when_told_to_retry(scene):
