@@ -17,10 +17,12 @@ from muster_proto.errors import TooLarge, Unauthenticated
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def identify(service: Service, bearer: Bearer) -> Caller:
+def identify(request: Request, service: Service, bearer: Bearer) -> Caller:
     if bearer is None:
         raise Unauthenticated("This needs an API token, sent as `Authorization: Bearer TOKEN`")
-    return access.identify(service, bearer.credentials)
+    return access.as_viewer(
+        service, access.identify(service, bearer.credentials), f"{request.method} {request.url.path}"
+    )
 
 
 viewer = Depends(identify)

@@ -2,7 +2,7 @@
 
 from urllib.parse import urlsplit
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from typing_extensions import TypedDict
@@ -36,10 +36,10 @@ class TargetGroup(TypedDict):
     labels: dict[str, str]
 
 
-def _may_scrape(service: Service, bearer: Bearer) -> None:
+def _may_scrape(request: Request, service: Service, bearer: Bearer) -> None:
     settings = service.context.settings
     if not (settings.open_metrics or settings.operator_is_local):
-        identify(service, bearer)
+        identify(request, service, bearer)
 
 
 @router.get("/live")

@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 from muster_orchestrator.api.access import raw_body
 from muster_orchestrator.puppetdb.values import time_text
 from muster_orchestrator.usecases import puppetdb
-from muster_orchestrator.usecases.access import identify
+from muster_orchestrator.usecases.access import as_viewer, identify
 from muster_orchestrator.web import Service
 from muster_proto.errors import NotFound, Refused, Unauthenticated
 
@@ -39,7 +39,7 @@ def _check_token(request: Request, service: Service) -> None:
     token = request.headers.get("X-Authentication", token)
     if not token:
         raise Unauthenticated("This needs an API token: as a bearer token, in X-Authentication, or as the password")
-    identify(service, token)
+    as_viewer(service, identify(service, token), f"{request.method} {request.url.path}")
 
 
 router = APIRouter(include_in_schema=False, dependencies=[Depends(_check_token)])

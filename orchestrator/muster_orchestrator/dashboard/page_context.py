@@ -113,7 +113,9 @@ class PageContext:
 
 def _page_context(request: Request, service: Service) -> PageContext:
     cookie = request.cookies.get(cookie_name(request, service.context), "")
-    return PageContext(request, service, access.resume_session(service, cookie))
+    session = access.resume_session(service, cookie)
+    access.as_viewer(service, session.caller, f"{request.method} {request.url.path}")
+    return PageContext(request, service, session)
 
 
 CurrentPage = Annotated[PageContext, Depends(_page_context)]

@@ -72,6 +72,7 @@ class TokenRow(TokenSummary):
     """A token, with the digest by which its secret is checked."""
 
     secret_digest: str
+    makers: list[str] | None
 
 
 class AuditRow(TypedDict):

@@ -145,6 +145,45 @@ tokens = Table(
     _required("created_at", Double),
     Column("expires_at", Double),
     _required("may_act", Boolean, False),
+    Column("makers", JSON(none_as_null=True)),  # All who have been in a position to know its secret. Null if unknown.
+)
+
+roles = Table(
+    "roles", metadata, _key("name"), _required("definition", JSON), _required("actor", Text), _required("at", Double)
+)
+
+# The files and snapshots that the holders of a limited role have shown that they have.
+uploads = Table("uploads", metadata, _key("holder"), _key("digest"), _required("at", Double))
+
+# `approved` lists the versions to which a rollback needs no approval.
+protections = Table(
+    "protections",
+    metadata,
+    _key("environment"),
+    _required("approved", JSON),
+    _required("actor", Text),
+    _required("at", Double),
+)
+
+approvals = Table(
+    "approvals",
+    metadata,
+    _serial(),
+    _required("key", Text, index=True),  # The digest of exactly what is to change, and from what.
+    _required("kind", Text),
+    _required("environment", Name),
+    _required("version", Text),
+    _required("summary", Text),
+    Column("plan", BigInteger),
+    _required("state", Text),
+    _required("actor", Text),
+    _required("at", Double),
+    _required("approvers", JSON),
+    Column("outcome", Text),
+    _required("token", Text),
+    _required("people", JSON),  # All who may be behind the request, or behind an approval of it.
+    _required("sealed", LargeBinary),
+    sqlite_autoincrement=True,
 )
 
 # One row, of the CRLs of the CAs above an imported one.

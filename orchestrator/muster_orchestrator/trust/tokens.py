@@ -5,7 +5,8 @@ import hmac
 import re
 import secrets
 import time
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Final, Literal
 
 from sqlalchemy import Connection, delete, insert, select, update
@@ -15,25 +16,45 @@ from muster_orchestrator.store.paging import Page, PageRequest, by_name
 from muster_orchestrator.store.rows import TokenRow, TokenSummary
 from muster_orchestrator.store.tables import tokens
 from muster_orchestrator.trust import audit
+from muster_orchestrator.trust.roles import LEVELS, Role, defined_roles
 from muster_proto.errors import Conflict, Forbidden, NotFound, Unauthenticated
 
-ROLES: Final = ("viewer", "operator", "admin")
-"""Each may do all that those before it may."""
+FIRST_HOLDER: Final = "admin"
+"""The name of the token that the orchestrator's host makes, unless it is given another."""
 
 
 @dataclass(frozen=True)
 class Caller:
-    """The holder of an API token."""
+    """The holder of an API token. They may do what any one of their roles allows, within that role's limits."""
 
     name: str
     role: str
+    """The names of their roles, with commas between."""
     token: str = ""
     """The token's id."""
     may_act: bool = False
-    """Only `rights` reads it."""
+    """Gives every action to those of their roles that have no limits. Only `rights` reads it."""
+    defined: tuple[Role, ...] = ()
+    """Those of their roles that an admin has defined."""
+    makers: tuple[str, ...] = ()
+    """Who made their token, and the token that it was made with, and so on."""
 
-    def has_role(self, role: str) -> bool:
-        return ROLES.index(self.role) >= ROLES.index(role)
+    @property
+    def roles(self) -> list[Role]:
+        return [*(Role(name, name) for name in self.role.split(",") if name in LEVELS), *self.defined]
+
+    @property
+    def people(self) -> frozenset[str]:
+        """All who could be using the token. Two callers are surely two people only if these have none in common."""
+        return frozenset(name.casefold() for name in (self.name, *self.makers))
+
+    def has_role(self, level: str) -> bool:
+        """Over the whole fleet. So whatever knows nothing of limits refuses a limited role."""
+        return any(role.has_level(level) and not role.is_limited for role in self.roles)
+
+    def has_level(self, level: str) -> bool:
+        """Anywhere at all."""
+        return any(role.has_level(level) for role in self.roles)
 
 
 class CreatedToken(TokenSummary):
@@ -56,6 +77,7 @@ def create_token(
     seconds: float | None = None,
     uses: int | None = None,
     may_act: bool = False,
+    makers: Collection[str] = (),
 ) -> CreatedToken:
     key, secret, now = secrets.token_hex(6), secrets.token_hex(24), time.time()
     row: TokenSummary = {
@@ -69,14 +91,22 @@ def create_token(
         "expires_at": None if seconds is None else now + seconds,
         "may_act": may_act,
     }
-    connection.execute(insert(tokens), {**row, "secret_digest": _digest(secret)})
+    connection.execute(insert(tokens), {**row, "secret_digest": _digest(secret), "makers": sorted(makers)})
     return {**row, "token": f"muster_{key}_{secret}"}
 
 
 def issue_api_token(
-    connection: Connection, name: str, role: str, actor: str, seconds: float | None = None, *, may_act: bool = False
+    connection: Connection,
+    name: str,
+    role: str,
+    actor: str,
+    seconds: float | None = None,
+    *,
+    may_act: bool = False,
+    makers: Collection[str] = (),
 ) -> CreatedToken:
-    made = create_token(connection, "api", name, role, actor, seconds=seconds, may_act=may_act)
+    """`role` is as `joined_roles` gives it. `makers` are all besides its holder who get to see its secret."""
+    made = create_token(connection, "api", name, role, actor, seconds=seconds, may_act=may_act, makers=makers)
     audit.record(connection, actor, "create token", made["id"], kind="api", role=role, name=name, may_act=may_act)
     return made
 
@@ -109,7 +139,7 @@ def authenticate(connection: Connection, token: str) -> Caller:
     row = _find(connection, "api", token)
     if row is None:
         raise Unauthenticated("The API token is unknown, revoked or expired")
-    return _holder(row)
+    return _holder(connection, row)
 
 
 def holder_of(connection: Connection, key: str) -> Caller:
@@ -117,11 +147,24 @@ def holder_of(connection: Connection, key: str) -> Caller:
     row = fetch_row(connection, TokenRow, select(tokens).where(tokens.c.id == key, tokens.c.kind == "api"))
     if row is None or not _is_current(row):
         raise Unauthenticated("The token of the one who asked for this has been revoked, or has expired")
-    return _holder(row)
+    return _holder(connection, row)
 
 
-def _holder(row: TokenSummary) -> Caller:
-    return Caller(row["name"], row["role"], row["id"], row["may_act"])
+def _holder(connection: Connection, row: TokenRow) -> Caller:
+    # Nothing says how an older token descends from the first one.
+    makers = (row["created_by"], FIRST_HOLDER) if row["makers"] is None else tuple(row["makers"])
+    caller = caller_with(connection, row["name"], row["role"].split(","))
+    return replace(caller, token=row["id"], may_act=row["may_act"], makers=makers)
+
+
+def joined_roles(names: Iterable[str]) -> str:
+    return ",".join(sorted(set(names)))
+
+
+def caller_with(connection: Connection, name: str, role_names: Collection[str]) -> Caller:
+    """With the roles as they are defined now. A name that is no role's gives nothing."""
+    others = set(role_names).difference(LEVELS)
+    return Caller(name, joined_roles(role_names), defined=tuple(defined_roles(connection, others)) if others else ())
 
 
 def spend_join_token(connection: Connection, token: str) -> TokenRow:

@@ -24,6 +24,12 @@ def identify(service: Orchestrator, token: str) -> Caller:
         return authenticate(connection, token)
 
 
+def as_viewer(service: Orchestrator, caller: Caller, attempt: str) -> Caller:
+    """For what shows the whole fleet."""
+    _require(service, caller, "viewer", attempt)
+    return caller
+
+
 def as_operator(service: Orchestrator, caller: Caller, attempt: str) -> Operator:
     """`attempt` goes in the audit log if it is denied."""
     _require(service, caller, "operator", attempt)
@@ -46,7 +52,8 @@ def as_actor(service: Orchestrator, caller: Caller, attempt: str) -> Actor:
 def _require(service: Orchestrator, caller: Caller, role: str, attempt: str) -> None:
     if not caller.has_role(role):
         _record_denial(service, caller, attempt)
-        raise Forbidden(f"This needs the {role} role, and the token of {caller.name} has the {caller.role} role")
+        needed = f"the {role} role{' with no limits' if caller.has_level(role) else ''}"
+        raise Forbidden(f"This needs {needed}, and the token of {caller.name} has the {caller.role} role")
 
 
 def _record_denial(service: Orchestrator, caller: Caller, attempt: str) -> None:

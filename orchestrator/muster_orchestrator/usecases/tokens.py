@@ -19,7 +19,13 @@ def create_token(service: Orchestrator, caller: Admin, request: NewToken) -> Cre
         as_actor(service, caller, "give the right to run actions")
     with service.context.database.write() as connection:
         return tokens.issue_api_token(
-            connection, request.name, request.role, caller.name, request.seconds, may_act=request.may_act
+            connection,
+            request.name,
+            request.role,
+            caller.name,
+            request.seconds,
+            may_act=request.may_act,
+            makers=caller.people,
         )
 
 
