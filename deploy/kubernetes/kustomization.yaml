@@ -9,4 +9,4 @@ resources:
 images:
   # Set newName to where you pushed the image of deploy/Containerfile.
   - name: muster
-    newTag: 0.1.0
+    newTag: 0.2.0

@@ -1,18 +1,13 @@
-import socket
-import threading
 from contextlib import ExitStack, closing
-from dataclasses import replace
 
 import pytest
-import uvicorn
 from structlog.testing import capture_logs
 
-from muster_orchestrator.apps import operator_app
 from muster_orchestrator.bootstrap import bootstrap
-from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.settings import Settings
 from tests.support.ledger import Ledger
 from tests.support.postgres import running_postgres
+from tests.support.serving import served
 
 
 @pytest.fixture(scope="session")
@@ -43,18 +38,5 @@ def ledger(context):
 @pytest.fixture
 def serve_replica(context):
     """Gives the URL of one more orchestrator, which is never started and so needs no broker."""
-
-    def serve():
-        listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        replica = Orchestrator(replace(context, settings=replace(context.settings, broker_admin=url)))
-        server = uvicorn.Server(uvicorn.Config(operator_app(stack.enter_context(closing(replica))), log_config=None))
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        stack.callback(thread.join)
-        stack.callback(setattr, server, "should_exit", True)
-        return url
-
     with ExitStack() as stack:
-        yield serve
+        yield lambda: stack.enter_context(served(context))

@@ -16,6 +16,7 @@ from muster.local.processes import Processes
 from muster_proto.amqp.broker import Broker
 from muster_proto.pki.certificates import pem
 from muster_proto.pki.keys import key_pem
+from tests.releases.replies import holds
 from tests.support.fleet import Fleet, eventually, muster
 from tests.support.repos import write_files
 
@@ -104,15 +105,6 @@ def fleet(broker, tmp_path_factory):
         processes = Processes(folder)
         processes.stop(*processes.running("agent", "worker", "orchestrator"), number=signal.SIGKILL)
         broker.remove(address.virtual_host)
-
-
-def holds(now, then):
-    """Whether all that an answer of the API said is still said."""
-    if isinstance(then, dict):
-        return all(key in now and holds(now[key], value) for key, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
 
 
 def statuses(fleet, *flags):

@@ -1,0 +1,29 @@
+"""An orchestrator's API and dashboard with no broker behind them."""
+
+import socket
+import threading
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import uvicorn
+
+from muster_orchestrator.apps import operator_app
+from muster_orchestrator.service import Orchestrator
+
+
+@contextmanager
+def served(context):
+    """Gives the URL of an orchestrator that is never started."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        settings = replace(context.settings, broker_admin=url)
+        with closing(Orchestrator(replace(context, settings=settings))) as replica:
+            server = uvicorn.Server(uvicorn.Config(operator_app(replica), log_config=None))
+            thread = threading.Thread(target=server.run, args=([listener],))
+            thread.start()
+            try:
+                yield url
+            finally:
+                server.should_exit = True
+                thread.join()
