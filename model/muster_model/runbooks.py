@@ -202,6 +202,8 @@ class Assignment(Struct, frozen=True):
     invocation: Invocation
     remembered: dict[int, Remember] = {}
     """By position."""
+    state_number: int = 0
+    """Of a fleet state that says whether the environment is confined, or 0 while none is."""
 
 
 def essence_of(request: Request) -> bytes:

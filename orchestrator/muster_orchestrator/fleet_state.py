@@ -8,6 +8,7 @@ from typing import Any, Final
 from sqlalchemy import Connection, select
 
 from muster_model.groups import NO_GROUPS, NODE_GROUPS
+from muster_orchestrator.confinement import confined_patterns
 from muster_orchestrator.store.database import Database, counter, increment, lock, set_counter, upsert
 from muster_orchestrator.store.groups import live_version
 from muster_orchestrator.store.tables import (
@@ -50,6 +51,8 @@ class FleetState:
     """The live version of the node groups."""
     branch_pins: dict[str, list[Any]] = field(default_factory=dict)
     """For each node: an environment, when the pin ends or 0, and the environment that it came from."""
+    confined: list[str] = field(default_factory=list)
+    """Patterns of environments."""
 
     @property
     def is_grouped(self) -> bool:
@@ -104,6 +107,8 @@ def current_state(database: Database, known: FleetState | None = None) -> FleetS
             "cache_epoch": counter(connection, _CACHE_EPOCH),
             "keys_revision": counter(connection, KEYS_REVISION),
         }
+        if confined := confined_patterns(connection):
+            content["confined"] = confined
         # The clock keeps numbers rising after a database is restored: agents refuse any below one they have seen.
         number = max((connection.scalar(select(fleet_state.c.number)) or 0) + 1, int(time.time() * 1000))
         upsert(connection, fleet_state, [{"id": 1, "number": number, "changes": changes, "content": content}])

@@ -27,8 +27,9 @@ from muster_orchestrator.code.pushes import push_tasks
 from muster_orchestrator.code.restoring import recovery_tasks
 from muster_orchestrator.code.runbook_catalogue import RunbookCatalogue
 from muster_orchestrator.code.serving import BlobServer
+from muster_orchestrator.confinement import store_patterns
 from muster_orchestrator.context import AppContext
-from muster_orchestrator.fleet_state import NODE_STATES_TASK
+from muster_orchestrator.fleet_state import NODE_STATES_TASK, note_change
 from muster_orchestrator.job_runner import JobRunner
 from muster_orchestrator.jobs.collectors import run_outdated_collectors
 from muster_orchestrator.metrics import DEAD_LETTERS, Metrics
@@ -90,6 +91,9 @@ class Orchestrator:
         self._processors = [ProcessorRunner(context, name, self.sender.module_folders, counters) for name in names]
 
     def start(self) -> None:
+        with self.context.database.write() as connection:
+            if store_patterns(connection, self.context.settings.confined_environments):
+                note_change(connection)
         # Before any message is read, so that revocations are known.
         self.sender.state()
         self._tasks.repeat("inbox", lambda: self._inbox.run(self._stop), 1.0)

@@ -102,6 +102,7 @@ class Settings:
     puppet: int | None = None
     """The Puppet version of a new environment, until production has one."""
     run_collectors: bool = True
+    confined_environments: tuple[str, ...] = ()
     webhooks: tuple[str, ...] = field(default=(), repr=False)
     webhook_events: tuple[str, ...] = EVENTS
     webhook_secret: str = field(default="", repr=False)
@@ -131,6 +132,9 @@ class Settings:
             raise Refused("git.url needs git.secret, with which the git server signs its webhook")
         if not re.fullmatch(r"([1-9][0-9]{0,6}|([1-9][0-9]?|100)%)?", self.git.batch):
             raise Refused('git.batch is a number of nodes such as "5", or a share from "1%" to "100%"')
+        for pattern in self.confined_environments:
+            if not re.fullmatch(r"!?[\w*]{1,100}", pattern, re.ASCII):
+                raise Refused(f"confined_environments: {pattern!r} is not an environment's name, or one with * in it")
         for name in self.reports:
             if not re.fullmatch(r"[\w-]{1,100}", name, re.ASCII):
                 raise Refused(f'{name!r} is not the name of a report processor. Write reports = ["log", "store"]')

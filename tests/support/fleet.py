@@ -15,6 +15,8 @@ import pytest
 from muster.local.fleet import LocalFleet, node_name
 from muster.operator.deploying import deploy_folder
 from muster_proto.amqp.broker import Broker
+from muster_proto.runtime.children import python_command
+from tests.support.reachable import as_the_unit_does
 
 
 def eventually(check, seconds=120):
@@ -35,6 +37,8 @@ def muster(*arguments, config=None, status=0):
 
 
 class Fleet(LocalFleet):
+    _prefix = ()
+
     def muster(self, *arguments, status=0):
         return muster(*arguments, config=self.operator_config, status=status)
 
@@ -62,6 +66,19 @@ class Fleet(LocalFleet):
     def add_worker(self, name, **settings):
         self.start_worker(name, **settings)
         self.wait_for_worker(name)
+
+    def add_confining_worker(self, name, *reachable, **settings):
+        """One that can switch user wherever the tests lie. Its compile user may pass to each path in `reachable`."""
+        self._prefix = as_the_unit_does(self.folder / "workers" / name, *reachable)
+        try:
+            self.start_worker(name, compile_user="nobody", **settings)
+        finally:
+            self._prefix = ()
+        self.wait_for_worker(name)
+
+    def _start(self, role, name, config):
+        command = python_command("-m", "muster", role, "--config", str(config))
+        self.processes.start(role, name, [*self._prefix, *command])
 
     def add_agent(self, node, **settings):
         """Also starts again an agent that was stopped. Settings are agent.toml's: interval=, facts={}..."""

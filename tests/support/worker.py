@@ -16,6 +16,7 @@ from muster_proto.wire.sealing import Grants, SealKey, make_secret
 from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
+from muster_worker.confining.confinement import Confinement
 from muster_worker.fleet.groups import GroupVersions
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
@@ -98,12 +99,15 @@ class WorkerParts:
         self.inventory = Inventory(self.state, origin.inventory)
         self.methods = []
         limits = Limits(settings.compile_seconds, sharing=settings.sharing, check_every=settings.sharing_check_every)
-        self.process = CompileProcess(limits, self.inventory.rows, self.methods.append)
+        confinement = Confinement(lambda name: self.state.fleet.confines(name), settings, None)
+        self.process = CompileProcess(limits, confinement, self.inventory.rows, self.methods.append)
         self.catalogs = CatalogService(
             self.codec,
             self.state,
             self.snapshots,
-            InputSource(settings, self.codec.trust, None, GroupVersions(self.folder / "groups", origin.node_groups)),
+            InputSource(
+                settings, self.codec.trust, confinement, GroupVersions(self.folder / "groups", origin.node_groups)
+            ),
             Receipts(origin.secret, self.inventory, self.snapshots.change),
             CatalogCache(settings.cache_mb << 20),
             Grants(origin.secret),

@@ -30,15 +30,16 @@ from muster_worker.cache.memory import CatalogCache
 from muster_worker.cache.receipts import Receipts
 from muster_worker.compiling.process import CompileProcess, Limits
 from muster_worker.compiling.user import compile_user
+from muster_worker.confining.confinement import Confinement
 from muster_worker.fleet.bundles import ASK_SECONDS, RecordTrimmer
 from muster_worker.fleet.groups import GroupVersions
 from muster_worker.fleet.inventory import Inventory
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.metrics import Metrics
 from muster_worker.runbooks.host import RunbookHost
-from muster_worker.serving.catalogs import DEFAULT_ENVIRONMENT, CatalogService
+from muster_worker.serving.catalogs import CatalogService
 from muster_worker.serving.dispatcher import RequestDispatcher
-from muster_worker.serving.inputs import InputSource
+from muster_worker.serving.inputs import DEFAULT_ENVIRONMENT, InputSource
 from muster_worker.serving.pool import Pool
 from muster_worker.serving.previews import PreviewService
 from muster_worker.serving.scheduling import RateLimiter
@@ -87,7 +88,9 @@ class Worker:
         self._trimmer = RecordTrimmer(client.held_bundles)
         user = compile_user(settings.compile_user, settings.state_dir / "snapshots")
         self._groups = GroupVersions(settings.state_dir / "groups", client.groups)
-        inventory, inputs = Inventory(state, client.inventory), InputSource(settings, codec.trust, user, self._groups)
+        confinement = Confinement(lambda environment: state.fleet.confines(environment), settings, user)
+        inventory = Inventory(state, client.inventory)
+        inputs = InputSource(settings, codec.trust, confinement, self._groups)
         limits = Limits(
             settings.compile_seconds,
             settings.compile_memory_mb * 2**20,
@@ -107,10 +110,12 @@ class Worker:
         self._pool = pool = Pool(
             settings,
             self._tasks,
-            lambda: CompileProcess(limits, inventory.rows, metrics.count_compile),
+            lambda: CompileProcess(limits, confinement, inventory.rows, metrics.count_compile),
             dispatcher.serve,
         )
-        self._runbooks = RunbookHost(settings.runbooks, self._tasks, client.runbooks, snapshots, inputs, limits)
+        self._runbooks = RunbookHost(
+            settings.runbooks, self._tasks, client.runbooks, snapshots, inputs, limits, state, confinement
+        )
         metrics.processes.set_function(lambda: pool.size)
         metrics.max_processes.set(settings.process_range()[1])
         metrics.busy.set_function(lambda: pool.busy)

@@ -36,6 +36,8 @@ class Settings(MemberSettings):
     server_name: str = DEFAULT_SERVER_NAME
     server_ip: str = ""
     hiera_config: Path | None = None
+    confined_paths: tuple[Path, ...] = (Path("/etc/muster/eyaml/{environment}"),)
+    """What the code of a confined environment may read, beside its snapshot and the system's programs."""
     metrics_listen: str = "127.0.0.1:0"
 
     def __post_init__(self) -> None:
@@ -47,6 +49,9 @@ class Settings(MemberSettings):
         except ValueError as error:
             raise Refused(f"server_name and server_ip: {error}") from None
         super().__post_init__()
+
+    def paths_for(self, confined_environment: str) -> list[Path]:
+        return [Path(str(path).replace("{environment}", confined_environment)) for path in self.confined_paths]
 
     def process_range(self) -> tuple[int, int]:
         if found := re.fullmatch(r"(\d{1,3})(?::(\d{1,3}))?", self.processes):

@@ -80,6 +80,14 @@ def classify(
     return Classification(environment, document, msgspec.json.encode(Origins(groups, givers, chooser)))
 
 
+def environment_of(hierarchy: Hierarchy, groups: Sequence[str], answer: Classification, pinned_to: str = "") -> str:
+    """As `classify` gives it, but empty where it is in conflict."""
+    try:
+        return pinned_to or _environment(list(_lines(hierarchy, groups, answer)))[0]
+    except Conflicting:
+        return ""
+
+
 def _lines(hierarchy: Hierarchy, groups: Sequence[str], answer: Classification) -> Iterator[list[_Giver]]:
     """For each leaf, its ancestors and then itself."""
     parents = {hierarchy.groups[name].parent for name in groups}

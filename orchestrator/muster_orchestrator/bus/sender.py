@@ -10,6 +10,7 @@ import structlog
 from google.protobuf.message import Message
 
 from muster_model.actions import encode_action
+from muster_model.confinement import covers
 from muster_model.groups import NEWER_RELEASE_NEEDED, NODE_GROUPS
 from muster_orchestrator.actions.orders import Order
 from muster_orchestrator.context import AppContext
@@ -31,6 +32,9 @@ REPEAT_STATE_SECONDS: Final = 30.0
 LOCATE_SECONDS: Final = 120.0
 CHECK_SECONDS: Final = 120.0
 ASK_AGAIN_SECONDS: Final = 5.0
+
+CodeQuestion = messages.PreviewRequest | messages.ValidateRequest | messages.ParameterRequest
+
 log = structlog.get_logger()
 
 
@@ -54,12 +58,32 @@ def fleet_message(state: FleetState) -> messages.FleetState:
         pinned.setdefault(tuple(pin), []).append(node)
     for (environment, version), names in pinned.items():
         environments[environment].pins.add(version=version, nodes=names)
+    message.confined.extend(state.confined)
+    if state.confined and not state.is_grouped:
+        _hide_confined(message)
     frozen: dict[str, list[str]] = {}
     for node, reason in state.frozen.items():
         frozen.setdefault(reason, []).append(node)
     for reason, names in frozen.items():
         message.freezes.add(reason=reason, everyone=EVERY_NODE in names, nodes=[n for n in names if n != EVERY_NODE])
     return message
+
+
+def _hide_confined(message: messages.FleetState) -> None:
+    """A worker of the first release would run their code like any other."""
+    for name, environment in message.environments.items():
+        message.grouped_environments[name].CopyFrom(environment)
+        if covers(message.confined, name):
+            environment.CopyFrom(messages.Environment(version=NEWER_RELEASE_NEEDED))
+
+
+def about_code(question: CodeQuestion, state: FleetState) -> CodeQuestion:
+    """Makes sure that whichever worker takes the question either knows if the code is confined, or can't get it."""
+    if state.confined:
+        question.state_number = state.number
+    if question.version and covers(state.confined, question.environment):
+        question.confined_version, question.version = question.version, NEWER_RELEASE_NEEDED
+    return question
 
 
 def _branch_pins(state: FleetState) -> list[messages.BranchPin]:
@@ -178,9 +202,9 @@ class Sender:
             except TimeoutError:
                 raise Unavailable("The broker is not taking messages") from None
 
-    def ask(self, question: Message, seconds: float) -> Future[Message]:
+    def ask(self, question: CodeQuestion, seconds: float) -> Future[Message]:
         """Puts a question to any worker. Cancel the future when giving up on it."""
-        return self._rpc.submit(question, topology.PREVIEWS, seconds)
+        return self._rpc.submit(about_code(question, self.state()), topology.PREVIEWS, seconds)
 
     def module_folders(self, environment: str, version: str) -> list[str]:
         """A snapshot's modules, in the module path's order. Only a worker can tell, since that takes the language."""
@@ -194,7 +218,7 @@ class Sender:
     def check_parameters(self, question: messages.ParameterRequest) -> bytes:
         """A task's parameters in JSON, once a worker has found them to be of the right types."""
         try:
-            answer = self._ask_until_answered(question, CHECK_SECONDS)
+            answer = self._ask_until_answered(about_code(question, self.state()), CHECK_SECONDS)
         except Unavailable as error:
             raise Unavailable(f"{error}. Checking a task's parameters takes a worker of this release") from None
         assert isinstance(answer, messages.ParameterAnswer)

@@ -29,6 +29,7 @@ from muster_model.runbooks import (
     essence_of,
 )
 from muster_orchestrator.catalogs.views import NO_OVERLAY, collect
+from muster_orchestrator.confinement import is_confined
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.facts import read_published_facts
 from muster_orchestrator.inventory.nodes import extensions_of
@@ -137,12 +138,20 @@ class Journal:
         request = question.request
         if isinstance(request, Act | Run):
             try:
+                if isinstance(request, Act) and is_confined(connection, run["environment"]):
+                    self._require_own_files(connection, run, request)
                 return steps.start_step(connection, self._cipher, run, question.position, request)
             except Refused as refusal:
                 raise Stopped(f"Its step '{request.title}' was refused. {refusal}") from None
         if isinstance(request, Finish):
             runs.finish_run(connection, self._cipher, self._number, request.succeeded, request.value)
         return {"due_at": SHARED_TIME + request.seconds} if isinstance(request, Sleep) else {}
+
+    def _require_own_files(self, connection: Connection, run: RunbookRow, step: Act) -> None:
+        """Its nodes may fetch whatever it names, and confined code can make its process name anything."""
+        own = {entry.digest for entry in self._context.snapshots.require(connection, run["version"]).files.values()}
+        if any(file.digest not in own for action in (step.action, *step.per_node.values()) for file in action.files()):
+            raise Refused("The environment is confined, so its runbooks may send only its own files")
 
 
 def read_question(content: bytes) -> Question:

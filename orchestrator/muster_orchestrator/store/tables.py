@@ -196,6 +196,17 @@ submissions = Table("submissions", metadata, _key("key"), _required("at", Double
 
 sessions = Table("sessions", metadata, _key("id"), _required("expires_at", Double))
 
+sign_in_codes = Table(
+    "sign_in_codes",
+    metadata,
+    _key("digest"),
+    _required("name", Text),
+    _required("roles", JSON),
+    _required("expires_at", Double),
+)
+
+confined_environments = Table("confined_environments", metadata, _key("pattern"))
+
 audit = Table(
     "audit",
     metadata,

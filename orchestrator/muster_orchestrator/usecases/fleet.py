@@ -92,7 +92,10 @@ def node_groups(service: Orchestrator, version: str) -> Hierarchy:
 
 def snapshot_index(service: Orchestrator, version: str) -> SnapshotIndex:
     if version == NEWER_RELEASE_NEEDED:
-        raise Conflict("This fleet has node groups or pins to a branch, so its workers and gateways must be upgraded")
+        raise Conflict(
+            "This fleet has node groups, pins to a branch or confined environments, "
+            "so its workers and gateways must be upgraded"
+        )
     with service.context.database.read() as connection:
         return service.context.snapshots.require(connection, check_digest(version))
 

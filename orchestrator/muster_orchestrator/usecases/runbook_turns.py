@@ -38,4 +38,6 @@ def _assign(service: Orchestrator, worker: str) -> Assignment | None:
             return None
         invocation = runs.read_invocation(connection, cipher, run["id"])
         remembered = entries.read_remembered(connection, cipher, run["id"])
-    return Assignment(run["id"], run["turn"], run["environment"], run["version"], invocation, remembered)
+    state = service.sender.state()
+    number = state.number if state.confined else 0
+    return Assignment(run["id"], run["turn"], run["environment"], run["version"], invocation, remembered, number)

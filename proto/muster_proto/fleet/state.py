@@ -2,6 +2,7 @@
 
 import time
 
+from muster_model.confinement import covers
 from muster_model.groups import NODE_GROUPS
 from muster_proto.messages import BranchPin, FleetState, NodeState
 
@@ -31,6 +32,9 @@ class Fleet:
 
     def version(self, environment: str, node: str) -> str | None:
         return self._pins.get((environment, node)) or self._versions.get(environment) or None
+
+    def confines(self, environment: str) -> bool:
+        return covers(self.state.confined, environment)
 
     def is_pinned(self, environment: str, node: str) -> bool:
         return (environment, node) in self._pins

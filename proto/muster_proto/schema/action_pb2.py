@@ -26,7 +26,7 @@ from muster_proto.schema import catalog_pb2 as muster__proto_dot_schema_dot_cata
 from muster_proto.schema import fleet_pb2 as muster__proto_dot_schema_dot_fleet__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n muster_proto/schema/action.proto\x12\x06muster\x1a!muster_proto/schema/catalog.proto\x1a\x1fmuster_proto/schema/fleet.proto\"Q\n\rActionCommand\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12 \n\x05state\x18\x02 \x01(\x0b\x32\x11.muster.NodeState\x12\x0e\n\x06\x63\x61ncel\x18\x03 \x01(\x08\"\x1f\n\rActionRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\"\x9e\x01\n\x0b\x41\x63tionOrder\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\x0c\x12/\n\x06grants\x18\x03 \x03(\x0b\x32\x1f.muster.ActionOrder.GrantsEntry\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x1a-\n\x0bGrantsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"@\n\x0e\x41\x63tionProgress\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\t\"-\n\x0c\x41\x63tionResult\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c\"\xb8\x01\n\x10ParameterRequest\x12\x13\n\x0b\x65nvironment\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0c\n\x04task\x18\x03 \x01(\x0c\x12\x0e\n\x06values\x18\x04 \x01(\x0c\x12\x32\n\x05words\x18\x05 \x03(\x0b\x32#.muster.ParameterRequest.WordsEntry\x1a,\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"C\n\x0fParameterAnswer\x12\x0e\n\x06values\x18\x01 \x01(\x0c\x12 \n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x0f.muster.Failureb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n muster_proto/schema/action.proto\x12\x06muster\x1a!muster_proto/schema/catalog.proto\x1a\x1fmuster_proto/schema/fleet.proto\"Q\n\rActionCommand\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12 \n\x05state\x18\x02 \x01(\x0b\x32\x11.muster.NodeState\x12\x0e\n\x06\x63\x61ncel\x18\x03 \x01(\x08\"\x1f\n\rActionRequest\x12\x0e\n\x06job_id\x18\x01 \x01(\t\"\x9e\x01\n\x0b\x41\x63tionOrder\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x02 \x01(\x0c\x12/\n\x06grants\x18\x03 \x03(\x0b\x32\x1f.muster.ActionOrder.GrantsEntry\x12\x0f\n\x07seconds\x18\x04 \x01(\x01\x1a-\n\x0bGrantsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"@\n\x0e\x41\x63tionProgress\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\t\"-\n\x0c\x41\x63tionResult\x12\x0e\n\x06job_id\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c\"\xe8\x01\n\x10ParameterRequest\x12\x13\n\x0b\x65nvironment\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t\x12\x0c\n\x04task\x18\x03 \x01(\x0c\x12\x0e\n\x06values\x18\x04 \x01(\x0c\x12\x32\n\x05words\x18\x05 \x03(\x0b\x32#.muster.ParameterRequest.WordsEntry\x12\x18\n\x10\x63onfined_version\x18< \x01(\t\x12\x14\n\x0cstate_number\x18= \x01(\x04\x1a,\n\nWordsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"C\n\x0fParameterAnswer\x12\x0e\n\x06values\x18\x01 \x01(\x0c\x12 \n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x0f.muster.Failureb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,9 +50,9 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ACTIONRESULT']._serialized_start=455
   _globals['_ACTIONRESULT']._serialized_end=500
   _globals['_PARAMETERREQUEST']._serialized_start=503
-  _globals['_PARAMETERREQUEST']._serialized_end=687
-  _globals['_PARAMETERREQUEST_WORDSENTRY']._serialized_start=643
-  _globals['_PARAMETERREQUEST_WORDSENTRY']._serialized_end=687
-  _globals['_PARAMETERANSWER']._serialized_start=689
-  _globals['_PARAMETERANSWER']._serialized_end=756
+  _globals['_PARAMETERREQUEST']._serialized_end=735
+  _globals['_PARAMETERREQUEST_WORDSENTRY']._serialized_start=691
+  _globals['_PARAMETERREQUEST_WORDSENTRY']._serialized_end=735
+  _globals['_PARAMETERANSWER']._serialized_start=737
+  _globals['_PARAMETERANSWER']._serialized_end=804
 # @@protoc_insertion_point(module_scope)

@@ -62,7 +62,7 @@ class ActionResult(_message.Message):
     def __init__(self, job_id: _Optional[str] = ..., value: _Optional[bytes] = ...) -> None: ...
 
 class ParameterRequest(_message.Message):
-    __slots__ = ("environment", "version", "task", "values", "words")
+    __slots__ = ("environment", "version", "task", "values", "words", "confined_version", "state_number")
     class WordsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -75,12 +75,16 @@ class ParameterRequest(_message.Message):
     TASK_FIELD_NUMBER: _ClassVar[int]
     VALUES_FIELD_NUMBER: _ClassVar[int]
     WORDS_FIELD_NUMBER: _ClassVar[int]
+    CONFINED_VERSION_FIELD_NUMBER: _ClassVar[int]
+    STATE_NUMBER_FIELD_NUMBER: _ClassVar[int]
     environment: str
     version: str
     task: bytes
     values: bytes
     words: _containers.ScalarMap[str, str]
-    def __init__(self, environment: _Optional[str] = ..., version: _Optional[str] = ..., task: _Optional[bytes] = ..., values: _Optional[bytes] = ..., words: _Optional[_Mapping[str, str]] = ...) -> None: ...
+    confined_version: str
+    state_number: int
+    def __init__(self, environment: _Optional[str] = ..., version: _Optional[str] = ..., task: _Optional[bytes] = ..., values: _Optional[bytes] = ..., words: _Optional[_Mapping[str, str]] = ..., confined_version: _Optional[str] = ..., state_number: _Optional[int] = ...) -> None: ...
 
 class ParameterAnswer(_message.Message):
     __slots__ = ("values", "failure")

@@ -259,7 +259,7 @@ class CompileRecord(_message.Message):
     def __init__(self, node: _Optional[str] = ..., run_id: _Optional[str] = ..., requested: _Optional[float] = ..., result: _Optional[_Union[CompileRecord.Result, str]] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., preview: _Optional[bool] = ..., pinned: _Optional[bool] = ..., facts: _Optional[bytes] = ..., catalog_digest: _Optional[str] = ..., compilation: _Optional[_Union[Compilation, _Mapping]] = ..., error: _Optional[str] = ..., why: _Optional[_Iterable[str]] = ..., compile_seconds: _Optional[float] = ..., queue_seconds: _Optional[float] = ..., through_gateway: _Optional[bool] = ..., bundled: _Optional[_Union[BundledCatalog, _Mapping]] = ..., classification: _Optional[str] = ..., groups: _Optional[str] = ..., origins: _Optional[bytes] = ...) -> None: ...
 
 class PreviewRequest(_message.Message):
-    __slots__ = ("node_certificate", "facts", "environment", "version", "state_number", "given", "known_classification", "check_environment", "groups")
+    __slots__ = ("node_certificate", "facts", "environment", "version", "state_number", "given", "known_classification", "check_environment", "groups", "confined_version")
     NODE_CERTIFICATE_FIELD_NUMBER: _ClassVar[int]
     FACTS_FIELD_NUMBER: _ClassVar[int]
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
@@ -269,6 +269,7 @@ class PreviewRequest(_message.Message):
     KNOWN_CLASSIFICATION_FIELD_NUMBER: _ClassVar[int]
     CHECK_ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     GROUPS_FIELD_NUMBER: _ClassVar[int]
+    CONFINED_VERSION_FIELD_NUMBER: _ClassVar[int]
     node_certificate: bytes
     facts: bytes
     environment: str
@@ -278,7 +279,8 @@ class PreviewRequest(_message.Message):
     known_classification: str
     check_environment: bool
     groups: str
-    def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., given: _Optional[_Iterable[_Union[GivenAnswer, _Mapping]]] = ..., known_classification: _Optional[str] = ..., check_environment: _Optional[bool] = ..., groups: _Optional[str] = ...) -> None: ...
+    confined_version: str
+    def __init__(self, node_certificate: _Optional[bytes] = ..., facts: _Optional[bytes] = ..., environment: _Optional[str] = ..., version: _Optional[str] = ..., state_number: _Optional[int] = ..., given: _Optional[_Iterable[_Union[GivenAnswer, _Mapping]]] = ..., known_classification: _Optional[str] = ..., check_environment: _Optional[bool] = ..., groups: _Optional[str] = ..., confined_version: _Optional[str] = ...) -> None: ...
 
 class GivenAnswer(_message.Message):
     __slots__ = ("kind", "text", "rows")
@@ -307,14 +309,18 @@ class PreviewAnswer(_message.Message):
     def __init__(self, compilation: _Optional[_Union[Compilation, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., classification: _Optional[str] = ..., environment: _Optional[str] = ..., knows_groups: _Optional[bool] = ..., origins: _Optional[bytes] = ...) -> None: ...
 
 class ValidateRequest(_message.Message):
-    __slots__ = ("environment", "version", "describe_runbooks")
+    __slots__ = ("environment", "version", "describe_runbooks", "confined_version", "state_number")
     ENVIRONMENT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
     DESCRIBE_RUNBOOKS_FIELD_NUMBER: _ClassVar[int]
+    CONFINED_VERSION_FIELD_NUMBER: _ClassVar[int]
+    STATE_NUMBER_FIELD_NUMBER: _ClassVar[int]
     environment: str
     version: str
     describe_runbooks: bool
-    def __init__(self, environment: _Optional[str] = ..., version: _Optional[str] = ..., describe_runbooks: _Optional[bool] = ...) -> None: ...
+    confined_version: str
+    state_number: int
+    def __init__(self, environment: _Optional[str] = ..., version: _Optional[str] = ..., describe_runbooks: _Optional[bool] = ..., confined_version: _Optional[str] = ..., state_number: _Optional[int] = ...) -> None: ...
 
 class ValidateAnswer(_message.Message):
     __slots__ = ("errors", "failure", "runbooks")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fmuster_proto/schema/fleet.proto\x12\x06muster\"\xe7\x04\n\nFleetState\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12:\n\x0c\x65nvironments\x18\x02 \x03(\x0b\x32$.muster.FleetState.EnvironmentsEntry\x12\x1f\n\x07\x66reezes\x18\x03 \x03(\x0b\x32\x0e.muster.Freeze\x12\x0f\n\x07revoked\x18\x04 \x03(\t\x12\x18\n\x10\x65xports_revision\x18\x05 \x01(\x04\x12\x13\n\x0b\x63\x61\x63he_epoch\x18\x06 \x01(\x04\x12\x0f\n\x07\x61\x64opted\x18\x07 \x03(\t\x12.\n\x06topics\x18\x08 \x03(\x0b\x32\x1e.muster.FleetState.TopicsEntry\x12\x15\n\rkeys_revision\x18\x14 \x01(\x04\x12\x17\n\x0frunbook_waiting\x18\x15 \x01(\x08\x12I\n\x14grouped_environments\x18\x32 \x03(\x0b\x32+.muster.FleetState.GroupedEnvironmentsEntry\x12&\n\x0b\x62ranch_pins\x18\x33 \x03(\x0b\x32\x11.muster.BranchPin\x1aH\n\x11\x45nvironmentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.muster.Environment:\x02\x38\x01\x1a-\n\x0bTopicsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1aO\n\x18GroupedEnvironmentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.muster.Environment:\x02\x38\x01\"L\n\tBranchPin\x12\x13\n\x0b\x65nvironment\x18\x01 \x01(\t\x12\r\n\x05until\x18\x02 \x01(\x01\x12\x0c\n\x04home\x18\x03 \x01(\t\x12\r\n\x05nodes\x18\x04 \x03(\t\"9\n\x0b\x45nvironment\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x19\n\x04pins\x18\x02 \x03(\x0b\x32\x0b.muster.Pin\"%\n\x03Pin\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\r\n\x05nodes\x18\x02 \x03(\t\"9\n\x06\x46reeze\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x10\n\x08\x65veryone\x18\x02 \x01(\x08\x12\r\n\x05nodes\x18\x03 \x03(\t\"\x83\x01\n\tNodeState\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0e\n\x06\x66rozen\x18\x02 \x01(\x08\x12\x15\n\rfreeze_reason\x18\x03 \x01(\t\x12\x0f\n\x07revoked\x18\x04 \x03(\t\x12\x15\n\rkeys_revision\x18\x14 \x01(\x04\x12\x17\n\x0frunbook_waiting\x18\x15 \x01(\x08\"\x1b\n\x0b\x46loodNotice\x12\x0c\n\x04node\x18\x01 \x01(\t\"\x92\x02\n\x0eWorkerPresence\x12\x10\n\x08instance\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12\x0b\n\x03pid\x18\x03 \x01(\r\x12\x0f\n\x07release\x18\x04 \x01(\t\x12\x0f\n\x07started\x18\x05 \x01(\x01\x12\x11\n\tprocesses\x18\x06 \x01(\r\x12\x15\n\rmin_processes\x18\x07 \x01(\r\x12\x15\n\rmax_processes\x18\x08 \x01(\r\x12\x0c\n\x04\x62usy\x18\t \x01(\r\x12\x14\n\x0cstate_number\x18\n \x01(\x04\x12\x13\n\x0bmetrics_url\x18\x0b \x01(\t\x12\x0f\n\x07leaving\x18\x0c \x01(\x08\x12\x17\n\nclassifies\x18\x1e \x01(\x08H\x00\x88\x01\x01\x42\r\n\x0b_classifiesb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fmuster_proto/schema/fleet.proto\x12\x06muster\"\xf9\x04\n\nFleetState\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12:\n\x0c\x65nvironments\x18\x02 \x03(\x0b\x32$.muster.FleetState.EnvironmentsEntry\x12\x1f\n\x07\x66reezes\x18\x03 \x03(\x0b\x32\x0e.muster.Freeze\x12\x0f\n\x07revoked\x18\x04 \x03(\t\x12\x18\n\x10\x65xports_revision\x18\x05 \x01(\x04\x12\x13\n\x0b\x63\x61\x63he_epoch\x18\x06 \x01(\x04\x12\x0f\n\x07\x61\x64opted\x18\x07 \x03(\t\x12.\n\x06topics\x18\x08 \x03(\x0b\x32\x1e.muster.FleetState.TopicsEntry\x12\x15\n\rkeys_revision\x18\x14 \x01(\x04\x12\x17\n\x0frunbook_waiting\x18\x15 \x01(\x08\x12I\n\x14grouped_environments\x18\x32 \x03(\x0b\x32+.muster.FleetState.GroupedEnvironmentsEntry\x12&\n\x0b\x62ranch_pins\x18\x33 \x03(\x0b\x32\x11.muster.BranchPin\x12\x10\n\x08\x63onfined\x18< \x03(\t\x1aH\n\x11\x45nvironmentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.muster.Environment:\x02\x38\x01\x1a-\n\x0bTopicsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1aO\n\x18GroupedEnvironmentsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\"\n\x05value\x18\x02 \x01(\x0b\x32\x13.muster.Environment:\x02\x38\x01\"L\n\tBranchPin\x12\x13\n\x0b\x65nvironment\x18\x01 \x01(\t\x12\r\n\x05until\x18\x02 \x01(\x01\x12\x0c\n\x04home\x18\x03 \x01(\t\x12\r\n\x05nodes\x18\x04 \x03(\t\"9\n\x0b\x45nvironment\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\x19\n\x04pins\x18\x02 \x03(\x0b\x32\x0b.muster.Pin\"%\n\x03Pin\x12\x0f\n\x07version\x18\x01 \x01(\t\x12\r\n\x05nodes\x18\x02 \x03(\t\"9\n\x06\x46reeze\x12\x0e\n\x06reason\x18\x01 \x01(\t\x12\x10\n\x08\x65veryone\x18\x02 \x01(\x08\x12\r\n\x05nodes\x18\x03 \x03(\t\"\x83\x01\n\tNodeState\x12\x0e\n\x06number\x18\x01 \x01(\x04\x12\x0e\n\x06\x66rozen\x18\x02 \x01(\x08\x12\x15\n\rfreeze_reason\x18\x03 \x01(\t\x12\x0f\n\x07revoked\x18\x04 \x03(\t\x12\x15\n\rkeys_revision\x18\x14 \x01(\x04\x12\x17\n\x0frunbook_waiting\x18\x15 \x01(\x08\"\x1b\n\x0b\x46loodNotice\x12\x0c\n\x04node\x18\x01 \x01(\t\"\x92\x02\n\x0eWorkerPresence\x12\x10\n\x08instance\x18\x01 \x01(\t\x12\x0c\n\x04host\x18\x02 \x01(\t\x12\x0b\n\x03pid\x18\x03 \x01(\r\x12\x0f\n\x07release\x18\x04 \x01(\t\x12\x0f\n\x07started\x18\x05 \x01(\x01\x12\x11\n\tprocesses\x18\x06 \x01(\r\x12\x15\n\rmin_processes\x18\x07 \x01(\r\x12\x15\n\rmax_processes\x18\x08 \x01(\r\x12\x0c\n\x04\x62usy\x18\t \x01(\r\x12\x14\n\x0cstate_number\x18\n \x01(\x04\x12\x13\n\x0bmetrics_url\x18\x0b \x01(\t\x12\x0f\n\x07leaving\x18\x0c \x01(\x08\x12\x17\n\nclassifies\x18\x1e \x01(\x08H\x00\x88\x01\x01\x42\r\n\x0b_classifiesb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,25 +38,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FLEETSTATE_GROUPEDENVIRONMENTSENTRY']._loaded_options = None
   _globals['_FLEETSTATE_GROUPEDENVIRONMENTSENTRY']._serialized_options = b'8\001'
   _globals['_FLEETSTATE']._serialized_start=44
-  _globals['_FLEETSTATE']._serialized_end=659
-  _globals['_FLEETSTATE_ENVIRONMENTSENTRY']._serialized_start=459
-  _globals['_FLEETSTATE_ENVIRONMENTSENTRY']._serialized_end=531
-  _globals['_FLEETSTATE_TOPICSENTRY']._serialized_start=533
-  _globals['_FLEETSTATE_TOPICSENTRY']._serialized_end=578
-  _globals['_FLEETSTATE_GROUPEDENVIRONMENTSENTRY']._serialized_start=580
-  _globals['_FLEETSTATE_GROUPEDENVIRONMENTSENTRY']._serialized_end=659
-  _globals['_BRANCHPIN']._serialized_start=661
-  _globals['_BRANCHPIN']._serialized_end=737
-  _globals['_ENVIRONMENT']._serialized_start=739
-  _globals['_ENVIRONMENT']._serialized_end=796
-  _globals['_PIN']._serialized_start=798
-  _globals['_PIN']._serialized_end=835
-  _globals['_FREEZE']._serialized_start=837
-  _globals['_FREEZE']._serialized_end=894
-  _globals['_NODESTATE']._serialized_start=897
-  _globals['_NODESTATE']._serialized_end=1028
-  _globals['_FLOODNOTICE']._serialized_start=1030
-  _globals['_FLOODNOTICE']._serialized_end=1057
-  _globals['_WORKERPRESENCE']._serialized_start=1060
-  _globals['_WORKERPRESENCE']._serialized_end=1334
+  _globals['_FLEETSTATE']._serialized_end=677
+  _globals['_FLEETSTATE_ENVIRONMENTSENTRY']._serialized_start=477
+  _globals['_FLEETSTATE_ENVIRONMENTSENTRY']._serialized_end=549
+  _globals['_FLEETSTATE_TOPICSENTRY']._serialized_start=551
+  _globals['_FLEETSTATE_TOPICSENTRY']._serialized_end=596
+  _globals['_FLEETSTATE_GROUPEDENVIRONMENTSENTRY']._serialized_start=598
+  _globals['_FLEETSTATE_GROUPEDENVIRONMENTSENTRY']._serialized_end=677
+  _globals['_BRANCHPIN']._serialized_start=679
+  _globals['_BRANCHPIN']._serialized_end=755
+  _globals['_ENVIRONMENT']._serialized_start=757
+  _globals['_ENVIRONMENT']._serialized_end=814
+  _globals['_PIN']._serialized_start=816
+  _globals['_PIN']._serialized_end=853
+  _globals['_FREEZE']._serialized_start=855
+  _globals['_FREEZE']._serialized_end=912
+  _globals['_NODESTATE']._serialized_start=915
+  _globals['_NODESTATE']._serialized_end=1046
+  _globals['_FLOODNOTICE']._serialized_start=1048
+  _globals['_FLOODNOTICE']._serialized_end=1075
+  _globals['_WORKERPRESENCE']._serialized_start=1078
+  _globals['_WORKERPRESENCE']._serialized_end=1352
 # @@protoc_insertion_point(module_scope)

@@ -7,7 +7,7 @@ from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
 DESCRIPTOR: _descriptor.FileDescriptor
 
 class FleetState(_message.Message):
-    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics", "keys_revision", "runbook_waiting", "grouped_environments", "branch_pins")
+    __slots__ = ("number", "environments", "freezes", "revoked", "exports_revision", "cache_epoch", "adopted", "topics", "keys_revision", "runbook_waiting", "grouped_environments", "branch_pins", "confined")
     class EnvironmentsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -41,6 +41,7 @@ class FleetState(_message.Message):
     RUNBOOK_WAITING_FIELD_NUMBER: _ClassVar[int]
     GROUPED_ENVIRONMENTS_FIELD_NUMBER: _ClassVar[int]
     BRANCH_PINS_FIELD_NUMBER: _ClassVar[int]
+    CONFINED_FIELD_NUMBER: _ClassVar[int]
     number: int
     environments: _containers.MessageMap[str, Environment]
     freezes: _containers.RepeatedCompositeFieldContainer[Freeze]
@@ -53,7 +54,8 @@ class FleetState(_message.Message):
     runbook_waiting: bool
     grouped_environments: _containers.MessageMap[str, Environment]
     branch_pins: _containers.RepeatedCompositeFieldContainer[BranchPin]
-    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ..., keys_revision: _Optional[int] = ..., runbook_waiting: _Optional[bool] = ..., grouped_environments: _Optional[_Mapping[str, Environment]] = ..., branch_pins: _Optional[_Iterable[_Union[BranchPin, _Mapping]]] = ...) -> None: ...
+    confined: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, number: _Optional[int] = ..., environments: _Optional[_Mapping[str, Environment]] = ..., freezes: _Optional[_Iterable[_Union[Freeze, _Mapping]]] = ..., revoked: _Optional[_Iterable[str]] = ..., exports_revision: _Optional[int] = ..., cache_epoch: _Optional[int] = ..., adopted: _Optional[_Iterable[str]] = ..., topics: _Optional[_Mapping[str, int]] = ..., keys_revision: _Optional[int] = ..., runbook_waiting: _Optional[bool] = ..., grouped_environments: _Optional[_Mapping[str, Environment]] = ..., branch_pins: _Optional[_Iterable[_Union[BranchPin, _Mapping]]] = ..., confined: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class BranchPin(_message.Message):
     __slots__ = ("environment", "until", "home", "nodes")

@@ -100,14 +100,16 @@ class BundleDigests(_message.Message):
     def __init__(self, digests: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class InventoryRequest(_message.Message):
-    __slots__ = ("exported", "query", "pin")
+    __slots__ = ("exported", "query", "pin", "confined")
     EXPORTED_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     PIN_FIELD_NUMBER: _ClassVar[int]
+    CONFINED_FIELD_NUMBER: _ClassVar[int]
     exported: str
     query: str
     pin: str
-    def __init__(self, exported: _Optional[str] = ..., query: _Optional[str] = ..., pin: _Optional[str] = ...) -> None: ...
+    confined: str
+    def __init__(self, exported: _Optional[str] = ..., query: _Optional[str] = ..., pin: _Optional[str] = ..., confined: _Optional[str] = ...) -> None: ...
 
 class InventoryAnswer(_message.Message):
     __slots__ = ("exports_revision", "rows", "topics")

@@ -1,8 +1,11 @@
+import hashlib
+
 import pytest
 from sqlalchemy import func, select, update
 
-from muster_model.actions import Command
+from muster_model.actions import ActionFile, Command, Script
 from muster_model.runbooks import Act, FindNodes, Finish, Invocation, Message, Question, Remember, Run, Sleep, Wait
+from muster_orchestrator.confinement import store_patterns
 from muster_orchestrator.jobs.aborting import abort_job
 from muster_orchestrator.jobs.store import require_job, running_jobs
 from muster_orchestrator.runbooks import entries, runs
@@ -129,3 +132,16 @@ def test_a_run_ends_when_turns_keep_dying_short_of_the_journal_s_end(desk):
 def test_a_run_that_no_worker_took_in_time_never_starts(desk):
     desk.change(tables.runbook_runs, created_at=1.0)
     assert (desk.take(), desk.run["state"]) == (None, "failed")
+
+
+def test_a_confined_runbook_can_send_its_nodes_only_files_of_its_own_code(desk, ledger):
+    def script(text):
+        return Script("m/s", ActionFile("s", hashlib.sha256(text).hexdigest()))
+
+    ledger.write(store_patterns, ["production"])
+    desk.change(tables.runbook_runs, version=ledger.snapshot({"modules/m/scripts/s": "own"}))
+    journal = desk.take()
+    journal.answer(Question(0, Act("own", ["web1"], action=script(b"own"))))
+    with pytest.raises(Conflict, match="may send only its own files"):
+        journal.answer(Question(1, Act("other", ["web1"], action=script(b"own"), per_node={"web1": script(b"other")})))
+    assert desk.job_count == 1

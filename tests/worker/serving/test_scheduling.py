@@ -33,7 +33,7 @@ def test_the_pool_grows_while_requests_wait_shrinks_after_and_loses_none():
         served.append(delivery.number)
 
     def new_process():
-        return SimpleNamespace(start=lambda early=False: None, close=lambda: None, used=0)
+        return SimpleNamespace(start=lambda early=False: None, close=lambda: None, close_confined=id, used=0)
 
     pool = Pool(Settings(processes="1:4", grow_seconds=0.01, shrink_seconds=0.1), Supervisor(), new_process, serve)
     pool.start()

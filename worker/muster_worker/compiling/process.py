@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Final, TypeVar
 
 import structlog
 
@@ -16,13 +16,21 @@ from muster_proto.runtime.programs import Account
 from muster_proto.wire.packing import pack
 from muster_worker.compiling import protocol
 from muster_worker.compiling.records import CompileInput, CompileResult, RequestFailed
+from muster_worker.confining.confinement import Confinement
+from muster_worker.confining.results import check_compiled
 from muster_worker.fleet.inventory import InventoryQuery, Rows, View
 from muster_worker.fleet.snapshots import Snapshot
 
 R = TypeVar("R", protocol.Compiled, protocol.Probed, protocol.Validated, protocol.Described, protocol.Checked)
 Process = Child[protocol.ToProcess, protocol.FromProcess]
 
+MOST_CONFINED: Final = 4
+
 log = structlog.get_logger()
+
+
+def _command() -> list[str]:
+    return python_command("-m", "muster_worker.compiling.child")
 
 
 class ProcessCrashed(Exception):
@@ -42,11 +50,21 @@ class Limits:
 
 
 class CompileProcess:
-    """A child that compiles, for one thread. The process starts when it is needed, and again after it has ended."""
+    """A child that compiles, for one thread. The process starts when it is needed, and again after it has ended.
+
+    A task for a confined environment goes instead to a child that serves one version of that environment alone.
+    """
 
     def __init__(
-        self, limits: Limits, inventory: Callable[[InventoryQuery, View], Rows], count: Callable[[Method], None]
+        self,
+        limits: Limits,
+        confinement: Confinement,
+        inventory: Callable[[InventoryQuery, View], Rows],
+        count: Callable[[Method], None],
     ) -> None:
+        self._confinement = confinement
+        self._confined: dict[tuple[str, str], tuple[Process, float]] = {}
+        """By environment and snapshot, with when each was last used. The oldest is first."""
         self._count = count
         self._limits = limits
         self._inventory = inventory
@@ -57,15 +75,39 @@ class CompileProcess:
     def start(self, early: bool = False) -> Process:
         """`early` is for a start before there is any work."""
         if self._child is None:
-            self._child = Child(
-                python_command("-m", "muster_worker.compiling.child"), protocol.FromProcess, self._limits.user
-            )
-            limits = self._limits
-            self._child.pipe.send(protocol.Start(limits.memory, early, limits.sharing, limits.check_every))
+            self._child = Child(_command(), protocol.FromProcess, self._limits.user)
+            self._child.pipe.send(self._first_message(early))
         return self._child
 
-    def close(self, seconds: float = 2) -> int | None:
-        child, self._child = self._child, None
+    def close(self, seconds: float = 2) -> None:
+        self.close_confined(0)
+        self._end(None, seconds)
+
+    def close_confined(self, idle_seconds: float) -> None:
+        for key, (_, used) in list(self._confined.items()):
+            if time.monotonic() - used >= idle_seconds:
+                self._end(key, 0)
+
+    def _first_message(self, early: bool = False) -> protocol.Start:
+        return protocol.Start(self._limits.memory, early, self._limits.sharing, self._limits.check_every)
+
+    def _confined_child(self, key: tuple[str, str]) -> Process:
+        child, _ = self._confined.pop(key, (None, 0))
+        is_new = child is None
+        if child is None:
+            if len(self._confined) >= MOST_CONFINED:
+                self._end(next(iter(self._confined)), 0)
+            child = self._confinement.start(_command(), protocol.FromProcess, *key)
+        self._confined[key] = child, time.monotonic()
+        if is_new:
+            child.pipe.send(self._first_message())
+        return child
+
+    def _end(self, key: tuple[str, str] | None, seconds: float) -> int | None:
+        if key:
+            child, _ = self._confined.pop(key, (None, 0))
+        else:
+            child, self._child = self._child, None
         return child.close(seconds) if child else None
 
     def compile(self, wanted: CompileInput) -> CompileResult:
@@ -83,6 +125,8 @@ class CompileProcess:
         )
         self._probed_for = None
         compiled = self._run_task(task, protocol.Compiled, wanted.view, given)
+        if wanted.view.confined:
+            check_compiled(compiled, wanted.snapshot)
         compilation = Compilation(
             digest=compiled.digest,
             document=compiled.document,
@@ -116,18 +160,20 @@ class CompileProcess:
     def _run_task(self, task: protocol.Task, expected: type[R], view: View, given: dict[InventoryQuery, Rows]) -> R:
         deadline = time.monotonic() + self._limits.seconds
         failures: list[FleetError] = []
+        environment = task.settings.environment
+        key = (environment, task.snapshot) if view.confined or self._confinement.applies(environment) else None
         try:
-            pipe = self.start().pipe
+            pipe = (self._confined_child(key) if key else self.start()).pipe
             pipe.send(task, deadline)
             outcome = pipe.receive(deadline)
             while isinstance(outcome, protocol.InventoryQuestion):
                 pipe.send(self._answer(outcome.query, view, given, failures), deadline)
                 outcome = pipe.receive(deadline)
         except TimeoutError:
-            self.close(0)
+            self._end(key, 0)
             raise RequestFailed(Failure.CODE, f"The compile took more than {self._limits.seconds:g} seconds") from None
         except EOFError:
-            raise ProcessCrashed(f"The compile process ended with status {self.close(0.5)}") from None
+            raise ProcessCrashed(f"The compile process ended with status {self._end(key, 0.5)}") from None
         finally:
             self.used = time.monotonic()
         if isinstance(outcome, protocol.Compiled | protocol.TaskFailed) and outcome.made:
@@ -135,14 +181,14 @@ class CompileProcess:
         failure = outcome if isinstance(outcome, protocol.TaskFailed) else None
         if failure and failure.trace is not None:
             log.error("compiler_fault", fault=failure.error, trace=failure.trace)
-            self.close()
+            self._end(key, 2)
         # Module Ruby may rescue the error, and a catalog made without its answer would be wrong.
         if outage := next((each for each in failures if isinstance(each, Unavailable)), None):
             raise RequestFailed(Failure.UNAVAILABLE, failure.error if failure else str(outage))
         if failure:
             raise RequestFailed(Failure.CODE, failure.error)
         if not isinstance(outcome, expected):
-            raise ProcessCrashed(f"The compile process answered another task, and ended with {self.close(0)}")
+            raise ProcessCrashed(f"The compile process answered another task, and ended with {self._end(key, 0)}")
         return outcome
 
     def _note(self, task: protocol.Task, made: protocol.Made) -> None:

@@ -12,6 +12,7 @@ from muster_model.errors import Refused
 from muster_model.snapshot import EXTRAS_FILE, Entry, SnapshotIndex
 
 KEPT_UNUSED: Final = 4
+CONFINED_MARK: Final = "confined"
 
 Download = Callable[[Sequence[str]], Iterator[tuple[str, Iterator[bytes]]]]
 
@@ -28,6 +29,8 @@ class Folders:
         self._download = download
         for each in (root, self._versions, self._blobs):
             _make_folder(str(each))
+        # A blob's name would confirm a guess at its content.
+        self._blobs.chmod(0o700)
         self._verified_blobs: set[str] = set()
         self._unchecked_blobs = set(os.listdir(self._blobs))
         """What an earlier process left. Nothing here is synced to disk, so it is checked before it is used."""
@@ -42,6 +45,9 @@ class Folders:
         except (FileNotFoundError, Refused):
             return None
         return index if index.version == version else None
+
+    def may_convert(self, version: str) -> bool:
+        return not (self.path(version) / CONFINED_MARK).exists()
 
     def is_whole(self, index: SnapshotIndex) -> bool:
         code = self.path(index.version) / "code"
@@ -131,6 +137,11 @@ def read_index(folder: Path) -> SnapshotIndex:
     """The index of the version that is laid out in a folder."""
     index = SnapshotIndex.decode((folder / "manifest.json").read_bytes())
     return index.with_extras(lambda digest: (folder / "code" / EXTRAS_FILE).read_bytes())
+
+
+def keep_from_reuse(folder: Path) -> None:
+    """A confined process's right to a folder follows it through a rename, so it must never become another version."""
+    (folder / CONFINED_MARK).touch()
 
 
 def _make_folder(path: str) -> None:

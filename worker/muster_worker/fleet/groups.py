@@ -11,7 +11,7 @@ import orjson
 import structlog
 
 from muster_model.groups import NO_GROUPS
-from muster_model.groups.classification import classify
+from muster_model.groups.classification import classify, environment_of
 from muster_model.groups.hierarchy import Hierarchy
 from muster_model.groups.membership import Assumption, Census, groups_of_each
 from muster_model.snapshot import check_digest
@@ -31,6 +31,7 @@ class NodeGroups:
     def __init__(self, hierarchy: Hierarchy) -> None:
         self._hierarchy = hierarchy
         self.classify = lru_cache(MERGES_KEPT)(partial(classify, hierarchy))
+        self.environment = lru_cache(MERGES_KEPT)(partial(environment_of, hierarchy))
 
     def of_node(self, node: Identity, facts: Mapping[str, Any] | None) -> tuple[str, ...]:
         """Without facts it gives none, unless no fact could make a difference."""
@@ -43,6 +44,10 @@ class NodeGroups:
             for assumption in Assumption
         )
         return least if least == most else ()
+
+    def whatever_it_claims(self, node: Identity) -> tuple[str, ...]:
+        """The groups that no fact can take the node out of."""
+        return groups_of_each(self._hierarchy, Census({node.name: node.extensions}, Assumption.FAILS))[node.name]
 
 
 class GroupVersions:

@@ -40,6 +40,8 @@ class View(NamedTuple):
     """The version of a rollout, whose nodes see each other's exports before the rest may."""
     given: Mapping[InventoryQuery, bytes] = MappingProxyType({})
     """A plan's answers, packed."""
+    confined: str = ""
+    """The code's environment, if that is confined. It is shown less than others are."""
 
 
 class Inventory:
@@ -48,15 +50,17 @@ class Inventory:
     def __init__(self, state: FleetStateCache, ask: Callable[[InventoryRequest], InventoryAnswer]) -> None:
         self._state = state
         self._ask = ask
-        self._copies: FIFOCache[str, Rows] = FIFOCache(COPIES_LIMIT)
-        self._answers: TTLCache[str, Rows] = TTLCache(ANSWERS_BYTES, ANSWER_SECONDS, getsizeof=Rows.size)
+        self._copies: FIFOCache[tuple[str, str], Rows] = FIFOCache(COPIES_LIMIT)
+        self._answers: TTLCache[tuple[str, str], Rows] = TTLCache(ANSWERS_BYTES, ANSWER_SECONDS, getsizeof=Rows.size)
         self._lock = threading.Lock()
 
     def held(self, query: InventoryQuery, view: View) -> Rows | None:
         """The answer, if a copy is known to be current. It never waits."""
         kind, text = query
         with self._lock:
-            copy = None if view.pin else (self._copies if kind == "exported" else self._answers).get(text)
+            copy = (
+                None if view.pin else (self._copies if kind == "exported" else self._answers).get((view.confined, text))
+            )
         if copy is None or not self._state.confirmed:
             return None
         state = self._state.fleet.state
@@ -72,13 +76,13 @@ class Inventory:
         if copy := self.held(query, view):
             return copy
         request = InventoryRequest(query=text) if kind == "query" else InventoryRequest(exported=text)
-        request.pin = view.pin
+        request.pin, request.confined = view.pin, view.confined
         rows = self._fetch(request)
         with self._lock:
             if kind == "exported" and not view.pin:
-                self._copies[text] = rows
+                self._copies[view.confined, text] = rows
             elif rows.topics and rows.size() <= ANSWERS_BYTES:
-                self._answers[text] = rows
+                self._answers[view.confined, text] = rows
         return rows
 
     def _fetch(self, request: InventoryRequest) -> Rows:

@@ -5,7 +5,7 @@ import time
 import weakref
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Final, Protocol
 
@@ -41,6 +41,10 @@ class Snapshot:
         self.tree = SnapshotTree.of(folder / "code", index)
         self.replay = lru_cache(REPLAYED_LIMIT)(partial(replay, self.tree))
         self.used = time.monotonic()
+
+    @cached_property
+    def digests(self) -> set[str]:
+        return {entry.digest for entry in self.index.files.values()}
 
 
 class Snapshots:
@@ -109,7 +113,8 @@ class Snapshots:
         return Snapshot(version, folders.path(version), index)
 
     def _lay_out(self, index: SnapshotIndex) -> None:
-        if spare := next(filter(None, map(self._close_if_unused, self._retired())), None):
+        retired = filter(self._folders.may_convert, self._retired())
+        if spare := next(filter(None, map(self._close_if_unused, retired)), None):
             self._converted = spare
             with suppress(OSError):
                 self._folders.convert(spare, index)
@@ -123,4 +128,5 @@ class Snapshots:
         if in_use := watched():
             self._open[version] = in_use
             return None
-        return index
+        # A confined process may have started on it just before it closed.
+        return index if self._folders.may_convert(version) else None

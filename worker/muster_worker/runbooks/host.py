@@ -13,9 +13,11 @@ import structlog
 
 from muster_model.runbooks import LEASE_SECONDS
 from muster_proto.errors import FleetError
+from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import RunbookCall
 from muster_proto.runtime.loops import Supervisor
 from muster_worker.compiling.process import Limits
+from muster_worker.confining.confinement import Confinement
 from muster_worker.fleet.snapshots import Snapshots
 from muster_worker.runbooks.turn import Turn
 from muster_worker.serving.inputs import InputSource
@@ -36,7 +38,11 @@ class RunbookHost:
         snapshots: Snapshots,
         inputs: InputSource,
         limits: Limits,
+        state: FleetStateCache,
+        confinement: Confinement,
     ) -> None:
+        self._state = state
+        self._confinement = confinement
         self._most = most
         self._call = call
         self._snapshots = snapshots
@@ -75,8 +81,10 @@ class RunbookHost:
         assignment = turn.assignment
         log.info("runbook_taken", runbook=assignment.number, turn=assignment.turn)
         try:
+            if assignment.state_number:
+                self._state.at_least(assignment.state_number)
             snapshot = self._snapshots.get(assignment.version)
-            turn.run(snapshot, self._inputs.language_settings(assignment.environment, snapshot))
+            turn.run(snapshot, self._inputs.language_settings(assignment.environment, snapshot), self._confinement)
         except (FleetError, OSError) as error:
             # Its lease runs out, which spaces the tries and gives other workers their chance.
             log.warning("runbook_not_started", runbook=assignment.number, reason=str(error))

@@ -17,6 +17,7 @@ from muster_proto.fleet.https import OrchestratorRefused
 from muster_proto.messages import RunbookCall
 from muster_proto.runtime.children import Child, python_command
 from muster_worker.compiling.process import Limits
+from muster_worker.confining.confinement import CannotConfine, Confinement
 from muster_worker.fleet.snapshots import Snapshot
 from muster_worker.runbooks import protocol
 
@@ -48,10 +49,13 @@ class Turn:
         self._over = threading.Event()
         self._process: Process | None = None
 
-    def run(self, snapshot: Snapshot, settings: Settings) -> None:
+    def run(self, snapshot: Snapshot, settings: Settings, confinement: Confinement) -> None:
         """Returns when the runbook has ended, or is no longer this worker's."""
-        command = python_command("-m", "muster_worker.runbooks.child")
-        process = self._process = Child(command, protocol.FromProcess, self._limits.user)
+        try:
+            process = self._process = self._start(snapshot, settings.environment, confinement)
+        except CannotConfine as refusal:
+            self._fail(str(refusal))
+            return
         seconds = self._limits.seconds * COMPILES_A_REQUEST
         try:
             process.pipe.send(protocol.Start(str(snapshot.folder), settings, self._document, self._limits.memory))
@@ -84,6 +88,12 @@ class Turn:
             self._end()
             with suppress(FleetError):
                 self._say(RunbookCall.RELEASE)
+
+    def _start(self, snapshot: Snapshot, environment: str, confinement: Confinement) -> Process:
+        command = python_command("-m", "muster_worker.runbooks.child")
+        if confinement.applies(environment):
+            return confinement.start(command, protocol.FromProcess, environment, str(snapshot.folder))
+        return Child(command, protocol.FromProcess, self._limits.user)
 
     def _fail(self, reason: str) -> None:
         with suppress(FleetError):

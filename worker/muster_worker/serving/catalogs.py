@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Final
 from weakref import WeakKeyDictionary
 
 from muster_proto import messages
@@ -12,7 +11,7 @@ from muster_proto.errors import FleetError, Refused
 from muster_proto.fleet.state import Fleet
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import CatalogRequest
-from muster_proto.pki.identity import Identity, check_environment
+from muster_proto.pki.identity import Identity
 from muster_proto.wire.envelope import HOUR, EnvelopeCodec
 from muster_proto.wire.sealing import Grants
 from muster_worker.cache.lookup import find_catalog, unchanged
@@ -26,8 +25,6 @@ from muster_worker.fleet.snapshots import Snapshot, Snapshots
 from muster_worker.serving.exchange import CatalogExchange, Placement
 from muster_worker.serving.inputs import InputSource, as_failure, deployed_version
 from muster_worker.serving.scheduling import RateLimiter
-
-DEFAULT_ENVIRONMENT: Final = "production"
 
 
 @dataclass(frozen=True)
@@ -117,11 +114,10 @@ class CatalogService:
             raise Refused(f"The certificate of {node.name} is revoked")
         exchange.note_state(fleet, node.name)
         facts = exchange.take_facts()
-        classification = self.inputs.classification(node, facts, fleet)
+        commanded = self._commanded_environment(request, node)
+        classification, environment = self.inputs.place(node, facts, fleet, request.environment, commanded)
         exchange.note_classification(classification)
-        asked = fleet.meant_environment(node.name, request.environment)
-        chosen = self._commanded_environment(request, node) or classification.environment or asked
-        environment = exchange.answer.environment = check_environment(chosen or DEFAULT_ENVIRONMENT)
+        exchange.answer.environment = environment
         exchange.note_version(
             fleet.version(environment, node.name) or "", pinned=fleet.is_pinned(environment, node.name)
         )
@@ -136,13 +132,13 @@ class CatalogService:
             snapshot=snapshot,
             settings=self.inputs.language_settings(environment, snapshot),
             cache_epoch=fleet.state.cache_epoch,
-            view=View(fleet.pin(node.name)),
+            view=View(fleet.pin(node.name), confined=environment if fleet.confines(environment) else ""),
         )
         exchange.answer.puppet = wanted.settings.puppet
         return Placement(fleet, wanted, self.receipts.check(wanted, request.receipt))
 
     def _commanded_environment(self, request: CatalogRequest, node: Identity) -> str:
-        """Only the orchestrator's word overrules the classifier. A busy node may come to a command late."""
+        """A busy node may come to a command late."""
         if not request.command:
             return ""
         verified = self.codec.read(request.command, messages.RunCommand, recipient=node.name, grace=HOUR)

@@ -130,7 +130,7 @@ class RequestDispatcher:
             locations = LocationService(self.catalogs.state, self.catalogs.snapshots, self.catalogs.inputs)
             return [] if given_up else [self._reply(verified, locations.locate(message))]
         if isinstance(message, ParameterRequest):
-            parameters = ParameterService(self.catalogs.snapshots, self.catalogs.inputs)
+            parameters = ParameterService(self.catalogs.state, self.catalogs.snapshots, self.catalogs.inputs)
             return [self._reply(verified, parameters.check(message, slot.process, given_up))]
         if isinstance(message, ValidateRequest):
             return [self._reply(verified, self.previews.validate(message, slot.preview_process, given_up))]

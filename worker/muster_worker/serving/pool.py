@@ -121,7 +121,7 @@ class Pool(Generic[T]):
 
     def _next(self, slot: Slot) -> T | None:
         """None when the slot is to end."""
-        self._close_unused_preview(slot)
+        self._close_unused(slot)
         with self._lock:
             request = self._backlog.take()
             if not self._backlog:
@@ -134,7 +134,7 @@ class Pool(Generic[T]):
                 handed: T | None = slot.work.get(timeout=max(self._settings.shrink_seconds, 0.1))
                 return handed
             except queue.Empty:
-                self._close_unused_preview(slot)
+                self._close_unused(slot)
                 with self._lock:
                     if slot in self._idle and len(self._slots) > self._least:
                         self._idle.remove(slot)
@@ -142,6 +142,7 @@ class Pool(Generic[T]):
                         log.info("pool_shrank", processes=len(self._slots))
                         return None
 
-    def _close_unused_preview(self, slot: Slot) -> None:
+    def _close_unused(self, slot: Slot) -> None:
+        slot.process.close_confined(self._settings.shrink_seconds)
         if time.monotonic() - slot.preview_process.used > self._settings.shrink_seconds:
             slot.preview_process.close()

@@ -36,9 +36,11 @@ class PreviewService:
                 if _is_needless(request, answer):
                     return answer
                 environment = request.environment if request.version else answer.environment or request.environment
-                snapshot = self.snapshots.get(request.version or deployed_version(fleet, environment, node.name))
+                version = request.confined_version or request.version or deployed_version(fleet, environment, node.name)
+                snapshot = self.snapshots.get(version)
                 settings, epoch = self.inputs.language_settings(environment, snapshot), fleet.state.cache_epoch
-                view = View(given={(each.kind, each.text): each.rows for each in request.given})
+                given = {(each.kind, each.text): each.rows for each in request.given}
+                view = View(given=given, confined=environment if fleet.confines(environment) else "")
                 wanted = CompileInput(node, facts, request.facts, classification, snapshot, settings, epoch, view)
                 answer.compilation.CopyFrom(process.compile(wanted).compilation)
         except RequestFailed as failed:
@@ -52,7 +54,9 @@ class PreviewService:
             with as_failure():
                 if given_up:
                     raise given_up
-                snapshot = self.snapshots.get(request.version)
+                if request.state_number:
+                    self.state.at_least(request.state_number)
+                snapshot = self.snapshots.get(request.confined_version or request.version)
                 settings = self.inputs.language_settings(request.environment, snapshot)
                 if request.describe_runbooks:
                     return ValidateAnswer(runbooks=process.describe_runbooks(snapshot, settings))
