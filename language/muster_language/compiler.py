@@ -155,8 +155,8 @@ class Environment:
             for probe, wanted in expected.items():
                 if probe.kind == "call":
                     recaller.ask(probe)
-                elif probe.kind == "program":
-                    probes.output(json.loads(probe.subject), self.settings.ruby_seconds)
+                elif probe.runs_code:
+                    probes.output(probe.kind, json.loads(probe.subject), self.settings.ruby_seconds)
                 else:
                     probes.look(probe.kind, probe.subject)
                 if digest(probes.answers[probe]) != wanted:

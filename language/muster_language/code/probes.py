@@ -27,15 +27,16 @@ class Probe(NamedTuple):
     """One question to the world outside the code."""
 
     kind: str
-    """`entry` (what is at a path), `file` (its content too), `listing`, `variable`, `program` or Ruby's `call`."""
+    """`entry` (what is at a path), `file` (its content too), `listing`, `variable`, `status` (whether a program
+    succeeds), `program` (its output too) or Ruby's `call`."""
     subject: str
-    """A path or a name. For the last two kinds, a JSON array: the program or Ruby file, then what it is given."""
+    """A path or a name. For the last three kinds, a JSON array: the program or Ruby file, then what it is given."""
     turn: int = 0
     """How often the compile had run the same before. A second run may give something else."""
 
     @property
     def runs_code(self) -> bool:
-        return self.kind in ("program", "call")
+        return self.kind in ("status", "program", "call")
 
     def __str__(self) -> str:
         """In words, and without the arguments, which may be secrets."""
@@ -47,6 +48,7 @@ _WORDS: Final = {
     "file": "the file %s",
     "listing": "the folder %s",
     "variable": "the environment variable %s",
+    "status": "the success of %s",
     "program": "the output of %s",
     "call": "the result of %s",
 }
@@ -119,10 +121,11 @@ class Probes:
         self.log(Probe("listing", path), ascii(names))
         return names
 
-    def output(self, command: Sequence[str], seconds: float) -> Output:
-        probe = self.next_turn("program", json.dumps(command))
+    def output(self, kind: str, command: Sequence[str], seconds: float) -> Output:
+        probe = self.next_turn(kind, json.dumps(command))
         if probe not in self.results:
-            self.results[probe] = _run(command, seconds)
+            given = _run(command, seconds)
+            self.results[probe] = given if kind == "program" else Output(error=given.error)
         output: Output = self.results[probe]
         self.log(probe, output.error or digest(output.text))
         self.look_afresh()

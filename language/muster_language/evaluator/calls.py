@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Final
 
 from muster_language import types
 from muster_language.code.inputs import FactView, unviewed
-from muster_language.errors import PuppetError
+from muster_language.errors import Place, PuppetError
 from muster_language.evaluator.expressions import value_list
 from muster_language.evaluator.jumps import Next, Return
 from muster_language.evaluator.scope import Code, Function, Scope
@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 _PLAIN: Final = frozenset({str, int, float, bool, type(None), list, dict, FactView})
 
 
+class UnusedOutput(Place):
+    """The place of a `generate()` that is a statement, where a program only checks something."""
+
+    __slots__ = ()
+
+
 def _is_method_call(builder: Builder, node: nodes.Call) -> bool:
     return bool(node.arguments) and not builder.source.text.startswith(f"{node.name}(", node.start)
 
@@ -30,6 +36,8 @@ def _is_method_call(builder: Builder, node: nodes.Call) -> bool:
 def call(builder: Builder, node: nodes.Call, views: bool) -> Code:
     name = intern(node.name.removeprefix("::"))
     place = builder.place(node)
+    if name == "generate" and any(node in block.statements for block in builder.statement_blocks):
+        place = UnusedOutput(*place)
     may_view = any(type(each) in (nodes.Variable, nodes.Access, nodes.Call) for each in node.arguments)
     evaluate_arguments = value_list(builder, node.arguments, may_view)
     make_block = _lambda(builder, node.block) if node.block else None

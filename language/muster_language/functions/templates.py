@@ -5,6 +5,7 @@ from typing import Final
 
 from muster_language.errors import PuppetError, Source, did_you_mean
 from muster_language.evaluator import epp as templates
+from muster_language.evaluator.calls import UnusedOutput
 from muster_language.evaluator.scope import Scope
 from muster_language.functions.builtin import builtin
 from muster_language.types.text import inspect
@@ -135,7 +136,9 @@ def generate(scope: Scope, program: str, *arguments: Value) -> str:
     if not re.fullmatch(r"/[-/\w.+]+", program, re.ASCII) or ".." in program:
         raise PuppetError("generate() needs an absolute path of letters, digits and / - _ . +, with no ..")
     command = [program, *(each if type(each) is str else inspect(each) for each in arguments)]
-    output = scope.compilation.inputs.probes.output(command, scope.compilation.settings.ruby_seconds)
+    compilation = scope.compilation
+    kind = "status" if type(compilation.place) is UnusedOutput else "program"
+    output = compilation.inputs.probes.output(kind, command, compilation.settings.ruby_seconds)
     if output.error:
         raise PuppetError(output.error)
     return _text(f"The output of {program}", output.text).text

@@ -99,6 +99,24 @@ def test_a_program_that_begins_to_fail_fails_the_request(origin, worker, node, o
     assert "ended with status 1" in node.answer.failure.message
 
 
+def test_a_program_whose_output_is_unused_need_only_go_on_succeeding(origin, worker, node, outside, program):
+    origin.deploy({SITE: f"define check {{ [a].each |$name| {{ generate('{program}', $name) }} }} check {{ one: }}"})
+    for text, result in [("1", "compiled"), ("2", "unchanged")]:
+        (outside / "a").write_text(text)
+        assert (node.ask(worker), take_runs(outside)) == (result, ["a"])
+    (outside / "a").unlink()
+    assert (node.ask(worker), take_runs(outside)) == ("failed", ["a"])
+    assert "ended with status 1" in node.answer.failure.message
+
+
+@pytest.mark.parametrize("use", ["if true { %s }", "[1].map |$n| { %s }[0]", "with(1) |$n| { notice(1) %s }"])
+def test_the_last_statement_of_a_block_with_a_value_uses_its_output(origin, worker, node, outside, program, use):
+    origin.deploy({SITE: "$text = %s notify { $text: }" % (use % f"generate('{program}', a)")})
+    for text in "12":
+        (outside / "a").write_text(text)
+        assert (node.ask(worker), node.notices) == ("compiled", [text])
+
+
 def test_a_file_that_changes_during_the_compile_gives_no_receipt(origin, worker, node, outside):
     (outside / "a").write_text("x")
     append = f"generate('/bin/sh', '-c', 'printf x >> {outside}/a')"
