@@ -53,6 +53,9 @@ class Tracer(Protocol):
 
     def looked_up(self, key: str) -> None: ...
 
+    def expected_keys(self) -> list[str]:
+        """Those that the compile is likely to look up, if that is known."""
+
     def loaded(self, kind: str, name: str | None, value: Value = None) -> None:
         """The compile has worked something out that it keeps, so its later users will seem to read nothing."""
 

@@ -4,14 +4,22 @@ A lookup passes every level, so nearly all calls of a backend find nothing, and 
 file does not have them. When such a call did nothing but look, what it saw is kept as the key's `Grounds`, in place of
 its conversation. A compile looks again for the first key that has those grounds, which records the reads and shows
 that they hold. Each later key with the same grounds costs two lookups in a table.
+
+Nothing is known of a backend whose options name the node. A replay knows which keys are to come, so once the backend
+has lacked a few on the same grounds, one **survey** asks which of the rest it lacks on those grounds too.
 """
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 
+import orjson
+
+from muster_language.errors import CallError
 from muster_language.hiera.context import LookupContext, NotFound
 from muster_language.ruby.call import Call
+from muster_language.ruby.fork import READ
 from muster_language.ruby.memo import Grounds, Misses, Transcript
 from muster_language.ruby.wire import Writer
 from muster_language.values import MISSING, Hash, Value
@@ -27,6 +35,7 @@ _LOOKS: Final = (
     *(b'["context",0,"%b"' % name for name in (b"cache_has_key", b"cached_value", b"environment_name", b"explaining")),
 )
 """Questions that have no effect, and whose answers depend on neither the node nor the caller."""
+_MISSES_BEFORE_A_SURVEY: Final = 4
 
 
 class RubyBackend:
@@ -43,6 +52,7 @@ class RubyBackend:
         self._name = bytes(memoryview(Writer().write([path, options])))
         self._grounds = dict(self._conversation.process.memo.misses.get(self._name, ()))
         """For each key that it has lacked, in this compile or an earlier one."""
+        self._may_survey = not self._grounds and not overloads.dispatches_itself
         self._new: dict[tuple[object, ...], Misses] = {}
         self._holding: set[Grounds] = set()
         """The grounds that have been seen to hold, since the files or the cache may last have changed."""
@@ -64,11 +74,37 @@ class RubyBackend:
         try:
             return self._ruby.call_function(self._overloads, call)
         except NotFound:
-            return MISSING
+            pass
         finally:
             self._calls_under_way -= 1
             if not _only_looked(call):
                 self._holding = {grounds for grounds in self._holding if not grounds.in_cache}
+        if self._may_survey and is_usual:
+            self._survey(scope, key, context)
+        return MISSING
+
+    def _survey(self, scope: Scope, lacked: str, context: LookupContext) -> None:
+        tracer, grounds = scope.compilation.tracer, self._grounds.get(lacked)
+        misses = grounds and self._new.get((grounds.reads, *grounds.exchanges))
+        if tracer is None or not misses or len(misses.keys) < _MISSES_BEFORE_A_SURVEY:
+            return
+        self._may_survey = False
+        questions = [question for question, _ in misses.grounds.exchanges]
+        if not (all(each.startswith(READ) for each in questions) and self._is_usual(scope, lacked)):
+            return
+        choice, keys = self._overloads.choose([lacked, self._options, context], None), []
+        for key in tracer.expected_keys():
+            with suppress(CallError):
+                is_open = key not in self._grounds and key not in self._cache
+                if is_open and self._overloads.choose([key, self._options, context], None) == choice:
+                    keys.append(key)
+        if not keys:
+            return
+        seen = [list(map(orjson.loads, questions)), misses.grounds.reads]
+        verdicts = self._ruby.survey(scope, self._path, choice, keys, self._options, *seen)
+        if not self._conversation.may_use_memo(self._path):
+            tracer.refuse("a backend keeps state")
+        self._grounds.update((key, misses.grounds) for key, lacks in zip(keys, verdicts, strict=False) if lacks)
 
     def _is_usual(self, scope: Scope, key: str) -> bool:
         """Whether Ruby would get the same request as in any other compile, and take it the same way."""

@@ -246,6 +246,9 @@ class Recorder:
         self.read(HIERA_KEY, key)
         self.read(*ANY_HIERA_KEY)
 
+    def expected_keys(self) -> list[str]:
+        return []
+
     def loaded(self, kind: str, name: str | None, value: Value = None) -> None:
         is_again = (kind, name) in self.trace.loaded
         if kind not in CODE_KINDS and (is_again or (type(value) is Hierarchy and value.has_backend)):

@@ -256,6 +256,9 @@ class Replay:
     def looked_up(self, key: str) -> None:
         pass
 
+    def expected_keys(self) -> list[str]:
+        return self._trace.hiera_keys
+
     def loaded(self, kind: str, name: str | None, value: Value = None) -> None:
         is_again = (kind, name) in self._loaded
         self._loaded.add((kind, name))

@@ -103,6 +103,7 @@ class Trace:
         self.step_starts = [step.start for step in self.steps]
         self.effect_starts = [effect.start for effect in self.effects]
         self.note_times = [note.time for note in self.notes]
+        self.hiera_keys: list[str] = [key for kind, key in self.readers if kind == HIERA_KEY and key is not None]
         for kind, path in self.readers:
             if kind in (FACT, FACT_HASH, FACT_NAME):
                 self.facts[kind, path] = _fact_answer(inputs.all_facts, kind, path)

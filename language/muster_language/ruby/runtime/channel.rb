@@ -14,8 +14,11 @@ module Muster
 
       # How many things have been said, apart from requests for code, which only the first call to need it makes.
       attr_reader :said
+      # While there is one, it is given all that would be said, and the compiler hears nothing.
+      attr_accessor :listener
 
       def ask(*question)
+        throw :strayed if @listener
         note(*question)
         message = read
         until message[0] == '=' || message[0] == '!'
@@ -33,7 +36,7 @@ module Muster
       def note(*message)
         Code.said_while_loading(message[0]) if Code.loading
         @said += 1 unless message[0] == 'code'
-        @output.write(Wire.write(message), "\n")
+        @listener ? @listener.call(message) : @output.write(Wire.write(message), "\n")
       end
 
       def send_final(message)

@@ -54,6 +54,8 @@ module Muster
 
       def call(...) = Functions.call(...)
 
+      def survey(...) = Survey.run(...)
+
       def call_legacy(...) = LegacyFunctions.call(...)
 
       def call_block(number, arguments) = Frame.blocks.fetch(number).last.call(*arguments)

@@ -3,15 +3,20 @@
 module Muster
   # What backends' blocks have made of files in this compile. A block runs again unless that would surely give the same.
   module FileData
-    Entry = Struct.new(:text, :data, :sum, :reads)
+    Entry = Struct.new(:text, :data, :sum, :reads) do
+      def intact? = data.hash == sum
+    end
 
     @entries = {}
+
+    # A survey looks for changes only before and after all of its calls.
+    def self.intact? = @entries.each_value.all?(&:intact?)
 
     def self.fetch(path, text, &block)
       frame = Frame.current
       key = [path, block.source_location]
       entry = @entries[key]
-      if entry&.text == text && entry.data.hash == entry.sum
+      if entry&.text == text && (Channel.listener || entry.intact?)
         frame.reads.update(entry.reads)
         return entry.data
       end
