@@ -32,6 +32,7 @@ from muster_orchestrator.api import (
     reports,
     runbooks,
     schedules,
+    signing_in,
 )
 from muster_orchestrator.dashboard.app import add_dashboard
 from muster_orchestrator.service import Orchestrator
@@ -76,6 +77,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
         puppet,
         filebucket,
         dead_letters,
+        signing_in,
     ):
         app.include_router(routes.router, prefix=API_PREFIX)
     app.include_router(keys.router, prefix=API_PREFIX)

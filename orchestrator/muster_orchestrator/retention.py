@@ -80,6 +80,7 @@ def _drop_lapsed(context: AppContext, now: float) -> Iterator[None]:
     yield from _drop(context, tables.workers, tables.workers.c.seen_at < now - DAY)
     yield from _drop(context, tables.tokens, tables.tokens.c.expires_at < now - DAY)
     yield from _drop(context, tables.sessions, tables.sessions.c.expires_at < now)
+    yield from _drop(context, tables.sign_in_codes, tables.sign_in_codes.c.expires_at < now)
     yield from _drop(context, tables.submissions, tables.submissions.c.at < now - DAY)
 
 

@@ -45,6 +45,7 @@ from muster_orchestrator.store.dead_letters import count_letters
 from muster_orchestrator.store.job_nodes import reset_timeouts
 from muster_orchestrator.store.tasks import finish_task, take_task
 from muster_orchestrator.task_runner import RENEWAL_SECONDS, TaskRunner
+from muster_orchestrator.trust.oidc import Provider
 from muster_orchestrator.webhooks import send_webhooks
 from muster_proto.amqp.bus import Bus
 from muster_proto.errors import FleetError
@@ -65,6 +66,8 @@ class Orchestrator:
         self.metrics = Metrics(context, self.queue_depths)
         self.file_server = FileServer(context.settings.fileserver_conf)
         self.blob_server = BlobServer(context)
+        oidc = context.settings.oidc
+        self.provider = Provider(oidc, oidc.dashboard_url or context.settings.operator_url) if oidc.issuer else None
         self._tasks = Supervisor(*DATABASE_DOWN)
         self._stop = self._tasks.stopping
         self._woken = threading.Event()

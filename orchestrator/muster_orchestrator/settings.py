@@ -1,6 +1,7 @@
 """What an operator can set about the orchestrator."""
 
 import ipaddress
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -64,6 +65,37 @@ class ReportProcessors:
 
 
 @dataclass(frozen=True)
+class Oidc:
+    """The OpenID Connect provider through which people sign in, and the roles that its groups have."""
+
+    issuer: str = ""
+    client_id: str = ""
+    client_secret: str = field(default="", repr=False)
+    label: str = "single sign-on"
+    dashboard_url: str = ""
+    """As browsers reach it, if not at the first of `names`."""
+    scopes: tuple[str, ...] = ("email", "profile")
+    name_claim: str = "email"
+    groups_claim: str = "groups"
+    roles: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    hours: float = 8.0
+    ca: Path | None = None
+
+    def __post_init__(self) -> None:
+        if any((self.issuer, self.client_id, self.roles)) and not all((self.issuer, self.client_id, self.roles)):
+            raise Refused("oidc.issuer, oidc.client_id and the table oidc.roles go together")
+        for name, url in (("issuer", self.issuer), ("dashboard_url", self.dashboard_url)):
+            if url and not is_private_channel(url):
+                raise Refused(f"oidc.{name} must be an https:// URL, or an http:// one on loopback")
+        if not 0 < self.hours <= 168:
+            raise Refused("oidc.hours must be more than 0, and at most 168")
+
+    @property
+    def seconds(self) -> int:
+        return math.ceil(self.hours * 3600)
+
+
+@dataclass(frozen=True)
 class Settings:
     """The keys of the orchestrator's TOML file."""
 
@@ -107,6 +139,7 @@ class Settings:
     webhook_events: tuple[str, ...] = EVENTS
     webhook_secret: str = field(default="", repr=False)
     fileserver_conf: Path | None = None
+    oidc: Oidc = field(default_factory=Oidc)
     git: Git = field(default_factory=Git)
     filebucket: Filebucket = field(default_factory=Filebucket)
     reports: tuple[str, ...] = ()
@@ -155,10 +188,7 @@ class Settings:
 
     @property
     def operator_is_local(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.operator_listen).is_loopback
-        except ValueError:
-            return self.operator_listen == "localhost"
+        return _is_loopback(self.operator_listen)
 
     @property
     def operator_uses_tls(self) -> bool:
@@ -172,6 +202,17 @@ class Settings:
         if ":" in host:
             host = f"[{host}]"
         return f"{scheme}://{host}:{self.operator_port}"
+
+
+def is_private_channel(url: str) -> bool:
+    return _is_web_address(url) and (urlsplit(url).scheme == "https" or _is_loopback(urlsplit(url).hostname or ""))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def _is_web_address(url: str) -> bool:

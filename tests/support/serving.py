@@ -17,7 +17,8 @@ def served(context):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        settings = replace(context.settings, broker_admin=url)
+        oidc = replace(context.settings.oidc, dashboard_url=context.settings.oidc.dashboard_url or url)
+        settings = replace(context.settings, broker_admin=url, oidc=oidc)
         with closing(Orchestrator(replace(context, settings=settings))) as replica:
             server = uvicorn.Server(uvicorn.Config(operator_app(replica), log_config=None))
             thread = threading.Thread(target=server.run, args=([listener],))

@@ -13,6 +13,7 @@ from urllib.parse import quote
 import httpx
 
 from muster.errors import CommandError
+from muster.operator.sign_ins import saved_token
 from muster_model.states import JobState, PlanState
 from muster_proto.errors import Refused
 from muster_proto.runtime.settings import load_settings
@@ -28,7 +29,8 @@ class ClientSettings:
     """An operator.toml: where the orchestrator is, and the token for it."""
 
     url: str
-    token: str = field(repr=False)
+    token: str = field(default="", repr=False)
+    """Without it, the one that `muster login` got is used."""
     ca: str = ""
     """In PEM. Without it, the system's CAs are trusted."""
     modulepath: tuple[Path, ...] = ()
@@ -49,6 +51,22 @@ class Denied(CommandError):
     """The token may not do this."""
 
 
+class Unrecognised(CommandError):
+    """The token is unknown, revoked or expired."""
+
+
+def read_settings(path: Path | None) -> ClientSettings:
+    """With no path, it takes the first of the usual files, or the MUSTER_URL and MUSTER_TOKEN variables."""
+    usual = (Path(name).expanduser() for name in DEFAULT_FILES)
+    path = path or next(filter(os.path.exists, usual), None)
+    if path is None and "MUSTER_URL" not in os.environ:
+        raise CommandError("No fleet is chosen. Set MUSTER_CONFIG to its operator.toml, or give --config.")
+    try:
+        return load_settings(ClientSettings, path)
+    except Refused as error:
+        raise CommandError(str(error)) from None
+
+
 def path_segment(name: str) -> str:
     """A name as one part of a URL's path."""
     if name in ("", ".", "..") or "/" in name:
@@ -59,8 +77,9 @@ def path_segment(name: str) -> str:
 class Client:
     """A session with the orchestrator's API. A refusal raises `CommandError`, and an outage `Unreachable`."""
 
-    def __init__(self, config: ClientSettings) -> None:
-        self.config = config
+    def __init__(self, config: ClientSettings, signed_in: str = "") -> None:
+        """`signed_in` is a token for settings that have none."""
+        self.config, token = config, (config.token or signed_in).strip()
         self._urls = deque((config.url, *config.spare_urls))
         try:
             secure = any(httpx.URL(url).scheme == "https" for url in self._urls)
@@ -69,7 +88,7 @@ class Client:
             if secure:
                 tls = ssl.create_default_context(cadata=config.ca or None)
             self._http = httpx.Client(
-                headers={"Authorization": f"Bearer {config.token.strip()}"},
+                headers={"Authorization": f"Bearer {token}"} if token else None,
                 verify=tls,
                 timeout=httpx.Timeout(TIMEOUT_SECONDS, connect=10),
                 trust_env=secure,
@@ -81,15 +100,11 @@ class Client:
 
     @classmethod
     def from_file(cls, path: Path | None) -> "Client":
-        """With no path, it takes the first of the usual files, or the MUSTER_URL and MUSTER_TOKEN variables."""
-        usual = (Path(name).expanduser() for name in DEFAULT_FILES)
-        path = path or next(filter(os.path.exists, usual), None)
-        if path is None and "MUSTER_URL" not in os.environ:
-            raise CommandError("No fleet is chosen. Set MUSTER_CONFIG to its operator.toml, or give --config.")
-        try:
-            return cls(load_settings(ClientSettings, path))
-        except Refused as error:
-            raise CommandError(str(error)) from None
+        config = read_settings(path)
+        signed_in = "" if config.token else saved_token(config.url)
+        if not (config.token or signed_in):
+            raise CommandError("The setting token is needed, or a sign-in: run `muster login`, or set MUSTER_TOKEN")
+        return cls(config, signed_in)
 
     @property
     def url(self) -> str:
@@ -185,6 +200,8 @@ class Client:
         answer = self._document(response)
         target = body.get("target", body.get("query")) if isinstance(body, dict) else query.get("target")
         text = str(answer.get("detail", response.reason_phrase)) + _pointer(target, answer.get("position"))
+        if response.status_code == 401:
+            raise Unrecognised(text if self.config.token else "Your sign-in has ended. Run `muster login`.")
         if response.status_code == 403:
             raise Denied(text)
         raise Unreachable(text) if response.status_code >= 500 else CommandError(text)

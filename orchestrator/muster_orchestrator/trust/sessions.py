@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, insert
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import count_rows
 from muster_orchestrator.store.tables import sessions
+from muster_orchestrator.trust.sign_ins import take_back_token
 from muster_orchestrator.trust.tokens import Caller, authenticate
 from muster_proto.errors import Unauthenticated, Unavailable
 
@@ -29,10 +30,12 @@ class Session:
     """Every form sends it back, which another site cannot do."""
 
 
-def begin_session(connection: Connection, cipher: ColumnCipher, caller: Caller, token: str) -> tuple[str, int]:
+def begin_session(
+    connection: Connection, cipher: ColumnCipher, caller: Caller, token: str, seconds: int = 0
+) -> tuple[str, int]:
     """The cookie's value, and the seconds that it lasts. The token goes in the cookie, and never in the database."""
     key = secrets.token_hex(16)
-    seconds = VIEWER_SECONDS if caller.role == "viewer" else SECONDS
+    seconds = seconds or (VIEWER_SECONDS if caller.role == "viewer" else SECONDS)
     connection.execute(insert(sessions), {"id": key, "expires_at": time.time() + seconds})
     return cipher.seal([key, token], _PLACE).hex(), seconds
 
@@ -50,3 +53,4 @@ def resume_session(connection: Connection, cipher: ColumnCipher, cookie: str) ->
 
 def end_session(connection: Connection, session: Session) -> None:
     connection.execute(delete(sessions).where(sessions.c.id == session.id))
+    take_back_token(connection, session.caller)

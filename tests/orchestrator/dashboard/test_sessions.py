@@ -17,7 +17,7 @@ ROUTES = [
     for pages in app.PAGES
     for route in pages.router.routes
     for method in route.methods
-    if route.path != "/sign-in"
+    if not route.path.startswith("/sign-in")
 ]
 
 
