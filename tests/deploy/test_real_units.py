@@ -130,6 +130,21 @@ def test_the_documented_drop_in_lets_processors_run_with_no_rights(fleet):
     assert fleet.run("stat -c %U /var/lib/muster-reports/seen") == "muster-reports\n"
 
 
+def test_the_worker_s_unit_lets_it_confine_an_environment(fleet):
+    read = "generate('/bin/sh', '-c', 'cd /etc/muster/eyaml; cat team/key other/key 2>&1; id -u')"
+    fleet.write("/root/team/manifests/site.pp", f"file {{ '/etc/seen': content => {read} }}")
+    fleet.write("/etc/muster/eyaml/team/key", "of the team\n")
+    fleet.write("/etc/muster/eyaml/other/key", "of another\n")
+    fleet.run("sed -i '1i confined_environments = [\"team\"]' /etc/muster/orchestrator.toml")
+    # The container has only 65,536 user ids.
+    fleet.run("sed -i '1i confined_first_uid = 10000' /etc/muster/worker.toml")
+    fleet.run("systemctl restart muster-orchestrator muster-worker; systemctl start muster-agent")
+    wait_for_orchestrator(fleet)
+    fleet.run(f"{MUSTER} deploy team --environment team; {MUSTER} run {NAME} --environment team --wait 2m")
+    own, other, uid = fleet.run("cat /etc/seen").splitlines()
+    assert (own, other, int(uid) > 10000) == ("of the team", "cat: other/key: Permission denied", True)
+
+
 def test_each_unit_stops_cleanly_and_a_purge_leaves_nothing(fleet):
     for unit in ("muster-agent", *reversed(SERVERS)):
         fleet.run(f"systemctl stop {unit}")

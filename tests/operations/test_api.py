@@ -65,7 +65,7 @@ def routes(web):
 
 def test_a_viewer_can_start_nothing_and_a_stranger_can_see_nothing(fleet, web):
     viewer, jobs = holding(fleet, "viewer"), fleet.get("/jobs")
-    guarded = [(method, path) for method, path in routes(web) if path.startswith("/api/") and "hooks" not in path]
+    guarded = [(method, path) for method, path in routes(web) if re.match("/api/v1/(?!hooks|sign-in)", path)]
     assert len(guarded) > 40
     for method, path in guarded:
         url = re.sub(r"\{\w+\}", "1", path)

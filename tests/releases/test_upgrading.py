@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 
 from muster.local.processes import Processes
+from muster_orchestrator.confinement import store_patterns
+from muster_orchestrator.fleet_state import note_change
 from muster_proto.amqp.broker import Broker
 from muster_proto.pki.certificates import pem
 from muster_proto.pki.keys import key_pem
@@ -182,4 +184,15 @@ def test_an_old_worker_gives_no_catalog_while_there_are_node_groups(fleet):
     assert "must be upgraded" in fleet.run(OLD, "--wait", "2m", status=1)[OLD]["error"]
     assert "Upgrade or stop worker:old" in fleet.muster("groups", "set", "more", status=1).stderr
     fleet.muster("groups", "remove", "all")
+    assert fleet.run(OLD, "--wait", "2m")[OLD]["status"] == "unchanged"
+
+
+def test_an_old_worker_is_given_no_code_of_a_confined_environment(fleet, tmp_path):
+    fleet.deploy(code(tmp_path / "before", "of the team"), "team")
+    with fleet.context.database.write() as connection:
+        store_patterns(connection, ["team"])
+        note_change(connection)
+    assert "must be upgraded" in fleet.run(OLD, "--wait", "2m", "--environment", "team", status=1)[OLD]["error"]
+    refused = fleet.muster("deploy", code(tmp_path / "after", "newer"), "--environment", "team", status=1)
+    assert "confined environments, so its workers and gateways must be upgraded" in refused.stderr
     assert fleet.run(OLD, "--wait", "2m")[OLD]["status"] == "unchanged"

@@ -11,11 +11,12 @@ import psutil
 import pytest
 
 from muster.errors import CommandError
-from muster_worker.confining.keeper import FIRST_UID
+from muster_worker.settings import Settings
 from tests.support.eyaml import KeyPair
 from tests.support.fleet import eventually, running_fleet
 from tests.support.repos import write_files
 
+FIRST_UID = Settings.confined_first_uid
 NODE = "node1.example.com"
 SECRET = "planted-for-production"
 HIERA = """

@@ -38,10 +38,14 @@ class Settings(MemberSettings):
     hiera_config: Path | None = None
     confined_paths: tuple[Path, ...] = (Path("/etc/muster/eyaml/{environment}"),)
     """What the code of a confined environment may read, beside its snapshot and the system's programs."""
+    confined_first_uid: int = 2_100_000_000
+    """Above the ranges that SSSD, FreeIPA and systemd's containers take by default."""
     metrics_listen: str = "127.0.0.1:0"
 
     def __post_init__(self) -> None:
         self.process_range()
+        if not 1000 <= self.confined_first_uid <= 2**32 - 2**23:
+            raise Refused(f"confined_first_uid must be from 1000 to {2**32 - 2**23}")
         if self.sharing_check_every < 0:
             raise Refused("sharing_check_every must be 1 or more, or 0 for no checks")
         try:

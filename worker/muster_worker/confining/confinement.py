@@ -82,5 +82,6 @@ class Confinement:
             keep_from_reuse(Path(snapshot))
             readable.append(Path(snapshot))
         private = [self.settings.state_dir, self.settings.identity_dir or self.settings.state_dir]
-        orders = Orders(list(command), self.user.gid, list(map(str, readable)), list(map(str, private)))
+        first_uid = self.settings.confined_first_uid
+        orders = Orders(list(command), first_uid, self.user.gid, list(map(str, readable)), list(map(str, private)))
         return ConfinedChild(environment, orders, received)

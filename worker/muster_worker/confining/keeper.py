@@ -5,6 +5,7 @@ no two confined processes ever share one. It runs none of an environment's code,
 """
 
 import os
+import pwd
 import resource
 import shutil
 import signal
@@ -25,8 +26,6 @@ from muster_proto.errors import Refused
 from muster_proto.runtime.children import Pipe
 from muster_worker.confining.landlock import Ruleset, set_process_option
 
-FIRST_UID: Final = 0x7000_0000
-"""Above the ranges that Debian, Red Hat, SSSD's usual slices and systemd's containers start from."""
 MOST_THREADS: Final = 512
 SYSTEM_PATHS: Final = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib64", "/var/lib/gems", "/dev/urandom", "/dev/random", "/dev/zero"),
@@ -42,6 +41,7 @@ class Orders(msgspec.Struct):
     """The worker's first message. The keeper answers with why it can't carry them out, or with no text."""
 
     command: list[str]
+    first_uid: int
     group: int
     readable: list[str]
     private: list[str]
@@ -49,6 +49,8 @@ class Orders(msgspec.Struct):
 
 
 def start(orders: Orders, uid: int, scratch: str, pipe: int) -> subprocess.Popen[bytes]:
+    with suppress(KeyError):
+        raise Refused(f"the user id {uid} is {pwd.getpwuid(uid).pw_name}'s. Set confined_first_uid to a free range")
     readable = [*SYSTEM_PATHS, sys.prefix, sys.base_prefix, *sys.path, *orders.readable]
     for path in readable:
         for private in orders.private:
@@ -79,7 +81,7 @@ def start(orders: Orders, uid: int, scratch: str, pipe: int) -> subprocess.Popen
             preexec_fn=restrict,
         )
     except (OSError, subprocess.SubprocessError) as error:
-        raise Refused(f"it can't start a process as the user {uid} ({error})") from None
+        raise Refused(f"it can't start a process as the user {uid} ({error}). See confined_first_uid") from None
 
 
 def outlast(child: subprocess.Popen[bytes]) -> int:
@@ -117,12 +119,14 @@ def _remove(scratch: str, uid: int) -> None:
 
 
 def main() -> int:
-    uid, scratch = FIRST_UID + os.getpid(), tempfile.mkdtemp(prefix="muster-confined-")
+    end = socket.socket(fileno=int(sys.argv[1]))
+    pipe: Pipe[str, Orders] = Pipe(end, Orders)
+    orders = pipe.receive()
+    uid, scratch = orders.first_uid + os.getpid(), tempfile.mkdtemp(prefix="muster-confined-")
     try:
-        with socket.socket(fileno=int(sys.argv[1])) as end:
-            pipe: Pipe[str, Orders] = Pipe(end, Orders)
+        with end:
             try:
-                child = start(pipe.receive(), uid, scratch, end.fileno())
+                child = start(orders, uid, scratch, end.fileno())
             except Refused as refusal:
                 pipe.send(str(refusal))
                 return 1
