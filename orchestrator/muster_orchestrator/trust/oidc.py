@@ -78,7 +78,7 @@ class Provider:
 
     def address(self, attempt: Attempt) -> str:
         """Where to send the browser."""
-        return prepare_grant_uri(
+        address: str = prepare_grant_uri(
             self._metadata().authorization_endpoint,
             self._settings.client_id,
             "code",
@@ -89,6 +89,7 @@ class Provider:
             code_challenge=create_s256_code_challenge(attempt.verifier),
             code_challenge_method="S256",
         )
+        return address
 
     def person(self, attempt: Attempt, answer: Mapping[str, str]) -> Person:
         """`answer` is the query with which the browser came back."""
