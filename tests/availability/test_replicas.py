@@ -106,6 +106,7 @@ def test_a_job_outlives_the_replica_that_took_it_and_runs_each_node_once(fleet):
     assert fleet.get(f"/jobs/{job}")["counts"]["changed"] == 2
 
 
+@pytest.mark.slow
 def test_reports_outlast_a_database_that_takes_no_writes_and_a_dozen_lost_connections(fleet, postgres):
     name = fleet.context.settings.database.rpartition("/")[2]
 

@@ -71,6 +71,7 @@ def test_the_state_goes_to_the_service_user_and_other_files_never_do(tmp_path):
         assert (tmp_path / "etc/operator.toml").owner() == "root"
 
 
+@pytest.mark.slow
 def test_the_broker_gets_a_new_certificate_for_its_new_address(tmp_path):
     init(tmp_path)
     config = tmp_path / "etc/orchestrator.toml"

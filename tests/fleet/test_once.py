@@ -103,6 +103,7 @@ def test_facts_see_the_callers_variables_and_a_bad_one_is_named_in_the_report(no
     eventually(lambda: "bad.json" in json.dumps(node.fleet.get(f"/reports/{node.reports()[0]['id']}")))
 
 
+@pytest.mark.slow
 def test_a_disabled_or_frozen_node_is_not_changed(node, deploy):
     deploy('file { "${root}/new": content => "", noop => false }')
     muster("agent", "disable", "moving the disks", "--config", node.config)
@@ -117,6 +118,7 @@ def test_a_disabled_or_frozen_node_is_not_changed(node, deploy):
     assert node.files() == ["new"]
 
 
+@pytest.mark.slow
 def test_another_environment_is_only_a_visit_and_only_if_the_classifier_allows(node, deploy, classifier):
     deploy("")
     deploy('file { "${root}/branch": content => "" }', environment="feature")

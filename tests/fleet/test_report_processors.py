@@ -81,6 +81,7 @@ def test_a_processor_sees_the_report_of_puppets_agent_without_its_secrets(fleet,
     assert "hunter2" not in json.dumps(report)
 
 
+@pytest.mark.slow
 def test_waiting_reports_outlast_a_killed_orchestrator(fleet, confdir):
     eventually(lambda: metric(fleet, 'failures_total{processor="late",reason="start"}'))
     fleet.kill("orchestrator")

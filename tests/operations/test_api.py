@@ -211,6 +211,7 @@ def test_the_manual_lists_every_route(web):
     assert [route for route in routes(web) if f"`{route[0]} {route[1].removeprefix('/api/v1')}" not in manual] == []
 
 
+@pytest.mark.slow
 def test_a_push_outlasts_a_failure_of_git_and_one_that_is_refused_shows_why(fleet, web, repository):
     def push_ends(state):
         return eventually(lambda: [row for row in fleet.get("/pushes")["items"][:1] if row["state"] == state])[0]

@@ -1,5 +1,7 @@
 import time
 
+import pytest
+
 from tests.support.fleet import eventually
 from tests.support.shop import ask, write_shop
 
@@ -10,6 +12,7 @@ echo "{classes: {web: {port: 8443}}, parameters: {asked_for: $1}, environment: s
 SITE = "file { \"${facts['sandbox']}/who\": content => \"${asked_for} ${trusted['extensions']['pp_role']}\" }"
 
 
+@pytest.mark.slow
 def test_a_classifier_and_a_certificate_decide_a_catalog_and_a_freeze_holds_without_the_fleet(start_fleet, tmp_path):
     (tmp_path / "classifier").write_text(CLASSIFIER)
     (tmp_path / "classifier").chmod(0o755)

@@ -90,6 +90,7 @@ def test_broken_files_that_nothing_uses_need_not_block_a_deploy(fleet, tmp_path)
 
 
 @pytest.mark.parametrize("end", ["stop", pytest.param("kill", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_more_plans_than_there_are_threads_all_finish_after_a_restart(fleet, tmp_path, end):
     version = ask(fleet, "plan", write_shop(tmp_path, {"data/roles/web.yaml": ("80", "8080")}))["version"]
     worker = fleet.processes.find("worker1")

@@ -100,6 +100,7 @@ def test_code_that_runs_on_nodes_has_a_canary_too(trial, name):
     assert trial.shown(name) == ["broken", "good", "good"]
 
 
+@pytest.mark.slow
 def test_a_rollout_that_no_node_applied_is_not_live_until_it_is_resumed(trial):
     trial.converge(CONF % "old")
     trial.fleet.post("/freeze", {"target": "*", "reason": "a holiday"})
@@ -127,6 +128,7 @@ def test_a_run_of_some_tags_moves_no_version_and_clears_no_failure(trial):
     assert trial.names("status = failed") == ["node1", "node2", "node3"]
 
 
+@pytest.mark.slow
 def test_a_node_with_a_branchs_code_shows_it_and_a_plan_knows(trial, tmp_path):
     trial.converge(CONF % "own")
     trial.fleet.deploy(write_files(tmp_path / "try", {"manifests/site.pp": CONF % "branch"}), "try")
@@ -155,6 +157,7 @@ def test_a_plan_names_the_collectors_and_one_of_them_is_a_canary_too(trial):
     assert trial.shown()[1:] == ["13", "80"]
 
 
+@pytest.mark.slow
 def test_a_rollback_restores_the_exports_and_catalog_of_a_node_that_kept_its_old_receipt(trial):
     trial.converge(COLLECTING, {WEB: "class web { @@backend { 'web': port => 80 } }"}, runs=2)
     cycle = "notify { 'a': } -> notify { 'b': } -> Notify[a]"
@@ -166,6 +169,7 @@ def test_a_rollback_restores_the_exports_and_catalog_of_a_node_that_kept_its_old
     eventually(lambda: trial.fleet.get("/nodes/node1.example.com/catalog")["exports"][0]["parameters"] == {"port": 80})
 
 
+@pytest.mark.slow
 def test_a_refresh_that_failed_stops_the_same_code_again_until_it_is_forced(trial):
     site = CONF + '~> exec { "/bin/grep -q good ${facts[sandbox]}/conf": refreshonly => true }\n'
     trial.converge(site % "good")
@@ -199,6 +203,7 @@ def test_a_rollback_with_a_canary_stops_where_the_old_code_no_longer_works(trial
     assert sorted(trial.shown()) == ["new", "new", "old"]
 
 
+@pytest.mark.slow
 def test_named_canaries_go_first_and_a_check_refuses_what_one_node_cannot_compile(trial):
     trial.converge(CONF % "old")
     trial.write(CONF % "new" + "if $trusted[hostname] == node2 { fail('Not here') }")

@@ -31,6 +31,7 @@ def written(fleet):
     return [(fleet.sandbox(node) / "versions").read_text() for node in fleet.nodes]
 
 
+@pytest.mark.slow
 def test_a_switch_is_planned_rolled_out_kept_and_rolled_back(fleet, tmp_path):
     assert (chosen(fleet), written(fleet)) == ({"production": None}, [AS_7, AS_7])
     assert [node["name"] for node in ask(fleet, "plan", fleet.code, "--puppet", "8")["nodes"]] == fleet.nodes
@@ -51,5 +52,6 @@ def test_a_switch_is_planned_rolled_out_kept_and_rolled_back(fleet, tmp_path):
     assert (chosen(fleet)["production"], written(fleet)) == (None, [AS_7, AS_7])
 
 
+@pytest.mark.slow
 def test_an_unknown_version_is_refused(fleet):
     assert "'9' is not one of" in fleet.muster("deploy", fleet.code, "--puppet", "9", status=2).stderr

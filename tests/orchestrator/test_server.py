@@ -96,6 +96,7 @@ def operate(service, *arguments, status=0):
 
 @pytest.mark.usefixtures("logged")
 @pytest.mark.parametrize("fault", [KeyError("hunter2"), OperationalError("", None, Exception("row too large"))])
+@pytest.mark.slow
 def test_a_report_that_meets_a_fault_stops_no_other_and_can_be_replayed(service, tmp_path, monkeypatch, fault):
     def store_reports(connection, cipher, runs):
         if any(run.run == "unlucky" for run in runs):

@@ -69,12 +69,18 @@ class Postgres:
         options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--no-manifest"]
         subprocess.run([*command, *options], check=True, capture_output=True, **self._as)
 
-    def new_database(self):
-        """The URL of an empty database."""
+    def new_database(self, like="template1"):
+        """The URL of an empty database, or of a copy of the one that `like` is the URL of."""
         name = f"test{next(self._numbers)}"
-        with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
         return self.url(name)
+
+    def drop_database(self, url):
+        self._execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(statement)
 
 
 @contextmanager

@@ -338,6 +338,7 @@ def test_an_open_fold_stays_with_its_resource_through_an_update(page, fleet, fac
     expect(page.locator("details[open] summary code")).to_have_text("Exec[wait]")
 
 
+@pytest.mark.slow
 def test_a_lost_worker_is_announced_and_a_job_says_that_it_waits_for_one(page, fleet):
     fleet.kill("worker1")
     try:

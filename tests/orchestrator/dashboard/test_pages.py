@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.dashboard.history import History
 from muster_model.reads import ReadSet
+from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.dashboard.pages.code import gather
 from muster_orchestrator.store.plans import Comparison, add_comparison, add_plan, finish_plan
 from tests.support.ledger import changed, resource
@@ -30,7 +31,8 @@ def crawl(visitor):
     return pages
 
 
-def test_every_link_over_a_day_of_history_leads_to_a_page(visitor, ledger, context):
+def test_every_link_over_a_day_of_history_leads_to_a_page(visitor, ledger, context, monkeypatch):
+    monkeypatch.setattr(Sender, "module_folders", lambda *_: [])
     ledger.deploy({"site.pp": ""})
     History(context, 90).write(270)
     visitor.sign_in("admin")

@@ -192,6 +192,7 @@ def test_retiring_the_orchestrators_keys_revokes_the_certificate_that_it_had(led
 
 
 @pytest.mark.parametrize("made", ["before", "during", "after"])
+@pytest.mark.slow
 def test_a_backup_from_any_stage_opens_by_itself_and_beside_the_newest_keys(ledger, tmp_path, made):
     context, backups = ledger.context, {when: io.BytesIO() for when in ("before", "during", "after")}
     ledger.enrol("web1")

@@ -15,7 +15,7 @@ def test_a_converted_folder_has_the_new_versions_empty_folders_and_links(tmp_pat
 
     old = index(["emptied/a"], Extras({}, frozenset({"gone/deep", "filled", "kept", "now-a-file"})))
     new = index(["filled/a", "now-a-file"], Extras({"kept/link": "nowhere"}, frozenset({"emptied", "kept"})))
-    folders = Folders(tmp_path, lambda digests: ((digest, contents[digest]) for digest in digests))
+    folders = Folders(tmp_path, lambda digests: ((digest, [contents[digest]]) for digest in digests))
     folders.lay_out(old)
     folders.convert(old, new)
     code = folders.path(new.version) / "code"
