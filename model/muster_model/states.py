@@ -89,6 +89,17 @@ class PushState(StrEnum):
     SUPERSEDED = "superseded"
 
 
+class ApprovalState(StrEnum):
+    """Where a request for a second person's approval stands. One that is `approved` has yet to be carried out."""
+
+    PENDING = "pending"
+    APPROVED = "approved"
+    DONE = "done"
+    FAILED = "failed"
+    REJECTED = "rejected"
+    OUTDATED = "outdated"
+
+
 class EnrolmentState(StrEnum):
     """Where a certificate request stands. An approved one leaves the list."""
 
@@ -133,6 +144,15 @@ NEXT: Final[Mapping[type[StrEnum], Mapping[StrEnum, Collection[StrEnum]]]] = {
         DeployState.DEPLOYED: (DeployState.ROLLED_BACK,),
     },
     PushState: dict.fromkeys((PushState.WAITING, PushState.RETRYING), frozenset(PushState) - {PushState.WAITING}),
+    ApprovalState: {
+        ApprovalState.PENDING: (ApprovalState.APPROVED, ApprovalState.REJECTED, ApprovalState.OUTDATED),
+        ApprovalState.APPROVED: (
+            ApprovalState.DONE,
+            ApprovalState.FAILED,
+            ApprovalState.REJECTED,
+            ApprovalState.OUTDATED,
+        ),
+    },
     EnrolmentState: {
         EnrolmentState.PENDING: (EnrolmentState.REJECTED,),
     },

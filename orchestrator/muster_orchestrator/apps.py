@@ -16,6 +16,7 @@ from muster_model.puppetdb.errors import BadQuery
 from muster_orchestrator.api import (
     actions,
     administration,
+    approvals,
     cache,
     code,
     dead_letters,
@@ -38,16 +39,20 @@ from muster_orchestrator.dashboard.app import add_dashboard
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.database import DATABASE_DOWN
 from muster_orchestrator.web import API_PREFIX, describe_invalid
-from muster_proto.errors import FleetError
+from muster_proto.errors import AwaitsApproval, FleetError
 
 JSON_LIMIT: Final = 5 * 2**20
 
 
 class ErrorReply(TypedDict):
-    """Why a request failed. `position` counts the characters of a bad query from 1."""
+    """Why a request failed. `position` counts the characters of a bad query from 1.
+
+    `approval` is the number of the request that a change to a protected environment has become.
+    """
 
     detail: str
     position: NotRequired[int]
+    approval: NotRequired[int]
 
 
 def operator_app(orchestrator: Orchestrator) -> FastAPI:
@@ -72,6 +77,7 @@ def operator_app(orchestrator: Orchestrator) -> FastAPI:
         schedules,
         runbooks,
         code,
+        approvals,
         cache,
         administration,
         puppet,
@@ -109,6 +115,7 @@ def _configure(app: FastAPI, orchestrator: Orchestrator, own_limits: Sequence[st
 async def _answer(_: Request, error: Exception) -> Response:
     if isinstance(error, FleetError):
         place = {"position": error.position} if isinstance(error, BadQuery) else {}
+        place |= {"approval": error.approval} if isinstance(error, AwaitsApproval) else {}
         challenge = {"WWW-Authenticate": "Bearer"} if error.status == 401 else None
         return JSONResponse({"detail": str(error), **place}, error.status, challenge)
     if isinstance(error, RequestValidationError):

@@ -1,5 +1,6 @@
 """One fleet's lasting state: its settings, its CA and its database. It needs no broker."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,8 +19,9 @@ from muster_orchestrator.trust.authority import BROKER_DAYS, Authority
 from muster_orchestrator.trust.key_store import KeyStore
 from muster_orchestrator.trust.keyring import KeyKind
 from muster_orchestrator.trust.members import admit
-from muster_orchestrator.trust.tokens import issue_api_token, issue_join_token
+from muster_orchestrator.trust.tokens import FIRST_HOLDER, HOLDER, issue_api_token, issue_join_token
 from muster_proto.amqp.broker import split_address
+from muster_proto.errors import Refused
 from muster_proto.fleet.membership import save_enrolment
 from muster_proto.pki.credentials import Credentials
 from muster_proto.pki.identity import Role
@@ -83,11 +85,17 @@ class AppContext:
             return issue_join_token(connection, self.authority.fingerprint, role, LOCAL_ACTOR, seconds, uses)["token"]
 
     def write_operator_config(
-        self, path: Path, processes_file: Path | None = None, modulepath: Sequence[str | Path] = ()
+        self,
+        path: Path,
+        processes_file: Path | None = None,
+        modulepath: Sequence[str | Path] = (),
+        holder: str = FIRST_HOLDER,
     ) -> None:
         """Makes an admin token, and a file with which the command line uses it."""
+        if not re.fullmatch(HOLDER, holder):
+            raise Refused("A person's name has up to 100 letters, digits and _ . @ + -")
         with self.database.write() as connection:
-            made = issue_api_token(connection, "admin", "admin", LOCAL_ACTOR, may_act=True)
+            made = issue_api_token(connection, holder, "admin", LOCAL_ACTOR, may_act=True)
         config: dict[str, object] = {"url": self.settings.operator_url, "token": made["token"]}
         if self.settings.operator_uses_tls and self.settings.operator_certificate is None:
             config["ca"] = self.authority.ca.decode()

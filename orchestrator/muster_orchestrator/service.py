@@ -59,6 +59,8 @@ class Orchestrator:
 
     def __init__(self, context: AppContext) -> None:
         self.context = context
+        self.whole = self
+        """Leads back here from the part of the fleet that a limited role sees."""
         self.keys = ReplicaKeys(context)
         self.codec = self.keys.codec
         self.broker_admin = BrokerAdmin(context, self.codec)

@@ -19,6 +19,11 @@ async def _orchestrator(request: Request) -> Orchestrator:
 Service = Annotated[Orchestrator, Depends(_orchestrator)]
 
 
+def attempt_of(request: Request) -> str:
+    """What the audit log calls a request that is denied."""
+    return f"{request.method} {request.url.path}"
+
+
 def describe_invalid(place: Sequence[str | int], problem: Mapping[str, Any]) -> str:
     """Words for one of pydantic's errors."""
     field = ".".join(map(str, place)).encode(errors="replace").decode()

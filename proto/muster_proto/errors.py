@@ -38,3 +38,11 @@ class TooLarge(Refused):
     """Input that is past a limit of size."""
 
     status = 413
+
+
+class AwaitsApproval(Conflict):
+    """A change has become a request, which a second person must approve."""
+
+    def __init__(self, message: str, approval: int) -> None:
+        super().__init__(message)
+        self.approval = approval

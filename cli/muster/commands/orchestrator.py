@@ -13,6 +13,7 @@ import click
     metavar="FILE",
     help="Write an operator.toml with a new admin token, and exit.",
 )
+@click.option("--holder", default="admin", show_default=True, metavar="NAME", help="The person whose token that is.")
 @click.option(
     "--write-broker-files",
     type=click.Path(file_okay=False, path_type=Path),
@@ -23,7 +24,11 @@ import click
     "--rotate-pool-secret", is_flag=True, help="Drop the pool secret at once, and exit. `muster keys` loses no run."
 )
 def command(
-    config: Path | None, write_operator_config: Path | None, write_broker_files: Path | None, rotate_pool_secret: bool
+    config: Path | None,
+    write_operator_config: Path | None,
+    holder: str,
+    write_broker_files: Path | None,
+    rotate_pool_secret: bool,
 ) -> None:
     """Serve the fleet: enrolment, deploys, jobs, reports and the API."""
     import gc
@@ -42,7 +47,7 @@ def command(
         configure_logging("orchestrator", settings.log_level)
         with closing(bootstrap(settings)) as context:
             if write_operator_config:
-                context.write_operator_config(write_operator_config)
+                context.write_operator_config(write_operator_config, holder=holder)
             if write_broker_files:
                 context.write_broker_files(write_broker_files)
             if rotate_pool_secret:

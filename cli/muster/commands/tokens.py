@@ -37,13 +37,17 @@ def list_tokens(client: "Client", output: "Output") -> None:
 
 @command.command()
 @click.argument("name")
-@click.option("--role", type=click.Choice(["viewer", "operator", "admin"]), default="viewer", show_default=True)
+@click.option(
+    "--role", multiple=True, default=["viewer"], show_default=True, help="One of `muster roles`. It may be repeated."
+)
 @click.option("--expires", type=Duration(), help="[default: never]")
 @click.option("--actions", is_flag=True, help="With the right to run tasks, commands and scripts, which you must have.")
 @with_client
-def create(client: "Client", output: "Output", name: str, role: str, expires: float | None, actions: bool) -> None:
+def create(
+    client: "Client", output: "Output", name: str, role: tuple[str, ...], expires: float | None, actions: bool
+) -> None:
     """Print a new API token. NAME is who the audit log will name."""
-    made = client.post("/tokens", {"name": name, "role": role, "seconds": expires, "may_act": actions})
+    made = client.post("/tokens", {"name": name, "role": ",".join(role), "seconds": expires, "may_act": actions})
     output.document(made)
     output.line(made["token"])
 

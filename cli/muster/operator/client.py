@@ -120,6 +120,9 @@ class Client:
     def post(self, path: str, body: Record | bytes | None = None, /, **query: Any) -> Record:
         return self._call("POST", path, {} if body is None else body, query)
 
+    def put(self, path: str, body: Record) -> Record:
+        return self._call("PUT", path, body, {})
+
     def download(self, path: str) -> bytes:
         return self._send("GET", path, None, {}).content
 

@@ -71,8 +71,16 @@ def show_changes(output: Output, nodes: list[Record]) -> None:
         output.line()
 
 
-def follow_plan(client: Client, output: Output, number: int, *, as_markdown: bool, detailed_exitcodes: bool) -> None:
-    """Waits for a plan and shows it. It exits 1 if a node would fail to compile."""
+def follow_plan(
+    client: Client,
+    output: Output,
+    number: int,
+    *,
+    as_markdown: bool,
+    detailed_exitcodes: bool,
+    more: Record | None = None,
+) -> None:
+    """Waits for a plan and shows it, in JSON with `more` keys. It exits 1 if a node would fail to compile."""
     for plan in client.follow(f"/plans/{number}"):
         output.progress(f"Compiled {plan['done']:,} of {plan['total']:,} nodes")
     output.progress("")
@@ -86,7 +94,7 @@ def follow_plan(client: Client, output: Output, number: int, *, as_markdown: boo
     ]
     plan["touched"] = [node["name"] for node in results if node.get("touched", node["differs"])]
     plan["compiled"] = [node["name"] for node in results if node["compiled"]]
-    output.document(plan)
+    output.document(plan | (more or {}))
     if as_markdown:
         output.line(markdown(plan))
     else:

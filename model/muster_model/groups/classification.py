@@ -88,6 +88,13 @@ def environment_of(hierarchy: Hierarchy, groups: Sequence[str], answer: Classifi
         return ""
 
 
+def fixed_environment(hierarchy: Hierarchy, certain: Sequence[str], possible: Sequence[str]) -> str:
+    """The one that a node's `certain` groups give it, unless joining another of the `possible` could change that."""
+    joined = ([*certain, *hierarchy.lineages[name]] for name in possible if name not in certain)
+    given = {environment_of(hierarchy, groups, Classification()) for groups in (certain, *joined)}
+    return given.pop() if len(given) == 1 else ""
+
+
 def _lines(hierarchy: Hierarchy, groups: Sequence[str], answer: Classification) -> Iterator[list[_Giver]]:
     """For each leaf, its ancestors and then itself."""
     parents = {hierarchy.groups[name].parent for name in groups}

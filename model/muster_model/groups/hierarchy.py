@@ -8,6 +8,7 @@ import msgspec
 
 from muster_model.errors import Refused
 from muster_model.groups.group import SECRET, Group, Place, describe, is_secret
+from muster_model.groups.rules import has_test_of_facts, parse_rule
 
 GROUPS_LIMIT: Final = 5000
 GENERATIONS_LIMIT: Final = 50
@@ -44,6 +45,11 @@ class Hierarchy:
 
     def children(self, name: str) -> list[str]:
         return [child for child, group in self.groups.items() if group.parent == name]
+
+    def tests_facts(self, name: str) -> bool:
+        """Whether the rule of a group, or of an ancestor, asks about what a node says of itself."""
+        rules = (self.groups[each].rule for each in self.lineages[name])
+        return any(has_test_of_facts(parse_rule(rule)) for rule in rules if rule)
 
     def with_secrets_of(self, stored: "Hierarchy") -> "Hierarchy":
         """Fills in each secret that has no value with the one at the same place of the same group."""

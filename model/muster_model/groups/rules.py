@@ -7,7 +7,7 @@ from typing import Any
 from muster_model.puppetdb.errors import BadQuery
 from muster_model.puppetdb.paths import dig, steps_of
 from muster_model.targets.matching import matcher, value_matcher
-from muster_model.targets.syntax import FAMILIES, Query, Test, parse
+from muster_model.targets.syntax import FAMILIES, Name, Not, Query, Test, parse
 
 
 @lru_cache(4096)
@@ -22,6 +22,14 @@ def _check_field(field: str, position: int) -> None:
 
 def is_of_facts(test: Test) -> bool:
     return test.field.startswith("facts.")
+
+
+def has_test_of_facts(rule: Query) -> bool:
+    if isinstance(rule, Test):
+        return is_of_facts(rule)
+    if isinstance(rule, Not):
+        return has_test_of_facts(rule.query)
+    return not isinstance(rule, Name) and any(map(has_test_of_facts, rule.queries))
 
 
 def passes_by_facts(test: Test, facts: Mapping[str, Any]) -> bool:

@@ -1,49 +1,64 @@
 """What routes depend on: the caller and their role, the page that is asked for, and a bounded body."""
 
 import tempfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from typing import Annotated, BinaryIO
 
 from fastapi import Depends, Query, Request
 from fastapi.concurrency import run_in_threadpool
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
+from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.trust.tokens import Caller
 from muster_orchestrator.usecases import access
-from muster_orchestrator.web import Service
+from muster_orchestrator.usecases.limits import seen_by
+from muster_orchestrator.web import Service, attempt_of
 from muster_proto.errors import TooLarge, Unauthenticated
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 
 
-def identify(request: Request, service: Service, bearer: Bearer) -> Caller:
+def identify(service: Service, bearer: Bearer) -> Caller:
     if bearer is None:
         raise Unauthenticated("This needs an API token, sent as `Authorization: Bearer TOKEN`")
-    return access.as_viewer(
-        service, access.identify(service, bearer.credentials), f"{request.method} {request.url.path}"
-    )
+    return access.identify(service, bearer.credentials)
 
 
-viewer = Depends(identify)
-Viewer = Annotated[Caller, viewer]
+Identified = Annotated[Caller, Depends(identify)]
 
 
-def _operator(request: Request, service: Service, caller: Viewer) -> access.Operator:
-    return access.as_operator(service, caller, f"{request.method} {request.url.path}")
+def _checked(check: Callable[[Orchestrator, Caller, str], Caller]) -> object:
+    def dependency(request: Request, service: Service, caller: Identified) -> Caller:
+        return check(service, caller, attempt_of(request))
+
+    return Depends(dependency)
 
 
-def _admin(request: Request, service: Service, caller: Viewer) -> access.Admin:
-    return access.as_admin(service, caller, f"{request.method} {request.url.path}")
+Operator = Annotated[access.Operator, _checked(access.as_operator)]
+Admin = Annotated[access.Admin, _checked(access.as_admin)]
+LimitedViewer = Annotated[Caller, _checked(access.as_limited_viewer)]
+LimitedOperator = Annotated[access.LimitedOperator, _checked(access.as_limited_operator)]
+LimitedAdmin = Annotated[access.LimitedAdmin, _checked(access.as_limited_admin)]
+Actor = Annotated[access.Actor, _checked(access.as_actor)]
 
 
-def _actor(request: Request, service: Service, caller: Viewer) -> access.Actor:
-    return access.as_actor(service, caller, f"{request.method} {request.url.path}")
+def _seen(service: Service, caller: LimitedViewer) -> Orchestrator:
+    return seen_by(service, caller)
 
 
-Actor = Annotated[access.Actor, Depends(_actor)]
-Operator = Annotated[access.Operator, Depends(_operator)]
-Admin = Annotated[access.Admin, Depends(_admin)]
+Seen = Annotated[Orchestrator, Depends(_seen)]
+"""In the place of `Service`: it reads only what the caller's roles show."""
+
+
+def _viewer(request: Request, service: Service, caller: Identified) -> None:
+    """A limited role gets no further, unless the route takes one of the parameters that know of limits."""
+    taken = request.scope["endpoint"].__annotations__.values()
+    if not any(kind in (Seen, LimitedViewer, LimitedOperator, LimitedAdmin, Actor) for kind in taken):
+        access.as_viewer(service, caller, attempt_of(request))
+
+
+viewer = Depends(_viewer)
 
 
 async def _paging(

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
-from muster_orchestrator.api.access import Actor, Paged, viewer
+from muster_orchestrator.api.access import Actor, LimitedViewer, Paged, viewer
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.jobs.store import JobProgress
 from muster_orchestrator.store.paging import Page
@@ -20,14 +20,20 @@ router = APIRouter(tags=["actions"], dependencies=[viewer])
 
 @router.get("/tasks")
 def list_tasks(
-    service: Service, paging: Paged, environment: Environment = DEFAULT_ENVIRONMENT, private: bool = False
+    service: Service,
+    caller: LimitedViewer,
+    paging: Paged,
+    environment: Environment = DEFAULT_ENVIRONMENT,
+    private: bool = False,
 ) -> Page[TaskDescription]:
-    return tasks.list_tasks(service, environment, paging, private=private)
+    return tasks.list_tasks(service, caller, environment, paging, private=private)
 
 
 @router.get("/tasks/{name}")
-def show_task(service: Service, name: str, environment: Environment = DEFAULT_ENVIRONMENT) -> TaskDescription:
-    return tasks.show_task(service, environment, name)
+def show_task(
+    service: Service, caller: LimitedViewer, name: str, environment: Environment = DEFAULT_ENVIRONMENT
+) -> TaskDescription:
+    return tasks.show_task(service, caller, environment, name)
 
 
 @router.post("/actions/command", status_code=201)

@@ -1,16 +1,32 @@
-"""Tokens, enrolments, workers and the audit log."""
+"""Roles, tokens, enrolments, workers and the audit log."""
 
 from fastapi import APIRouter
 
-from muster_orchestrator.api.access import Admin, Paged, viewer
+from muster_orchestrator.api.access import Admin, LimitedAdmin, Paged, viewer
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.rows import AuditRow, EnrolmentSummary, TokenSummary, WorkerRow
 from muster_orchestrator.trust.tokens import CreatedToken
-from muster_orchestrator.usecases import members, requests, tokens
+from muster_orchestrator.usecases import members, requests, roles, tokens
 from muster_orchestrator.usecases.broadcast import MemberDelivered
 from muster_orchestrator.web import Service
 
 router = APIRouter(tags=["administration"], dependencies=[viewer])
+
+
+@router.get("/roles")
+def list_roles(service: Service, caller: Admin) -> Page[roles.ListedRole]:
+    return {"items": roles.list_roles(service, caller), "next": None}
+
+
+@router.put("/roles/{name}")
+def define_role(service: Service, caller: Admin, name: str, body: requests.RoleDefinition) -> roles.ListedRole:
+    """Adds a role, or replaces it as a whole."""
+    return roles.define_role(service, caller, name, body)
+
+
+@router.delete("/roles/{name}")
+def remove_role(service: Service, caller: Admin, name: str) -> roles.ListedRole:
+    return roles.remove_role(service, caller, name)
 
 
 @router.get("/tokens")
@@ -63,5 +79,5 @@ def revoke_worker(service: Service, caller: Admin, name: str) -> MemberDelivered
 
 
 @router.get("/audit")
-def list_audit(service: Service, caller: Admin, paging: Paged, actor: str | None = None) -> Page[AuditRow]:
+def list_audit(service: Service, caller: LimitedAdmin, paging: Paged, actor: str | None = None) -> Page[AuditRow]:
     return tokens.list_audit(service, caller, paging, actor)

@@ -7,7 +7,12 @@ from fastapi.responses import Response
 from pydantic import Base64Bytes
 
 from muster_model.filebucket import MAX_BACKUP_BYTES
-from muster_orchestrator.api.access import Admin, Operator, Paged, raw_body
+from muster_orchestrator.api.access import (
+    LimitedAdmin,
+    LimitedOperator,
+    Paged,
+    raw_body,
+)
 from muster_orchestrator.filebucket.backups import Backup, BackupPage
 from muster_orchestrator.usecases import filebucket
 from muster_orchestrator.web import Number, Service
@@ -38,14 +43,14 @@ def use_bucket(
 
 @router.get("/filebucket")
 def list_backups(
-    service: Service, caller: Operator, paging: Paged, node: str | None = None, path: str | None = None
+    service: Service, caller: LimitedOperator, paging: Paged, node: str | None = None, path: str | None = None
 ) -> BackupPage:
     """The files that nodes have backed up, newest first."""
     return filebucket.list_backups(service, caller, paging, node, path)
 
 
 @router.get("/filebucket/{number}/content", response_class=Response, responses={200: {"content": {BINARY: {}}}})
-def fetch_backup(service: Service, caller: Admin, number: Number) -> Response:
+def fetch_backup(service: Service, caller: LimitedAdmin, number: Number) -> Response:
     """The file as it was, with nothing hidden."""
     content = filebucket.fetch_backup(service, caller, number)
     headers = {"Cache-Control": "no-store", "Content-Disposition": "attachment", "X-Content-Type-Options": "nosniff"}
@@ -53,5 +58,5 @@ def fetch_backup(service: Service, caller: Admin, number: Number) -> Response:
 
 
 @router.delete("/filebucket/{number}")
-def delete_backup(service: Service, caller: Admin, number: Number) -> Backup:
+def delete_backup(service: Service, caller: LimitedAdmin, number: Number) -> Backup:
     return filebucket.delete_backup(service, caller, number)

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from muster_orchestrator.api.access import Operator, Paged, viewer
+from muster_orchestrator.api.access import LimitedOperator, Operator, Paged, Seen, viewer
 from muster_orchestrator.code.deploys import StartedDeploy
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.plans import PlanProgress
@@ -35,17 +35,17 @@ def plan_groups(service: Service, caller: Operator, body: requests.NewGroupPlan)
 
 
 @router.get("/pins")
-def list_pins(service: Service, paging: Paged) -> Page[BranchPinRow]:
+def list_pins(service: Seen, paging: Paged) -> Page[BranchPinRow]:
     """Those that have not ended."""
     return branch_pins.list_pins(service, paging)
 
 
 @router.post("/pin")
-def pin(service: Service, caller: Operator, body: requests.NewPin) -> branch_pins.PinChange:
+def pin(service: Service, caller: LimitedOperator, body: requests.NewPin) -> branch_pins.PinChange:
     """Puts the nodes in an environment from their next run, whatever their groups or their classifier say."""
     return branch_pins.pin(service, caller, body)
 
 
 @router.post("/unpin")
-def unpin(service: Service, caller: Operator, body: requests.Targeted) -> branch_pins.PinChange:
+def unpin(service: Service, caller: LimitedOperator, body: requests.Targeted) -> branch_pins.PinChange:
     return branch_pins.unpin(service, caller, body.target)

@@ -7,10 +7,11 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from typing_extensions import TypedDict
 
-from muster_orchestrator.api.access import Bearer, Viewer, identify
+from muster_orchestrator.api.access import Bearer, LimitedViewer, Seen, identify
+from muster_orchestrator.usecases.access import as_viewer
 from muster_orchestrator.usecases.members import list_workers
 from muster_orchestrator.usecases.status import FleetStatus, fleet_status
-from muster_orchestrator.web import Service
+from muster_orchestrator.web import Service, attempt_of
 from muster_proto.errors import Unavailable
 
 router = APIRouter(tags=["health"])
@@ -39,7 +40,7 @@ class TargetGroup(TypedDict):
 def _may_scrape(request: Request, service: Service, bearer: Bearer) -> None:
     settings = service.context.settings
     if not (settings.open_metrics or settings.operator_is_local):
-        identify(request, service, bearer)
+        as_viewer(service, identify(service, bearer), attempt_of(request))
 
 
 @router.get("/live")
@@ -78,5 +79,5 @@ def discover_workers(service: Service) -> list[TargetGroup]:
 
 
 @status_router.get("/status")
-def status(service: Service, caller: Viewer) -> FleetStatus:
+def status(service: Seen, caller: LimitedViewer) -> FleetStatus:
     return fleet_status(service, caller)

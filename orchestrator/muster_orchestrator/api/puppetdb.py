@@ -11,9 +11,11 @@ from typing_extensions import TypedDict
 
 from muster_orchestrator.api.access import raw_body
 from muster_orchestrator.puppetdb.values import time_text
+from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.usecases import puppetdb
-from muster_orchestrator.usecases.access import as_viewer, identify
-from muster_orchestrator.web import Service
+from muster_orchestrator.usecases.access import as_limited_viewer, identify
+from muster_orchestrator.usecases.limits import seen_by
+from muster_orchestrator.web import Service, attempt_of
 from muster_proto.errors import NotFound, Refused, Unauthenticated
 
 API_VERSION: Final = "7.0.0-muster"
@@ -28,7 +30,7 @@ class JolokiaReply(TypedDict):
     value: dict[str, Any]
 
 
-def _check_token(request: Request, service: Service) -> None:
+def _seen(request: Request, service: Service) -> Orchestrator:
     """pypuppetdb sends a token in a header of its own, and Puppetboard can only send it as a password."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "basic":
@@ -39,10 +41,11 @@ def _check_token(request: Request, service: Service) -> None:
     token = request.headers.get("X-Authentication", token)
     if not token:
         raise Unauthenticated("This needs an API token: as a bearer token, in X-Authentication, or as the password")
-    as_viewer(service, identify(service, token), f"{request.method} {request.url.path}")
+    return seen_by(service, as_limited_viewer(service, identify(service, token), attempt_of(request)))
 
 
-router = APIRouter(include_in_schema=False, dependencies=[Depends(_check_token)])
+Seen = Annotated[Orchestrator, Depends(_seen)]
+router = APIRouter(include_in_schema=False, dependencies=[Depends(_seen)])
 
 
 @router.get("/pdb/meta/v1/version")
@@ -56,7 +59,7 @@ def server_time() -> dict[str, str | None]:
 
 
 @router.api_route("/pdb/query/v4{path:path}", methods=["GET", "POST"])
-def query(service: Service, request: Request, path: str, body: Annotated[bytes, raw_body(2**18)]) -> Response:
+def query(service: Seen, request: Request, path: str, body: Annotated[bytes, raw_body(2**18)]) -> Response:
     try:
         parameters: Any = orjson.loads(body) if body else dict(request.query_params)
     except orjson.JSONDecodeError:
@@ -74,7 +77,7 @@ def list_gauges() -> JolokiaReply:
 
 
 @router.get("/metrics/v2/read/{name}")
-def read_gauge(service: Service, name: str) -> JolokiaReply:
+def read_gauge(service: Seen, name: str) -> JolokiaReply:
     gauge = GAUGES.get(name.removeprefix(f"{POPULATION}:"))
     if gauge is None:
         raise NotFound(f"Of PuppetDB's metrics, muster has only {' and '.join(GAUGES)} in {POPULATION}")

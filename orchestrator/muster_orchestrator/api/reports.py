@@ -2,19 +2,19 @@
 
 from fastapi import APIRouter
 
-from muster_orchestrator.api.access import Paged, viewer
+from muster_orchestrator.api.access import Paged, Seen, viewer
 from muster_orchestrator.inventory.history import ReportDetail, ResourceHolder
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.rows import ReportSummary
 from muster_orchestrator.usecases import history
-from muster_orchestrator.web import Number, Service
+from muster_orchestrator.web import Number
 
 router = APIRouter(tags=["history"], dependencies=[viewer])
 
 
 @router.get("/reports")
 def list_reports(
-    service: Service,
+    service: Seen,
     paging: Paged,
     node: str | None = None,
     status: history.RunStatus | None = None,
@@ -26,11 +26,11 @@ def list_reports(
 
 
 @router.get("/reports/{number}")
-def show_report(service: Service, number: Number) -> ReportDetail:
+def show_report(service: Seen, number: Number) -> ReportDetail:
     return history.show_report(service, number)
 
 
 @router.get("/resources")
-def find_resource(service: Service, paging: Paged, resource: str) -> Page[ResourceHolder]:
+def find_resource(service: Seen, paging: Paged, resource: str) -> Page[ResourceHolder]:
     """The nodes whose catalogs have a resource, such as `File[/etc/motd]`, and when it last changed on each."""
     return history.find_resource(service, resource, paging)

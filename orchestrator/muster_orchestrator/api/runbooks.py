@@ -5,7 +5,15 @@ from typing import Annotated, Final
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from muster_orchestrator.api.access import Actor, Operator, Paged, Viewer, raw_body, viewer
+from muster_orchestrator.api.access import (
+    Actor,
+    LimitedOperator,
+    LimitedViewer,
+    Paged,
+    Seen,
+    raw_body,
+    viewer,
+)
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.runbooks.entries import ShownEntry
 from muster_orchestrator.store.paging import Page
@@ -26,14 +34,20 @@ fleet_router = APIRouter()
 
 @router.get("/runbooks")
 def list_runbooks(
-    service: Service, paging: Paged, environment: Environment = DEFAULT_ENVIRONMENT, private: bool = False
+    service: Service,
+    caller: LimitedViewer,
+    paging: Paged,
+    environment: Environment = DEFAULT_ENVIRONMENT,
+    private: bool = False,
 ) -> Page[RunbookDescription]:
-    return runbooks.list_runbooks(service, environment, paging, private=private)
+    return runbooks.list_runbooks(service, caller, environment, paging, private=private)
 
 
 @router.get("/runbooks/{name}")
-def show_runbook(service: Service, name: str, environment: Environment = DEFAULT_ENVIRONMENT) -> RunbookDescription:
-    return runbooks.show_runbook(service, environment, name)
+def show_runbook(
+    service: Service, caller: LimitedViewer, name: str, environment: Environment = DEFAULT_ENVIRONMENT
+) -> RunbookDescription:
+    return runbooks.show_runbook(service, caller, environment, name)
 
 
 @router.post("/runbook-runs", status_code=201)
@@ -43,17 +57,17 @@ def start_runbook(service: Service, caller: Actor, body: NewRunbookRun) -> Runbo
 
 
 @router.get("/runbook-runs")
-def list_runs(service: Service, paging: Paged) -> Page[RunbookSummary]:
+def list_runs(service: Seen, paging: Paged) -> Page[RunbookSummary]:
     return runbooks.list_runs(service, paging)
 
 
 @router.get("/runbook-runs/{number}")
-def show_run(service: Service, number: Number) -> RunbookSummary:
+def show_run(service: Seen, number: Number) -> RunbookSummary:
     return runbooks.show_run(service, number)
 
 
 @router.get("/runbook-runs/{number}/steps")
-def list_steps(service: Service, caller: Viewer, number: Number, paging: Paged) -> Page[ShownEntry]:
+def list_steps(service: Seen, caller: LimitedViewer, number: Number, paging: Paged) -> Page[ShownEntry]:
     """`after` may be any position. Messages are left out for a token without the right to run actions."""
     return runbooks.list_steps(service, caller, number, paging)
 
@@ -64,7 +78,7 @@ def show_result(service: Service, caller: Actor, number: Number) -> RunbookResul
 
 
 @router.post("/runbook-runs/{number}/cancel")
-def cancel_run(service: Service, caller: Operator, number: Number) -> RunbookSummary:
+def cancel_run(service: Service, caller: LimitedOperator, number: Number) -> RunbookSummary:
     return runbooks.cancel_run(service, caller, number)
 
 

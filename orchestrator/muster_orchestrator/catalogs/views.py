@@ -10,6 +10,7 @@ from muster_model.catalog import CatalogContent, CollectedResource
 from muster_orchestrator.catalogs.publishing import open_content
 from muster_orchestrator.catalogs.records import read_content
 from muster_orchestrator.inventory.exports import as_collected, read_exports
+from muster_orchestrator.inventory.residents import sight_of_exports
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.tables import catalogs, node_bundles
 
@@ -92,6 +93,14 @@ class _NoCatalogs:
 
 
 NO_OVERLAY: Final[Overlay] = _NoCatalogs()
+
+
+def collect_for(
+    connection: Connection, cipher: ColumnCipher, environment: str, kind: str, overlay: Overlay
+) -> list[CollectedResource]:
+    """Those that an environment's code may collect."""
+    sight = sight_of_exports(connection, environment)
+    return [each for each in collect(connection, cipher, kind, overlay) if not sight or each["certname"] in sight.nodes]
 
 
 def collect(connection: Connection, cipher: ColumnCipher, kind: str, overlay: Overlay) -> list[CollectedResource]:

@@ -21,6 +21,7 @@ from muster_orchestrator.catalogs.recovery import Recovery, queue_recovery
 from muster_orchestrator.code.assignments import assign_unsurveyed
 from muster_orchestrator.code.impact import assess, possibly_touched
 from muster_orchestrator.code.liveness import DeployStanding, standing_of
+from muster_orchestrator.code.protection import admit_code
 from muster_orchestrator.code.versions import is_kept
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.inventory.branch_pins import unpin_environment
@@ -45,6 +46,7 @@ from muster_orchestrator.store.deploys import (
 from muster_orchestrator.store.rows import DeployRow
 from muster_orchestrator.store.snapshots import SnapshotStore
 from muster_orchestrator.store.transitions import require_transition
+from muster_orchestrator.trust.approvals import protected_environments
 from muster_proto.errors import Conflict, NotFound, Refused
 
 
@@ -98,6 +100,7 @@ def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStor
         raise Conflict("The node groups were changed meanwhile. Look at them, and try again.")
     if change.returns_to is None:
         refuse_during_rollout(connection, change.environment)
+    admit_code(connection, cipher, change.environment, change.version, is_rollback=change.returns_to is not None)
     assignments = _assignments(connection, cipher, snapshots, change)
     if unfinished := _unfinished(connection, change.environment):
         withdrawn = DeployState.ROLLED_BACK if change.returns_to else DeployState.ABANDONED
@@ -160,6 +163,8 @@ def way_back(connection: Connection, snapshots: SnapshotStore, environment: str,
 
 def remove_environment(connection: Connection, environment: str) -> None:
     lock(connection, "code")
+    if environment in protected_environments(connection):
+        raise Conflict(f"{environment} is protected, so it can't be removed")
     if user := any_node_of(connection, environment):
         raise Conflict(f"{user} still uses the environment {environment}")
     if unfinished := _unfinished(connection, environment):

@@ -11,14 +11,16 @@ from muster_model.catalog import CatalogContent
 from muster_model.errors import FleetError
 from muster_orchestrator.catalogs.bundles import Member, store_bundles, want_bundles
 from muster_orchestrator.catalogs.publishing import open_content, read_published, seal_content
-from muster_orchestrator.catalogs.views import NO_OVERLAY, Overlay, collect
+from muster_orchestrator.catalogs.views import NO_OVERLAY, Overlay, collect_for
 from muster_orchestrator.code.previews import Subject
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.exports import differing_types
+from muster_orchestrator.inventory.residents import sight_of_queries
 from muster_orchestrator.inventory.topics import ANY_RESOURCE, resource_topic
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.puppetdb.watching import read_answer
 from muster_orchestrator.store.database import given_rows
+from muster_orchestrator.store.sight import narrowed
 from muster_proto.wire.packing import pack
 
 
@@ -27,8 +29,10 @@ class Forecast:
 
     version = ""
 
-    def __init__(self, context: AppContext) -> None:
+    def __init__(self, context: AppContext, environment: str) -> None:
+        """It answers as the code of that environment is answered."""
         self._context = context
+        self._environment = environment
         self._contents: dict[str, bytes] = {}
         self._exports: dict[str, CatalogContent] = {}
         self._exported_types: dict[str, set[str]] = {}
@@ -115,8 +119,9 @@ class Forecast:
         kind, text = subject
         with self._context.database.read() as connection:
             if kind == "exported":
-                return pack(collect(connection, self._context.cipher, text, overlay))
+                return pack(collect_for(connection, self._context.cipher, self._environment, text, overlay))
             try:
-                return pack(answer_query(connection, self._context.cipher, text, overlay))
+                with narrowed(connection, sight_of_queries(connection, self._environment)):
+                    return pack(answer_query(connection, self._context.cipher, text, overlay))
             except FleetError:
                 return None

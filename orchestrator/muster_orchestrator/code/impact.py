@@ -23,9 +23,11 @@ from muster_model.wording import some_names
 from muster_orchestrator.catalogs.publishing import is_proven
 from muster_orchestrator.catalogs.records import read_content, read_files
 from muster_orchestrator.code.previews import Subject
+from muster_orchestrator.confinement import confined_patterns, is_confined
 from muster_orchestrator.inventory.exports import lacks_collected
 from muster_orchestrator.inventory.groups import expected_classifications
 from muster_orchestrator.inventory.nodes import active, is_frozen
+from muster_orchestrator.inventory.residents import residents
 from muster_orchestrator.inventory.workers import may_classify
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.deploys import all_environments
@@ -95,9 +97,21 @@ class Impact:
 def assess(
     connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStore, environment: str, version: str
 ) -> list[Impact]:
-    """For each node by name, of any environment: exports cross environments, and so may a classifier's answer."""
+    """For each node by name, of any environment: exports cross environments, and so may a classifier's answer.
+
+    Neither crosses into a confined environment or out of it, so only the nodes on this side of that are assessed.
+    """
     assessor = _Assessor(connection, cipher, snapshots, environment, version)
-    return [assessor.impact(row) for row in connection.execute(_NODES).all()]
+    rows = connection.execute(_NODES).all()
+    if environment != NODE_GROUPS and is_confined(connection, environment):
+        own = residents(connection, cipher, environment)
+        rows = [row for row in rows if row.name in own]
+    elif environment != NODE_GROUPS and confined_patterns(connection):
+        confined = cache(lambda name: name is not None and is_confined(connection, name))
+        rows = [
+            row for row in rows if not confined(row.catalog_environment) or assessor.is_given(row.name, environment)
+        ]
+    return [assessor.impact(row) for row in rows]
 
 
 def possibly_touched(impacts: Sequence[Impact]) -> list[Impact]:
@@ -158,6 +172,10 @@ class _Assessor:
             frozen=row.frozen,
             pull_only=row.pull_only,
         )
+
+    def is_given(self, node: str, environment: str) -> bool:
+        expected = self._expected.get(node)
+        return isinstance(expected, Classification) and expected.environment == environment
 
     def _is_given_otherwise(self, row: NodeRecord) -> bool:
         expected = self._expected.get(row.name, Classification())

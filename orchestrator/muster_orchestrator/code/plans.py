@@ -16,14 +16,25 @@ from muster_orchestrator.trust import audit
 from muster_proto.errors import NotFound
 
 
-def create_plan(context: AppContext, environment: str, version: str, target: str, source: str, actor: str) -> PlanRow:
-    """Stores a plan, with the task of making it. Its totals are an estimate until it is made."""
+def create_plan(
+    context: AppContext,
+    environment: str,
+    version: str,
+    target: str,
+    source: str,
+    actor: str,
+    names: list[str] | None = None,
+) -> PlanRow:
+    """Stores a plan, with the task of making it. Its totals are an estimate until it is made.
+
+    `names` are the target's nodes, where the caller has found them.
+    """
     with context.database.read() as connection:
         require_version(connection, context.snapshots, environment, version)
         baseline = live_version(connection) if environment == NODE_GROUPS else deployed_version(connection, environment)
         if baseline is None:
             raise NotFound(f"Nothing has been deployed to {environment}, so there is nothing to compare with")
-        chosen = set(require_nodes(connection, target, context.stale_before(), context.cipher))
+        chosen = set(names or require_nodes(connection, target, context.stale_before(), context.cipher))
         impacts = assess(connection, context.cipher, context.snapshots, environment, version)
     impacts = [impact for impact in impacts if impact.node in chosen]
     own = [impact for impact in impacts if impact.is_own]

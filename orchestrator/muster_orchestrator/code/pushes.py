@@ -9,9 +9,11 @@ import structlog
 
 from muster_model.states import PushState
 from muster_orchestrator.bus.sender import Sender
+from muster_orchestrator.code.asking import asking
 from muster_orchestrator.code.delivery import surveyed
 from muster_orchestrator.code.deploys import Change, deploy, refuse_during_rollout, remove_environment
 from muster_orchestrator.code.previews import WorkerPreviewer
+from muster_orchestrator.code.protection import check_code
 from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.push_events import check_signature, pushed_branches
 from muster_orchestrator.code.validation import validate
@@ -24,9 +26,10 @@ from muster_orchestrator.store.rows import TaskRow
 from muster_orchestrator.store.tasks import add_task
 from muster_orchestrator.task_runner import TaskKind
 from muster_orchestrator.trust import audit
+from muster_orchestrator.trust.tokens import Caller
 from muster_proto.code import git
 from muster_proto.code.location import CodeLocation
-from muster_proto.errors import Conflict, NotFound, Refused
+from muster_proto.errors import AwaitsApproval, Conflict, NotFound, Refused
 from muster_proto.pki.identity import ENVIRONMENT
 
 ACTOR: Final = "git webhook"
@@ -63,7 +66,9 @@ def push_tasks(context: AppContext, sender: Sender) -> TaskKind:
 
 
 def _may_pass(error: Exception) -> bool:
-    """Only a verdict on the code itself is final."""
+    """Only a verdict on the code itself is final, or a request for one."""
+    if isinstance(error, AwaitsApproval):
+        return False
     return isinstance(error, git.CommandFailed | Conflict) or not isinstance(error, Refused)
 
 
@@ -116,8 +121,11 @@ def _deploy_branch(context: AppContext, sender: Sender, branch: str, push: int) 
     validate(sender, environment, version)
     is_paced = settings.canary or settings.batch
     run = Options(canary=settings.canary, batch=settings.batch or None) if settings.run or is_paced else None
-    with context.database.read() as connection:
+    pacing = run and {"canary": run.canary, "batch": run.batch}
+    body = {"environment": environment, "version": version, "source": source, "run": pacing, "check": settings.check}
+    with asking(context, Caller(ACTOR, ""), "push", body), context.database.read() as connection:
         refuse_during_rollout(connection, environment)
+        check_code(connection, context.cipher, environment, version)
     change = Change(environment, version, source, ACTOR, run)
     change = surveyed(context, WorkerPreviewer(context, sender), change, check=settings.check)
     with context.database.write() as connection:

@@ -9,6 +9,7 @@ from msgspec.structs import replace as replace_fields
 from sqlalchemy import Connection
 
 from muster_model.states import JOB_NODE_SUCCEEDED, DeployState, JobNodeStatus, JobState
+from muster_orchestrator.code.protection import admit_force
 from muster_orchestrator.inventory.nodes import describe_nodes
 from muster_orchestrator.jobs.parts import Assignment, add_parts, read_evidence
 from muster_orchestrator.jobs.proof import Evidence, Proving
@@ -47,6 +48,7 @@ def resume(
         add_parts(connection, made, _parts_left(connection, number, job, job.pace))
         require_transition(connection, deploy["id"], DeployState.CANARY if options.canary else DeployState.ROLLING)
     else:
+        admit_force(connection, cipher, deploy)
         require_transition(connection, deploy["id"], DeployState.DEPLOYED)
         go_live(connection, cipher, deploy)
         made = _run_the_rest(connection, row, job, options, actor)

@@ -24,10 +24,12 @@ from muster_orchestrator.code.forecast import Forecast
 from muster_orchestrator.code.impact import Impact, assess
 from muster_orchestrator.code.previews import Preview, Previewer, Question, Subject
 from muster_orchestrator.code.versions import require_version
+from muster_orchestrator.confinement import is_confined
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.facts import read_facts
 from muster_orchestrator.jobs.proof import Evidence
 from muster_orchestrator.store.blobs import read_blob
+from muster_orchestrator.store.deploys import all_environments
 from muster_orchestrator.store.groups import live_version
 
 MOST_ROUNDS: Final = 10
@@ -79,10 +81,14 @@ class Survey:
             require_version(connection, context.snapshots, environment, version)
             self._live_groups = live_version(connection) if self._of_groups else ""
             impacts = assess(connection, context.cipher, context.snapshots, environment, version)
+            deployed = [each["name"] for each in all_environments(connection)] if self._of_groups else []
+            self._confined = {name for name in deployed if is_confined(connection, name)}
+            """A survey of the groups forecasts the answers of the rest of the fleet, which these must not get."""
+        self._apart = {impact.node for impact in impacts if impact.environment in self._confined}
         self._impacts = {impact.node: impact for impact in impacts}
         self._subjects = {impact.node: impact.subjects for impact in impacts}
         self._findings: dict[str, Finding] = {}
-        self._forecast = Forecast(context)
+        self._forecast = Forecast(context, environment)
         self._blob = lru_cache(256)(self._read_blob)
         self._without_ruby = lru_cache(256)(self._find_native_types)
 
@@ -113,6 +119,8 @@ class Survey:
                 self._note(self._compare(impact, Preview()), on_finding)
 
     def _first_finding(self, impact: Impact, preview: Preview) -> Finding | None:
+        if preview.environment in self._confined:
+            self._apart.add(impact.node)
         if self._of_groups and preview.content and (new := preview.environment or impact.home) != impact.environment:
             doubt = f"It moves from {impact.environment} to {new}, whose plugins may give it other facts"
             impact = self._impacts[impact.node] = replace(impact, doubts=(*impact.doubts, doubt))
@@ -169,6 +177,8 @@ class Survey:
         answers = self._forecast.changed_answers({subject for each in self._subjects.values() for subject in each})
         questions = []
         for name, subjects in self._subjects.items():
+            if name in self._apart:
+                continue
             impact, finding = self._impacts[name], self._findings.get(name)
             # A compile that failed tells of no reads, and may have failed for want of any answer.
             wanted = answers if finding and finding.error else {key: answers[key] for key in subjects & answers.keys()}

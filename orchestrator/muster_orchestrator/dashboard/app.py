@@ -9,6 +9,7 @@ from starlette.exceptions import HTTPException
 
 from muster_orchestrator.dashboard.page_context import problem_page
 from muster_orchestrator.dashboard.pages import (
+    approvals,
     code,
     dead_letters,
     drift,
@@ -41,6 +42,7 @@ PAGES: Final = (
     runbooks,
     schedules,
     code,
+    approvals,
     members,
     dead_letters,
 )

@@ -3,6 +3,7 @@
 import hmac
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Final, TypeVar
 from urllib.parse import urlencode
 
@@ -20,11 +21,12 @@ from muster_orchestrator.store.database import DATABASE_DOWN
 from muster_orchestrator.trust.rights import may_act
 from muster_orchestrator.trust.sessions import Session
 from muster_orchestrator.usecases import access
+from muster_orchestrator.usecases.limits import seen_by
 from muster_orchestrator.usecases.requests import Body
 from muster_orchestrator.usecases.status import open_work
 from muster_orchestrator.usecases.submissions import submit_once
-from muster_orchestrator.web import API_PREFIX, Service, describe_invalid
-from muster_proto.errors import FleetError, Forbidden, Refused, Unauthenticated
+from muster_orchestrator.web import API_PREFIX, Service, attempt_of, describe_invalid
+from muster_proto.errors import AwaitsApproval, FleetError, Forbidden, Refused, Unauthenticated
 
 BodyT = TypeVar("BodyT", bound=Body)
 _LONGEST_FIELD: Final = 4 * 2**20
@@ -81,24 +83,35 @@ class PageContext:
 
     request: Request
     service: Orchestrator
+    """It reads only what the session's roles show."""
     session: Session
+
+    @property
+    def whole(self) -> Orchestrator:
+        """For a use case that is given the caller, and checks their limits itself."""
+        return self.service.whole
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
         work = open_work(self.service)
         badges = {"/jobs": work.running_jobs, "/enrolments": work.pending_enrolments}
-        may = self.session.caller.has_role
-        values["may_act"] = may_act(self.session.caller)
+        badges["/approvals"] = work.pending_approvals
+        caller = self.session.caller
+        values |= {"may_act": may_act(caller), "everywhere": caller.has_role}
+        may = caller.has_level
         return render(self.request, template, status, session=self.session, may=may, badges=badges, **values)
 
     def submit(self, form: Mapping[str, str], action: Callable[[], str]) -> Response:
         """Goes to the address that the action gives. The same form of the same page acts only once."""
         if "page_key" not in form:
-            return redirect(action())
+            return redirect(_or_approval(action))
         key = self.service.context.cipher.digest(["submission", self.request.url.path, sorted(form.items())])
-        return redirect(submit_once(self.service, key, action))
+        return redirect(submit_once(self.whole, key, partial(_or_approval, action)))
 
     def as_operator(self) -> access.Operator:
         return access.as_operator(self.service, self.session.caller, self._attempt())
+
+    def as_limited_operator(self) -> access.LimitedOperator:
+        return access.as_limited_operator(self.service, self.session.caller, self._attempt())
 
     def as_actor(self) -> access.Actor:
         return access.as_actor(self.service, self.session.caller, self._attempt())
@@ -111,14 +124,35 @@ class PageContext:
         return f"{self.request.method} {API_PREFIX}{self.request.url.path}"
 
 
-def _page_context(request: Request, service: Service) -> PageContext:
-    cookie = request.cookies.get(cookie_name(request, service.context), "")
-    session = access.resume_session(service, cookie)
-    access.as_viewer(service, session.caller, f"{request.method} {request.url.path}")
+def _or_approval(action: Callable[[], str]) -> str:
+    try:
+        return action()
+    except AwaitsApproval as waiting:
+        return f"/approvals#approval-{waiting.approval}"
+
+
+def _session(request: Request, service: Service) -> Session:
+    return access.resume_session(service, request.cookies.get(cookie_name(request, service.context), ""))
+
+
+SignedIn = Annotated[Session, Depends(_session)]
+
+
+def _limited_page(request: Request, service: Service, session: SignedIn) -> PageContext:
+    return PageContext(request, seen_by(service, session.caller), session)
+
+
+LimitedPage = Annotated[PageContext, Depends(_limited_page)]
+"""For a page that a limited role may have too."""
+
+
+def _page_context(request: Request, service: Service, session: SignedIn) -> PageContext:
+    access.as_viewer(service, session.caller, attempt_of(request))
     return PageContext(request, service, session)
 
 
 CurrentPage = Annotated[PageContext, Depends(_page_context)]
+"""For a page of the whole fleet."""
 
 
 async def _own_form(request: Request) -> Mapping[str, str]:
@@ -150,8 +184,8 @@ OwnForm = Annotated[Mapping[str, str], Depends(_own_form)]
 """A form that the browser says is from one of these pages."""
 
 
-async def _keyed_form(form: OwnForm, page: CurrentPage) -> Mapping[str, str]:
-    if not hmac.compare_digest(form.get("form_key", "").encode(errors="replace"), page.session.form_key.encode()):
+async def _keyed_form(form: OwnForm, session: SignedIn) -> Mapping[str, str]:
+    if not hmac.compare_digest(form.get("form_key", "").encode(errors="replace"), session.form_key.encode()):
         raise Forbidden("This form is not from your session, so it was refused. Load its page again.")
     return form
 

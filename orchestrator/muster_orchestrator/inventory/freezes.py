@@ -33,6 +33,11 @@ def thaw(connection: Connection, names: list[str]) -> list[str]:
     return sorted(thawed)
 
 
+def is_fleet_frozen(connection: Connection) -> bool:
+    lock(connection, "freezes")
+    return bool(count_rows(connection, freezes, freezes.c.node == EVERY_NODE))
+
+
 def list_freezes(connection: Connection, paging: PageRequest) -> Page[FreezeRow]:
     return by_name(connection, FreezeRow, select(freezes), freezes.c.node, paging)
 

@@ -40,6 +40,8 @@ class NewAction:
     """Where its task or script is from."""
     key: str | None = None
     """A second start with the same key starts nothing, and gives the first one's job."""
+    runbook: str = ""
+    """The one that it is a step of. The right to run that covers its steps."""
 
 
 def start_action(connection: Connection, cipher: ColumnCipher, caller: Caller, new: NewAction) -> int:
@@ -72,8 +74,9 @@ def note_too_old(connection: Connection, cipher: ColumnCipher, key: str, node: s
 
 def _give_action(connection: Connection, cipher: ColumnCipher, caller: Caller, job: int, new: NewAction) -> None:
     action, everything = new.action, [new.action, *new.per_node.values()]
-    for kind, subject in {(each.kind, each.subject) for each in everything}:
-        rights.require(caller, rights.Attempt(kind, subject, new.environment, new.names))
+    done = {("runbook", new.runbook)} if new.runbook else {(each.kind, each.subject) for each in everything}
+    for kind, subject in done:
+        rights.require(connection, cipher, caller, rights.Attempt(kind, subject, new.environment, new.names))
     store_actions(connection, cipher, job, JobActions(action, new.per_node))
     secrets = Secrets(text for each in everything for text in each.secrets)
     subject = secrets.blank(action.subject)

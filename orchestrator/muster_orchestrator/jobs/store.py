@@ -241,6 +241,12 @@ def nodes_run_often(connection: Connection, target: str, since: float, runs: int
     return list(connection.scalars(statement))
 
 
+def names_in_job(connection: Connection, job: int) -> list[str]:
+    """Without the nodes that have retired."""
+    members = select(job_nodes.c.node).join(nodes, nodes.c.name == job_nodes.c.node)
+    return list(connection.scalars(members.where(job_nodes.c.job == job, active)))
+
+
 def read_job_nodes(
     connection: Connection, job: int, after: str | None, limit: int, status: str = ""
 ) -> list[JobNodeResult]:

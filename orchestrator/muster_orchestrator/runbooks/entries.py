@@ -147,3 +147,7 @@ def _open(cipher: ColumnCipher, run: int, position: int, sealed: bytes) -> Answe
 
 def _place(run: int, position: int) -> str:
     return f"runbook {run} entry {position}"
+
+
+def is_step(connection: Connection, job: int) -> bool:
+    return connection.scalar(select(runbook_entries.c.run).where(runbook_entries.c.job == job).limit(1)) is not None

@@ -33,12 +33,14 @@ from muster_orchestrator.confinement import is_confined
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.inventory.facts import read_published_facts
 from muster_orchestrator.inventory.nodes import extensions_of
+from muster_orchestrator.inventory.residents import sight_of_exports
 from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.query.selection import select_nodes
 from muster_orchestrator.runbooks import entries, runs, steps
 from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.rows import RunbookRow
+from muster_orchestrator.store.sight import narrowed
 from muster_proto.errors import Conflict, Refused
 
 
@@ -97,7 +99,14 @@ class Journal:
             return None
         try:
             with self._context.database.read() as connection:
-                return Answer(self._read(connection, request))
+                run = runs.require_turn(connection, self._number, self._turn)
+                if isinstance(request, Query):
+                    check_may_collect(connection)
+                sight = steps.sight_of_run(connection, self._cipher, run)
+                if isinstance(request, Query) and request.exported:
+                    sight = sight_of_exports(connection, run["environment"], sight)
+                with narrowed(connection, sight):
+                    return Answer(self._read(connection, request))
         except Refused as refusal:
             return Answer(refusal=str(refusal))
 
@@ -109,7 +118,6 @@ class Journal:
                 name: KnownNode(read_published_facts(connection, self._cipher, name), extensions)
                 for name, extensions in extensions_of(connection, request.nodes).items()
             }
-        check_may_collect(connection)
         read = collect if request.exported else answer_query
         return read(connection, self._cipher, request.text.replace("\0", ""), NO_OVERLAY)
 

@@ -62,6 +62,7 @@ def add_run(
         "state": RunbookState.RUNNING,
         "actor": caller.name,
         "token": caller.token,
+        "role": caller.role,
         "created_at": time.time(),
         "sealed_invocation": cipher.seal_bytes(msgspec.json.encode(invocation), f"runbook {key}"),
     }

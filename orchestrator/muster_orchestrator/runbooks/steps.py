@@ -12,7 +12,9 @@ from muster_model.runbooks import Act, NodeValues, Run, StepEnd
 from muster_model.states import JOB_NODE_SUCCEEDED, JobNodeStatus, JobState
 from muster_model.wording import some_names
 from muster_orchestrator.actions.results import read_results
+from muster_orchestrator.confinement import is_confined
 from muster_orchestrator.inventory.nodes import extensions_of
+from muster_orchestrator.inventory.residents import residents
 from muster_orchestrator.jobs.acting import NewAction, start_action
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import JobNodeResult, create_job, read_job_nodes
@@ -21,6 +23,7 @@ from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.clock import SHARED_TIME
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.rows import RunbookRow
+from muster_orchestrator.store.sight import Sight, narrowed
 from muster_orchestrator.store.tables import jobs, runbook_entries
 from muster_orchestrator.trust import audit, rights
 from muster_orchestrator.trust.tokens import holder_of
@@ -32,14 +35,27 @@ _KIND_OF_STATUS: Final[dict[JobNodeStatus, str]] = {
 }
 
 
+def sight_of_run(connection: Connection, cipher: ColumnCipher, run: RunbookRow) -> Sight | None:
+    """The nodes that a run knows of: those on which its starter may run it now. To the run, no others exist.
+
+    Whoever starts a runbook of a confined environment, it knows only that environment's nodes.
+    """
+    caller, attempt = holder_of(connection, run["token"]), rights.Attempt("runbook", run["name"], run["environment"])
+    rights.require(connection, cipher, caller, attempt)
+    sight = rights.sight_of(connection, cipher, caller, rights.roles_for(caller, attempt))
+    if not is_confined(connection, run["environment"]):
+        return sight
+    own = frozenset(residents(connection, cipher, run["environment"]))
+    return Sight(own & sight.nodes if sight else own)
+
+
 def start_step(
     connection: Connection, cipher: ColumnCipher, run: RunbookRow, position: int, step: Act | Run
 ) -> dict[str, Any]:
     """Gives the columns of its entry. A name that is no node's fails alone, as one that can't be reached does."""
-    caller = holder_of(connection, run["token"])
-    rights.require(caller)
-    given = run["options"]
-    names = sorted(extensions_of(connection, step.nodes))
+    caller, given = holder_of(connection, run["token"]), run["options"]
+    with narrowed(connection, sight_of_run(connection, cipher, run)):
+        names = sorted(extensions_of(connection, step.nodes))
     unknown = {"unknown_nodes": sorted(set(step.nodes).difference(names))}
     if not names:
         return unknown
@@ -59,6 +75,7 @@ def start_step(
         override_freeze=given["override_freeze"],
         environment=run["environment"],
         key=key,
+        runbook=run["name"],
     )
     return {"job": start_action(connection, cipher, caller, new), **unknown}
 

@@ -4,7 +4,7 @@ import time
 import uuid
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, update
 
 from muster_orchestrator.schedules.timing import Timing
 from muster_orchestrator.store.cipher import ColumnCipher
@@ -41,6 +41,7 @@ def add_schedule(
         "next_at": first,
         "actor": caller.name,
         "token": caller.token,
+        "role": caller.role,
         "created_at": time.time(),
         "sealed": cipher.seal_bytes(work.request, f"schedule {key}"),
     }
@@ -67,7 +68,7 @@ def remove_schedule(connection: Connection, number: int) -> ScheduleSummary:
 
 
 def due_schedules(connection: Connection, now: float) -> list[ScheduleRow]:
-    due = select(schedules).where(schedules.c.next_at <= now).order_by(schedules.c.next_at)
+    due = select_rows(schedules, ScheduleRow).where(schedules.c.next_at <= now).order_by(schedules.c.next_at)
     return fetch_rows(connection, ScheduleRow, due)
 
 

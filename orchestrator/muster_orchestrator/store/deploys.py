@@ -143,6 +143,10 @@ def all_environments(connection: Connection) -> list[EnvironmentRow]:
     return fetch_rows(connection, EnvironmentRow, statement)
 
 
+def environments_ever_deployed(connection: Connection) -> list[str]:
+    return list(connection.scalars(select(deploys.c.environment).distinct()))
+
+
 def list_environments(connection: Connection, paging: PageRequest) -> Page[ListedEnvironment]:
     return by_name(connection, ListedEnvironment, _WITH_PUPPET, environments.c.name, paging)
 

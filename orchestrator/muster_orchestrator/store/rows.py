@@ -7,7 +7,15 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from muster_model.states import DeployState, EnrolmentState, JobState, NodeStatus, PushState, RunbookState
+from muster_model.states import (
+    ApprovalState,
+    DeployState,
+    EnrolmentState,
+    JobState,
+    NodeStatus,
+    PushState,
+    RunbookState,
+)
 
 JsonNumber = int | float
 """A number from a JSON column, which a reply repeats in the form that it was stored in."""
@@ -73,6 +81,38 @@ class TokenRow(TokenSummary):
 
     secret_digest: str
     makers: list[str] | None
+
+
+class ProtectionRow(TypedDict):
+    """A protected environment, and who made it so."""
+
+    environment: str
+    actor: str
+    at: float
+
+
+class ApprovalSummary(TypedDict):
+    """A change that `actor` asked for. `plan` shows what it would do, and `outcome` says what came of it."""
+
+    id: int
+    kind: Literal["deploy", "push", "rollback", "force", "groups", "pin", "unpin", "unprotect"]
+    environment: str
+    version: str
+    summary: str
+    plan: int | None
+    state: ApprovalState
+    actor: str
+    at: float
+    approvers: list[str]
+    outcome: str | None
+
+
+class ApprovalRow(ApprovalSummary):
+    """A request for approval, with what it takes to carry it out. A push has no `token`."""
+
+    token: str
+    people: list[str]
+    sealed: bytes
 
 
 class AuditRow(TypedDict):

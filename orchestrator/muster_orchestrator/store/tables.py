@@ -24,6 +24,7 @@ from sqlalchemy import (
 )
 
 from muster_model.states import (
+    ApprovalState,
     DeployState,
     EnrolmentState,
     JobNodeStatus,
@@ -175,12 +176,13 @@ approvals = Table(
     _required("version", Text),
     _required("summary", Text),
     Column("plan", BigInteger),
-    _required("state", Text),
+    _required("state", StateText(ApprovalState)),
     _required("actor", Text),
     _required("at", Double),
     _required("approvers", JSON),
     Column("outcome", Text),
     _required("token", Text),
+    Column("role", Text),
     _required("people", JSON),  # All who may be behind the request, or behind an approval of it.
     _required("sealed", LargeBinary),
     sqlite_autoincrement=True,
@@ -629,6 +631,7 @@ schedules = Table(
     Column("last_error", Text),
     _required("actor", Text),
     _required("token", Text),
+    Column("role", Text),  # The token's, whose other holders see it too.
     _required("created_at", Double),
     _required("sealed", LargeBinary),
     sqlite_autoincrement=True,
@@ -648,6 +651,7 @@ runbook_runs = Table(
     Column("reason", Text),  # Why it was stopped, if it didn't end by itself.
     _required("actor", Text),
     _required("token", Text),
+    Column("role", Text),  # The token's, whose other holders see it too.
     _required("created_at", Double),
     Column("finished_at", Double),
     Column("worker", Text),

@@ -7,6 +7,7 @@ from typing import Any, Final
 from sqlalchemy import Column, Connection, Update, false, or_, update
 
 from muster_model.states import (
+    ApprovalState,
     DeployState,
     EnrolmentState,
     JobNodeStatus,
@@ -16,7 +17,16 @@ from muster_model.states import (
     RunbookState,
     predecessors,
 )
-from muster_orchestrator.store.tables import deploys, enrolments, job_nodes, jobs, nodes, pushes, runbook_runs
+from muster_orchestrator.store.tables import (
+    approvals,
+    deploys,
+    enrolments,
+    job_nodes,
+    jobs,
+    nodes,
+    pushes,
+    runbook_runs,
+)
 
 _COLUMNS: Final[dict[type[StrEnum], Column[Any]]] = {
     JobState: jobs.c.state,
@@ -25,6 +35,7 @@ _COLUMNS: Final[dict[type[StrEnum], Column[Any]]] = {
     NodeStatus: nodes.c.status,
     DeployState: deploys.c.state,
     PushState: pushes.c.state,
+    ApprovalState: approvals.c.state,
     EnrolmentState: enrolments.c.state,
 }
 

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, delete, select
 
+from muster_model.groups import NODE_GROUPS
 from muster_orchestrator.store.database import upsert
 from muster_orchestrator.store.tables import roles
 from muster_proto.errors import NotFound
@@ -48,7 +49,7 @@ class Role(Struct, frozen=True, forbid_unknown_fields=True):
         return LEVELS.index(self.level) >= LEVELS.index(level)
 
     def names_environment(self, environment: str) -> bool:
-        return matches(environment, self.environments)
+        return environment != NODE_GROUPS and matches(environment, self.environments)
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Final, Literal
 
+from msgspec.structs import replace as replace_fields
 from sqlalchemy import Connection, delete, insert, select, update
 
 from muster_orchestrator.store.database import count_rows, fetch_row, lock, select_rows
@@ -19,6 +20,7 @@ from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.roles import LEVELS, Role, defined_roles
 from muster_proto.errors import Conflict, Forbidden, NotFound, Unauthenticated
 
+HOLDER: Final = r"[\w.@+-]{1,100}"
 FIRST_HOLDER: Final = "admin"
 """The name of the token that the orchestrator's host makes, unless it is given another."""
 
@@ -33,7 +35,7 @@ class Caller:
     token: str = ""
     """The token's id."""
     may_act: bool = False
-    """Gives every action to those of their roles that have no limits. Only `rights` reads it."""
+    """Gives every action to those of their roles that have no limits."""
     defined: tuple[Role, ...] = ()
     """Those of their roles that an admin has defined."""
     makers: tuple[str, ...] = ()
@@ -41,7 +43,8 @@ class Caller:
 
     @property
     def roles(self) -> list[Role]:
-        return [*(Role(name, name) for name in self.role.split(",") if name in LEVELS), *self.defined]
+        held = [*(Role(name, name) for name in self.role.split(",") if name in LEVELS), *self.defined]
+        return [replace_fields(role, actions=True) if self.may_act and not role.is_limited else role for role in held]
 
     @property
     def people(self) -> frozenset[str]:

@@ -11,12 +11,16 @@ from muster_proto.errors import Forbidden
 from muster_proto.pki.identity import Identity, Role
 from muster_proto.wire.envelope import M, VerifiedMessage
 
-Operator = NewType("Operator", Caller)
-"""A caller who has been found to have the operator role."""
+LimitedOperator = NewType("LimitedOperator", Caller)
+"""A caller who has been found to be an operator of some of the fleet. A use case that takes one checks of which."""
+LimitedAdmin = NewType("LimitedAdmin", LimitedOperator)
+"""The same for an admin."""
+Actor = NewType("Actor", LimitedOperator)
+"""A caller who has been found to have the right to run some actions. `rights` says which, and where."""
+Operator = NewType("Operator", LimitedOperator)
+"""A caller who has been found to be an operator of the whole fleet."""
 Admin = NewType("Admin", Operator)
-"""A caller who has been found to have the admin role."""
-Actor = NewType("Actor", Operator)
-"""A caller who has been found to have the right to run actions."""
+"""A caller who has been found to be an admin of the whole fleet."""
 
 
 def identify(service: Orchestrator, token: str) -> Caller:
@@ -33,24 +37,47 @@ def as_viewer(service: Orchestrator, caller: Caller, attempt: str) -> Caller:
 def as_operator(service: Orchestrator, caller: Caller, attempt: str) -> Operator:
     """`attempt` goes in the audit log if it is denied."""
     _require(service, caller, "operator", attempt)
-    return Operator(caller)
+    return Operator(LimitedOperator(caller))
 
 
 def as_admin(service: Orchestrator, caller: Caller, attempt: str) -> Admin:
     _require(service, caller, "admin", attempt)
-    return Admin(Operator(caller))
+    return Admin(Operator(LimitedOperator(caller)))
+
+
+def as_limited_viewer(service: Orchestrator, caller: Caller, attempt: str) -> Caller:
+    _require(service, caller, "viewer", attempt, anywhere=True)
+    return caller
+
+
+def as_limited_operator(service: Orchestrator, caller: Caller, attempt: str) -> LimitedOperator:
+    _require(service, caller, "operator", attempt, anywhere=True)
+    return LimitedOperator(caller)
+
+
+def as_limited_admin(service: Orchestrator, caller: Caller, attempt: str) -> LimitedAdmin:
+    _require(service, caller, "admin", attempt, anywhere=True)
+    return LimitedAdmin(LimitedOperator(caller))
 
 
 def as_actor(service: Orchestrator, caller: Caller, attempt: str) -> Actor:
-    operator = as_operator(service, caller, attempt)
+    operator = as_limited_operator(service, caller, attempt)
     if not rights.may_act(caller):
         _record_denial(service, caller, attempt)
-    rights.require(caller)
+    rights.require_acting(caller)
     return Actor(operator)
 
 
-def _require(service: Orchestrator, caller: Caller, role: str, attempt: str) -> None:
-    if not caller.has_role(role):
+def require_every_action(service: Orchestrator, caller: Caller, attempt: str) -> None:
+    """For giving others a right to run actions. The right to run a few must not be turned into more."""
+    as_actor(service, caller, attempt)
+    if not any(role.acts and not role.is_limited for role in caller.roles):
+        _record_denial(service, caller, attempt)
+        raise Forbidden(f"This needs the right to run every action on every node, which {caller.name} lacks")
+
+
+def _require(service: Orchestrator, caller: Caller, role: str, attempt: str, *, anywhere: bool = False) -> None:
+    if not (caller.has_level(role) if anywhere else caller.has_role(role)):
         _record_denial(service, caller, attempt)
         needed = f"the {role} role{' with no limits' if caller.has_level(role) else ''}"
         raise Forbidden(f"This needs {needed}, and the token of {caller.name} has the {caller.role} role")

@@ -4,8 +4,10 @@ from typing import Annotated, Any, Final
 
 from pydantic import ConfigDict, Field
 
+from muster_model.tasks import BUILTIN_PREFIX
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.jobs.rules import Options
+from muster_orchestrator.trust.rights import Attempt
 from muster_orchestrator.usecases.requests import Environment, Line, Target, Windowed
 
 SCRIPT_LIMIT: Final = 2**20
@@ -37,6 +39,9 @@ class NewCommand(_Acting):
     command: Annotated[Argument, Field(min_length=1)]
     variables: Variables = Field(default_factory=dict)
 
+    def attempt(self, names: list[str]) -> Attempt:
+        return Attempt("command", nodes=names)
+
 
 class NewScript(_Acting):
     """A script to run on the nodes of a target."""
@@ -52,6 +57,9 @@ class NewScript(_Acting):
     def source_environment(self) -> str | None:
         return self.environment if self.content is None else None
 
+    def attempt(self, names: list[str]) -> Attempt:
+        return Attempt("script", self.script, self.source_environment(), names)
+
 
 class NewTask(_Acting):
     """A task to run on the nodes of a target."""
@@ -63,7 +71,10 @@ class NewTask(_Acting):
     environment: Environment = DEFAULT_ENVIRONMENT
 
     def source_environment(self) -> str | None:
-        return self.environment
+        return None if self.task.startswith(BUILTIN_PREFIX) else self.environment
+
+    def attempt(self, names: list[str]) -> Attempt:
+        return Attempt("task", self.task, self.source_environment(), names)
 
 
 ActionRequest = NewCommand | NewScript | NewTask

@@ -16,15 +16,19 @@ from muster_orchestrator.actions.output import OutputPiece
 from muster_orchestrator.actions.results import NodeResult, ResultGroup
 from muster_orchestrator.jobs import acting
 from muster_orchestrator.jobs.store import JobProgress, require_job
-from muster_orchestrator.query.selection import require_nodes
+from muster_orchestrator.runbooks.entries import is_step
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.blobs import missing_blobs, store_blobs
 from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import ActionSummary
+from muster_orchestrator.trust import rights
+from muster_orchestrator.trust.rights import Attempt
+from muster_orchestrator.trust.tokens import Caller
+from muster_orchestrator.usecases import limits
 from muster_orchestrator.usecases.access import Actor
 from muster_orchestrator.usecases.action_requests import ActionRequest, NewCommand, NewScript, NewTask
 from muster_orchestrator.usecases.jobs import show_job
-from muster_proto.errors import Conflict
+from muster_proto.errors import Conflict, Forbidden, NotFound
 
 PAGE_BYTES: Final = 8 * 2**20
 
@@ -59,13 +63,8 @@ def start_action(
 ) -> JobProgress:
     """`label` is what to call the target. A second start with the same `key` starts nothing."""
     context = service.context
-    with context.database.read() as connection:
-        names = require_nodes(connection, request.target, context.stale_before(), context.cipher)
-        canaries = (
-            require_nodes(connection, request.canaries, context.stale_before(), context.cipher)
-            if request.canaries
-            else []
-        )
+    names, canaries = (limits.find_nodes(service, caller, target) for target in (request.target, request.canaries))
+    limits.require(service, caller, request.attempt(names))
     new = acting.NewAction(
         target=label or request.target,
         names=names,
@@ -112,9 +111,32 @@ def _resolve_task(service: Orchestrator, request: NewTask) -> Action:
     return task.action(checked, noop=bool(noop), run_as=str(run_as) if run_as else None)
 
 
-def list_results(service: Orchestrator, _: Actor, number: int, paging: PageRequest) -> Page[ResultItem]:
+def seen_with_results(service: Orchestrator, caller: Caller, number: int) -> Orchestrator:
+    """What an action printed is for those who could have started it: by itself, or as a step of their runbook."""
+    acting = limits.seen_by(service, caller, [role for role in caller.roles if role.acts])
+    if acting is service.whole:
+        return acting
+    with acting.context.database.read() as connection:
+        summary = require_job(connection, number)["action"]
+        if summary is None or is_step(connection, number):
+            return acting
+    attempt = Attempt(summary["kind"], summary["name"], summary["environment"])
+    roles = rights.roles_for(caller, attempt)
+    if not roles:
+        raise Forbidden(f"No role of {caller.name} allows {attempt}, and so none shows its results")
+    return limits.seen_by(service, caller, roles)
+
+
+def shows_results(service: Orchestrator, caller: Caller, number: int) -> bool:
+    try:
+        return rights.may_act(caller) and bool(show_job(seen_with_results(service, caller, number), number))
+    except (Forbidden, NotFound):
+        return False
+
+
+def list_results(service: Orchestrator, caller: Actor, number: int, paging: PageRequest) -> Page[ResultItem]:
     """A page of large results is shorter than its limit."""
-    context, after = service.context, paging.after or ""
+    context, after = seen_with_results(service, caller, number).context, paging.after or ""
     with context.database.read() as connection:
         summary = _action_of(connection, number)
         found = results.read_results(connection, context.cipher, number, after, paging.limit, PAGE_BYTES)
@@ -122,16 +144,16 @@ def list_results(service: Orchestrator, _: Actor, number: int, paging: PageReque
     return {"items": [_item(summary, each) for each in found], "next": found[-1].node if has_more else None}
 
 
-def list_output(service: Orchestrator, _: Actor, number: int, after: int, limit: int) -> OutputPage:
-    with service.context.database.read() as connection:
+def list_output(service: Orchestrator, caller: Actor, number: int, after: int, limit: int) -> OutputPage:
+    with seen_with_results(service, caller, number).context.database.read() as connection:
         _action_of(connection, number)
         return {"items": output.read_output(connection, service.context.cipher, number, after, limit)}
 
 
-def overview(service: Orchestrator, _: Actor, number: int, most: int) -> ResultOverview:
+def overview(service: Orchestrator, caller: Actor, number: int, most: int) -> ResultOverview:
     """`most` bounds both the groups, and the running nodes whose output is given."""
     cipher = service.context.cipher
-    with service.context.database.read() as connection:
+    with seen_with_results(service, caller, number).context.database.read() as connection:
         _action_of(connection, number)
         action = read_actions(connection, cipher, number).shared
         groups, left_out = results.read_groups(connection, cipher, number, most)

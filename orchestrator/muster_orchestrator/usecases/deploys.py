@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing_extensions import TypedDict
 
 from muster_model.groups import NODE_GROUPS
-from muster_orchestrator.code import deploys, pushes
+from muster_orchestrator.code import deploys, protection, pushes
+from muster_orchestrator.code.asking import asking
 from muster_orchestrator.code.delivery import run_after_rollback, surveyed
 from muster_orchestrator.code.deploys import Change, StartedDeploy
 from muster_orchestrator.code.liveness import DeployStanding, standing_of
@@ -14,7 +15,6 @@ from muster_orchestrator.code.previews import WorkerPreviewer
 from muster_orchestrator.code.puppet_versions import snapshot_for
 from muster_orchestrator.code.validation import validate
 from muster_orchestrator.inventory.workers import refuse_older_workers
-from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store import deploys as stored
 from muster_orchestrator.store import pushes as stored_pushes
@@ -22,7 +22,9 @@ from muster_orchestrator.store.deploys import EnvironmentReach, ListedDeploy, Li
 from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import PushRow
 from muster_orchestrator.trust import audit
-from muster_orchestrator.usecases.access import Operator
+from muster_orchestrator.trust.tokens import Caller
+from muster_orchestrator.usecases import limits
+from muster_orchestrator.usecases.access import LimitedOperator
 from muster_orchestrator.usecases.requests import NewDeploy, Pacing, Rollback
 from muster_proto.errors import Conflict, NotFound
 
@@ -40,19 +42,30 @@ class AcceptedPush(TypedDict):
     branches: list[str]
 
 
-def deploy(service: Orchestrator, caller: Operator, request: NewDeploy) -> StartedDeploy:
+def deploy(service: Orchestrator, caller: LimitedOperator, request: NewDeploy) -> StartedDeploy:
+    limits.require_code(service, caller, request.environment, request.version)
+    return deploy_stored(service, caller, request)
+
+
+def deploy_stored(service: Orchestrator, caller: LimitedOperator, request: NewDeploy) -> StartedDeploy:
+    """For a snapshot that the caller has been found to have a right to."""
     context = service.context
+    limits.require_code(service, caller, request.environment)
     version = snapshot_for(context, request.environment, request.version, request.puppet)
     validate(service.sender, request.environment, version)
     change = Change(request.environment, version, request.source, caller.name)
-    return carry_out(service, change, request.run, check=request.check)
+    with asking(service.context, caller, "deploy", request.model_dump()):
+        return carry_out(service, caller, change, request.run, check=request.check)
 
 
-def carry_out(service: Orchestrator, change: Change, pacing: Pacing | None, *, check: bool) -> StartedDeploy:
+def carry_out(
+    service: Orchestrator, caller: Caller, change: Change, pacing: Pacing | None, *, check: bool
+) -> StartedDeploy:
     """Surveys a change if it must be, and deploys it. The caller has checked the actor's role."""
-    context, change = service.context, _paced(service, change, pacing)
+    context, change = service.context, _paced(service, caller, change, pacing)
     with context.database.read() as connection:
         deploys.refuse_during_rollout(connection, change.environment)
+        protection.check_code(connection, context.cipher, change.environment, change.version)
     change = surveyed(context, WorkerPreviewer(context, service.sender), change, check=check)
     with context.database.write() as connection:
         made = deploys.deploy(connection, context.cipher, context.snapshots, change)
@@ -62,16 +75,28 @@ def carry_out(service: Orchestrator, change: Change, pacing: Pacing | None, *, c
     return made
 
 
-def rollback(service: Orchestrator, caller: Operator, environment: str, request: Rollback) -> StartedDeploy:
+def rollback(service: Orchestrator, caller: LimitedOperator, environment: str, request: Rollback) -> StartedDeploy:
     """Without canaries the environment switches first, and only then are the nodes to run worked out."""
     context = service.context
-    previewer = WorkerPreviewer(context, service.sender)
-    pacing = Pacing.model_validate({}) if request.run is True else request.run or None
+    limits.require_code(service, caller, environment)
     with context.database.write() as connection:
         if environment == NODE_GROUPS:
             refuse_older_workers(connection)
         way_back = deploys.way_back(connection, context.snapshots, environment, request.to, caller.name)
-    change = _paced(service, way_back, pacing)
+    with asking(
+        service.context,
+        caller,
+        "rollback",
+        request.model_dump() | {"to": way_back.returns_to and way_back.returns_to["id"]},
+    ):
+        return _go_back(service, caller, way_back, request)
+
+
+def _go_back(service: Orchestrator, caller: Caller, way_back: Change, request: Rollback) -> StartedDeploy:
+    context, environment = service.context, way_back.environment
+    previewer = WorkerPreviewer(context, service.sender)
+    pacing = Pacing.model_validate({}) if request.run is True else request.run or None
+    change = _paced(service, caller, way_back, pacing)
     first = surveyed(context, previewer, change) if change.is_rollout else way_back
     with context.database.write() as connection:
         if deploys.way_back(connection, context.snapshots, environment, request.to, caller.name) != way_back:
@@ -86,19 +111,14 @@ def rollback(service: Orchestrator, caller: Operator, environment: str, request:
     return made
 
 
-def _paced(service: Orchestrator, change: Change, pacing: Pacing | None) -> Change:
+def _paced(service: Orchestrator, caller: Caller, change: Change, pacing: Pacing | None) -> Change:
     if pacing is None:
         return change
-    with service.context.database.read() as connection:
-        named = (
-            require_nodes(connection, pacing.canaries, service.context.stale_before(), service.context.cipher)
-            if pacing.canaries
-            else []
-        )
-    return replace(change, run=pacing.options(), canaries=named)
+    return replace(change, run=pacing.options(), canaries=limits.find_nodes(service, caller, pacing.canaries))
 
 
-def remove_environment(service: Orchestrator, caller: Operator, environment: str) -> RemovedEnvironment:
+def remove_environment(service: Orchestrator, caller: LimitedOperator, environment: str) -> RemovedEnvironment:
+    limits.require_code(service, caller, environment)
     with service.context.database.write() as connection:
         deploys.remove_environment(connection, environment)
         audit.record(connection, caller.name, "remove environment", environment)

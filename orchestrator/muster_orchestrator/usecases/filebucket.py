@@ -1,5 +1,8 @@
 """Keeps the files that nodes back up, and shows them to operators."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from msgspec.structs import replace
 
 from muster_model.filebucket import BackupName
@@ -8,7 +11,10 @@ from muster_orchestrator.filebucket.node_bucket import NodeBucket
 from muster_orchestrator.puppet.runs import has_held_secret
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import PageRequest
-from muster_orchestrator.usecases.access import Admin, Operator, acting_node, from_member
+from muster_orchestrator.store.sight import narrowed
+from muster_orchestrator.trust.rights import sight_of
+from muster_orchestrator.trust.tokens import Caller
+from muster_orchestrator.usecases.access import LimitedAdmin, LimitedOperator, acting_node, from_member
 from muster_proto.errors import Refused
 from muster_proto.messages import BucketRequest
 
@@ -41,17 +47,28 @@ def answer_node(service: Orchestrator, node: str, request: BucketRequest, conten
 
 
 def list_backups(
-    service: Orchestrator, caller: Operator, paging: PageRequest, node: str | None, path: str | None
+    service: Orchestrator, caller: LimitedOperator, paging: PageRequest, node: str | None, path: str | None
 ) -> BackupPage:
-    with service.context.database.write() as connection:
-        return Backups(connection, service.context.cipher, caller.name).page(node, path, paging)
+    with _backups(service, caller, "operator") as backups:
+        return backups.page(node, path, paging)
 
 
-def fetch_backup(service: Orchestrator, caller: Admin, number: int) -> bytes:
-    with service.context.database.write() as connection:
-        return Backups(connection, service.context.cipher, caller.name).content(number)
+def fetch_backup(service: Orchestrator, caller: LimitedAdmin, number: int) -> bytes:
+    with _backups(service, caller, "admin") as backups:
+        return backups.content(number)
 
 
-def delete_backup(service: Orchestrator, caller: Admin, number: int) -> Backup:
-    with service.context.database.write() as connection:
-        return Backups(connection, service.context.cipher, caller.name).remove(number)
+def delete_backup(service: Orchestrator, caller: LimitedAdmin, number: int) -> Backup:
+    with _backups(service, caller, "admin") as backups:
+        return backups.remove(number)
+
+
+@contextmanager
+def _backups(service: Orchestrator, caller: Caller, level: str) -> Iterator[Backups]:
+    """Those of the nodes on which the caller has this level."""
+    cipher, roles = service.context.cipher, [role for role in caller.roles if role.has_level(level)]
+    with (
+        service.context.database.write() as connection,
+        narrowed(connection, sight_of(connection, cipher, caller, roles)),
+    ):
+        yield Backups(connection, cipher, caller.name)

@@ -9,6 +9,7 @@ from muster_model.groups import NO_GROUPS, NODE_GROUPS
 from muster_model.groups.classification import Conflicting
 from muster_model.groups.group import Group
 from muster_model.groups.hierarchy import Hierarchy
+from muster_orchestrator.code.asking import asking
 from muster_orchestrator.code.deploys import Change, StartedDeploy
 from muster_orchestrator.code.group_edits import begin_history, edit_groups
 from muster_orchestrator.code.plans import create_plan
@@ -109,7 +110,8 @@ def deploy_groups(service: Orchestrator, caller: Operator, request: NewGroupDepl
             refuse_older_workers(connection)
     source, based_on = _source(request.source, edited.summary), request.based_on or edited.based_on
     change = Change(NODE_GROUPS, edited.version, source, caller.name, based_on=based_on)
-    return carry_out(service, change, request.run, check=request.check)
+    with asking(service.context, caller, "groups", request.model_dump() | {"based_on": based_on}):
+        return carry_out(service, caller, change, request.run, check=request.check)
 
 
 def plan_groups(service: Orchestrator, caller: Operator, request: NewGroupPlan) -> PlanProgress:

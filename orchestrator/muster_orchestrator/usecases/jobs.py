@@ -1,22 +1,25 @@
 """Starts, follows, cancels, retries and resumes jobs."""
 
 from muster_model.states import DeployState, JobState
+from muster_orchestrator.code.asking import asking
+from muster_orchestrator.code.protection import refuse_other_code
 from muster_orchestrator.code.resuming import resume
 from muster_orchestrator.jobs import store
 from muster_orchestrator.jobs.acting import carry_over
 from muster_orchestrator.jobs.store import JobNodeResult, JobProgress
-from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.deploys import find_deploy
 from muster_orchestrator.store.paging import Page, PageRequest, page
 from muster_orchestrator.trust import audit
-from muster_orchestrator.usecases.access import Operator, as_actor
+from muster_orchestrator.trust.rights import RUN, Attempt
+from muster_orchestrator.usecases import limits
+from muster_orchestrator.usecases.access import LimitedOperator, as_actor
 from muster_orchestrator.usecases.requests import NewJob, Resumption
 from muster_proto.errors import Conflict
 
 
 def start_job(
-    service: Orchestrator, caller: Operator, request: NewJob, label: str = "", key: str | None = None
+    service: Orchestrator, caller: LimitedOperator, request: NewJob, label: str = "", key: str | None = None
 ) -> JobProgress:
     """`label` is what to call the target, where that is a list of names that the caller found by a query.
 
@@ -24,13 +27,8 @@ def start_job(
     """
     label = label or request.target
     context = service.context
-    with context.database.read() as connection:
-        names = require_nodes(connection, request.target, context.stale_before(), context.cipher)
-        canaries = (
-            require_nodes(connection, request.canaries, context.stale_before(), context.cipher)
-            if request.canaries
-            else []
-        )
+    names, canaries = (limits.find_nodes(service, caller, target) for target in (request.target, request.canaries))
+    check_run(service, caller, names, request.environment)
     with context.database.write() as connection:
         job = store.job_by_key(connection, key) if key else None
         if job is None:
@@ -38,6 +36,13 @@ def start_job(
             audit.record(connection, caller.name, "run", label, job=job, nodes=len(names), noop=request.noop)
     service.wake()
     return show_job(service, job)
+
+
+def check_run(service: Orchestrator, caller: LimitedOperator, names: list[str], environment: str | None) -> None:
+    limits.require(service, caller, Attempt(RUN, environment=environment, nodes=names))
+    if environment is not None:
+        with service.context.database.read() as connection:
+            refuse_other_code(connection, service.context.cipher, names, environment)
 
 
 def list_jobs(service: Orchestrator, paging: PageRequest, state: JobState | None = None) -> Page[JobProgress]:
@@ -56,7 +61,8 @@ def list_job_nodes(service: Orchestrator, number: int, paging: PageRequest, stat
         return page(store.read_job_nodes(connection, number, paging.after, paging.limit + 1, status), "name", paging)
 
 
-def cancel_job(service: Orchestrator, caller: Operator, number: int) -> JobProgress:
+def cancel_job(service: Orchestrator, caller: LimitedOperator, number: int) -> JobProgress:
+    _check_may_steer(service, caller, number)
     with service.context.database.write() as connection:
         job = store.find_job(connection, number)
         if not store.stop_job(connection, number, JobState.CANCELLED, f"Cancelled by {caller.name}"):
@@ -70,14 +76,14 @@ def cancel_job(service: Orchestrator, caller: Operator, number: int) -> JobProgr
     return show_job(service, number)
 
 
-def retry_job(service: Orchestrator, caller: Operator, number: int, *, skipped: bool = False) -> JobProgress:
+def retry_job(service: Orchestrator, caller: LimitedOperator, number: int, *, skipped: bool = False) -> JobProgress:
     """The nodes that a halted rollout skipped can get its code only by resuming it, so then that is what it does."""
+    _check_may_repeat(service, caller, number)
     with service.context.database.read() as connection:
         job_row = store.require_job(connection, number)
         deploy = find_deploy(connection, job_row["deploy"]) if job_row["deploy"] else None
     if deploy and deploy["state"] == DeployState.HALTED and skipped:
         return resume_job(service, caller, number, Resumption.model_validate({}))
-    _check_may_repeat(service, caller, number)
     with service.context.database.write() as connection:
         job = store.retry_job(connection, number, caller.name, skipped=skipped)
         carry_over(connection, service.context.cipher, caller, number, job)
@@ -86,11 +92,14 @@ def retry_job(service: Orchestrator, caller: Operator, number: int, *, skipped: 
     return show_job(service, job)
 
 
-def resume_job(service: Orchestrator, caller: Operator, number: int, request: Resumption) -> JobProgress:
+def resume_job(service: Orchestrator, caller: LimitedOperator, number: int, request: Resumption) -> JobProgress:
     """Starts a job for the nodes that an ended one left. If that was a halted rollout's, the rollout goes on."""
     context = service.context
     _check_may_repeat(service, caller, number)
-    with context.database.write() as connection:
+    with (
+        asking(service.context, caller, "force", {"job": number, **request.model_dump(exclude_unset=True)}),
+        context.database.write() as connection,
+    ):
         job = resume(connection, context.cipher, number, caller.name, force=request.force, pacing=request.overrides())
         carry_over(connection, context.cipher, caller, number, job)
         audit.record(connection, caller.name, "force" if request.force else "resume", f"job {number}", job=job)
@@ -99,6 +108,23 @@ def resume_job(service: Orchestrator, caller: Operator, number: int, request: Re
     return show_job(service, job)
 
 
-def _check_may_repeat(service: Orchestrator, caller: Operator, number: int) -> None:
-    if show_job(service, number)["action"]:
+def _check_may_repeat(service: Orchestrator, caller: LimitedOperator, number: int) -> None:
+    """What it may do with an action is checked as the new job is given that."""
+    job = _check_may_steer(service, caller, number)
+    if job["action"]:
         as_actor(service, caller, f"repeat job {number}")
+    elif environment := store.options_of(job).environment:
+        with service.context.database.read() as connection:
+            names = store.names_in_job(connection, number)
+        check_run(service, caller, names, environment)
+
+
+def _check_may_steer(service: Orchestrator, caller: LimitedOperator, number: int) -> JobProgress:
+    job = show_job(limits.seen_at(service, caller, "operator"), number)
+    with service.context.database.read() as connection:
+        deploy = find_deploy(connection, job["deploy"]) if job["deploy"] else None
+        names = store.names_in_job(connection, number) if deploy and not caller.has_role("operator") else []
+    if deploy:
+        limits.require_code(service, caller, deploy["environment"])
+        limits.require(service, caller, Attempt(RUN, nodes=names))
+    return job

@@ -9,7 +9,8 @@ from muster_orchestrator.query.selection import select_nodes
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Page, PageRequest, names_in, page
 from muster_orchestrator.trust import audit, members
-from muster_orchestrator.usecases.access import Admin
+from muster_orchestrator.usecases import limits
+from muster_orchestrator.usecases.access import LimitedAdmin
 from muster_orchestrator.usecases.broadcast import MemberDelivered, broadcast_state
 from muster_proto.errors import NotFound
 
@@ -52,7 +53,9 @@ def search_facts(service: Orchestrator, target: str, path: str, paging: PageRequ
         return page(fact_of_nodes(connection, context.cipher, path.removeprefix("facts."), names), "node", paging)
 
 
-def retire_node(service: Orchestrator, caller: Admin, name: str) -> MemberDelivered:
+def retire_node(service: Orchestrator, caller: LimitedAdmin, name: str) -> MemberDelivered:
+    if not caller.has_role("admin"):
+        show_node(limits.seen_at(service, caller, "admin"), name)
     with service.context.database.write() as connection:
         members.retire_node(connection, service.context.cipher, name)
         audit.record(connection, caller.name, "retire", name)

@@ -6,15 +6,18 @@ from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store import plans
 from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.plans import PlannedNode, PlanProgress
-from muster_orchestrator.usecases.access import Operator
+from muster_orchestrator.usecases import limits
+from muster_orchestrator.usecases.access import LimitedOperator
 from muster_orchestrator.usecases.requests import NewPlan
 
 
-def start_plan(service: Orchestrator, caller: Operator, request: NewPlan) -> PlanProgress:
+def start_plan(service: Orchestrator, caller: LimitedOperator, request: NewPlan) -> PlanProgress:
     """The plan is made later, by whichever replica has a thread free."""
     context = service.context
+    limits.require_code(service, caller, request.environment, request.version)
+    names = limits.find_nodes(service, caller, request.target)
     version = snapshot_for(context, request.environment, request.version, request.puppet)
-    plan = create_plan(context, request.environment, version, request.target, request.source, caller.name)
+    plan = create_plan(context, request.environment, version, request.target, request.source, caller.name, names)
     service.plan_queued.set()
     return show_plan(service, plan["id"])
 

@@ -1,13 +1,15 @@
 """What callers send to the use cases, checked: the API's JSON bodies and the dashboard's forms."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from muster_model.puppet_version import RELEASES
 from muster_orchestrator.jobs.rules import Options
+from muster_orchestrator.trust.tokens import HOLDER
 from muster_proto.pki.identity import NAME
 
+ROLE_NAME: Final = r"[a-z0-9][a-z0-9_.-]{0,63}"
 Line = Annotated[str, Field(max_length=1000, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Environment = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{1,100}$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
@@ -192,8 +194,10 @@ class NewPin(Targeted):
 class NewToken(Body):
     """An API token."""
 
-    name: Annotated[str, Field(pattern=r"^[\w.@+-]{1,100}$")]
-    role: Literal["viewer", "operator", "admin"] = "viewer"
+    name: Annotated[str, Field(pattern=f"^{HOLDER}$")]
+    role: Annotated[str, Field(pattern=f"^{ROLE_NAME}(,{ROLE_NAME}){{0,49}}$")] = Field(
+        "viewer", description="`viewer`, `operator`, `admin` or a defined role. Several have commas between"
+    )
     seconds: Lifetime | None = None
     may_act: bool = Field(False, description="The right to run actions. Only someone who has it can give it")
 
@@ -201,6 +205,33 @@ class NewToken(Body):
     def _check_role(self) -> Self:
         if self.may_act and self.role == "viewer":
             raise ValueError("the right to run actions needs the operator or the admin role")
+        return self
+
+
+def _names(pattern: str) -> Any:
+    return Field(pattern=f"^{pattern}$", max_length=200)
+
+
+_Code = Annotated[tuple[Annotated[str, _names(r"[A-Za-z0-9_:*]+")], ...], Field(max_length=1000)]
+
+
+class RoleDefinition(Body):
+    """A role. With no environment, group, task, runbook, commands or scripts, it holds over the whole fleet."""
+
+    level: Literal["viewer", "operator", "admin"]
+    environments: Annotated[tuple[Annotated[str, _names(r"[A-Za-z0-9_*]+")], ...], Field(max_length=1000)] = ()
+    groups: Annotated[tuple[Line, ...], Field(max_length=1000)] = ()
+    tasks: _Code = ()
+    runbooks: _Code = ()
+    commands: bool = False
+    scripts: bool = False
+    actions: bool = Field(False, description="Every task, runbook, command and script")
+    description: Line = ""
+
+    @model_validator(mode="after")
+    def _check_level(self) -> Self:
+        if self.level == "viewer" and (self.tasks or self.runbooks or self.commands or self.scripts or self.actions):
+            raise ValueError("the right to run actions needs the operator or the admin level")
         return self
 
 

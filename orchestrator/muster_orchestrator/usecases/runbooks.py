@@ -15,16 +15,17 @@ from muster_orchestrator.actions.results import has_nodes_after, read_results
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import nodes_under_way, require_job
-from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.runbooks import entries, runs
 from muster_orchestrator.runbooks.entries import ShownEntry
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Page, PageRequest, names_in, page
 from muster_orchestrator.store.rows import RunbookOptions, RunbookSummary
 from muster_orchestrator.trust import audit, rights
+from muster_orchestrator.trust.rights import Attempt
 from muster_orchestrator.trust.tokens import Caller
-from muster_orchestrator.usecases.access import Actor, Operator
-from muster_orchestrator.usecases.actions import PAGE_BYTES
+from muster_orchestrator.usecases import limits
+from muster_orchestrator.usecases.access import Actor, LimitedOperator
+from muster_orchestrator.usecases.actions import PAGE_BYTES, seen_with_results
 from muster_orchestrator.usecases.requests import Body, Environment, Line, Seconds, Target
 from muster_proto.errors import Conflict, NotFound, Refused
 
@@ -46,6 +47,9 @@ class NewRunbookRun(Body):
 
     def options(self) -> RunbookOptions:
         return RunbookOptions(timeout=self.timeout, wait=self.wait, override_freeze=self.override_freeze)
+
+    def attempt(self, names: list[str]) -> Attempt:
+        return Attempt("runbook", self.runbook, self.environment, names)
 
 
 class RunbookParameterDescription(TypedDict):
@@ -84,14 +88,19 @@ class Downloaded(TypedDict):
 
 
 def list_runbooks(
-    service: Orchestrator, environment: str, paging: PageRequest, *, private: bool = False
+    service: Orchestrator, caller: Caller, environment: str, paging: PageRequest, *, private: bool = False
 ) -> Page[RunbookDescription]:
+    limits.require_library(service, caller, environment)
     found = service.runbooks.describe(environment, _live_version(service, environment))
+    found = {
+        name: info for name, info in found.items() if rights.may_list(caller, Attempt("runbook", name, environment))
+    }
     names = sorted(name for name, info in found.items() if private or not info.private)
     return page([_describe(found[name]) for name in names_in(names, paging)], "name", paging)
 
 
-def show_runbook(service: Orchestrator, environment: str, name: str) -> RunbookDescription:
+def show_runbook(service: Orchestrator, caller: Caller, environment: str, name: str) -> RunbookDescription:
+    limits.require_listed(service, caller, Attempt("runbook", name, environment))
     info = service.runbooks.describe(environment, _live_version(service, environment)).get(name)
     if info is None:
         raise NotFound(f"There is no runbook named {name[:200]!r}. `muster runbook list` shows those that there are.")
@@ -119,13 +128,9 @@ def start_runbook(
     service: Orchestrator, caller: Actor, request: NewRunbookRun, label: str = "", key: str | None = None
 ) -> RunbookSummary:
     """It keeps the code that is live now to its end. `label` and `key` are as for a job."""
+    names = _as_written(limits.find_nodes(service, caller, request.target), request.target or "")
+    limits.require(service, caller, request.attempt(names))
     context, version = service.context, _live_version(service, request.environment)
-    with context.database.read() as connection:
-        names = (
-            require_nodes(connection, request.target, context.stale_before(), context.cipher) if request.target else []
-        )
-    names = _as_written(names, request.target or "")
-    rights.require(caller, rights.Attempt("runbook", request.runbook, request.environment, names))
     invocation = Invocation(request.runbook, names, request.parameters, request.words, request.downloads.rstrip("/"))
     try:
         msgspec.json.encode(invocation)
@@ -175,26 +180,39 @@ def list_steps(service: Orchestrator, caller: Caller, number: int, paging: PageR
     after = paging.after or "-1"
     if not (after.isascii() and after.removeprefix("-").isdigit() and len(after) < 10):
         raise Refused("`after` must be a position")
-    context = service.context
+    context, with_messages = service.context, shows_output(service, caller, number)
     with context.database.read() as connection:
         runs.find_run(connection, number)
         found = entries.list_entries(
-            connection, context.cipher, number, int(after), paging.limit + 1, with_messages=rights.may_act(caller)
+            connection, context.cipher, number, int(after), paging.limit + 1, with_messages=with_messages
         )
     return page(found, "position", paging)
 
 
-def show_result(service: Orchestrator, _: Actor, number: int) -> RunbookResult:
-    with service.context.database.read() as connection:
+def shows_output(service: Orchestrator, caller: Caller, number: int) -> bool:
+    if not rights.may_act(caller):
+        return False
+    try:
+        return bool(show_run(_seen_acting(service, caller), number))
+    except NotFound:
+        return False
+
+
+def _seen_acting(service: Orchestrator, caller: Caller) -> Orchestrator:
+    return limits.seen_by(service, caller, [role for role in caller.roles if role.acts])
+
+
+def show_result(service: Orchestrator, caller: Actor, number: int) -> RunbookResult:
+    with _seen_acting(service, caller).context.database.read() as connection:
         run = runs.find_run(connection, number)
         if run["state"] == RunbookState.RUNNING:
             raise Conflict(f"Runbook run {number} has not ended")
         return {"state": run["state"], "value": runs.read_result(connection, service.context.cipher, run)}
 
 
-def list_downloads(service: Orchestrator, _: Actor, job: int, paging: PageRequest) -> Page[Downloaded]:
+def list_downloads(service: Orchestrator, caller: Actor, job: int, paging: PageRequest) -> Page[Downloaded]:
     cipher = service.context.cipher
-    with service.context.database.read() as connection:
+    with seen_with_results(service, caller, job).context.database.read() as connection:
         action = require_job(connection, job)["action"] and read_actions(connection, cipher, job).shared
         if not isinstance(action, Download):
             raise Conflict(f"Job {job} is not a download")
@@ -208,10 +226,10 @@ def list_downloads(service: Orchestrator, _: Actor, job: int, paging: PageReques
     return {"items": items, "next": found[-1].node if has_more else None}
 
 
-def cancel_run(service: Orchestrator, caller: Operator, number: int) -> RunbookSummary:
+def cancel_run(service: Orchestrator, caller: LimitedOperator, number: int) -> RunbookSummary:
     """It starts no further step, and those under way are cancelled as jobs are."""
+    show_run(limits.seen_at(service, caller, "operator"), number)
     with service.context.database.write() as connection:
-        runs.find_run(connection, number)
         cancelled = runs.cancel_run(connection, number, f"Cancelled by {caller.name}")
         if cancelled is None:
             raise Conflict(f"Runbook run {number} has ended")

@@ -15,7 +15,6 @@ from pydantic import Field, model_validator
 
 from muster_model.states import JobState, RunbookState
 from muster_orchestrator.faults import describe_fault
-from muster_orchestrator.query.selection import require_nodes
 from muster_orchestrator.schedules import store
 from muster_orchestrator.schedules.timing import Timing, zone_named
 from muster_orchestrator.service import Orchestrator
@@ -24,8 +23,8 @@ from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import ScheduleRow, ScheduleSummary
 from muster_orchestrator.trust import audit
 from muster_orchestrator.trust.tokens import Caller, holder_of
-from muster_orchestrator.usecases import actions, jobs, runbooks
-from muster_orchestrator.usecases.access import Operator, as_actor, as_operator
+from muster_orchestrator.usecases import actions, jobs, limits, runbooks
+from muster_orchestrator.usecases.access import LimitedOperator, as_actor, as_limited_operator
 from muster_orchestrator.usecases.action_requests import NewCommand, NewScript, NewTask
 from muster_orchestrator.usecases.requests import Body, Line, NewJob, Seconds, Windowed
 from muster_orchestrator.usecases.runbooks import NewRunbookRun
@@ -70,7 +69,7 @@ class _Kind(NamedTuple):
 
     request: type[Body]
     authorise: Callable[[Orchestrator, Caller, str], Any]
-    check: Callable[[Orchestrator, Any], str]
+    check: Callable[[Orchestrator, Any, Any, list[str]], str]
     """Refuses a request that could not start now, and gives the name of what it runs."""
     start: Callable[..., Any]
     is_running: Callable[[Orchestrator, int], bool]
@@ -80,12 +79,19 @@ def _job_is_running(service: Orchestrator, number: int) -> bool:
     return jobs.show_job(service, number)["state"] == JobState.RUNNING
 
 
-def _check_action(service: Orchestrator, request: Any) -> str:
+def _check_run(service: Orchestrator, caller: LimitedOperator, request: NewJob, names: list[str]) -> str:
+    jobs.check_run(service, caller, names, request.environment)
+    return ""
+
+
+def _check_action(service: Orchestrator, caller: Caller, request: Any, names: list[str]) -> str:
+    limits.require(service, caller, request.attempt(names))
     return actions.resolve_action(service, request).subject
 
 
-def _check_runbook(service: Orchestrator, request: NewRunbookRun) -> str:
-    return runbooks.show_runbook(service, request.environment, request.runbook)["name"]
+def _check_runbook(service: Orchestrator, caller: Caller, request: NewRunbookRun, names: list[str]) -> str:
+    limits.require(service, caller, request.attempt(names))
+    return runbooks.show_runbook(service, caller, request.environment, request.runbook)["name"]
 
 
 def _runbook_is_running(service: Orchestrator, number: int) -> bool:
@@ -93,7 +99,7 @@ def _runbook_is_running(service: Orchestrator, number: int) -> bool:
 
 
 _KINDS: Final = {
-    "run": _Kind(NewJob, as_operator, lambda *_: "", jobs.start_job, _job_is_running),
+    "run": _Kind(NewJob, as_limited_operator, _check_run, jobs.start_job, _job_is_running),
     "command": _Kind(NewCommand, as_actor, _check_action, actions.start_action, _job_is_running),
     "script": _Kind(NewScript, as_actor, _check_action, actions.start_action, _job_is_running),
     "task": _Kind(NewTask, as_actor, _check_action, actions.start_action, _job_is_running),
@@ -101,15 +107,12 @@ _KINDS: Final = {
 }
 
 
-def create_schedule(service: Orchestrator, caller: Operator, new: NewSchedule) -> ScheduleSummary:
+def create_schedule(service: Orchestrator, caller: LimitedOperator, new: NewSchedule) -> ScheduleSummary:
     context, kind, request = service.context, _KINDS[new.kind], getattr(new, new.kind)
     kind.authorise(service, caller, f"schedule a {new.kind}")
     timing = Timing(new.cron, new.timezone, new.window, new.moment(new.until))
     first = timing.first(new.moment(new.at), time.time())
-    if request.target:
-        with context.database.read() as connection:
-            require_nodes(connection, request.target, context.stale_before(), context.cipher)
-    name = kind.check(service, request)
+    name = kind.check(service, caller, request, limits.find_nodes(service, caller, request.target))
     try:
         work = store.Work(new.kind, name, request.target or "", request.model_dump_json().encode())
     except ValueError:
@@ -126,8 +129,10 @@ def list_schedules(service: Orchestrator, paging: PageRequest) -> Page[ScheduleS
         return store.list_schedules(connection, paging)
 
 
-def remove_schedule(service: Orchestrator, caller: Operator, number: int) -> ScheduleSummary:
+def remove_schedule(service: Orchestrator, caller: LimitedOperator, number: int) -> ScheduleSummary:
     """What it has already started goes on."""
+    with limits.seen_at(service, caller, "operator").context.database.read() as connection:
+        store.find_schedule(connection, number)
     with service.context.database.write() as connection:
         removed = store.remove_schedule(connection, number)
         audit.record(connection, caller.name, "remove schedule", f"schedule {number}")

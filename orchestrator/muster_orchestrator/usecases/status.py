@@ -15,6 +15,7 @@ from muster_orchestrator.store.deploys import all_environments, unfinished_deplo
 from muster_orchestrator.store.enrolments import count_pending
 from muster_orchestrator.store.pushes import undeployed_pushes
 from muster_orchestrator.store.rows import DeployRow, EnvironmentRow, PushRow
+from muster_orchestrator.trust.approvals import count_waiting
 from muster_orchestrator.trust.tokens import Caller
 
 
@@ -52,6 +53,7 @@ class OpenWork(NamedTuple):
 
     running_jobs: int
     pending_enrolments: int
+    pending_approvals: int
 
 
 def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
@@ -59,9 +61,10 @@ def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
     url = context.settings.operator_url
     # These may wait for the broker, so they stay out of the transaction.
     problem, queues = service.unready(), service.queue_depths()
+    is_whole = caller.has_role("viewer")
     with context.database.read() as connection:
         pool = present_workers(connection)
-        worker_metrics = dict.fromkeys(worker["metrics"] for worker in pool if worker["metrics"])
+        worker_metrics = dict.fromkeys(worker["metrics"] for worker in pool if worker["metrics"] and is_whole)
         return {
             "release": version("muster"),
             "caller": {"name": caller.name, "role": caller.role},
@@ -71,7 +74,7 @@ def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
             "ca_fingerprint": context.authority.fingerprint,
             "workers": len(pool),
             "lost_workers": [worker["name"] for worker in lost_workers(connection)],
-            "queues": queues,
+            "queues": queues if is_whole else {},
             "nodes": count_by_status(connection, context.stale_before()),
             "states": dict(Tally.of(node_states(connection, context.stale_before()).values()).counts),
             "environments": all_environments(connection),
@@ -85,4 +88,4 @@ def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
 
 def open_work(service: Orchestrator) -> OpenWork:
     with service.context.database.read() as connection:
-        return OpenWork(len(running_jobs(connection)), count_pending(connection))
+        return OpenWork(len(running_jobs(connection)), count_pending(connection), count_waiting(connection))

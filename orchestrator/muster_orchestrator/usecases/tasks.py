@@ -9,6 +9,9 @@ from muster_model.actions import REDACTED
 from muster_model.tasks import Parameter, TaskDefinition
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Page, PageRequest, names_in, page
+from muster_orchestrator.trust.rights import Attempt, may_list
+from muster_orchestrator.trust.tokens import Caller
+from muster_orchestrator.usecases import limits
 from muster_proto.errors import Refused
 
 
@@ -34,12 +37,13 @@ class TaskDescription(TypedDict):
 
 
 def list_tasks(
-    service: Orchestrator, environment: str, paging: PageRequest, *, private: bool = False
+    service: Orchestrator, caller: Caller, environment: str, paging: PageRequest, *, private: bool = False
 ) -> Page[TaskDescription]:
     """One task's bad metadata hides no other."""
+    limits.require_library(service, caller, environment)
     library = service.libraries.open(environment)
     described = {}
-    for name in library.names():
+    for name in (name for name in library.names() if may_list(caller, Attempt("task", name, environment))):
         try:
             described[name] = _describe(library.find(name))
         except Refused as error:
@@ -48,7 +52,8 @@ def list_tasks(
     return page([described[name] for name in names_in(names, paging)], "name", paging)
 
 
-def show_task(service: Orchestrator, environment: str, name: str) -> TaskDescription:
+def show_task(service: Orchestrator, caller: Caller, environment: str, name: str) -> TaskDescription:
+    limits.require_listed(service, caller, Attempt("task", name, environment))
     return _describe(service.libraries.open(environment).find(name)) | {"name": name}
 
 

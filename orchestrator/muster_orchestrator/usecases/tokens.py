@@ -4,9 +4,12 @@ from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.paging import Page, PageRequest
 from muster_orchestrator.store.rows import AuditRow, TokenSummary
 from muster_orchestrator.trust import audit, tokens
+from muster_orchestrator.trust.roles import require_roles
 from muster_orchestrator.trust.tokens import CreatedToken
-from muster_orchestrator.usecases.access import Admin, as_actor
+from muster_orchestrator.usecases import limits
+from muster_orchestrator.usecases.access import Admin, LimitedAdmin, require_every_action
 from muster_orchestrator.usecases.requests import NewJoinToken, NewToken
+from muster_proto.errors import Refused
 
 
 def list_tokens(service: Orchestrator, _: Admin, paging: PageRequest) -> Page[TokenSummary]:
@@ -15,13 +18,18 @@ def list_tokens(service: Orchestrator, _: Admin, paging: PageRequest) -> Page[To
 
 
 def create_token(service: Orchestrator, caller: Admin, request: NewToken) -> CreatedToken:
-    if request.may_act:
-        as_actor(service, caller, "give the right to run actions")
+    names = request.role.split(",")
+    with service.context.database.read() as connection:
+        roles = require_roles(connection, names)
+    if request.may_act and not any(role.has_level("operator") and not role.is_limited for role in roles):
+        raise Refused("The right to run every action needs the operator or the admin role, with no limits")
+    if request.may_act or any(role.acts for role in roles):
+        require_every_action(service, caller, "give the right to run actions")
     with service.context.database.write() as connection:
         return tokens.issue_api_token(
             connection,
             request.name,
-            request.role,
+            tokens.joined_roles(names),
             caller.name,
             request.seconds,
             may_act=request.may_act,
@@ -44,6 +52,8 @@ def revoke_token(service: Orchestrator, caller: Admin, key: str) -> TokenSummary
     return revoked
 
 
-def list_audit(service: Orchestrator, _: Admin, paging: PageRequest, actor: str | None = None) -> Page[AuditRow]:
-    with service.context.database.read() as connection:
+def list_audit(
+    service: Orchestrator, caller: LimitedAdmin, paging: PageRequest, actor: str | None = None
+) -> Page[AuditRow]:
+    with limits.seen_at(service, caller, "admin").context.database.read() as connection:
         return audit.list_entries(connection, paging, actor)

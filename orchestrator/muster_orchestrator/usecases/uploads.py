@@ -8,11 +8,13 @@ from typing import BinaryIO
 from typing_extensions import TypedDict
 
 from muster_model.snapshot import SnapshotIndex
+from muster_model.wording import counted
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.store.blobs import PIECE_BYTES, missing_blobs, store_blob, store_blobs
-from muster_orchestrator.usecases.access import Operator
+from muster_orchestrator.trust.uploads import not_uploaded, note_uploaded
+from muster_orchestrator.usecases.access import LimitedOperator
 from muster_proto.code.folder import MAX_FILE_BYTES
-from muster_proto.errors import Refused
+from muster_proto.errors import Conflict, Forbidden, Refused
 
 
 class MissingFiles(TypedDict):
@@ -33,13 +35,17 @@ class StoredSnapshot(TypedDict):
     version: str
 
 
-def find_missing(service: Orchestrator, _: Operator, digests: list[str]) -> MissingFiles:
+def find_missing(service: Orchestrator, caller: LimitedOperator, digests: list[str]) -> MissingFiles:
+    _require_deployer(caller)
     with service.context.database.write() as connection:
-        return {"digests": missing_blobs(connection, digests)}
+        missing = missing_blobs(connection, digests)
+        others = not_uploaded(connection, caller, digests)
+    return {"digests": sorted(others.union(missing)) if others else missing}
 
 
-def store_files(service: Orchestrator, _: Operator, upload: BinaryIO) -> StoredFiles:
+def store_files(service: Orchestrator, caller: LimitedOperator, upload: BinaryIO) -> StoredFiles:
     """The upload holds each file's size in 8 bytes, and then its content."""
+    _require_deployer(caller)
     files, cipher = dict(_index_upload(upload)), service.context.cipher
     small = {}
     with service.context.database.write() as connection:
@@ -50,6 +56,7 @@ def store_files(service: Orchestrator, _: Operator, upload: BinaryIO) -> StoredF
             else:
                 small[digest] = upload.read(size)
         store_blobs(connection, cipher, small)
+        note_uploaded(connection, caller, files)
     return {"stored": len(files)}
 
 
@@ -67,7 +74,17 @@ def _index_upload(upload: BinaryIO) -> Iterator[tuple[str, tuple[int, int]]]:
         yield digest.hexdigest(), (at + 8, size)
 
 
-def store_snapshot(service: Orchestrator, _: Operator, index: SnapshotIndex) -> StoredSnapshot:
+def store_snapshot(service: Orchestrator, caller: LimitedOperator, index: SnapshotIndex) -> StoredSnapshot:
+    _require_deployer(caller)
+    digests = [entry.digest for entry in index.files.values()]
     with service.context.database.write() as connection:
+        if lacking := not_uploaded(connection, caller, digests):
+            raise Conflict(f"The snapshot names {counted(len(lacking), 'file')} that must be uploaded first")
         service.context.snapshots.store(connection, index)
+        note_uploaded(connection, caller, [index.version, *digests])
     return {"version": index.version}
+
+
+def _require_deployer(caller: LimitedOperator) -> None:
+    if not any(role.has_level("operator") and (role.environments or not role.is_limited) for role in caller.roles):
+        raise Forbidden(f"No role of {caller.name} names an environment, so none may plan or deploy code")

@@ -3,18 +3,18 @@
 from fastapi import APIRouter, Response
 
 from muster_model.likeness import group_changes
-from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
+from muster_orchestrator.dashboard.page_context import LimitedPage, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.store.plans import PlannedNode
-from muster_orchestrator.usecases import deploys, plans
+from muster_orchestrator.usecases import approvals, deploys, plans
 from muster_orchestrator.web import Number
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/deploys")
-def list_deploys(page: CurrentPage, after: After = None) -> Response:
+def list_deploys(page: LimitedPage, after: After = None) -> Response:
     listed = deploys.list_deploys(page.service, PageRequest(50, after))
     return page.show(
         "deploys",
@@ -27,17 +27,20 @@ def list_deploys(page: CurrentPage, after: After = None) -> Response:
 
 
 @router.get("/plans")
-def list_plans(page: CurrentPage, after: After = None) -> Response:
+def list_plans(page: LimitedPage, after: After = None) -> Response:
     return page.show("plans", plans=plans.list_plans(page.service, PageRequest(25, after)))
 
 
 @router.get("/plans/{number}")
-def show_plan(page: CurrentPage, number: Number, after: After = None, page_number: PageNumber = 1) -> Response:
+def show_plan(page: LimitedPage, number: Number, after: After = None, page_number: PageNumber = 1) -> Response:
     plan = plans.show_plan(page.service, number)
     results = plans.list_plan_nodes(page.service, number, PageRequest(500, after))
     shared = gather(results["items"])
     listed = slice_of(shared["changes"], page_number, 100)
-    return page.show("plan", plan=plan, results=results, after=after, problems=shared["problems"], listed=listed)
+    approval = approvals.approval_of_plan(page.service, number)
+    return page.show(
+        "plan", plan=plan, approval=approval, results=results, after=after, problems=shared["problems"], listed=listed
+    )
 
 
 def gather(results: list[PlannedNode]) -> dict[str, list[tuple[object, list[str]]]]:

@@ -5,7 +5,7 @@ from typing import Final, Literal
 from fastapi import APIRouter, Response
 
 from muster_orchestrator.dashboard.drawing.charts import column_chart
-from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
+from muster_orchestrator.dashboard.page_context import LimitedPage, PageRoute
 from muster_orchestrator.dashboard.periods import PERIODS, Range
 from muster_orchestrator.dashboard.slices import After, PageNumber, Slice
 from muster_orchestrator.store.paging import PageRequest
@@ -18,7 +18,7 @@ router = APIRouter(route_class=PageRoute)
 
 @router.get("/drift")
 def list_resources(
-    page: CurrentPage, cause: Cause = "drift", span: Range = "24h", page_number: PageNumber = 1
+    page: LimitedPage, cause: Cause = "drift", span: Range = "24h", page_number: PageNumber = 1
 ) -> Response:
     period = PERIODS[span]
     rows = drifting_resources(page.service, cause, period.seconds, ROWS + 1, (page_number - 1) * ROWS)
@@ -29,7 +29,7 @@ def list_resources(
 
 @router.get("/drift/resource")
 def list_nodes(
-    page: CurrentPage, ref: str, cause: Cause = "drift", span: Range = "24h", after: After = None
+    page: LimitedPage, ref: str, cause: Cause = "drift", span: Range = "24h", after: After = None
 ) -> Response:
     nodes = drifting_nodes(page.service, cause, ref, PERIODS[span].seconds, PageRequest(100, after))
     return page.show("drift_resource", ref=ref, cause=cause, span=span, periods=PERIODS, nodes=nodes)

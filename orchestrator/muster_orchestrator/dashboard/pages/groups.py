@@ -8,7 +8,14 @@ from fastapi import APIRouter, Response
 
 from muster_model.groups import NODE_GROUPS
 from muster_model.groups.yaml_form import read_yaml, write_yaml
-from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageContext, PageRoute, parse_form
+from muster_orchestrator.dashboard.page_context import (
+    CurrentPage,
+    KeyedForm,
+    LimitedPage,
+    PageContext,
+    PageRoute,
+    parse_form,
+)
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.store.paging import PageRequest
 from muster_orchestrator.usecases import branch_pins, deploys, groups
@@ -83,16 +90,16 @@ def plan_group(form: KeyedForm, page: CurrentPage) -> Response:
 
 
 @router.post("/pin")
-def pin(form: KeyedForm, page: CurrentPage) -> Response:
-    caller = page.as_operator()
+def pin(form: KeyedForm, page: LimitedPage) -> Response:
+    caller = page.as_limited_operator()
     request = parse_form(NewPin, {name: form[name] for name in NewPin.model_fields if form.get(name)})
-    return page.submit(form, lambda: _address_after(branch_pins.pin(page.service, caller, request)["nodes"]))
+    return page.submit(form, lambda: _address_after(branch_pins.pin(page.whole, caller, request)["nodes"]))
 
 
 @router.post("/unpin")
-def unpin(form: KeyedForm, page: CurrentPage) -> Response:
-    caller, target = page.as_operator(), form.get("target", "")
-    return page.submit(form, lambda: _address_after(branch_pins.unpin(page.service, caller, target)["nodes"]))
+def unpin(form: KeyedForm, page: LimitedPage) -> Response:
+    caller, target = page.as_limited_operator(), form.get("target", "")
+    return page.submit(form, lambda: _address_after(branch_pins.unpin(page.whole, caller, target)["nodes"]))
 
 
 def _address_after(nodes: list[str]) -> str:

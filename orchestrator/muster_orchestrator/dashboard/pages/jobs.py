@@ -6,11 +6,10 @@ from typing import Final
 from fastapi import APIRouter, Response
 
 from muster_model.states import JobState
-from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageContext, PageRoute
+from muster_orchestrator.dashboard.page_context import KeyedForm, LimitedPage, PageContext, PageRoute
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.jobs.store import JobProgress
 from muster_orchestrator.store.paging import PageRequest
-from muster_orchestrator.trust.rights import may_act
 from muster_orchestrator.usecases import actions, deploys, jobs, members
 from muster_orchestrator.usecases.requests import Resumption
 from muster_orchestrator.web import Number
@@ -22,31 +21,31 @@ router = APIRouter(route_class=PageRoute, prefix="/jobs")
 
 
 @router.get("")
-def list_jobs(page: CurrentPage, state: JobState | None = None, after: After = None) -> Response:
+def list_jobs(page: LimitedPage, state: JobState | None = None, after: After = None) -> Response:
     return page.show("jobs", jobs=jobs.list_jobs(page.service, PageRequest(25, after), state), state=state)
 
 
 @router.get("/{number}")
-def show_job(page: CurrentPage, number: Number, status: str = "", after: After = None) -> Response:
+def show_job(page: LimitedPage, number: Number, status: str = "", after: After = None) -> Response:
     return _show(page, number, status, after)
 
 
 @router.post("/{number}/cancel")
-def cancel_job(form: KeyedForm, page: CurrentPage, number: Number) -> Response:
-    caller = page.as_operator()
-    return _act(page, form, number, lambda: jobs.cancel_job(page.service, caller, number))
+def cancel_job(form: KeyedForm, page: LimitedPage, number: Number) -> Response:
+    caller = page.as_limited_operator()
+    return _act(page, form, number, lambda: jobs.cancel_job(page.whole, caller, number))
 
 
 @router.post("/{number}/retry")
-def retry_job(form: KeyedForm, page: CurrentPage, number: Number) -> Response:
-    caller = page.as_operator()
-    return _act(page, form, number, lambda: jobs.retry_job(page.service, caller, number))
+def retry_job(form: KeyedForm, page: LimitedPage, number: Number) -> Response:
+    caller = page.as_limited_operator()
+    return _act(page, form, number, lambda: jobs.retry_job(page.whole, caller, number))
 
 
 @router.post("/{number}/resume")
-def resume_job(form: KeyedForm, page: CurrentPage, number: Number) -> Response:
-    caller, request = page.as_operator(), Resumption.model_validate({"force": "force" in form})
-    return _act(page, form, number, lambda: jobs.resume_job(page.service, caller, number, request))
+def resume_job(form: KeyedForm, page: LimitedPage, number: Number) -> Response:
+    caller, request = page.as_limited_operator(), Resumption.model_validate({"force": "force" in form})
+    return _act(page, form, number, lambda: jobs.resume_job(page.whole, caller, number, request))
 
 
 def _act(page: PageContext, form: Mapping[str, str], number: int, action: Callable[[], JobProgress]) -> Response:
@@ -61,7 +60,7 @@ def _show(
 ) -> Response:
     service = page.service
     job = jobs.show_job(service, number)
-    shows_results = job["action"] and may_act(page.session.caller)
+    shows_results = job["action"] and actions.shows_results(service, page.session.caller, number)
     return page.show(
         "job",
         code,

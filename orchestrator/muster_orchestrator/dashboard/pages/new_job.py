@@ -6,7 +6,7 @@ from functools import partial
 from fastapi import APIRouter, Response
 
 from muster_orchestrator.dashboard.job_form import JobForm
-from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageContext, PageRoute
+from muster_orchestrator.dashboard.page_context import KeyedForm, LimitedPage, PageContext, PageRoute
 from muster_orchestrator.usecases import jobs
 from muster_orchestrator.usecases.requests import NewJob
 
@@ -14,18 +14,18 @@ router = APIRouter(route_class=PageRoute, prefix="/jobs")
 
 
 @router.get("/new")
-def prepare_job(page: CurrentPage) -> Response:
+def prepare_job(page: LimitedPage) -> Response:
     return _form(page, page.request.query_params).show()
 
 
 @router.post("/new")
-def change_target(form: KeyedForm, page: CurrentPage) -> Response:
+def change_target(form: KeyedForm, page: LimitedPage) -> Response:
     return _form(page, form).show()
 
 
 @router.post("")
-def start_job(form: KeyedForm, page: CurrentPage) -> Response:
-    start = partial(jobs.start_job, page.service, page.as_operator())
+def start_job(form: KeyedForm, page: LimitedPage) -> Response:
+    start = partial(jobs.start_job, page.whole, page.as_limited_operator())
     tags = {name: form.get(name, "").replace(",", " ").split() for name in ("tags", "skip_tags")}
     return _form(page, form).submit(NewJob, {"noop": "noop" in form, **tags}, start)
 

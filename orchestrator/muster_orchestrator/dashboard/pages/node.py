@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 
 from muster_model.catalog import ref_of
 from muster_orchestrator.dashboard.drawing.dependencies import Dependencies
-from muster_orchestrator.dashboard.page_context import CurrentPage, PageContext, PageRoute
+from muster_orchestrator.dashboard.page_context import LimitedPage, PageContext, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
 from muster_orchestrator.dashboard.wording import value_text
 from muster_orchestrator.service import Orchestrator
@@ -43,7 +43,7 @@ def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 @router.get("")
-def show_runs(page: CurrentPage, name: str, after: After = None) -> Response:
+def show_runs(page: LimitedPage, name: str, after: After = None) -> Response:
     node = show_node(page.service, name)
     return page.show(
         "node/runs", node=node, reports=history.list_reports(page.service, PageRequest(50, after), node=name)
@@ -51,14 +51,14 @@ def show_runs(page: CurrentPage, name: str, after: After = None) -> Response:
 
 
 @router.get("/facts")
-def show_facts(page: CurrentPage, name: str, q: str = "", page_number: PageNumber = 1) -> Response:
+def show_facts(page: LimitedPage, name: str, q: str = "", page_number: PageNumber = 1) -> Response:
     node, stored, sought = show_node(page.service, name), _if_any(nodes.show_facts, page, name), q.strip().lower()
     facts = [fact for fact in _leaves(stored["facts"] if stored else {}) if sought in " ".join(fact).lower()]
     return page.show("node/facts", node=node, stored=stored, q=q, listed=slice_of(facts, page_number, 500))
 
 
 @router.get("/catalog")
-def show_catalog(page: CurrentPage, name: str, q: str = "", page_number: PageNumber = 1) -> Response:
+def show_catalog(page: LimitedPage, name: str, q: str = "", page_number: PageNumber = 1) -> Response:
     node, catalog = show_node(page.service, name), _if_any(catalogs.show_catalog, page, name)
     parts = {False: catalog["resources"], True: catalog["exports"]} if catalog else {}
     resources = []
@@ -71,7 +71,7 @@ def show_catalog(page: CurrentPage, name: str, q: str = "", page_number: PageNum
 
 
 @router.get("/graph")
-def show_graph(page: CurrentPage, name: str, ref: str = "") -> Response:
+def show_graph(page: LimitedPage, name: str, ref: str = "") -> Response:
     node, catalog = show_node(page.service, name), _if_any(catalogs.show_catalog, page, name)
     if catalog is None:
         return page.show("node/graph", node=node, drawing=None)
@@ -90,7 +90,7 @@ def show_graph(page: CurrentPage, name: str, ref: str = "") -> Response:
 
 
 @router.get("/groups")
-def show_groups(page: CurrentPage, name: str) -> Response:
+def show_groups(page: LimitedPage, name: str) -> Response:
     return page.show(
         "node/groups",
         node=show_node(page.service, name),
@@ -102,7 +102,7 @@ def show_groups(page: CurrentPage, name: str) -> Response:
 
 
 @router.get("/why")
-def show_why(page: CurrentPage, name: str, page_number: PageNumber = 1) -> Response:
+def show_why(page: LimitedPage, name: str, page_number: PageNumber = 1) -> Response:
     node, why = show_node(page.service, name), _if_any(catalogs.show_why, page, name)
     absent = set(why["absent_files"]) if why else set()
     found = [read for read in why["files"] if read["path"] not in absent] if why else []

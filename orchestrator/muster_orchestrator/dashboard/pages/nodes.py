@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 
 from muster_model.puppetdb.errors import BadQuery
-from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
+from muster_orchestrator.dashboard.page_context import LimitedPage, PageRoute
 from muster_orchestrator.dashboard.slices import PageNumber, slice_of
 from muster_orchestrator.usecases.convergence import NodeFilter, failure_causes, filter_nodes, show_nodes
 
@@ -14,7 +14,7 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/nodes")
-def list_nodes(page: CurrentPage, wanted: Filter, page_number: PageNumber = 1) -> Response:
+def list_nodes(page: LimitedPage, wanted: Filter, page_number: PageNumber = 1) -> Response:
     try:
         chosen = filter_nodes(page.service, wanted)
     except BadQuery as problem:
@@ -24,5 +24,5 @@ def list_nodes(page: CurrentPage, wanted: Filter, page_number: PageNumber = 1) -
 
 
 @router.get("/failures")
-def list_failures(page: CurrentPage, page_number: PageNumber = 1) -> Response:
+def list_failures(page: LimitedPage, page_number: PageNumber = 1) -> Response:
     return page.show("failures", listed=slice_of(failure_causes(page.service), page_number, 50))

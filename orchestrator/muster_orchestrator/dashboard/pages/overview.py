@@ -5,7 +5,7 @@ from typing import Final
 from fastapi import APIRouter, Response
 
 from muster_orchestrator.dashboard.drawing.charts import column_chart, trend
-from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
+from muster_orchestrator.dashboard.page_context import LimitedPage, PageRoute
 from muster_orchestrator.dashboard.periods import PERIODS, Range
 from muster_orchestrator.inventory.activity import MEASURES
 from muster_orchestrator.inventory.convergence import BY_GROUP, USUAL_GROUPINGS, Tally
@@ -20,7 +20,7 @@ router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/")
-def overview(page: CurrentPage, span: Range = "24h", by: str = "") -> Response:
+def overview(page: LimitedPage, span: Range = "24h", by: str = "") -> Response:
     service, period = page.service, PERIODS[span]
     status = fleet_status(service, page.session.caller)
     found = convergence.overview(service, by.strip())

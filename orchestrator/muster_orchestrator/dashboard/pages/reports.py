@@ -5,7 +5,7 @@ from typing import Final
 
 from fastapi import APIRouter, Response
 
-from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
+from muster_orchestrator.dashboard.page_context import LimitedPage, PageRoute
 from muster_orchestrator.dashboard.slices import After, PageNumber, slice_of
 from muster_orchestrator.inventory.history import ReportedResource
 from muster_orchestrator.store.paging import PageRequest
@@ -39,13 +39,13 @@ def section_of(resource: ReportedResource) -> str:
 
 
 @router.get("/reports")
-def list_reports(page: CurrentPage, status: history.RunStatus | None = None, after: After = None) -> Response:
+def list_reports(page: LimitedPage, status: history.RunStatus | None = None, after: After = None) -> Response:
     reports = history.list_reports(page.service, PageRequest(50, after), status=status)
     return page.show("reports", reports=reports, status=status)
 
 
 @router.get("/reports/{number}")
-def show_report(page: CurrentPage, number: Number, page_number: PageNumber = 1) -> Response:
+def show_report(page: LimitedPage, number: Number, page_number: PageNumber = 1) -> Response:
     report = history.show_report(page.service, number)
     sections: dict[str, list[ReportedResource]] = {section: [] for section in SECTIONS}
     for resource in report["resources"]:

@@ -6,8 +6,8 @@ from typing import Annotated, Final
 from fastapi import APIRouter, Query, Request, Response
 
 from muster_orchestrator.dashboard.page_context import (
-    CurrentPage,
     KeyedForm,
+    LimitedPage,
     OwnForm,
     PageRoute,
     cookie_name,
@@ -71,7 +71,7 @@ def come_back(request: Request, service: Service) -> Response:
 
 
 @router.post("/sign-out")
-def sign_out(_: KeyedForm, page: CurrentPage) -> Response:
+def sign_out(_: KeyedForm, page: LimitedPage) -> Response:
     access.sign_out(page.service, page.session)
     answer = redirect("/sign-in")
     answer.delete_cookie(cookie_name(page.request, page.service.context), secure=page.request.url.scheme == "https")

@@ -9,37 +9,45 @@ from fastapi import APIRouter, Response
 from muster_model.tasks import read_word
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.dashboard.job_form import JobForm
-from muster_orchestrator.dashboard.page_context import CurrentPage, KeyedForm, PageContext, PageRoute
+from muster_orchestrator.dashboard.page_context import KeyedForm, LimitedPage, PageContext, PageRoute
 from muster_orchestrator.dashboard.parameter_fields import as_typed, field_for, typed_words
 from muster_orchestrator.dashboard.rendering import link
 from muster_orchestrator.dashboard.slices import After
 from muster_orchestrator.store.paging import PageRequest
+from muster_orchestrator.trust.rights import Attempt, roles_for
 from muster_orchestrator.usecases import actions, tasks
 from muster_orchestrator.usecases.action_requests import NewCommand, NewTask
+from muster_orchestrator.usecases.limits import usual_library
 from muster_orchestrator.usecases.requests import Environment
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/tasks")
-def list_tasks(page: CurrentPage, environment: Environment = DEFAULT_ENVIRONMENT, after: After = None) -> Response:
-    found = tasks.list_tasks(page.service, environment, PageRequest(500, after))
-    return page.show("tasks", tasks=found, environment=environment)
+def list_tasks(page: LimitedPage, environment: Environment | None = None, after: After = None) -> Response:
+    environment = environment or usual_library(page.service, page.session.caller)
+    found = tasks.list_tasks(page.whole, page.session.caller, environment, PageRequest(500, after))
+    return page.show(
+        "tasks",
+        tasks=found,
+        environment=environment,
+        may_command=bool(roles_for(page.session.caller, Attempt("command"))),
+    )
 
 
 @router.get("/tasks/{name}")
-def prepare_task(page: CurrentPage, name: str) -> Response:
+def prepare_task(page: LimitedPage, name: str) -> Response:
     return _task_form(page, page.request.query_params, name).show()
 
 
 @router.post("/tasks/{name}")
-def change_task_target(form: KeyedForm, page: CurrentPage, name: str) -> Response:
+def change_task_target(form: KeyedForm, page: LimitedPage, name: str) -> Response:
     return _task_form(page, form, name).show()
 
 
 @router.post("/actions/task")
-def start_task(form: KeyedForm, page: CurrentPage) -> Response:
-    start = partial(actions.start_action, page.service, page.as_actor())
+def start_task(form: KeyedForm, page: LimitedPage) -> Response:
+    start = partial(actions.start_action, page.whole, page.as_actor())
     fields = {
         "task": form.get("task", ""),
         "environment": _environment(form),
@@ -52,25 +60,25 @@ def start_task(form: KeyedForm, page: CurrentPage) -> Response:
 
 
 @router.get("/jobs/command")
-def prepare_command(page: CurrentPage) -> Response:
+def prepare_command(page: LimitedPage) -> Response:
     return _command_form(page, page.request.query_params).show()
 
 
 @router.post("/jobs/command")
-def change_command_target(form: KeyedForm, page: CurrentPage) -> Response:
+def change_command_target(form: KeyedForm, page: LimitedPage) -> Response:
     return _command_form(page, form).show()
 
 
 @router.post("/actions/command")
-def start_command(form: KeyedForm, page: CurrentPage) -> Response:
-    start = partial(actions.start_action, page.service, page.as_actor())
+def start_command(form: KeyedForm, page: LimitedPage) -> Response:
+    start = partial(actions.start_action, page.whole, page.as_actor())
     fields = {"command": as_typed(form.get("command", "")), "override_freeze": "override_freeze" in form}
     return _command_form(page, form).submit(NewCommand, fields, start)
 
 
 def _task_form(page: PageContext, form: Mapping[str, str], name: str) -> JobForm:
     environment = _environment(form)
-    task = tasks.show_task(page.service, environment, name)
+    task = tasks.show_task(page.whole, page.session.caller, environment, name)
     fields = [field_for(parameter, about) for parameter, about in (task["parameters"] or {}).items()]
     address = link(f"/tasks/{quote(name, safe=':')}", environment=environment)
     return JobForm(page, form, "new_task", address, {"task": task, "fields": fields, "environment": environment})
