@@ -16,7 +16,8 @@ from muster_model.secret_places import lasting_places
 from muster_orchestrator.catalogs.bundles import MissingBundle, assemble, read_bundles, seal_outline
 from muster_orchestrator.catalogs.publishing import is_proven, place_catalog, read_outline, release_catalog
 from muster_orchestrator.catalogs.recovery import Recovery, queue_recovery
-from muster_orchestrator.inventory.exports import exported_secrets, note_collector, query_key
+from muster_orchestrator.confinement import confined_patterns
+from muster_orchestrator.inventory.exports import exported_secrets, note_collector, outdate_exports, query_key
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
 from muster_orchestrator.inventory.topics import NODES, note_topics
@@ -113,6 +114,8 @@ def _store_catalog(
         connection.execute(_CHANGE_STATE, {**mine, **checked, "current": True, **_classification(record)})
         if held["exports_held"] and proven:
             release_catalog(connection, cipher, record.node)
+    if held and held["environment"] != record.environment and confined_patterns(connection):
+        outdate_exports(connection, record.node)
     before = ReadSet.from_json(
         {"exports": held["reads"]["exports"], "queries": held["reads"]["queries"]} if held else {}
     )

@@ -139,6 +139,7 @@ SignedIn = Annotated[Session, Depends(_session)]
 
 
 def _limited_page(request: Request, service: Service, session: SignedIn) -> PageContext:
+    access.as_limited_viewer(service, session.caller, attempt_of(request))
     return PageContext(request, seen_by(service, session.caller), session)
 
 

@@ -60,6 +60,13 @@ def publish_exports(
         upsert(connection, exports, [row])
 
 
+def outdate_exports(connection: Connection, node: str) -> None:
+    """For a node that has moved, whose exports may now be for other collectors although they are the same."""
+    if kinds := connection.scalars(select(exports.c.type).where(exports.c.node == node)).all():
+        _note_changed(connection, sorted(kinds), note_numbered_change(connection))
+        increment(connection, "exports")
+
+
 def _note_changed(connection: Connection, kinds: Iterable[str], state_number: int) -> None:
     upsert(
         connection, export_types, [{"type": kind, "state_number": state_number, "at": time.time()} for kind in kinds]

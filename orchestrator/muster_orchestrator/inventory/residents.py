@@ -33,7 +33,7 @@ def residents(connection: Connection, cipher: ColumnCipher, environment: str) ->
 
 def sight_of_queries(connection: Connection, environment: str) -> Sight | None:
     """Confined code learns only of the nodes that have its own catalogs. Other code asks about the whole fleet."""
-    if not is_confined(connection, environment):
+    if not (environment and is_confined(connection, environment)):
         return None
     own = select(catalogs.c.node).where(catalogs.c.environment == environment)
     return Sight(frozenset(connection.scalars(own)), frozenset([environment]))

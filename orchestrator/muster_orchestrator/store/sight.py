@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any, Final
 
 from sqlalchemy import (
@@ -32,7 +32,7 @@ from muster_orchestrator.store.tables import metadata
 _WORD: Final = re.compile(r"\w+")
 _SHARED: Final = frozenset(
     {
-        *("counters", "topics", "export_types", "workers", "live_groups", "group_versions"),
+        *("counters", "topics", "export_types", "workers", "live_groups", "group_versions", "confined_environments"),
         *("snapshots", "blobs", "blob_pieces", "file_reads", "bundles", "listings", "resource_names"),
     }
 )
@@ -132,7 +132,7 @@ class _Rules:
         return select(whole.c.id).where(self._rule(whole))
 
     def _rule(self, rows: TableClause) -> ColumnElement[bool]:
-        own, of_code = rows.c, partial(ColumnElement.in_, other=self._environments)
+        own = rows.c
         match rows.name:
             case name if name in _OF_NODES:
                 return own.node.in_(self._nodes)
@@ -142,13 +142,15 @@ class _Rules:
                 return own.node.in_(self._nodes) | (own.node == "*")
             case "environments":
                 applied = self._whole("catalogs").c
-                return of_code(own.name) | own.name.in_(
+                return own.name.in_(self._environments) | own.name.in_(
                     select(applied.environment).where(applied.node.in_(self._nodes))
                 )
             case "deploys" | "plans" | "pushes" | "protections":
-                return of_code(own.environment)
+                return own.environment.in_(self._environments)
             case "approvals":
-                return (of_code(own.environment) & own.kind.not_in(("pin", "unpin"))) | (own.role == self._sight.role)
+                return (own.environment.in_(self._environments) & own.kind.not_in(("pin", "unpin"))) | (
+                    own.role == self._sight.role
+                )
             case "jobs":
                 members = self._whole("job_nodes").c
                 any_node = exists().where(members.job == own.id)
@@ -164,5 +166,5 @@ class _Rules:
             case "audit":
                 of_job = own.detail["job"].as_integer().in_(self._ids("jobs"))
                 of_node = own.action.in_(_OF_ONE_NODE) & own.subject.in_(self._nodes)
-                return of_job | of_node | (own.action.in_(_OF_CODE) & of_code(own.subject))
+                return of_job | of_node | (own.action.in_(_OF_CODE) & own.subject.in_(self._environments))
         return false()

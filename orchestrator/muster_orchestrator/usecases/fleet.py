@@ -7,8 +7,9 @@ from muster_model.groups.hierarchy import Hierarchy
 from muster_model.snapshot import SnapshotIndex, check_digest
 from muster_orchestrator import enrolment
 from muster_orchestrator.catalogs.bundles import held_digests
-from muster_orchestrator.catalogs.views import HeldCatalogs, collect
+from muster_orchestrator.catalogs.views import HeldCatalogs, collect_for
 from muster_orchestrator.context import AppContext
+from muster_orchestrator.inventory.residents import sight_of_queries
 from muster_orchestrator.puppet.handover import check_may_collect
 from muster_orchestrator.puppetdb.answers import answer_query
 from muster_orchestrator.puppetdb.watching import answer_and_watch
@@ -17,6 +18,7 @@ from muster_orchestrator.store.broker_users import hide_queue, queue_secret
 from muster_orchestrator.store.certificates import has_revoked_certificate
 from muster_orchestrator.store.database import counter, storable
 from muster_orchestrator.store.groups import read_groups
+from muster_orchestrator.store.sight import narrowed
 from muster_orchestrator.trust import following, members
 from muster_orchestrator.trust.keyring import KeyKind
 from muster_proto import messages
@@ -138,11 +140,13 @@ def query_inventory(service: Orchestrator, request: messages.InventoryRequest) -
         revision = counter(connection, "exports")
         overlay = HeldCatalogs.of(connection, cipher, request.pin.replace("\0", ""))
         if request.HasField("exported"):
-            rows = pack(collect(connection, cipher, request.exported.replace("\0", ""), overlay))
+            rows = pack(collect_for(connection, cipher, request.confined, request.exported.replace("\0", ""), overlay))
             return messages.InventoryAnswer(exports_revision=revision, rows=rows)
-        pinned = answer_query(connection, cipher, request.query, overlay) if request.pin else None
-    # A pinned node's query is watched too, for when its code is live.
+        sight = sight_of_queries(connection, request.confined)
+        with narrowed(connection, sight):
+            own = answer_query(connection, cipher, request.query, overlay) if request.pin or sight else None
+    # Such a query is watched too, over the whole fleet, so that its nodes are run when its answer may have changed.
     answer = answer_and_watch(database, cipher, request.query)
-    if pinned is not None:
-        return messages.InventoryAnswer(exports_revision=revision, rows=pack(pinned))
+    if own is not None:
+        return messages.InventoryAnswer(exports_revision=revision, rows=pack(own))
     return messages.InventoryAnswer(exports_revision=revision, rows=pack(answer.rows), topics=answer.holds_while)

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Query, Request, Response
 
 from muster_orchestrator.dashboard.page_context import (
     KeyedForm,
-    LimitedPage,
     OwnForm,
     PageRoute,
+    SignedIn,
     cookie_name,
     redirect,
     render,
@@ -71,10 +71,10 @@ def come_back(request: Request, service: Service) -> Response:
 
 
 @router.post("/sign-out")
-def sign_out(_: KeyedForm, page: LimitedPage) -> Response:
-    access.sign_out(page.service, page.session)
+def sign_out(_: KeyedForm, request: Request, service: Service, session: SignedIn) -> Response:
+    access.sign_out(service, session)
     answer = redirect("/sign-in")
-    answer.delete_cookie(cookie_name(page.request, page.service.context), secure=page.request.url.scheme == "https")
+    answer.delete_cookie(cookie_name(request, service.context), secure=request.url.scheme == "https")
     return answer
 
 
