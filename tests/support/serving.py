@@ -12,7 +12,7 @@ from muster_orchestrator.service import Orchestrator
 
 
 @contextmanager
-def served(context):
+def served(context, *more_routers):
     """Gives the URL of an orchestrator that is never started."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -20,7 +20,10 @@ def served(context):
         oidc = replace(context.settings.oidc, dashboard_url=context.settings.oidc.dashboard_url or url)
         settings = replace(context.settings, broker_admin=url, oidc=oidc)
         with closing(Orchestrator(replace(context, settings=settings))) as replica:
-            server = uvicorn.Server(uvicorn.Config(operator_app(replica), log_config=None))
+            app = operator_app(replica)
+            for router in more_routers:
+                app.include_router(router)
+            server = uvicorn.Server(uvicorn.Config(app, log_config=None))
             thread = threading.Thread(target=server.run, args=([listener],))
             thread.start()
             try:

@@ -4,7 +4,6 @@ import hashlib
 from contextlib import closing, contextmanager
 
 import httpx
-from tests.support.serving import served
 
 from muster_model.actions import Command
 from muster_model.filebucket import BackupName
@@ -31,6 +30,7 @@ from muster_orchestrator.trust.roles import Role, store_role
 from muster_orchestrator.trust.sessions import resume_session
 from muster_orchestrator.trust.tokens import authenticate, create_token
 from tests.support.ledger import Ledger, changed, resource
+from tests.support.serving import served
 
 ROLES = [
     Role("watcher", "viewer", groups=("web",)),
@@ -50,7 +50,7 @@ class Holder(httpx.Client):
     """Sends its token to the API, and has a session of the dashboard."""
 
     def __init__(self, teams, token):
-        super().__init__(base_url=teams.url, trust_env=False, timeout=120)
+        super().__init__(base_url=teams.url, trust_env=False, verify=False, timeout=120)
         self.form_key = ""
         if token:
             self.post("/sign-in", data={"token": token})
@@ -120,12 +120,17 @@ class Teams(Ledger):
 
 
 @contextmanager
+def teams_in(context):
+    teams = Teams(context)
+    with served(context) as teams.url:
+        try:
+            yield teams
+        finally:
+            for holder in teams.holders:
+                holder.close()
+
+
+@contextmanager
 def two_teams(folder, **settings):
-    with closing(bootstrap(Settings(state_dir=folder / "state", **settings))) as context:
-        teams = Teams(context)
-        with served(context) as teams.url:
-            try:
-                yield teams
-            finally:
-                for holder in teams.holders:
-                    holder.close()
+    with closing(bootstrap(Settings(state_dir=folder / "state", **settings))) as context, teams_in(context) as teams:
+        yield teams

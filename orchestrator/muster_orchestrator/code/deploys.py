@@ -37,6 +37,7 @@ from muster_orchestrator.store.database import lock
 from muster_orchestrator.store.deploys import (
     add_deploy,
     delete_environment,
+    deployed_version,
     find_deploy,
     live_deploy,
     set_deploy_job,
@@ -96,8 +97,7 @@ def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStor
     current = live_deploy(connection, change.environment)
     if change.reach and change.reach.live != (current["id"] if current else None):
         raise Conflict(f"Other code was deployed to {change.environment} meanwhile. Try again.")
-    if change.based_on and current and change.based_on != current["version"]:
-        raise Conflict("The node groups were changed meanwhile. Look at them, and try again.")
+    refuse_outdated_edit(connection, change)
     if change.returns_to is None:
         refuse_during_rollout(connection, change.environment)
     admit_code(connection, cipher, change.environment, change.version, is_rollback=change.returns_to is not None)
@@ -119,6 +119,11 @@ def deploy(connection: Connection, cipher: ColumnCipher, snapshots: SnapshotStor
     if change.returns_to and replaces_code and not is_rollout and has_readers(connection):
         queue_recovery(connection, Recovery(change.environment, change.version, sorted(assignments)))
     return {**standing_of(connection, row), "touched": sorted(assignments)}
+
+
+def refuse_outdated_edit(connection: Connection, change: Change) -> None:
+    if change.based_on and deployed_version(connection, change.environment) not in (None, change.based_on):
+        raise Conflict("The node groups were changed meanwhile. Look at them, and try again.")
 
 
 def refuse_during_rollout(connection: Connection, environment: str) -> None:

@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Final
 
 from sqlalchemy import (
     ColumnElement,
     Connection,
+    Dialect,
     Select,
     TableClause,
     Text,
@@ -87,14 +88,15 @@ def narrowed(connection: Connection, sight: Sight | None) -> Iterator[None]:
     if sight is None:
         yield
         return
-    rules = _Rules(connection, sight)
-    definition = cache(rules.definition)
+    rules = _rules_for(connection.dialect, sight.environments, sight.role)
+    listed = given_rows(connection, [Text()], [(name,) for name in sorted(sight.nodes)])
+    first = f"nodes_in_sight AS MATERIALIZED ({rules.sql(select(listed.c[0].label('name')))})"
 
     def narrow(_: Connection, __: object, statement: str, parameters: object, *___: object) -> tuple[str, object]:
         if statement.startswith(("INSERT", "UPDATE", "DELETE")):
             return statement, parameters
         named = sorted(metadata.tables.keys() & set(_WORD.findall(statement)) - _SHARED)
-        return f"WITH {', '.join([rules.nodes_in_sight, *map(definition, named)])} {statement}", parameters
+        return f"WITH {', '.join([first, *map(rules.definition, named)])} {statement}", parameters
 
     event.listen(connection, "before_cursor_execute", narrow, retval=True)
     try:
@@ -104,22 +106,21 @@ def narrowed(connection: Connection, sight: Sight | None) -> Iterator[None]:
 
 
 class _Rules:
-    """Says which rows of each table are in one sight."""
+    """Says which rows of each table are in a sight, given its nodes as the table `nodes_in_sight`."""
 
-    def __init__(self, connection: Connection, sight: Sight) -> None:
-        self._dialect = connection.dialect
-        self._sight = sight
-        listed = given_rows(connection, [Text()], [(name,) for name in sorted(sight.nodes)])
-        self.nodes_in_sight = f"nodes_in_sight AS MATERIALIZED ({self._sql(select(listed.c[0].label('name')))})"
+    def __init__(self, dialect: Dialect, environments: frozenset[str], role: str) -> None:
+        self._dialect = dialect
+        self._environments = sorted(environments)
+        self._role = role
         self._nodes: Select[Any] = select(table("nodes_in_sight", column("name")))
-        self._environments = sorted(sight.environments)
+        self.definition = cache(self._define)
 
-    def definition(self, name: str) -> str:
+    def _define(self, name: str) -> str:
         whole = self._whole(name)
         rows: Select[Any] = select(literal_column("*")).select_from(whole).where(self._rule(whole))
-        return f"{name} AS NOT MATERIALIZED ({self._sql(rows)})"
+        return f"{name} AS NOT MATERIALIZED ({self.sql(rows)})"
 
-    def _sql(self, statement: Select[Any]) -> str:
+    def sql(self, statement: Select[Any]) -> str:
         return str(statement.compile(dialect=self._dialect, compile_kwargs={"literal_binds": True}))
 
     def _whole(self, name: str) -> TableClause:
@@ -149,7 +150,7 @@ class _Rules:
                 return own.environment.in_(self._environments)
             case "approvals":
                 return (own.environment.in_(self._environments) & own.kind.not_in(("pin", "unpin"))) | (
-                    own.role == self._sight.role
+                    own.role == self._role
                 )
             case "jobs":
                 members = self._whole("job_nodes").c
@@ -160,7 +161,7 @@ class _Rules:
                 jobs = self._whole("jobs")
                 return exists().where(jobs.c.id == own.job, self._rule(jobs))
             case "schedules" | "runbook_runs":
-                return own.role == self._sight.role
+                return own.role == self._role
             case "runbook_entries":
                 return own.run.in_(self._ids("runbook_runs"))
             case "audit":
@@ -168,3 +169,6 @@ class _Rules:
                 of_node = own.action.in_(_OF_ONE_NODE) & own.subject.in_(self._nodes)
                 return of_job | of_node | (own.action.in_(_OF_CODE) & own.subject.in_(self._environments))
         return false()
+
+
+_rules_for: Final = lru_cache(256)(_Rules)

@@ -65,6 +65,7 @@ def carry_out(
     context, change = service.context, _paced(service, caller, change, pacing)
     with context.database.read() as connection:
         deploys.refuse_during_rollout(connection, change.environment)
+        deploys.refuse_outdated_edit(connection, change)
         protection.check_code(connection, context.cipher, change.environment, change.version)
     change = surveyed(context, WorkerPreviewer(context, service.sender), change, check=check)
     with context.database.write() as connection:

@@ -1,18 +1,16 @@
 """Every route of the API and the dashboard, tried with every kind of role."""
 
 import re
-from contextlib import closing
 
 import pytest
 from fastapi import APIRouter, Response
 from fastapi.routing import iter_route_contexts
-from fastapi.testclient import TestClient
 
 from muster_orchestrator.api.access import viewer
 from muster_orchestrator.apps import operator_app
 from muster_orchestrator.dashboard.page_context import CurrentPage, PageRoute
-from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.web import Service
+from tests.support.serving import served
 from tests.support.teams import two_teams
 
 KINDS = {
@@ -220,7 +218,7 @@ ROUTES = {**{route.replace(" ", " /api/v1"): who for route, who in API.items()},
 
 @pytest.fixture(scope="module")
 def teams(tmp_path_factory):
-    with two_teams(tmp_path_factory.mktemp("teams"), operator_listen="192.0.2.1") as made:
+    with two_teams(tmp_path_factory.mktemp("teams"), operator_listen="0.0.0.0") as made:
         yield made
 
 
@@ -240,9 +238,9 @@ def is_refused(route, answer):
 
 def test_the_table_has_every_route_and_no_other():
     routes = iter_route_contexts(operator_app(None).routes)
-    served = {f"{method} {re.sub('{.*?}', '[]', each.path)}" for each in routes for method in each.methods or ()}
+    found = {f"{method} {re.sub('{.*?}', '[]', each.path)}" for each in routes for method in each.methods or ()}
     listed = {re.sub(r"\[.*?]", "[]", route.partition("?")[0]) for route in ROUTES}
-    assert served - {"HEAD /api/v1/openapi.json"} == listed
+    assert found - {"HEAD /api/v1/openapi.json"} == listed
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -267,12 +265,7 @@ def test_a_route_or_page_that_knows_nothing_of_limits_refuses_a_limited_role(tea
     def new_page(page: CurrentPage):
         return Response()
 
-    with closing(Orchestrator(teams.context)) as service:
-        app = operator_app(service)
-        app.include_router(api)
-        app.include_router(pages)
+    with served(teams.context, api, pages) as url:
         for role, status in (("viewer", 200), ("lead", 403)):
-            token = teams.token(role)
-            client = TestClient(app, headers={"Authorization": f"Bearer {token}"}, follow_redirects=False)
-            client.post("/sign-in", data={"token": token})
-            assert [client.get(path).status_code for path in ("/new-route", "/new-page")] == [status, status]
+            holder = teams.holder(role)
+            assert [holder.get(url + path).status_code for path in ("/new-route", "/new-page")] == [status, status]
