@@ -19,20 +19,21 @@ from muster_orchestrator.usecases import actions, tasks
 from muster_orchestrator.usecases.action_requests import NewCommand, NewTask
 from muster_orchestrator.usecases.limits import usual_library
 from muster_orchestrator.usecases.requests import Environment
+from muster_proto.errors import Unavailable
 
 router = APIRouter(route_class=PageRoute)
 
 
 @router.get("/tasks")
 def list_tasks(page: LimitedPage, environment: Environment | None = None, after: After = None) -> Response:
-    environment = environment or usual_library(page.service, page.session.caller)
-    found = tasks.list_tasks(page.whole, page.session.caller, environment, PageRequest(500, after))
-    return page.show(
-        "tasks",
-        tasks=found,
-        environment=environment,
-        may_command=bool(roles_for(page.session.caller, Attempt("command"))),
-    )
+    """A command can be run even while no worker can say what tasks there are."""
+    caller = page.session.caller
+    environment = environment or usual_library(page.service, caller)
+    show = partial(page.show, "tasks", environment=environment, may_command=bool(roles_for(caller, Attempt("command"))))
+    try:
+        return show(tasks=tasks.list_tasks(page.whole, caller, environment, PageRequest(500, after)))
+    except Unavailable as problem:
+        return show(problem=str(problem))
 
 
 @router.get("/tasks/{name}")
