@@ -165,7 +165,7 @@ class _Rules:
             case "runbook_entries":
                 return own.run.in_(self._ids("runbook_runs"))
             case "audit":
-                of_job = own.detail["job"].as_integer().in_(self._ids("jobs"))
+                of_job: ColumnElement[bool] = own.detail["job"].as_integer().in_(self._ids("jobs"))
                 of_node = own.action.in_(_OF_ONE_NODE) & own.subject.in_(self._nodes)
                 return of_job | of_node | (own.action.in_(_OF_CODE) & own.subject.in_(self._environments))
         return false()

@@ -44,6 +44,10 @@ OPEN = set(KINDS)
 # body, so that it changes nothing. Text in brackets fills the route's parameter.
 API = {
     "GET /openapi.json": OPEN,
+    "GET /sign-in": OPEN,
+    "POST /sign-in": OPEN,
+    "DELETE /sign-in": SIGNED_IN,
+    "GET /whoami": SIGNED_IN,
     "GET /status": ANY_VIEWER,
     "GET /nodes": ANY_VIEWER,
     "POST /nodes/search": ANY_VIEWER,
@@ -157,6 +161,8 @@ BESIDE_THE_API = {
 PAGES = {
     "GET /sign-in": OPEN,
     "POST /sign-in": set(),
+    "GET /sign-in/oidc": OPEN,
+    "GET /sign-in/callback": OPEN,
     "GET /": ANY_VIEWER,
     "GET /nodes": ANY_VIEWER,
     "GET /failures": ANY_VIEWER,

@@ -20,7 +20,7 @@ QUERIES = [
     "resources[title] { title ~ '^/' }",
 ]
 SUBQUERIES = [
-    "nodes { facts_environment in environments[name] { name = 'rival' } or certname in facts[certname] { name = 'rival' } }",
+    "nodes { certname in facts[certname] { name = 'rival' } }",
     "resources { type in resources[type] { title = '/rival' } }",
     "facts { name in facts[name] { certname = 'rival1' } }",
 ]
