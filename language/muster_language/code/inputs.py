@@ -104,7 +104,8 @@ class Inputs:
 
     def real_path(self, path: str) -> str:
         """Where a path is on disk, when that text itself can reach the catalog."""
-        self._files.add(("root", "."))
+        if not path.startswith("/"):
+            self._files.add(("root", "."))
         return os.path.normpath(os.path.join(self._tree.root, path))
 
     def _holds(self, kind: str, path: str) -> bool:

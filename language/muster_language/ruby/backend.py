@@ -6,7 +6,7 @@ its conversation. A compile looks again for the first key that has those grounds
 that they hold. Each later key with the same grounds costs two lookups in a table.
 
 Nothing is known of a backend whose options name the node. A replay knows which keys are to come, so once the backend
-has lacked a few on the same grounds, one **survey** asks which of the rest it lacks on those grounds too.
+has lacked a few on the same grounds, one **batch** asks which of the rest it lacks on those grounds too.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ _LOOKS: Final = (
     *(b'["context",0,"%b"' % name for name in (b"cache_has_key", b"cached_value", b"environment_name", b"explaining")),
 )
 """Questions that have no effect, and whose answers depend on neither the node nor the caller."""
-_MISSES_BEFORE_A_SURVEY: Final = 4
+_MISSES_BEFORE_A_BATCH: Final = 4
 
 
 class RubyBackend:
@@ -52,7 +52,7 @@ class RubyBackend:
         self._name = bytes(memoryview(Writer().write([path, options])))
         self._grounds = dict(self._conversation.process.memo.misses.get(self._name, ()))
         """For each key that it has lacked, in this compile or an earlier one."""
-        self._may_survey = not self._grounds and not overloads.dispatches_itself
+        self._may_batch = not self._grounds and not overloads.dispatches_itself
         self._new: dict[tuple[object, ...], Misses] = {}
         self._holding: set[Grounds] = set()
         """The grounds that have been seen to hold, since the files or the cache may last have changed."""
@@ -79,16 +79,16 @@ class RubyBackend:
             self._calls_under_way -= 1
             if not _only_looked(call):
                 self._holding = {grounds for grounds in self._holding if not grounds.in_cache}
-        if self._may_survey and is_usual:
-            self._survey(scope, key, context)
+        if self._may_batch and is_usual:
+            self._ask_in_batch(scope, key, context)
         return MISSING
 
-    def _survey(self, scope: Scope, lacked: str, context: LookupContext) -> None:
+    def _ask_in_batch(self, scope: Scope, lacked: str, context: LookupContext) -> None:
         tracer, grounds = scope.compilation.tracer, self._grounds.get(lacked)
         misses = grounds and self._new.get((grounds.reads, *grounds.exchanges))
-        if tracer is None or not misses or len(misses.keys) < _MISSES_BEFORE_A_SURVEY:
+        if tracer is None or not misses or len(misses.keys) < _MISSES_BEFORE_A_BATCH:
             return
-        self._may_survey = False
+        self._may_batch = False
         questions = [question for question, _ in misses.grounds.exchanges]
         if not (all(each.startswith(READ) for each in questions) and self._is_usual(scope, lacked)):
             return
@@ -101,7 +101,7 @@ class RubyBackend:
         if not keys:
             return
         seen = [list(map(orjson.loads, questions)), misses.grounds.reads]
-        verdicts = self._ruby.survey(scope, self._path, choice, keys, self._options, *seen)
+        verdicts = self._ruby.batch(scope, self._path, choice, keys, self._options, *seen)
         if not self._conversation.may_use_memo(self._path):
             tracer.refuse("a backend keeps state")
         self._grounds.update((key, misses.grounds) for key, lacks in zip(keys, verdicts, strict=False) if lacks)

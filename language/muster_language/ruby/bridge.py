@@ -133,9 +133,9 @@ class Ruby:
             overloads.check_result(choice, value)
         return value
 
-    def survey(self, scope: Scope, path: str, *details: Value) -> list[bool]:
-        """See runtime/survey.rb."""
-        verdicts: list[bool] = self._request(Call(self, scope, path, []), ["survey", path, *details], False)
+    def batch(self, scope: Scope, path: str, *details: Value) -> list[bool]:
+        """See runtime/batch.rb."""
+        verdicts: list[bool] = self._request(Call(self, scope, path, []), ["batch", path, *details], False)
         return verdicts
 
     def call_legacy(self, name: str, path: str, scope: Scope, arguments: list[Value], block: Block | None) -> Value:

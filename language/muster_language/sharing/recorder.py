@@ -253,6 +253,11 @@ class Recorder:
         is_again = (kind, name) in self.trace.loaded
         if kind not in CODE_KINDS and (is_again or (type(value) is Hierarchy and value.has_backend)):
             self.trace.has_steady_hiera = False
+        if kind in CODE_KINDS:
+            self.trace.reads_of_code.update(self.step.reads)
+            if taken := self._inputs.take_reads():
+                self.trace.reads_of_code.update(listed(taken))
+                self._inputs.add_reads(taken)
         if not is_again:
             self.trace.loaded[kind, name] = Loaded(self.time, value)
             self.step.loaded += ((kind, name),)

@@ -85,6 +85,8 @@ class Trace:
         self.readers: defaultdict[Any, list[Step]] = defaultdict(list)
         self.varying: set[Step] = set()
         self.loaded: dict[Hashable, Loaded] = {}
+        self.reads_of_code: set[Any] = set()
+        """All that a step had read when it loaded a function or type. Later users of those seem to read nothing."""
         self.states: dict[Hashable, int] = {}
         """When each piece of state outside our sight was first kept."""
         self.has_steady_hiera = True
@@ -125,17 +127,14 @@ class Trace:
         return self._touched[environment]
 
     def _readers_of(self, changed: set[FileRead]) -> list[Step] | None:
-        if any(path.endswith(".pp") for _, path in changed):
+        def differs(read: tuple[str, Any]) -> bool:
+            kind, subject = read
+            return subject in changed if kind == FILE else kind == USED and not changed.isdisjoint(subject.all_files())
+
+        if any(path.endswith(".pp") for _, path in changed) or any(map(differs, self.reads_of_code)):
             return None
-        steps = [
-            step
-            for (kind, subject), readers in self.readers.items()
-            if (kind == FILE and subject in changed) or (kind == USED and not changed.isdisjoint(subject.all_files()))
-            for step in readers
-        ]
-        # Only the first user of a function or type is seen to read its files.
-        loads_code = any(kind in CODE_KINDS for step in steps for kind, _ in step.loaded)
-        return None if loads_code or not all(isinstance(step, Statement) for step in steps) else steps
+        steps = [step for read, readers in self.readers.items() if differs(read) for step in readers]
+        return steps if all(isinstance(step, Statement) for step in steps) else None
 
     def searchers_for(self, spelling: bytes, after: int) -> Iterator[Step]:
         """The later steps that searched a text with this in it for secrets."""

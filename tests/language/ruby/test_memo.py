@@ -112,6 +112,12 @@ def test_a_backend_asks_the_same_whether_or_not_its_file_is_loaded_yet(site, tmp
     assert sent == []
 
 
+def test_a_backend_outside_the_code_does_not_tie_the_catalog_to_where_the_code_lies(site, tmp_path):
+    (tmp_path / "data.json").write_text("{}")
+    environment = with_backend(site, tmp_path / "data.json", BACKEND % FROM_FILE)
+    assert ("root", ".") not in environment.compile(Node("a.example.com")).reads.files
+
+
 def test_a_backend_may_throw_that_it_lacks_a_key(site, tmp_path):
     body = "def f(key, _options, _context) = key == 'c' ? '3' : throw(:no_such_key)"
     assert found(with_backend(site, tmp_path, body)) == "--3-"

@@ -9,6 +9,7 @@ from muster_model.sharing import Method
 from tests.support.sharing import COLOURS, FILES, ROLES, RUBY_SNIPPETS, SNIPPETS, Pair, random_node, random_role
 
 BACKEND = {"name": "ruby", "lookup_key": "lib::backend", "options": {"host": "%{trusted.hostname}"}}
+SHOUT = "modules/lib/lib/puppet/functions/lib/shout.rb"
 LEVELS = [{"name": "role", "path": "%{role}.json"}, {"name": "shade", "path": "%{::shade}.json"}]
 
 
@@ -38,6 +39,7 @@ def random_change(chance, snippets, levels):
             {"modules/lib/templates/page.epp": f"<%- | $word | -%>{colour} <%= $word %>"},
             {"modules/lib/templates/page.erb": f"{colour} <%= @shade %>"},
             {"modules/lib/functions/twice.pp": f'function lib::twice($text) {{ "{colour}${{text}}" }}'},
+            {SHOUT: FILES[SHOUT].replace("text.upcase", f"text + '{colour}'")},
             {"hiera.yaml": json.dumps(hiera)},
         ]
     )

@@ -10,7 +10,7 @@ from muster_language import Node
 from muster_language.sharing import recorder, sharing
 from muster_language.sharing.revision import Revision
 from muster_model.sharing import Method
-from tests.support.sharing import RUBY_SNIPPETS, SNIPPETS, Pair, filled, random_node
+from tests.support.sharing import FILES, RUBY_SNIPPETS, SNIPPETS, Pair, filled, random_node
 
 ROLE = "modules/role/manifests/web.pp"
 HOST, SHADE = "$trusted['hostname']", "$::shade"
@@ -100,6 +100,17 @@ def test_a_trace_outlasts_a_deploy_of_data_and_templates(pair):
     compiled = pair.compile(web(3))
     assert pair.sharing.method is Method.SHARED
     assert compiled.catalog["resources"][-1]["parameters"]["message"] == ["own", "new"]
+
+
+def test_a_trace_outlasts_a_deploy_that_moves_the_code_but_not_one_of_a_function(pair):
+    function = "modules/lib/lib/puppet/functions/lib/shout.rb"
+    deploy(pair, "notice(lib::shout('a'), module_directory('lib')) notice(lib::shout('b'))")
+    pair.compile(web(2))
+    pair.deploy({})
+    assert methods(pair, web(3)) == [Method.SHARED]
+    pair.deploy({function: FILES[function].replace("upcase", "succ")})
+    assert methods(pair, web(4)) == [Method.RECORDED]
+    pair.deploy({function: FILES[function]})
 
 
 def test_a_change_outside_the_code_is_seen(pair):

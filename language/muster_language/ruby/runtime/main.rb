@@ -11,7 +11,7 @@ module Muster
   MARK = ARGV.shift
 
   autoload :PuppetNames, "#{__dir__}/puppet_names"
-  autoload :Survey, "#{__dir__}/survey"
+  autoload :Batch, "#{__dir__}/batch"
 
   begin
     %w[channel forks wire frame changes failure facts code requires libraries state proxy patches outside files

@@ -54,7 +54,7 @@ module Muster
 
       def call(...) = Functions.call(...)
 
-      def survey(...) = Survey.run(...)
+      def batch(...) = Batch.run(...)
 
       def call_legacy(...) = LegacyFunctions.call(...)
 

@@ -9,7 +9,7 @@ module Muster
 
     @entries = {}
 
-    # A survey looks for changes only before and after all of its calls.
+    # A batch looks for changes only before and after all of its calls.
     def self.intact? = @entries.each_value.all?(&:intact?)
 
     def self.fetch(path, text, &block)
@@ -78,7 +78,7 @@ module Puppet::Pops
       end
 
       def cached_file_data(path, &block)
-        text = File.read(path)
+        text = Muster::Channel.listener ? Muster::Batch.text_of(path) : File.read(path)
         block ? Muster::FileData.fetch(path, text, &block) : text
       end
 

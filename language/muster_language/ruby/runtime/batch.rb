@@ -4,7 +4,7 @@ module Muster
   # Asks a Hiera backend about many keys in one request, and finds those that it lacks on given grounds: after just
   # these reads, with just this code. The compile may never ask for some of the keys, so a call is cut short before it
   # does or says anything else.
-  module Survey
+  module Batch
     class << self
       # A verdict for each of the first keys. The compiler asks about the others one by one.
       def run(path, choice, keys, options, notes, code)
@@ -12,6 +12,7 @@ module Muster
         context = Puppet::Pops::Lookup::Context
         return [] unless FileData.intact?
 
+        @texts = {}
         sum = options.hash
         verdicts = []
         keys.each do |key|
@@ -21,18 +22,32 @@ module Muster
         FileData.intact? ? verdicts : []
       end
 
+      # A file is read once for all the keys, and each of them says what the first did.
+      def text_of(path)
+        said, text = @texts[path]
+        if text
+          said.each { |message| Channel.note(*message) }
+        else
+          known = @said.size
+          text = File.read(path)
+          @texts[path] = [@said.drop(known), text]
+        end
+        text.dup
+      end
+
       private
 
       def lacks?(notes, code, &call)
         frame = Frame.new
         frame.backend = true
-        expected = notes.dup
+        @said = []
         Channel.listener = lambda do |message|
           frame.taint(:stateful) if message[0].start_with?('keeps_')
-          throw :strayed unless message == expected.shift
+          throw :strayed unless message == notes[@said.size]
+          @said << message
         end
         missed = Frame.within(frame) { misses?(frame, &call) }
-        missed && expected.empty? && frame.purity == :pure && !frame.seeded && frame.reads.keys == code
+        missed && @said == notes && frame.purity == :pure && !frame.seeded && frame.reads.keys == code
       ensure
         Channel.listener = nil
         Frame.current.units.update(frame.units)
