@@ -40,7 +40,7 @@ from muster_orchestrator.retention import apply_retention
 from muster_orchestrator.rotation.replica import ReplicaKeys
 from muster_orchestrator.rotation.steps import advance
 from muster_orchestrator.runbooks.runs import is_any_waiting, stop_abandoned
-from muster_orchestrator.store.database import DATABASE_DOWN
+from muster_orchestrator.store.database import DATABASE_DOWN, increment
 from muster_orchestrator.store.dead_letters import count_letters
 from muster_orchestrator.store.job_nodes import reset_timeouts
 from muster_orchestrator.store.tasks import finish_task, take_task
@@ -98,6 +98,8 @@ class Orchestrator:
     def start(self) -> None:
         with self.context.database.write() as connection:
             if store_patterns(connection, self.context.settings.confined_environments):
+                # Workers' copies of the exports were for the environments that were confined before.
+                increment(connection, "exports")
                 note_change(connection)
         # Before any message is read, so that revocations are known.
         self.sender.state()

@@ -20,6 +20,7 @@ from muster_orchestrator.confinement import confined_patterns
 from muster_orchestrator.inventory.exports import exported_secrets, note_collector, outdate_exports, query_key
 from muster_orchestrator.inventory.facts import store_facts
 from muster_orchestrator.inventory.nodes import change_nodes, claim_node
+from muster_orchestrator.inventory.residents import sight_of_exports
 from muster_orchestrator.inventory.topics import NODES, note_topics
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.database import (
@@ -30,6 +31,7 @@ from muster_orchestrator.store.database import (
     upsert,
 )
 from muster_orchestrator.store.rows import CatalogRow, NodeRow
+from muster_orchestrator.store.sight import narrowed
 from muster_orchestrator.store.tables import catalogs, file_reads
 
 _READ_STATE: Final = select_rows(catalogs, CatalogRow).where(catalogs.c.node == bindparam("owner"))
@@ -99,7 +101,7 @@ def _store_catalog(
         return False
     if record.content is not None and record.reads is not None and record.error is None:
         try:
-            catalog = _bundled(connection, cipher, record.node, record.content, record.reads)
+            catalog = _bundled(connection, cipher, record, record.content, record.reads)
             _replace(connection, cipher, record, catalog, record.reads, held, node, proven=proven)
         except MissingBundle:
             _note_lacking(connection, record)
@@ -148,14 +150,18 @@ def _note_lacking(connection: Connection, record: Compile) -> None:
 
 
 def _bundled(
-    connection: Connection, cipher: ColumnCipher, node: str, given: BundledCatalog | CatalogContent, reads: ReadSet
+    connection: Connection,
+    cipher: ColumnCipher,
+    record: Compile,
+    given: BundledCatalog | CatalogContent,
+    reads: ReadSet,
 ) -> BundledCatalog:
     """What another node's compile decrypted is as secret in the catalog that collects it."""
     if isinstance(given, BundledCatalog):
-        if _collected_secrets(connection, cipher, reads).issubset(given.outline.secrets):
+        if _collected_secrets(connection, cipher, reads, record.environment).issubset(given.outline.secrets):
             return given
         given = given.outline.content(read_bundles(connection, cipher, given.outline.digests, given.bodies))
-    return Bundler().bundle(node, with_collected_secrets(connection, cipher, given, reads))
+    return Bundler().bundle(record.node, with_collected_secrets(connection, cipher, given, reads, record.environment))
 
 
 def _confirms(record: Compile, held: CatalogRow, node: NodeRow) -> bool:
@@ -223,13 +229,16 @@ def rewrite_former_secrets(
 
 
 def with_collected_secrets(
-    connection: Connection, cipher: ColumnCipher, content: CatalogContent, reads: ReadSet
+    connection: Connection, cipher: ColumnCipher, content: CatalogContent, reads: ReadSet, environment: str
 ) -> CatalogContent:
-    return replace(content, secrets=sorted(_collected_secrets(connection, cipher, reads).union(content.secrets)))
+    collected = _collected_secrets(connection, cipher, reads, environment)
+    return replace(content, secrets=sorted(collected.union(content.secrets)))
 
 
-def _collected_secrets(connection: Connection, cipher: ColumnCipher, reads: ReadSet) -> set[str]:
-    return {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
+def _collected_secrets(connection: Connection, cipher: ColumnCipher, reads: ReadSet, environment: str) -> set[str]:
+    """Only of the exports that it can have collected. Hiding any other secret would confirm a guess at it."""
+    with narrowed(connection, sight_of_exports(connection, environment) if reads.exports else None):
+        return {secret for kind in reads.exports for secret in exported_secrets(connection, cipher, kind)}
 
 
 def _stored_reads(

@@ -133,7 +133,8 @@ class WorkerPreviewer:
         if not answer.HasField("compilation"):
             return Preview(environment=answer.environment, classification=classification)
         content, reads = content_of(answer.compilation)
+        environment = question.environment if question.version else answer.environment or question.environment
         with self.context.database.read() as connection:
-            content = with_collected_secrets(connection, self.context.cipher, content, reads)
+            content = with_collected_secrets(connection, self.context.cipher, content, reads, environment)
         digest, origins = answer.compilation.digest, origins_of(answer.origins)
         return Preview(content, reads, digest, None, answer.environment, classification, origins=origins)

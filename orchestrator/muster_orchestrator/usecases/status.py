@@ -73,7 +73,7 @@ def fleet_status(service: Orchestrator, caller: Caller) -> FleetStatus:
             "metrics": [f"{url}/metrics", *worker_metrics],
             "ca_fingerprint": context.authority.fingerprint,
             "workers": len(pool),
-            "lost_workers": [worker["name"] for worker in lost_workers(connection)],
+            "lost_workers": [worker["name"] for worker in lost_workers(connection) if is_whole],
             "queues": queues if is_whole else {},
             "nodes": count_by_status(connection, context.stale_before()),
             "states": dict(Tally.of(node_states(connection, context.stale_before()).values()).counts),

@@ -13,6 +13,7 @@ from muster_orchestrator.inventory import branch_pins, freezes
 from muster_orchestrator.jobs.aborting import abort_job
 from muster_orchestrator.service import Orchestrator
 from muster_orchestrator.usecases.schedules import start_due
+from tests.support.ledger import resource
 from tests.support.teams import GROUPS, two_teams
 
 OWN, OTHER = {"target": "web1"}, {"target": "rival1"}
@@ -183,3 +184,18 @@ def test_a_schedule_has_the_limits_of_the_moment_at_which_it_starts(teams):
     helper.api("GET", "/nodes", status=403)
     actions = [each["action"] for each in root.api("GET", "/audit")["items"]]
     assert {"define role", "remove role", "denied"} <= set(actions)
+
+
+def test_a_guess_at_a_secret_in_another_teams_exports_is_not_confirmed_by_being_hidden(teams):
+    def compile_in(team, node, **parts):
+        teams.compile(node, environment=team, version=teams.versions[team], **parts)
+
+    teams.enrol("web2")
+    for team, node in (("rival", "rival1"), ("web", "web2")):
+        secret = f"the word of {team}"
+        compile_in(team, node, exports=[resource("Host", node, comment=secret)], secrets=[secret])
+    compile_in(
+        "web", "web1", resources=[resource("File", "/a", a="the word of rival", b="the word of web")], collects=["Host"]
+    )
+    [shown] = teams.holder("coder").api("GET", "/nodes/web1/catalog")["resources"]
+    assert shown["parameters"] == {"a": "the word of rival", "b": "[hidden]"}
