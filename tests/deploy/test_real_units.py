@@ -139,8 +139,8 @@ def test_the_worker_s_unit_lets_it_confine_an_environment(fleet):
     # The container has only 65,536 user ids.
     fleet.run("sed -i '1i confined_first_uid = 10000' /etc/muster/worker.toml")
     fleet.run("systemctl restart muster-orchestrator muster-worker; systemctl start muster-agent")
-    wait_for_orchestrator(fleet)
-    fleet.run(f"{MUSTER} deploy team --environment team; {MUSTER} run {NAME} --environment team --wait 2m")
+    fleet.run(f"timeout 300 sh -c 'until {MUSTER} deploy team --environment team; do sleep 10; done'")
+    fleet.run(f"{MUSTER} run {NAME} --environment team --wait 2m")
     own, other, uid = fleet.run("cat /etc/seen").splitlines()
     assert (own, other, int(uid) > 10000) == ("of the team", "cat: other/key: Permission denied", True)
 

@@ -69,7 +69,10 @@ class Fleet(LocalFleet):
 
     def add_confining_worker(self, name, *reachable, **settings):
         """One that can switch user wherever the tests lie. Its compile user may pass to each path in `reachable`."""
-        self._prefix = as_the_unit_does(self.folder / "workers" / name, *reachable)
+        folder = self.folder / "workers" / name
+        (folder / "tmp").mkdir(parents=True, exist_ok=True)
+        (folder / "tmp").chmod(0o1777)
+        self._prefix = ["env", f"TMPDIR={folder}/tmp", *as_the_unit_does(folder, *reachable)]
         try:
             self.start_worker(name, compile_user="nobody", **settings)
         finally:

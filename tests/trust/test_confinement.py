@@ -202,10 +202,10 @@ def test_a_worker_that_cannot_confine_refuses_and_one_that_is_killed_leaves_noth
         daemon=ruby('spawn("/usr/bin/setsid", "/bin/sleep", "600")'),
         scratch=ruby('File.write(ENV["TMPDIR"] + "/left", ""); ENV["TMPDIR"]'),
     )
+    assert Path(got["scratch"], "left").exists()
     daemon = psutil.Process(int(got["daemon"]))
     assert daemon.uids().real > FIRST_UID
     os.kill(worker_process(site).pid, 9)
-    site.fleet.kill("worker1")
     eventually(lambda: not daemon.is_running() and not Path(got["scratch"]).exists())
 
     site.fleet.add_worker("plain", compile_user="root", hiera_config=f"{site.host}/hiera.yaml")

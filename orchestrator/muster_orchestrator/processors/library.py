@@ -7,11 +7,12 @@ from typing import Final
 
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES
 from muster_model.snapshot import Entry, SnapshotIndex
+from muster_orchestrator.confinement import is_confined
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.store.blobs import read_blobs
 from muster_orchestrator.store.database import chunks
 from muster_orchestrator.store.deploys import deployed_version
-from muster_proto.errors import NotFound
+from muster_proto.errors import NotFound, Refused
 
 RUNTIME: Final = Path(__file__).with_name("ruby")
 FILES_AT_ONCE: Final = 100
@@ -75,6 +76,8 @@ class LibraryFinder:
 
     def _follow(self, environment: str) -> None:
         with self._context.database.read() as connection:
+            if is_confined(connection, environment):
+                raise Refused(f"{environment} is confined, so its modules may supply no report processor")
             version = deployed_version(connection, environment)
             if version is None:
                 raise NotFound(f"Nothing is deployed to {environment}, whose modules supply the report processors")

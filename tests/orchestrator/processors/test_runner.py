@@ -16,6 +16,7 @@ import pytest
 from prometheus_client import CollectorRegistry
 from structlog.testing import capture_logs
 
+from muster_orchestrator.confinement import store_patterns
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.processors.backlog import backlog_sizes, lease, queue_reports
 from muster_orchestrator.processors.runner import ProcessorMetrics, ProcessorRunner
@@ -289,3 +290,12 @@ def test_http_posts_yaml_and_tries_again_after_a_refusal(replica):
     posted = ("/up", "application/x-yaml", "Basic YTpwQHNz", b"--- !ruby/object:Puppet::Transaction::Report\nhost")
     assert (received, one.waiting) == ([posted, posted], 0)
     assert one.errors == ["puppet/reports/http.rb:12: Puppet::Error: 127.0.0.1 answered 503 Service Unavailable"]
+
+
+@on_sqlite
+def test_a_confined_environment_supplies_no_processor(ledger, replica):
+    one = replica("Puppet.info('ran')", retry_seconds=3600)
+    ledger.write(store_patterns, ["production"])
+    one.queue()
+    assert (one.run(), one.waiting) == ([], 1)
+    assert "production is confined" in one.errors[0]

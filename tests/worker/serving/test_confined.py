@@ -8,12 +8,15 @@ import pytest
 from muster_model.groups import NODE_GROUPS
 from muster_model.groups.hierarchy import Hierarchy
 from muster_model.reads import ReadSet
+from muster_proto.runtime.programs import Account
 from muster_proto.wire.packing import compress
 from muster_worker.compiling.protocol import Compiled
 from muster_worker.compiling.records import RequestFailed
+from muster_worker.confining.confinement import CannotConfine, Confinement
 from muster_worker.confining.results import check_compiled
 from muster_worker.fleet.folders import keep_from_reuse
 from muster_worker.fleet.inventory import View
+from muster_worker.settings import Settings
 
 CANNOT_CONFINE = "The environment team is confined, and this worker can't confine its code"
 
@@ -91,3 +94,9 @@ def test_a_confined_process_is_not_believed(origin, worker, sources, changes, co
     check_compiled(compiled({"puppet:///modules/a/b": {"": OWN}}), snapshot)
     with pytest.raises(RequestFailed, match=complaint):
         check_compiled(compiled(sources, **changes), snapshot)
+
+
+def test_no_process_starts_whose_listed_paths_would_hold_the_worker_s_keys(tmp_path):
+    settings = Settings(state_dir=tmp_path / "state", confined_paths=(tmp_path,))
+    with pytest.raises(CannotConfine, match=f"it would read {tmp_path}, and so the worker's own"):
+        Confinement(bool, settings, Account(65534, 65534)).start(["true"], str, "team", "")

@@ -20,7 +20,6 @@ from pathlib import Path
 from typing import Final
 
 import msgspec
-import psutil
 
 from muster_proto.errors import Refused
 from muster_proto.runtime.children import Pipe
@@ -34,6 +33,8 @@ SYSTEM_PATHS: Final = (
     *("/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/ca-trust/extracted", "/etc/pki/tls/openssl.cnf"),
     "/etc/crypto-policies",
 )
+CHILDREN: Final = Path("/proc/thread-self/children")
+"""The worker's unit hides other users' processes in /proc, but not this."""
 _CHILD_SUBREAPER: Final = 36
 
 
@@ -51,6 +52,8 @@ class Orders(msgspec.Struct):
 def start(orders: Orders, uid: int, scratch: str, pipe: int) -> subprocess.Popen[bytes]:
     with suppress(KeyError):
         raise Refused(f"the user id {uid} is {pwd.getpwuid(uid).pw_name}'s. Set confined_first_uid to a free range")
+    if not CHILDREN.exists():
+        raise Refused(f"the kernel has no {CHILDREN}")
     readable = [*SYSTEM_PATHS, sys.prefix, sys.base_prefix, *sys.path, *orders.readable]
     for path in readable:
         for private in orders.private:
@@ -87,25 +90,25 @@ def start(orders: Orders, uid: int, scratch: str, pipe: int) -> subprocess.Popen
 def outlast(child: subprocess.Popen[bytes]) -> int:
     """Waits until the child or the keeper's standard input ends, and then until nothing is left of the child's."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    threading.Thread(target=_kill_at_end_of_input, args=(psutil.Process(child.pid),), daemon=True).start()
+    threading.Thread(target=_kill_at_end_of_input, args=(os.pidfd_open(child.pid),), daemon=True).start()
     while (ended := os.wait())[0] != child.pid:
         pass
     child.returncode = os.waitstatus_to_exitcode(ended[1])
     with suppress(ChildProcessError):
         while True:
-            for descendant in psutil.Process().children(recursive=True):
-                with suppress(psutil.NoSuchProcess):
-                    descendant.kill()
+            # Each orphan becomes the keeper's child, and keeps its pid until it is waited for.
+            for pid in CHILDREN.read_text().split():
+                os.kill(int(pid), signal.SIGKILL)
             while os.waitpid(-1, os.WNOHANG)[0]:
                 pass
             time.sleep(0.005)
     return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
-def _kill_at_end_of_input(child: psutil.Process) -> None:
+def _kill_at_end_of_input(pidfd: int) -> None:
     os.read(0, 1)
-    with suppress(psutil.NoSuchProcess):
-        child.kill()
+    with suppress(ProcessLookupError):
+        signal.pidfd_send_signal(pidfd, signal.SIGKILL)
 
 
 def _remove(scratch: str, uid: int) -> None:
