@@ -3,7 +3,7 @@
 import json
 import os
 import textwrap
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -97,6 +97,15 @@ def values(site, **expressions):
     return {name: (site.fleet.sandbox(NODE) / name).read_text() for name in expressions}
 
 
+@contextmanager
+def node_in_the_team(site):
+    site.fleet.muster("pin", NODE, "--environment", "team")
+    try:
+        yield
+    finally:
+        site.fleet.muster("unpin", NODE)
+
+
 def ruby(code):
     return f"team::ruby('{code}')"
 
@@ -169,12 +178,14 @@ def test_its_hierarchy_can_name_neither_another_s_key_nor_its_data(site):
     assert "Permission denied" in error
 
 
+@pytest.mark.slow
 def test_a_runbook_is_confined_too(site):
     read = ruby(f'File.read("{site.theirs}/modules/shop/files/secret")')
     upload = f"upload_file('team/page', '{site.fleet.sandbox(NODE)}/sent', $targets)"
     plan = f"plan team(TargetSpec $targets) {{ {upload} return {read} }}"
     site.fleet.deploy(site.code({"modules/team/plans/init.pp": plan}), "team")
-    done = site.fleet.muster("runbook", "run", "team", "--environment", "team", "--targets", NODE, "--json")
+    with node_in_the_team(site):
+        done = site.fleet.muster("runbook", "run", "team", "--environment", "team", "--targets", NODE, "--json")
     assert json.loads(done.stdout) == "Errno::EACCES"
     assert (site.fleet.sandbox(NODE) / "sent").read_text() == "a page"
 
@@ -184,15 +195,12 @@ def test_so_are_a_plan_and_the_probes_of_a_catalog_that_is_cached(site):
     read = f"generate('/bin/sh', '-c', 'cat {site.host}/data/global.yaml 2>/dev/null || echo -n denied')"
     manifest = f"""file {{ "${{facts['sandbox']}}/probed": content => {read} }}"""
     site.fleet.deploy(site.code({"manifests/site.pp": manifest}), "team")
-    site.fleet.muster("pin", NODE, "--environment", "team")
-    try:
+    with node_in_the_team(site):
         site.fleet.run()
         assert site.fleet.run()[NODE]["cached"]
         assert (site.fleet.sandbox(NODE) / "probed").read_text() == "denied"
         planned = site.code({"manifests/site.pp": f'notify {{ "planned ${{{read}}}": }}'})
         assert "planned denied" in site.fleet.muster("plan", planned, "--environment", "team", "--json").stdout
-    finally:
-        site.fleet.muster("unpin", NODE)
 
 
 @pytest.mark.slow
