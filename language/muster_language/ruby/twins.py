@@ -9,6 +9,7 @@ from typing import Final
 
 import orjson
 
+from muster_language.code.inputs import FactView, unviewed
 from muster_language.evaluator.scope import Function, Scope
 from muster_language.functions.digests import seeded_number
 from muster_language.values import MISSING, Block, Hash, Value
@@ -48,6 +49,8 @@ def _has_key(scope: Scope, arguments: list[Value]) -> Value:
     if len(arguments) != 2:
         return MISSING
     table, key = arguments
+    if type(table) is FactView and type(key) is str and key.isidentifier():
+        return table.entry(key) is not MISSING
     return key in table if type(table) is dict and type(key) is str and _TEXT.issuperset(map(type, table)) else MISSING
 
 
@@ -101,7 +104,11 @@ TWINS: Final[dict[tuple[str, str | None], Twin]] = {
 def with_twin(twin: Twin, in_ruby: Function) -> Function:
     def function(scope: Scope, arguments: list[Value], block: Block | None) -> Value:
         value = twin(scope, arguments) if block is None else MISSING
-        return in_ruby(scope, arguments, block) if value is MISSING else value
+        if value is not MISSING:
+            return value
+        return in_ruby(scope, list(map(unviewed, arguments)) if twin is _has_key else arguments, block)
 
     vars(function).update(vars(in_ruby))
+    if twin is _has_key:
+        vars(function).update(takes_views=True)
     return function

@@ -63,5 +63,15 @@ def test_a_twin_s_file_and_facts_count_as_read(stdlib):
     assert ("file", "modules/m/lib/puppet/parser/functions/fqdn_rotate.rb") in stdlib.reads.files
 
 
+def test_asking_whether_there_is_a_fact_reads_no_other(stdlib):
+    assert stdlib.evaluate("[$facts.has_key(kernel), $facts.has_key(absent), has_key($os, release)]") == [
+        True,
+        False,
+        True,
+    ]
+    assert stdlib.reads.facts == {("kernel",), ("absent",)}
+    assert stdlib.evaluate("$facts.has_key(1)") == "in Ruby"
+
+
 def test_a_merge_leaves_its_arguments_alone(stdlib):
     assert stdlib.evaluate("$a", "$a = {b => {c => 1}}\n$merged = deep_merge($a, {b => {d => 2}})") == {"b": {"c": 1}}
