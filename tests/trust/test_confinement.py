@@ -184,8 +184,10 @@ def test_a_runbook_is_confined_too(site):
     upload = f"upload_file('team/page', '{site.fleet.sandbox(NODE)}/sent', $targets)"
     plan = f"plan team(TargetSpec $targets) {{ {upload} return {read} }}"
     site.fleet.deploy(site.code({"modules/team/plans/init.pp": plan}), "team")
+    start = "runbook", "run", "team", "--environment", "team", "--targets", NODE, "--json"
+    assert "only its own nodes" in site.fleet.muster(*start, status=1).stderr
     with node_in_the_team(site):
-        done = site.fleet.muster("runbook", "run", "team", "--environment", "team", "--targets", NODE, "--json")
+        done = site.fleet.muster(*start)
     assert json.loads(done.stdout) == "Errno::EACCES"
     assert (site.fleet.sandbox(NODE) / "sent").read_text() == "a page"
 

@@ -10,9 +10,12 @@ from typing_extensions import TypedDict
 from muster_model.actions import Download
 from muster_model.runbooks import Invocation, RunbookInfo
 from muster_model.states import RunbookState
+from muster_model.wording import some_names
 from muster_orchestrator.actions.orders import read_actions
 from muster_orchestrator.actions.results import has_nodes_after, read_results
 from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
+from muster_orchestrator.confinement import is_confined
+from muster_orchestrator.inventory.residents import residents
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.jobs.store import nodes_under_way, require_job
 from muster_orchestrator.runbooks import entries, runs
@@ -131,6 +134,12 @@ def start_runbook(
     names = _as_written(limits.find_nodes(service, caller, request.target), request.target or "")
     limits.require(service, caller, request.attempt(names))
     context, version = service.context, _live_version(service, request.environment)
+    with context.database.read() as connection:
+        if is_confined(connection, request.environment):
+            own = residents(connection, context.cipher, request.environment)
+            if others := sorted(set(names) - own):
+                problem = f"{request.environment} is confined, so its runbooks reach only its own nodes"
+                raise Refused(f"{problem}, and not {some_names(others)}")
     invocation = Invocation(request.runbook, names, request.parameters, request.words, request.downloads.rstrip("/"))
     try:
         msgspec.json.encode(invocation)

@@ -33,6 +33,7 @@ def finish(teams, number, error=None):
     teams.write(finish_plan, teams.bob.api("GET", f"/approvals/{number}")["plan"], error)
 
 
+@pytest.mark.slow
 def test_a_rollback_to_code_never_approved_waits_for_its_plan_and_another_person(teams):
     ada, bob, second = teams.ada, teams.bob, teams.state().environments["web"]
     number = ask(ada, "/environments/web/rollback")
@@ -79,6 +80,7 @@ def test_no_token_that_one_person_made_or_made_the_maker_of_is_a_second_person(t
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_an_approval_is_for_the_change_as_it_was_asked_for_by_someone_who_still_may(teams):
     ada, bob, pin = teams.ada, teams.bob, {"target": "name = web*", "environment": "rival", "seconds": 60}
     number = ask(ada, "/pin", pin)
@@ -101,6 +103,7 @@ def test_an_approval_is_for_the_change_as_it_was_asked_for_by_someone_who_still_
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_no_other_way_gives_a_protected_node_other_code(teams):
     ada = teams.ada
     assert (
@@ -133,6 +136,7 @@ def test_no_other_way_gives_a_protected_node_other_code(teams):
 
 
 @on_sqlite
+@pytest.mark.slow
 def test_the_dashboard_asks_and_approves(teams):
     ada, bob = teams.ada, teams.holder("coder", "bob")
     asked = ada.post("/pin", data={"form_key": ada.form_key, "page_key": "1", "target": "web1", "environment": "rival"})

@@ -127,6 +127,7 @@ def test_nothing_that_a_node_says_brings_it_into_a_role(teams):
     assert (names(coder), names(watcher)) == ([], ["web1"])
 
 
+@pytest.mark.slow
 def test_a_node_that_is_lent_by_a_pin_cannot_be_kept(teams):
     coder = teams.holder("coder")
     teams.write(branch_pins.pin, ["rival1"], "web", time.time() + 3600, "", "tester")
@@ -135,6 +136,7 @@ def test_a_node_that_is_lent_by_a_pin_cannot_be_kept(teams):
     teams.holder("lead").api("POST", "/environments/web/rollback", {}, 403)
 
 
+@pytest.mark.slow
 def test_a_limited_freeze_is_of_its_own_nodes_and_a_whole_fleets_freeze_stays(teams):
     coder = teams.holder("coder")
     teams.write(freezes.thaw, ["web1", "rival1"])
@@ -144,6 +146,7 @@ def test_a_limited_freeze_is_of_its_own_nodes_and_a_whole_fleets_freeze_stays(te
     coder.api("POST", "/thaw", OWN, 403)
 
 
+@pytest.mark.slow
 def test_code_is_only_what_the_role_has_uploaded_for_a_confined_environment_and_meets_only_its_nodes(teams):
     coder, content = teams.holder("coder"), b"# rival"
     digest = hashlib.sha256(content).hexdigest()
@@ -164,6 +167,7 @@ def test_code_is_only_what_the_role_has_uploaded_for_a_confined_environment_and_
     coder.api("POST", "/environments/node-groups/rollback", {}, 403)
 
 
+@pytest.mark.slow
 def test_a_schedule_has_the_limits_of_the_moment_at_which_it_starts(teams):
     root, helper = teams.holder("root"), teams.holder("helper")
     number = helper.api("POST", "/schedules", {"cron": "* * * * *", "task": {"target": "*", "task": "facts"}})["id"]
@@ -186,6 +190,7 @@ def test_a_schedule_has_the_limits_of_the_moment_at_which_it_starts(teams):
     assert {"define role", "remove role", "denied"} <= set(actions)
 
 
+@pytest.mark.slow
 def test_a_guess_at_a_secret_in_another_teams_exports_is_not_confirmed_by_being_hidden(teams):
     def compile_in(team, node, **parts):
         teams.compile(node, environment=team, version=teams.versions[team], **parts)
