@@ -98,10 +98,15 @@ def fill_by_api(client):
     for route, body in {
         "/groups": {"groups": {"debian": group}},
         "/pin": {"target": "web1", "environment": "production", "reason": "a trial"},
+        "/environments/production/protect": None,
         "/schedules": {"cron": "0 2 * * SUN", "command": {"target": "web*", "command": "uptime"}},
     }.items():
         reply = client.post(route, json=body)
         assert reply.is_success, reply.text
+    role = {"level": "operator", "environments": ["web_*"], "tasks": ["service"]}
+    client.put("/roles/web", json=role).raise_for_status()
+    client.post("/tokens", json={"name": "helpdesk", "role": "web"}).raise_for_status()
+    assert "approval" in client.post("/environments/production/unprotect").json()
 
 
 def fill_agent(folder, orchestrator):

@@ -12,7 +12,8 @@ ROUTES = (
     *("/nodes", "/nodes/web1", "/nodes/web1/facts", "/nodes/web1/catalog", "/reports", "/reports/1", "/freezes"),
     *("/jobs", "/jobs/2/nodes", "/jobs/2/results", "/jobs/2/output", "/schedules"),
     *("/runbook-runs", "/runbook-runs/1/steps", "/runbook-runs/1/result"),
-    *("/deploys", "/environments", "/groups", "/pins", "/filebucket", "/tokens"),
+    *("/deploys", "/environments", "/groups", "/pins", "/filebucket"),
+    *("/tokens", "/roles", "/protections", "/approvals"),
 )
 
 
