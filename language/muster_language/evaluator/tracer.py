@@ -51,6 +51,9 @@ class Tracer(Protocol):
     def has_fact(self, name: str) -> None:
         """It mattered that there is such a fact, though its value has not been read."""
 
+    def saw_root(self) -> None:
+        """Ruby was told where the code lies. That may reach a message, though it is not in the read set."""
+
     def looked_up(self, key: str) -> None: ...
 
     def expected_keys(self) -> list[str]:

@@ -30,6 +30,8 @@ def traced_answer(
         value = answer(name, arguments)
         return value.copy() if type(value) is list else value
 
+    if name == "stack":
+        tracer.saw_root()
     assigns_in_sight = name == "assign" and arguments[0] in (None, 0)
     changes_no_string = name == "changes" and not arguments[1]
     if name in _PLAIN or assigns_in_sight or changes_no_string:

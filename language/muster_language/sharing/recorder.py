@@ -27,6 +27,7 @@ from muster_language.sharing.trace import (
     HIERA_KEY,
     MATCH,
     NAME,
+    ROOT_SEEN,
     RUBY_FILE,
     Loaded,
     Trace,
@@ -241,6 +242,9 @@ class Recorder:
         self.read(FACT_NAME, (name,))
         if "_" in name or not name.isidentifier():
             self.read(FACT_NAME, (ODD_NAMES,))
+
+    def saw_root(self) -> None:
+        self.read(*ROOT_SEEN)
 
     def looked_up(self, key: str) -> None:
         self.read(HIERA_KEY, key)

@@ -253,6 +253,9 @@ class Replay:
     def has_fact(self, name: str) -> None:
         pass
 
+    def saw_root(self) -> None:
+        pass
+
     def looked_up(self, key: str) -> None:
         pass
 

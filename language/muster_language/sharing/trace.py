@@ -36,6 +36,7 @@ HIERA_KEY: Final = "hiera key"
 """A read is one of these kinds, and a subject."""
 ANY_HIERA_KEY: Final = (HIERA_KEY, None)
 ANY_SECRET: Final = ("secret", None)
+ROOT_SEEN: Final = ("root seen", None)
 CODE_KINDS: Final = ("function", "kind")
 """What a compile loads that is not Hiera's."""
 _RESTS_KEPT: Final = 8
@@ -110,7 +111,7 @@ class Trace:
             if kind in (FACT, FACT_HASH, FACT_NAME):
                 self.facts[kind, path] = _fact_answer(inputs.all_facts, kind, path)
         self._files = {read: replay(environment.tree, read) for read in self.reads_without(frozenset()).files}
-        self._touched[environment] = []
+        self._touched[environment], self._folder = [], environment.tree.root
         self._searched = b"\0".join(self.searches)
         self._searchers = list(self.searches.values())
         self._search_ends = list(_ends(self.searches))
@@ -123,17 +124,18 @@ class Trace:
         """The steps that read a file which is different there, or None if the trace is of no use there."""
         if environment not in self._touched:
             changed = {read for read, answer in self._files.items() if replay(environment.tree, read) != answer}
-            self._touched[environment] = self._readers_of(changed) if changed else []
+            self._touched[environment] = self._readers_of(changed, has_moved=environment.tree.root != self._folder)
         return self._touched[environment]
 
-    def _readers_of(self, changed: set[FileRead]) -> list[Step] | None:
+    def _readers_of(self, changed: set[FileRead], *, has_moved: bool) -> list[Step] | None:
         def differs(read: tuple[str, Any]) -> bool:
             kind, subject = read
             return subject in changed if kind == FILE else kind == USED and not changed.isdisjoint(subject.all_files())
 
         if any(path.endswith(".pp") for _, path in changed) or any(map(differs, self.reads_of_code)):
             return None
-        steps = [step for read, readers in self.readers.items() if differs(read) for step in readers]
+        steps = [step for read, readers in self.readers.items() if changed and differs(read) for step in readers]
+        steps += self.readers.get(ROOT_SEEN, ()) if has_moved else ()
         return steps if all(isinstance(step, Statement) for step in steps) else None
 
     def searchers_for(self, spelling: bytes, after: int) -> Iterator[Step]:

@@ -113,6 +113,16 @@ def test_a_trace_outlasts_a_deploy_that_moves_the_code_but_not_one_of_a_function
     pair.deploy({function: FILES[function]})
 
 
+def test_a_message_that_names_a_manifest_names_the_deployed_one(pair):
+    warn = "def warn = Puppet.warning(Puppet::Pops::PuppetStack.stacktrace.inspect)"
+    function = f"Puppet::Functions.create_function(:'lib::warn') {{ {warn} }}"
+    pair.deploy({"modules/lib/lib/puppet/functions/lib/warn.rb": function, ROLE: "class role::web { lib::warn() }"})
+    pair.compile(web(2))
+    pair.deploy({})
+    assert str(pair.root) in pair.compile(web(3)).messages[-1].text
+    assert pair.sharing.method is Method.SHARED
+
+
 def test_a_change_outside_the_code_is_seen(pair):
     deploy(pair, "notify { 'a': message => file(\"${outside}/plain\") }")
     pair.compile(web(2))
