@@ -19,6 +19,7 @@ from tests.support.catalogs import write_files
 
 REPEATS = 4
 QUEUED = 8
+PLANNED = 1000
 READ_BY_ALL = "site-modules/profile/templates/limits.conf.erb"
 MANIFEST_OF_ALL = "site-modules/profile/manifests/base.pp"
 
@@ -35,7 +36,7 @@ class Scale(NamedTuple):
 
 
 FULL = Scale(turns=2, warming=120, timed=120, fleet=5000)
-QUICK = Scale(turns=1, warming=120, timed=60, fleet=300)
+QUICK = Scale(turns=1, warming=120, timed=120, fleet=1000)
 
 
 class Row(NamedTuple):
@@ -101,12 +102,12 @@ def _hit_share(outcomes: Counter[str]) -> Row:
 
 
 def plan_and_memory(pool: Pool, puppet: Puppet, nodes: int) -> Iterator[Row]:
-    """The plan is made a fifth of the way."""
+    """The plan is made on the way, once the fleet has `PLANNED` nodes."""
     sizes = []
     for fifth in range(1, 6):
         pool.unseen(max(nodes * fifth // 5 - len(pool.known), 1))
         sizes.append(f"{pool.compile_process_mb():.0f}")
-        if fifth == 1:
+        if nodes * fifth // 5 == PLANNED:
             touched, cpu = pool.plan(READ_BY_ALL)
             compiles = f"as much as {cpu / puppet.latest:.0f} of Puppet's compiles"
             yield Row(f"A plan of one line that touches {touched:,} nodes", f"{_duration(cpu)}, {compiles}")
@@ -140,6 +141,9 @@ def other_repo(pool: Pool, workload: Workload) -> Iterator[Row]:
         yield cpu_row(f"The next {warming} nodes", pool.unseen(warming).cpu, puppet.seconds(warming))
         puppets = puppet.seconds(later)
     yield cpu_row(f"The other {later} nodes", pool.unseen(later).cpu, puppets)
+    # Exports and queries change while a fleet fills, so each node first catches up with them.
+    pool.await_store()
+    pool.ask(pool.known[-later:], QUEUED)
     cost = pool.ask(pool.known[-later:] * REPEATS, QUEUED)
     yield cpu_row("A repeat request from those", cost.cpu, puppets)
     yield _hit_share(cost.outcomes)

@@ -89,9 +89,12 @@ class Pool:
         """With its Ruby."""
         return resident_mb(self._serving()[1:])
 
+    def await_store(self) -> None:
+        eventually(lambda: self._stored_catalogs() >= len(self.known), PATIENCE)
+
     def plan(self, changed: str) -> tuple[int, float]:
         """The nodes that a new line in a file touches, and the CPU of command, orchestrator and worker to say so."""
-        eventually(lambda: self._stored_catalogs() >= len(self.known), PATIENCE)
+        self.await_store()
         self._has_planned = True
         path, orchestrator = self._workload.code / changed, self._fleet.processes.find("orchestrator")
         before = path.read_text()
