@@ -1,7 +1,7 @@
 """The pool of workers, as they announce themselves."""
 
 import time
-from typing import Final
+from typing import TYPE_CHECKING, Final
 
 from sqlalchemy import Connection, delete, exists, select
 
@@ -10,16 +10,19 @@ from muster_orchestrator.store.database import count_rows, fetch_rows, select_ro
 from muster_orchestrator.store.rows import WorkerRow
 from muster_orchestrator.store.tables import workers
 from muster_proto.errors import Conflict
-from muster_proto.messages import WorkerPresence
+
+if TYPE_CHECKING:
+    # An offline compile that answers queries imports this module, and must not load protobuf.
+    from muster_proto.messages import WorkerPresence
 
 ABSENT_SECONDS: Final = 35.0
 SILENT_SECONDS: Final = 12.0
-"""A worker announces itself every 4 s, and one of release 1 every 10 s."""
+"""A worker announces itself every 4 s, and one of release 0.1.0 every 10 s."""
 LOST_SECONDS: Final = 3600.0
 """How long a worker that went without saying so is remembered."""
 
 
-def note_worker(connection: Connection, name: str, presence: WorkerPresence, sent: float) -> None:
+def note_worker(connection: Connection, name: str, presence: "WorkerPresence", sent: float) -> None:
     """A worker that has started again at the same metrics address takes the place of its old self."""
     same = workers.c.id == presence.instance
     if presence.metrics_url and not presence.leaving:
