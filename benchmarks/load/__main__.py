@@ -3,6 +3,7 @@
 import resource
 import signal
 import sys
+import threading
 
 import click
 
@@ -20,6 +21,8 @@ from benchmarks.load.watchdog import guarded
 PARTS = ("store", "ingestion", "files", "deploy", "crowd", "actions", "herd", "gateway", "soak")
 SHARED_BUFFERS_MB = 150
 """PostgreSQL's. Like the broker's tmpfs, they have a fixed size and belong to no one process."""
+STACK_BYTES = 2**19
+"""pika starts a thread for each connection that it opens, and hundreds of the usual 8 MB stacks would pass the cap."""
 
 
 @click.command()
@@ -37,6 +40,7 @@ def main(
     """Measures each part on a fleet of its own, and fails if any falls short."""
     sys.stdout.reconfigure(line_buffering=True)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    threading.stack_size(STACK_BYTES)
     _allow_files(max(connected, nodes) + 2000)
     shortfalls, figures = [], {}
     for part in parts or PARTS:
