@@ -4,5 +4,5 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 
-def covers(patterns: Iterable[str], environment: str) -> bool:
-    return any(fnmatchcase(environment, pattern) for pattern in patterns)
+def covers(patterns: Iterable[str], name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)

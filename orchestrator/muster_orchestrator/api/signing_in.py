@@ -1,17 +1,13 @@
 """Signing in on the command line, and out again."""
 
-from typing import Annotated
+from fastapi import APIRouter
 
-from fastapi import APIRouter, Depends
-
-from muster_orchestrator.api.access import identify
-from muster_orchestrator.trust.tokens import Caller, CreatedToken
+from muster_orchestrator.api.access import Identified
+from muster_orchestrator.trust.tokens import CreatedToken
 from muster_orchestrator.usecases import signing_in
 from muster_orchestrator.web import Service
 
 router = APIRouter(tags=["signing in"])
-
-Anyone = Annotated[Caller, Depends(identify)]
 
 
 @router.get("/sign-in")
@@ -27,11 +23,11 @@ def redeem(service: Service, body: signing_in.SignInCode) -> CreatedToken:
 
 
 @router.delete("/sign-in")
-def sign_out(service: Service, caller: Anyone) -> signing_in.Whoami:
+def sign_out(service: Service, caller: Identified) -> signing_in.Whoami:
     """Revokes the caller's token, if it is from a sign-in."""
     return signing_in.sign_out(service, caller)
 
 
 @router.get("/whoami")
-def whoami(service: Service, caller: Anyone) -> signing_in.Whoami:
+def whoami(service: Service, caller: Identified) -> signing_in.Whoami:
     return signing_in.whoami(service, caller)

@@ -14,6 +14,7 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, Row, select
 
+from muster_model.confinement import covers
 from muster_model.groups import NODE_GROUPS
 from muster_model.groups.classification import Classification, Conflicting
 from muster_model.plugins import runs_on_nodes
@@ -23,7 +24,7 @@ from muster_model.wording import some_names
 from muster_orchestrator.catalogs.publishing import is_proven
 from muster_orchestrator.catalogs.records import read_content, read_files
 from muster_orchestrator.code.previews import Subject
-from muster_orchestrator.confinement import confined_patterns, is_confined
+from muster_orchestrator.confinement import confined_patterns
 from muster_orchestrator.inventory.exports import lacks_collected
 from muster_orchestrator.inventory.groups import expected_classifications
 from muster_orchestrator.inventory.nodes import active, is_frozen
@@ -103,11 +104,12 @@ def assess(
     """
     assessor = _Assessor(connection, cipher, snapshots, environment, version)
     rows = connection.execute(_NODES).all()
-    if environment != NODE_GROUPS and is_confined(connection, environment):
+    patterns = [] if environment == NODE_GROUPS else confined_patterns(connection)
+    if covers(patterns, environment):
         own = residents(connection, cipher, environment)
         rows = [row for row in rows if row.name in own]
-    elif environment != NODE_GROUPS and confined_patterns(connection):
-        confined = cache(lambda name: name is not None and is_confined(connection, name))
+    elif patterns:
+        confined = cache(lambda name: name is not None and covers(patterns, name))
         rows = [
             row for row in rows if not confined(row.catalog_environment) or assessor.is_given(row.name, environment)
         ]

@@ -5,6 +5,7 @@ from typing import Final
 
 from sqlalchemy import Connection, select
 
+from muster_model.confinement import covers
 from muster_model.groups.classification import Classification
 from muster_orchestrator.confinement import confined_patterns, is_confined
 from muster_orchestrator.inventory.groups import expected_classifications
@@ -42,8 +43,8 @@ def sight_of_queries(connection: Connection, environment: str) -> Sight | None:
 def sight_of_exports(connection: Connection, environment: str, within: Sight | None = None) -> Sight | None:
     """Exports neither enter a confined environment nor leave it: an exported resource is root on its collector."""
     sight = sight_of_queries(connection, environment)
-    if sight is None and confined_patterns(connection):
-        confined = cache(partial(is_confined, connection))
+    if sight is None and (patterns := confined_patterns(connection)):
+        confined = cache(partial(covers, patterns))
         compiled = connection.execute(_COMPILED_IN).all()
         sight = Sight(frozenset(name for name, last in compiled if not (last and confined(last))))
     return Sight(sight.nodes & within.nodes) if sight and within else sight or within

@@ -5,13 +5,14 @@ from typing import Final, NamedTuple
 
 from sqlalchemy import Connection
 
+from muster_model.confinement import covers
 from muster_model.tasks import BUILTIN_PREFIX
 from muster_model.wording import some_names
 from muster_orchestrator.inventory.groups import Certainties
 from muster_orchestrator.store.cipher import ColumnCipher
 from muster_orchestrator.store.deploys import environments_ever_deployed
 from muster_orchestrator.store.sight import Sight
-from muster_orchestrator.trust.roles import Role, matches
+from muster_orchestrator.trust.roles import Role
 from muster_orchestrator.trust.tokens import Caller
 from muster_proto.errors import Forbidden
 
@@ -60,8 +61,8 @@ def _allows(role: Role, attempt: Attempt) -> bool:
     if environment is not None and not may_use_code(role, environment):
         return False
     named = {
-        "task": matches(subject, role.tasks) or matches(subject.removeprefix(BUILTIN_PREFIX), role.tasks),
-        "runbook": matches(subject, role.runbooks),
+        "task": covers(role.tasks, subject) or covers(role.tasks, subject.removeprefix(BUILTIN_PREFIX)),
+        "runbook": covers(role.runbooks, subject),
         "command": role.commands,
         "script": role.scripts,
     }

@@ -1,14 +1,14 @@
 """Roles: the three that every fleet has, and those that an admin defines."""
 
 import time
-from collections.abc import Collection, Iterable
-from fnmatch import fnmatchcase
+from collections.abc import Collection
 from typing import Final
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection, delete, select
 
+from muster_model.confinement import covers
 from muster_model.groups import NODE_GROUPS
 from muster_orchestrator.store.database import upsert
 from muster_orchestrator.store.tables import roles
@@ -49,11 +49,7 @@ class Role(Struct, frozen=True, forbid_unknown_fields=True):
         return LEVELS.index(self.level) >= LEVELS.index(level)
 
     def names_environment(self, environment: str) -> bool:
-        return environment != NODE_GROUPS and matches(environment, self.environments)
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+        return environment != NODE_GROUPS and covers(self.environments, environment)
 
 
 def defined_roles(connection: Connection, names: Collection[str] | None = None) -> list[Role]:

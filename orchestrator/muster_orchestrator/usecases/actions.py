@@ -113,7 +113,7 @@ def _resolve_task(service: Orchestrator, request: NewTask) -> Action:
 
 def seen_with_results(service: Orchestrator, caller: Caller, number: int) -> Orchestrator:
     """What an action printed is for those who could have started it: by itself, or as a step of their runbook."""
-    acting = limits.seen_by(service, caller, [role for role in caller.roles if role.acts])
+    acting = limits.seen_acting(service, caller)
     if acting is service.whole:
         return acting
     with acting.context.database.read() as connection:

@@ -46,6 +46,10 @@ def seen_at(service: Orchestrator, caller: Caller, level: str) -> Orchestrator:
     return seen_by(service, caller, [role for role in caller.roles if role.has_level(level)])
 
 
+def seen_acting(service: Orchestrator, caller: Caller) -> Orchestrator:
+    return seen_by(service, caller, [role for role in caller.roles if role.acts])
+
+
 def find_nodes(service: Orchestrator, caller: Caller, target: str | None) -> list[str]:
     """Those of a target, among the nodes that the caller sees. Without a target there are none."""
     if target is None:

@@ -202,17 +202,13 @@ def shows_output(service: Orchestrator, caller: Caller, number: int) -> bool:
     if not rights.may_act(caller):
         return False
     try:
-        return bool(show_run(_seen_acting(service, caller), number))
+        return bool(show_run(limits.seen_acting(service, caller), number))
     except NotFound:
         return False
 
 
-def _seen_acting(service: Orchestrator, caller: Caller) -> Orchestrator:
-    return limits.seen_by(service, caller, [role for role in caller.roles if role.acts])
-
-
 def show_result(service: Orchestrator, caller: Actor, number: int) -> RunbookResult:
-    with _seen_acting(service, caller).context.database.read() as connection:
+    with limits.seen_acting(service, caller).context.database.read() as connection:
         run = runs.find_run(connection, number)
         if run["state"] == RunbookState.RUNNING:
             raise Conflict(f"Runbook run {number} has not ended")
