@@ -52,6 +52,7 @@ from muster_proto.errors import FleetError
 from muster_proto.runtime.loops import Supervisor
 
 DEPTHS_SECONDS: Final = 5.0
+AUDIT_SECONDS: Final = 60.0
 
 
 class Orchestrator:
@@ -75,6 +76,7 @@ class Orchestrator:
         self._woken = threading.Event()
         self._resumed = threading.Event()
         self._prepared = False
+        self._next_audit = time.monotonic() + AUDIT_SECONDS
         self._next_look = 0.0
         self._bus = Bus(context.settings.broker, self.codec.credentials, self._sending_resumed)
         self.sender = Sender(context, self.codec, self._bus)
@@ -106,6 +108,7 @@ class Orchestrator:
         self._tasks.repeat("inbox", lambda: self._inbox.run(self._stop), 1.0)
         self._tasks.repeat("jobs", self._drive_jobs, 0.5, woken_by=self._woken)
         self._tasks.repeat("broker", self._sync_broker, 1.0)
+        self._tasks.repeat("broker audit", self._audit_broker, 1.0)
         self._tasks.repeat("floods", self._floods.act, 2.0, woken_by=self._floods.alarm)
         self._tasks.repeat("webhooks", lambda: send_webhooks(self.context.database, self.context.settings), 1.0)
         self._tasks.repeat("node states", self._notify_when_connected, 1.0)
@@ -245,6 +248,16 @@ class Orchestrator:
         elif not self._bus.ready.wait(5):
             self.broker_admin.prepare()
         self.broker_admin.sync_users()
+
+    def _audit_broker(self) -> None:
+        began = time.monotonic()
+        if began < self._next_audit or not self.is_connected():
+            return
+        try:
+            self.broker_admin.audit()
+        finally:
+            # It lists every node, and must take little of a large fleet's broker.
+            self._next_audit = began + min(max(AUDIT_SECONDS, 100 * (time.monotonic() - began)), 10 * AUDIT_SECONDS)
 
     def _advance_rotation(self) -> None:
         for _ in advance(self.context):

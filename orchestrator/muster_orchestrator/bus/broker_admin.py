@@ -82,31 +82,43 @@ class BrokerAdmin:
         self._call("PUT", f"permissions/{self._host}/{user}", topology.permissions(role, name, queue_secret)._asdict())
 
     def prepare(self) -> None:
-        """Declares what the fleet shares, and notes any members that the broker has lost."""
+        """Declares what the fleet shares, and notes the members that the broker lacks or has in another form."""
         with self._lock:
             self._call("PUT", f"vhosts/{self._host}", {})
-            rights = {entry["user"]: entry for entry in self._call("GET", f"vhosts/{self._host}/permissions")}
             kind = "quorum" if self._context.settings.replicate_node_queues else "classic"
             queues = self._call("GET", f"queues/{self._host}?disable_stats=true&columns=name,type")
-            of_other_kind = {queue["name"] for queue in queues if queue.get("type", kind) != kind}
-
-            def lacks(name: str, role: str, queue_secret: str | None = None) -> bool:
-                if topology.node_queue(name, queue_secret) in of_other_kind:
-                    return True
-                needed = topology.permissions(Role(role), name, queue_secret)
-                return not needed._asdict().items() <= rights.get(name, {}).items()
-
-            me = self._codec.credentials.identity
-            if lacks(me.name, me.role):
-                self._grant(me.name, me.role)
-            with self._context.settings.broker.channel(self._codec.credentials) as channel:
-                topology.declare(channel)
+            self._note_losses({queue["name"] for queue in queues if queue.get("type", kind) != kind})
             self._limit_queues()
-            with self._context.database.write() as connection:
-                users = all_users(connection)
-                lost = [user["name"] for user in users if lacks(user["name"], user["role"], user["queue_secret"])]
-                set_settled(connection, lost, False)
-                set_settled(connection, [me.name], True)
+
+    def audit(self) -> None:
+        """A broker node that was cut off forgets what it was told meanwhile, and no one hears of that."""
+        with self._lock:
+            self._note_losses(set())
+
+    def _note_losses(self, unfit_queues: set[str]) -> None:
+        rights = {entry["user"]: entry for entry in self._call("GET", f"vhosts/{self._host}/permissions")}
+
+        def has_rights(name: str, role: str, queue_secret: str | None = None) -> bool:
+            needed = topology.permissions(Role(role), name, queue_secret)
+            return needed._asdict().items() <= rights.get(name, {}).items()
+
+        me = self._codec.credentials.identity
+        if not has_rights(me.name, me.role):
+            self._grant(me.name, me.role)
+        with self._context.settings.broker.channel(self._codec.credentials) as channel:
+            topology.declare(channel)
+        bindings = self._call("GET", f"exchanges/{self._host}/{topology.INBOX_EXCHANGE}/bindings/source")
+        inboxes = {binding["destination"] for binding in bindings} - unfit_queues
+
+        def is_whole(name: str, role: str, queue_secret: str | None) -> bool:
+            has_inbox = role != Role.NODE or topology.node_queue(name, queue_secret) in inboxes
+            return has_inbox and has_rights(name, role, queue_secret)
+
+        with self._context.database.write() as connection:
+            users = all_users(connection)
+            lost = [user["name"] for user in users if not is_whole(user["name"], user["role"], user["queue_secret"])]
+            set_settled(connection, lost, False)
+            set_settled(connection, [me.name], True)
 
     def _limit_queues(self) -> None:
         """Setting a policy makes the broker look at every queue, so one that stands is left alone."""

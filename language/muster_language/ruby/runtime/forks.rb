@@ -45,10 +45,16 @@ module Muster
       def await(pid)
         status = WAIT.call(pid).last
         end_as(status) unless status.success?
-        # A fork that had to collect garbage would copy most of our memory.
-        GC.start if @has_garbage
-        @has_garbage = false
+        tidy if @has_garbage
         Channel.note('ended')
+      end
+
+      # A fork that had to collect garbage would copy most of our memory. So would one whose malloc had to merge and
+      # sort the freed chunks, which it does at the next large request, some thousands at a time.
+      def tidy
+        GC.start
+        8.times { String.new(capacity: 60_000).clear }
+        @has_garbage = false
       end
 
       # The compiler sees only this process, so it goes the way that its fork went.
