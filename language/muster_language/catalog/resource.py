@@ -77,6 +77,15 @@ class Resource:
     def __repr__(self) -> str:
         return self.ref
 
+    def with_parameters(self, parameters: dict[str, Value]) -> Resource:
+        """A copy that shares all else with it."""
+        copy = Resource.__new__(Resource)
+        copy.type, copy.title, copy.number, copy.ref = self.type, self.title, self.number, self.ref
+        copy.kind, copy.parameters, copy.frame, copy.tags = self.kind, parameters, self.frame, self.tags
+        copy.place, copy.places, copy.settings = self.place, self.places, self.settings
+        copy.virtual, copy.exported, copy.evaluated = self.virtual, self.exported, self.evaluated
+        return copy
+
     def get(self, name: str) -> Value:
         return self.title if name == "title" else self.parameters.get(name)
 

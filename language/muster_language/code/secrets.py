@@ -13,7 +13,7 @@ import json
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from itertools import groupby
+from itertools import compress, count, groupby
 from typing import Final
 
 from muster_language.code.derivation import SHORTEST_GIVEN, WORD, Derivation
@@ -124,14 +124,13 @@ class CompileSecrets(Secrets):
             text = text.replace(secret, re.sub(".", "*", secret))
         return text
 
-    def shown_in(self, values: bytes, tags: Iterable[str]) -> set[str]:
+    def shown_in(self, values: bytes, tags: str) -> set[str]:
         """The texts to hide wherever some finished values, given as JSON, are shown."""
         listed = set(self)
         long = sorted(set(self._long) - listed, key=len, reverse=True)
         found = {secret for secret in long if in_json(secret) in values}
         found.update(secret.strip() for secret in self.short if _is_a_value(secret, values))
-        all_tags = "\n".join(tags)
-        found.update(secret for secret in long if len(secret) >= SHORTEST_MADE and secret.lower() in all_tags)
+        found.update(secret for secret in long if len(secret) >= SHORTEST_MADE and secret.lower() in tags)
         files = [secret for secret in long if secret in found and "\n" in secret]
         for secret in files:
             values = values.replace(in_json(secret), b"")
@@ -140,9 +139,13 @@ class CompileSecrets(Secrets):
     def _passages(self, secret: str, public_values: bytes) -> list[str]:
         """Whoever hides a text hides each of its lines too, so a secret file's ordinary lines are left out."""
         lines = secret.splitlines(keepends=True)
-        strange = _strange_lines(secret, self._public_sides.get(secret, ""))
+        bare = list(map(str.strip, lines))
+        strange = _strange_lines(set(bare), self._public_sides.get(secret, ""))
         kept = {line for line in strange if len(line) < SHORTEST_MADE or in_json(line) not in public_values}
-        runs = ("".join(run).strip() for is_kept, run in groupby(lines, lambda line: line.strip() in kept) if is_kept)
+        places = compress(count(), map(kept.__contains__, bare))
+        # Lines that follow each other are equally far from their turn among the kept ones.
+        groups = groupby(enumerate(places), lambda numbered: numbered[1] - numbered[0])
+        runs = ("".join([lines[place] for _, place in group]).strip() for _, group in groups)
         passages = [run for run in runs if len(run) >= SHORTEST_MADE or self._has_short_secret(run)]
         return passages or [secret]
 
@@ -179,20 +182,27 @@ def _is_a_value(text: str, values: bytes) -> bool:
     return bool(is_number) or b'"%b"' % spelling in values
 
 
-@lru_cache(maxsize=64)
-def _strange_lines(text: str, public: str) -> frozenset[str]:
+def _strange_lines(lines: set[str], public: str) -> set[str]:
     """The lines with more in them than the words of a template and of its public variables."""
-    lines = frozenset(map(str.strip, text.splitlines()))
     if not public:
         return lines
-    words = set[str]().union(*map(_words, public.split("\0")))
-    return frozenset(line for line in lines if not words.issuperset(_words(line)))
+    parts = public.split("\0")
+    lines = lines - _lines(max(parts, key=len))
+    strange = frozenset[str]().union(*map(_words, lines))
+    for part in parts:
+        strange -= _words(part)
+    return {line for line in lines if not strange.isdisjoint(_words(line))}
+
+
+@lru_cache(maxsize=64)
+def _lines(template: str) -> frozenset[str]:
+    return frozenset(map(str.strip, template.splitlines()))
 
 
 @lru_cache(maxsize=2048)
-def _words(text: str) -> tuple[str, ...]:
+def _words(text: str) -> frozenset[str]:
     """Most of a file's lines, and of what went into it, are the same for each node."""
-    return tuple(set(WORD.findall(text)))
+    return frozenset(WORD.findall(text))
 
 
 def _plainly(text: str) -> str:

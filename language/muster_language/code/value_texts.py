@@ -1,5 +1,6 @@
 """The texts that a value is made of, by which secrets are recognised."""
 
+import json
 from collections.abc import Iterator
 from functools import cache
 from typing import Final
@@ -46,6 +47,14 @@ def in_json(text: str) -> bytes:
         return orjson.dumps(text)[1:-1]
     except TypeError:
         return text.encode(errors="surrogatepass")
+
+
+def data_json(data: Value) -> bytes:
+    """orjson is many times quicker, but takes no large integer, deep nesting or name that is not UTF-8."""
+    try:
+        return orjson.dumps(data)
+    except TypeError:
+        return json.dumps(data, ensure_ascii=False, separators=(",", ":")).encode(errors="surrogatepass")
 
 
 def as_json(value: Value) -> bytes:

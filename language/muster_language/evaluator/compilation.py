@@ -86,6 +86,8 @@ class Compilation:
         self.in_fleet = in_fleet
         self.profile: Profile | None = None
         self.tracer: Tracer | None = None
+        self.is_abandoned = False
+        """Another compile of the same node follows at once."""
         self.layout = Layout(inputs, self.settings)
         self.loader = Loader(self)
         self.types = TypeNames(self)

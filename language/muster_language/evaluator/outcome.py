@@ -1,16 +1,17 @@
 """Gathers what a compile gives, once its catalog is built."""
 
-import json
+from collections.abc import Callable
+from operator import itemgetter
 from typing import NamedTuple
-
-import orjson
 
 from muster_language.catalog.binary_strings import is_text
 from muster_language.catalog.document import catalog_document, resource_document
 from muster_language.catalog.sources import Entries, static_sources
 from muster_language.code.probes import Probe
 from muster_language.code.secrets import CompileSecrets
+from muster_language.code.value_texts import data_json
 from muster_language.evaluator.compilation import Compilation, Message
+from muster_language.evaluator.documents import Documents
 from muster_model.catalog import CatalogDocument, ResourceDocument
 from muster_model.reads import ReadSet
 
@@ -26,13 +27,8 @@ class Compiled(NamedTuple):
     sources: dict[str, Entries | None]
     probes: dict[Probe, str]
     """The answer to each read outside the code, in the order of asking."""
-
-
-class Documents(NamedTuple):
-    """A catalog and its exports as JSON."""
-
-    catalog: CatalogDocument
-    exports: list[ResourceDocument]
+    catalog_json: Callable[[], bytes]
+    """Gives what `orjson.dumps` would of the catalog, and for a shared one far sooner."""
 
 
 def written_out(compilation: Compilation) -> Documents:
@@ -45,29 +41,27 @@ def written_out(compilation: Compilation) -> Documents:
 
 
 def concluded(compilation: Compilation, documents: Documents) -> Compiled:
-    catalog, exports = documents
-    sources = static_sources(catalog["resources"], compilation.inputs, compilation.layout)
+    inputs = compilation.inputs
+    sources = static_sources(documents.with_sources(), inputs, compilation.layout)
     messages = [Message(level, compilation.secrets.blank(text)) for level, text in compilation.messages]
-    reads = compilation.inputs.read_set()
-    secrets = _secrets(compilation.secrets, [*catalog["resources"], *exports], reads)
-    return Compiled(catalog, exports, reads, messages, secrets, sources, compilation.inputs.probes.answers)
+    reads = inputs.read_set()
+    secrets = _secrets(compilation.secrets, documents, reads)
+    catalog, exports = documents.catalog, documents.exports
+    return Compiled(catalog, exports, reads, messages, secrets, sources, inputs.probes.answers, documents.catalog_json)
 
 
-def _secrets(secrets: CompileSecrets, resources: list[ResourceDocument], reads: ReadSet) -> frozenset[str]:
+def _secrets(secrets: CompileSecrets, documents: Documents, reads: ReadSet) -> frozenset[str]:
     """What was decrypted, and those of the texts made from secrets that outlast the compile."""
     if not secrets.known:
         return frozenset()
-    titles = [each["title"] for each in resources]
-    for resource in resources if secrets.may_be_in(titles) else ():
+    shown = documents.shown()
+    for resource in [*documents.catalog["resources"], *documents.exports] if secrets.may_be_in(shown.titles) else ():
         # A type may take parameters from parts of its title.
         given = resource.get("parameters", {}).values()
         secrets.derive(resource["title"], [each for each in given if type(each) is str and each in resource["title"]])
-    shown = orjson.dumps([titles, [[*each["parameters"].values()] for each in resources if "parameters" in each]])
-    read = [*reads.facts, *reads.queries, *reads.probes, *(path for _, path in reads.files)]
-    shown += json.dumps(read, ensure_ascii=False).encode(errors="surrogatepass")
-    tags = set[str]().union(*(each["tags"] for each in resources))
+    read = data_json([*reads.facts, *reads.queries, *reads.probes, *map(itemgetter(1), reads.files)])
     # Bytes that are not text are in a catalog only as a Binary, which is listed too.
-    return frozenset(filter(is_text, secrets.shown_in(shown, tags)))
+    return frozenset(filter(is_text, secrets.shown_in(shown.values + read, shown.tags)))
 
 
 def shown_text(compilation: Compilation, text: str) -> str:

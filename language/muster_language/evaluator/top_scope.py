@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING, Final
 
 from muster_language.code.node import Node
@@ -53,18 +55,18 @@ def server_variable(compilation: Compilation, name: str) -> Value:
     return server_facts(compilation.settings).get(name, MISSING)
 
 
+@lru_cache(maxsize=16)
+def _setting_values(settings: Settings, in_fleet: bool) -> Mapping[str, Value]:
+    given = {"environment": settings.environment, "storeconfigs": in_fleet, "certname": settings.server_name}
+    return setting_values(settings.puppet, given)
+
+
 class SettingsClass:
     """The variables of the class `settings`."""
 
     def __init__(self, compilation: Compilation) -> None:
         self._compilation = compilation
-        settings = compilation.settings
-        given = {
-            "environment": settings.environment,
-            "storeconfigs": compilation.in_fleet,
-            "certname": settings.server_name,
-        }
-        self._values = setting_values(settings.puppet, given)
+        self._values = _setting_values(compilation.settings, compilation.in_fleet)
 
     def value(self, name: str) -> Value:
         """MISSING for an unknown one. Those that tell where the code lies are reads of it, so they wait to be asked."""

@@ -235,6 +235,9 @@ class Conversation:
         """Ends the fork, and shares what is worth it of its conversations."""
         self._fork.end()
         compilation, memo = self._compilation, self.process.memo
+        if compilation.is_abandoned:
+            # The node's own calls would seem to recur.
+            return
         worthy = memo.worth_keeping([*self._transcripts.values()], compilation.node.name)
         tried = [*self._transcripts.values()] if self.confirms_all else worthy
         if not tried:

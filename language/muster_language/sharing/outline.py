@@ -12,7 +12,8 @@ from muster_language.catalog.schema import METAPARAMETERS
 from muster_language.evaluator.collectors import Collector, Query
 from muster_language.evaluator.compilation import Compilation, declare_resource
 from muster_language.evaluator.declarations import add_arrows, add_override
-from muster_language.evaluator.outcome import Documents
+from muster_language.evaluator.documents import Documents
+from muster_language.sharing.writing import Stencil, Stencils
 from muster_language.types import ResourceType
 from muster_language.types.text import to_text
 from muster_language.values import Value, flatten
@@ -31,6 +32,7 @@ class Outline:
     ) -> None:
         self.catalog = catalog = compilation.catalog
         self.documents = documents
+        self.stencils = Stencils(Stencil(documents.catalog["resources"]), Stencil(documents.catalog["edges"]))
         self.name_times = name_times
         self.names: defaultdict[Resource, list[Hashable]] = defaultdict(list)
         for name, resource in catalog.named.items():

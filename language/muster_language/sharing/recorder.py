@@ -9,8 +9,9 @@ from typing import Any, Final, TypeVar
 from muster_language.catalog.resource import Resource
 from muster_language.code.probes import Answered, Probe
 from muster_language.evaluator.compilation import Compilation
+from muster_language.evaluator.documents import Documents
 from muster_language.evaluator.jumps import Jump
-from muster_language.evaluator.outcome import Documents, written_out
+from muster_language.evaluator.outcome import written_out
 from muster_language.evaluator.phases import build_catalog
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.evaluator.tracer import Hierarchy

@@ -21,8 +21,8 @@ from muster_language.code.secrets import SHORTEST_MADE
 from muster_language.code.value_texts import in_json
 from muster_language.evaluator.compilation import Compilation, declare_resource
 from muster_language.evaluator.declarations import add_arrows, add_override
+from muster_language.evaluator.documents import Documents
 from muster_language.evaluator.jumps import Jump
-from muster_language.evaluator.outcome import Documents
 from muster_language.evaluator.scope import Code, Scope
 from muster_language.evaluator.tracer import Hierarchy
 from muster_language.sharing.revision import RevisedCatalog, Revision

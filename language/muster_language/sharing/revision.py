@@ -17,13 +17,14 @@ from muster_language.catalog.document import resource_document
 from muster_language.catalog.resource import Resource
 from muster_language.catalog.schema import METAPARAMETERS, Schema
 from muster_language.evaluator.compilation import Compilation
+from muster_language.evaluator.documents import Documents
 from muster_language.evaluator.loader import Loader
-from muster_language.evaluator.outcome import Documents
 from muster_language.evaluator.overrides import Override
 from muster_language.sharing.mutations import HOLDING
 from muster_language.sharing.outline import Outline, given_tags, mentioned, title_tags
 from muster_language.sharing.sameness import same
 from muster_language.sharing.steps import Binding, DivergedError
+from muster_language.sharing.writing import RevisedDocuments
 from muster_language.types.comparison import equals
 from muster_language.values import Value
 from muster_model.catalog import ResourceDocument
@@ -153,10 +154,7 @@ class Revision:
             self._parameters[resource] = changed
 
     def _draft(self, resource: Resource, parameters: dict[str, Value]) -> Resource:
-        draft = Resource.__new__(Resource)
-        for name in Resource.__slots__:
-            setattr(draft, name, getattr(resource, name))
-        draft.parameters = parameters
+        draft = resource.with_parameters(parameters)
         if resource in self._titles:
             draft.title = self._titles[resource]
             draft.ref = f"{draft.type}[{draft.title}]"
@@ -180,15 +178,19 @@ class Revision:
         catalog, exports = outline.documents.catalog.copy(), outline.documents.exports.copy()
         catalog["name"] = self._compilation.node.name
         resources = catalog["resources"] = catalog["resources"].copy()
+        places = []
         for resource, document in written.items():
             if document and resource in outline.positions:
+                places.append(outline.positions[resource])
                 resources[outline.positions[resource]] = document
             if document and resource.exported:
                 exports[outline.export_positions[resource]] = document
         edges = catalog["edges"] = catalog["edges"].copy()
-        for number in {each for resource in self._titles for each in outline.edges_of(resource.ref)}:
+        edge_places = {each for resource in self._titles for each in outline.edges_of(resource.ref)}
+        for number in edge_places:
             edges[number] = cast(Any, {end: renamed.get(ref, ref) for end, ref in edges[number].items()})
-        return Documents(catalog, exports)
+        outline.stencils = outline.stencils.with_holes(places, edge_places)
+        return RevisedDocuments(catalog, exports, outline.stencils)
 
     def _written(self, resource: Resource) -> ResourceDocument | None:
         """With its old relationships and tags, as those are in other resources too."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Final, NamedTuple
 
 import orjson
@@ -21,7 +21,7 @@ from muster_language.sharing.recorder import Recorder
 from muster_language.sharing.replay import Replay
 from muster_language.sharing.secrets import WatchedSecrets
 from muster_language.sharing.steps import DivergedError, Step
-from muster_language.sharing.trace import Trace
+from muster_language.sharing.trace import FactAnswers, FactRead, Trace
 from muster_model.sharing import Method
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ STEP_LIMIT: Final = 250_000
 TRIES: Final = 3
 _COMPARED: Final = 12
 """So many traces, the last to be used, are compared with a node."""
+_MOST_SUSPECTS: Final = 500
 _MOST_CREDIT: Final = 64.0
 _CREDIT_OF_A_PLAIN_COMPILE: Final = 1 / 32
 
@@ -52,6 +53,8 @@ class _Kept:
     trace: Trace
     kinship: Hashable
     stem: str
+    suspects: set[int] = field(default_factory=set)
+    """The hashes of the changed facts of the nodes that it has failed, less those of the ones that it has served."""
 
 
 class _Candidate(NamedTuple):
@@ -59,7 +62,18 @@ class _Candidate(NamedTuple):
 
     kept: _Kept
     touched: list[Step]
-    changed_facts: list[Any]
+    changed_facts: dict[FactRead, int]
+    """Each with a hash of itself and its value."""
+
+    def distance(self) -> tuple[int, int]:
+        suspects = self.kept.suspects.intersection(self.changed_facts.values())
+        return len(suspects) + len(self.changed_facts), len(self.touched)
+
+    def note_outcome(self, *, served: bool) -> None:
+        suspects = self.kept.suspects
+        if len(suspects) > _MOST_SUSPECTS:
+            suspects.clear()
+        (suspects.difference_update if served else suspects.update)(self.changed_facts.values())
 
 
 class Sharing:
@@ -97,6 +111,7 @@ class Sharing:
                 shared = _replayed(request, candidate, match)
             except DivergedError as divergence:
                 self.reason = str(divergence)
+                candidate.note_outcome(served=False)
                 self._credit = max(self._credit - 1 / TRIES, 0)
                 if self._credit < 1:
                     break
@@ -106,6 +121,7 @@ class Sharing:
                 self.reason = "it fails"
                 break
             else:
+                candidate.note_outcome(served=True)
                 return self._served(request, candidate.kept, shared)
         if self._is_cold or self._credit < 1:
             self._is_cold = False
@@ -116,14 +132,15 @@ class Sharing:
     def _candidates(self, request: _Request, kinship: Hashable, inputs: Inputs) -> list[_Candidate]:
         kin = [kept for kept in self._kept if kept.kinship == kinship]
         stem = _stem(request.node.name)
+        answers = FactAnswers(inputs.all_facts)
         found = []
         for kept in [kept for kept in kin if kept.stem == stem] or kin:
             touched = kept.trace.touched_by(request.environment)
             if touched is not None:
-                found.append(_Candidate(kept, touched, kept.trace.changed_facts(inputs.all_facts)))
+                found.append(_Candidate(kept, touched, kept.trace.changed_facts(answers)))
                 if len(found) == _COMPARED:
                     break
-        return sorted(found, key=lambda each: (len(each.changed_facts), len(each.touched)))[:TRIES]
+        return sorted(found, key=_Candidate.distance)[:TRIES]
 
     def _recorded(self, request: _Request, kinship: Hashable) -> Compiled:
         environment, node, inventory, results = request
@@ -165,7 +182,8 @@ def differences(plain: Compiled, shared: Compiled) -> str:
 
     def parts(compiled: Compiled) -> dict[str, Any]:
         written = {name: orjson.dumps(getattr(compiled, name)) for name in ("catalog", "exports", "sources")}
-        return compiled._asdict() | written | {"probes": list(compiled.probes.values())}
+        written["catalog"] += compiled.catalog_json()
+        return compiled._asdict() | written | {"probes": list(compiled.probes.values()), "catalog_json": None}
 
     expected = parts(plain)
     return ", ".join(name for name, value in parts(shared).items() if value != expected[name])
@@ -176,7 +194,11 @@ def _replayed(request: _Request, candidate: _Candidate, node_match: Any) -> Comp
     secrets = WatchedSecrets()
     with environment.running(node, inventory, results, secrets) as compilation:
         replay = Replay(candidate.kept.trace, compilation, secrets)
-        return concluded(compilation, replay.play(candidate.touched, candidate.changed_facts, node_match))
+        try:
+            return concluded(compilation, replay.play(candidate.touched, candidate.changed_facts, node_match))
+        except DivergedError:
+            compilation.is_abandoned = True
+            raise
 
 
 def _stem(name: str) -> str:

@@ -41,6 +41,8 @@ CODE_KINDS: Final = ("function", "kind")
 """What a compile loads that is not Hiera's."""
 _RESTS_KEPT: Final = 8
 
+FactRead = tuple[str, FactPath]
+
 
 class Loaded(NamedTuple):
     """When a compile first worked something out, and what it came to."""
@@ -60,6 +62,28 @@ class Span(NamedTuple):
     """Those that it may assign in."""
     scopes: list[History]
     """Those that it lies in, and all others that it can see while they are unfinished."""
+
+
+class FactAnswers(dict[FactRead, Value]):
+    """What one node's facts give each read, worked out once for all the traces that it is compared with."""
+
+    def __init__(self, facts: Mapping[str, Value]) -> None:
+        self._facts = facts
+        self._marks: dict[FactRead, int] = {}
+
+    def __missing__(self, read: FactRead) -> Value:
+        kind, path = read
+        value = fact_at(self._facts, path)
+        if kind != FACT and path != (ODD_NAMES,):
+            value = type(value) is dict if kind == FACT_HASH else value is not MISSING
+        self[read] = value
+        return value
+
+    def mark(self, read: FactRead) -> int:
+        """It only steers the choice among traces."""
+        if read not in self._marks:
+            self._marks[read] = hash((read, repr(self[read])))
+        return self._marks[read]
 
 
 class Trace:
@@ -95,7 +119,7 @@ class Trace:
         self.secrets_from: int | None = None
         self.searches: dict[bytes, list[tuple[int, Step]]] = {}
         """The texts that were searched for secrets, with when and by which steps."""
-        self.facts: dict[tuple[str, FactPath], Value] = {}
+        self.facts: dict[FactRead, Value] = {}
         self._files: dict[FileRead, str] = {}
         self._spans: dict[Statement, Span] = {}
         self._rests: dict[frozenset[Any], Reads] = {}
@@ -107,9 +131,8 @@ class Trace:
         self.effect_starts = [effect.start for effect in self.effects]
         self.note_times = [note.time for note in self.notes]
         self.hiera_keys: list[str] = [key for kind, key in self.readers if kind == HIERA_KEY and key is not None]
-        for kind, path in self.readers:
-            if kind in (FACT, FACT_HASH, FACT_NAME):
-                self.facts[kind, path] = _fact_answer(inputs.all_facts, kind, path)
+        answers = FactAnswers(inputs.all_facts)
+        self.facts = {read: answers[read] for read in self.readers if read[0] in (FACT, FACT_HASH, FACT_NAME)}
         self._files = {read: replay(environment.tree, read) for read in self.reads_without(frozenset()).files}
         self._touched[environment], self._folder = [], environment.tree.root
         self._searched = b"\0".join(self.searches)
@@ -117,8 +140,8 @@ class Trace:
         self._search_ends = list(_ends(self.searches))
         self.searches = {}
 
-    def changed_facts(self, facts: Mapping[str, Value]) -> list[tuple[str, FactPath]]:
-        return [read for read, answer in self.facts.items() if not same(answer, _fact_answer(facts, *read))]
+    def changed_facts(self, answers: FactAnswers) -> dict[FactRead, int]:
+        return {read: answers.mark(read) for read, answer in self.facts.items() if not same(answer, answers[read])}
 
     def touched_by(self, environment: Environment) -> list[Step] | None:
         """The steps that read a file which is different there, or None if the trace is of no use there."""
@@ -185,13 +208,6 @@ class Trace:
 def listed(reads: Reads) -> list[tuple[str, Any]]:
     kinds: dict[str, set[Any]] = {FACT: reads.facts, FACT_HASH: reads.fact_hashes, FILE: reads.files, USED: reads.used}
     return [(kind, subject) for kind, subjects in kinds.items() for subject in subjects]
-
-
-def _fact_answer(facts: Mapping[str, Value], kind: str, path: FactPath) -> Value:
-    value = fact_at(facts, path)
-    if kind == FACT or path == (ODD_NAMES,):
-        return value
-    return type(value) is dict if kind == FACT_HASH else value is not MISSING
 
 
 def _ends(texts: Iterable[bytes]) -> Iterator[int]:

@@ -162,3 +162,17 @@ def test_a_check_that_finds_a_difference_gives_the_plain_result_and_drops_the_tr
     assert methods(pair, web(4)) == [Method.MISMATCHED]
     assert pair.sharing.reason == "catalog"
     assert methods(pair, web(5)) == [Method.RECORDED]
+
+
+def test_a_trace_that_has_failed_a_value_is_tried_later_for_it(pair, monkeypatch):
+    deploy(pair, "notify { \"$::shade $::colour $::disks\": }\nif $::size > 4 { notify { 'large': } }")
+    methods(pair, web(1), web(2, size=8, shade="dark"))
+    replayed, tries = sharing._replayed, []
+    monkeypatch.setattr(sharing, "_replayed", lambda *arguments: tries.append(1) or replayed(*arguments))
+
+    def tries_for(node):
+        tries.clear()
+        assert methods(pair, node) == [Method.SHARED]
+        return len(tries)
+
+    assert [tries_for(web(number, size=16, disks=["sdb"])) for number in (3, 4)] == [2, 1]
