@@ -11,7 +11,7 @@ catalog costs more than all the rest of storing it.
 
 import hashlib
 import zlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -19,14 +19,16 @@ import msgspec
 import orjson
 from msgspec import Raw, Struct
 
-from muster_model.catalog import CatalogContent, ResourceDocument
+from muster_model.catalog import CatalogContent, CatalogDocument, ResourceDocument
 from muster_model.redaction import SecretForms, Secrets
+from muster_model.sources import Listings
 
 RESOURCES_A_BUNDLE: Final = 32
 OTHERS_A_BUNDLE: Final = 128
 """These two are averages."""
 MOST_ITEMS: Final = 1000
 REMEMBERED_ITEMS: Final = 100_000
+REMEMBERED_BYTES: Final = 16 * 2**20
 _SHARED: Final = ""
 _LISTS: Final = ("resources", "edges")
 
@@ -79,9 +81,9 @@ class Outline(Struct, frozen=True):
         return [*self.resources.digests, *self.exports.digests, *self.edges.digests, *self.entries.digests]
 
     def content(self, bundles: Mapping[str, Bundle]) -> CatalogContent:
-        (_, sources), *entries = self.entries.items(bundles) or [("sources", {}), *((key, None) for key in _LISTS)]
-        lists = {"resources": self.resources.items(bundles), "edges": self.edges.items(bundles)}
-        catalog: Any = {key: lists.get(key, value) for key, value in entries}
+        catalog, sources = joined_document(
+            *(each.items(bundles) for each in (self.resources, self.edges, self.entries))
+        )
         return CatalogContent(catalog, self.exports.items(bundles), self.secrets, sources, self.former_secrets)
 
 
@@ -120,6 +122,9 @@ class Bundler:
     def __init__(self) -> None:
         self._owners: dict[int, str] = {}
         self._older_owners: dict[int, str] = {}
+        self._made: dict[tuple[bytes, Hashable], tuple[str, bytes]] = {}
+        """The digest and body of each shared run, under each set of secrets that it has come with."""
+        self._made_bytes = 0
 
     def bundle(self, node: str, content: CatalogContent) -> BundledCatalog:
         document = orjson.dumps({"catalog": content.catalog, "sources": content.sources})
@@ -129,42 +134,53 @@ class Bundler:
         self, node: str, document: bytes, exports: Sequence[ResourceDocument], secrets: Sequence[str]
     ) -> BundledCatalog:
         """`document` is the JSON of an object with the `catalog` and its `sources`."""
-        parsed = msgspec.json.decode(document, type=_Document)
-        resources, edges = (_items(parsed.catalog.get(key, b"[]")) for key in _LISTS)
-        entries = [("sources", parsed.sources)]
-        entries += [(key, Raw(b"null") if key in _LISTS else value) for key, value in parsed.catalog.items()]
+        resources, edges, entries = split_document(document)
         hidden = Secrets.of_json(resources, exports, secrets)
         bodies: dict[str, bytes] = {}
 
-        def section(items: list[bytes], size: int, secrets_in: Callable[[bytes], SecretForms]) -> Section:
+        def section(items: list[bytes], size: int, hiding: Secrets) -> Section:
             shared, own, places = self._split(node, items, size)
-            return Section(_add_bundles(bodies, shared, secrets_in), _add_bundles(bodies, own, secrets_in), places)
+            forms = tuple(map(tuple, hiding.forms()))
+            common = [self._shared_bundle(b",".join(run), hiding, forms) for run in shared if run]
+            particular = [_bundle(b",".join(run), hiding) for run in own]
+            bodies.update([*common, *particular])
+            return Section([digest for digest, _ in common], [digest for digest, _ in particular], places)
 
         exported = [orjson.dumps(resource) for resource in exports]
+        # Edges and entries are shown only with the whole catalog, so they carry no secrets of their own.
         outline = Outline(
-            resources=section(resources, RESOURCES_A_BUNDLE, hidden.forms_within),
-            exports=section(exported, OTHERS_A_BUNDLE, hidden.forms_within),
-            edges=section(edges, OTHERS_A_BUNDLE, _no_secrets),
-            entries=section(list(map(msgspec.json.encode, entries)), OTHERS_A_BUNDLE, _no_secrets),
+            resources=section(resources, RESOURCES_A_BUNDLE, hidden),
+            exports=section(exported, OTHERS_A_BUNDLE, hidden),
+            edges=section(edges, OTHERS_A_BUNDLE, Secrets()),
+            entries=section(entries, OTHERS_A_BUNDLE, Secrets()),
             secrets=list(secrets),
             may_be_private=bool(secrets) or Secrets.may_mark_private(document) or b'"Deferred"' in document,
         )
         return BundledCatalog(outline, bodies, hidden)
 
+    def _shared_bundle(self, items: bytes, hiding: Secrets, forms: Hashable) -> tuple[str, bytes]:
+        """Searching a run for each secret costs more than all else here."""
+        made = self._made.get((items, forms))
+        if made is None:
+            if self._made_bytes > REMEMBERED_BYTES:
+                self._made, self._made_bytes = {}, 0
+            made = self._made[items, forms] = _bundle(items, hiding)
+            self._made_bytes += 2 * len(items)
+        return made
+
     def _split(
         self, node: str, items: list[bytes], size: int
     ) -> tuple[list[list[bytes]], list[list[bytes]], list[int]]:
         """The runs of shared items, those of the node's own, and the places of its own."""
-        shared: list[list[bytes]] = [[]]
-        places = []
-        for place, item in enumerate(items):
-            checksum = zlib.crc32(item)
-            if self._is_own(node, checksum):
+        run: list[bytes] = []
+        shared, places, owners = [run], [], self._owners
+        for place, checksum in enumerate(map(zlib.crc32, items)):
+            if owners.get(checksum) != _SHARED and self._is_own(node, checksum):
                 places.append(place)
                 continue
-            shared[-1].append(item)
-            if checksum % size == 0 or len(shared[-1]) == MOST_ITEMS:
-                shared.append([])
+            run.append(items[place])
+            if checksum % size == 0 or len(run) == MOST_ITEMS:
+                shared.append(run := [])
         own = [items[place] for place in places]
         return shared, [own[start : start + MOST_ITEMS] for start in range(0, len(own), MOST_ITEMS)], places
 
@@ -181,22 +197,27 @@ class Bundler:
         return owner == node
 
 
+def split_document(document: bytes) -> tuple[list[bytes], list[bytes], list[bytes]]:
+    """The JSON of each resource, edge and entry, given that of an object with the `catalog` and its `sources`."""
+    parsed = msgspec.json.decode(document, type=_Document)
+    resources, edges = (_items(parsed.catalog.get(key, b"[]")) for key in _LISTS)
+    entries = [("sources", parsed.sources)]
+    entries += [(key, Raw(b"null") if key in _LISTS else value) for key, value in parsed.catalog.items()]
+    return resources, edges, list(map(msgspec.json.encode, entries))
+
+
+def joined_document(resources: list[Any], edges: list[Any], entries: list[Any]) -> tuple[CatalogDocument, Listings]:
+    """The catalog and its sources, given what `split_document` gave, parsed."""
+    (_, sources), *others = entries or [("sources", {}), *((key, None) for key in _LISTS)]
+    lists = {"resources": resources, "edges": edges}
+    catalog: Any = {key: lists.get(key, value) for key, value in others}
+    return catalog, sources
+
+
 def _items(array: Raw | bytes) -> list[bytes]:
     return list(map(bytes, msgspec.json.decode(array, type=list[Raw])))
 
 
-def _no_secrets(_: bytes) -> SecretForms:
-    """For the parts that are shown only with the whole catalog."""
-    return SecretForms()
-
-
-def _add_bundles(
-    bodies: dict[str, bytes], runs: Iterable[list[bytes]], secrets_in: Callable[[bytes], SecretForms]
-) -> list[str]:
-    digests = []
-    for run in filter(None, runs):
-        items = b",".join(run)
-        body = b'{"items":[%b],"secrets":%b}' % (items, msgspec.json.encode(secrets_in(items)))
-        digests.append(digest_of(body))
-        bodies[digests[-1]] = body
-    return digests
+def _bundle(items: bytes, hiding: Secrets) -> tuple[str, bytes]:
+    body = b'{"items":[%b],"secrets":%b}' % (items, msgspec.json.encode(hiding.forms_within(items)))
+    return digest_of(body), body

@@ -51,9 +51,26 @@ class _Placed(NamedTuple):
 _NOTHING: Final = ResourceDocument(type="", title="", tags=[])
 
 
-def catalog_changes(before: CatalogContent, after: CatalogContent, read_blob: ReadBlob) -> list[ResourceChange]:
-    secrets = Secrets.of(before, after)
-    old, new = _by_reference(before), _by_reference(after)
+def unsettled(before: CatalogContent, after: CatalogContent) -> tuple[list[ResourceDocument], list[ResourceDocument]]:
+    """Each one's resources, less the very objects that both have, with the same containers and sources."""
+    old_edges, new_edges = (content.catalog.get("edges", []) for content in (before, after))
+    edges = set(map(id, old_edges)).intersection(map(id, new_edges))
+    moved = {edge["target"] for edge in (*old_edges, *new_edges) if id(edge) not in edges}
+    settled = set(map(id, before.resources)).intersection(map(id, after.resources))
+    if settled and moved:
+        settled.difference_update(id(each) for each in after.resources if ref_of(each) in moved)
+    if settled and before.sources != after.sources:
+        settled.difference_update(id(each) for each in after.resources if "source" in each.get("parameters", ()))
+    old, new = ([each for each in content.resources if id(each) not in settled] for content in (before, after))
+    return old, new
+
+
+def catalog_changes(
+    before: CatalogContent, after: CatalogContent, read_blob: ReadBlob, secrets: Secrets | None = None
+) -> list[ResourceChange]:
+    """`secrets` are those of both, if the caller has them."""
+    secrets = secrets or Secrets.of(before, after)
+    old, new = map(_by_reference, (before, after), unsettled(before, after))
     changes = []
     for key in [*new, *(key for key in old if key not in new)]:
         change = ResourceChange(resource=secrets.blank(key.ref), action="changed", exported=key.exported, parameters=[])
@@ -71,19 +88,26 @@ def catalog_changes(before: CatalogContent, after: CatalogContent, read_blob: Re
             if not change["parameters"]:
                 continue
         changes.append(change)
-    return changes or _reordering(list(old), list(new), secrets)
+    return changes or _reordering(_keys(before), _keys(after), secrets)
 
 
-def _by_reference(content: CatalogContent) -> dict[_Key, _Placed]:
+def _by_reference(content: CatalogContent, resources: list[ResourceDocument]) -> dict[_Key, _Placed]:
+    """Those resources of the catalog, and all its exports."""
     containers: dict[str, list[str]] = {}
-    for edge in content.catalog.get("edges", ()):
-        containers.setdefault(edge["target"], []).append(edge["source"])
     found = {}
-    for exported, resources in ((False, content.resources), (True, content.exports)):
-        for resource in resources:
+    for exported, listed in ((False, resources), (True, content.exports)):
+        for resource in listed:
             ref = ref_of(resource)
-            found[_Key(ref, exported)] = _Placed(resource, containers.get(ref, []))
+            found[_Key(ref, exported)] = _Placed(resource, containers.setdefault(ref, []))
+    for edge in content.catalog.get("edges", ()):
+        if edge["target"] in containers:
+            containers[edge["target"]].append(edge["source"])
     return found
+
+
+def _keys(content: CatalogContent) -> list[tuple[str, bool]]:
+    lists = (False, content.resources), (True, content.exports)
+    return list(dict.fromkeys((ref_of(each), exported) for exported, listed in lists for each in listed))
 
 
 def _same(left: Any, right: Any) -> bool:
@@ -180,9 +204,10 @@ def _text(digest: str | None, read_blob: ReadBlob) -> str | None:
         return None
 
 
-def _reordering(old: list[_Key], new: list[_Key], secrets: Secrets) -> list[ResourceChange]:
+def _reordering(old: list[tuple[str, bool]], new: list[tuple[str, bool]], secrets: Secrets) -> list[ResourceChange]:
     """Unrelated resources are applied in the catalog's order, so a new order is a change. The first move names it."""
     moved = next((now for was, now in zip(old, new, strict=True) if was != now), None)
     if moved is None:
         return []
-    return [{"resource": secrets.blank(moved.ref), "action": "reordered", "exported": moved.exported, "parameters": []}]
+    ref, exported = moved
+    return [{"resource": secrets.blank(ref), "action": "reordered", "exported": exported, "parameters": []}]

@@ -96,7 +96,9 @@ class BrokerAdmin:
             self._note_losses(set())
 
     def _note_losses(self, unfit_queues: set[str]) -> None:
-        rights = {entry["user"]: entry for entry in self._call("GET", f"vhosts/{self._host}/permissions")}
+        rights: dict[str, dict[str, str]] = {
+            entry["user"]: entry for entry in self._call("GET", f"vhosts/{self._host}/permissions")
+        }
 
         def has_rights(name: str, role: str, queue_secret: str | None = None) -> bool:
             needed = topology.permissions(Role(role), name, queue_secret)

@@ -10,6 +10,7 @@ import msgspec
 from muster_model.bundles import BundledCatalog, Bundler, Outline, digest_of
 from muster_model.catalog import CatalogContent, ResourceDocument
 from muster_model.groups.classification import Origins
+from muster_model.item_pool import ItemPool
 from muster_model.reads import ReadSet
 from muster_model.redaction import SecretForms, Secrets
 from muster_model.report import FORMAT, RunReport
@@ -82,11 +83,13 @@ def _exports_and_secrets(compilation: messages.Compilation) -> tuple[list[Resour
     return exports, unpack(compilation.secrets) if compilation.secrets else []
 
 
-def content_of(compilation: messages.Compilation) -> tuple[CatalogContent, ReadSet]:
-    document, reads = unpack(compilation.document), unpack(compilation.reads)
+def content_of(compilation: messages.Compilation, pool: ItemPool) -> tuple[CatalogContent, ReadSet]:
+    try:
+        catalog, sources = pool.document(expand(compilation.document))
+    except ValueError:
+        raise Refused("The catalog is malformed") from None
     exports, secrets = _exports_and_secrets(compilation)
-    content = CatalogContent(document["catalog"], exports, secrets, document.get("sources", {}))
-    return content, ReadSet.from_json(reads)
+    return CatalogContent(catalog, exports, secrets, sources), ReadSet.from_json(unpack(compilation.reads))
 
 
 def _catalog_of(record: messages.CompileRecord, bundler: Bundler) -> BundledCatalog:

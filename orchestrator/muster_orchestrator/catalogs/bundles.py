@@ -7,6 +7,7 @@ of both.
 
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Final, NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ from sqlalchemy import Connection, bindparam, delete, exists, select, update
 
 from muster_model.bundles import Bundle, BundledCatalog, Outline, parse_bundle
 from muster_model.catalog import CatalogContent
+from muster_model.item_pool import ItemPool
 from muster_model.redaction import Secrets
 from muster_orchestrator.inventory.resources import SHARED_ROWS_LOCK, name_resources, resource_id
 from muster_orchestrator.store.cipher import ColumnCipher
@@ -141,24 +143,37 @@ def held_digests(connection: Connection, cipher: ColumnCipher, digests: Iterable
 
 
 def open_bundles(connection: Connection, cipher: ColumnCipher, ids: Collection[int]) -> Iterator[tuple[int, Bundle]]:
+    return ((key, parse_bundle(body)) for key, body in _open_bodies(connection, cipher, ids))
+
+
+def _open_bodies(connection: Connection, cipher: ColumnCipher, ids: Collection[int]) -> Iterator[tuple[int, bytes]]:
     for part in chunks(ids, 200):
         rows = connection.execute(select(bundles.c.id, bundles.c.sealed).where(bundles.c.id.in_(part))).all()
         if len(rows) < len(part):
             raise MissingBundle("A stored catalog lacks some of its resources")
         for key, sealed in rows:
-            yield key, parse_bundle(cipher.open_bytes(sealed, f"bundle {key}"))
+            yield key, cipher.open_bytes(sealed, f"bundle {key}")
+
+
+def _read_bodies(connection: Connection, cipher: ColumnCipher, digests: Iterable[str]) -> dict[str, bytes]:
+    by_id = {bundle_id(cipher, digest): digest for digest in digests}
+    return {by_id[key]: body for key, body in _open_bodies(connection, cipher, by_id)}
 
 
 def read_bundles(
     connection: Connection, cipher: ColumnCipher, digests: Iterable[str], given: Mapping[str, bytes] | None = None
 ) -> dict[str, Bundle]:
     """By digest. `given` has the JSON of some that may not be stored."""
-    found = {digest: parse_bundle(body) for digest, body in (given or {}).items()}
-    by_id = {bundle_id(cipher, digest): digest for digest in digests if digest not in found}
-    return found | {by_id[key]: bundle for key, bundle in open_bundles(connection, cipher, by_id)}
+    bodies = dict(given or {})
+    bodies |= _read_bodies(connection, cipher, [digest for digest in digests if digest not in bodies])
+    return {digest: parse_bundle(body) for digest, body in bodies.items()}
 
 
-def assemble(connection: Connection, cipher: ColumnCipher, outline: Outline) -> CatalogContent:
+def assemble(
+    connection: Connection, cipher: ColumnCipher, outline: Outline, pool: ItemPool | None = None
+) -> CatalogContent:
+    if pool:
+        return pool.content(outline, partial(_read_bodies, connection, cipher))
     return outline.content(read_bundles(connection, cipher, outline.digests))
 
 

@@ -14,6 +14,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, update
 from muster_model.bundles import EMPTY_OUTLINE, BundledCatalog, Bundler, Outline
 from muster_model.catalog import CatalogContent, ResourceDocument
 from muster_model.groups import NODE_GROUPS
+from muster_model.item_pool import ItemPool
 from muster_model.states import DeployState
 from muster_orchestrator.catalogs.bundles import (
     Member,
@@ -61,9 +62,11 @@ def read_outline(connection: Connection, cipher: ColumnCipher, node: str, *, pub
     return None if sealed is None else open_outline(cipher, node, sealed)
 
 
-def read_published(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:
+def read_published(
+    connection: Connection, cipher: ColumnCipher, node: str, pool: ItemPool | None = None
+) -> CatalogContent | None:
     outline = read_outline(connection, cipher, node, published=True)
-    return None if outline is None else assemble(connection, cipher, outline)
+    return None if outline is None else assemble(connection, cipher, outline, pool)
 
 
 def place_catalog(

@@ -11,6 +11,7 @@ from muster_model.bundles import BundledCatalog, Bundler
 from muster_model.catalog import CatalogContent
 from muster_model.groups import NO_GROUPS, NODE_GROUPS
 from muster_model.groups.classification import Origins
+from muster_model.item_pool import ItemPool
 from muster_model.reads import ReadSet
 from muster_model.secret_places import lasting_places
 from muster_orchestrator.catalogs.bundles import MissingBundle, assemble, read_bundles, seal_outline
@@ -267,9 +268,11 @@ def read_origins(connection: Connection, node: str) -> Origins:
     return msgspec.convert(connection.scalar(select(catalogs.c.origins).where(catalogs.c.node == node)) or {}, Origins)
 
 
-def read_content(connection: Connection, cipher: ColumnCipher, node: str) -> CatalogContent | None:
+def read_content(
+    connection: Connection, cipher: ColumnCipher, node: str, pool: ItemPool | None = None
+) -> CatalogContent | None:
     outline = read_outline(connection, cipher, node)
-    return None if outline is None else assemble(connection, cipher, outline)
+    return None if outline is None else assemble(connection, cipher, outline, pool)
 
 
 def read_files(connection: Connection, cipher: ColumnCipher, digest: str) -> list[list[str]]:

@@ -7,8 +7,8 @@ from typing import Any, Final
 
 import orjson
 
-from muster_model.catalog import CatalogContent, leaves, ref_of
-from muster_model.diff import ResourceChange
+from muster_model.catalog import CatalogContent, ResourceDocument, leaves, ref_of
+from muster_model.diff import ResourceChange, unsettled
 from muster_model.likeness import OwnWords
 from muster_model.redaction import Secrets
 from muster_orchestrator.jobs.proof import Evidence
@@ -44,11 +44,12 @@ def key_of(value: Any) -> bytes:
     return hashlib.blake2b(orjson.dumps(value, option=orjson.OPT_SORT_KEYS), digest_size=12).digest()
 
 
-def evidence_of(before: CatalogContent, after: CatalogContent, unrefreshed: Collection[str]) -> Evidence:
+def evidence_of(
+    before: CatalogContent, after: CatalogContent, secrets: Secrets, unrefreshed: Collection[str]
+) -> Evidence:
     """`unrefreshed` are the resources whose refresh failed on code that never went live."""
     changed = _changed_resources(before, after)
     # A report has no secret in a title, and neither may a column that is not sealed.
-    secrets = Secrets.of(before, after)
     plain = {ref: pair for ref, pair in changed.items() if not secrets.within(ref)}
     managed = set(map(ref_of, after.resources)) if unrefreshed else set()
     return Evidence(
@@ -60,14 +61,14 @@ def evidence_of(before: CatalogContent, after: CatalogContent, unrefreshed: Coll
 
 def applied_types(content: CatalogContent) -> set[str]:
     """In lower case, without classes and defined types."""
-    applied = (each for each in content.resources if each.get("kind") == "compilable_type")
-    return {each["type"].lower() for each in applied} - {"stage"}
+    applied = {each["type"] for each in content.resources if each.get("kind") == "compilable_type"}
+    return set(map(str.lower, applied)) - {"stage"}
 
 
-def _desired_states(content: CatalogContent) -> dict[str, Parameters]:
+def _desired_states(content: CatalogContent, resources: list[ResourceDocument]) -> dict[str, Parameters]:
     """Each resource's parameters, with the digests of what its sources hold."""
     states = {}
-    for resource in content.resources:
+    for resource in resources:
         parameters = resource.get("parameters", {})
         urls = (url for url in leaves(parameters.get("source")) if isinstance(url, str))
         listings = [content.sources[url] for url in urls if content.sources.get(url)]
@@ -77,8 +78,8 @@ def _desired_states(content: CatalogContent) -> dict[str, Parameters]:
 
 def _changed_resources(before: CatalogContent, after: CatalogContent) -> dict[str, tuple[Parameters, Parameters]]:
     """Each resource that is new or is to be otherwise, with its old and new parameters."""
-    old = _desired_states(before)
-    return {ref: (old.get(ref, {}), new) for ref, new in _desired_states(after).items() if old.get(ref) != new}
+    old, new = map(_desired_states, (before, after), unsettled(before, after))
+    return {ref: (old.get(ref, {}), state) for ref, state in new.items() if old.get(ref) != state}
 
 
 def _notified(content: CatalogContent) -> dict[str, set[str]]:
@@ -86,6 +87,8 @@ def _notified(content: CatalogContent) -> dict[str, set[str]]:
     notified: dict[str, set[str]] = {}
     for resource in content.resources:
         parameters = resource.get("parameters", {})
+        if "notify" not in parameters and "subscribe" not in parameters:
+            continue
         for target in leaves(parameters.get("notify")):
             notified.setdefault(ref_of(resource), set()).add(str(target))
         for source in leaves(parameters.get("subscribe")):

@@ -9,6 +9,7 @@ from sqlalchemy import BigInteger, Boolean, Connection, Select, Text, select
 from muster_model.bundles import Bundler
 from muster_model.catalog import CatalogContent
 from muster_model.errors import FleetError
+from muster_model.item_pool import ItemPool
 from muster_orchestrator.catalogs.bundles import Member, store_bundles, want_bundles
 from muster_orchestrator.catalogs.publishing import open_content, read_published, seal_content
 from muster_orchestrator.catalogs.views import NO_OVERLAY, Overlay, collect_for
@@ -29,10 +30,11 @@ class Forecast:
 
     version = ""
 
-    def __init__(self, context: AppContext, environment: str) -> None:
+    def __init__(self, context: AppContext, environment: str, pool: ItemPool) -> None:
         """It answers as the code of that environment is answered."""
         self._context = context
         self._environment = environment
+        self._pool = pool
         self._contents: dict[str, bytes] = {}
         self._exports: dict[str, CatalogContent] = {}
         self._exported_types: dict[str, set[str]] = {}
@@ -67,7 +69,7 @@ class Forecast:
         if planned is None:
             return
         with self._context.database.read() as connection:
-            published = read_published(connection, self._context.cipher, node) or CatalogContent()
+            published = read_published(connection, self._context.cipher, node, self._pool) or CatalogContent()
         exported = differing_types(published.exports, planned.exports)
         if types := exported | differing_types(published.resources, planned.resources):
             self._contents[node] = seal_content(self._context.cipher, node, planned)

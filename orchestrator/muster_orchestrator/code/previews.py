@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 
 from muster_model.catalog import CatalogContent
 from muster_model.groups.classification import Origins
+from muster_model.item_pool import ItemPool
 from muster_model.reads import ReadSet
 from muster_orchestrator.bus.decoding import content_of, origins_of
 from muster_orchestrator.bus.sender import Sender
@@ -66,8 +67,8 @@ class Preview:
 class Previewer(Protocol):
     """Whatever answers questions, in their order."""
 
-    def ask(self, questions: Iterable[Question]) -> Iterator[tuple[Question, Preview]]:
-        """Raises `Unavailable` if the fleet can't answer."""
+    def ask(self, questions: Iterable[Question], pool: ItemPool) -> Iterator[tuple[Question, Preview]]:
+        """It may take the catalogs' parts from the pool. Raises `Unavailable` if the fleet can't answer."""
 
 
 @dataclass(frozen=True)
@@ -77,15 +78,15 @@ class WorkerPreviewer:
     context: AppContext
     sender: Sender
 
-    def ask(self, questions: Iterable[Question]) -> Iterator[tuple[Question, Preview]]:
+    def ask(self, questions: Iterable[Question], pool: ItemPool) -> Iterator[tuple[Question, Preview]]:
         asked: deque[tuple[Question, Future[Message] | Preview]] = deque()
         try:
             for question in questions:
                 asked.append((question, self._send(question)))
                 if len(asked) >= NODES_AT_ONCE:
-                    yield self._take_first(asked)
+                    yield self._take_first(asked, pool)
             while asked:
-                yield self._take_first(asked)
+                yield self._take_first(asked, pool)
         finally:
             for _, answer in asked:
                 if isinstance(answer, Future):
@@ -113,14 +114,16 @@ class WorkerPreviewer:
             request.given.add(kind=kind, text=text, rows=rows)
         return self.sender.ask(request, ANSWER_SECONDS)
 
-    def _take_first(self, asked: deque[tuple[Question, Future[Message] | Preview]]) -> tuple[Question, Preview]:
+    def _take_first(
+        self, asked: deque[tuple[Question, Future[Message] | Preview]], pool: ItemPool
+    ) -> tuple[Question, Preview]:
         question, answer = asked[0]
         if isinstance(answer, Future):
-            answer = self._read(question, self.sender.await_answer(answer, ANSWER_SECONDS))
+            answer = self._read(question, self.sender.await_answer(answer, ANSWER_SECONDS), pool)
         asked.popleft()
         return question, answer
 
-    def _read(self, question: Question, answer: Message) -> Preview:
+    def _read(self, question: Question, answer: Message, pool: ItemPool) -> Preview:
         if not isinstance(answer, PreviewAnswer):
             raise Unavailable("A worker gave the wrong kind of answer")
         if not answer.knows_groups and (question.groups or self.sender.state().is_grouped):
@@ -132,7 +135,7 @@ class WorkerPreviewer:
             return Preview(error=answer.failure.message, environment=answer.environment, classification=classification)
         if not answer.HasField("compilation"):
             return Preview(environment=answer.environment, classification=classification)
-        content, reads = content_of(answer.compilation)
+        content, reads = content_of(answer.compilation, pool)
         environment = question.environment if question.version else answer.environment or question.environment
         with self.context.database.read() as connection:
             content = with_collected_secrets(connection, self.context.cipher, content, reads, environment)

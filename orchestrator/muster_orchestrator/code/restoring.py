@@ -13,6 +13,7 @@ import structlog
 from sqlalchemy import Connection
 
 from muster_model.groups import NODE_GROUPS
+from muster_model.item_pool import ItemPool
 from muster_orchestrator.catalogs.publishing import publish_instead
 from muster_orchestrator.catalogs.records import Compile, groups_of_catalog, read_origins, read_state, store_compile
 from muster_orchestrator.catalogs.recovery import RECOVERY_TASK, Recovery
@@ -44,7 +45,7 @@ def _recover(context: AppContext, previewer: Previewer, task: TaskRow) -> None:
             return
         names = [name for name in recovery.nodes if _is_needed(connection, recovery, name)]
         questions = [_question(connection, recovery, name) for name in names]
-    for question, preview in previewer.ask(questions):
+    for question, preview in previewer.ask(questions, ItemPool()):
         with context.database.write() as connection:
             _store(context, connection, recovery, question.node, preview)
 

@@ -14,6 +14,7 @@ from typing import Final
 from muster_model.catalog import CatalogContent
 from muster_model.diff import MAX_DIFF_BYTES, ResourceChange, catalog_changes
 from muster_model.groups import NODE_GROUPS
+from muster_model.item_pool import ItemPool
 from muster_model.likeness import OwnWords
 from muster_model.native_types import types_without_ruby
 from muster_model.redaction import Secrets
@@ -88,7 +89,8 @@ class Survey:
         self._impacts = {impact.node: impact for impact in impacts}
         self._subjects = {impact.node: impact.subjects for impact in impacts}
         self._findings: dict[str, Finding] = {}
-        self._forecast = Forecast(context, environment)
+        self._pool = ItemPool()
+        self._forecast = Forecast(context, environment, self._pool)
         self._blob = lru_cache(256)(self._read_blob)
         self._without_ruby = lru_cache(256)(self._find_native_types)
 
@@ -111,7 +113,7 @@ class Survey:
     def _first_round(self, names: Collection[str], on_finding: Callable[[Finding], None]) -> None:
         impacts = [self._impacts[name] for name in sorted(names)]
         asked = [each for each in impacts if each.may_be_reclassified or (each.is_own and not each.holds)]
-        for question, preview in self._previewer.ask(map(self._first_question, asked)):
+        for question, preview in self._previewer.ask(map(self._first_question, asked), self._pool):
             if finding := self._first_finding(self._impacts[question.node], preview):
                 self._note(finding, on_finding)
         for impact in impacts:
@@ -156,7 +158,7 @@ class Survey:
             questions = self._outdated(given)
             if not questions:
                 break
-            for question, preview in self._previewer.ask(questions):
+            for question, preview in self._previewer.ask(questions, self._pool):
                 given[question.node] = question.given
                 finding = self._compare(self._impacts[question.node], preview)
                 if preview.classification is None and preview.obstacle is None:
@@ -200,7 +202,7 @@ class Survey:
             finding.doubts.append(preview.obstacle)
             return finding
         with self._context.database.read() as connection:
-            stored = read_content(connection, self._context.cipher, impact.node)
+            stored = read_content(connection, self._context.cipher, impact.node, self._pool)
             facts = read_facts(connection, self._context.cipher, impact.node)
         own = OwnWords.of(impact.node, facts["facts"] if facts else {})
         finding.own_words = own.words
@@ -220,9 +222,10 @@ class Survey:
             finding.doubts.append("Its last request got no catalog, and with this code it would get one")
         after = preview.content or stored or CatalogContent()
         before = self._what_it_has(finding, stored)
-        finding.changes = catalog_changes(before, after, self._blob)
+        secrets = self._pool.secrets(before, after)
+        finding.changes = catalog_changes(before, after, self._blob, secrets)
         finding.keys = change_keys(before, after, finding.changes, own) if finding.changes else set()
-        finding.evidence = evidence_of(before, after, impact.unrefreshed if impact.is_exposed else ())
+        finding.evidence = evidence_of(before, after, secrets, impact.unrefreshed if impact.is_exposed else ())
         if impact.plugins:
             finding.keys.add(plugins_key(impact.plugins, after))
         finding.notes += self._remarks(finding, before, after)
@@ -249,7 +252,9 @@ class Survey:
         with self._context.database.read() as connection:
             if version is None or self._context.snapshots.find(connection, version) is None:
                 return Preview()
-        ((_, preview),) = self._previewer.ask([Question(node, environment, version, groups=self._live_groups)])
+        ((_, preview),) = self._previewer.ask(
+            [Question(node, environment, version, groups=self._live_groups)], self._pool
+        )
         return preview
 
     def _remarks(self, finding: Finding, before: CatalogContent, after: CatalogContent) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """Exported resources, and the nodes that must collect them again."""
 
 import time
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, Final, cast
 
@@ -83,15 +84,20 @@ def note_changed_answer(connection: Connection, key: str, state_number: int) -> 
 
 
 def differing_types(before: Iterable[ResourceDocument], after: Iterable[ResourceDocument]) -> set[str]:
-    old, new = _placeless_by_type(before), _placeless_by_type(after)
-    return {kind for kind in old.keys() | new.keys() if old.get(kind) != new.get(kind)}
+    old, new = _by_type(before), _by_type(after)
+    return {kind for kind in old.keys() | new.keys() if not _alike(old[kind], new[kind])}
 
 
-def _placeless_by_type(resources: Iterable[ResourceDocument]) -> dict[str, list[dict[str, object]]]:
-    by_type: dict[str, list[dict[str, object]]] = {}
+def _by_type(resources: Iterable[ResourceDocument]) -> defaultdict[str, list[ResourceDocument]]:
+    by_type = defaultdict(list)
     for resource in resources:
-        by_type.setdefault(resource["type"], []).append(_placeless(resource))
+        by_type[resource["type"]].append(resource)
     return by_type
+
+
+def _alike(old: list[ResourceDocument], new: list[ResourceDocument]) -> bool:
+    pairs = zip(old, new, strict=True)
+    return len(old) == len(new) and all(was is now or _placeless(was) == _placeless(now) for was, now in pairs)
 
 
 def _placeless(resource: ResourceDocument) -> dict[str, object]:

@@ -1,5 +1,6 @@
 from muster_model.catalog import CatalogContent
 from muster_model.likeness import OwnWords
+from muster_model.redaction import Secrets
 from muster_orchestrator.code.effects import change_keys, evidence_of, plugins_key
 from tests.support.ledger import resource
 
@@ -41,6 +42,6 @@ def test_only_a_file_that_is_enforced_must_show_its_change():
             digest=text,
         )
 
-    evidence = evidence_of(catalog("a"), catalog("b"), ["Service[web]", "Exec[nightly]", "Service[gone]"])
+    evidence = evidence_of(catalog("a"), catalog("b"), Secrets(), ["Service[web]", "Exec[nightly]", "Service[gone]"])
     assert evidence.must_change == ("File[/text]", "File[/sourced]")
     assert (evidence.must_not_skip, evidence.must_refresh) == (("Exec[nightly]",), ("Service[web]",))

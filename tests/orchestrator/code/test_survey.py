@@ -54,9 +54,9 @@ def test_two_secrets_that_look_alike_are_two_changes(fleet):
 
 def test_an_older_workers_answer_about_a_collector_is_in_doubt(fleet):
     ask = fleet.ask
-    fleet.ask = lambda questions: (
+    fleet.ask = lambda questions, pool: (
         (question, replace(preview, classification=None))
-        for question, preview in ask(replace(each, given={}, known_classification=None) for each in questions)
+        for question, preview in ask((replace(each, given={}, known_classification=None) for each in questions), pool)
     )
     assert "earlier release" in survey(fleet, port="v1")["lb1"].doubts[0]
 

@@ -3,7 +3,7 @@
 import hashlib
 import time
 import uuid
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import orjson
 
@@ -129,14 +129,18 @@ class Simulation(Ledger):
         digest = hashlib.sha256(orjson.dumps(content.resources)).hexdigest()
         return Preview(content, compiled.reads, digest, classification=classification)
 
-    def ask(self, questions):
+    def ask(self, questions, pool):
         for question in questions:
             node, stored = self.nodes[question.node], self.read(read_facts, self.context.cipher, question.node)
             if question.known_classification == ",".join(node.classes):
                 yield question, Preview(classification=question.known_classification)
             else:
                 place = question.environment, question.version
-                yield question, self.compile_node(node, *place, facts=stored["facts"], given=question.given)
+                preview = self.compile_node(node, *place, facts=stored["facts"], given=question.given)
+                if content := preview.content:
+                    catalog, _ = pool.document(orjson.dumps({"catalog": content.catalog}))
+                    preview = replace(preview, content=replace(content, catalog=catalog))
+                yield question, preview
 
     def next_catalog(self, node, environment="production"):
         """The version that a worker would use for the node now, and what it would compile."""
