@@ -1,5 +1,6 @@
 """What a catalog costs to store in PostgreSQL, and a query to answer. The orchestrator's part runs in this process."""
 
+import gc
 import os
 import tempfile
 import threading
@@ -177,6 +178,7 @@ def measure_catalogs(store: Store) -> tuple[float, float]:
 def measure_queries(store: Store, nodes: int) -> float:
     """The milliseconds for the slowest."""
     store.copy_nodes(nodes)
+    gc.freeze()  # As the orchestrator does once it has started.
     print(f"With {nodes:,} nodes:")
     costs = []
     for ask, text in [(store.select, each) for each in TARGETS] + [(store.ask, each) for each in QUERIES]:

@@ -13,6 +13,11 @@ from muster_model.puppetdb.errors import BadQuery
 MAX_PATTERN: Final = 1000
 PATTERN_SECONDS: Final = 2.0
 _MAX_REPEATS: Final = 100_000
+_TAME: Final = re.compile(r"[^({*+?]*+(?:[*+?][^({*+?]*+){0,2}")
+_SHORT_TEXT: Final = 100
+_UNTIMED_SECONDS: Final = 0.2
+"""A pattern with no group and few repeats is quick on a short text, and reading the CPU's clock costs several times
+such a search. So those are spared it, until they have taken this long by the wall's."""
 
 
 def searcher(
@@ -36,10 +41,15 @@ def searcher(
         pattern = regex.compile(respell(source), regex.IGNORECASE if any_case else 0)
     except (regex.error, RecursionError) as error:
         raise refusal(f"this is not a regular expression: {error}") from None
-    spent = 0.0
+    spent, untimed = 0.0, _UNTIMED_SECONDS if _TAME.fullmatch(source) else 0.0
 
     def search(text: str) -> bool:
-        nonlocal spent
+        nonlocal spent, untimed
+        if untimed > 0 and len(text) <= _SHORT_TEXT:
+            started = time.monotonic()
+            found = pattern.search(text)
+            untimed -= time.monotonic() - started
+            return found is not None
         started = time.thread_time()
         try:
             found = pattern.search(text, timeout=max(PATTERN_SECONDS - spent, 0.001))

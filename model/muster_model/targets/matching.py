@@ -60,6 +60,8 @@ def value_matcher(test: Test) -> Callable[[Any], bool]:
             return False
         if test.operator == "exists":
             return any(leaf is not None for _, leaf in leaves_of(value))
+        if type(value) is str:
+            return text_passes(value)
         return any(map(entry_passes, value if isinstance(value, list) else [value]))
 
     return passes

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from operator import itemgetter
 from typing import Any, Final
 
@@ -46,10 +47,8 @@ class Plan:
 
     def rows(self) -> list[Row]:
         names = [column.name for column in self.columns]
-        return [
-            {name: None if value is MISSING else value for name, value in zip(names, row, strict=True)}
-            for row in self.table()
-        ]
+        table = [[None if each is MISSING else each for each in row] if MISSING in row else row for row in self.table()]
+        return list(map(dict, map(zip, repeat(names), table)))
 
     def total(self) -> int:
         """The number of rows without `limit` and `offset`."""
@@ -105,7 +104,7 @@ class Plan:
             ]
             statement = self.relation.select(*keys_of(fields), literal(1)).order_by(*directed, *usual)
             limit = MAX_ROWS + 1 if self.query.limit is None else min(self.query.limit, MAX_ROWS + 1)
-            rows: Table = list(self._connection.execute(statement.offset(self.query.offset).limit(limit)))
+            rows: Table = list(self._connection.execute(statement.offset(self.query.offset).limit(limit)).all())
         else:
             found = self._fetch(self.relation.select(*keys_of([*order, *fields]), literal(1)).order_by(*usual))
             width = sum(len(each.key) for each in order)

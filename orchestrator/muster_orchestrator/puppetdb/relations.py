@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from operator import itemgetter
 from typing import Any, Final, Self
 
@@ -194,13 +195,12 @@ class Relation:
             return true() if passes(*(values[0] for values in values_of(fields, [()]))) else false()
         rows_of = fields[0].dictionary if len({id(each.dictionary) for each in fields}) == 1 else None
         distinct = (self.select() if rows_of is None else rows_of).with_only_columns(*keys_of(fields)).distinct()
-        keys: list[Key] = list(map(tuple, self.view.connection.execute(distinct)))
+        keys: list[Key] = list(map(tuple, self.view.connection.execute(distinct).all()))
         if len(fields) == 1 and (load := fields[0].load):
             # What is loaded is let go at once, since it may be every resource of the fleet.
             passing = [key for key, source in load(keys) if passes(fields[0].value(source))]
         else:
-            rows = zip(keys, *values_of(fields, keys), strict=True)
-            passing = [key for key, *values in rows if passes(*values)]
+            passing = list(compress(keys, map(passes, *values_of(fields, keys))))
         if len(passing) == len(keys):
             return true()
         condition = self.among(columns, [key for key in passing if None not in key])

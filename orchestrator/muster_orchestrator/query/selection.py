@@ -1,8 +1,10 @@
 """Finds the nodes that a target names."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, reduce
+from itertools import chain, compress
 from typing import Any, Final
 
 from sqlalchemy import ColumnElement, Connection, Text, cast, select
@@ -22,7 +24,7 @@ from muster_orchestrator.puppetdb.entities.catalogs import resources
 from muster_orchestrator.puppetdb.entities.entity import Scope
 from muster_orchestrator.puppetdb.entities.facts import FactFields, trusted_field
 from muster_orchestrator.puppetdb.entities.nodes import of_nodes
-from muster_orchestrator.puppetdb.relations import Field, Relation, View
+from muster_orchestrator.puppetdb.relations import Field, Relation, View, keys_of, values_of
 from muster_orchestrator.puppetdb.values import Kind
 from muster_orchestrator.query.hints import did_you_mean, field_meant, find_hints
 from muster_orchestrator.query.parser import UnknownField, parse_query
@@ -63,7 +65,7 @@ class _Selection:
         self._cipher = cipher
         self._stale_before = stale_before
         self._scope = Scope(View(connection, cipher or _NO_KEY, stored=True), any_state=True)
-        self._everyone: set[str] = set(connection.scalars(select(nodes.c.name).where(active)))
+        self._everyone: set[str] = set(connection.scalars(select(nodes.c.name).where(active)).all())
 
     def names(self, query: Query) -> set[str]:
         if isinstance(query, Name):
@@ -93,7 +95,7 @@ class _Selection:
         if test.field.startswith("facts."):
             relation = of_nodes(self._scope, nodes, {})
             fact = FactFields(relation)(steps_of(test.field.removeprefix("facts."))[:MOST_STEPS])
-            return _sifted(relation, [fact], value_matcher(test))
+            return _nodes_passing(relation, fact, value_matcher(test))
         if test.field == "group":
             return nodes_by_group(self._connection, test)
         if test.field == PQL:
@@ -120,8 +122,8 @@ class _Selection:
 
     def _by_field(self, test: Test, field: Field) -> set[str]:
         passes = matcher(test)
-        return _sifted(
-            of_nodes(self._scope, nodes, {}), [field], lambda value: value is not MISSING and passes(str(value))
+        return _nodes_passing(
+            of_nodes(self._scope, nodes, {}), field, lambda value: value is not MISSING and passes(str(value))
         )
 
     def _by_state(self, test: Test) -> set[str]:
@@ -148,10 +150,19 @@ class _Selection:
         return _sifted(relation, fields, lambda kind, title: passes(str(Reference(kind, title))))
 
 
+def _nodes_passing(relation: Relation, field: Field, passes: Callable[[Any], bool]) -> set[str]:
+    """For a relation with one row for each node, which is then read only once."""
+    by_key = defaultdict(list)
+    for row in relation.view.connection.execute(relation.select(*keys_of([field]), nodes.c.name)).all():
+        by_key[row[:-1]].append(row[-1])
+    (values,) = values_of([field], list(by_key))
+    return set(chain.from_iterable(compress(by_key.values(), map(passes, values))))
+
+
 def _sifted(relation: Relation, fields: Sequence[Field], passes: Callable[..., bool]) -> set[str]:
     relation.where.append(relation.sift(fields, passes))
     return _names_in(relation)
 
 
 def _names_in(relation: Relation) -> set[str]:
-    return set(relation.view.connection.scalars(relation.select(nodes.c.name).distinct()))
+    return set(relation.view.connection.scalars(relation.select(nodes.c.name).distinct()).all())
