@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Final
 from urllib.parse import urlsplit
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppet_version import RELEASES
 from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
@@ -48,7 +49,7 @@ class Filebucket:
 class ReportProcessors:
     """Where the processors that `reports` names come from, and how they run."""
 
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     """The one environment whose modules may supply them."""
     libdirs: tuple[Path, ...] = ()
     user: str = "nobody"

@@ -10,6 +10,7 @@ from typing import Final
 
 import structlog
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_proto.amqp import topology
 from muster_proto.amqp.bus import Bus, Delivery
 from muster_proto.amqp.floods import ALARM_SECONDS, FloodMeter
@@ -39,7 +40,7 @@ from muster_worker.metrics import Metrics
 from muster_worker.runbooks.host import RunbookHost
 from muster_worker.serving.catalogs import CatalogService
 from muster_worker.serving.dispatcher import RequestDispatcher
-from muster_worker.serving.inputs import DEFAULT_ENVIRONMENT, InputSource
+from muster_worker.serving.inputs import InputSource
 from muster_worker.serving.pool import Pool
 from muster_worker.serving.previews import PreviewService
 from muster_worker.serving.scheduling import RateLimiter

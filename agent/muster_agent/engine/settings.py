@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppet_version import DEFAULT_VERSION
 
 
@@ -10,7 +11,7 @@ class RunSettings:
     vardir: str
     """Where the agent keeps its memory of past runs, its lock and its backups."""
     node: str = ""
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     puppet: int = DEFAULT_VERSION
     """The version of Puppet that the catalog was compiled as."""
     modulepath: tuple[str, ...] = ()

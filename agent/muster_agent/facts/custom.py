@@ -14,6 +14,7 @@ from muster_agent.coprocess import Coprocess, CoprocessError
 from muster_agent.facts.providers import default_package_provider, default_service_provider
 from muster_agent.facts.settings import FactSettings
 from muster_agent.ruby import ruby_command
+from muster_model.environments import DEFAULT_ENVIRONMENT
 
 STARTUP_SECONDS = 60
 
@@ -46,7 +47,7 @@ def ruby_facts(
         "settings": {
             "vardir": str(settings.vardir),
             "certname": settings.certname,
-            "environment": settings.environment or "production",
+            "environment": settings.environment or DEFAULT_ENVIRONMENT,
             "noop": settings.noop,
         },
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from muster_agent.actions.settings import ActionSettings
 from muster_agent.facts.settings import EXTERNAL_DIRS, FactSettings
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppet_version import DEFAULT_VERSION
 from muster_proto.fleet.settings import MemberSettings
 
@@ -18,7 +19,7 @@ class Settings(MemberSettings):
     puppet_ssldir: Path | None = None
     """Set, the agent adopts the certificate there and doesn't enrol."""
     state_dir: Path = Path("/var/lib/muster/agent")
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     interval: float = 1800.0
     """0 turns the timer off."""
     splay: float = 300.0

@@ -12,6 +12,7 @@ from muster.api.manifest_tree import ManifestTree
 from muster.offline.facts_file import SavedFacts, read_facts
 from muster.options.code import Code
 from muster_language import MISSING, Function, Node, PuppetError, PythonFunction, from_python, to_python
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppet_version import chosen_version
 from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 
@@ -36,7 +37,7 @@ class Compiler:
         modulepath: Sequence[Path] = (),
         facts: Facts | None = None,
         functions: Functions | None = None,
-        environment: str = "production",
+        environment: str = DEFAULT_ENVIRONMENT,
         puppet: int | None = None,
         strict: bool = False,
         hiera_config: Path | None = None,

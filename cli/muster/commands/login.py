@@ -44,15 +44,15 @@ def command(url: str | None, ca: TextIO | None, config: Path | None) -> None:
 
 
 def _sign_in(client: "Client") -> "Record":
-    import base64
-    import hashlib
     import secrets
+
+    from authlib.oauth2.rfc7636 import create_s256_code_challenge
 
     from muster.operator.client import Denied
     from muster.output.console import printable
 
     verifier = secrets.token_urlsafe(32)
-    challenge = base64.urlsafe_b64encode(hashlib.sha256(verifier.encode()).digest()).decode().rstrip("=")
+    challenge = create_s256_code_challenge(verifier)
     start = printable(client.get("/sign-in")["url"])
     click.echo(f"Open this in a browser, on any machine:\n\n  {start}?challenge={challenge}\n")
     while True:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from muster.operator.options import DeploySource, complete_node, with_client, with_source
+from muster_model.environments import DEFAULT_ENVIRONMENT
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -36,7 +37,7 @@ def command(
     from muster_proto.code.location import find_code
 
     # A branch under review is meant for the environment that it will be merged into, not for one of its own name.
-    code = find_code(where.source, where.environment or "production", where.ref)[0]
+    code = find_code(where.source, where.environment or DEFAULT_ENVIRONMENT, where.ref)[0]
     uploaded = upload(client, code, module_folders(client, where.modulepath), where.prepare, where.puppet)
     number = client.post("/plans", {**uploaded, "target": read_target(target)})["id"]
     follow_plan(client, output, number, as_markdown=as_markdown, detailed_exitcodes=detailed_exitcodes)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from muster.operator.options import with_client, with_pacing, without_none
+from muster_model.environments import DEFAULT_ENVIRONMENT
 
 if TYPE_CHECKING:
     from muster.operator.client import Client
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.option("--environment", default="production", show_default=True)
+@click.option("--environment", default=DEFAULT_ENVIRONMENT, show_default=True)
 @click.option("--to", type=int, metavar="DEPLOY", help="A deploy from `muster deploys`.")
 @click.option(
     "--run", is_flag=True, help="Run the nodes that this touches, rather than wait. The options below imply it."

@@ -13,6 +13,7 @@ from muster.local.fleet import LocalFleet, node_name
 from muster.local.processes import PortTaken, Processes
 from muster.local.rabbitmq import HOSTS, LocalBroker, find_programs
 from muster.operator.deploying import deploy_folder, switch_puppet
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_proto.amqp.broker import Broker
 from muster_proto.errors import Refused
 from muster_proto.pki.identity import Role
@@ -126,7 +127,7 @@ def _start(
         if code:
             deploy_folder(client, code, puppet=puppet, ignore=ignore)
         elif puppet:
-            switch_puppet(client, "production", puppet)
+            switch_puppet(client, DEFAULT_ENVIRONMENT, puppet)
     for node in nodes:
         fleet.wait_for_agent(node)
     fleet.wait_for_workers_to_be_listed()

@@ -7,6 +7,7 @@ from typing import Any, Final
 import msgspec
 from msgspec import Struct
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.errors import Refused
 from muster_model.groups.hierarchy import Hierarchy
 from muster_model.targets.matching import fact_text
@@ -24,7 +25,7 @@ class ExportedGroup(Struct):
     id: str
     name: str
     parent: str
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     environment_trumps: bool = False
     description: str | None = None
     rule: list[Any] | None = None

@@ -15,6 +15,7 @@ from muster_model.catalog import (
     CatalogDocument,
     ResourceDocument,
 )
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppetdb.saved import SavedNode
 
 Record = dict[str, Any]
@@ -100,7 +101,7 @@ def _is_resource(row: Record) -> bool:
 
 
 def read_puppetdb(
-    facts: Sequence[Path], exports: Sequence[Path], environment: str = "production"
+    facts: Sequence[Path], exports: Sequence[Path], environment: str = DEFAULT_ENVIRONMENT
 ) -> dict[str, SavedNode]:
     nodes: dict[str, SavedNode] = {}
     for paths, take, wanted in (

@@ -11,6 +11,7 @@ from muster.operator.client import Client, Record, path_segment
 from muster.operator.jobs import await_job, show_job, show_standing
 from muster.operator.options import without_none
 from muster.output.console import Output, printable
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.states import DeployState, JobState
 from muster_model.wording import counted, some_names
 from muster_proto.code.folder import Folder
@@ -80,7 +81,7 @@ def _upload(client: Client, folder: Folder) -> str:
 def deploy_folder(
     client: Client,
     folder: Path,
-    environment: str = "production",
+    environment: str = DEFAULT_ENVIRONMENT,
     modulepath: str | Sequence[str | Path] | None = None,
     puppet: int | None = None,
     ignore: Sequence[str] = (),

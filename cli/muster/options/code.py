@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSION, chosen_version
 from muster_model.server_facts import DEFAULT_SERVER_NAME, check_server
 
@@ -24,7 +25,7 @@ class Code:
 
     folder: str
     modulepath: tuple[str, ...] = ()
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     puppet: int = DEFAULT_VERSION
     hiera_config: str | None = None
     placeholder_seed: int | None = None
@@ -95,7 +96,9 @@ _OPTIONS = (
         help="The control repo: the folder with manifests/ or environment.conf.  [default: this folder]",
     ),
     click.option("--modulepath", default="", metavar="A:B", callback=_folders, help="More folders of modules."),
-    click.option("--environment", default="production", metavar="NAME", show_default=True, help="Sets $environment."),
+    click.option(
+        "--environment", default=DEFAULT_ENVIRONMENT, metavar="NAME", show_default=True, help="Sets $environment."
+    ),
     puppet_option(f"The version of Puppet that the code is for; OpenVox is 8.  [default: {DEFAULT_VERSION}]"),
     click.option("--strict", is_flag=True, help=f"The same as --puppet {STRICT_VERSION}."),
     click.option(

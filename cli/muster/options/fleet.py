@@ -9,6 +9,7 @@ import click
 
 from muster.errors import fleet_errors
 from muster.options.code import Code, Command
+from muster_model.environments import DEFAULT_ENVIRONMENT
 
 if TYPE_CHECKING:
     from muster_language import Inventory, Node
@@ -23,7 +24,7 @@ ABSENT_SECRET: Final = "NOT_IN_THE_FILE"
 class OfflineFleet:
     """What a worker would ask its fleet for: groups, a classifier, and the other nodes' facts, catalogs and exports."""
 
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     classifier: Path | None = None
     facts: Path | None = None
     catalogs: Path | None = None

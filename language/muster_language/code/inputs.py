@@ -14,6 +14,7 @@ from muster_language.code.tree import Tree, tree_path
 from muster_language.errors import PuppetError
 from muster_language.values import Value
 from muster_model.catalog import CollectedResource
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.reads import FactPath, FileRead, ReadSet, holders
 
 T = TypeVar("T")
@@ -37,7 +38,7 @@ class Inputs:
         memory: MemoCache,
         facts: Mapping[str, Value],
         inventory: Inventory | None = None,
-        environment: str = "production",
+        environment: str = DEFAULT_ENVIRONMENT,
         results: Results | None = None,
         secrets: CompileSecrets | None = None,
     ) -> None:

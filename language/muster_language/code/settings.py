@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppet_version import DEFAULT_VERSION, RELEASES, STRICT_VERSION
 from muster_model.server_facts import DEFAULT_SERVER_NAME
 
@@ -11,7 +12,7 @@ from muster_model.server_facts import DEFAULT_SERVER_NAME
 class Settings:
     """The options that can change a catalog. Equal settings have equal `repr`s, so a cache can key on that."""
 
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     basemodulepath: tuple[str, ...] = ()
     """Folders of modules shared by environments: absolute, or relative to the code's root."""
     puppet: int = DEFAULT_VERSION

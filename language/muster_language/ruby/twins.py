@@ -99,16 +99,20 @@ TWINS: Final[dict[tuple[str, str | None], Twin]] = {
     ("pick", "83c7237de31c90d76bfd2ac620641edc4f30cfd69867de4948479f331168b345"): _pick,
 }
 """By a function's name and the SHA-256 of its file."""
+_TAKING_VIEWS: Final = frozenset({_has_key})
+"""These read only a part of a hash of facts."""
 
 
 def with_twin(twin: Twin, in_ruby: Function) -> Function:
+    takes_views = twin in _TAKING_VIEWS
+
     def function(scope: Scope, arguments: list[Value], block: Block | None) -> Value:
         value = twin(scope, arguments) if block is None else MISSING
         if value is not MISSING:
             return value
-        return in_ruby(scope, list(map(unviewed, arguments)) if twin is _has_key else arguments, block)
+        return in_ruby(scope, list(map(unviewed, arguments)) if takes_views else arguments, block)
 
     vars(function).update(vars(in_ruby))
-    if twin is _has_key:
+    if takes_views:
         vars(function).update(takes_views=True)
     return function

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from muster_model.catalog import ResourceDocument
+from muster_model.environments import DEFAULT_ENVIRONMENT
 
 
 @dataclass
@@ -13,7 +14,7 @@ class SavedNode:
     name: str
     at: float = 0.0
     """When its facts were gathered, or 0 if that was not saved."""
-    environment: str = "production"
+    environment: str = DEFAULT_ENVIRONMENT
     facts: dict[str, Any] | None = None
     extensions: dict[str, str] = field(default_factory=dict)
     exports: list[ResourceDocument] = field(default_factory=list)

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_orchestrator.api.access import Actor, LimitedViewer, Paged, viewer
-from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.jobs.store import JobProgress
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.usecases import actions, tasks

@@ -5,6 +5,7 @@ from typing import Annotated, Final
 from fastapi import APIRouter
 from fastapi.responses import Response
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_orchestrator.api.access import (
     Actor,
     LimitedOperator,
@@ -14,7 +15,6 @@ from muster_orchestrator.api.access import (
     raw_body,
     viewer,
 )
-from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.runbooks.entries import ShownEntry
 from muster_orchestrator.store.paging import Page
 from muster_orchestrator.store.rows import RunbookSummary

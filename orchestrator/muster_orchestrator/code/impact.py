@@ -15,6 +15,7 @@ from typing import Any, Final
 from sqlalchemy import Connection, Row, select
 
 from muster_model.confinement import covers
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.groups import NODE_GROUPS
 from muster_model.groups.classification import Classification, Conflicting
 from muster_model.plugins import runs_on_nodes
@@ -146,7 +147,7 @@ class _Assessor:
         self._is_proven = cache(lambda version: is_proven(connection, environment, version))
 
     def impact(self, row: NodeRecord) -> Impact:
-        environment = row.environment or "production"
+        environment = row.environment or DEFAULT_ENVIRONMENT
         is_own = self._of_groups or environment == self._environment
         is_exposed = is_own and self._is_exposed(row)
         plugins = self._changed_plugins(row) if is_own and not self._of_groups else ()
@@ -156,7 +157,7 @@ class _Assessor:
         return Impact(
             node=row.name,
             environment=environment,
-            home="production" if row.origins and "environment" in row.origins else environment,
+            home=DEFAULT_ENVIRONMENT if row.origins and "environment" in row.origins else environment,
             deployed=self._deployed.get(environment),
             is_own=is_own,
             holds=is_own and self._holds(row),

@@ -8,6 +8,7 @@ import msgspec
 from cachetools import LRUCache
 
 from muster_model.actions import Parameters
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.tasks import TaskDefinition, TaskLibrary, read_word
 from muster_orchestrator.bus.sender import Sender
 from muster_orchestrator.context import AppContext
@@ -16,7 +17,6 @@ from muster_orchestrator.store.deploys import deployed_version
 from muster_proto.errors import NotFound, Refused
 from muster_proto.messages import ParameterRequest
 
-DEFAULT_ENVIRONMENT: Final = "production"
 CACHED_LIBRARIES: Final = 8
 METADATA_LIMIT: Final = 2**20
 

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 from sqlalchemy import Connection, select
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.groups import NODE_GROUPS
 from muster_model.groups.classification import Classification
 from muster_model.groups.group import Group
@@ -147,7 +148,7 @@ def _protected_nodes(connection: Connection, cipher: ColumnCipher) -> set[str]:
     return {
         name
         for name, last, home in connection.execute(places.outerjoin(branch_pins, branch_pins.c.node == nodes.c.name))
-        if protected.intersection([last, home, given.get(name) or last or "production"])
+        if protected.intersection([last, home, given.get(name) or last or DEFAULT_ENVIRONMENT])
     }
 
 

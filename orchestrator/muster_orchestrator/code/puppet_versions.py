@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sqlalchemy import Connection
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_orchestrator.context import AppContext
 from muster_orchestrator.store.deploys import puppet_versions
 
@@ -23,7 +24,7 @@ def snapshot_for(context: AppContext, environment: str, version: str, puppet: in
 
 def _kept_version(connection: Connection, environment: str, default: int | None) -> int | None:
     """A new environment is most often a branch of production, so it starts with production's."""
-    chosen = puppet_versions(connection, (environment, "production"))
+    chosen = puppet_versions(connection, (environment, DEFAULT_ENVIRONMENT))
     if environment in chosen:
         return chosen[environment]
-    return chosen.get("production") or default
+    return chosen.get(DEFAULT_ENVIRONMENT) or default

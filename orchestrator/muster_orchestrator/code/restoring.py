@@ -12,6 +12,7 @@ import msgspec
 import structlog
 from sqlalchemy import Connection
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.groups import NODE_GROUPS
 from muster_model.item_pool import ItemPool
 from muster_orchestrator.catalogs.publishing import publish_instead
@@ -52,7 +53,7 @@ def _recover(context: AppContext, previewer: Previewer, task: TaskRow) -> None:
 
 def _question(connection: Connection, recovery: Recovery, name: str) -> Question:
     if recovery.environment == NODE_GROUPS and (stored := read_state(connection, name)):
-        home = "production" if read_origins(connection, name).environment else stored["environment"]
+        home = DEFAULT_ENVIRONMENT if read_origins(connection, name).environment else stored["environment"]
         return Question(name, home, "", groups=recovery.version)
     return Question(name, recovery.environment, recovery.version, check_environment=True, groups=recovery.groups)
 

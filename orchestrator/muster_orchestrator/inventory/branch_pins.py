@@ -9,6 +9,7 @@ from typing import Final
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, select, update
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_orchestrator.fleet_state import note_change
 from muster_orchestrator.store.database import chunks, fetch_row, lock, upsert
 from muster_orchestrator.store.paging import Page, PageRequest, by_name
@@ -32,7 +33,7 @@ def pin(
     homes = homes.outerjoin(branch_pins, branch_pins.c.node == nodes.c.name)
     for part in chunks(names):
         found = connection.execute(homes.where(nodes.c.name.in_(part))).all()
-        rows = [{"node": name, "home": home or own or "production", **given} for name, home, own in found]
+        rows = [{"node": name, "home": home or own or DEFAULT_ENVIRONMENT, **given} for name, home, own in found]
         upsert(connection, branch_pins, rows)
     note_change(connection)
 

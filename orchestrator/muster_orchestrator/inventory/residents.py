@@ -6,6 +6,7 @@ from typing import Final
 from sqlalchemy import Connection, select
 
 from muster_model.confinement import covers
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.groups.classification import Classification
 from muster_orchestrator.confinement import confined_patterns, is_confined
 from muster_orchestrator.inventory.groups import expected_classifications
@@ -22,12 +23,12 @@ _COMPILED_IN: Final = select(nodes.c.name, catalogs.c.environment).outerjoin(cat
 def residents(connection: Connection, cipher: ColumnCipher, environment: str) -> set[str]:
     """Those that would get a confined environment at their next run. Only production is to be had for the asking."""
     expected = expected_classifications(connection, read_groups(connection, cipher, live_version(connection)))
-    may_stay = environment == "production" or may_classify(connection)
+    may_stay = environment == DEFAULT_ENVIRONMENT or may_classify(connection)
     found = set()
     for name, last in connection.execute(_COMPILED_IN.where(active)):
         classification = expected.get(name)
         given = classification.environment if isinstance(classification, Classification) else ""
-        if given == environment or (not given and may_stay and (last or "production") == environment):
+        if given == environment or (not given and may_stay and (last or DEFAULT_ENVIRONMENT) == environment):
             found.add(name)
     return found
 

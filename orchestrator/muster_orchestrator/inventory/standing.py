@@ -7,6 +7,7 @@ environment may add a failure, but clear none. Neither does a noop that leaves w
 from dataclasses import dataclass, field
 from typing import Final
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.report import Outcome, RunReport
 from muster_model.states import NodeStatus
 from muster_orchestrator.store.database import storable
@@ -65,7 +66,7 @@ class Run:
     def is_elsewhere(self, node: NodeRow) -> bool:
         """Unless someone asked for another environment, even a noop shows the node's own."""
         asked = self.preview and self.may_be_elsewhere and (node["environment"] is not None or not self.report.noop)
-        return asked and self.environment != (node["environment"] or "production")
+        return asked and self.environment != (node["environment"] or DEFAULT_ENVIRONMENT)
 
 
 def code_after(run: Run, node: NodeRow) -> dict[str, object]:

@@ -6,6 +6,7 @@ from typing import Final, NamedTuple
 from sqlalchemy import Connection
 
 from muster_model.confinement import covers
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.tasks import BUILTIN_PREFIX
 from muster_model.wording import some_names
 from muster_orchestrator.inventory.groups import Certainties
@@ -73,7 +74,7 @@ def may_use_code(role: Role, environment: str) -> bool:
     """For its tasks, scripts and runbooks. Any other team could give a task of theirs the name that a role allows."""
     if not role.is_limited:
         return True
-    return role.names_environment(environment) if role.environments else environment == "production"
+    return role.names_environment(environment) if role.environments else environment == DEFAULT_ENVIRONMENT
 
 
 def may_list(caller: Caller, attempt: Attempt) -> bool:

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Final
 
 from pydantic import ConfigDict, Field
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.tasks import BUILTIN_PREFIX
-from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.trust.rights import Attempt
 from muster_orchestrator.usecases.requests import Environment, Line, Target, Windowed

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, cast
 
-from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_orchestrator.confinement import require_confined
 from muster_orchestrator.inventory.groups import Certainties
 from muster_orchestrator.inventory.residents import residents

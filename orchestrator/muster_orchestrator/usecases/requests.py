@@ -4,6 +4,7 @@ from typing import Annotated, Any, Final, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.puppet_version import RELEASES
 from muster_orchestrator.jobs.rules import Options
 from muster_orchestrator.trust.tokens import HOLDER
@@ -111,7 +112,7 @@ class Code(Body):
     """An uploaded snapshot, and the environment that it is for."""
 
     version: Digest
-    environment: Environment = "production"
+    environment: Environment = DEFAULT_ENVIRONMENT
     source: Line = ""
     puppet: Annotated[int, Field(ge=min(RELEASES), le=max(RELEASES))] | None = Field(
         None, description="The version of Puppet that the code is for. Without it, the environment keeps its own"

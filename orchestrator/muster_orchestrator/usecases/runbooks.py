@@ -8,12 +8,12 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from muster_model.actions import Download
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.runbooks import Invocation, RunbookInfo
 from muster_model.states import RunbookState
 from muster_model.wording import some_names
 from muster_orchestrator.actions.orders import read_actions
 from muster_orchestrator.actions.results import has_nodes_after, read_results
-from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.confinement import is_confined
 from muster_orchestrator.inventory.residents import residents
 from muster_orchestrator.jobs.rules import Options

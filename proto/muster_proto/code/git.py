@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Final, NamedTuple
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_proto.errors import Refused
 from muster_proto.runtime.programs import child_environment, run_program
 
@@ -40,7 +41,7 @@ class WorkTree(NamedTuple):
     def warnings(self, environment: str) -> Iterator[str]:
         if self.dirty:
             yield f"It has changes that are not in commit {self.commit[:12]}."
-        usual = (environment, "main", "master") if environment == "production" else (environment,)
+        usual = (environment, "main", "master") if environment == DEFAULT_ENVIRONMENT else (environment,)
         if self.branch and environment_of(self.branch) not in usual:
             yield f"It is on the branch {self.branch}, and goes to {environment}."
 

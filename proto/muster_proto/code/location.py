@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_proto.code import git, r10k
 from muster_proto.code.folder import Folder
 from muster_proto.errors import Refused
@@ -51,7 +52,7 @@ def find_code(
     elif folders := r10k.environment_folders(Path(source)):
         found = [CodeLocation(str(folder), git.environment_of(folder.name)) for folder in folders]
     else:
-        return [CodeLocation(source, environment or r10k.recorded_environment(Path(source)) or "production")]
+        return [CodeLocation(source, environment or r10k.recorded_environment(Path(source)) or DEFAULT_ENVIRONMENT)]
     found = [code for code in found if environment in (None, code.environment)]
     if not found:
         raise Refused(f"{git.without_credentials(source)} has no environment {environment or 'at all'}")

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, Final
+from typing import Any
 
 from muster_language import PuppetError
 from muster_language import Settings as LanguageSettings
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.groups.classification import Classification, Conflicting
 from muster_model.puppet_version import chosen_version
 from muster_proto.errors import Refused, Unavailable
@@ -18,8 +19,6 @@ from muster_worker.fleet.classifier import classify
 from muster_worker.fleet.groups import GroupVersions
 from muster_worker.fleet.snapshots import Snapshot
 from muster_worker.settings import Settings
-
-DEFAULT_ENVIRONMENT: Final = "production"
 
 
 class InputSource:

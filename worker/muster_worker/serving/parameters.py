@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from muster_language import Settings
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.snapshot import check_digest
 from muster_proto.fleet.state_cache import FleetStateCache
 from muster_proto.messages import ParameterAnswer, ParameterRequest
@@ -10,7 +11,7 @@ from muster_worker.compiling.process import CompileProcess
 from muster_worker.compiling.protocol import ParameterTask
 from muster_worker.compiling.records import RequestFailed
 from muster_worker.fleet.snapshots import Snapshots
-from muster_worker.serving.inputs import DEFAULT_ENVIRONMENT, InputSource, as_failure
+from muster_worker.serving.inputs import InputSource, as_failure
 
 
 @dataclass(frozen=True)

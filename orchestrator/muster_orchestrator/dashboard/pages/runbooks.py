@@ -7,8 +7,8 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.states import RunbookState
-from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.dashboard.job_form import JobForm
 from muster_orchestrator.dashboard.page_context import KeyedForm, LimitedPage, PageContext, PageRoute
 from muster_orchestrator.dashboard.parameter_fields import ParameterField, field_for, typed_words

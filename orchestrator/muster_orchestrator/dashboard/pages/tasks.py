@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from fastapi import APIRouter, Response
 
+from muster_model.environments import DEFAULT_ENVIRONMENT
 from muster_model.tasks import read_word
-from muster_orchestrator.code.libraries import DEFAULT_ENVIRONMENT
 from muster_orchestrator.dashboard.job_form import JobForm
 from muster_orchestrator.dashboard.page_context import KeyedForm, LimitedPage, PageContext, PageRoute
 from muster_orchestrator.dashboard.parameter_fields import as_typed, field_for, typed_words
