@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from muster.output.json_text import json_bytes
@@ -40,13 +41,16 @@ class Catalog(Mapping[str, Resource]):
 
     def __init__(self, compiled: Compiled) -> None:
         self._compiled = compiled
-        self._documents = {ref_of(each): each for each in compiled.catalog["resources"]}
         self.node: str = compiled.catalog["name"]
         self.classes: tuple[str, ...] = tuple(compiled.catalog["classes"])
         self.messages: tuple[tuple[str, str], ...] = tuple((level, text) for level, text in compiled.messages)
         """The level and text of all that the code logged."""
         self.uncacheable: tuple[str, ...] = compiled.reads.uncacheable
         """Why a fleet could not cache this catalog. Empty if it could."""
+
+    @cached_property
+    def _documents(self) -> dict[str, ResourceDocument]:
+        return {ref_of(each): each for each in self._compiled.catalog["resources"]}
 
     def __getitem__(self, ref: str) -> Resource:
         document = self._documents.get(ref) or self._documents.get(str(Reference.parse(ref)))

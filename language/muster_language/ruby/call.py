@@ -26,6 +26,7 @@ from muster_language.ruby.sources import look, look_or_probe
 from muster_language.ruby.tracing import traced_answer
 from muster_language.ruby.wire import Wire
 from muster_language.values import MISSING, Block, Value
+from muster_model.reads import NAMES
 
 if TYPE_CHECKING:
     from muster_language.ruby.bridge import Ruby
@@ -194,6 +195,13 @@ class Call(Wire):
         variables = {name: unviewed(scope.declared(name)) for name in names}
         self.lend_all(variables.values())
         return [facts, variables]
+
+    def on_variable_names(self, which: Which) -> list[str]:
+        """Those of the facts and variables in sight that are not undef."""
+        scope = self.scope_of(which)
+        is_set = dict.fromkeys(self.compilation.inputs.fact((NAMES,)), True)
+        is_set.update((name, scope.declared(name) is not None) for name in scope.local_names())
+        return [name for name in is_set if is_set[name]]
 
     def on_bound(self, which: Which, name: str) -> bool:
         scope = self.scope_of(which)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _READING: Final = """assignable bound class_scope container declaring_scope defaults definition detail dispatch
     function_exists instance is_setting kind look mismatch node own_defaults parent read resource returned setting
-    source tagged type_named type_of variable variables"""
+    source tagged type_named type_of variable variable_names variables"""
 """Questions that leave nothing of Ruby's in the compile."""
 _READS: Final = frozenset(_READING.split())
 _VALUES_AT: Final = {"call": 2, "yield": 0, "assign": 2}

@@ -18,7 +18,9 @@ _PLAIN_QUESTIONS: Final = """arithmetic assignable bound cache call class_scope 
     variable yield"""
 _PLAIN: Final = frozenset(_PLAIN_QUESTIONS.split())
 """Answered from what the tracer sees for itself, or from what is the same for each node that it replays."""
-_VARYING: Final = frozenset({"node", "node_parameters", "template_defining", "keeps_values", "variables"})
+_VARYING: Final = frozenset(
+    {"node", "node_parameters", "template_defining", "keeps_values", "variables", "variable_names"}
+)
 _ABOUT_A_RESOURCE: Final = frozenset({"detail", "parameters", "tagged"})
 _ABOUT_DEFAULTS: Final = frozenset({"defaults", "own_defaults"})
 

@@ -2,7 +2,7 @@ import pytest
 
 from muster_language.code.node import Node
 from muster_language.code.settings import Settings
-from muster_model.reads import ODD_NAMES
+from muster_model.reads import NAMES, ODD_NAMES
 
 RENDER = "the result of modules/m/templates/t.erb"
 
@@ -211,3 +211,15 @@ def test_the_servers_folder_of_another_environment_is_outside_the_code(site):
     for environment in ("test", "test", "production"):
         site.settings = Settings(environment)
         assert site.evaluate("m::f()") == (environment == "test")
+
+
+def test_a_template_that_searches_its_variables_names_reads_no_values(site):
+    text = "<%= instance_variables.grep(/ssl/).join(' ') %>"
+    before = "$ssl_on = true\n$ssl_off = undef"
+    assert site.render(text, before, **{"open-ssl": "3"}) == "@open_ssl @ssl_on"
+    assert site.reads.facts == {(NAMES,)}
+
+
+def test_a_template_gets_the_values_of_the_variables_that_it_has_listed(site):
+    text = "<%= instance_variables.grep(/ssl/).map { |name| instance_variable_get(name) }.inspect %>"
+    assert site.render(text, "$ssl_on = true", **{"open-ssl": {"major": 3}}) == '[{"major"=>3}, true]'

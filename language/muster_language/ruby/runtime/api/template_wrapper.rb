@@ -47,11 +47,24 @@ module Puppet::Parser
     alias __get instance_variable_get
     alias __variables instance_variables
 
-    def instance_variable_get(name) = __fact(name)
+    def instance_variable_get(name) = __named(name)
 
-    def instance_variable_defined?(name) = __fact(name).then { super }
+    def instance_variable_defined?(name) = __named(name).then { super }
 
-    def instance_variables = __everything.then { super }
+    def remove_instance_variable(name) = __named(name).then { super }
+
+    # Most templates only search the names, so the values are not read until one is asked for by its name.
+    def instance_variables
+      names = Muster::Channel.ask('variable_names', scope.__which).grep_v(/\A\d/)
+      @__listed = true
+      (super - [:@__listed]) | names.map { |name| :"@#{name.gsub(/\W/, '_')}" }
+    end
+
+    def __named(variable)
+      __everything if @__listed
+      @__listed &&= false
+      __fact(variable)
+    end
 
     # An instance variable's value, fetched now if the request did not bring it.
     def __fact(variable)
