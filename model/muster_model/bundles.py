@@ -11,7 +11,7 @@ catalog costs more than all the rest of storing it.
 
 import hashlib
 import zlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -28,8 +28,9 @@ OTHERS_A_BUNDLE: Final = 128
 """These two are averages."""
 MOST_ITEMS: Final = 1000
 REMEMBERED_ITEMS: Final = 100_000
-REMEMBERED_BYTES: Final = 16 * 2**20
+REMEMBERED_RUNS: Final = 20_000
 _SHARED: Final = ""
+_BODY: Final = b'{"items":[%b],"secrets":%b}'
 _LISTS: Final = ("resources", "edges")
 
 
@@ -122,9 +123,8 @@ class Bundler:
     def __init__(self) -> None:
         self._owners: dict[int, str] = {}
         self._older_owners: dict[int, str] = {}
-        self._made: dict[tuple[bytes, Hashable], tuple[str, bytes]] = {}
-        """The digest and body of each shared run, under each set of secrets that it has come with."""
-        self._made_bytes = 0
+        self._made: dict[bytes, tuple[str, bytes]] = {}
+        """By a digest of a shared run and its catalog's secrets: its bundle's digest, and the secrets in it."""
 
     def bundle(self, node: str, content: CatalogContent) -> BundledCatalog:
         document = orjson.dumps({"catalog": content.catalog, "sources": content.sources})
@@ -140,9 +140,9 @@ class Bundler:
 
         def section(items: list[bytes], size: int, hiding: Secrets) -> Section:
             shared, own, places = self._split(node, items, size)
-            forms = tuple(map(tuple, hiding.forms()))
+            forms = hashlib.sha256(msgspec.json.encode(hiding.forms())).digest()
             common = [self._shared_bundle(b",".join(run), hiding, forms) for run in shared if run]
-            particular = [_bundle(b",".join(run), hiding) for run in own]
+            particular = [_own_bundle(b",".join(run), hiding) for run in own]
             bodies.update([*common, *particular])
             return Section([digest for digest, _ in common], [digest for digest, _ in particular], places)
 
@@ -158,15 +158,16 @@ class Bundler:
         )
         return BundledCatalog(outline, bodies, hidden)
 
-    def _shared_bundle(self, items: bytes, hiding: Secrets, forms: Hashable) -> tuple[str, bytes]:
+    def _shared_bundle(self, items: bytes, hiding: Secrets, forms: bytes) -> tuple[str, bytes]:
         """Searching a run for each secret costs more than all else here."""
-        made = self._made.get((items, forms))
+        key = hashlib.sha256(items).digest() + forms
+        made = self._made.get(key)
         if made is None:
-            if self._made_bytes > REMEMBERED_BYTES:
-                self._made, self._made_bytes = {}, 0
-            made = self._made[items, forms] = _bundle(items, hiding)
-            self._made_bytes += 2 * len(items)
-        return made
+            if len(self._made) >= REMEMBERED_RUNS:
+                self._made = {}
+            within = msgspec.json.encode(hiding.forms_within(items))
+            made = self._made[key] = digest_of(_BODY % (items, within)), within
+        return made[0], _BODY % (items, made[1])
 
     def _split(
         self, node: str, items: list[bytes], size: int
@@ -218,6 +219,6 @@ def _items(array: Raw | bytes) -> list[bytes]:
     return list(map(bytes, msgspec.json.decode(array, type=list[Raw])))
 
 
-def _bundle(items: bytes, hiding: Secrets) -> tuple[str, bytes]:
-    body = b'{"items":[%b],"secrets":%b}' % (items, msgspec.json.encode(hiding.forms_within(items)))
+def _own_bundle(items: bytes, hiding: Secrets) -> tuple[str, bytes]:
+    body = _BODY % (items, msgspec.json.encode(hiding.forms_within(items)))
     return digest_of(body), body

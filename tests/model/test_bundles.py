@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import orjson
 from hypothesis import given
 from hypothesis import strategies as st
@@ -66,3 +68,12 @@ def test_a_bundle_alone_hides_what_its_whole_catalog_would(resources, secrets):
     for bundle in shown.values():
         bundle.items[:] = bundle.shown_resources()
     assert catalog.outline.resources.items(shown) == list(map(Secrets.of(content).hide_resource, resources))
+
+
+def test_a_shared_run_hides_the_secrets_of_the_catalog_that_it_comes_with():
+    bundler, found = Bundler(), []
+    for node, secrets in [("a", []), ("b", []), ("c", ["same"]), ("d", [])]:
+        catalog = bundler.bundle(node, replace(of_role(node), secrets=secrets))
+        bundles = opened(catalog)
+        found.append({text for digest in catalog.outline.resources.shared for text in bundles[digest].secrets.texts})
+    assert found[1:] == [set(), {"same"}, set()]

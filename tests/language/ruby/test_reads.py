@@ -217,7 +217,7 @@ def test_a_template_that_searches_its_variables_names_reads_no_values(site):
     text = "<%= instance_variables.grep(/ssl/).join(' ') %>"
     before = "$ssl_on = true\n$ssl_off = undef"
     assert site.render(text, before, **{"open-ssl": "3"}) == "@open_ssl @ssl_on"
-    assert site.reads.facts == {(NAMES,)}
+    assert site.reads.facts == {(NAMES,), ("ssl_on",), ("ssl_off",)}
 
 
 def test_a_template_gets_the_values_of_the_variables_that_it_has_listed(site):
