@@ -35,6 +35,9 @@ class Documents:
         self.catalog = catalog
         self.exports = exports
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Documents) and (self.catalog, self.exports) == (other.catalog, other.exports)
+
     def shown(self) -> Shown:
         return Shown.of([*self.catalog["resources"], *self.exports])
 

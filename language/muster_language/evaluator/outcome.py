@@ -1,6 +1,5 @@
 """Gathers what a compile gives, once its catalog is built."""
 
-from collections.abc import Callable
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -19,16 +18,21 @@ from muster_model.reads import ReadSet
 class Compiled(NamedTuple):
     """All that one compile gave."""
 
-    catalog: CatalogDocument
-    exports: list[ResourceDocument]
+    documents: Documents
     reads: ReadSet
     messages: list[Message]
     secrets: frozenset[str]
     sources: dict[str, Entries | None]
     probes: dict[Probe, str]
     """The answer to each read outside the code, in the order of asking."""
-    catalog_json: Callable[[], bytes]
-    """Gives what `orjson.dumps` would of the catalog, and for a shared one far sooner."""
+
+    @property
+    def catalog(self) -> CatalogDocument:
+        return self.documents.catalog
+
+    @property
+    def exports(self) -> list[ResourceDocument]:
+        return self.documents.exports
 
 
 def written_out(compilation: Compilation) -> Documents:
@@ -46,8 +50,7 @@ def concluded(compilation: Compilation, documents: Documents) -> Compiled:
     messages = [Message(level, compilation.secrets.blank(text)) for level, text in compilation.messages]
     reads = inputs.read_set()
     secrets = _secrets(compilation.secrets, documents, reads)
-    catalog, exports = documents.catalog, documents.exports
-    return Compiled(catalog, exports, reads, messages, secrets, sources, inputs.probes.answers, documents.catalog_json)
+    return Compiled(documents, reads, messages, secrets, sources, inputs.probes.answers)
 
 
 def _secrets(secrets: CompileSecrets, documents: Documents, reads: ReadSet) -> frozenset[str]:

@@ -182,8 +182,8 @@ def differences(plain: Compiled, shared: Compiled) -> str:
 
     def parts(compiled: Compiled) -> dict[str, Any]:
         written = {name: orjson.dumps(getattr(compiled, name)) for name in ("catalog", "exports", "sources")}
-        written["catalog"] += compiled.catalog_json()
-        return compiled._asdict() | written | {"probes": list(compiled.probes.values()), "catalog_json": None}
+        written["catalog"] += compiled.documents.catalog_json()
+        return compiled._asdict() | written | {"probes": list(compiled.probes.values()), "documents": None}
 
     expected = parts(plain)
     return ", ".join(name for name, value in parts(shared).items() if value != expected[name])

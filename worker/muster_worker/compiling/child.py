@@ -110,7 +110,7 @@ class Tasks:
             self._compiler.sharing.forget()
         self._cache_epoch = task.cache_epoch
         compiled = environment.compile(node, ParentInventory(self._pipe), results=self._results)
-        catalog = compiled.catalog_json()
+        catalog = compiled.documents.catalog_json()
         secrets = sorted(compiled.secrets, key=lambda secret: (-len(secret), secret))
         # The agent must hide the secrets that its catalog holds, and has no business with any other.
         held = [secret for secret in secrets if orjson.dumps(secret)[1:-1] in catalog]
