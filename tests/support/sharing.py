@@ -134,6 +134,15 @@ FILES = {
         Puppet::Functions.create_function(:'lib::count') { def count = ($lib_count = ($lib_count || 0) + 1) }""",
     "modules/lib/lib/puppet/functions/lib/pop.rb": """
         Puppet::Functions.create_function(:'lib::pop') { def pop(array) = array.pop }""",
+    "modules/lib/lib/puppet/functions/lib/from_file.rb": """
+        Puppet::Functions.create_function(:'lib::from_file') do
+          def from_file(key, options, context)
+            return context.cached_value(key) if context.cache_has_key(key)
+
+            data = context.cached_file_data(options['path']) { |text| JSON.parse(text) }
+            data.key?(key) ? context.cache(key, context.interpolate(data[key])) : context.not_found
+          end
+        end""",
     "modules/lib/lib/puppet/functions/lib/backend.rb": """
         Puppet::Functions.create_function(:'lib::backend') do
           def backend(key, options, context)

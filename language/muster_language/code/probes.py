@@ -75,7 +75,7 @@ class Probes:
         self.reuses_looks = True
         """False where files are expected to change, as on a node while it resolves Deferred values."""
         self.era = 0
-        """Goes up each time that the earlier looks may have become stale."""
+        """Goes up each time that the earlier looks may have become stale, or must be recorded again."""
         self._trace: dict[Answered, None] | None = None
         self._current: dict[tuple[str, str], str] = {}
         self._turns: Counter[tuple[str, str]] = Counter()

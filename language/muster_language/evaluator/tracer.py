@@ -19,10 +19,8 @@ class Hierarchy(NamedTuple):
     """What a layer of Hiera came to for one node."""
 
     files: list[list[Value]]
-    """For each location of each level: None, or its data and how that is decrypted."""
+    """For each location of each level: None, its data and how that is decrypted, or None and a backend's options."""
     variables: dict[str, Value]
-    has_backend: bool
-    """A custom backend may answer anything, and may keep a cache."""
 
 
 class Tracer(Protocol):
@@ -55,6 +53,9 @@ class Tracer(Protocol):
         """Ruby was told where the code lies. That may reach a message, though it is not in the read set."""
 
     def looked_up(self, key: str) -> None: ...
+
+    def keeps_answer(self, key: str | None) -> None:
+        """A custom backend keeps something for later lookups of this key, or may share it with those of any key."""
 
     def expected_keys(self) -> list[str]:
         """Those that the compile is likely to look up, if that is known."""

@@ -46,8 +46,8 @@ class Location:
     def find(self, search: Search, key: LookupKey) -> Value:
         return MISSING
 
-    def contents(self) -> tuple[Hash, Hash | None] | None:
-        """A file's data, and the options that decrypt it."""
+    def contents(self) -> tuple[Hash | None, Hash | None] | None:
+        """A file's data, unless a custom backend has it, and the options."""
         return None
 
 
@@ -175,8 +175,12 @@ class FunctionLocation(Location):
             value = self._call(search, name if kind == "lookup_key" else [key.root, *key.segments])
             if value is MISSING:
                 return MISSING
+            search.hiera.note_kept(key.root)
             self._answers[name] = _checked(key, value) if kind == "lookup_key" else bury(key, _checked(key, value))
         return self._answers[name]
+
+    def contents(self) -> tuple[None, Hash]:
+        return None, self._options
 
     def _data(self, search: Search) -> Hash:
         if self._whole is None:
@@ -200,6 +204,7 @@ class FunctionLocation(Location):
             if key is not None and hasattr(function, "as_backend") and compilation.profile is None:
                 self._backend = self._backend or function.as_backend(self._options, self._cache)
                 return self._backend.find(search.scope, key, context)
+            search.hiera.note_kept(None)
             given = [] if level.kind == "v4_data_hash" else [*arguments, dict(self._options), context]
             return function(search.scope, given, None)
         except NotFound:

@@ -62,23 +62,35 @@ class LookupContext:
     def interpolate(self, value: Value) -> Value:
         return interpolate(self.search, value)
 
+    def _is_own(self, key: Value) -> bool:
+        return type(key) is str and key == self._key
+
+    def _cache_for(self, key: Value) -> Hash:
+        return self._cache if self._is_own(key) else self._shared_cache()
+
+    def _shared_cache(self) -> Hash:
+        """For a use by which the lookup of one key may affect that of another."""
+        self.search.hiera.note_kept(None)
+        return self._cache
+
     def cache(self, key: Value, value: Value) -> Value:
+        self.search.hiera.note_kept(self._key if self._is_own(key) else None)
         self._cache[to_key(key)] = value
         return value
 
     def cache_all(self, entries: Hash) -> None:
         if type(entries) is not dict:
             raise PuppetError("cache_all expects a hash")
-        self._cache.update(entries)
+        self._shared_cache().update(entries)
 
     def cache_has_key(self, key: Value) -> bool:
-        return to_key(key) in self._cache
+        return to_key(key) in self._cache_for(key)
 
     def cached_value(self, key: Value) -> Value:
-        return self._cache.get(to_key(key))
+        return self._cache_for(key).get(to_key(key))
 
     def cached_entries(self, block: Block | None = None) -> list[Value] | None:
-        entries = [list(pair) for pair in pairs(self._cache)]
+        entries = [list(pair) for pair in pairs(self._shared_cache())]
         if block is None:
             return entries
         for entry in entries:

@@ -120,11 +120,10 @@ class Layer:
         ]
         if self._module:
             _warn_of_strays(search, present, self._module)
-        has_backend = len(tables) < len(present)
         if search.hiera.compilation.tracer is not None:
             files = [[location.contents() for location in locations] for _, locations in levels]
-            hierarchy = Hierarchy(files, variables.copy(), has_backend)
-            search.hiera.note_loaded("hierarchy", self._title, hierarchy)
+            search.hiera.note_loaded("hierarchy", self._title, Hierarchy(files, variables.copy()))
+        has_backend = len(tables) < len(present)
         return _Resolved(levels, present, None if has_backend else tables, variables)
 
     def _locations(self, search: Search, level: Level) -> list[Location]:

@@ -265,6 +265,10 @@ class Hiera:
         if not self._silent:
             self.compilation.log("warning", text, once=("hiera", text))
 
+    def note_kept(self, key: str | None) -> None:
+        if self.compilation.tracer is not None:
+            self.compilation.tracer.keeps_answer(key)
+
     def note_loaded(self, kind: str, name: str | None, value: Value) -> None:
         if self.compilation.tracer is not None:
             self.compilation.tracer.loaded(kind, name, value)

@@ -118,6 +118,8 @@ class RubyBackend:
     def _still_hold(self, grounds: Grounds, scope: Scope, context: LookupContext) -> bool:
         call = Call(self._ruby, scope, self._path, [])
         call.handles.append(context)
+        if scope.compilation.tracer is not None:
+            scope.compilation.tracer.called(self._path)
         if any(call.answer(call.read(question)) != answer for question, answer in grounds.exchanges):
             return False
         self._conversation.record_code(grounds.reads)

@@ -49,7 +49,7 @@ class Conversation:
         """What this compile's fork has said, which serves no other compile as it is."""
         self._own_size = 0
         self._transcripts: dict[object, Transcript] = {}
-        self._unconfirmed: list[tuple[str, Transcript]] = []
+        self._unconfirmed: dict[object, tuple[str, Transcript]] = {}
         """The calls that Ruby has run, each after its file, until a second fork has given the same."""
         self.confirms_all = False
         """For a compile whose calls other nodes will skip."""
@@ -145,7 +145,7 @@ class Conversation:
         self._note_state(call, account)
         transcript = Transcript(line, scope_number, call.template, call.exchanges, last, account.reads)
         repeatable = account.purity == "pure" and not self._any_state and len(call.exchanges) < _EXCHANGE_LIMIT
-        self._unconfirmed.append((call.path, transcript))
+        self._unconfirmed[id(transcript)] = call.path, transcript
         if request.consults or request.varies or account.stateful_files:
             self._note_outside(call, request, account, transcript if repeatable else None)
         elif memorable and repeatable and call.path not in self._stateful:
@@ -163,7 +163,9 @@ class Conversation:
         if call.sum_up and (misses := call.sum_up(call, transcript)):
             # The last of them stands for all, since the most calls came before it.
             self._transcripts.pop(misses.grounds, None)
-            self._transcripts[misses.grounds] = transcript._replace(misses=misses)
+            del self._unconfirmed[id(transcript)]
+            last = self._transcripts[misses.grounds] = transcript._replace(misses=misses)
+            self._unconfirmed[misses.grounds] = call.path, last
         else:
             self._own_size += graft(self._own, transcript)
             self._transcripts[object()] = transcript
@@ -229,7 +231,7 @@ class Conversation:
     @property
     def doubted(self) -> set[str]:
         """After `finish`, the functions and templates that have a call which was not confirmed."""
-        return {path for path, _ in self._unconfirmed}
+        return {path for path, _ in self._unconfirmed.values()}
 
     def finish(self) -> None:
         """Ends the fork, and shares what is worth it of its conversations."""
@@ -244,7 +246,7 @@ class Conversation:
             return
         same = [] if self.process.closed else confirmed(compilation.environment, self.process, tried)
         sound = set(map(id, same or ()))
-        self._unconfirmed = [(path, each) for path, each in self._unconfirmed if id(each) not in sound]
+        self._unconfirmed = {key: call for key, call in self._unconfirmed.items() if id(call[1]) not in sound}
         if compilation.inputs.probes.changed_meanwhile():
             # Ruby may have read other content than we digested.
             return

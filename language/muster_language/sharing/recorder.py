@@ -14,7 +14,6 @@ from muster_language.evaluator.jumps import Jump
 from muster_language.evaluator.outcome import written_out
 from muster_language.evaluator.phases import build_catalog
 from muster_language.evaluator.scope import Code, Scope
-from muster_language.evaluator.tracer import Hierarchy
 from muster_language.ruby.conversation import Conversation
 from muster_language.sharing.mutations import Mutations
 from muster_language.sharing.outline import Outline
@@ -103,6 +102,9 @@ class Recorder:
         trace.mutations = Mutations(trace, self._mutated, self._inputs.all_facts)
         if not trace.has_steady_hiera:
             trace.varying.update(trace.readers.get(ANY_HIERA_KEY, ()))
+        for key in trace.kept_keys:
+            if len(readers := trace.readers.get((HIERA_KEY, key), ())) > 1:
+                trace.varying.update(readers)
         if "ruby" in vars(compilation) and "conversation" in vars(compilation.ruby):
             self._conversation = compilation.ruby.conversation
             self._conversation.confirms_all = True
@@ -127,6 +129,8 @@ class Recorder:
         """Puts down to the current step all that has happened since the last tick."""
         self.time = time = self.time + 1
         inputs, step, trace = self._inputs, self.step, self.trace
+        # Each step must make a backend's reads for itself, since a replay may run any of them alone.
+        inputs.probes.era += 1
         if taken := inputs.take_reads():
             reads = listed(taken)
             step.reads += tuple(reads)
@@ -251,12 +255,18 @@ class Recorder:
         self.read(HIERA_KEY, key)
         self.read(*ANY_HIERA_KEY)
 
+    def keeps_answer(self, key: str | None) -> None:
+        if key is None:
+            self.trace.has_steady_hiera = False
+        else:
+            self.trace.kept_keys.add(key)
+
     def expected_keys(self) -> list[str]:
         return []
 
     def loaded(self, kind: str, name: str | None, value: Value = None) -> None:
         is_again = (kind, name) in self.trace.loaded
-        if kind not in CODE_KINDS and (is_again or (type(value) is Hierarchy and value.has_backend)):
+        if kind not in CODE_KINDS and is_again:
             self.trace.has_steady_hiera = False
         if kind in CODE_KINDS:
             self.trace.reads_of_code.update(self.step.reads)

@@ -257,7 +257,15 @@ class Replay:
         pass
 
     def looked_up(self, key: str) -> None:
-        pass
+        if key in self._trace.kept_keys:
+            self.keeps_answer(key)
+
+    def keeps_answer(self, key: str | None) -> None:
+        if not self._trace.has_steady_hiera:
+            return
+        others = self._trace.readers.get((HIERA_KEY, key), ())
+        if key is None or not all(step in self._seen or step in self._replaced for step in others):
+            self.refuse("a backend keeps an answer that a skipped lookup may share")
 
     def expected_keys(self) -> list[str]:
         return self._trace.hiera_keys
@@ -271,7 +279,7 @@ class Replay:
         if recorded is None or is_again or recorded.time > step.end:
             self.refuse("Hiera uses other layers")
         if not same(recorded.value, value):
-            if recorded.time < self._time or (type(value) is Hierarchy and value.has_backend):
+            if recorded.time < self._time:
                 self.refuse("Hiera uses other layers")
             self._mark_readers(_affected_lookups(recorded.value, value))
 
@@ -285,7 +293,10 @@ class Replay:
 
 
 def _affected_lookups(old: Value, new: Value) -> list[tuple[str, Any]]:
-    """A hierarchy with other files in the same places matters only to the keys that those files have."""
+    """A hierarchy with other files in the same places matters only to the keys that those files have.
+
+    A custom backend may have any key.
+    """
     if type(old) is not Hierarchy or not same(old.variables, new.variables):
         return [ANY_HIERA_KEY]
     if list(map(len, old.files)) != list(map(len, new.files)):
@@ -294,5 +305,7 @@ def _affected_lookups(old: Value, new: Value) -> list[tuple[str, Any]]:
     for old_level, new_level in zip(old.files, new.files, strict=True):
         for pair in zip(old_level, new_level, strict=True):
             if not same(*pair):
+                if any(contents and contents[0] is None for contents in pair):
+                    return [ANY_HIERA_KEY]
                 keys.update(key for contents in pair if contents for key in contents[0])
     return [ANY_HIERA_KEY] if "lookup_options" in keys else [(HIERA_KEY, key) for key in keys]

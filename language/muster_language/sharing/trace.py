@@ -115,7 +115,9 @@ class Trace:
         self.states: dict[Hashable, int] = {}
         """When each piece of state outside our sight was first kept."""
         self.has_steady_hiera = True
-        """Whether a lookup depends only on the files that have its key. If not, each one runs for every node."""
+        """Whether a lookup owes nothing to those of other keys. If not, each one runs for every node."""
+        self.kept_keys: set[str] = set()
+        """Those for which a custom backend kept an answer. The lookups of such a key run all together, or none does."""
         self.secrets_from: int | None = None
         self.searches: dict[bytes, list[tuple[int, Step]]] = {}
         """The texts that were searched for secrets, with when and by which steps."""

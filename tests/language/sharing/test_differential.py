@@ -10,6 +10,7 @@ from tests.support.sharing import COLOURS, FILES, ROLES, RUBY_SNIPPETS, SNIPPETS
 
 BACKEND = {"name": "ruby", "lookup_key": "lib::backend", "options": {"host": "%{trusted.hostname}"}}
 SHOUT = "modules/lib/lib/puppet/functions/lib/shout.rb"
+FILE_BACKEND = {"name": "keys", "lookup_key": "lib::from_file", "paths": ["%{::shade}.json", "common.json"]}
 LEVELS = [{"name": "role", "path": "%{role}.json"}, {"name": "shade", "path": "%{::shade}.json"}]
 
 
@@ -48,7 +49,7 @@ def random_change(chance, snippets, levels):
 def run(folder, seed, count, with_ruby, anew_every):
     chance = random.Random(seed)
     snippets = SNIPPETS | RUBY_SNIPPETS if with_ruby else SNIPPETS
-    levels = [*LEVELS, BACKEND] if with_ruby else LEVELS
+    levels = [*LEVELS, BACKEND, FILE_BACKEND, FILE_BACKEND] if with_ruby else LEVELS
     puppet = chance.choice([7, 7, 8])
     with Pair(folder) as pair:
         roles = {f"modules/role/manifests/{role}.pp": random_role(chance, role, snippets) for role in ROLES}
