@@ -102,3 +102,18 @@ def test_a_deploy_reaches_each_lookup_that_passed_over_the_changed_file(pair):
     deploy(pair, USUAL, "a: mine => x, key => nil; b: mine => y, key => new")
     pair.deploy({"data/ruby.json": json.dumps(DATA | {"new": "here"})})
     assert pair.compile(web(3)).catalog["resources"][-1]["parameters"]["message"] == "here"
+
+
+def test_the_lookups_of_one_key_run_together_and_the_rest_is_still_shared(pair):
+    deploy(pair, USUAL, PARTS["twice"])
+    assert [each["parameters"]["message"] for each in pair.compile(web(3)).catalog["resources"][-2:]] == ["3", "3"]
+    assert pair.sharing.method is Method.SHARED
+
+
+def test_a_file_stays_in_the_read_set_for_a_skipped_lookup_that_passed_over_it(pair):
+    by_initial = "File.exist?(options['path'] + key[0])\ncontext.not_found"
+    deploy(pair, by_initial, "a: mine => x, key => $::shade; b: mine => y, key => plain")
+    pair.sharing.forget()
+    pair.compile(web(3))
+    assert any(path == "data/ruby.jsonp" for _, path in pair.compile(web(4, "dark")).reads.files)
+    assert pair.sharing.method is Method.SHARED
