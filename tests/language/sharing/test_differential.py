@@ -77,3 +77,11 @@ def test_random_nodes_get_what_a_plain_compile_gives(tmp_path, seed):
 def test_thousands_of_random_nodes_get_what_a_plain_compile_gives(tmp_path, seed):
     methods = run(tmp_path, seed, 150, with_ruby=seed % 4 == 0, anew_every=50)
     assert methods[Method.SHARED] >= 10
+
+
+@pytest.mark.parametrize("seed", [1, *(pytest.param(seed, marks=pytest.mark.slow) for seed in range(2, 10))])
+def test_random_nodes_get_what_a_plain_compile_gives_when_ruby_reads_all_the_data(tmp_path, monkeypatch, seed):
+    hiera = json.loads(FILES["hiera.yaml"]) | {"defaults": {"datadir": "data", "lookup_key": "lib::from_file"}}
+    monkeypatch.setitem(FILES, "hiera.yaml", json.dumps(hiera))
+    methods = run(tmp_path, seed, 100, with_ruby=seed % 3 == 0, anew_every=100)
+    assert methods[Method.SHARED] >= 10
