@@ -203,6 +203,12 @@ def given_rows(connection: Connection, types: Sequence[TypeEngine[Any]], rows: I
     return select(*(cell.label(f"cell_{place}") for place, cell in enumerate(typed))).subquery()
 
 
+def favour_indexes(connection: Connection) -> None:
+    """For the rest of the transaction. PostgreSQL's default is for spinning disks, and has it scan whole tables."""
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(func.set_config("random_page_cost", "1.1", True)))
+
+
 def lock(connection: Connection, name: str, *, shared: bool = False) -> None:
     """Holds a named lock until the transaction ends. SQLite has one writer at a time, so it needs none."""
     if connection.dialect.name != "postgresql":

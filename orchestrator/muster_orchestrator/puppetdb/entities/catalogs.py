@@ -21,6 +21,7 @@ from muster_orchestrator.puppetdb.entities.entity import MOST_DOCUMENTS, Entity,
 from muster_orchestrator.puppetdb.entities.nodes import by_view, environment, of_nodes
 from muster_orchestrator.puppetdb.relations import Field, Key, Relation, Row, View
 from muster_orchestrator.puppetdb.values import Kind
+from muster_orchestrator.store.database import favour_indexes
 from muster_orchestrator.store.tables import catalogs, listings, node_bundles, nodes, resource_names
 
 _RELATIONSHIPS: Final = {
@@ -92,6 +93,7 @@ def resources(scope: Scope) -> Entity:
     if kinds is not None:
         relation.where.append(resource_names.c.type.in_(kinds))
     if kinds and (titles := scope.texts("title")) and len(kinds) == 1:
+        favour_indexes(view.connection)
         relation.where.append(
             relation.among([resource_names.c.id], {(resource_id(kinds[0], each),) for each in titles})
         )
