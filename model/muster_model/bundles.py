@@ -188,8 +188,6 @@ class Bundler:
     def _is_own(self, node: str, checksum: int) -> bool:
         """Two generations of a plain dict forget what is not seen again, at a fraction of an LRU cache's cost."""
         owner = self._owners.get(checksum)
-        if owner == _SHARED:
-            return False
         if owner is None:
             owner = self._older_owners.get(checksum, node)
             if len(self._owners) >= REMEMBERED_ITEMS:

@@ -105,9 +105,9 @@ def _by_reference(content: CatalogContent, resources: list[ResourceDocument]) ->
     return found
 
 
-def _keys(content: CatalogContent) -> list[tuple[str, bool]]:
+def _keys(content: CatalogContent) -> list[_Key]:
     lists = (False, content.resources), (True, content.exports)
-    return list(dict.fromkeys((ref_of(each), exported) for exported, listed in lists for each in listed))
+    return list(dict.fromkeys(_Key(ref_of(each), exported) for exported, listed in lists for each in listed))
 
 
 def _same(left: Any, right: Any) -> bool:
@@ -204,10 +204,9 @@ def _text(digest: str | None, read_blob: ReadBlob) -> str | None:
         return None
 
 
-def _reordering(old: list[tuple[str, bool]], new: list[tuple[str, bool]], secrets: Secrets) -> list[ResourceChange]:
+def _reordering(old: list[_Key], new: list[_Key], secrets: Secrets) -> list[ResourceChange]:
     """Unrelated resources are applied in the catalog's order, so a new order is a change. The first move names it."""
     moved = next((now for was, now in zip(old, new, strict=True) if was != now), None)
     if moved is None:
         return []
-    ref, exported = moved
-    return [{"resource": secrets.blank(ref), "action": "reordered", "exported": exported, "parameters": []}]
+    return [{"resource": secrets.blank(moved.ref), "action": "reordered", "exported": moved.exported, "parameters": []}]

@@ -7,7 +7,6 @@ import pytest
 from muster_language import Node
 from muster_language.ruby.process import RubyProcess
 from muster_model.sharing import Method
-from tests.support.sharing import Pair
 
 KEYS = [f"key{number}" for number in range(12)]
 BACKEND = """
@@ -36,12 +35,6 @@ FOR_ONE_KEY = {
     "its options": "options['host'] = 'web1'",
     "more code": "require 'puppet_x/lib/helper'",
 }
-
-
-@pytest.fixture(scope="module")
-def kept_pair(tmp_path_factory):
-    with Pair(tmp_path_factory.mktemp("pair")) as pair:
-        yield pair
 
 
 def deployed(pair, behaviour, own_data=None):

@@ -10,7 +10,7 @@ from muster_language import Node
 from muster_language.sharing import recorder, sharing
 from muster_language.sharing.revision import Revision
 from muster_model.sharing import Method
-from tests.support.sharing import FILES, RUBY_SNIPPETS, SNIPPETS, Pair, filled, random_node
+from tests.support.sharing import FILES, RUBY_SNIPPETS, SNIPPETS, filled, random_node
 
 ROLE = "modules/role/manifests/web.pp"
 HOST, SHADE = "$trusted['hostname']", "$::shade"
@@ -20,12 +20,6 @@ UNSHARED_BY_NAME = {
     *("realize", "overridden twice", "short secret"),
 }
 """With a node's name in them, these fail or give each node a catalog of another shape."""
-
-
-@pytest.fixture(scope="module")
-def kept_pair(tmp_path_factory):
-    with Pair(tmp_path_factory.mktemp("pair")) as pair:
-        yield pair
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ import pytest
 from muster_language import Node
 from muster_language.hiera.lookup import Hiera
 from muster_model.sharing import Method
-from tests.support.sharing import Pair
 
 BACKEND = """
     Puppet::Functions.create_function(:'lib::backend') do
@@ -55,12 +54,6 @@ PARTS = {
 }
 
 
-@pytest.fixture(scope="module")
-def pair(tmp_path_factory):
-    with Pair(tmp_path_factory.mktemp("pair")) as pair:
-        yield pair
-
-
 def deploy(pair, behaviour, parts):
     level = {"name": "ruby", "lookup_key": "lib::backend", "paths": ["%{trusted.hostname}.json", "ruby.json"]}
     pair.sharing.__init__()
@@ -82,38 +75,38 @@ def web(number, shade="pale"):
     return Node(f"web{number}.example.com", {"size": number, "shade": shade})
 
 
-def test_only_the_lookups_that_read_what_differs_run_again(pair, monkeypatch):
-    deploy(pair, USUAL, "a: mine => x, key => own; b: mine => y, key => fixed; c: mine => y, key => nil")
+def test_only_the_lookups_that_read_what_differs_run_again(kept_pair, monkeypatch):
+    deploy(kept_pair, USUAL, "a: mine => x, key => own; b: mine => y, key => fixed; c: mine => y, key => nil")
     lookup, names = Hiera.lookup, []
     monkeypatch.setattr(Hiera, "lookup", lambda *given: names.append(given[2]) or lookup(*given))
-    pair.shared.compile(web(3), pair.fleet)
-    assert (pair.sharing.method, names) == (Method.SHARED, ["absent", "own"])
+    kept_pair.shared.compile(web(3), kept_pair.fleet)
+    assert (kept_pair.sharing.method, names) == (Method.SHARED, ["absent", "own"])
 
 
 @pytest.mark.parametrize("behaviour", BEHAVIOURS.values(), ids=BEHAVIOURS)
-def test_whatever_a_backend_keeps_each_node_gets_what_a_plain_compile_gives(pair, behaviour):
+def test_whatever_a_backend_keeps_each_node_gets_what_a_plain_compile_gives(kept_pair, behaviour):
     for parts in PARTS.values():
-        deploy(pair, behaviour, parts)
+        deploy(kept_pair, behaviour, parts)
         for node in (web(3), web(4, "dark"), web(9), web(5, "dark"), web(6)):
-            assert not isinstance(pair.compile(node), str)
+            assert not isinstance(kept_pair.compile(node), str)
 
 
-def test_a_deploy_reaches_each_lookup_that_passed_over_the_changed_file(pair):
-    deploy(pair, USUAL, "a: mine => x, key => nil; b: mine => y, key => new")
-    pair.deploy({"data/ruby.json": json.dumps(DATA | {"new": "here"})})
-    assert pair.compile(web(3)).catalog["resources"][-1]["parameters"]["message"] == "here"
+def test_a_deploy_reaches_each_lookup_that_passed_over_the_changed_file(kept_pair):
+    deploy(kept_pair, USUAL, "a: mine => x, key => nil; b: mine => y, key => new")
+    kept_pair.deploy({"data/ruby.json": json.dumps(DATA | {"new": "here"})})
+    assert kept_pair.compile(web(3)).catalog["resources"][-1]["parameters"]["message"] == "here"
 
 
-def test_the_lookups_of_one_key_run_together_and_the_rest_is_still_shared(pair):
-    deploy(pair, USUAL, PARTS["twice"])
-    assert [each["parameters"]["message"] for each in pair.compile(web(3)).catalog["resources"][-2:]] == ["3", "3"]
-    assert pair.sharing.method is Method.SHARED
+def test_the_lookups_of_one_key_run_together_and_the_rest_is_still_shared(kept_pair):
+    deploy(kept_pair, USUAL, PARTS["twice"])
+    assert [each["parameters"]["message"] for each in kept_pair.compile(web(3)).catalog["resources"][-2:]] == ["3", "3"]
+    assert kept_pair.sharing.method is Method.SHARED
 
 
-def test_a_file_stays_in_the_read_set_for_a_skipped_lookup_that_passed_over_it(pair):
+def test_a_file_stays_in_the_read_set_for_a_skipped_lookup_that_passed_over_it(kept_pair):
     by_initial = "File.exist?(options['path'] + key[0])\ncontext.not_found"
-    deploy(pair, by_initial, "a: mine => x, key => $::shade; b: mine => y, key => plain")
-    pair.sharing.forget()
-    pair.compile(web(3))
-    assert any(path == "data/ruby.jsonp" for _, path in pair.compile(web(4, "dark")).reads.files)
-    assert pair.sharing.method is Method.SHARED
+    deploy(kept_pair, by_initial, "a: mine => x, key => $::shade; b: mine => y, key => plain")
+    kept_pair.sharing.forget()
+    kept_pair.compile(web(3))
+    assert any(path == "data/ruby.jsonp" for _, path in kept_pair.compile(web(4, "dark")).reads.files)
+    assert kept_pair.sharing.method is Method.SHARED
